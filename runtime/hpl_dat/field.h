@@ -1,0 +1,49 @@
+#ifndef FLOPSMITH_HPL_DAT_FIELD_H
+#define FLOPSMITH_HPL_DAT_FIELD_H
+
+#include "hpl_dat/hpl_dat.h"
+#include "hpl_dat/netlib.h"
+#include "hpl_dat/span.h"
+
+enum { HPL_DAT_LINES = 31 };
+
+/* What one line of integers may hold. */
+struct field {
+  const char *name;
+  int64_t low, high;
+  enum {
+    FIELD_SIZE,     /* refused when out of range, or when HPL would misread the number */
+    FIELD_BOUNDED,  /* refused when out of range */
+    FIELD_FALLBACK, /* replaced when out of range */
+  } kind;
+  int64_t fallback;
+};
+
+/* Walks down an HPL.dat, one line a call. */
+struct field_reader {
+  struct span rest;
+  int line_number;
+  struct netlib netlib;
+  struct hpl_dat *dat; /* takes the warnings */
+  struct error *error;
+};
+
+/* Both put the current line's number before the message. field_refuse returns -1. */
+void field_warn(struct field_reader *reader, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+int field_refuse(struct field_reader *reader, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* A line of free text, trimmed. */
+int field_text(struct field_reader *reader, const char *name, struct span *text);
+
+/* A line that starts with a real number. */
+int field_real(struct field_reader *reader, const char *name, double *value);
+
+/* A line that starts with list->count integers, as written: field_settle comes next. */
+int field_integers(struct field_reader *reader, const struct field *field, struct hpl_list *list);
+
+/* Applies the field's range to the values of the current line. */
+int field_settle(struct field_reader *reader, const struct field *field, struct hpl_list *list);
+
+#endif
