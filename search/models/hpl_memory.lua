@@ -1,0 +1,81 @@
+-- The memory that an HPL test needs, and the largest test that a given memory holds.
+local hpl_memory = {}
+
+local LARGEST_N = (1 << 31) - 1 -- HPL keeps N in a C int
+local DOUBLE_BYTES = 8
+
+--- What decides a test's memory; any HplTest will do.
+---@class HplShape
+---@field n integer
+---@field nb integer
+---@field p integer
+---@field q integer
+---@field depth integer
+---@field align? integer 8 if absent
+
+--- A multiple of the alignment that is not a power of two.
+---@param rows integer
+---@param align integer
+---@return integer
+local function leading_dimension(rows, align)
+  local padded = (math.max(rows, 1) + align - 1) // align * align
+  while padded & (padded - 1) == 0 do
+    padded = padded + align
+  end
+  return padded
+end
+
+--- Blocks are dealt whole, so process rows come in three heights.
+---@param test HplShape
+---@return number doubles of [A | b] and the solution, over all ranks
+local function matrix_doubles(test)
+  local blocks, align = test.n // test.nb, test.align or 8
+  local rows, taller = blocks // test.p * test.nb, blocks % test.p
+  local height = taller * (leading_dimension(rows + test.nb, align) + 1.0)
+    + (leading_dimension(rows + test.n % test.nb, align) + 1.0)
+    + (test.p - taller - 1) * (leading_dimension(rows, align) + 1.0)
+  return height * (test.n + test.q)
+end
+
+---@param test HplShape
+---@return number doubles of the panels that are live at once, over all ranks
+local function panel_doubles(test)
+  local width = math.min(test.nb, test.n) + 0.0
+  local panels = (test.n + test.nb - 1) // test.nb
+  local live = test.q == 1 and 1 or math.min(test.depth + 1, panels)
+  local copies = (test.q > 1 and test.q or 0) + (test.p > 1 and test.p or 0)
+  return live * ((width * width + width + 1) * test.p * test.q + width * test.n * copies)
+end
+
+--- What netlib HPL allocates over all ranks, without MPI's and the BLAS's own buffers.
+---@param test HplShape
+---@return number bytes an integer, unless it is beyond 64 bits
+function hpl_memory.netlib(test)
+  local bytes = DOUBLE_BYTES * (matrix_doubles(test) + panel_doubles(test))
+  return math.tointeger(bytes) or bytes
+end
+
+--- The largest N at which the test fits, or 0 if none does. The test's own n is ignored.
+---@param bytes number
+---@param test table
+---@param need fun(test: HplShape): number must not fall as n grows
+---@return integer
+function hpl_memory.largest_n(bytes, test, need)
+  local trial = {}
+  for name, value in pairs(test) do
+    trial[name] = value
+  end
+  local low, high = 0, LARGEST_N
+  while low < high do
+    -- Growing from below keeps a need computed in integers far from overflow.
+    trial.n = math.min(2 * low + 1, (low + high + 1) // 2)
+    if need(trial) <= bytes then
+      low = trial.n
+    else
+      high = trial.n - 1
+    end
+  end
+  return low
+end
+
+return hpl_memory
