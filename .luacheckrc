@@ -1,0 +1,5 @@
+std = "lua54"
+max_line_length = 100
+files["tests"] = { std = "+busted" }
+-- Declarations for the language server, whose functions have no bodies.
+files["**/*.meta.lua"] = { unused_args = false }

@@ -1,0 +1,55 @@
+# make          build into $(BUILD); installs nothing
+# make tune     install what is missing, build, and tune this machine (more options: TUNE_FLAGS)
+# make test     install what is missing and run every test
+#               (check-c, check-unit and check-e2e run one kind; SPEC=file narrows it)
+# make lint     run the linters; make format rewrites the sources as they want them
+# make bench    compare with other libraries and benchmarks
+#
+# Every path is relative to the checkout, so that its location may hold spaces and quotes.
+
+BUILD ?= build
+PROGRAMS :=
+
+ifneq ($(words $(BUILD)),1)
+$(error BUILD must be one folder name without spaces)
+endif
+
+MAKEFLAGS += --no-builtin-rules --no-print-directory
+.DEFAULT_GOAL := all
+.DELETE_ON_ERROR:
+.SECONDEXPANSION:
+
+include make/toolchain.mk make/share.mk make/tests.mk
+include $(wildcard runtime/*/rules.mk tests/bench/rules.mk)
+include make/lint.mk
+
+.PHONY: all tune test lint format bench clean FORCE
+
+all: $(PROGRAMS) share
+
+# Set-up comes first and the work runs in a second make, which sees what was installed.
+tune:
+	@scripts/setup.sh build
+	@$(MAKE) $(JOBS) all
+	$(BUILD)/bin/flopsmith tune --budget 2m $(TUNE_FLAGS)
+
+test:
+	@scripts/setup.sh build test
+	@$(MAKE) $(JOBS) all test-programs
+	@$(MAKE) -j1 check-c check-unit check-e2e
+
+lint:
+	@BUILD=$(BUILD) scripts/setup.sh build lint
+	@$(MAKE) $(JOBS) --keep-going --output-sync check-style
+
+format:
+	@BUILD=$(BUILD) scripts/setup.sh lint
+	@$(MAKE) apply-format
+
+bench:
+	@scripts/setup.sh build bench
+	@$(MAKE) $(JOBS) all
+	@$(MAKE) run-bench
+
+clean:
+	rm -rf $(BUILD)

@@ -1,0 +1,25 @@
+# Each tests/c/NAME_test.c is a program. A part's rules.mk adds the sanitized objects that it needs
+# as prerequisites, and may set TEST_LIBS for it.
+
+LUA ?= lua5.4
+BUSTED = FLOPSMITH_BUILD=$(BUILD) $(LUA) "$$(command -v busted)"
+
+c_tests = $(patsubst tests/c/%.c,$(BUILD)/tests/%,$1)
+C_TESTS := $(call c_tests,$(wildcard tests/c/*_test.c))
+CHOSEN_C_TESTS := $(if $(SPEC),$(call c_tests,$(SPEC)),$(C_TESTS))
+
+$(C_TESTS): $(BUILD)/tests/%: $(BUILD)/sanitized/tests/c/%.o
+	@mkdir -p $(@D)
+	$(COMPILER) $(SANITIZE) $(LDFLAGS) $^ $(TEST_LIBS) -lcmocka -lm -o $@
+
+.PHONY: test-programs check-c check-unit check-e2e
+test-programs: $(C_TESTS) $(BUILD)/tests/host.so
+
+check-c: $(CHOSEN_C_TESTS)
+	@status=0; for program in $^; do $$program || status=1; done; exit $$status
+
+check-unit: $(BUILD)/tests/host.so share
+	$(BUSTED) $(or $(SPEC),tests/unit)
+
+check-e2e: $(BUILD)/tests/host.so all
+	$(BUSTED) $(or $(SPEC),tests/e2e)

@@ -1,0 +1,66 @@
+# Compilers, libraries and the two ways to compile a C file. A part's rules.mk may set COMPILER and
+# PART_CFLAGS for its own objects.
+
+CFLAGS ?= -O2 -g
+MPICC ?= mpicc
+PKG_CONFIG ?= pkg-config
+COMPILER = $(CC)
+
+# A make started by another uses every CPU, unless the user chose a number.
+JOBS = $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc))
+
+package = $(shell $(PKG_CONFIG) $1 2>/dev/null)
+quote = '$(subst ','\'',$1)'
+
+LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua54 lua,\
+  $(if $(filter 5.4%,$(call package,--modversion $(name))),$(name))))
+LUA_CFLAGS := $(call package,--cflags $(LUA_PACKAGE))
+LUA_LIBS := $(call package,--libs $(LUA_PACKAGE))
+HWLOC_CFLAGS := $(call package,--cflags hwloc)
+HWLOC_LIBS := $(call package,--libs hwloc)
+NETTLE_CFLAGS := $(call package,--cflags nettle)
+NETTLE_LIBS := $(call package,--libs nettle)
+BLIS_LIBS ?= -lblis
+
+# Modules written in Lua that are built into the executable.
+LUA_MODULE_DIRS ?= $(call package,--variable=INSTALL_LMOD $(LUA_PACKAGE)) \
+  $(addsuffix /share/lua/5.4,$(CONDA_PREFIX) $(HOME)/.luarocks /usr/local /usr)
+lua_module = $(firstword $(wildcard $(addsuffix /$1.lua,$(LUA_MODULE_DIRS))))
+
+PROJECT_CFLAGS = -std=c11 -Wall -Wextra -fPIC -Iruntime -D_GNU_SOURCE -MMD -MP $(CPPFLAGS) $(CFLAGS)
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
+
+unless_command = $(if $(shell command -v $(firstword $1)),,$2)
+unless_header = $(shell echo | $(CC) $(CPPFLAGS) $(CFLAGS) -E -include $1 - >/dev/null 2>&1 || echo $2)
+MISSING = $(strip \
+  $(call unless_command,$(CC),$(CC)) \
+  $(call unless_command,$(MPICC),$(MPICC) (libopenmpi-dev)) \
+  $(call unless_command,$(PKG_CONFIG),pkg-config) \
+  $(if $(LUA_LIBS),,Lua 5.4 (liblua5.4-dev)) \
+  $(if $(HWLOC_LIBS),,hwloc (libhwloc-dev)) \
+  $(if $(NETTLE_LIBS),,nettle (nettle-dev)) \
+  $(call unless_header,blis.h,'BLIS (libblis-openmp-dev)') \
+  $(if $(call lua_module,argparse),,argparse.lua (lua-argparse)) \
+  $(if $(call lua_module,dkjson),,dkjson.lua (lua-dkjson)))
+
+.PHONY: dependencies
+dependencies:
+	@missing=$(call quote,$(MISSING)); [ -z "$$missing" ] || { \
+	  echo "Cannot build without: $$missing"; \
+	  echo "scripts/setup.sh build installs them, as does make tune."; exit 1; } >&2
+
+# Rewritten only when the settings change, which then rebuilds every object.
+SETTINGS := $(call quote,$(CC) $(MPICC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(BLIS_LIBS))
+$(BUILD)/settings: FORCE | dependencies
+	@mkdir -p $(@D)
+	@[ "$$(cat $@ 2>/dev/null)" = $(SETTINGS) ] || printf '%s\n' $(SETTINGS) >$@
+
+$(BUILD)/obj/%.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(COMPILER) $(PROJECT_CFLAGS) $(PART_CFLAGS) -c $< -o $@
+
+$(BUILD)/sanitized/%.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(COMPILER) $(PROJECT_CFLAGS) $(PART_CFLAGS) $(SANITIZE) -c $< -o $@
+
+-include $(shell find $(BUILD)/obj $(BUILD)/sanitized -name '*.d' 2>/dev/null)

@@ -1,0 +1,17 @@
+#ifndef FLOPSMITH_HOST_BINDINGS_H
+#define FLOPSMITH_HOST_BINDINGS_H
+
+/* What the *_lua.c files offer each other. The files in meta/ describe the Lua side. */
+
+struct lua_State;
+
+/* Opens `host`, and makes its submodules available to require. */
+int luaopen_host(struct lua_State *L);
+
+int luaopen_host_files(struct lua_State *L);
+int luaopen_hpl_dat(struct lua_State *L);
+
+/* host.run */
+int process_lua_run(struct lua_State *L);
+
+#endif

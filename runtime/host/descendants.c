@@ -1,0 +1,77 @@
+#include "host/descendants.h"
+
+#include "host/clock.h"
+
+#include <dirent.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const double GRACE_SECONDS = 0.25;
+
+/* Children that cannot be found or signalled, such as setuid ones, are not waited for forever. */
+enum { FRUITLESS_ROUNDS = 100 };
+
+static pid_t parent_of(pid_t pid) {
+  char path[64], line[256];
+  snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+  FILE *file = fopen(path, "re");
+  if (!file)
+    return 0;
+  line[fread(line, 1, sizeof line - 1, file)] = '\0';
+  fclose(file);
+  /* The line reads "pid (name) S parent ...", and the name may hold anything. */
+  const char *name_end = strrchr(line, ')');
+  size_t skip = strlen(") S ");
+  return name_end && strlen(name_end) > skip ? (pid_t)strtol(name_end + skip, NULL, 10) : 0;
+}
+
+static bool signal_with_group(pid_t child, int number) {
+  pid_t group = getpgid(child);
+  return kill(group > 0 && group != getpgrp() ? -group : child, number) == 0;
+}
+
+/* Only a child's number is safe from reuse. Grandchildren become children as their parents die. */
+static bool signal_children(int number) {
+  DIR *processes = opendir("/proc");
+  if (!processes)
+    return false;
+  bool reached = false;
+  for (struct dirent *entry; (entry = readdir(processes));) {
+    pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (pid > 0 && parent_of(pid) == getpid())
+      reached |= signal_with_group(pid, number);
+  }
+  closedir(processes);
+  return reached;
+}
+
+/* Reaps the children that have ended, and tells whether any are left. */
+static bool any_left(void) {
+  pid_t reaped;
+  while ((reaped = waitpid(-1, NULL, WNOHANG)) > 0)
+    ;
+  return reaped == 0;
+}
+
+static void await_a_death(void) {
+  sigset_t death;
+  sigemptyset(&death);
+  sigaddset(&death, SIGCHLD);
+  sigtimedwait(&death, NULL, &(struct timespec){.tv_nsec = 10000000});
+}
+
+void descendants_end(void) {
+  if (!any_left())
+    return;
+  double grace_end = clock_now() + GRACE_SECONDS;
+  signal_children(SIGTERM);
+  while (any_left() && clock_now() < grace_end)
+    await_a_death();
+  for (int fruitless = 0; fruitless < FRUITLESS_ROUNDS && any_left(); await_a_death())
+    fruitless = signal_children(SIGKILL) ? 0 : fruitless + 1;
+}

@@ -1,0 +1,8 @@
+#ifndef FLOPSMITH_HOST_DESCENDANTS_H
+#define FLOPSMITH_HOST_DESCENDANTS_H
+
+/* Ends and reaps every descendant of the caller, which must be a child subreaper that leads its
+   own session and has SIGCHLD blocked. They get SIGTERM and a moment to clean up, then SIGKILL. */
+void descendants_end(void);
+
+#endif

@@ -1,0 +1,104 @@
+#include "host/bindings.h"
+#include "host/clock.h"
+#include "host/interrupts.h"
+
+#include <lauxlib.h>
+#include <limits.h>
+#include <lua.h>
+#include <nettle/base16.h>
+#include <nettle/sha2.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+static int now(lua_State *L) {
+  lua_pushnumber(L, clock_now());
+  return 1;
+}
+
+static int sha256(lua_State *L) {
+  size_t size;
+  const char *text = luaL_checklstring(L, 1, &size);
+  struct sha256_ctx context;
+  uint8_t digest[SHA256_DIGEST_SIZE];
+  char hex[2 * SHA256_DIGEST_SIZE];
+  sha256_init(&context);
+  sha256_update(&context, size, (const uint8_t *)text);
+  sha256_digest(&context, sizeof digest, digest);
+  base16_encode_update(hex, sizeof digest, digest);
+  lua_pushlstring(L, hex, sizeof hex);
+  return 1;
+}
+
+static int catch_interrupts(lua_State *L) {
+  (void)L;
+  interrupts_catch();
+  return 0;
+}
+
+static int interrupted(lua_State *L) {
+  lua_pushboolean(L, interrupts_seen());
+  return 1;
+}
+
+static int terminal_width(lua_State *L) {
+  enum { USUAL_WIDTH = 80 };
+  struct winsize size;
+  if (ioctl((int)luaL_checkinteger(L, 1), TIOCGWINSZ, &size) == 0)
+    lua_pushinteger(L, size.ws_col > 0 ? size.ws_col : USUAL_WIDTH);
+  else
+    lua_pushnil(L);
+  return 1;
+}
+
+static int hostname(lua_State *L) {
+  struct utsname system;
+  lua_pushstring(L, uname(&system) == 0 && system.nodename[0] ? system.nodename : "localhost");
+  return 1;
+}
+
+static int environment(lua_State *L) {
+  lua_newtable(L);
+  for (char **entry = environ; *entry; entry++) {
+    const char *equals = strchr(*entry, '=');
+    if (!equals)
+      continue;
+    lua_pushlstring(L, *entry, (size_t)(equals - *entry));
+    lua_pushstring(L, equals + 1);
+    lua_rawset(L, -3);
+  }
+  return 1;
+}
+
+static int cwd(lua_State *L) {
+  char path[PATH_MAX];
+  if (!getcwd(path, sizeof path))
+    return luaL_fileresult(L, 0, NULL);
+  lua_pushstring(L, path);
+  return 1;
+}
+
+int luaopen_host(lua_State *L) {
+  static const luaL_Reg submodules[] = {
+      {"host.files", luaopen_host_files},
+      {"host.hpl_dat", luaopen_hpl_dat},
+      {NULL, NULL},
+  };
+  static const luaL_Reg functions[] = {
+      {"catch_interrupts", catch_interrupts},
+      {"cwd", cwd},
+      {"environment", environment},
+      {"hostname", hostname},
+      {"interrupted", interrupted},
+      {"now", now},
+      {"run", process_lua_run},
+      {"sha256", sha256},
+      {"terminal_width", terminal_width},
+      {NULL, NULL},
+  };
+  luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
+  luaL_setfuncs(L, submodules, 0);
+  luaL_newlib(L, functions);
+  return 1;
+}

@@ -1,0 +1,61 @@
+---@meta host
+-- The executable's services, written in C.
+
+---@class Command
+---@field argv string[] the program is looked up in PATH; no shell is involved
+---@field cwd? string
+---@field env? table<string, string|false> changes to the inherited environment; false unsets
+---@field timeout? number seconds from its start
+---@field deadline? number on the scale of host.now(); once past, the command is not even started
+
+---@class Outcome
+---@field status "exited"|"signalled"|"timeout"|"interrupted"|"unstartable"
+---@field code? integer when it exited
+---@field signal? integer when it was signalled
+---@field stdout string beyond 4 MiB, only the head and the tail
+---@field stderr string likewise; holds the reason when the command is unstartable
+---@field seconds number
+---@field cpu_seconds number descendants included
+---@field max_rss_bytes integer of its largest process
+
+---@class host
+---@field share_dir string Lua modules and templates
+---@field lib_dir string helper programs and libraries
+local host = {}
+
+--- Runs commands with nothing on standard input. On return, nothing they started is left.
+--- After an interrupt, commands are stopped and no more are started.
+---@param commands Command[]
+---@param parallel? integer how many at once; default 1
+---@param tick? fun() called about four times a second; its error stops the commands
+---@return Outcome[]
+function host.run(commands, parallel, tick) end
+
+---@return number seconds on a monotonic clock
+function host.now() end
+
+---@param text string
+---@return string hex
+function host.sha256(text) end
+
+--- From now on SIGINT, SIGTERM and SIGHUP only make host.interrupted() true.
+function host.catch_interrupts() end
+
+---@return boolean
+function host.interrupted() end
+
+---@param fd integer
+---@return integer? columns nil when it is not a terminal
+function host.terminal_width(fd) end
+
+---@return string
+function host.hostname() end
+
+---@return table<string, string>
+function host.environment() end
+
+---@return string? path nil when the folder has been removed
+---@return string? cause
+function host.cwd() end
+
+return host

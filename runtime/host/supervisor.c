@@ -1,0 +1,170 @@
+#include "host/supervisor.h"
+
+#include "host/clock.h"
+#include "host/descendants.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static void complain(const char *action, const char *subject) {
+  dprintf(STDERR_FILENO, "cannot %s %s: %s\n", action, subject, strerror(errno));
+}
+
+/* The folder lock and other commands' lifelines must end with the tuner, not with us. */
+static void close_inherited(int keep) {
+  DIR *descriptors = opendir("/proc/self/fd");
+  if (!descriptors)
+    return;
+  for (struct dirent *entry; (entry = readdir(descriptors));) {
+    int fd = (int)strtol(entry->d_name, NULL, 10);
+    if (fd > STDERR_FILENO && fd != keep && fd != dirfd(descriptors))
+      close(fd);
+  }
+  closedir(descriptors);
+}
+
+static void volunteer_for_oom_killer(void) {
+  int fd = open("/proc/self/oom_score_adj", O_WRONLY | O_CLOEXEC);
+  if (fd < 0)
+    return;
+  dprintf(fd, "1000");
+  close(fd);
+}
+
+static void restore_signals(void) {
+  for (int number = 1; number < NSIG; number++)
+    signal(number, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
+/* Returns only if it failed, having said why. */
+static void become(const struct command *command) {
+  setpgid(0, 0);
+  prctl(PR_SET_PDEATHSIG, SIGKILL);
+  volunteer_for_oom_killer();
+  restore_signals();
+  for (const struct variable *v = command->env; v && v->name; v++) {
+    if (v->value ? setenv(v->name, v->value, 1) : unsetenv(v->name)) {
+      complain("set the variable", v->name);
+      return;
+    }
+  }
+  if (command->cwd && chdir(command->cwd) != 0) {
+    complain("enter", command->cwd);
+    return;
+  }
+  execvp(command->argv[0], command->argv);
+  complain("run", command->argv[0]);
+}
+
+/* The running command's process, or -1. A byte on the pipe tells a failed start from an exit. */
+static pid_t start(const struct command *command) {
+  int failed[2];
+  pid_t child = pipe2(failed, O_CLOEXEC) == 0 ? fork() : -1;
+  if (child < 0) {
+    complain("start", command->argv[0]);
+    return -1;
+  }
+  char byte = 0;
+  if (child == 0) {
+    become(command);
+    _exit(write(failed[1], &byte, 1) == 1 ? 0 : 127);
+  }
+  close(failed[1]);
+  return read(failed[0], &byte, 1) == 1 ? -1 : child;
+}
+
+static bool reap(pid_t child, struct ending *ending) {
+  int status;
+  for (pid_t reaped; (reaped = waitpid(-1, &status, WNOHANG)) > 0;) {
+    if (reaped != child)
+      continue;
+    ending->status = WIFEXITED(status) ? ENDING_EXITED : ENDING_SIGNALLED;
+    ending->number = WIFEXITED(status) ? WEXITSTATUS(status) : WTERMSIG(status);
+    return true;
+  }
+  return false;
+}
+
+static struct ending watch(pid_t child, double deadline, int deaths, int lifeline) {
+  struct ending ending = {0};
+  while (!reap(child, &ending)) {
+    double left = deadline - clock_now();
+    if (left <= 0)
+      return (struct ending){.status = ENDING_TIMEOUT};
+    struct pollfd events[] = {{.fd = deaths, .events = POLLIN}, {.fd = lifeline, .events = POLLIN}};
+    poll(events, 2, (int)ceil(1e3 * fmin(left, 3600)));
+    struct signalfd_siginfo death;
+    if (events[1].revents || (events[0].revents && read(deaths, &death, sizeof death) < 0))
+      return (struct ending){.status = ENDING_INTERRUPTED};
+  }
+  return ending;
+}
+
+static struct ending supervise(const struct command *command, int lifeline) {
+  sigset_t death;
+  sigemptyset(&death);
+  sigaddset(&death, SIGCHLD);
+  int deaths = signalfd(-1, &death, SFD_CLOEXEC);
+  int nothing = open("/dev/null", O_RDONLY | O_CLOEXEC);
+  if (deaths < 0 || nothing < 0 || dup2(nothing, STDIN_FILENO) < 0) {
+    complain("start", command->argv[0]);
+    return (struct ending){.status = ENDING_UNSTARTABLE};
+  }
+  double began = clock_now();
+  pid_t child = start(command);
+  if (child < 0)
+    return (struct ending){.status = ENDING_UNSTARTABLE};
+  double deadline = fmin(began + command->timeout, command->deadline);
+  struct ending ending = watch(child, deadline, deaths, lifeline);
+  ending.seconds = clock_now() - began;
+  return ending;
+}
+
+static void add_usage(struct ending *ending) {
+  struct rusage usage;
+  getrusage(RUSAGE_CHILDREN, &usage);
+  ending->cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
+                        1e-6 * (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec);
+  ending->max_rss_bytes = (int64_t)usage.ru_maxrss * 1024;
+}
+
+/* Signals meant for the tuner, by its terminal, its process group or its name, must miss us. */
+static void step_aside(void) {
+  sigset_t all;
+  sigfillset(&all);
+  sigprocmask(SIG_SETMASK, &all, NULL);
+  signal(SIGCHLD, SIG_DFL);
+  setsid();
+  prctl(PR_SET_NAME, "supervisor");
+}
+
+void supervisor_main(const struct command *command, int output, int errors, int lifeline) {
+  step_aside();
+  prctl(PR_SET_CHILD_SUBREAPER, 1);
+  dup2(output, STDOUT_FILENO);
+  dup2(errors, STDERR_FILENO);
+  close_inherited(lifeline);
+
+  struct ending ending = supervise(command, lifeline);
+  descendants_end();
+  add_usage(&ending);
+  send(lifeline, &ending, sizeof ending, MSG_NOSIGNAL);
+  _exit(0);
+}

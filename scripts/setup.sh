@@ -1,0 +1,131 @@
+#!/bin/sh
+# Usage: scripts/setup.sh GROUP...        (build, test, lint, bench)
+# Installs what those groups need and this machine lacks; what each needs is in packages.txt.
+set -eu
+
+here=$(dirname "$0")
+tools=${BUILD:-build}/tools
+# Linters that Debian does not package. Other versions format and warn differently.
+conda_linters="stylua=2.5.2 lua-language-server=3.17.1"
+
+say() { echo "setup: $*" >&2; }
+have() { command -v "$1" >/dev/null 2>&1; }
+
+has_header() {
+  # shellcheck disable=SC2086 # these variables hold several words, as they do for make
+  echo | ${CC:-cc} ${CPPFLAGS:-} ${CFLAGS:-} -E -include "$1" - >/dev/null 2>&1
+}
+
+has_library() {
+  for name in $(echo "$1" | tr , ' '); do
+    "${PKG_CONFIG:-pkg-config}" --exists "$name" 2>/dev/null && return 0
+  done
+  return 1
+}
+
+has_lua_module() {
+  for folder in ${LUA_MODULE_DIRS:-} "${CONDA_PREFIX:-}/share/lua/5.4" \
+    "${HOME:-}/.luarocks/share/lua/5.4" /usr/local/share/lua/5.4 /usr/share/lua/5.4; do
+    [ -f "$folder/$1.lua" ] && return 0
+  done
+  return 1
+}
+
+# Whether the thing itself is here, however it came: by a module, conda or another package.
+is_usable() {
+  case $1 in
+  compiler) has_header stdio.h ;;
+  mpicc) have "${MPICC:-mpicc}" ;;
+  command:*) have "${1#*:}" ;;
+  header:*) has_header "${1#*:}" ;;
+  library:*) has_library "${1#*:}" ;;
+  lua:*) has_lua_module "${1#*:}" ;;
+  *) return 1 ;;
+  esac
+}
+
+is_installed() {
+  [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
+}
+
+# Sets debian, dnf and conda to the missing packages, and essential to those nothing works without.
+find_missing() {
+  debian='' dnf='' conda='' essential=''
+  while read -r group package probe dnf_name conda_name; do
+    case " $* " in *" $group "*) ;; *) continue ;; esac
+    case "$debian " in *" $package "*) continue ;; esac
+    case $package:$(uname -m) in *aarch64*:aarch64 | *arm64*:aarch64) continue ;; esac
+    if is_installed "$package" || is_usable "$probe"; then continue; fi
+    debian="$debian $package"
+    [ "$dnf_name" = - ] || dnf="$dnf $dnf_name"
+    [ "$conda_name" = - ] || conda="$conda $conda_name"
+    [ "$probe" = - ] || essential="$essential $package"
+  done <"$here/packages.txt"
+}
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then
+    "$@"
+  elif [ -t 0 ]; then
+    sudo "$@"
+  else
+    sudo -n "$@"
+  fi
+}
+
+install_debian_packages() {
+  have apt-get || return 1
+  [ "$(id -u)" = 0 ] || have sudo || return 1
+  say "installing$debian"
+  as_root apt-get update -qq || say "could not update the package lists; trying the old ones"
+  # shellcheck disable=SC2086 # a list of package names
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get install -qq --no-install-recommends -o DPkg::Lock::Timeout=120 $debian >&2
+}
+
+explain_missing() {
+  say "cannot install packages here. Load modules that provide these, or install them:"
+  {
+    echo "  Debian:       apt-get install$debian"
+    [ -z "$dnf" ] || echo "  dnf:          dnf install$dnf"
+    [ -z "$conda" ] || echo "  conda-forge:  conda install -c conda-forge$conda"
+    case $debian in *lua-*) echo "  Lua modules also come from: luarocks --local install NAME" ;; esac
+  } >&2
+}
+
+install_conda_linters() {
+  wanted=''
+  for linter in $conda_linters; do
+    have "${linter%=*}" || [ -x "$tools/bin/${linter%=*}" ] || wanted=yes
+  done
+  [ -n "$wanted" ] || return 0
+  if ! have micromamba; then
+    say "the linters need micromamba, to install $conda_linters from conda-forge;"
+    say "install micromamba, or put those programs on PATH"
+    exit 1
+  fi
+  say "installing $conda_linters into $tools"
+  mkdir -p "$tools"
+  prefix=$(cd "$tools" && pwd)
+  rm -rf "$tools"
+  # shellcheck disable=SC2086 # a list of package names
+  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge $conda_linters >&2
+}
+
+for group in "${@:-}"; do
+  case $group in
+  build | test | lint | bench) ;;
+  *)
+    say "unknown group \"$group\" (known: build, test, lint, bench)"
+    exit 2
+    ;;
+  esac
+done
+
+find_missing "$@"
+if [ -n "$debian" ] && ! install_debian_packages; then
+  explain_missing
+  [ -z "$essential" ] || exit 1
+  say "carrying on, since the work can start without them"
+fi
+case " $* " in *" lint "*) install_conda_linters ;; esac

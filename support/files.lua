@@ -1,0 +1,183 @@
+-- Files and folders. Unless a function says otherwise, a failure is raised, naming path and cause.
+local failure = require("support.failure")
+local host = require("host")
+local system = require("host.files")
+
+local files = {}
+
+--- Passes on the result of a system call, or raises its failure.
+---@generic T
+---@param action string
+---@param path string
+---@param result T?
+---@param cause string?
+---@return T
+local function checked(action, path, result, cause)
+  if result == nil then
+    failure.work("cannot %s %s: %s", action, path, cause)
+  end
+  return result
+end
+
+---@param path string
+---@param limit? integer a file of more bytes than this counts as unreadable
+---@return string? text nil when unreadable
+---@return string? message
+function files.read(path, limit)
+  local file <close>, message = io.open(path, "rb")
+  if not file then
+    return nil, "cannot read " .. message
+  end
+  local text, cause = file:read(limit and limit + 1 or "a")
+  if limit and text and #text > limit then
+    cause = ("it is larger than %d bytes"):format(limit)
+  end
+  if cause then
+    return nil, ("cannot read %s: %s"):format(path, cause)
+  end
+  return text or ""
+end
+
+--- Replaces the file atomically.
+---@param path string
+---@param text string
+---@param mode? integer|string permission bits, or their octal digits such as "755"; less the umask
+function files.write(path, text, mode)
+  mode = mode or "666"
+  local bits = type(mode) == "string" and tonumber(mode, 8) or mode
+  checked("write", path, system.replace(path, text, bits --[[@as integer]]))
+end
+
+--- Adds the whole text, or nothing.
+---@param path string
+---@param text string
+function files.append(path, text)
+  checked("write", path, system.append(path, text))
+end
+
+---@param path string
+---@param size integer
+function files.truncate(path, size)
+  checked("shorten", path, system.truncate(path, size))
+end
+
+---@param from string
+---@param to string
+function files.rename(from, to)
+  checked("rename", from .. " to " .. to, os.rename(from, to))
+end
+
+--- Removes a file or a whole tree, if it is there. Links are never followed.
+---@param path string
+function files.remove(path)
+  checked("remove", path, system.remove((path:gsub("([^/])/+$", "%1"))))
+end
+
+--- Links are followed.
+---@param path string
+---@return "file"|"directory"|"other"|nil
+function files.kind(path)
+  local status = system.status(path)
+  return status and status.kind
+end
+
+---@param path string
+---@return integer bytes
+function files.size(path)
+  return checked("read", path, system.status(path)).size
+end
+
+---@param path string
+---@return string
+function files.dirname(path)
+  local parent = path:gsub("([^/])/+$", "%1"):match("^(.-)/+[^/]*$")
+  return parent == "" and "/" or parent or "."
+end
+
+---@param path string
+---@return string
+function files.basename(path)
+  return path:match("([^/]+)/*$") or path:sub(1, 1)
+end
+
+--- Makes a folder and its parents, without raising.
+---@param path string
+---@return true? made
+---@return string? message
+function files.make_directory(path)
+  local parent = files.dirname(path)
+  if parent ~= path and not files.kind(parent) then
+    local made, message = files.make_directory(parent)
+    if not made then
+      return nil, message
+    end
+  end
+  local made, cause = system.make_directory(path)
+  if made or files.kind(path) == "directory" then
+    return true
+  end
+  return nil, ("cannot create the folder %s: %s"):format(path, cause)
+end
+
+---@param path string
+---@return string[] names sorted
+function files.list(path)
+  local names = checked("list", path, system.list(path))
+  table.sort(names)
+  return names
+end
+
+--- The path need not exist. ".." is kept, since what it means depends on links.
+---@param path string
+---@return string
+function files.absolute(path)
+  if path:sub(1, 1) ~= "/" then
+    path = checked("find", "the current folder", host.cwd()) .. "/" .. path
+  end
+  local parts = {}
+  for part in path:gmatch("[^/]+") do
+    parts[#parts + 1] = part ~= "." and part or nil
+  end
+  return "/" .. table.concat(parts, "/")
+end
+
+---@param path string
+---@return string? absolute
+local function as_program(path)
+  local status = system.status(path)
+  return status and status.kind == "file" and status.executable and files.absolute(path) or nil
+end
+
+--- Finds a program as a shell would.
+---@param name string
+---@return string? path absolute
+function files.which(name)
+  if name:find("/", 1, true) then
+    return as_program(name)
+  end
+  for folder in (os.getenv("PATH") or "/bin:/usr/bin"):gmatch("[^:]*") do
+    local path = as_program((folder == "" and "." or folder) .. "/" .. name)
+    if path then
+      return path
+    end
+  end
+  return nil
+end
+
+--- Locks a file, created if need be, until this process ends.
+---@param path string
+---@return boolean locked false when another process has it
+function files.lock(path)
+  return checked("lock", path, system.lock(path))
+end
+
+--- A new private folder under TMPDIR, for the caller to remove.
+---@return string path absolute
+function files.temporary_directory()
+  local parent = os.getenv("TMPDIR") or ""
+  parent = files.absolute(parent ~= "" and parent or "/tmp")
+  local pattern = parent .. "/flopsmith-XXXXXX"
+  return checked("create a folder in", parent, system.make_unique_directory(pattern))
+end
+
+return files

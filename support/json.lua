@@ -1,0 +1,131 @@
+-- JSON that is the same for the same value: dkjson, with sorted keys and exact numbers.
+local dkjson = require("dkjson")
+
+local json = {}
+
+--- Stands for null, in what is encoded and in what is decoded.
+json.null = dkjson.null
+
+local Object = { __jsontype = "object" }
+
+--- Marks a table as an object. Without the mark, an empty table is an array.
+---@generic T: table
+---@param fields T
+---@return T
+function json.object(fields)
+  return setmetatable(fields, Object)
+end
+
+--- The fewest digits that read back as the same float.
+---@param number number
+---@return string
+local function encode_float(number)
+  if number ~= number or math.abs(number) == math.huge then
+    return "null"
+  end
+  local digits
+  for precision = 15, 17 do
+    digits = ("%." .. precision .. "g"):format(number)
+    if tonumber(digits) == number then
+      break
+    end
+  end
+  return digits:find("[.e]") and digits or digits .. ".0"
+end
+
+--- Replaces each byte that is not part of a UTF-8 character with U+FFFD.
+---@param text string
+---@return string
+local function valid_utf8(text)
+  local parts, from = {}, 1
+  while true do
+    local _, bad = utf8.len(text, from)
+    if not bad then
+      return table.concat(parts) .. text:sub(from)
+    end
+    parts[#parts + 1] = text:sub(from, bad - 1) .. "\u{FFFD}"
+    from = bad + 1
+  end
+end
+
+--- An object's keys in order, or nil for an array.
+---@param value table
+---@return any[]?
+local function object_keys(value)
+  local keys, length, is_array = {}, #value, getmetatable(value) ~= Object
+  for key in pairs(value) do
+    keys[#keys + 1] = key
+    is_array = is_array and math.type(key) == "integer" and key >= 1 and key <= length
+  end
+  if is_array then
+    return nil
+  end
+  table.sort(keys, function(a, b)
+    return tostring(a) < tostring(b)
+  end)
+  return keys
+end
+
+---@type fun(value: any, margin: string?): string
+local encode
+
+--- With a margin, each member gets a line, except in arrays of numbers.
+---@param value table
+---@param margin string? a newline and the indentation of the table's first line
+---@return string
+local function encode_table(value, margin)
+  local keys = object_keys(value)
+  local inner = margin and margin .. "  "
+  local members, nested = {}, false
+  for index = 1, #(keys or value) do
+    local key = keys and keys[index] or index
+    local label = keys and encode(tostring(key)) .. (margin and ": " or ":") or ""
+    members[index] = label .. encode(value[key], inner)
+    nested = nested or keys ~= nil or type(value[key]) ~= "number"
+  end
+  local body = inner and nested and inner .. table.concat(members, "," .. inner) .. margin
+    or table.concat(members, margin and ", " or ",")
+  return keys and "{" .. body .. "}" or "[" .. body .. "]"
+end
+
+function encode(value, margin)
+  if value == nil or value == json.null then
+    return "null"
+  elseif type(value) == "table" then
+    return encode_table(value, margin)
+  elseif type(value) == "string" then
+    return dkjson.quotestring(valid_utf8(value))
+  elseif math.type(value) == "float" then
+    return encode_float(value)
+  elseif type(value) == "number" or type(value) == "boolean" then
+    return tostring(value)
+  end
+  error("JSON cannot hold a " .. type(value))
+end
+
+--- One line, unless `indent` is set. Infinities and NaN become null.
+---@param value any
+---@param options? {indent: boolean?}
+---@return string
+function json.encode(value, options)
+  return encode(value, options and options.indent and "\n" or nil)
+end
+
+---@param text string
+---@return any value nil when the text is not one JSON value
+---@return string? message
+function json.decode(text)
+  local finished, value, position, message = pcall(dkjson.decode, text, 1, json.null, Object, nil)
+  if not finished then
+    return nil, "malformed or too deeply nested JSON"
+  elseif message then
+    return nil, message
+  end
+  local extra = text:find("%S", position)
+  if extra then
+    return nil, ("unexpected text after the JSON value, at byte %d"):format(extra)
+  end
+  return value
+end
+
+return json

@@ -1,0 +1,116 @@
+-- Names, sizes and times as people read them.
+local text = {}
+
+--- How many insertions, deletions, replacements and swaps of neighbours turn a into b.
+---@param a string
+---@param b string
+---@return integer
+local function distance(a, b)
+  local rows = {}
+  for i = 0, #a do
+    local row = { [0] = i }
+    rows[i] = row
+    for j = 1, #b do
+      if i == 0 then
+        row[j] = j
+      else
+        local replaced = rows[i - 1][j - 1] + (a:byte(i) == b:byte(j) and 0 or 1)
+        row[j] = math.min(replaced, rows[i - 1][j] + 1, row[j - 1] + 1)
+        if i > 1 and j > 1 and a:byte(i) == b:byte(j - 1) and a:byte(i - 1) == b:byte(j) then
+          row[j] = math.min(row[j], rows[i - 2][j - 2] + 1)
+        end
+      end
+    end
+  end
+  return rows[#a][#b]
+end
+
+--- The name most like the word, ignoring case. One that the word begins counts as a near miss.
+---@param word string
+---@param names string[]
+---@return string? name nil only when there are no names
+function text.nearest(word, names)
+  local longest_compared = 64
+  word = word:sub(1, longest_compared):lower()
+  local best, least = nil, math.huge
+  for _, name in ipairs(names) do
+    local cost = distance(word, name:lower()) --[[@as number]]
+    if name:lower():sub(1, #word) == word then
+      cost = math.min(cost, 1.5)
+    end
+    if cost < least then
+      best, least = name, cost
+    end
+  end
+  return best
+end
+
+--- The message for a word that is none of the names.
+---@param kind string such as "layout"
+---@param word string
+---@param names string[]
+---@return string
+function text.unknown(kind, word, names)
+  local message = ('unknown %s "%s"'):format(kind, word)
+  local nearest = text.nearest(word, names)
+  if not nearest then
+    return message
+  end
+  return ('%s; did you mean "%s"? (known: %s)'):format(message, nearest, table.concat(names, ", "))
+end
+
+--- One word of a POSIX shell command, whatever it holds.
+---@param word string
+---@return string
+function text.shell_quote(word)
+  if word:find("^[%w_./:,+@=-]+$") and not word:find("^[%a_][%w_]*%+?=") then
+    return word
+  end
+  return "'" .. word:gsub("'", [['\'']]) .. "'"
+end
+
+---@param count number
+---@return string
+function text.bytes(count)
+  local units = { "B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB" }
+  local unit = 1
+  while count >= 1023.95 and unit < #units do
+    count, unit = count / 1024, unit + 1
+  end
+  return ("%.1f"):format(count):gsub("%.0$", "") .. " " .. units[unit]
+end
+
+--- To the second below an hour, and to the minute above.
+---@param seconds number
+---@return string
+function text.duration(seconds)
+  local whole = (math.max(seconds, 0) + 0.5) // 1
+  if whole < 60 then
+    return ("%.0f s"):format(whole)
+  end
+  local count, large, small = whole, "min", "s"
+  if whole >= 3600 then
+    count, large, small = (whole + 30) // 60, "h", "min"
+  end
+  local rest = count % 60 > 0 and (" %.0f %s"):format(count % 60, small) or ""
+  return ("%.0f %s%s"):format(count // 60, large, rest)
+end
+
+--- The form that taskset and Linux use, such as "0-2,5".
+---@param cpus integer[]
+---@return string
+function text.cpu_list(cpus)
+  local sorted = table.move(cpus, 1, #cpus, 1, {})
+  table.sort(sorted)
+  local ranges, first = {}, nil
+  for index, cpu in ipairs(sorted) do
+    first = first or cpu
+    if sorted[index + 1] ~= cpu + 1 then
+      ranges[#ranges + 1] = first == cpu and tostring(cpu) or first .. "-" .. cpu
+      first = nil
+    end
+  end
+  return table.concat(ranges, ",")
+end
+
+return text

@@ -1,0 +1,71 @@
+-- Runs programs as a user would. Options: cwd, env, timeout (seconds) and prefix (a list of words
+-- put before the program, such as { "taskset", "-c", "0" }).
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+
+local cli = {}
+
+cli.program = files.dirname(files.dirname(host.share_dir)) .. "/bin/flopsmith"
+
+local function joined(first, second)
+  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
+end
+
+--- Returns the outcome of host.run; a signal gives the code that a shell would. Raises when the
+--- program cannot start or runs out of time.
+function cli.exec(argv, options)
+  options = options or {}
+  argv = joined(options.prefix or {}, argv)
+  local outcome = host.run({
+    { argv = argv, cwd = options.cwd, env = options.env, timeout = options.timeout or 120 },
+  })[1]
+  outcome.code = outcome.code or outcome.signal and 128 + outcome.signal
+  if not outcome.code then
+    error(("%s: %s\n%s"):format(table.concat(argv, " "), outcome.status, outcome.stderr), 2)
+  end
+  return outcome
+end
+
+function cli.run(args, options)
+  return cli.exec(joined({ cli.program }, args), options)
+end
+
+--- Runs with --json, which must succeed. Returns the document, then the outcome.
+function cli.json(args, options)
+  local has_flag = false
+  for _, arg in ipairs(args) do
+    has_flag = has_flag or arg == "--json"
+  end
+  local outcome = cli.run(has_flag and args or joined(args, { "--json" }), options)
+  if outcome.code ~= 0 then
+    error(("exit %d: %s"):format(outcome.code, outcome.stderr), 2)
+  end
+  local document, message = json.decode(outcome.stdout)
+  if document == nil then
+    error(("%s in:\n%s"):format(message, outcome.stdout), 2)
+  end
+  return document, outcome
+end
+
+local scratch_folders = {}
+
+--- A new empty folder, removed when the specs end.
+function cli.scratch()
+  table.insert(scratch_folders, files.temporary_directory())
+  return scratch_folders[#scratch_folders]
+end
+
+function cli.remove_scratch()
+  while #scratch_folders > 0 do
+    files.remove(table.remove(scratch_folders))
+  end
+end
+
+--- The absolute path of a file or folder under ../shared/data, or nil where that is absent.
+function cli.shared(relative)
+  local path = files.absolute("../shared/data/" .. relative)
+  return files.kind(path) and path or nil
+end
+
+return cli
