@@ -72,6 +72,7 @@ function hpl_dat.read(path)
   if not dat then
     failure.usage("%s", cause)
   end
+  ---@cast dat -nil
   dat.valid = true
   return dat
 end

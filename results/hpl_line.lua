@@ -42,8 +42,8 @@ function hpl_line.split_label(line)
       break
     end
   end
-  start = line:find("%S", start)
-  return label, start and line:match("^.*%S", start) or ""
+  local first = line:find("%S", start)
+  return label, first and line:match("^.*%S", first) or ""
 end
 
 ---@param text string

@@ -192,6 +192,18 @@ local function apply(rules, state, text, label)
   return false
 end
 
+---@param state HplLogState
+---@param line string
+local function read_line(state, line)
+  local label, text = hpl_line.split_label(line)
+  local done = apply(FRAME_RULES, state, text, label)
+    or state.elsewhere
+    or apply(HPL_RULES, state, text, label)
+  if not done and state.in_echo then
+    read_parameter(state, text)
+  end
+end
+
 --- Never raises: text that is not a log gives no rows.
 ---@param text string
 ---@return HplLog
@@ -211,12 +223,8 @@ function hpl_log.parse(text)
   local state = { log = log, line_number = 0, awaiting = {} }
   for line in text:gsub("^\u{FEFF}", ""):gmatch("([^\n]*)\n?") do
     state.line_number = state.line_number + 1
-    local label, content = hpl_line.split_label(line)
-    local done = apply(FRAME_RULES, state, content, label)
-      or state.elsewhere
-      or apply(HPL_RULES, state, content, label)
-    if not done and state.in_echo then
-      read_parameter(state, content)
+    if state.in_echo or line:find("%a") then
+      read_line(state, line)
     end
   end
   log.cut_short = log.cut_short or state.in_hpl or state.in_hpcc or false

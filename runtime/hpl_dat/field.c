@@ -1,5 +1,6 @@
 #include "hpl_dat/field.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
@@ -128,24 +129,20 @@ static int read_integer(struct field_reader *reader, const struct field *field, 
   return 0;
 }
 
-/* HPL goes on into the comment, whose words are mostly 0. A size is never made up that way. */
-static int check_short_list(struct field_reader *reader, const struct field *field, int found,
-                            const struct hpl_list *seen) {
+/* HPL goes on into the comment, whose words are 0, or into what earlier lines left behind. Only a
+ * field that may be 0 is filled that way; an indented line gets what the comment alone gives. */
+static int fill_short_list(struct field_reader *reader, const struct field *field, int found,
+                           const struct hpl_list *seen, struct hpl_list *list) {
   struct error shortfall;
   error_set(&shortfall, "the count is %d but %s has only %d value%s: HPL would read %s",
-            seen->count, field->name, found, found == 1 ? "" : "s", list_text(seen).text);
-  if (field->kind != FIELD_FALLBACK && field->low > 0)
+            list->count, field->name, found, found == 1 ? "" : "s", list_text(seen).text);
+  if (field->low > 0)
     return field_refuse(reader, "%s; lower the count or add values", shortfall.message);
   field_warn(reader, "%s", shortfall.message);
+  bool indented = isblank((unsigned char)reader->netlib.line[0]);
+  for (int i = found; i < list->count; i++)
+    list->values[i] = indented ? 0 : seen->values[i];
   return 0;
-}
-
-/* The values that the comment supplies when a list is short; past its end, the last one repeats. */
-static void read_comment_as_values(struct span comment, int found, struct hpl_list *list) {
-  for (int i = found; i < list->count; i++) {
-    struct span word = span_take_word(&comment);
-    list->values[i] = word.size > 0 ? (int32_t)span_integer(word).value : list->values[i - 1];
-  }
 }
 
 static void warn_of_surplus(struct field_reader *reader, const struct field *field, int count,
@@ -164,12 +161,9 @@ int field_integers(struct field_reader *reader, const struct field *field, struc
   if (next_value_line(reader, field->name, list->count, &line, &seen) != 0)
     return -1;
   for (int i = 0; i < list->count; i++) {
-    struct span unread = line;
     struct span word = span_take_word(&line);
-    if (i > 0 && span_integer(word).form == SPAN_WORD) {
-      read_comment_as_values(unread, i, list);
-      return check_short_list(reader, field, i, &seen);
-    }
+    if (i > 0 && span_integer(word).form == SPAN_WORD)
+      return fill_short_list(reader, field, i, &seen, list);
     if (read_integer(reader, field, word, &list->values[i]) != 0)
       return -1;
   }

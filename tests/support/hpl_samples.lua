@@ -1,0 +1,73 @@
+-- Small HPL.dat files and logs for tests.
+local samples = {}
+
+local DAT = {
+  "A title",
+  "A second title",
+  "HPL.out  output file",
+  "6        device",
+  "1        sizes",
+  "100      N",
+  "1        block sizes",
+  "16       NB",
+  "0        PMAP",
+  "1        grids",
+  "1        P",
+  "1        Q",
+  "16.0     threshold",
+  "1        panel factorizations",
+  "2        PFACT",
+  "1        stopping widths",
+  "4        NBMIN",
+  "1        splits",
+  "2        NDIV",
+  "1        recursive factorizations",
+  "1        RFACT",
+  "1        broadcasts",
+  "1        BCAST",
+  "1        depths",
+  "1        DEPTH",
+  "2        SWAP",
+  "64       swap threshold",
+  "0        L1",
+  "0        U",
+  "1        equilibration",
+  "8        alignment",
+}
+
+--- A valid HPL.dat, with the lines in `changes` replaced by number.
+function samples.dat(changes)
+  local lines = {}
+  for number, line in ipairs(DAT) do
+    lines[number] = changes and changes[number] or line
+  end
+  return table.concat(lines, "\n") .. "\n"
+end
+
+samples.HEADER = "T/V                N    NB     P     Q               Time                 Gflops"
+
+function samples.row(n, gflops, variant)
+  return ("%s %11d    64     1     2  1.50  %.4e"):format(variant or "WR11C2R4", n, gflops)
+end
+
+function samples.verdict(residual, word)
+  return ("||Ax-b||_oo/(eps*(||A||_oo*||x||_oo+||b||_oo)*N)= %s ...... %s"):format(residual, word)
+end
+
+--- A header and a row, with a verdict if one is given.
+function samples.test(n, gflops, word)
+  local verdict = word and samples.verdict(word == "PASSED" and "4.0e-03" or "1.5e+08", word)
+  return table.concat({ samples.HEADER, "----", samples.row(n, gflops), verdict }, "\n")
+end
+
+--- A whole run around these lines.
+function samples.log(lines, threshold)
+  return table.concat({
+    "HPLinpack 2.3  --  High-Performance Linpack benchmark",
+    "- Computational tests pass if scaled residuals are less than    " .. (threshold or "16.0"),
+    table.concat(lines, "\n"),
+    "End of Tests.\n",
+  }, "\n")
+end
+
+return samples

@@ -1,0 +1,154 @@
+local hpl_log = require("results.hpl_log")
+local samples = require("tests.support.hpl_samples")
+
+local PASSED, FAILED = samples.verdict("0.004", "PASSED"), samples.verdict("1e8", "FAILED")
+
+local function parse(...)
+  return hpl_log.parse(table.concat({ ... }, "\n"))
+end
+
+local function verdicts(log)
+  local words = {}
+  for index, row in ipairs(log.results) do
+    words[index] = row.n .. " " .. tostring(row.passed)
+  end
+  return table.concat(words, ", ")
+end
+
+describe("the HPL log reader", function()
+  it("gives a row with its verdict, threshold and options", function()
+    local text = samples.log({ samples.HEADER, samples.row(900, 12.5, "WC124L13C48"), PASSED })
+    -- stylua: ignore
+    assert.same({ {
+      variant = "WC124L13C48", n = 900, nb = 64, p = 1, q = 2, seconds = 1.5, gflops = 12.5,
+      passed = true, residual = 0.004, threshold = 16,
+      pmap = 1, depth = 12, bcast = 4, rfact = 0, ndiv = 13, pfact = 1, nbmin = 48,
+    } }, hpl_log.parse(text).results)
+  end)
+
+  it("keeps a vendor's broadcast letter, and guesses nothing from a short variant", function()
+    local rows = parse(samples.row(1, 1, "WR0XR8C48"), samples.row(2, 1, "WC0")).results
+    assert.same({ "X", 48 }, { rows[1].bcast, rows[1].nbmin })
+    assert.same({ pmap = 1 }, { pmap = rows[2].pmap, depth = rows[2].depth, bcast = rows[2].bcast })
+  end)
+
+  it("finds columns by the header", function()
+    local rows = parse(
+      "T/V        SWP      N   NB  P  Q   Time     Gflops",
+      "WRC22C2C4o 002  50000  384  2  4  20.00  4.167e+03",
+      "T/V      N    NB  P  Q   Time     Gflops (   per GPU)",
+      "WC0  90000  1024  1  2  30.00  1.620e+04 ( 8.100e+03)"
+    ).results
+    assert.same({ 50000, 384, 2, 4167 }, { rows[1].n, rows[1].nb, rows[1].p, rows[1].gflops })
+    assert.same({ 90000, 16200 }, { rows[2].n, rows[2].gflops })
+  end)
+
+  it("does not guess at an added column without its header", function()
+    local log = parse("", "WRC22C2C4o 002  50000  384  2  4  20.00  4.167e+03")
+    assert.same({ {}, { 2 } }, { log.results, log.unreadable })
+  end)
+
+  it("gives a verdict only to its own row", function()
+    local row = samples.row(1, 1)
+    assert.equal("1 nil, 2 true", verdicts(parse(row, samples.row(2, 1), PASSED)))
+    assert.equal("1 nil", verdicts(parse(row, samples.HEADER, "garbled", PASSED)))
+    assert.equal("1 nil", verdicts(parse(row, "WR11C2R4 2 64 garbled", PASSED)))
+    assert.equal("1 nil", verdicts(parse(row, samples.log({ PASSED }))))
+    assert.equal("1 nil", verdicts(parse("0: " .. row, "1: " .. PASSED)))
+    assert.equal("1 nil", verdicts(parse(row, "WALL 500 500 80 80 1 1 0.00 PASSED 1.2 0.00")))
+  end)
+
+  it("fails a row if any of its verdicts failed", function()
+    assert.equal("1 false", verdicts(parse(samples.row(1, 1), PASSED, FAILED, PASSED)))
+  end)
+
+  it("never passes a residual that is not a number", function()
+    for _, residual in ipairs({ "-nan", "NaN", "inf" }) do
+      local row = parse(samples.row(1, 1), samples.verdict(residual, "PASSED")).results[1]
+      assert.is_false(row.passed)
+      assert.is_false(row.residual < math.huge)
+    end
+  end)
+
+  it("never passes a row in a log that is cut before its verdict ends", function()
+    local text = samples.log({ samples.test(1, 1, "PASSED") })
+    for size = 0, select(2, text:find("PASSED")) - 1 do
+      assert.is_nil((hpl_log.parse(text:sub(1, size)).results[1] or {}).passed)
+    end
+  end)
+
+  it("keeps each run's own threshold", function()
+    local test = samples.test(1, 1, "PASSED")
+    local rows = parse(samples.log({ test }, "1.0"), "HPLinpack 2.3", test).results
+    assert.same({ 1 }, { rows[1].threshold, rows[2].threshold })
+  end)
+
+  it("reads only the HPL sections of hpcc's output", function()
+    local log = parse(
+      "This is the DARPA/DOE HPC Challenge Benchmark version 1.5.0",
+      "HPLinpack 2.0",
+      "Begin of PTRANS section.",
+      samples.test(1, 1, "PASSED"),
+      "End of PTRANS section.",
+      "Begin of HPL section.",
+      samples.log({ samples.test(2, 1) }),
+      "End of HPL section.",
+      PASSED,
+      "End of HPC Challenge tests."
+    )
+    assert.equal("2 nil", verdicts(log))
+    assert.is_false(log.cut_short)
+  end)
+
+  it("gives the last echo of the parameters, with lists that wrap", function()
+    local start = "The following parameter values will be used:\n"
+    local log =
+      parse(start, "NB : 7\n", start, "N :  1  2", "   3", "BCAST :  HybBcast ", "", "X : 1")
+    assert.same({ N = "1 2 3", BCAST = "HybBcast" }, log.parameters)
+  end)
+
+  it("joins an error with its message, and counts skipped tests", function()
+    local log =
+      parse("HPL ERROR from process # 0:", ">>> No memory <<<", "  3 tests skipped because")
+    assert.same({ { "HPL ERROR from process # 0: No memory" }, 3 }, { log.errors, log.skipped })
+  end)
+
+  it("notices a run that did not end, even before one that did", function()
+    assert.is_false(parse(samples.log({})).cut_short)
+    assert.is_true(parse("HPLinpack 2.3", samples.log({})).cut_short)
+  end)
+
+  it("reads the same through CRLF, a byte-order mark and launchers' labels", function()
+    local text = samples.log({
+      "The following parameter values will be used:\n\nN : 1 2\n",
+      samples.test(1, 1, "PASSED"),
+      samples.test(2, 1, "FAILED"),
+    })
+    local clean = hpl_log.parse(text)
+    assert.equal("1 true, 2 false", verdicts(clean))
+    assert.same(clean, hpl_log.parse("\u{FEFF}" .. text:gsub("\n", "\r\n")))
+    for _, label in ipairs({
+      "0: ",
+      "  12: ",
+      "[0] ",
+      "[1,0]<stdout>:",
+      "[prterun-node-7@1,0]<stdout>: ",
+      "Mon Jul  1 13:38:03 2024<stdout>:",
+    }) do
+      assert.same(clean, hpl_log.parse((text:gsub("[^\n]*\n", label .. "%0"))), label)
+    end
+  end)
+
+  it("gives whole rows or none, whatever is spliced into a log", function()
+    math.randomseed(5)
+    local text = samples.log({ samples.test(1, 1, "FAILED"), samples.test(2, 1) })
+    for _ = 1, 1000 do
+      local cut, from = math.random(#text), math.random(#text)
+      local scrap = string.char(math.random(0, 255)) .. text:sub(from, from + math.random(40))
+      for _, row in ipairs(hpl_log.parse(text:sub(1, cut) .. scrap .. text:sub(cut + 1)).results) do
+        assert.is_not_true(row.passed)
+        assert.same({ "integer", "float" }, { math.type(row.q), math.type(row.gflops) })
+      end
+    end
+  end)
+end)
