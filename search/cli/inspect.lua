@@ -1,0 +1,106 @@
+-- flopsmith inspect: explains an HPL.dat or an HPL log, which it tells apart by content.
+local detect = require("search.machine.detect")
+local failure = require("support.failure")
+local files = require("support.files")
+local hpl_dat = require("results.hpl_dat")
+local hpl_log = require("results.hpl_log")
+local inspect_dat = require("search.inspect.dat")
+local inspect_log = require("search.inspect.log")
+local json = require("support.json")
+
+local LIMIT_MIB = 32
+
+---@param path string
+---@return string
+local function read(path)
+  local kind = files.kind(path)
+  if kind == "directory" then
+    failure.usage("%s is a folder; name an HPL.dat or an HPL log in it", path)
+  elseif kind == "file" and files.size(path) > LIMIT_MIB << 20 then
+    failure.usage("%s is larger than %d MiB, the most that inspect reads", path, LIMIT_MIB)
+  end
+  local content, cause = files.read(path, LIMIT_MIB << 20)
+  return content or failure.usage("%s", cause) --[[@as string]]
+end
+
+--- Whether a refused text was meant as an HPL.dat: it has HPL's title, or opens with numbers.
+---@param content string
+---@return boolean
+local function resembles_dat(content)
+  local opening = content:sub(1, 1024)
+  local _, numbered = opening:gsub("\n[ \t]*%d+%f[%s\0]", "")
+  return numbered >= 3 or opening:lower():find("benchmark input file", 1, true) ~= nil
+end
+
+--- A job's output may open with the HPL.dat that it ran, and an HPL.dat may end with pasted rows.
+---@param log HplLog
+---@param dat? HplDat
+---@param content string
+---@return boolean
+local function is_log(log, dat, content)
+  if next(log.parameters) or #log.errors > 0 or log.hpcc then
+    return true
+  end
+  return not dat and log.recognized and (#log.results > 0 or not resembles_dat(content))
+end
+
+--- The files are anyone's, and their control characters must not reach the terminal.
+---@param stream file*
+---@param prefix string
+---@param lines string[]
+local function write_lines(stream, prefix, lines)
+  for _, line in ipairs(lines) do
+    stream:write(prefix, (line:gsub("%c", " ")), "\n")
+  end
+  stream:flush()
+end
+
+---@param args table
+---@param document table
+---@param lines string[]
+local function show(args, document, lines)
+  if args.json then
+    io.stdout:write(json.encode(document, { indent = true }), "\n")
+  else
+    write_lines(io.stdout, "", lines)
+  end
+  write_lines(io.stderr, "flopsmith: warning: ", document.warnings)
+end
+
+---@param args table
+---@param content string
+---@param cause? string why it is not a valid HPL.dat
+local function refuse(args, content, cause)
+  if not resembles_dat(content) then
+    local format = "%s is neither an HPL log nor an HPL.dat (read as the latter, %s)"
+    failure.usage(format, args.file, cause)
+  end
+  show(args, { kind = "hpl.dat", valid = false, error = cause, warnings = {} }, {})
+  failure.usage("%s %s", args.file, cause)
+end
+
+---@type CliCommand
+return {
+  summary = "Explain an HPL.dat or an HPL log, with warnings.",
+  examples = [[
+flopsmith inspect HPL.dat                     its values, memory, ranks and time here
+flopsmith inspect HPL.dat --from tuned/node1  its time at the rate that a tune measured
+flopsmith inspect hpccoutf.txt --json         the rows of a log, and which passed]],
+  configure = function(command)
+    command:argument("file", "An HPL.dat or hpccinf.txt, or the output of HPL or hpcc.")
+    command:option("--from", "A tune's folder, whose HPL rate predicts the time."):argname("DIR")
+  end,
+  run = function(args)
+    local content = read(args.file)
+    local log = hpl_log.parse(content)
+    local dat, cause = hpl_dat.parse(content)
+    if is_log(log, dat, content) then
+      show(args, inspect_log.document(log), inspect_log.lines(log))
+    elseif dat then
+      local document = inspect_dat.document(dat, detect(), args.from)
+      show(args, document, inspect_dat.lines(document))
+    else
+      refuse(args, content, cause)
+    end
+  end,
+}

@@ -1,0 +1,114 @@
+-- What inspect says of an HPL.dat.
+local dat_advice = require("search.inspect.dat_advice")
+local dat_needs = require("search.inspect.dat_needs")
+local json = require("support.json")
+local rate = require("search.inspect.rate")
+local text = require("support.text")
+
+local inspect_dat = {}
+
+local FACTORIZATIONS = { [0] = "left", "Crout", "right" }
+local STORAGE = { [0] = "transposed", "not transposed" }
+local DEVICES = { [6] = "standard output", [7] = "standard error" }
+local BROADCASTS = {
+  [0] = "one ring",
+  "one ring, modified",
+  "two rings",
+  "two rings, modified",
+  "long",
+  "long, modified",
+}
+
+--- The key, what it sets, and the names of its values.
+---@type { [1]: string, [2]: string, [3]: table<integer, string>? }[]
+local SETTINGS = {
+  { "n", "order of the matrix" },
+  { "nb", "block size" },
+  { "pmap", "order of the ranks", { [0] = "row-major", "column-major" } },
+  { "grids", "process rows x columns" },
+  { "threshold", "limit of the scaled residual" },
+  { "pfact", "factorization of the narrowest panels", FACTORIZATIONS },
+  { "nbmin", "width at which recursion stops" },
+  { "ndiv", "parts a panel is split into" },
+  { "rfact", "recursive factorization", FACTORIZATIONS },
+  { "bcast", "panel broadcast", BROADCASTS },
+  { "depth", "panels of look-ahead" },
+  { "swap", "row swapping", { [0] = "binary exchange", "spread and roll", "mixed" } },
+  { "swap_threshold", "columns above which a mixed swap rolls" },
+  { "l1", "storage of the panel's triangle", STORAGE },
+  { "u", "storage of the row panel", STORAGE },
+  { "equil", "equilibration before the roll", { [0] = "no", "yes" } },
+  { "align", "alignment, in doubles" },
+}
+
+---@param dat HplDat
+---@param machine Machine
+---@param from? string the folder of a tune, for its rate
+---@return table document
+function inspect_dat.document(dat, machine, from)
+  local needs = dat_needs(dat, machine)
+  local assumed, rate_warning = rate.assume(machine, from)
+  local document = {
+    kind = "hpl.dat",
+    tests = needs.tests,
+    ranks = needs.ranks,
+    memory_bytes = needs.memory_bytes,
+    largest_n = needs.largest_n or json.null,
+    time = { seconds = needs.flops / assumed.gflops / 1e9, basis = "predicted", rate = assumed },
+  }
+  for key, value in pairs(dat) do
+    document[key] = value
+  end
+  local warnings = table.move(dat.warnings, 1, #dat.warnings, 1, {})
+  for _, warning in ipairs(dat_advice(dat, needs, machine)) do
+    warnings[#warnings + 1] = warning
+  end
+  warnings[#warnings + 1] = rate_warning
+  document.warnings = warnings
+  return document
+end
+
+---@param setting number|table
+---@param names? table<integer, string>
+---@return string
+local function describe(setting, names)
+  local words = {}
+  for index, value in ipairs(type(setting) == "table" and setting or { setting }) do
+    if type(value) == "table" then
+      words[index] = table.concat(value, " x ")
+    else
+      words[index] = names and ("%d (%s)"):format(value, names[value]) or tostring(value)
+    end
+  end
+  return table.concat(words, ", ")
+end
+
+---@param document table
+---@return string[] lines
+function inspect_dat.lines(document)
+  local lines = { "HPL.dat: " .. document.title, "" }
+  for _, setting in ipairs(SETTINGS) do
+    local key, meaning, names = setting[1], setting[2], setting[3]
+    lines[#lines + 1] = ("  %-15s %-39s %s"):format(
+      key:upper(),
+      meaning,
+      describe(document[key], names)
+    )
+  end
+  local time = document.time
+  local summary = {
+    "",
+    "Output  " .. (DEVICES[document.device] or document.output_file .. ", which HPL overwrites"),
+    "Tests   " .. document.tests,
+    "Ranks   " .. document.ranks,
+    ("Memory  %s over all ranks, for netlib HPL"):format(text.bytes(document.memory_bytes)),
+    ("Time    %s on this machine, predicted at %.1f GFLOP/s"):format(
+      time.seconds < 1 and "under 1 s" or text.duration(time.seconds),
+      time.rate.gflops
+    ),
+    ("        (%s)"):format(time.rate.source),
+  }
+  return table.move(summary, 1, #summary, #lines + 1, lines)
+end
+
+return inspect_dat

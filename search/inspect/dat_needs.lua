@@ -1,0 +1,48 @@
+-- What a whole HPL.dat asks of a machine, worked out without listing its tests.
+local hpl_dat = require("results.hpl_dat")
+local hpl_memory = require("search.models.hpl_memory")
+
+---@class DatNeeds
+---@field tests integer
+---@field ranks integer of the largest grid
+---@field flops number of all tests
+---@field memory_bytes number of the largest test, over all ranks
+---@field largest_n? integer at which every test fits this machine's memory
+
+---@param dat HplDat
+---@param n integer
+---@return number bytes
+local function most_memory(dat, n)
+  local depth = math.max(table.unpack(dat.depth))
+  local most = 0.0
+  for _, grid in ipairs(dat.grids) do
+    for _, nb in ipairs(dat.nb) do
+      local shape = { n = n, nb = nb, p = grid[1], q = grid[2], depth = depth, align = dat.align }
+      most = math.max(most, hpl_memory.netlib(shape))
+    end
+  end
+  return most
+end
+
+---@param dat HplDat
+---@param machine Machine
+---@return DatNeeds
+return function(dat, machine)
+  local tests, ranks, flops = hpl_dat.count(dat), 0, 0.0
+  for _, grid in ipairs(dat.grids) do
+    ranks = math.max(ranks, grid[1] * grid[2])
+  end
+  for _, n in ipairs(dat.n) do
+    flops = flops + tests / #dat.n * (2 / 3 * n ^ 3 + 3 / 2 * n ^ 2)
+  end
+  return {
+    tests = tests,
+    ranks = ranks,
+    flops = flops,
+    memory_bytes = most_memory(dat, math.max(table.unpack(dat.n))),
+    largest_n = machine.memory_bytes
+      and hpl_memory.largest_n(machine.memory_bytes, {}, function(test)
+        return most_memory(dat, test.n)
+      end),
+  }
+end
