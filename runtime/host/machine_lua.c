@@ -1,0 +1,107 @@
+#include "host/bindings.h"
+#include "host/cpu_features.h"
+#include "host/topology.h"
+
+#include <lauxlib.h>
+#include <lua.h>
+#include <stdlib.h>
+
+/* Each setter leaves the field nil for the value that means "none". */
+static void set_text(lua_State *L, const char *field, const char *text) {
+  if (!*text)
+    return;
+  lua_pushstring(L, text);
+  lua_setfield(L, -2, field);
+}
+
+static void set_number(lua_State *L, const char *field, lua_Integer number) {
+  if (number < 0)
+    return;
+  lua_pushinteger(L, number);
+  lua_setfield(L, -2, field);
+}
+
+static void set_bytes(lua_State *L, const char *field, lua_Integer bytes) {
+  set_number(L, field, bytes > 0 ? bytes : -1);
+}
+
+static void set_caches(lua_State *L, const struct topology *topology) {
+  lua_newtable(L);
+  set_bytes(L, "l1", topology->cache_bytes[0]);
+  set_bytes(L, "l2", topology->cache_bytes[1]);
+  set_bytes(L, "l3", topology->cache_bytes[2]);
+  set_bytes(L, "line", topology->line_bytes);
+  lua_setfield(L, -2, "caches");
+}
+
+static void set_cores(lua_State *L, const struct topology *topology) {
+  lua_newtable(L);
+  for (size_t i = 0; i < topology->core_count; i++) {
+    const struct topology_core *core = &topology->cores[i];
+    lua_newtable(L);
+    set_number(L, "cpu", core->cpu);
+    set_number(L, "package", core->package);
+    set_number(L, "l3", core->l3);
+    set_number(L, "numa", core->numa);
+    set_number(L, "memory_node", core->memory_node);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "cores");
+}
+
+static void set_nodes(lua_State *L, const struct topology *topology) {
+  lua_newtable(L);
+  for (size_t i = 0; i < topology->node_count; i++) {
+    lua_newtable(L);
+    set_number(L, "number", topology->nodes[i].number);
+    set_bytes(L, "bytes", topology->nodes[i].bytes);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  lua_setfield(L, -2, "nodes");
+}
+
+static int read_topology(lua_State *L) {
+  struct topology topology;
+  struct error error;
+  if (topology_read(luaL_optstring(L, 1, NULL), &topology, &error) != 0) {
+    lua_pushnil(L);
+    lua_pushstring(L, error.message);
+    return 2;
+  }
+  lua_newtable(L);
+  set_text(L, "host", topology.host);
+  set_text(L, "cpu", topology.cpu);
+  set_text(L, "architecture", topology.architecture);
+  set_caches(L, &topology);
+  set_cores(L, &topology);
+  set_nodes(L, &topology);
+  topology_free(&topology);
+  return 1;
+}
+
+static int read_features(lua_State *L) {
+  const char *names[CPU_FEATURES_MAX];
+  size_t count = cpu_features_read(names);
+  lua_newtable(L);
+  for (size_t i = 0; i < count; i++) {
+    lua_pushstring(L, names[i]);
+    lua_rawseti(L, -2, (lua_Integer)i + 1);
+  }
+  return 1;
+}
+
+static int unset_variable(lua_State *L) {
+  unsetenv(luaL_checkstring(L, 1));
+  return 0;
+}
+
+int luaopen_host_machine(lua_State *L) {
+  static const luaL_Reg functions[] = {
+      {"features", read_features},
+      {"topology", read_topology},
+      {"unset_variable", unset_variable},
+      {NULL, NULL},
+  };
+  luaL_newlib(L, functions);
+  return 1;
+}

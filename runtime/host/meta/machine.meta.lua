@@ -1,0 +1,34 @@
+---@meta host.machine
+-- What hwloc and the CPU say. search.machine.detect makes a Machine of it.
+
+--- Cores of one domain have the same number for it, and nil where there is none.
+---@class TopologyCore
+---@field cpu integer OS number of its lowest usable hardware thread
+---@field public package? integer
+---@field l3? integer
+---@field numa? integer OS number of the NUMA node that it belongs to, which may lack memory
+---@field memory_node integer OS number of the nearest NUMA node with memory
+
+---@class Topology
+---@field host? string
+---@field cpu? string
+---@field architecture? string
+---@field caches {l1: integer?, l2: integer?, l3: integer?, line: integer?}
+---@field cores TopologyCore[] the usable ones, neighbours next to each other
+---@field nodes {number: integer, bytes: integer?}[]
+
+local machine = {}
+
+---@param xml? string hwloc XML; without it, the part of this machine that the process may run on
+---@return Topology?
+---@return string? cause
+function machine.topology(xml) end
+
+---@return string[] names of the vector extensions that this process may use
+function machine.features() end
+
+--- Removes a variable from the environment of this process and its future children.
+---@param name string
+function machine.unset_variable(name) end
+
+return machine

@@ -1,0 +1,150 @@
+#include "host/topology.h"
+
+#include "host/nearest_memory.h"
+
+#include <errno.h>
+#include <hwloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static int load(hwloc_topology_t machine, const char *xml) {
+  if (xml && hwloc_topology_set_xmlbuffer(machine, xml, (int)strlen(xml) + 1) != 0)
+    return -1;
+  return hwloc_topology_load(machine);
+}
+
+/* hwloc aborts or crashes on some damaged files, so a silent copy of this process tries first. */
+static int rehearse(hwloc_topology_t machine, const char *xml) {
+  int survived[2];
+  if (pipe(survived) != 0)
+    return -1;
+  char byte = 0;
+  pid_t copy = fork();
+  if (copy == 0) {
+    close(STDERR_FILENO);
+    setrlimit(RLIMIT_CORE, &(struct rlimit){0});
+    _exit(load(machine, xml) != 0 || write(survived[1], &byte, 1) != 1);
+  }
+  close(survived[1]);
+  ssize_t answered = read(survived[0], &byte, 1);
+  close(survived[0]);
+  if (copy > 0)
+    waitpid(copy, NULL, 0);
+  return answered == 1 ? 0 : -1;
+}
+
+static hwloc_obj_t above(hwloc_topology_t machine, hwloc_obj_type_t type, hwloc_obj_t thread) {
+  return hwloc_get_ancestor_obj_by_type(machine, type, thread);
+}
+
+static int domain_number(hwloc_obj_t domain) {
+  return domain ? (int)domain->logical_index : -1;
+}
+
+static void copy_info(hwloc_obj_t from, const char *name, char *text, size_t size) {
+  for (; from; from = from->parent) {
+    const char *value = hwloc_obj_get_info_by_name(from, name);
+    if (value) {
+      snprintf(text, size, "%s", value);
+      return;
+    }
+  }
+}
+
+static void describe(hwloc_topology_t machine, hwloc_obj_t thread, struct topology *topology) {
+  copy_info(thread, "HostName", topology->host, sizeof topology->host);
+  copy_info(thread, "CPUModel", topology->cpu, sizeof topology->cpu);
+  copy_info(thread, "Architecture", topology->architecture, sizeof topology->architecture);
+  const hwloc_obj_type_t levels[] = {HWLOC_OBJ_L1CACHE, HWLOC_OBJ_L2CACHE, HWLOC_OBJ_L3CACHE};
+  for (size_t level = 0; level < sizeof levels / sizeof *levels; level++) {
+    hwloc_obj_t cache = above(machine, levels[level], thread);
+    if (!cache)
+      continue;
+    topology->cache_bytes[level] = (int64_t)cache->attr->cache.size;
+    if (topology->line_bytes == 0)
+      topology->line_bytes = cache->attr->cache.linesize;
+  }
+}
+
+static int leads_its_core(hwloc_topology_t machine, hwloc_obj_t thread, hwloc_bitmap_t usable) {
+  hwloc_obj_t core = above(machine, HWLOC_OBJ_CORE, thread);
+  hwloc_const_cpuset_t siblings = core ? core->cpuset : thread->cpuset;
+  int cpu = hwloc_bitmap_first(siblings);
+  while (cpu >= 0 && !hwloc_bitmap_isset(usable, (unsigned)cpu))
+    cpu = hwloc_bitmap_next(siblings, cpu);
+  return cpu >= 0 && cpu == (int)thread->os_index;
+}
+
+static void list_cores(hwloc_topology_t machine, hwloc_bitmap_t usable, struct topology *topology) {
+  hwloc_obj_t thread = NULL;
+  while ((thread = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_PU, thread))) {
+    if (!leads_its_core(machine, thread, usable))
+      continue;
+    if (topology->core_count == 0)
+      describe(machine, thread, topology);
+    hwloc_obj_t home = nearest_memory_home(machine, thread);
+    topology->cores[topology->core_count++] = (struct topology_core){
+        .cpu = (int)thread->os_index,
+        .package = domain_number(above(machine, HWLOC_OBJ_PACKAGE, thread)),
+        .l3 = domain_number(above(machine, HWLOC_OBJ_L3CACHE, thread)),
+        .numa = home ? (int)home->os_index : -1,
+        .memory_node = (int)nearest_memory_node(machine, thread)->os_index,
+    };
+  }
+}
+
+static void list_nodes(hwloc_topology_t machine, struct topology *topology) {
+  hwloc_obj_t node = NULL;
+  while ((node = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_NUMANODE, node)))
+    topology->nodes[topology->node_count++] = (struct topology_node){
+        .number = (int)node->os_index,
+        .bytes = (int64_t)node->attr->numanode.local_memory,
+    };
+}
+
+static int survey(hwloc_topology_t machine, const char *xml, hwloc_bitmap_t usable,
+                  struct topology *topology, struct error *error) {
+  if (xml && (rehearse(machine, xml) != 0 || load(machine, xml) != 0))
+    return error_set(error, "hwloc cannot load it; it is damaged or cut short");
+  if (!xml && load(machine, NULL) != 0)
+    return error_set(error, "hwloc cannot read this machine: %s", strerror(errno));
+  /* hwloc leaves out what the cpuset withholds, but not what the affinity mask does. */
+  if (xml || hwloc_get_cpubind(machine, usable, HWLOC_CPUBIND_THREAD) != 0)
+    hwloc_bitmap_copy(usable, hwloc_topology_get_allowed_cpuset(machine));
+
+  topology->cores =
+      calloc(hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU), sizeof *topology->cores);
+  topology->nodes =
+      calloc(hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE), sizeof *topology->nodes);
+  if (!topology->cores || !topology->nodes)
+    return error_set(error, "out of memory");
+  list_nodes(machine, topology);
+  if (topology->node_count > 0)
+    list_cores(machine, usable, topology);
+  return topology->core_count > 0 ? 0 : error_set(error, "the topology has no usable CPU");
+}
+
+int topology_read(const char *xml, struct topology *topology, struct error *error) {
+  *topology = (struct topology){0};
+  hwloc_topology_t machine;
+  if (hwloc_topology_init(&machine) != 0)
+    return error_set(error, "cannot start hwloc: %s", strerror(errno));
+  hwloc_bitmap_t usable = hwloc_bitmap_alloc();
+  int result =
+      usable ? survey(machine, xml, usable, topology, error) : error_set(error, "out of memory");
+  hwloc_bitmap_free(usable);
+  hwloc_topology_destroy(machine);
+  if (result != 0)
+    topology_free(topology);
+  return result;
+}
+
+void topology_free(struct topology *topology) {
+  free(topology->cores);
+  free(topology->nodes);
+  *topology = (struct topology){0};
+}

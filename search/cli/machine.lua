@@ -1,0 +1,129 @@
+-- flopsmith machine: what Flopsmith sees, and the layouts it would try.
+local detect = require("search.machine.detect")
+local json = require("support.json")
+local layouts = require("search.machine.layouts")
+local text = require("support.text")
+
+local RANKS_SHOWN = 4
+
+--- Keys that the JSON always has, as null when unknown.
+local NULLABLE = {
+  "cpu_quota",
+  "isa",
+  "memory_available_bytes",
+  "memory_bytes",
+  "vector_bytes",
+  "vector_registers",
+}
+
+---@param machine Machine
+---@return table
+local function with_nulls(machine)
+  local document = {}
+  for _, key in ipairs(NULLABLE) do
+    document[key] = json.null
+  end
+  for key, value in pairs(machine) do
+    document[key] = value
+  end
+  return document
+end
+
+---@param count integer|string
+---@param noun string
+---@return string
+local function counted(count, noun)
+  return ("%s %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
+---@param machine Machine
+---@return string
+local function vectors(machine)
+  if not machine.isa then
+    return "unknown: a topology file does not say"
+  end
+  local format = "%s, %d registers of %d bits"
+  return format:format(machine.isa, machine.vector_registers, machine.vector_bytes * 8)
+end
+
+---@param machine Machine
+---@return string
+local function caches(machine)
+  local parts = {}
+  for _, level in ipairs({ "l1", "l2", "l3" }) do
+    local bytes = machine.caches[level]
+    parts[#parts + 1] = bytes and level:upper() .. " " .. text.bytes(bytes)
+  end
+  return #parts > 0 and table.concat(parts, ", ") or "unknown"
+end
+
+---@param machine Machine
+---@return string
+local function memory(machine)
+  local total, free = machine.memory_bytes, machine.memory_available_bytes
+  return (total and text.bytes(total) or "unknown size")
+    .. (" in %s"):format(counted(machine.numa_nodes, "NUMA node"))
+    .. (free and (", %s available now"):format(text.bytes(free)) or "")
+end
+
+---@param layout Layout
+---@return string
+local function ranks(layout)
+  local fewest, most, shown = math.maxinteger, 0, {}
+  for index, rank in ipairs(layout.ranks) do
+    fewest, most = math.min(fewest, #rank.cpus), math.max(most, #rank.cpus)
+    shown[index] = index <= RANKS_SHOWN and text.cpu_list(rank.cpus) or nil
+  end
+  return ("%s of %s, on CPUs %s%s"):format(
+    counted(#layout.ranks, "rank"),
+    counted(fewest == most and most or fewest .. " to " .. most, "thread"),
+    table.concat(shown, " | "),
+    #layout.ranks > RANKS_SHOWN and " | ..." or ""
+  )
+end
+
+---@param label string
+---@param value string
+local function show(label, value)
+  io.stdout:write(("%-11s%s\n"):format(label, value))
+end
+
+---@param machine Machine
+local function show_machine(machine)
+  show("Host", machine.host)
+  show("CPU", ("%s (%s)"):format(machine.cpu, machine.architecture))
+  show("Vectors", vectors(machine))
+  local packages = counted(machine.packages, "package")
+  show("Cores", ("%d in %s, on CPUs %s"):format(machine.cores, packages, text.cpu_list(machine.cpus)))
+  show("Caches", caches(machine))
+  show("Memory", memory(machine))
+  io.stdout:write("\nLayouts\n")
+  for _, layout in ipairs(machine.layouts) do
+    local first = layouts.first_like(machine, layout)
+    show("  " .. layout.name, first == layout and ranks(layout) or "same as " .. first.name)
+  end
+end
+
+---@type CliCommand
+return {
+  summary = "Show what Flopsmith sees, and the layouts it would try.",
+  examples = [[
+flopsmith machine
+taskset -c 0-7 flopsmith machine --json
+flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml)]],
+  configure = function(command)
+    command:option("--topology", "Describe the machine in this hwloc XML file."):argname("FILE")
+  end,
+  run = function(args)
+    local machine = detect({ topology = args.topology })
+    if args.json then
+      io.stdout:write(json.encode(with_nulls(machine), { indent = true }), "\n")
+    else
+      show_machine(machine)
+    end
+    io.stdout:flush()
+    for _, warning in ipairs(machine.warnings) do
+      io.stderr:write("flopsmith: warning: ", warning, "\n")
+    end
+  end,
+}

@@ -1,0 +1,93 @@
+-- How much CPU time and memory Linux lets this job use.
+local cgroup = require("search.machine.cgroup")
+local files = require("support.files")
+
+local limits = {}
+
+---@class Limits
+---@field cpu_quota? number in CPUs
+---@field memory_bytes? integer the least of the installed memory and the groups' limits
+---@field memory_available_bytes? integer what could be allocated now, file cache included
+
+---@generic T: number
+---@param a T?
+---@param b T?
+---@return T?
+function limits.least(a, b)
+  return a and b and math.min(a, b) or a or b
+end
+
+--- Nil for a missing file, and for the "max" and "-1" that mean no limit.
+---@param path string
+---@param pattern? string captures the digits; by default, the first word
+---@return integer?
+local function read_number(path, pattern)
+  local digits = ("\n" .. (files.read(path) or "")):match(pattern or "^\n(%d+)")
+  return digits and math.tointeger(tonumber(digits))
+end
+
+---@param path string a file of "name value" lines
+---@param name string
+---@return integer?
+local function read_entry(path, name)
+  return read_number(path, "\n" .. name .. ":?%s+(%d+)")
+end
+
+---@param folder string
+---@return number? cpus
+local function cpu_quota(folder)
+  local time = read_number(folder .. "/cpu.max") or read_number(folder .. "/cpu.cfs_quota_us")
+  local period = read_number(folder .. "/cpu.max", " (%d+)")
+    or read_number(folder .. "/cpu.cfs_period_us")
+  return time and period and period > 0 and time / period or nil
+end
+
+--- Above memory.high a job is throttled, which ruins a measurement as surely as being killed.
+---@param folder string
+---@return integer? bytes
+local function memory_limit(folder)
+  return limits.least(read_number(folder .. "/memory.max"), read_number(folder .. "/memory.high"))
+    or limits.least(
+      read_number(folder .. "/memory.limit_in_bytes"),
+      read_entry(folder .. "/memory.stat", "hierarchical_memory_limit")
+    )
+end
+
+--- The group's use, less the file cache that the kernel would give up.
+---@param folder string
+---@return integer bytes
+local function memory_held(folder)
+  local used = read_number(folder .. "/memory.current")
+    or read_number(folder .. "/memory.usage_in_bytes")
+    or 0
+  local stat = folder .. "/memory.stat"
+  for _, cache in ipairs({ "active_file", "inactive_file" }) do
+    used = used - (read_entry(stat, "total_" .. cache) or read_entry(stat, cache) or 0)
+  end
+  return math.max(used, 0)
+end
+
+---@param root string
+---@param name string
+---@return integer? bytes
+local function meminfo(root, name)
+  local kibibytes = read_entry(root .. "/proc/meminfo", name)
+  return kibibytes and kibibytes * 1024
+end
+
+---@param root string prefix of every path; "" on a running system
+---@return Limits
+function limits.read(root)
+  local quota, memory, available = nil, meminfo(root, "MemTotal"), meminfo(root, "MemAvailable")
+  for _, folder in ipairs(cgroup.folders(root, "cpu")) do
+    quota = limits.least(quota, cpu_quota(folder))
+  end
+  for _, folder in ipairs(cgroup.folders(root, "memory")) do
+    local limit = memory_limit(folder)
+    memory = limits.least(memory, limit)
+    available = limits.least(available, limit and math.max(limit - memory_held(folder), 0))
+  end
+  return { cpu_quota = quota, memory_bytes = memory, memory_available_bytes = available }
+end
+
+return limits

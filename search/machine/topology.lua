@@ -1,0 +1,78 @@
+-- Gets a topology from hwloc, for this machine or from an XML file.
+local failure = require("support.failure")
+local files = require("support.files")
+local probe = require("host.machine")
+
+local topology = {}
+
+local LARGEST_FILE = 64 << 20
+
+--- With any of these hwloc describes some other machine, and binding silently does nothing.
+local IMPOSTORS = {
+  "HWLOC_ALLOW",
+  "HWLOC_CPUID_PATH",
+  "HWLOC_FSROOT",
+  "HWLOC_SYNTHETIC",
+  "HWLOC_THISSYSTEM",
+  "HWLOC_THISSYSTEM_ALLOWED_RESOURCES",
+  "HWLOC_XMLFILE",
+}
+
+--- They are removed for good, since the programs that we start use hwloc too.
+---@return string[] names of those that were set
+local function unset_impostors()
+  local found = {}
+  for _, name in ipairs(IMPOSTORS) do
+    if os.getenv(name) then
+      table.insert(found, name)
+      probe.unset_variable(name)
+    end
+  end
+  return found
+end
+
+---@return Topology
+---@return string[] ignored environment variables that would have changed it
+function topology.of_this_machine()
+  local ignored = unset_impostors()
+  local found, cause = probe.topology()
+  return found or failure.work("%s", cause), ignored
+end
+
+--- hwloc itself gives no reasons.
+---@param xml string
+---@return string? cause
+local function obvious_fault(xml)
+  local version = xml:match('<topology%s+version="(%d+)')
+  if xml == "" then
+    return "it is empty"
+  elseif xml:find("\0", 1, true) then
+    return "it is binary or UTF-16, not plain text"
+  elseif not xml:find("<topology", 1, true) then
+    return "it is not hwloc XML; write one with: lstopo --of xml"
+  elseif version and tonumber(version) > 2 then
+    return "it is in the format of hwloc 3; write it with: lstopo --of v2xml"
+  elseif not xml:find("</topology>", 1, true) then
+    return "it is cut short"
+  end
+  return nil
+end
+
+---@param path string
+---@return Topology
+function topology.from_file(path)
+  local contents, message = files.read(path, LARGEST_FILE)
+  if not contents then
+    return failure.usage("%s", message)
+  end
+  -- hwloc's own parser, used where it lacks libxml2, accepts none of what editors add.
+  local xml = contents:gsub("^\u{FEFF}", ""):gsub("^%s+", ""):gsub("\r", "")
+  unset_impostors()
+  local found, cause = nil, obvious_fault(xml)
+  if not cause then
+    found, cause = probe.topology(xml)
+  end
+  return found or failure.usage("cannot use the topology %s: %s", path, cause)
+end
+
+return topology
