@@ -94,7 +94,10 @@ local function show_machine(machine)
   show("CPU", ("%s (%s)"):format(machine.cpu, machine.architecture))
   show("Vectors", vectors(machine))
   local packages = counted(machine.packages, "package")
-  show("Cores", ("%d in %s, on CPUs %s"):format(machine.cores, packages, text.cpu_list(machine.cpus)))
+  show(
+    "Cores",
+    ("%d in %s, on CPUs %s"):format(machine.cores, packages, text.cpu_list(machine.cpus))
+  )
   show("Caches", caches(machine))
   show("Memory", memory(machine))
   io.stdout:write("\nLayouts\n")

@@ -5,7 +5,7 @@ local text = require("support.text")
 local version = require("support.version")
 
 --- Each is the module search.cli.NAME.
-local COMMANDS = { "machine" }
+local COMMANDS = { "machine", "inspect" }
 
 ---@class CliCommand
 ---@field summary string

@@ -81,7 +81,12 @@ local function describe(found, cores)
     cpu = found.cpu and found.cpu:match("^%s*(.-)%s*$") or "unknown",
     architecture = found.architecture or "unknown",
     features = {},
-    caches = { l1 = caches.l1, l2 = caches.l2, l3 = caches.l3, line = caches.line or USUAL_LINE_BYTES },
+    caches = {
+      l1 = caches.l1,
+      l2 = caches.l2,
+      l3 = caches.l3,
+      line = caches.line or USUAL_LINE_BYTES,
+    },
     packages = #layouts.find(placed, "package").ranks,
     numa_nodes = #found.nodes,
     cores = #cores,

@@ -10,7 +10,12 @@ local isa = {}
 --- Best first. The last needs nothing, and assumes what SSE2 has.
 ---@type Isa[]
 local ISAS = {
-  { name = "avx512", needs = { "avx512f", "avx2", "fma" }, vector_bytes = 64, vector_registers = 32 },
+  {
+    name = "avx512",
+    needs = { "avx512f", "avx2", "fma" },
+    vector_bytes = 64,
+    vector_registers = 32,
+  },
   { name = "avx2", needs = { "avx2", "fma" }, vector_bytes = 32, vector_registers = 16 },
   { name = "neon", needs = { "asimd" }, vector_bytes = 16, vector_registers = 32 },
   { name = "portable", needs = {}, vector_bytes = 16, vector_registers = 16 },

@@ -68,4 +68,32 @@ function cli.shared(relative)
   return files.kind(path) and path or nil
 end
 
+--- Whether a process exists and is not a zombie.
+function cli.is_alive(pid)
+  local stat = files.read(("/proc/%d/stat"):format(pid))
+  return stat ~= nil and stat:match(".*%) (%a)") ~= "Z"
+end
+
+--- A copy of the executable whose share folder has these modules (path -> source) replaced.
+function cli.program_with(modules, folder_name)
+  local prefix = cli.scratch() .. "/" .. (folder_name or "copy")
+  assert(files.make_directory(prefix .. "/bin"))
+  assert(cli.exec({ "cp", cli.program, prefix .. "/bin" }).code == 0)
+  assert(cli.exec({ "cp", "-R", files.dirname(host.share_dir), prefix }).code == 0)
+  for path, source in pairs(modules) do
+    files.write(prefix .. "/share/flopsmith/" .. path, source)
+  end
+  return prefix .. "/bin/flopsmith"
+end
+
+--- A copy of the executable whose `machine` command runs this Lua instead.
+function cli.program_running(body)
+  return cli.program_with({
+    ["search/cli/machine.lua"] = ([[
+      local host, files = require("host"), require("support.files")
+      return { summary = "", examples = "", configure = function() end, run = function() %s end }
+    ]]):format(body),
+  })
+end
+
 return cli
