@@ -7,7 +7,10 @@ C_FILES = $(C_SOURCES) $(call sources,*.h)
 LUA_FILES = $(call sources,*.lua)
 SHELL_FILES = .ci/run $(call sources,*.sh)
 
-tool = $(firstword $(wildcard $(BUILD)/tools/bin/$1) $1)
+STYLUA = NODE_PATH=$(BUILD)/tools/node_modules node scripts/stylua.cjs
+# The program itself: conda's wrapper script fails in a folder with a quote in its name.
+LANGUAGE_SERVER = $(firstword \
+  $(wildcard $(BUILD)/tools/conda/libexec/*/bin/lua-language-server) lua-language-server)
 
 # Open MPI and MPICH both answer -show. Their headers, like Lua's, are not ours to lint.
 TIDY_CFLAGS = -std=c11 -Wall -Wextra -fopenmp -Iruntime -D_GNU_SOURCE $(CPPFLAGS) \
@@ -20,13 +23,13 @@ check-style: $(STYLE_CHECKS)
 
 check-format:
 	@clang-format --dry-run --Werror $(C_FILES)
-	@$(call tool,stylua) --check $(LUA_FILES)
+	@$(STYLUA) --check $(LUA_FILES)
 
 check-lua:
-	@luacheck --quiet $(LUA_FILES)
+	@luacheck --quiet --no-color $(LUA_FILES)
 
 check-types:
-	@$(call tool,lua-language-server) --check=. --checklevel=Warning \
+	@$(LANGUAGE_SERVER) --check=. --checklevel=Warning \
 	  --logpath=$(BUILD)/lint/log --metapath=$(BUILD)/lint/meta
 
 check-shell:
@@ -37,4 +40,4 @@ $(TIDY_CHECKS): tidy/%: $(EMBEDDED_LUA)
 
 apply-format:
 	@clang-format -i $(C_FILES)
-	@$(call tool,stylua) $(LUA_FILES)
+	@$(STYLUA) $(LUA_FILES)

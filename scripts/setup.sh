@@ -6,7 +6,8 @@ set -eu
 here=$(dirname "$0")
 tools=${BUILD:-build}/tools
 # Linters that Debian does not package. Other versions format and warn differently.
-conda_linters="stylua=2.5.2 lua-language-server=3.17.1"
+language_server=lua-language-server=3.17.1
+stylua=@johnnymorganz/stylua@2.5.2
 
 say() { echo "setup: $*" >&2; }
 have() { command -v "$1" >/dev/null 2>&1; }
@@ -93,23 +94,23 @@ explain_missing() {
   } >&2
 }
 
-install_conda_linters() {
-  wanted=''
-  for linter in $conda_linters; do
-    have "${linter%=*}" || [ -x "$tools/bin/${linter%=*}" ] || wanted=yes
-  done
-  [ -n "$wanted" ] || return 0
+install_language_server() {
+  if have lua-language-server || [ -x "$tools/conda/bin/lua-language-server" ]; then return; fi
   if ! have micromamba; then
-    say "the linters need micromamba, to install $conda_linters from conda-forge;"
-    say "install micromamba, or put those programs on PATH"
+    say "micromamba is needed to install $language_server from conda-forge;"
+    say "install micromamba, or put lua-language-server on PATH"
     exit 1
   fi
-  say "installing $conda_linters into $tools"
+  say "installing $language_server into $tools/conda"
   mkdir -p "$tools"
-  prefix=$(cd "$tools" && pwd)
-  rm -rf "$tools"
-  # shellcheck disable=SC2086 # a list of package names
-  micromamba create --yes --quiet --prefix "$prefix" --channel conda-forge $conda_linters >&2
+  micromamba create --yes --quiet --prefix "$(cd "$tools" && pwd)/conda" \
+    --channel conda-forge "$language_server" >&2
+}
+
+install_stylua() {
+  if [ -d "$tools/node_modules/${stylua%@*}" ]; then return; fi
+  say "installing $stylua into $tools"
+  npm install --prefix "$tools" --no-save --ignore-scripts --no-audit --no-fund "$stylua" >&2
 }
 
 for group in "${@:-}"; do
@@ -128,4 +129,8 @@ if [ -n "$debian" ] && ! install_debian_packages; then
   [ -z "$essential" ] || exit 1
   say "carrying on, since the work can start without them"
 fi
-case " $* " in *" lint "*) install_conda_linters ;; esac
+case " $* " in *" lint "*)
+  install_language_server
+  install_stylua
+  ;;
+esac

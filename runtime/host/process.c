@@ -22,8 +22,8 @@ enum { OUTPUT, ERRORS, LIFELINE, CHANNELS };
 
 /* A place for one running command. */
 struct slot {
-  struct outcome *outcome; /* null while free */
-  pid_t supervisor;
+  pid_t supervisor; /* 0 while free */
+  struct outcome *outcome;
   struct pollfd *channels; /* CHANNELS of them; a closed one has fd -1 */
 };
 
@@ -48,10 +48,11 @@ static int launch(struct slot *slot, const struct command *command) {
   int ends[CHANNELS][2] = {{-1, -1}, {-1, -1}, {-1, -1}};
   bool connected = pipe2(ends[OUTPUT], O_CLOEXEC) == 0 && pipe2(ends[ERRORS], O_CLOEXEC) == 0 &&
                    socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends[LIFELINE]) == 0;
-  slot->supervisor = connected ? fork() : -1;
-  if (slot->supervisor == 0)
+  pid_t supervisor = connected ? fork() : -1;
+  if (supervisor == 0)
     supervisor_main(command, ends[OUTPUT][1], ends[ERRORS][1], ends[LIFELINE][1]);
-  int cause = slot->supervisor < 0 ? errno : 0;
+  int cause = supervisor < 0 ? errno : 0;
+  slot->supervisor = cause ? 0 : supervisor;
   for (int channel = 0; channel < CHANNELS; channel++) {
     close_channel(&ends[channel][1]);
     if (cause)
@@ -88,7 +89,7 @@ static void start_next(struct pool *pool, struct slot *slot) {
 
 static void fill_slots(struct pool *pool) {
   for (size_t i = 0; i < pool->size; i++)
-    while (!pool->slots[i].outcome && pool->started < pool->batch->count)
+    while (!pool->slots[i].supervisor && pool->started < pool->batch->count)
       start_next(pool, &pool->slots[i]);
 }
 
@@ -122,7 +123,7 @@ static void finish(struct slot *slot) {
   waitpid(slot->supervisor, NULL, 0);
   drain(&slot->channels[OUTPUT], &outcome->output);
   drain(&slot->channels[ERRORS], &outcome->errors);
-  slot->outcome = NULL;
+  slot->supervisor = 0;
 }
 
 static void serve_slots(struct pool *pool, double until) {
@@ -130,7 +131,7 @@ static void serve_slots(struct pool *pool, double until) {
   if (poll(pool->channels, pool->size * CHANNELS, milliseconds) <= 0)
     return;
   for (struct slot *slot = pool->slots; slot < pool->slots + pool->size; slot++) {
-    if (!slot->outcome)
+    if (!slot->supervisor)
       continue;
     if (slot->channels[OUTPUT].revents)
       read_some(&slot->channels[OUTPUT], &slot->outcome->output);
@@ -146,7 +147,7 @@ static void serve_slots(struct pool *pool, double until) {
 static void stop(struct pool *pool) {
   pool->stopping = true;
   for (size_t i = 0; i < pool->size; i++)
-    if (pool->slots[i].outcome)
+    if (pool->slots[i].supervisor)
       shutdown(pool->slots[i].channels[LIFELINE].fd, SHUT_WR);
 }
 

@@ -116,15 +116,16 @@ static int survey(hwloc_topology_t machine, const char *xml, hwloc_bitmap_t usab
   if (xml || hwloc_get_cpubind(machine, usable, HWLOC_CPUBIND_THREAD) != 0)
     hwloc_bitmap_copy(usable, hwloc_topology_get_allowed_cpuset(machine));
 
-  topology->cores =
-      calloc(hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU), sizeof *topology->cores);
-  topology->nodes =
-      calloc(hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE), sizeof *topology->nodes);
+  int threads = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU);
+  int nodes = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_NUMANODE);
+  if (threads <= 0 || nodes <= 0)
+    return error_set(error, "the topology has no CPU or no NUMA node");
+  topology->cores = calloc(threads, sizeof *topology->cores);
+  topology->nodes = calloc(nodes, sizeof *topology->nodes);
   if (!topology->cores || !topology->nodes)
     return error_set(error, "out of memory");
   list_nodes(machine, topology);
-  if (topology->node_count > 0)
-    list_cores(machine, usable, topology);
+  list_cores(machine, usable, topology);
   return topology->core_count > 0 ? 0 : error_set(error, "the topology has no usable CPU");
 }
 

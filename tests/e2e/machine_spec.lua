@@ -48,7 +48,11 @@ describe("flopsmith machine", function()
     if cli.json({ "machine" }).architecture ~= "x86_64" or not files.which("qemu-x86_64") then
       return pending("needs qemu-x86_64 on x86")
     end
-    for model, isa in pairs({ qemu64 = "portable", Haswell = "avx2", ["Haswell,-xsave"] = "portable" }) do
+    for model, isa in pairs({
+      qemu64 = "portable",
+      Haswell = "avx2",
+      ["Haswell,-xsave"] = "portable",
+    }) do
       assert.equal(isa, cli.json({ "machine" }, { prefix = { "qemu-x86_64", "-cpu", model } }).isa)
     end
   end)

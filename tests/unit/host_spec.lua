@@ -43,7 +43,8 @@ describe("host.run", function()
   end)
 
   it("says why a command could not start", function()
-    local outcomes = host.run({ { argv = { "no-such-program" } }, shell(":", { cwd = "/no/such" }) })
+    local outcomes =
+      host.run({ { argv = { "no-such-program" } }, shell(":", { cwd = "/no/such" }) })
     assert.same({ "unstartable", "unstartable" }, { outcomes[1].status, outcomes[2].status })
     assert.matches("no-such-program: No such file", outcomes[1].stderr, 1, true)
     assert.matches("/no/such: No such file", outcomes[2].stderr, 1, true)

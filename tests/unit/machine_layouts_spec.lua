@@ -37,7 +37,8 @@ describe("layouts of made-up machines", function()
 
       -- hwloc sorts siblings by their CPU numbers, so ranks are compared by their first CPU.
       local per_node = l3s * cores
-      local sizes = { core = 1, l3 = cores, numa = per_node, package = nodes * per_node, node = total }
+      local sizes =
+        { core = 1, l3 = cores, numa = per_node, package = nodes * per_node, node = total }
       for name, size in pairs(sizes) do
         local expected, found = {}, {}
         for first = 0, total - 1, size do

@@ -34,7 +34,10 @@ describe("a job's limits", function()
       ["cg/slurm/job/step/memory.max"] = "max\n",
       ["cg/slurm/other/memory.max"] = GIB,
     })
-    assert.same({ cpu_quota = 2.5, memory_bytes = 8 * GIB, memory_available_bytes = 6 * GIB }, found)
+    assert.same(
+      { cpu_quota = 2.5, memory_bytes = 8 * GIB, memory_available_bytes = 6 * GIB },
+      found
+    )
   end)
 
   it("include memory.high at the root of a container's namespace", function()
@@ -62,7 +65,10 @@ describe("a job's limits", function()
       ["v1/memory/job/memory.usage_in_bytes"] = 3 * GIB,
       ["v1/memory/job/memory.stat"] = ("inactive_file 5\ntotal_inactive_file %d\n"):format(GIB),
     })
-    assert.same({ cpu_quota = 0.5, memory_bytes = 4 * GIB, memory_available_bytes = 2 * GIB }, found)
+    assert.same(
+      { cpu_quota = 0.5, memory_bytes = 4 * GIB, memory_available_bytes = 2 * GIB },
+      found
+    )
   end)
 
   it("include a hidden version 1 ancestor's, and none that says unlimited", function()
