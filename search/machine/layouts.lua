@@ -124,12 +124,11 @@ end
 ---@param name string
 ---@return Layout
 function layouts.find(machine, name)
+  local by_name = {}
   for _, layout in ipairs(machine.layouts) do
-    if layout.name == name:lower() then
-      return layout
-    end
+    by_name[layout.name] = layout
   end
-  return failure.usage("%s", text.unknown("layout", name, layouts.names))
+  return by_name[name:lower()] or failure.usage("%s", text.unknown("layout", name, layouts.names))
 end
 
 return layouts

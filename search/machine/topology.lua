@@ -62,9 +62,7 @@ end
 ---@return Topology
 function topology.from_file(path)
   local contents, message = files.read(path, LARGEST_FILE)
-  if not contents then
-    return failure.usage("%s", message)
-  end
+  contents = contents or failure.usage("%s", message)
   -- hwloc's own parser, used where it lacks libxml2, accepts none of what editors add.
   local xml = contents:gsub("^\u{FEFF}", ""):gsub("^%s+", ""):gsub("\r", "")
   unset_impostors()
