@@ -125,6 +125,9 @@ static int survey(hwloc_topology_t machine, const char *xml, hwloc_bitmap_t usab
   if (!topology->cores || !topology->nodes)
     return error_set(error, "out of memory");
   list_nodes(machine, topology);
+  for (size_t i = 0; i < topology->node_count; i++)
+    if (topology->nodes[i].number < 0)
+      return error_set(error, "a NUMA node has no number (os_index)");
   list_cores(machine, usable, topology);
   return topology->core_count > 0 ? 0 : error_set(error, "the topology has no usable CPU");
 }

@@ -130,6 +130,7 @@ describe("flopsmith machine", function()
       [saved("<html></html>")] = "not hwloc XML",
       [saved(xml:sub(1, #xml // 2))] = "cut short",
       [saved((xml:gsub('topology version="2.0"', 'topology version="3.0"')))] = "v2xml",
+      [saved((xml:gsub('(type="NUMANode") os_index="1"', "%1")))] = "no number",
       [saved((xml:gsub('type="Core"', 'type="Crumb"')))] = "damaged",
       [saved((xml:gsub(' complete_cpuset="[^"]*"', "")))] = "damaged",
     }
