@@ -1,0 +1,50 @@
+-- The instruction sets that kernels are generated for.
+local isa = {}
+
+---@class Isa
+---@field bytes integer size of one vector
+---@field registers integer vector registers
+---@field flags string[] by feature, because -march=native fails on CPUs newer than the compiler
+---@field x86? boolean
+---@field includes table<string, boolean> what a CPU with this set also runs
+
+---@type table<string, Isa>
+isa.sets = {
+  avx512 = {
+    bytes = 64,
+    registers = 32,
+    flags = { "-mavx512f", "-mavx2", "-mfma", "-mprefer-vector-width=512" },
+    x86 = true,
+    includes = { avx2 = true, portable = true },
+  },
+  avx2 = {
+    bytes = 32,
+    registers = 16,
+    flags = { "-mavx2", "-mfma" },
+    x86 = true,
+    includes = { portable = true },
+  },
+  neon = { bytes = 16, registers = 32, flags = {}, includes = { portable = true } },
+  portable = { bytes = 16, registers = 16, flags = {}, includes = {} },
+}
+
+isa.names = { "avx512", "avx2", "neon", "portable" }
+
+isa.element_bytes = { double = 8, float = 4 }
+
+---@param name string
+---@param element "double"|"float"
+---@return integer elements in one vector
+function isa.lanes(name, element)
+  return isa.sets[name].bytes // isa.element_bytes[element]
+end
+
+--- Whether a CPU whose widest set is `widest` runs `name`.
+---@param widest string
+---@param name string
+---@return boolean
+function isa.runs(widest, name)
+  return name == widest or isa.sets[widest].includes[name] == true
+end
+
+return isa

@@ -1,0 +1,88 @@
+-- Strict templates. A line that starts with % is Lua; {{expression}} is replaced by its value.
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+
+local template = {}
+
+local BUILT_INS = { ipairs = ipairs, math = math, string = string, table = table }
+
+---@param line string
+---@return string lua one line, so that Lua's line numbers are the template's
+local function translate(line)
+  if line:sub(1, 1) == "%" then
+    return line:sub(2)
+  end
+  local pieces, position = {}, 1
+  for start, expression, after in line:gmatch("(){{(.-)}}()") do
+    pieces[#pieces + 1] = ("_put(%q)"):format(line:sub(position, start - 1))
+    pieces[#pieces + 1] = ("_put((%s), %q)"):format(expression, expression)
+    position = after
+  end
+  pieces[#pieces + 1] = ("_put(%q) _put('\\n')"):format(line:sub(position))
+  return ";" .. table.concat(pieces, " ")
+end
+
+---@param text string
+---@param name string
+---@param scope table
+local function execute(text, name, scope)
+  local lines = {}
+  for line in (text:gsub("\r?\n$", "") .. "\n"):gmatch("(.-)\r?\n") do
+    lines[#lines + 1] = translate(line)
+  end
+  local chunk, message = load(table.concat(lines, "\n"), "=" .. name, "t", scope)
+  if not chunk then
+    error(message, 0)
+  end
+  chunk()
+end
+
+---@param name string
+---@return string
+local function read(name)
+  local text, message = files.read(host.share_dir .. "/templates/" .. name)
+  return text or error(message, 0)
+end
+
+--- Renders a template given as text. `include(name)` inserts a built-in one, with the same values.
+---@param text string
+---@param name string for messages
+---@param values table<string, any>
+---@return string
+function template.render_text(text, name, values)
+  local output, scope = {}, {}
+  function scope._put(value, expression)
+    if type(value) ~= "string" and type(value) ~= "number" then
+      error(("{{%s}} is %s, not text or a number"):format(expression, tostring(value)), 2)
+    end
+    output[#output + 1] = value
+  end
+  function scope.include(other)
+    execute(read(other), other, scope)
+  end
+  setmetatable(scope, {
+    __index = function(_, key)
+      local value = values[key]
+      if value == nil then
+        value = BUILT_INS[key] or error(("undefined name '%s'"):format(key), 2)
+      end
+      return value
+    end,
+  })
+  local ok, message = pcall(execute, text, name, scope)
+  if not ok then
+    failure.work("template %s", tostring(message))
+  end
+  return table.concat(output)
+end
+
+--- Renders a built-in template.
+---@param name string relative to templates/
+---@param values table<string, any>
+---@return string
+function template.render(name, values)
+  return template.render_text(read(name), name, values)
+end
+
+return template

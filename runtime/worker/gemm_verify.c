@@ -1,0 +1,84 @@
+#include "worker/gemm_call.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+enum { SMALL_CASES = 160, LARGEST_SMALL_SIZE = 70 };
+
+gemm_function dgemm_, sgemm_;
+
+static void fill_with_nan(struct values values, int rows, int ld) {
+  for (int64_t i = 0; i < values.count; i++)
+    if (i % ld < rows)
+      values_set(values, i, NAN);
+}
+
+/* The rows between m and ldc must come back untouched, so they get no tolerance. */
+static enum verdict compare(const struct gemm_call *call, struct values expected,
+                            struct error *error) {
+  const double tolerance =
+      values_epsilon(expected) * 4 * (fabs(call->alpha) * (call->k + 1) + fabs(call->beta));
+  for (int64_t j = 0; j < call->n; j++)
+    for (int64_t i = 0; i < call->ldc; i++) {
+      const double got = values_get(call->c, j * call->ldc + i);
+      const double right = values_get(expected, j * call->ldc + i);
+      if (!(fabs(got - right) <= (i < call->m ? tolerance : 0))) {
+        error_set(error,
+                  "C(%ld, %ld) is %.17g, not %.17g, for %c%c m=%d n=%d k=%d ldc=%d alpha=%g "
+                  "beta=%g",
+                  (long)i, (long)j, got, right, call->transa, call->transb, call->m, call->n,
+                  call->k, call->ldc, call->alpha, call->beta);
+        return VERDICT_WRONG;
+      }
+    }
+  return VERDICT_OK;
+}
+
+static enum verdict check(const struct job *job, gemm_function *gemm, struct gemm_call call,
+                          int number, struct error *error) {
+  struct gemm_call reference = call;
+  const int padding = number % 3 * 5;
+  enum verdict verdict = VERDICT_MEMORY;
+  if (gemm_call_fill(&call, padding, job->is_float, job->seed + number, error) == 0 &&
+      gemm_call_fill(&reference, padding, job->is_float, job->seed + number, error) == 0) {
+    if (call.beta == 0)
+      fill_with_nan(call.c, call.m, call.ldc);
+    if (call.alpha == 0)
+      fill_with_nan(call.a, call.lda, call.lda);
+    gemm_call_make(&call, gemm);
+    gemm_call_make(&reference, job->is_float ? sgemm_ : dgemm_);
+    verdict = compare(&call, reference.c, error);
+  }
+  gemm_call_free(&call);
+  gemm_call_free(&reference);
+  return verdict;
+}
+
+/* Consecutive numbers go through every pair of transposes, then every beta, then every alpha. */
+static struct gemm_call numbered_call(struct shape shape, int number) {
+  static const double alphas[] = {0.75, -1, 1, -2.5, 0}, betas[] = {1, 0, -0.5};
+  return (struct gemm_call){.transa = "NT"[number % 2],
+                            .transb = "NT"[number / 2 % 2],
+                            .m = (int)shape.m,
+                            .n = (int)shape.n,
+                            .k = (int)shape.k,
+                            .alpha = alphas[number / 12 % 5],
+                            .beta = betas[number / 4 % 3]};
+}
+
+static int64_t small_size(uint64_t seed, int index) {
+  return (int64_t)(random_bits(seed, index) % (LARGEST_SMALL_SIZE + 1));
+}
+
+enum verdict gemm_verify(const struct job *job, gemm_function *gemm, struct error *error) {
+  enum verdict verdict = VERDICT_OK;
+  for (int i = 0; i < SMALL_CASES && verdict == VERDICT_OK; i++) {
+    const struct shape shape = {small_size(job->seed, 3 * i), small_size(job->seed, 3 * i + 1),
+                                small_size(job->seed, 3 * i + 2)};
+    verdict = check(job, gemm, numbered_call(shape, i), i, error);
+  }
+  /* Large shapes cost more, so each gets NN with beta = 0 and TT with a general beta. */
+  for (int i = 0; i < 2 * job->checked.count && verdict == VERDICT_OK; i++)
+    verdict = check(job, gemm, numbered_call(job->checked.items[i / 2], i % 2 ? 11 : 4), i, error);
+  return verdict;
+}

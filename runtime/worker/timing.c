@@ -1,0 +1,24 @@
+#include "worker/timing.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+
+int64_t time_samples(const struct job *job, int shape, double flops, repeat_function *repeat,
+                     void *context) {
+  repeat(context, 1);
+  int64_t total = 1, repeats = 1;
+  for (int sample = 0; sample < job->samples;) {
+    const double start = omp_get_wtime();
+    repeat(context, repeats);
+    const double seconds = omp_get_wtime() - start;
+    total += repeats;
+    if (seconds < job->sample_seconds) {
+      repeats = (int64_t)ceil((double)repeats * fmin(1.2 * job->sample_seconds / seconds, 16));
+    } else {
+      printf("rate %d %.9g\n", shape + 1, flops * (double)repeats / seconds / 1e9);
+      sample++;
+    }
+  }
+  return total;
+}

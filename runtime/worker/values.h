@@ -1,0 +1,39 @@
+#ifndef FLOPSMITH_WORKER_VALUES_H
+#define FLOPSMITH_WORKER_VALUES_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* An array of floats or of doubles, so that one verifier serves both. */
+struct values {
+  void *data;
+  int64_t count;
+  bool is_float;
+};
+
+/* Random numbers in [-0.5, 0.5) that depend only on the seed. `data` is NULL without memory. */
+struct values values_random(int64_t count, bool is_float, uint64_t seed);
+
+uint64_t random_bits(uint64_t seed, uint64_t index);
+
+static inline size_t values_bytes(struct values values) {
+  return (size_t)values.count * (values.is_float ? sizeof(float) : sizeof(double));
+}
+
+static inline double values_epsilon(struct values values) {
+  return values.is_float ? 0x1p-24 : 0x1p-53;
+}
+
+static inline double values_get(struct values values, int64_t index) {
+  return values.is_float ? ((float *)values.data)[index] : ((double *)values.data)[index];
+}
+
+static inline void values_set(struct values values, int64_t index, double value) {
+  if (values.is_float)
+    ((float *)values.data)[index] = (float)value;
+  else
+    ((double *)values.data)[index] = value;
+}
+
+#endif

@@ -1,0 +1,139 @@
+-- The few table operations that Lua lacks.
+local tables = {}
+
+--- A new table with the fields of all the given ones; later ones win.
+---@param ... table
+---@return table
+function tables.merge(...)
+  local merged = {}
+  for _, fields in ipairs({ ... }) do
+    for name, value in pairs(fields) do
+      merged[name] = value
+    end
+  end
+  return merged
+end
+
+--- A new list with the items of all the given ones.
+---@param ... any[]
+---@return any[]
+function tables.join(...)
+  local joined = {}
+  for _, list in ipairs({ ... }) do
+    table.move(list, 1, #list, #joined + 1, joined)
+  end
+  return joined
+end
+
+--- Items for which the function returns nil are left out.
+---@param list any[]
+---@param transform fun(item: any): any
+---@return any[]
+function tables.map(list, transform)
+  local mapped = {}
+  for _, item in ipairs(list) do
+    mapped[#mapped + 1] = transform(item)
+  end
+  return mapped
+end
+
+---@param list any[]
+---@param keep fun(item: any): any
+---@return any[]
+function tables.filter(list, keep)
+  return tables.map(list, function(item)
+    return keep(item) and item or nil
+  end)
+end
+
+---@param records table[]
+---@param name any
+---@return any[]
+function tables.field(records, name)
+  return tables.map(records, function(record)
+    return record[name]
+  end)
+end
+
+---@param list any[]
+---@param count integer
+---@return any[]
+function tables.first(list, count)
+  return table.move(list, 1, math.min(count, #list), 1, {})
+end
+
+---@param list any[]
+---@param item any
+---@return integer?
+function tables.index(list, item)
+  for index, candidate in ipairs(list) do
+    if candidate == item then
+      return index
+    end
+  end
+  return nil
+end
+
+--- Keeps the first of the items that are equal, or whose keys are.
+---@param list any[]
+---@param key? fun(item: any): any
+---@return any[]
+function tables.distinct(list, key)
+  local seen = {}
+  return tables.filter(list, function(item)
+    local name = key and key(item) or item
+    local is_new = not seen[name]
+    seen[name] = true
+    return is_new
+  end)
+end
+
+--- A new list, highest score first; equals keep their order.
+---@param list any[]
+---@param score fun(item: any): number
+---@return any[]
+function tables.ranked(list, score)
+  local entries = {}
+  for index, item in ipairs(list) do
+    entries[index] = { item = item, score = score(item), index = index }
+  end
+  table.sort(entries, function(a, b)
+    return a.score > b.score or a.score == b.score and a.index < b.index
+  end)
+  return tables.field(entries, "item")
+end
+
+---@param fields table
+---@return any[] keys sorted
+function tables.keys(fields)
+  local keys = {}
+  for key in pairs(fields) do
+    keys[#keys + 1] = key
+  end
+  table.sort(keys)
+  return keys
+end
+
+---@param first integer
+---@param last integer
+---@param step? integer
+---@return integer[]
+function tables.range(first, last, step)
+  local values = {}
+  for value = first, last, step or 1 do
+    values[#values + 1] = value
+  end
+  return values
+end
+
+--- The fields in order, as "kc=256 mr=8".
+---@param fields table<string, any>
+---@return string
+function tables.describe(fields)
+  local words = tables.map(tables.keys(fields), function(name)
+    return name .. "=" .. tostring(fields[name])
+  end)
+  return table.concat(words, " ")
+end
+
+return tables
