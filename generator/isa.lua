@@ -1,9 +1,12 @@
 -- The instruction sets that kernels are generated for.
+local tables = require("support.tables")
+
 local isa = {}
 
 ---@class Isa
 ---@field bytes integer size of one vector
 ---@field registers integer vector registers
+---@field needs string[] the CPU's feature flags; model numbers go out of date
 ---@field flags string[] by feature, because -march=native fails on CPUs newer than the compiler
 ---@field x86? boolean
 ---@field includes table<string, boolean> what a CPU with this set also runs
@@ -13,6 +16,7 @@ isa.sets = {
   avx512 = {
     bytes = 64,
     registers = 32,
+    needs = { "avx512f", "avx2", "fma" },
     flags = { "-mavx512f", "-mavx2", "-mfma", "-mprefer-vector-width=512" },
     x86 = true,
     includes = { avx2 = true, portable = true },
@@ -20,14 +24,16 @@ isa.sets = {
   avx2 = {
     bytes = 32,
     registers = 16,
+    needs = { "avx2", "fma" },
     flags = { "-mavx2", "-mfma" },
     x86 = true,
     includes = { portable = true },
   },
-  neon = { bytes = 16, registers = 32, flags = {}, includes = { portable = true } },
-  portable = { bytes = 16, registers = 16, flags = {}, includes = {} },
+  neon = { bytes = 16, registers = 32, needs = { "asimd" }, flags = {}, includes = { portable = true } },
+  portable = { bytes = 16, registers = 16, needs = {}, flags = {}, includes = {} },
 }
 
+--- Widest first.
 isa.names = { "avx512", "avx2", "neon", "portable" }
 
 isa.element_bytes = { double = 8, float = 4 }
@@ -37,6 +43,18 @@ isa.element_bytes = { double = 8, float = 4 }
 ---@return integer elements in one vector
 function isa.lanes(name, element)
   return isa.sets[name].bytes // isa.element_bytes[element]
+end
+
+--- The widest set that a CPU with these feature flags runs.
+---@param features string[]
+---@return string
+function isa.best(features)
+  return tables.filter(isa.names, function(name)
+    local needs = isa.sets[name].needs
+    return #needs == #tables.filter(needs, function(feature)
+      return tables.index(features, feature)
+    end)
+  end)[1]
 end
 
 --- Whether a CPU whose widest set is `widest` runs `name`.

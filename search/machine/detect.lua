@@ -1,6 +1,6 @@
 -- Describes the part of a machine that this job may use.
 local host = require("host")
-local isa = require("search.machine.isa")
+local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local limits = require("search.machine.limits")
 local probe = require("host.machine")
@@ -103,9 +103,9 @@ end
 local function add_isa(machine)
   machine.features = probe.features()
   table.sort(machine.features)
-  local best = isa.best(machine.features)
-  machine.isa = best.name
-  machine.vector_bytes, machine.vector_registers = best.vector_bytes, best.vector_registers
+  machine.isa = isa.best(machine.features)
+  local set = isa.sets[machine.isa]
+  machine.vector_bytes, machine.vector_registers = set.bytes, set.registers
 end
 
 ---@return Machine
