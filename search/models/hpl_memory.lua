@@ -12,6 +12,7 @@ local DOUBLE_BYTES = 8
 ---@field q integer
 ---@field depth integer
 ---@field align? integer 8 if absent
+---@field threads? integer of each rank; 1 if absent
 
 --- A multiple of the alignment that is not a power of two.
 ---@param rows integer
@@ -53,6 +54,34 @@ end
 function hpl_memory.netlib(test)
   local bytes = DOUBLE_BYTES * (matrix_doubles(test) + panel_doubles(test))
   return math.tointeger(bytes) or bytes
+end
+
+-- As in runtime/hpl/solver.c. The padding depends on the kernel; this covers the usual tiles.
+local SECTION_COLUMNS, SCRATCH_ROWS, TILE_PADDING = 2048, 240, 16
+
+---@param test HplShape
+---@param nb integer
+---@return number doubles that each rank of the built-in solver holds whatever its number of rows
+local function workspace_doubles(test, nb)
+  local blocks = (test.n + nb - 1) // nb + 1
+  local section = math.min(math.max(SECTION_COLUMNS // nb, 1), (blocks + test.q - 1) // test.q)
+  local upper = section * (nb + TILE_PADDING + (test.p > 1 and 2.0 * nb or 0.0))
+  local x = (blocks + test.q - 1) // test.q
+  return nb * (upper + x + nb + SCRATCH_ROWS * (test.threads or 1) + TILE_PADDING)
+end
+
+--- What the built-in solver allocates over all ranks, without MPI's and the BLAS's own buffers.
+---@param test HplShape
+---@return number bytes an integer, unless it is beyond 64 bits
+function hpl_memory.builtin(test)
+  local nb = math.max(math.min(test.nb, test.n), 1)
+  local live = test.q == 1 and 1 or math.min(test.depth + 1, (test.n + nb - 1) // nb)
+  local foreign = live - live // test.q
+  local height = test.n + TILE_PADDING * (test.p + 0.0)
+  local width = test.n + test.q * (foreign * (nb + 0.0) + 3) -- b and two vectors of sums
+  local heads = live * (nb + TILE_PADDING + 0.0) * nb
+  local doubles = height * width + test.p * test.q * (heads + workspace_doubles(test, nb))
+  return math.tointeger(DOUBLE_BYTES * doubles) or DOUBLE_BYTES * doubles
 end
 
 --- The largest N at which the test fits, or 0 if none does. The test's own n is ignored.

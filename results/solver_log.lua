@@ -1,0 +1,110 @@
+-- Reads the lines that the built-in solver adds to HPL's output format.
+local hpl_line = require("results.hpl_line")
+
+local solver_log = {}
+
+---@class SolverBinding
+---@field rank integer
+---@field host string
+---@field cpus integer[] in the order of the threads
+---@field numa integer[] empty where memory is not bound
+
+--- Seconds, as means over the ranks.
+---@class SolverProfile
+---@field update number
+---@field panel number
+---@field swap number
+---@field broadcast number
+---@field waiting number
+---@field solve number
+
+---@class SolverSample
+---@field nb integer
+---@field p integer
+---@field q integer
+---@field rows integer
+---@field columns integer
+---@field steps integer
+---@field seconds number
+---@field scalable number
+---@field area number
+
+---@class SolverLog
+---@field bindings SolverBinding[]
+---@field profiles SolverProfile[] one for each result row
+---@field samples SolverSample[]
+
+local integer, finite = hpl_line.integer, hpl_line.finite
+
+local PROFILE_FIELDS = {
+  update = finite,
+  panel = finite,
+  swap = finite,
+  broadcast = finite,
+  waiting = finite,
+  solve = finite,
+}
+
+local SAMPLE_FIELDS = {
+  nb = integer,
+  p = integer,
+  q = integer,
+  rows = integer,
+  columns = integer,
+  steps = integer,
+  seconds = finite,
+  scalable = finite,
+  area = finite,
+}
+
+---@param text string
+---@param fields table<string, fun(word?: string): number?>
+---@return table? record nil unless every field has its number
+local function read_record(text, fields)
+  local record = {}
+  for name, convert in pairs(fields) do
+    record[name] = convert(text:match(" " .. name .. "=(%S+)"))
+    if not record[name] then
+      return nil
+    end
+  end
+  return record
+end
+
+---@param list string
+---@return integer[]
+local function integers(list)
+  local found = {}
+  for word in list:gmatch("%d+") do
+    found[#found + 1] = integer(word)
+  end
+  return found
+end
+
+---@param text string
+---@return SolverBinding?
+local function read_binding(text)
+  local rank, host, cpus, numa = text:match("^Binding: rank (%d+) host (%S+) cpus (%S+) numa (%S+)")
+  return rank
+    and { rank = integer(rank), host = host, cpus = integers(cpus), numa = integers(numa) }
+end
+
+--- Never raises. A line that was cut short is left out.
+---@param text string
+---@return SolverLog
+function solver_log.parse(text)
+  local bindings, profiles, samples = {}, {}, {}
+  for line, ending in text:gmatch("([^\n]*)(\n?)") do
+    local _, content = hpl_line.split_label(ending == "" and "" or line)
+    if content:find("^Profile: ") then
+      profiles[#profiles + 1] = read_record(content, PROFILE_FIELDS)
+    elseif content:find("^Sample: ") then
+      samples[#samples + 1] = read_record(content, SAMPLE_FIELDS)
+    else
+      bindings[#bindings + 1] = read_binding(content)
+    end
+  end
+  return { bindings = bindings, profiles = profiles, samples = samples }
+end
+
+return solver_log

@@ -1,0 +1,18 @@
+/* The few routines taken from BLIS. Its own header is megabytes long. */
+#ifndef FLOPSMITH_HPL_BLAS_H
+#define FLOPSMITH_HPL_BLAS_H
+
+#include <stdint.h>
+
+int idamax_(const int *n, const double *x, const int *step);
+void dscal_(const int *n, const double *alpha, double *x, const int *step);
+void dgemv_(const char *transpose, const int *m, const int *n, const double *alpha, const double *a,
+            const int *lda, const double *x, const int *x_step, const double *beta, double *y,
+            const int *y_step);
+void dtrsv_(const char *triangle, const char *transpose, const char *diagonal, const int *n,
+            const double *a, const int *lda, double *x, const int *step);
+
+void bli_thread_set_num_threads(int64_t threads);
+void bli_thread_set_ways(int64_t jc, int64_t pc, int64_t ic, int64_t jr, int64_t ir);
+
+#endif

@@ -1,0 +1,84 @@
+/* Right-looking LU with look-ahead: the order in which panels are factored, sent and applied. */
+#include "hpl/solver.h"
+#include "hpl/update.h"
+
+enum { TAG_PAIRS = 16384 }; /* MPI promises 32768 tags */
+
+static struct panel *panel_of(const struct solver *solver, long block) {
+  return &solver->panels[block % (solver->depth + 1)];
+}
+
+static double *place_of_lower(const struct solver *solver, const struct panel *panel) {
+  const struct matrix *matrix = &solver->matrix;
+  if (matrix_owns_block(matrix, panel->block))
+    return matrix_block(matrix, panel->block) + panel->below.first * panel->width;
+  const long foreign_before = panel->block - matrix_blocks_before(matrix, panel->block);
+  return solver->foreign + foreign_before % solver->foreign_count * solver->foreign_size;
+}
+
+/* Takes over the buffers of the oldest panel, once that has been passed on. */
+static void open_panel(struct solver *solver, long block) {
+  const struct matrix *matrix = &solver->matrix;
+  const struct range diagonal = matrix_columns(matrix, block);
+  struct panel *panel = panel_of(solver, block);
+  traffic_wait(solver, &panel->head_transfer.unfinished, WAITING);
+  traffic_wait(solver, &panel->lower_transfer.unfinished, WAITING);
+  panel->block = block;
+  panel->width = length(diagonal);
+  panel->top = (struct range){matrix_rows_before(matrix, diagonal.first),
+                              matrix_rows_before(matrix, diagonal.end)};
+  panel->below = (struct range){panel->top.end, matrix->local_rows};
+  panel->lower = place_of_lower(solver, panel);
+}
+
+static void start_broadcast(struct solver *solver, struct panel *panel) {
+  const struct grid *grid = solver->grid;
+  const struct group group = {grid->q, (int)(panel->block % grid->q), grid->column};
+  const enum broadcast kind = solver->test.broadcast;
+  const int tag = 2 * (int)(panel->block % TAG_PAIRS);
+  schedule_broadcast(&panel->head_transfer.schedule, group, kind, panel_head_rows(panel->width));
+  transfer_start(&panel->head_transfer, grid->across, tag, panel->head, panel->width);
+  schedule_broadcast(&panel->lower_transfer.schedule, group, kind,
+                     round_up(length(panel->below), update_nr));
+  transfer_start(&panel->lower_transfer, grid->across, tag + 1, panel->lower, panel->width);
+  profile_charge(&solver->profile, 0, BROADCAST);
+}
+
+static void apply(struct solver *solver, int thread, long block, struct range blocks) {
+  const struct panel *panel = panel_of(solver, block);
+  if (thread == 0) {
+    traffic_wait(solver, &panel->head_transfer.unreceived, WAITING);
+    traffic_wait(solver, &panel->lower_transfer.unreceived, WAITING);
+  }
+  team_barrier(&solver->team);
+  trailing_update(solver, thread, panel, blocks);
+}
+
+/* Its owners bring a block column up to date, ahead of the others, and factor it. */
+static void produce(struct solver *solver, int thread, long block) {
+  if (thread == 0)
+    open_panel(solver, block);
+  if (matrix_owns_block(&solver->matrix, block)) {
+    team_barrier(&solver->team);
+    for (long earlier = most(0, block - solver->depth); earlier < block; earlier++)
+      apply(solver, thread, earlier, (struct range){block, block + 1});
+    panel_factor(solver, thread, panel_of(solver, block));
+    profile_charge(&solver->profile, thread, PANEL);
+  }
+  if (thread == 0)
+    start_broadcast(solver, panel_of(solver, block));
+}
+
+void factor_steps(struct solver *solver, int thread, struct range steps) {
+  const struct matrix *matrix = &solver->matrix;
+  for (long step = steps.first; step < steps.end; step++) {
+    if (step < matrix->panels)
+      produce(solver, thread, step);
+    if (step >= solver->depth)
+      apply(solver, thread, step - solver->depth,
+            (struct range){least(step + 1, matrix->panels), matrix->blocks});
+  }
+  if (thread == 0)
+    traffic_drain(solver);
+  team_barrier(&solver->team);
+}

@@ -1,0 +1,103 @@
+#include "hpl/job.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#define USAGE "usage: xhpl [--sample ROWS:COLUMNS:STEPS]...  (it reads ./HPL.dat)"
+
+static bool read_count(const char **text, char after, long *count) {
+  char *end;
+  *count = strtol(*text, &end, 10);
+  const bool good = isdigit((unsigned char)**text) && *end == after;
+  *text = end + 1;
+  return good && *count >= 1 && *count <= INT32_MAX;
+}
+
+static int add_sample(struct job *job, const char *text, struct error *error) {
+  struct sample sample;
+  const char *rest = text;
+  if (job->sample_count == JOB_MAX_SAMPLES)
+    return error_set(error, "at most %d samples can be taken in one run", JOB_MAX_SAMPLES);
+  if (!read_count(&rest, ':', &sample.rows) || !read_count(&rest, ':', &sample.columns) ||
+      !read_count(&rest, '\0', &sample.steps))
+    return error_set(error, "--sample takes ROWS:COLUMNS:STEPS, each from 1 to %d, not '%.100s'",
+                     INT32_MAX, text);
+  sample.columns = least(sample.columns, sample.rows);
+  job->samples[job->sample_count++] = sample;
+  return 0;
+}
+
+int job_read_arguments(struct job *job, int count, char **arguments, struct error *error) {
+  for (int index = 1; index < count; index += 2) {
+    if (strcmp(arguments[index], "--sample") != 0)
+      return error_set(error, "unknown argument '%.100s'\n" USAGE, arguments[index]);
+    if (add_sample(job, index + 1 < count ? arguments[index + 1] : "", error) != 0)
+      return -1;
+  }
+  return 0;
+}
+
+int job_agree(const struct job *job, int status, struct error *error) {
+  int first = status == 0 ? job->ranks : job->rank;
+  MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, MPI_COMM_WORLD);
+  if (first == job->ranks)
+    return 0;
+  MPI_Bcast(error, sizeof *error, MPI_BYTE, first, MPI_COMM_WORLD);
+  return -1;
+}
+
+int job_read_input(struct job *job, struct error *error) {
+  struct hpl_dat *dat = &job->dat;
+  if (job_agree(job, job->rank == 0 ? hpl_dat_read("HPL.dat", dat, error) : 0, error) != 0)
+    return -1;
+  MPI_Bcast(dat, sizeof *dat, MPI_BYTE, 0, MPI_COMM_WORLD);
+  for (int index = 0; index < dat->p.count; index++) {
+    const long p = dat->p.values[index], q = dat->q.values[index];
+    if (p * q > job->ranks)
+      return error_set(error, "HPL.dat line 11: the grid %ld x %ld needs %ld ranks, but %d %s", p,
+                       q, p * q, job->ranks, job->ranks == 1 ? "was started" : "were started");
+  }
+  return 0;
+}
+
+struct grid job_grid(const struct job *job, int index) {
+  const struct hpl_dat *dat = &job->dat;
+  return grid_place((int)dat->p.values[index], (int)dat->q.values[index], dat->pmap == 1);
+}
+
+long job_variants(const struct job *job) {
+  const struct hpl_dat *dat = &job->dat;
+  return (long)dat->nb.count * dat->depth.count * dat->bcast.count * dat->rfact.count *
+         dat->pfact.count * dat->nbmin.count * dat->ndiv.count;
+}
+
+static long next_digit(long *variant, const struct hpl_list *list) {
+  const long value = list->values[*variant % list->count];
+  *variant /= list->count;
+  return value;
+}
+
+struct test job_solve(const struct job *job, long variant, long n) {
+  const struct hpl_dat *dat = &job->dat;
+  struct test test = {.rows = n,
+                      .columns = n,
+                      .has_b = true,
+                      .swap = (enum swap_kind)dat->swap,
+                      .swap_threshold = dat->swap_threshold};
+  test.ndiv = next_digit(&variant, &dat->ndiv);
+  test.nbmin = next_digit(&variant, &dat->nbmin);
+  test.pfact = (enum order)next_digit(&variant, &dat->pfact);
+  test.rfact = (enum order)next_digit(&variant, &dat->rfact);
+  test.broadcast = (enum broadcast)next_digit(&variant, &dat->bcast);
+  test.depth = next_digit(&variant, &dat->depth);
+  test.nb = next_digit(&variant, &dat->nb);
+  return test;
+}
+
+struct test job_sample(const struct job *job, long variant, struct sample sample) {
+  struct test test = job_solve(job, variant, sample.rows);
+  test.columns = sample.columns;
+  test.has_b = false;
+  return test;
+}

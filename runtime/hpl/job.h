@@ -1,0 +1,45 @@
+/* What was asked for, and the ranks that are there to do it. */
+#ifndef FLOPSMITH_HPL_JOB_H
+#define FLOPSMITH_HPL_JOB_H
+
+#include "hpl/binding.h"
+#include "hpl/solver.h"
+#include "hpl_dat/hpl_dat.h"
+
+#include <stdio.h>
+
+enum { JOB_MAX_SAMPLES = 64 };
+
+struct sample {
+  long rows, columns, steps;
+};
+
+struct job {
+  struct hpl_dat dat;
+  struct sample samples[JOB_MAX_SAMPLES];
+  int sample_count; /* with any, they stand in for the Ns of HPL.dat */
+  int rank, ranks;
+  MPI_Comm node;
+  struct binding binding;
+  FILE *output; /* on rank 0 */
+  long passed, failed, unchecked;
+};
+
+int job_read_arguments(struct job *job, int count, char **arguments, struct error *error);
+
+/* Rank 0 reads HPL.dat. */
+int job_read_input(struct job *job, struct error *error);
+
+struct grid job_grid(const struct job *job, int index);
+
+/* The number of combinations of NB, DEPTH, BCAST, RFACT, PFACT, NBMIN and NDIV. */
+long job_variants(const struct job *job);
+
+/* Variants are numbered in HPL's order. */
+struct test job_solve(const struct job *job, long variant, long n);
+struct test job_sample(const struct job *job, long variant, struct sample sample);
+
+/* Whether `status` is 0 on every rank. If not, all get the error of the first rank that failed. */
+int job_agree(const struct job *job, int status, struct error *error);
+
+#endif

@@ -1,0 +1,93 @@
+/* xhpl: reads ./HPL.dat, solves, and prints in HPL's format. */
+#include "hpl/blas.h"
+#include "hpl/fit.h"
+#include "hpl/report.h"
+#include "hpl/run.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { DONE, WORK_FAILED, BAD_INPUT };
+enum { STANDARD_OUTPUT = 6, STANDARD_ERROR = 7 };
+
+static int complain(const struct job *job, const struct error *error, int status) {
+  if (job->rank == 0)
+    fprintf(stderr, "xhpl: %s\n", error->message);
+  return status;
+}
+
+static int cannot_write(const struct job *job, struct error *error) {
+  const int device = job->dat.device;
+  const bool is_file = device != STANDARD_OUTPUT && device != STANDARD_ERROR;
+  return error_set(error, "cannot write %s: %s", is_file ? job->dat.output_file : "the output",
+                   strerror(errno));
+}
+
+static int open_output(struct job *job, struct error *error) {
+  if (job->dat.device == STANDARD_OUTPUT)
+    job->output = stdout;
+  else if (job->dat.device == STANDARD_ERROR)
+    job->output = stderr;
+  else
+    job->output = fopen(job->dat.output_file, "w");
+  return job->output ? 0 : cannot_write(job, error);
+}
+
+static int close_output(const struct job *job, struct error *error) {
+  errno = EIO; /* the cause of an earlier failure is lost, unless it happens again now */
+  bool failed = fflush(job->output) != 0 || ferror(job->output);
+  if (job->output != stdout && job->output != stderr)
+    failed |= fclose(job->output) != 0;
+  return failed ? cannot_write(job, error) : 0;
+}
+
+static int run_and_report(struct job *job) {
+  struct error error;
+  if (job_agree(job, job->rank == 0 ? open_output(job, &error) : 0, &error) != 0)
+    return complain(job, &error, WORK_FAILED);
+  report_header(job);
+  if (run_job(job, &error) != 0)
+    return complain(job, &error, WORK_FAILED);
+  int status = 0;
+  if (job->rank == 0) {
+    report_tally(job);
+    status = close_output(job, &error);
+    if (status == 0 && job->failed > 0)
+      status = error_set(&error, "%ld of %ld tests failed the residual check", job->failed,
+                         job->failed + job->passed);
+  }
+  return job_agree(job, status, &error) == 0 ? DONE : complain(job, &error, WORK_FAILED);
+}
+
+static int run(struct job *job, int argc, char **argv) {
+  struct error error;
+  if (job_read_arguments(job, argc, argv, &error) != 0 || job_read_input(job, &error) != 0)
+    return complain(job, &error, BAD_INPUT);
+  for (int index = 0; job->rank == 0 && index < job->dat.warning_count; index++)
+    fprintf(stderr, "xhpl: warning: HPL.dat %s\n", job->dat.warnings[index]);
+  if (binding_apply(job->node, &job->binding, &error) != 0) {
+    fprintf(stderr, "xhpl: %s\n", error.message);
+    return MPI_Abort(MPI_COMM_WORLD, WORK_FAILED); /* the node's other ranks wait for this one */
+  }
+  if (fit_check(job, &error) != 0)
+    return complain(job, &error, BAD_INPUT);
+  return run_and_report(job);
+}
+
+int main(int argc, char **argv) {
+  static struct job job;
+  int thread_support;
+  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &thread_support);
+  MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &job.node);
+  /* The solver's own threads call BLIS. */
+  bli_thread_set_num_threads(1);
+  bli_thread_set_ways(1, 1, 1, 1, 1);
+  const int status = run(&job, argc, argv);
+  free(job.binding.description);
+  MPI_Comm_free(&job.node);
+  MPI_Finalize();
+  return status;
+}

@@ -1,0 +1,59 @@
+#include "hpl/measure.h"
+
+#include <omp.h>
+
+static void start_clock(struct solver *solver, int thread) {
+  if (thread == 0) {
+    MPI_Barrier(solver->grid->all);
+    profile_start(&solver->profile);
+    solver->area = 0;
+  }
+  team_barrier(&solver->team);
+}
+
+static void collect(struct solver *solver, struct measurement *result) {
+  const struct grid *grid = solver->grid;
+  struct profile *profile = &solver->profile;
+  const double mine = profile->charged - profile->started;
+  MPI_Allreduce(&mine, &result->seconds, 1, MPI_DOUBLE, MPI_MAX, grid->all);
+  profile->seconds[WAITING] += result->seconds - mine;
+  MPI_Allreduce(profile->seconds, result->phases, PHASES, MPI_DOUBLE, MPI_SUM, grid->all);
+  for (int phase = 0; phase < PHASES; phase++)
+    result->phases[phase] /= grid->p * grid->q;
+  MPI_Allreduce(&solver->area, &result->area, 1, MPI_DOUBLE, MPI_SUM, grid->all);
+}
+
+struct measurement measure_solve(struct solver *solver, bool check) {
+  struct measurement result = {0};
+#pragma omp parallel num_threads(solver->team.size)
+  {
+    const int thread = omp_get_thread_num();
+    solver_generate(solver, thread);
+    start_clock(solver, thread);
+    factor_steps(solver, thread, (struct range){0, solver->matrix.panels + solver->depth});
+    substitute_back(solver, thread);
+    profile_charge(&solver->profile, thread, SOLVE);
+    if (thread == 0)
+      collect(solver, &result);
+    team_barrier(&solver->team); /* the check must not slow down a rank that is still timed */
+    const double residual = check ? residual_of_solution(solver, thread) : 0;
+    if (thread == 0)
+      result.residual = residual;
+  }
+  return result;
+}
+
+struct measurement measure_sample(struct solver *solver, long steps) {
+  const long depth = solver->depth;
+  struct measurement result = {.steps = least(steps, solver->matrix.panels - depth)};
+#pragma omp parallel num_threads(solver->team.size)
+  {
+    const int thread = omp_get_thread_num();
+    solver_generate(solver, thread);
+    factor_steps(solver, thread, (struct range){0, depth});
+    start_clock(solver, thread);
+    factor_steps(solver, thread, (struct range){depth, depth + result.steps});
+  }
+  collect(solver, &result);
+  return result;
+}

@@ -1,0 +1,20 @@
+/* The two timed runs of an allocated solver. Every rank of its grid calls them. */
+#ifndef FLOPSMITH_HPL_MEASURE_H
+#define FLOPSMITH_HPL_MEASURE_H
+
+#include "hpl/solver.h"
+
+struct measurement {
+  double seconds;        /* of the slowest rank */
+  double phases[PHASES]; /* means over the ranks, which add up to `seconds` */
+  double area;           /* over all ranks */
+  double residual;       /* of a solve that was checked */
+  long steps;            /* of a sample */
+};
+
+struct measurement measure_solve(struct solver *solver, bool check);
+
+/* Times at most `steps` steps, once the look-ahead is under way. */
+struct measurement measure_sample(struct solver *solver, long steps);
+
+#endif

@@ -1,0 +1,19 @@
+/* The output, in the layout that readers of HPL's logs expect. */
+#ifndef FLOPSMITH_HPL_REPORT_H
+#define FLOPSMITH_HPL_REPORT_H
+
+#include "hpl/job.h"
+#include "hpl/measure.h"
+
+/* Every rank calls this one. */
+void report_header(const struct job *job);
+
+/* Rank 0 calls these. */
+void report_solve(const struct job *job, const struct solver *solver,
+                  const struct measurement *result, double bytes);
+void report_verdict(const struct job *job, double residual, bool passed);
+void report_sample(const struct job *job, const struct solver *solver,
+                   const struct measurement *result);
+void report_tally(const struct job *job);
+
+#endif

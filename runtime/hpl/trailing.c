@@ -1,0 +1,212 @@
+/* Applies a panel to the block columns on its right, one section of them at a time. */
+#include "hpl/solver.h"
+#include "hpl/update.h"
+
+#include <string.h>
+
+enum { TASK_ROWS = 96, TASKS_BETWEEN_POLLS = 8 };
+
+struct section {
+  struct solver *solver;
+  const struct panel *panel;
+  int thread;
+  struct range blocks; /* local */
+  enum swap_kind swap;
+};
+
+/* Some columns of one block column. Those past the end of a narrow block have none. */
+struct strip {
+  long columns;
+  double *matrix, *upper; /* local row 0, and the packed U */
+  long ld;
+  long offset; /* in the section */
+};
+
+/* How each block column is cut into strips. */
+struct cut {
+  long columns, per_block, count;
+};
+
+static struct cut cut_blocks(const struct section *section, long parts) {
+  const long nb = section->solver->matrix.nb;
+  const long columns = round_up(divide_up(nb, parts), update_mr);
+  const long per_block = divide_up(nb, columns);
+  return (struct cut){columns, per_block, per_block * length(section->blocks)};
+}
+
+static long strips_that_fit_cache(const struct section *section) {
+  const long columns = update_strip_columns(section->panel->width);
+  return most(1, (section->solver->matrix.nb + columns / 2) / columns);
+}
+
+static struct cut cut_for_all_threads(const struct section *section) {
+  const long for_threads = divide_up(section->solver->team.size, length(section->blocks));
+  return cut_blocks(section, most(strips_that_fit_cache(section), for_threads));
+}
+
+static struct strip strip_of(const struct section *section, struct cut cut, long index) {
+  const struct solver *solver = section->solver;
+  const struct matrix *matrix = &solver->matrix;
+  const long position = index / cut.per_block;
+  const long block = matrix_global_block(matrix, section->blocks.first + position);
+  const long width = matrix_width(matrix, block);
+  const long first = least(index % cut.per_block * cut.columns, width);
+  const long packed_before = position * round_up(matrix->nb, update_mr) + first;
+  return (struct strip){.columns = least(cut.columns, width - first),
+                        .matrix = matrix_block(matrix, block) + first,
+                        .upper = solver->upper + packed_before * section->panel->width,
+                        .ld = width,
+                        .offset = position * matrix->nb + first};
+}
+
+static long span_of(const struct matrix *matrix, struct range local_blocks) {
+  return (length(local_blocks) - 1) * matrix->nb +
+         matrix_width(matrix, matrix_global_block(matrix, local_blocks.end - 1));
+}
+
+static void charge(const struct section *section, enum phase phase) {
+  profile_charge(&section->solver->profile, section->thread, phase);
+}
+
+static void copy_rows(struct row_copies copies, long columns, const double *from, long from_ld,
+                      double *to, long to_ld) {
+  for (const struct row_copy *copy = copies.list; copy < copies.list + copies.count; copy++)
+    memcpy(to + copy->to * to_ld, from + copy->from * from_ld, columns * sizeof(double));
+}
+
+static void start_swap(const struct section *section) {
+  struct solver *solver = section->solver;
+  const struct grid *grid = solver->grid;
+  if (grid->p == 1 || length(section->blocks) == 0)
+    return;
+  const long span = span_of(&solver->matrix, section->blocks);
+  const struct cut cut = cut_for_all_threads(section);
+  for (long index; (index = team_take(&solver->team)) < cut.count;) {
+    const struct strip strip = strip_of(section, cut, index);
+    copy_rows(solver->plan.outgoing, strip.columns, strip.matrix, strip.ld,
+              solver->swapped + strip.offset, span);
+  }
+  team_barrier(&solver->team);
+  if (section->thread == 0) {
+    const struct group group = {grid->p, (int)(section->panel->block % grid->p), grid->row};
+    schedule_swap(&solver->swap_transfer.schedule, group, section->swap, solver->plan.bounds);
+    transfer_start(&solver->swap_transfer, grid->down, 0, solver->swapped, span);
+  }
+  charge(section, SWAP);
+}
+
+/* Packs U straight from its unswapped rows, and solves while it is still in the cache. */
+static void prepare_strip(const struct section *section, struct strip strip) {
+  const struct solver *solver = section->solver;
+  const struct panel *panel = section->panel;
+  const double *from = solver->swapped ? solver->swapped + strip.offset : strip.matrix;
+  const long ld = solver->swapped ? span_of(&solver->matrix, section->blocks) : strip.ld;
+  update_pack_upper(panel->width, strip.columns, from, ld, solver->plan.upper_rows, strip.upper);
+  copy_rows(solver->plan.incoming, strip.columns, from, ld, strip.matrix, strip.ld);
+  charge(section, SWAP);
+  double *top = length(panel->top) > 0 ? strip.matrix + panel->top.first * strip.ld : NULL;
+  update_solve(panel->width, strip.columns, panel->head, strip.upper, top, strip.ld);
+  charge(section, UPDATE);
+}
+
+static void prepare_upper(const struct section *section) {
+  struct solver *solver = section->solver;
+  if (section->thread == 0)
+    traffic_wait(solver, &solver->swap_transfer.unfinished, SWAP);
+  team_barrier(&solver->team);
+  const struct cut cut = cut_for_all_threads(section);
+  for (long index; (index = team_take(&solver->team)) < cut.count;) {
+    const struct strip strip = strip_of(section, cut, index);
+    if (strip.columns > 0)
+      prepare_strip(section, strip);
+  }
+  team_barrier(&solver->team);
+  charge(section, UPDATE);
+}
+
+/* Takes consecutive tasks up to the end of a run of them: fewer as the work runs out, so that the
+   threads finish together. */
+static struct range take_tasks(struct team *team, long total, long run, long limit) {
+  long first = atomic_load(&team->next_task), count;
+  do {
+    if (first >= total)
+      return (struct range){0, 0};
+    const long fair = team->size == 1 ? run : divide_up(total - first, 2L * team->size);
+    count = least(least(fair, limit), run - first % run);
+  } while (!atomic_compare_exchange_weak(&team->next_task, &first, first + count));
+  return (struct range){first, first + count};
+}
+
+static long task_limit(const struct section *section, long run) {
+  if (section->thread != 0)
+    return run;
+  charge(section, UPDATE);
+  return traffic_poll(section->solver) ? TASKS_BETWEEN_POLLS : run;
+}
+
+/* A chunk of L meets every strip before the next chunk is read. */
+static void multiply(const struct section *section) {
+  struct solver *solver = section->solver;
+  const struct panel *panel = section->panel;
+  const long rows = length(panel->below), unit = round_up(TASK_ROWS, update_nr);
+  const long chunks = divide_up(rows, update_chunk_rows);
+  const long run = chunks == 0 ? 1 : divide_up(rows, chunks * unit);
+  const struct cut cut = cut_blocks(section, strips_that_fit_cache(section));
+  for (;;) {
+    const struct range tasks =
+        take_tasks(&solver->team, chunks * cut.count * run, run, task_limit(section, run));
+    if (length(tasks) == 0)
+      break;
+    const struct strip strip = strip_of(section, cut, tasks.first / run % cut.count);
+    const long first = (tasks.first / run / cut.count * run + tasks.first % run) * unit;
+    const long count = least(length(tasks) * unit, rows - first);
+    if (count > 0 && strip.columns > 0)
+      update_multiply(count, strip.columns, panel->width, panel->lower + first * panel->width,
+                      strip.upper, strip.matrix + (panel->below.first + first) * strip.ld,
+                      strip.ld);
+  }
+  team_barrier(&solver->team);
+  charge(section, UPDATE);
+}
+
+static long count_columns(const struct matrix *matrix, struct range local_blocks) {
+  long columns = 0;
+  for (long local = local_blocks.first; local < local_blocks.end; local++)
+    columns += matrix_width(matrix, matrix_global_block(matrix, local));
+  return columns;
+}
+
+static enum swap_kind choose_swap(const struct test *test, long columns) {
+  if (test->swap != MIXED)
+    return test->swap;
+  return columns > test->swap_threshold ? SPREAD_AND_ROLL : BINARY_EXCHANGE;
+}
+
+void trailing_update(struct solver *solver, int thread, const struct panel *panel,
+                     struct range blocks) {
+  const struct matrix *matrix = &solver->matrix;
+  const struct range local = {matrix_blocks_before(matrix, blocks.first),
+                              matrix_blocks_before(matrix, blocks.end)};
+  if (length(local) == 0)
+    return;
+  const long columns = count_columns(matrix, local);
+  if (thread == 0) {
+    swap_plan_make(&solver->plan, matrix, panel->block, panel_pivots(panel));
+    solver->area += (double)length(panel->below) * (double)columns;
+  }
+  team_barrier(&solver->team);
+  const long size = divide_up(length(local), divide_up(length(local), solver->section_blocks));
+  struct section next = {solver,
+                         panel,
+                         thread,
+                         {local.first, local.first + size},
+                         choose_swap(&solver->test, columns)};
+  start_swap(&next);
+  while (length(next.blocks) > 0) {
+    const struct section section = next;
+    next.blocks = (struct range){section.blocks.end, least(section.blocks.end + size, local.end)};
+    prepare_upper(&section);
+    start_swap(&next); /* it travels during the multiplication */
+    multiply(&section);
+  }
+}
