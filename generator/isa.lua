@@ -29,7 +29,13 @@ isa.sets = {
     x86 = true,
     includes = { portable = true },
   },
-  neon = { bytes = 16, registers = 32, needs = { "asimd" }, flags = {}, includes = { portable = true } },
+  neon = {
+    bytes = 16,
+    registers = 32,
+    needs = { "asimd" },
+    flags = {},
+    includes = { portable = true },
+  },
   portable = { bytes = 16, registers = 16, needs = {}, flags = {}, includes = {} },
 }
 
@@ -51,9 +57,10 @@ end
 function isa.best(features)
   return tables.filter(isa.names, function(name)
     local needs = isa.sets[name].needs
-    return #needs == #tables.filter(needs, function(feature)
-      return tables.index(features, feature)
-    end)
+    return #needs
+      == #tables.filter(needs, function(feature)
+        return tables.index(features, feature)
+      end)
   end)[1]
 end
 

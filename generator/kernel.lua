@@ -8,10 +8,13 @@ local kernel = {}
 ---@param config Config
 ---@return table<string, any>
 function kernel.values(config)
+  -- One source serves every size and compiler.
+  local shown = tables.merge(config)
+  shown.n, shown.compiler, shown.optimize = nil, nil, nil
   return tables.merge(config, {
     lanes = isa.lanes(config.isa, config.type),
     element_bytes = isa.element_bytes[config.type],
-    description = tables.describe(config),
+    description = tables.describe(shown),
   })
 end
 

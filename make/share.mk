@@ -13,3 +13,9 @@ share: $(SHARE_FILES)
 $(SHARE_FILES): $(SHARE)/%: %
 	@mkdir -p $(@D)
 	@cp $< $@
+
+# What the tuner passes, one word a line, when it links the solver's archive into an xhpl.
+PROGRAMS += $(BUILD)/lib/flopsmith/xhpl.flags
+$(BUILD)/lib/flopsmith/xhpl.flags: $(BUILD)/settings
+	@mkdir -p $(@D)
+	@printf '%s\n' $(LDFLAGS) $(HWLOC_LIBS) >$@

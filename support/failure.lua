@@ -35,4 +35,16 @@ function failure.is(raised)
   return getmetatable(raised) == Failure
 end
 
+--- A handler for xpcall. It runs while the stack is still there, and makes a Failure of a bug.
+---@param raised any
+---@return table
+function failure.traced(raised)
+  if type(raised) == "table" then
+    return raised
+  end
+  local detail = os.getenv("FLOPSMITH_DEBUG") == "1" and debug.traceback(tostring(raised), 2)
+    or tostring(raised):gsub("%s*\n%s*", " ") .. " (FLOPSMITH_DEBUG=1 shows where)"
+  return setmetatable({ status = 1, message = "internal error: " .. detail }, Failure)
+end
+
 return failure

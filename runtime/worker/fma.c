@@ -9,8 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A call takes this many steps, over which the values grow by a factor of 3 at most. */
-enum { STEPS = 16384, MAX_VALUES = 1024 };
+enum { MAX_VALUES = 1024 };
 
 typedef void fma_kernel(long iterations, const void *factor, const void *start, void *end);
 
@@ -58,7 +57,8 @@ static int threads_in_a_team(void) {
 
 static enum verdict verify_and_time(const struct job *job, struct run *run, struct error *error) {
   const int64_t steps = run->iterations * job->timed.items[0].n;
-  values_set(run->factor, 0, (values_get(run->factor, 0) + 1.5) / 2 / STEPS);
+  /* Over one call the values grow by a factor of 3 at most. */
+  values_set(run->factor, 0, (values_get(run->factor, 0) + 1.5) / 2 / (double)steps);
   for (int64_t i = 0; i < run->start.count; i++)
     values_set(run->start, i, values_get(run->start, i) + 1.5);
 
@@ -82,7 +82,7 @@ static enum verdict verify_and_time(const struct job *job, struct run *run, stru
 enum verdict fma_run(const struct job *job, struct error *error) {
   const struct shape shape = job->timed.items[0];
   struct run run = {.kernel = (fma_kernel *)dlsym(job->library, "fma_chains"),
-                    .iterations = (STEPS + shape.n - 1) / shape.n};
+                    .iterations = (shape.k + shape.n - 1) / shape.n};
   if (!run.kernel || shape.m > MAX_VALUES) {
     error_set(error, "no fma_chains in the library, or more than %d values", MAX_VALUES);
     return VERDICT_UNUSABLE;

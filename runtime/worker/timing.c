@@ -6,8 +6,7 @@
 
 int64_t time_samples(const struct job *job, int shape, double flops, repeat_function *repeat,
                      void *context) {
-  repeat(context, 1);
-  int64_t total = 1, repeats = 1;
+  int64_t total = 0, repeats = 1;
   for (int sample = 0; sample < job->samples;) {
     const double start = omp_get_wtime();
     repeat(context, repeats);

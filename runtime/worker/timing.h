@@ -6,7 +6,8 @@
 /* Runs a kernel `repeats` times. */
 typedef void repeat_function(void *context, int64_t repeats);
 
-/* Warms up, then prints the job's samples for one shape. Returns how often the kernel ran. */
+/* Prints the job's samples for one shape; runs too short to count serve as the warm-up. Returns how
+   often the kernel ran. */
 int64_t time_samples(const struct job *job, int shape, double flops, repeat_function *repeat,
                      void *context);
 

@@ -11,7 +11,7 @@ enum { WORKER_MAX_SHAPES = 8 };
 /* The worker's exit status, which the tuner turns into the status of the trial. */
 enum verdict { VERDICT_OK = 0, VERDICT_UNUSABLE = 2, VERDICT_WRONG = 3, VERDICT_MEMORY = 4 };
 
-/* GEMM: the three dimensions. FMA: values in flight, steps a loop iteration, and unused. */
+/* GEMM: the three dimensions. FMA: values in flight, steps a loop iteration, and steps a call. */
 struct shape {
   int64_t m, n, k;
 };

@@ -5,7 +5,7 @@ local text = require("support.text")
 local version = require("support.version")
 
 --- Each is the module search.cli.NAME.
-local COMMANDS = { "machine", "inspect" }
+local COMMANDS = { "tune", "run", "emit", "machine", "inspect" }
 
 ---@class CliCommand
 ---@field summary string
@@ -93,22 +93,10 @@ local function dispatch(argv)
   return require("search.cli." .. args.command).run(args) or 0
 end
 
---- Runs where the error was raised, while its stack is still there.
----@param raised any
----@return table
-local function classify(raised)
-  if raised == ANSWERED or failure.is(raised) then
-    return raised
-  end
-  local detail = os.getenv("FLOPSMITH_DEBUG") == "1" and debug.traceback(tostring(raised), 2)
-    or tostring(raised):gsub("%s*\n%s*", " ") .. " (FLOPSMITH_DEBUG=1 shows where)"
-  return { status = 1, message = "internal error: " .. detail }
-end
-
 ---@param argv string[]
 ---@return integer status
 return function(argv)
-  local finished, result = xpcall(dispatch, classify, argv)
+  local finished, result = xpcall(dispatch, failure.traced, argv)
   if finished then
     return result
   end

@@ -1,0 +1,82 @@
+-- The folder that a tune writes to. It never loses a file that the user wrote or edited.
+local Cache = require("generator.cache")
+local Journal = require("results.journal")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+
+---@class Folder
+---@field path string absolute
+---@field journal Journal
+---@field notify fun(message: string)
+local Folder = {}
+Folder.__index = Folder
+
+--- Creates and locks the folder, and opens its journal.
+---@param path string
+---@param notify fun(message: string)
+---@return Folder
+function Folder.open(path, notify)
+  local made, message = files.make_directory(path)
+  if not made then
+    failure.usage("--out: %s", message)
+  end
+  local writable, locked = pcall(files.lock, path .. "/.lock")
+  if not writable then
+    failure.usage("--out: %s", tostring(locked))
+  elseif not locked then
+    failure.usage("%s is in use by another tune; wait for it, or choose another --out", path)
+  end
+  local journal = Journal.open(path .. "/journal.jsonl")
+  return setmetatable({ path = files.absolute(path), journal = journal, notify = notify }, Folder)
+end
+
+--- The first of PATH.kept, PATH.kept.2 and so on that is free.
+---@param path string
+---@return string
+function Folder.spare_name(path)
+  local spare, number = path .. ".kept", 1
+  while files.kind(spare) do
+    number = number + 1
+    spare = ("%s.kept.%d"):format(path, number)
+  end
+  return spare
+end
+
+--- Replaces a file atomically. The journal remembers what Flopsmith wrote; anything else is kept.
+---@param name string relative to the folder
+---@param text string
+---@param mode? string
+function Folder:write(name, text, mode)
+  local path = self.path .. "/" .. name
+  local old = files.kind(path) == "file" and files.read(path)
+  local known = old and self.journal:last({ type = "file", name = name, sha256 = host.sha256(old) })
+  if files.kind(path) and not known then
+    local spare = Folder.spare_name(path)
+    files.rename(path, spare)
+    self.notify(("%s is not as Flopsmith wrote it, and is kept as %s"):format(name, spare))
+  end
+  self.journal:append({ type = "file", name = name, sha256 = host.sha256(text) })
+  files.make_directory(files.dirname(path))
+  files.write(path, text, mode)
+end
+
+---@param name string
+---@param from string path of a program or library
+function Folder:install(name, from)
+  local bytes, message = files.read(from)
+  self:write(name, bytes or failure.work("%s", message), "777")
+end
+
+--- Writes a kernel's source, and a script with its compile command.
+---@param name string
+---@param recipe Recipe
+---@return string file relative to the folder
+function Folder:write_kernel(name, recipe)
+  local script = '#!/bin/sh\ncd "$(dirname "$0")" && ' .. Cache.shell_command(recipe, name) .. "\n"
+  self:write("kernels/" .. name .. ".sh", script, "777")
+  self:write("kernels/" .. name .. ".c", recipe.source)
+  return "kernels/" .. name .. ".c"
+end
+
+return Folder

@@ -1,0 +1,135 @@
+-- results.json as people read it: report.md, and the summary in the terminal.
+local tables = require("support.tables")
+local template = require("generator.template")
+local text = require("support.text")
+
+local report = {}
+
+--- Text that stays text in Markdown, also inside a table.
+---@param value any
+---@return string
+local function escape(value)
+  return (tostring(value):gsub("%c", " "):gsub("[\\`*%[%]<>|&#]", "\\%0"):gsub("%f[%w_]_", "\\_"))
+end
+
+--- A figure with its spread, and its basis unless it is an ordinary measurement.
+---@param row Row
+---@return string
+local function figure(row)
+  local spread = ("%.1f to %.1f"):format(row.spread[1], row.spread[2])
+  local basis = row.basis == "predicted" and "predicted, " .. spread
+    or row.provisional and "provisional: not timed again"
+    or row.runs == 1 and "one run"
+    or ("median of %d, %s"):format(row.runs, spread)
+  return ("%.1f GFLOP/s (%s)"):format(row.value, basis)
+end
+
+---@param config Config
+---@return string
+local function hpl_shape(config)
+  local format = "N = %d, NB = %d, %d x %d, layout %s"
+  return format:format(config.n, config.nb, config.p, config.q, config.layout)
+end
+
+---@param row Row
+---@return string
+local function threads(row)
+  return row.threads == 1 and "1 core" or row.threads .. " cores"
+end
+
+--- The main figures, as { label, text }.
+---@param find fun(benchmark: string, metric: string, mode: string): Row?
+---@return string[][]
+local function headlines(find)
+  local lines = {}
+  local function add(label, format, ...)
+    lines[#lines + 1] = { label, format:format(...) }
+  end
+  local peak = find("fma", "double", "node") or find("fma", "float", "node")
+  local gemm = find("gemm", "double", "node") or find("gemm", "float", "node")
+  local hpl, emitted = find("hpl", "search", "mpi"), find("hpl", "emitted", "mpi")
+  local baseline = find("hpl", "baseline", "mpi")
+  if peak then
+    add("FMA peak", "%s, %s, %s", figure(peak), peak.metric, threads(peak))
+  end
+  if gemm then
+    local kernel = gemm.config.kernel == "generated" and "generated kernel" or gemm.config.kernel
+    add("GEMM", "%s, %s, n = %d, %s", figure(gemm), gemm.metric, gemm.config.n, kernel)
+  end
+  if hpl then
+    add("HPL", "%s, %s", figure(hpl), hpl_shape(hpl.config))
+  end
+  local shares = tables.map({ "GEMM", "HPL" }, function(name)
+    local row = name == "GEMM" and gemm or name == "HPL" and hpl or nil
+    local comparable = row
+      and peak
+      and peak.metric == (row.metric == "float" and "float" or "double")
+    return row and peak and comparable and ("%s %.0f%%"):format(name, 100 * row.value / peak.value)
+      or nil
+  end)
+  if #shares > 0 then
+    add("Efficiency", "%s of the measured FMA peak", table.concat(shares, ", "))
+  end
+  if hpl and baseline then
+    local tie = hpl.tied_with_baseline and ", a tie" or ""
+    add("Gain", "%.2f x%s, over %s: %s", hpl.gain, tie, baseline.source, figure(baseline))
+  end
+  if emitted then
+    add("HPL.dat", "%s, N = %d", figure(emitted), emitted.config.n)
+    local format = emitted.basis == "predicted" and "about %s (predicted); --confirm runs it"
+      or "%s"
+    add(
+      "Full run",
+      "%s of memory, " .. format,
+      text.bytes(emitted.memory_bytes),
+      text.duration(emitted.seconds)
+    )
+  end
+  return lines
+end
+
+---@param name string
+---@param document Document
+---@param more? table
+---@return string
+local function render(name, document, more)
+  local function find(benchmark, metric, mode)
+    return tables.filter(document.results, function(row)
+      return row.benchmark == benchmark and row.metric == metric and row.mode == mode
+    end)[1]
+  end
+  return template.render(
+    name,
+    tables.merge(document, more or {}, {
+      headlines = headlines(find),
+      find = find,
+      escape = escape,
+      figure = figure,
+      threads = threads,
+      tables = tables,
+      text = text,
+    })
+  )
+end
+
+---@param document Document
+---@return string
+function report.markdown(document)
+  return render("report/report.md.in", document)
+end
+
+---@param document Document
+---@param folder string
+---@return string
+function report.terminal(document, folder)
+  return render("report/terminal.txt.in", document, { folder = folder })
+end
+
+--- Every row, with its configuration.
+---@param document Document
+---@return string
+function report.rows(document)
+  return render("report/rows.txt.in", document)
+end
+
+return report

@@ -1,0 +1,52 @@
+-- What the C kernel benchmarks declare alike.
+local isa = require("generator.isa")
+local kernel = require("generator.kernel")
+local tables = require("support.tables")
+local template = require("generator.template")
+
+local common = {}
+
+---@param target Target
+---@return Parameter
+function common.isa_parameter(target)
+  local widest = target.machine.isa
+  -- Some CPUs slow down for AVX-512, or split it in halves.
+  local values = widest == "avx512" and { widest, "avx2" } or { widest }
+  return { "isa", values, also = isa.names, doc = "instruction set" }
+end
+
+---@param target Target
+---@return Parameter
+function common.type_parameter(target)
+  return { "type", { target.goal.type }, also = { "double", "float" }, doc = "element type" }
+end
+
+---@param config Config
+---@param target Target
+---@return boolean
+function common.cpu_runs_isa(config, target)
+  return target.any_cpu or isa.runs(target.machine.isa, config.isa)
+end
+
+--- The instruction set to guess for.
+---@param target Target
+---@return string
+function common.likely_isa(target)
+  local pinned = target.isa and target.isa:lower()
+  return isa.sets[pinned] and pinned or target.machine.isa --[[@as string]]
+end
+
+---@param name string of the template
+---@param config Config
+---@param tools Tools
+---@param flags string[]
+---@return Recipe
+function common.recipe(name, config, tools, flags)
+  return {
+    source = template.render(name, kernel.values(config)),
+    compiler = tools.compiler(config.compiler),
+    flags = tables.join(kernel.flags(config), flags),
+  }
+end
+
+return common

@@ -1,0 +1,91 @@
+-- The peak floating-point rate: independent chains of multiply-adds that never leave the registers.
+local common = require("search.benchmarks.common")
+local isa = require("generator.isa")
+local tables = require("support.tables")
+
+--- Argonne's kernel: one dependent chain, 16 multiply-adds a rotation.
+local ARGONNE = { chains = 1, depth = 16, unroll = 1 }
+
+---@type KernelBenchmark
+return {
+  name = "fma",
+  share = 1,
+  goals = {
+    { type = "double", mode = "node", share = 2, trials = 12 },
+    { type = "double", mode = "single", share = 5, trials = 32 },
+    { type = "float", mode = "node", share = 1.5, trials = 8 },
+    { type = "float", mode = "single", share = 1.5, trials = 8 },
+  },
+
+  parameters = function(target)
+    return {
+      { "chains", tables.range(1, 30), doc = "independent chains" },
+      { "width", { 1, 2, 4, 8, 16 }, doc = "elements in the vector of one chain" },
+      { "depth", { 1, 2, 4, 16 }, range = { 1, 64 }, doc = "steps of one chain in a row" },
+      { "unroll", { 4, 1, 2, 8 }, range = { 1, 32 }, doc = "rotations in one loop iteration" },
+      { "isa", { target.machine.isa }, also = isa.names, doc = "instruction set" },
+      common.type_parameter(target),
+      { "n", { 16384 }, range = { 1, 1 << 20 }, doc = "steps in one call" },
+    }
+  end,
+
+  constraints = {
+    ["this CPU runs the instruction set"] = common.cpu_runs_isa,
+    ["a chain fits one register"] = function(c)
+      return c.width <= isa.lanes(c.isa, c.type)
+    end,
+    ["the chains fit the registers"] = function(c)
+      return c.chains + 1 <= isa.sets[c.isa].registers
+    end,
+  },
+
+  --- Latency times pipes is 8 to 16 on every current core; three quarters of the registers cover it.
+  guesses = function(target)
+    local set = common.likely_isa(target)
+    local registers = isa.sets[set].registers
+    local best = { chains = registers * 3 // 4, width = isa.lanes(set, target.goal.type) }
+    local guesses = { best }
+    if target.goal.mode == "single" and target.goal.type == "double" then
+      table.insert(guesses, tables.merge(best, ARGONNE))
+      for _, chains in ipairs({ 4, 8, 2, 6, 10, 14, registers // 2, registers - 2 }) do
+        table.insert(guesses, tables.merge(best, { chains = chains }))
+      end
+    end
+    return guesses
+  end,
+
+  variant = function(config, target)
+    local flags = { "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-shared", "-fPIC" }
+    return { recipe = common.recipe("c/fma.c.in", config, target.tools, flags) }
+  end,
+
+  workload = function(c)
+    local shape = { c.chains * c.width, c.depth * c.unroll, c.n }
+    return {
+      timed = { { metric = c.type, shape = shape } },
+      samples = 3,
+      sample_seconds = 0.02,
+      flops = 2 * shape[1] * c.n,
+    }
+  end,
+
+  --- The best trial for each number of chains, at the winner's width.
+  details = function(found)
+    local same_width = tables.filter(found.passed, function(result)
+      return result.config.width == found.standings[1].config.width
+    end)
+    local points = tables.map(same_width, function(result)
+      local c = result.config
+      local argonne = c.chains == ARGONNE.chains and c.depth == ARGONNE.depth
+      return { chains = c.chains, depth = c.depth, value = result.value, argonne = argonne }
+    end)
+    points = tables.distinct(points, function(point)
+      return point.argonne and "argonne" or point.chains
+    end)
+    return {
+      chains = tables.ranked(points, function(point)
+        return -point.chains
+      end),
+    }
+  end,
+}

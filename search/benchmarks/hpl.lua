@@ -1,0 +1,96 @@
+-- HPL: the built-in solver or the user's binary, tuned through HPL.dat and the layout of ranks.
+local builtin = require("search.hpl.builtin")
+local failure = require("support.failure")
+local gemm = require("search.engine.kernel_benchmark")(require("search.benchmarks.gemm"))
+local host = require("host")
+local hpl_files = require("generator.hpl_files")
+local hpl_memory = require("search.models.hpl_memory")
+local hpl_space = require("search.hpl.space")
+local sizes = require("search.hpl.sizes")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local GEMM_SHARE = 0.25 -- of HPL's time, when GEMM has not been tuned before it
+local SMALLEST_N = 64
+
+--- The pins for the update's GEMM, whose size and type are HPL's business.
+---@param context Context
+---@return Pins
+local function gemm_pins(context)
+  local pins = tables.merge(context.request.pins.gemm)
+  pins.n, pins.type = nil, nil
+  return pins
+end
+
+---@param context Context
+---@return Config
+local function guess(context)
+  local space = builtin.space(context, { "generated" })
+  return space:nearest(hpl_space.guesses(context.machine, {})[1]) or {}
+end
+
+---@param context Context
+local function refuse_impossible_sizes(context)
+  local request, config = context.request, guess(context)
+  if sizes.filling(request.memory, config) < SMALLEST_N then
+    local least = text.bytes(sizes.memory(sizes.with_n(config, SMALLEST_N)))
+    failure.usage(
+      "--memory %s is too little for HPL, which needs %s",
+      text.bytes(request.memory),
+      least
+    )
+  end
+  local room = context.machine.memory_bytes or math.huge
+  local need = request.hpl_n and sizes.memory(sizes.with_n(config, request.hpl_n)) or 0
+  if need > room then
+    failure.usage(
+      "N = %d needs %s, but this job may use %s; the largest N that fits is %d",
+      request.hpl_n,
+      text.bytes(need),
+      text.bytes(room),
+      hpl_memory.largest_n(room, config, sizes.memory)
+    )
+  end
+end
+
+---@type Benchmark
+return {
+  name = "hpl",
+  share = 4.5,
+
+  parameters = function(context)
+    return tables.join(hpl_space.parameters(context.machine), {
+      { "n", {}, doc = "order of the measured solves" },
+      { "update", {}, doc = "the GEMM that updates the matrix" },
+    })
+  end,
+
+  check = function(context)
+    gemm.guess(context, gemm_pins(context))
+    refuse_impossible_sizes(context)
+  end,
+
+  tune = function(session, finish)
+    local found = session.found["gemm double node"]
+      or gemm.tune_headline(
+        session,
+        gemm_pins(session),
+        host.now() + GEMM_SHARE * (finish - host.now())
+      )
+    if #found.standings == 0 or host.interrupted() then
+      session:give_up("gemm")
+    end
+    builtin.tune(session, found, finish)
+  end,
+
+  run = function(session)
+    builtin.run(session, gemm.guess(session, gemm_pins(session)))
+  end,
+
+  emit = function(context)
+    local config = guess(context)
+    config.n = context.request.hpl_n or sizes.filling(context.request.memory, config)
+    local title = "Written by Flopsmith for any xhpl, from its model: nothing was measured"
+    return { name = "HPL.dat", text = hpl_files.dat(config, title) }
+  end,
+}

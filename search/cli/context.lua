@@ -1,0 +1,149 @@
+-- Turns the options of tune, run and emit into a checked request, before any work is done.
+local baseline = require("search.hpl.baseline")
+local blas = require("generator.blas")
+local detect = require("search.machine.detect")
+local failure = require("support.failure")
+local layouts = require("search.machine.layouts")
+local quantities = require("search.cli.quantities")
+local read_pins = require("search.cli.pins")
+local tables = require("support.tables")
+local text = require("support.text")
+local toolchain = require("generator.toolchain")
+
+local context = {}
+
+---@class Request
+---@field pins table<string, Pins> by benchmark
+---@field budget number seconds
+---@field memory integer bytes for the emitted N
+---@field memory_given boolean
+---@field hpl_n? integer
+---@field seed integer
+---@field evaluations? integer
+---@field from? string
+---@field baselines Config[] the tests of that HPL.dat
+
+---@class Tools
+---@field compilers Tool[] the default first
+---@field libraries BlasLibrary[] BLIS first
+---@field mpicc Tool only for HPL
+---@field mpirun Tool only for HPL
+---@field compiler fun(name: string?): Tool the default, unless another has that name
+---@field library fun(name: string): BlasLibrary?
+
+---@class Context
+---@field machine Machine
+---@field request Request
+---@field tools Tools
+---@field warnings string[]
+
+local BACKENDS = { "c" }
+
+--- The options that all three commands have.
+---@param command table
+function context.configure(command)
+  command
+    :option("--set", "Pin or narrow a parameter: nb=256, kc=256,384, or gemm.n=3000.")
+    :argname("NAME=VALUES")
+    :count("*")
+  command
+    :option("--memory", "Memory for HPL's N, such as 80% (the default) or 20G.")
+    :argname("SIZE")
+  command:option("--layout", "One HPL rank per core, l3, numa, package or node."):argname("NAME")
+  command:option("--backend", "Where kernels run: c (the default)."):argname("NAME")
+end
+
+--- The options of the commands that measure.
+---@param command table
+function context.configure_measuring(command)
+  context.configure(command)
+  command:option("--blas", "One more BLAS library to try."):argname("PATH"):count("*")
+  command:option("--seed", "Seed of the random inputs (default 1)."):argname("N")
+end
+
+---@param items {name: string}[]
+---@param name? string
+---@return any
+local function named(items, name)
+  return items[tables.index(tables.field(items, "name"), name)]
+end
+
+---@param args table
+---@param machine Machine
+---@return Tools
+local function find_tools(args, machine)
+  local tools = { libraries = {}, compilers = { { name = "cc", argv = { "cc" }, version = "" } } }
+  if args.command ~= "emit" then
+    local users = tables.map(args.blas, blas.from_file)
+    tools.compilers = toolchain.compilers()
+    tools.libraries = tables.join(blas.blis(machine.features), users)
+  end
+  function tools.compiler(name)
+    return named(tools.compilers, name) or tools.compilers[1]
+  end
+  function tools.library(name)
+    return named(tools.libraries, name)
+  end
+  return tools
+end
+
+---@param found Context
+---@param args table
+local function add_hpl(found, args)
+  local request, n = found.request, found.request.pins.hpl.n
+  if n and #n > 1 then
+    failure.usage("hpl takes one value for n, not %s", table.concat(n, ","))
+  end
+  request.hpl_n = n and quantities.count("n", n[1], 1)
+  if args.layout then
+    request.pins.hpl.layout = { args.layout }
+  end
+  if args.from then
+    local configs, warnings = baseline.read(args.from, found.machine)
+    request.from, request.baselines = args.from, configs
+    found.warnings = tables.join(found.warnings, warnings)
+  end
+  if args.command ~= "emit" then
+    found.tools.mpirun, found.tools.mpicc = toolchain.find("mpirun"), toolchain.find("mpicc")
+    toolchain.find("taskset")
+  end
+end
+
+---@param args table
+---@param benchmarks Benchmark[]
+---@return Context
+function context.read(args, benchmarks)
+  if args.backend and not tables.index(BACKENDS, args.backend:lower()) then
+    failure.usage("%s", text.unknown("back end", args.backend, BACKENDS))
+  end
+  local machine = detect()
+  if args.layout then
+    layouts.find(machine, args.layout)
+  end
+  local request = {
+    budget = quantities.budget(args.budget or "10m"),
+    memory = quantities.memory(args.memory or "80%", machine.memory_bytes),
+    memory_given = args.memory ~= nil,
+    seed = quantities.count("--seed", args.seed or "1", 0),
+    evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),
+    baselines = {},
+  }
+  local found = { machine = machine, request = request, warnings = machine.warnings }
+  found.tools = find_tools(args, machine)
+  request.pins = read_pins(args.set, benchmarks, found)
+  if named(benchmarks, "hpl") then
+    add_hpl(found, args)
+  else
+    for _, option in ipairs({ "from", "confirm", "hpl" }) do
+      if args[option] then
+        failure.usage("--%s is for hpl, which is not among the benchmarks of this command", option)
+      end
+    end
+  end
+  for _, benchmark in ipairs(benchmarks) do
+    benchmark.check(found, args.command)
+  end
+  return found
+end
+
+return context

@@ -1,0 +1,65 @@
+-- Times, sizes and counts as they are typed on the command line.
+local failure = require("support.failure")
+local text = require("support.text")
+
+local quantities = {}
+
+local SECONDS = { [""] = 1, s = 1, sec = 1, m = 60, min = 60, h = 3600, d = 86400 }
+local LONGEST_BUDGET = 30 * SECONDS.d
+local POWERS = { k = 1, m = 2, g = 3, t = 4 }
+
+--- Such as "90s", "1.5h" or "1h30m". A bare number is seconds.
+---@param word string
+---@return number
+function quantities.budget(word)
+  local seconds, parts = 0, 0
+  local rest = word:lower():gsub("%s*([%d.]+)%s*(%a*)%s*", function(number, unit)
+    local known = tonumber(number) and SECONDS[unit] and (unit ~= "" or parts == 0)
+    seconds, parts = known and seconds + tonumber(number) * SECONDS[unit] or 0 / 0, parts + 1
+    return ""
+  end)
+  if rest ~= "" or not (seconds > 0 and seconds <= LONGEST_BUDGET) then
+    failure.usage('--budget "%s" is not a time above 0 and up to 30d, such as 90s, 10m or 2h', word)
+  end
+  return seconds
+end
+
+--- Such as "80%" or "20G".
+---@param word string
+---@param limit? integer what the job may use
+---@return integer bytes
+function quantities.memory(word, limit)
+  local digits, unit = word:lower():match("^%s*([%d.]+)%s*([%%%a]*)%s*$")
+  local number, power = tonumber(digits or ""), POWERS[(unit or ""):match("^(%a)i?b?$")]
+  if not number or number <= 0 or not (power or unit == "%") then
+    failure.usage(
+      '--memory "%s" is not a size above 0 with its unit, such as 80%%, 500M or 20G',
+      word
+    )
+  elseif not (power or limit) then
+    failure.usage("this machine does not say how much memory it has; give --memory in M, G or T")
+  end
+  local bytes = power and number * 1024 ^ power or number / 100 * limit
+  if bytes > (limit or 1 << 60) then
+    failure.usage(
+      "--memory %s is more than the %s that this job may use",
+      word,
+      text.bytes(limit or 1 << 60)
+    )
+  end
+  return math.floor(bytes)
+end
+
+---@param option string
+---@param word string
+---@param least integer
+---@return integer
+function quantities.count(option, word, least)
+  local number = word:find("^%d+$") and math.tointeger(tonumber(word))
+  if not number or number < least then
+    failure.usage('%s must be a whole number, %d or more, not "%s"', option, least, word)
+  end
+  return number --[[@as integer]]
+end
+
+return quantities

@@ -1,0 +1,58 @@
+-- flopsmith run: build, verify and time one configuration, and leave nothing behind.
+local Journal = require("results.journal")
+local Progress = require("search.engine.progress")
+local Session = require("search.engine.session")
+local all = require("search.benchmarks.all")
+local context = require("search.cli.context")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+local report = require("results.report")
+local summary = require("results.summary")
+local tables = require("support.tables")
+
+---@param benchmark Benchmark
+---@param found Context
+---@param work string
+---@return Document
+local function measure(benchmark, found, work)
+  local fields = { journal = Journal.open(), progress = Progress.new(), last_chance = math.huge }
+  local session = Session.new(tables.merge(found, fields), work)
+  for _, warning in ipairs(found.warnings) do
+    session:note("%s", warning)
+  end
+  benchmark.run(session)
+  if host.interrupted() then
+    failure.interrupted("interrupted")
+  end
+  session.journal:append({ type = "end", status = "finished" })
+  return summary.document(session.journal)
+end
+
+---@type CliCommand
+return {
+  summary = "Build, verify and time one configuration: the model's guess, changed by --set.",
+  examples = [[
+flopsmith run fma --set chains=1 --set depth=16     Argonne's form
+flopsmith run gemm --set n=3000 --set kc=384
+flopsmith run hpl --set n=8000 --layout core --json]],
+  configure = function(command)
+    command:argument("benchmark", "fma, gemm or hpl."):argname("BENCH")
+    context.configure_measuring(command)
+  end,
+  run = function(args)
+    host.catch_interrupts()
+    local benchmark = all.find(args.benchmark)
+    local found = context.read(args, { benchmark })
+    local work = files.temporary_directory()
+    local finished, result = xpcall(measure, failure.traced, benchmark, found, work)
+    files.remove(work)
+    if not finished then
+      error(result, 0)
+    end
+    io.stdout:write(
+      args.json and json.encode(result, { indent = true }) .. "\n" or report.rows(result)
+    )
+  end,
+}

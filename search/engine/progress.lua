@@ -1,0 +1,95 @@
+-- What a tune is doing, on standard error: one line that is redrawn on a terminal, else plain lines.
+local host = require("host")
+local text = require("support.text")
+
+---@class Progress
+---@field finish? number without it, only notes are shown
+---@field label string
+---@field trials integer
+---@field best? number
+---@field predicted? boolean
+---@field shown number when a plain line was last written
+local Progress = {}
+Progress.__index = Progress
+
+local PLAIN_INTERVAL_SECONDS = 5
+local ERASE_LINE = "\r\27[K"
+
+---@param finish? number
+---@return Progress
+function Progress.new(finish)
+  return setmetatable({ finish = finish, label = "starting", trials = 0, shown = 0 }, Progress)
+end
+
+---@return integer? columns nil where the line cannot be redrawn
+local function terminal_width()
+  return os.getenv("TERM") ~= "dumb" and host.terminal_width(2) or nil
+end
+
+---@return string
+function Progress:line()
+  local parts = { self.label, ("%d trial%s"):format(self.trials, self.trials == 1 and "" or "s") }
+  if self.best then
+    local basis = self.predicted and " predicted" or ""
+    parts[#parts + 1] = ("best %.1f GFLOP/s%s"):format(self.best, basis)
+  end
+  parts[#parts + 1] = text.duration(self.finish - host.now()) .. " left"
+  return table.concat(parts, " | ")
+end
+
+function Progress:show()
+  local width = terminal_width()
+  if self.finish and width then
+    io.stderr:write(ERASE_LINE, self:line():sub(1, width - 1))
+  elseif self.finish and host.now() >= self.shown + PLAIN_INTERVAL_SECONDS then
+    io.stderr:write(self:line(), "\n")
+    self.shown = host.now()
+  end
+end
+
+function Progress:clear()
+  if self.finish and terminal_width() then
+    io.stderr:write(ERASE_LINE)
+  end
+end
+
+--- A stage is named "subject: step". The best figure is kept while the subject stays.
+---@param label string
+---@param finish? number for a stage that lies outside the budget
+function Progress:stage(label, finish)
+  if label:match("^[^:]*") ~= self.label:match("^[^:]*") then
+    self.best, self.shown = nil, 0
+  end
+  self.label, self.finish = label, finish or self.finish
+  self:show()
+end
+
+---@param record table a trial as the journal has it
+function Progress:consider(record)
+  if record.status == "ok" and record.value > (self.best or 0) then
+    self.best, self.predicted = record.value, record.basis == "predicted"
+  end
+end
+
+---@param record table a trial as the journal has it
+function Progress:count(record)
+  self.trials = self.trials + 1
+  self:consider(record)
+  self:show()
+end
+
+--- Counts the trials of an earlier tune.
+---@param best? table
+---@param count integer
+function Progress:resume(best, count)
+  self.trials = self.trials + count
+  self:consider(best or {})
+end
+
+---@param message string
+function Progress:note(message)
+  self:clear()
+  io.stderr:write("flopsmith: ", message, "\n")
+end
+
+return Progress

@@ -1,0 +1,142 @@
+-- Times finalists again, in turn, so that drift and luck fall on all of them alike.
+local host = require("host")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+
+local race = {}
+
+---@class Standing
+---@field config Config
+---@field runs Trial[] fresh ones, unless `provisional`
+---@field value number their median
+---@field spread number[]
+---@field provisional? boolean there was no time for a fresh run: this is the search's own
+---@field tied? boolean cannot be told from the winner
+
+---@class RaceLimits
+---@field finish number no round starts that is likely to end later
+---@field last_chance number the first finalist's first run may go on to here
+---@field rounds integer
+---@field keep_all? boolean even those that have clearly lost
+
+local ROUNDS_BEFORE_DROPPING = 3
+
+--- Fewer runs than that say little about their own spread, so they are given this much.
+local ASSUMED_NOISE = 0.02
+
+---@param config Config
+---@param runs Trial[] not empty
+---@return Standing
+function race.standing(config, runs)
+  local values = tables.field(runs, "value")
+  local median, spread = statistics.median(values), statistics.spread(values)
+  return { config = config, runs = runs, value = median, spread = spread }
+end
+
+--- Whether the runs of the two overlap.
+---@param a Standing
+---@param b Standing
+---@return boolean
+function race.tied(a, b)
+  local margin = math.min(#a.runs, #b.runs) < ROUNDS_BEFORE_DROPPING and 1 + ASSUMED_NOISE or 1
+  return a.spread[1] <= b.spread[2] * margin and b.spread[1] <= a.spread[2] * margin
+end
+
+--- Fastest first. Those that tie with the winner are marked.
+---@param entrants {config: Config, runs: Trial[]}[]
+---@return Standing[]
+function race.standings(entrants)
+  local standings = tables.map(entrants, function(entrant)
+    return #entrant.runs > 0 and race.standing(entrant.config, entrant.runs) or nil
+  end)
+  standings = tables.ranked(standings, function(standing)
+    return standing.value
+  end)
+  for place = 2, #standings do
+    standings[place].tied = race.tied(standings[1], standings[place])
+  end
+  return standings
+end
+
+---@class Entrant
+---@field config Config
+---@field runs Trial[]
+---@field seconds number of its last run
+---@field out? boolean
+---@field failed? boolean
+
+---@param entrants Entrant[]
+local function drop_losers(entrants)
+  local floor = (race.standings(entrants)[1] or { spread = { 0 } }).spread[1]
+  for _, entrant in ipairs(entrants) do
+    entrant.out = entrant.out or race.standing(entrant.config, entrant.runs).spread[2] < floor
+  end
+end
+
+---@param session Session
+---@param problem Problem
+---@param entrants Entrant[]
+---@param round integer
+---@param limits RaceLimits
+---@return boolean complete
+local function run_round(session, problem, entrants, round, limits)
+  local running, seconds = {}, 0
+  for _, entrant in ipairs(entrants) do
+    if not entrant.out then
+      -- Alternate rounds run backwards, which cancels a steady drift.
+      table.insert(running, round % 2 == 0 and 1 or #running + 1, entrant)
+      seconds = seconds + entrant.seconds
+    end
+  end
+  if round > 1 and host.now() + seconds > limits.finish then
+    return false
+  end
+  for _, entrant in ipairs(running) do
+    local needed = #race.standings(entrants) == 0
+    if not needed and round == 1 and host.now() + entrant.seconds > limits.finish then
+      return false
+    end
+    local deadline = math.min(needed and math.huge or limits.finish + seconds, limits.last_chance)
+    local result = trial.run(session, problem, "race", entrant.config, deadline)
+    if result.status == "cut" then
+      return false
+    elseif result.status == "ok" then
+      table.insert(entrant.runs, result)
+      entrant.seconds = result.seconds
+    else
+      entrant.runs, entrant.out, entrant.failed = {}, true, true
+    end
+  end
+  return true
+end
+
+--- A finalist that fails once is out. Where no fresh run could be made, the first finalist that
+--- has a figure from the search stands, marked as provisional.
+---@param session Session
+---@param problem Problem
+---@param finalists {config: Config, seconds: number, value: number?}[] likeliest first
+---@param limits RaceLimits
+---@return Standing[]
+function race.run(session, problem, finalists, limits)
+  local entrants = tables.map(finalists, function(finalist)
+    return { config = finalist.config, runs = {}, seconds = finalist.seconds }
+  end)
+  for round = 1, limits.rounds do
+    if not run_round(session, problem, entrants, round, limits) then
+      break
+    elseif round >= ROUNDS_BEFORE_DROPPING and not limits.keep_all then
+      drop_losers(entrants)
+    end
+  end
+  local standings = race.standings(entrants)
+  for index, finalist in ipairs(finalists) do
+    if #standings == 0 and finalist.value and not entrants[index].failed then
+      standings[1] = race.standing(finalist.config, { finalist })
+      standings[1].provisional = true
+    end
+  end
+  return standings
+end
+
+return race

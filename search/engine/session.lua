@@ -1,0 +1,143 @@
+-- What every stage of one `tune` or `run` shares.
+local Cache = require("generator.cache")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+local tables = require("support.tables")
+local version = require("support.version")
+
+---@class Session: Context
+---@field journal Journal
+---@field folder? Folder where winners are written; `run` has none
+---@field cache BuildCache
+---@field scratch string a folder for trials to run in
+---@field progress Progress
+---@field last_chance number nothing runs later than this
+---@field fingerprint string of the CPU, compilers, templates and timing code
+---@field found table<string, Found> by the group of its results, such as "gemm double node"
+---@field peaks table<string, number> the highest FMA rates seen, by "type mode"
+local Session = {}
+Session.__index = Session
+
+---@param path string
+---@return string
+local function hash_tree(path)
+  if files.kind(path) ~= "directory" then
+    return host.sha256(files.read(path) or "")
+  end
+  local hashes = tables.map(files.list(path), function(name)
+    return name .. hash_tree(path .. "/" .. name)
+  end)
+  return host.sha256(table.concat(hashes))
+end
+
+--- Neither the host's name nor its CPU numbers count: a node of the same kind may resume.
+---@param machine Machine
+---@param tools Tools
+---@return string
+local function fingerprint(machine, tools)
+  local shapes = tables.map(machine.layouts, function(layout)
+    return #layout.ranks
+  end)
+  return host
+    .sha256(json.encode({
+      { machine.cpu, machine.features, machine.caches, shapes },
+      tools.compilers,
+      tools.libraries[1].version,
+      hash_tree(host.share_dir .. "/templates"),
+      hash_tree(host.lib_dir),
+    }))
+    :sub(1, 16)
+end
+
+---@param fields table machine, request, tools, journal, progress, last_chance and perhaps folder
+---@param work string a folder for builds and trials
+---@return Session
+function Session.new(fields, work)
+  local session = setmetatable(tables.merge(fields, { found = {}, peaks = {} }), Session)
+  session.fingerprint = fingerprint(session.machine, session.tools)
+  session.cache = Cache.new(work, session.machine.cores, function()
+    session.progress:show()
+  end)
+  session.scratch = work .. "/trial"
+  files.remove(session.scratch)
+  files.make_directory(session.scratch)
+  session.journal:append({
+    type = "session",
+    fingerprint = session.fingerprint,
+    version = version,
+    started = os.date("!%Y-%m-%dT%H:%M:%SZ"),
+    seed = session.request.seed,
+    budget = session.request.budget,
+    compilers = tables.field(session.tools.compilers, "version"),
+    machine = session.machine,
+  })
+  return session
+end
+
+--- Names the conditions of a problem's trials.
+---@param conditions any what they depend on, beyond the fingerprint
+---@return string
+function Session:setup(conditions)
+  return host.sha256(json.encode({ self.fingerprint, conditions })):sub(1, 16)
+end
+
+--- Runs one program alone, while the progress line keeps moving.
+---@param command Command
+---@return Outcome
+function Session:execute(command)
+  return host.run({ command }, 1, self.cache.tick)[1]
+end
+
+--- Whether a group's new result should replace what the folder has. A provisional one does not
+--- displace a finished one.
+---@param group string
+---@param provisional? boolean
+---@return boolean
+function Session:supersedes(group, provisional)
+  local old = self.journal:last({ type = "results", fingerprint = self.fingerprint, group = group })
+  return not (provisional and old and not old.rows[1].provisional)
+end
+
+--- Records rows of results.json. They replace the group's earlier ones.
+---@param group string
+---@param position integer of the group within its benchmark
+---@param rows Row[]
+function Session:publish(group, position, rows)
+  self.journal:append({
+    type = "results",
+    fingerprint = self.fingerprint,
+    group = group,
+    position = position,
+    rows = rows,
+  })
+end
+
+--- Tells the user now, and again in the report.
+---@param format string
+---@param ... any
+function Session:note(format, ...)
+  self.journal:append({ type = "note", text = format:format(...) })
+  self.progress:note(format:format(...))
+end
+
+--- Raises the failure of a stage that has no winner.
+---@param benchmark string
+function Session:give_up(benchmark)
+  if host.interrupted() then
+    failure.interrupted("interrupted")
+  end
+  local last =
+    self.journal:last({ type = "trial", fingerprint = self.fingerprint, benchmark = benchmark })
+  if last and last.status ~= "ok" then
+    local format = "no %s trial passed; the last ended as %s:\n%s"
+    failure.work(format, benchmark, last.status, (last.log or ""):gsub("%s+$", ""))
+  end
+  failure.work(
+    "the time ran out before %s had a verified result; give a larger --budget",
+    benchmark
+  )
+end
+
+return Session

@@ -1,0 +1,186 @@
+-- The configurations that a benchmark allows. A space is never listed: points are found on demand.
+local failure = require("support.failure")
+local tables = require("support.tables")
+local text = require("support.text")
+
+---@alias Config table<string, any>
+---@alias Pins table<string, string[]> the words given to --set
+
+---@class Parameter
+---@field [1] string name
+---@field [2] any[] the values that are searched; the first is the default
+---@field doc string
+---@field range? integer[] least and greatest that --set takes, beyond the searched values
+---@field also? any[] other values that --set takes
+
+---@class SpaceDeclaration
+---@field name string
+---@field parameters Parameter[] most influential first
+---@field constraints? table<string, fun(config: Config, context: any): boolean>
+---@field canonical? fun(config: Config): Config the one form of configurations that run alike
+
+---@class Space
+---@field names string[]
+---@field values table<string, any[]>
+---@field constraints table<string, fun(config: Config, context: any): boolean>
+---@field constraint_names string[]
+---@field canonical fun(config: Config): Config
+---@field context any
+local Space = {}
+Space.__index = Space
+
+---@param parameter Parameter
+---@param word string
+---@return any
+function Space.parse_value(parameter, word)
+  local name, range = parameter[1], parameter.range
+  local known = tables.join(parameter[2], parameter.also or {})
+  for _, value in ipairs(known) do
+    if tostring(value):lower() == word:lower() then
+      return value
+    end
+  end
+  if not range then
+    failure.usage("%s", text.unknown(name, word, tables.map(tables.distinct(known), tostring)))
+  end
+  ---@cast range -nil
+  local number = word:find("^%d+$") and math.tointeger(tonumber(word))
+  if not number or number < range[1] or number > range[2] then
+    failure.usage(
+      '%s must be a whole number from %d to %d, not "%s"',
+      name,
+      range[1],
+      range[2],
+      word
+    )
+  end
+  return number
+end
+
+--- Numbers by distance; other values keep their order, behind the wanted one.
+---@param values any[]
+---@param wanted any
+---@return any[]
+function Space.nearest_first(values, wanted)
+  return tables.ranked(values, function(value)
+    if type(value) == "number" and type(wanted) == "number" then
+      return -math.abs(value - wanted)
+    end
+    return value == wanted and 1 or 0
+  end)
+end
+
+--- Raised through a constraint that reads a parameter which has no value yet.
+local Unset = {
+  __index = function(_, name)
+    error({ unset = name })
+  end,
+}
+
+--- Gives values to just those parameters that the constraints read, backtracking on a violation.
+---@param chosen Config changed in place
+---@param wanted Config
+---@param constraint_names string[]
+---@return boolean
+function Space:satisfy(chosen, wanted, constraint_names)
+  for _, constraint in ipairs(constraint_names) do
+    local finished, result = pcall(self.constraints[constraint], chosen, self.context)
+    if finished and not result then
+      return false
+    elseif not finished then
+      local name = type(result) == "table" and result.unset or error(result, 0)
+      local values = self.values[name]
+        or failure.usage('the constraint "%s" reads %s, which is no parameter', constraint, name)
+      for _, value in ipairs(Space.nearest_first(values, wanted[name])) do
+        chosen[name] = value
+        if self:satisfy(chosen, wanted, constraint_names) then
+          return true
+        end
+      end
+      chosen[name] = nil
+      return false
+    end
+  end
+  return true
+end
+
+--- The valid configuration most like `wanted`, among those that have the `fixed` values.
+---@param wanted Config may lack parameters, or have values that the space does not
+---@param fixed? Config
+---@return Config?
+function Space:nearest(wanted, fixed)
+  local chosen = setmetatable(tables.merge(fixed or {}), Unset)
+  if not self:satisfy(chosen, wanted, self.constraint_names) then
+    return nil
+  end
+  setmetatable(chosen, nil)
+  for _, name in ipairs(self.names) do
+    chosen[name] = chosen[name] or Space.nearest_first(self.values[name], wanted[name])[1]
+  end
+  return self.canonical(chosen)
+end
+
+---@param config Config
+---@return string
+function Space.key(config)
+  return tables.describe(config)
+end
+
+---@param config Config
+---@return boolean
+function Space:contains(config)
+  return Space.key(self:nearest(config) or {}) == Space.key(config)
+end
+
+---@param declaration SpaceDeclaration
+---@param pins Pins
+function Space:refuse_if_empty(declaration, pins)
+  if self:nearest({}) then
+    return
+  end
+  -- The fewest constraints that still leave nothing.
+  local guilty = self.constraint_names
+  for _, name in ipairs(self.constraint_names) do
+    local others = tables.filter(guilty, function(other)
+      return other ~= name
+    end)
+    guilty = self:satisfy(setmetatable({}, Unset), {}, others) and guilty or others
+  end
+  local pinned = tables.map(self.names, function(name)
+    return pins[name] and name .. "=" .. table.concat(pins[name], ",")
+  end)
+  failure.usage(
+    'nothing to try for %s: no configuration%s meets the constraint "%s"',
+    declaration.name,
+    #pinned > 0 and " with " .. table.concat(pinned, " ") or "",
+    table.concat(guilty, '" together with "')
+  )
+end
+
+--- Pins that name no parameter are left to other benchmarks. An empty space is a usage failure.
+---@param declaration SpaceDeclaration
+---@param context any the second argument of each constraint
+---@param pins Pins
+---@return Space
+function Space.new(declaration, context, pins)
+  local space = setmetatable({
+    names = tables.field(declaration.parameters, 1),
+    values = {},
+    constraints = declaration.constraints or {},
+    constraint_names = tables.keys(declaration.constraints or {}),
+    canonical = declaration.canonical or tables.merge,
+    context = context,
+  }, Space)
+  for _, parameter in ipairs(declaration.parameters) do
+    local words = pins[parameter[1]]
+    local values = words
+      and tables.map(words, function(word)
+        return Space.parse_value(parameter, word)
+      end)
+    space.values[parameter[1]] = tables.distinct(values or parameter[2])
+  end
+  space:refuse_if_empty(declaration, pins)
+  return space
+end
+
+return Space

@@ -1,0 +1,102 @@
+-- One measurement of one configuration, and its record in the journal.
+local host = require("host")
+local tables = require("support.tables")
+
+local trial = {}
+
+---@alias Status "ok"|"compile"|"crash"|"timeout"|"wrong"|"memory"|"cut"
+
+--- "cut" is no verdict on the variant: the time ran out, or the user interrupted.
+---@class Measurement
+---@field status Status
+---@field value? number the figure; higher is better
+---@field score? number ranks the search, where something steadier than `value` is at hand
+---@field details? table
+---@field log? string
+
+---@class Trial: Measurement
+---@field config Config
+---@field seconds number
+
+--- What the engine searches.
+---@class Problem
+---@field benchmark string
+---@field metric string
+---@field mode string
+---@field basis? "predicted" when the values are not rates that were measured
+---@field setup string differs whenever an earlier trial's figure might not hold
+---@field space Space
+---@field guesses Config[] tried first
+---@field prepare? fun(configs: Config[], deadline: number) builds several at once
+---@field measure fun(config: Config, deadline: number): Measurement
+
+local LOG_BYTES = 4000
+
+---@param log string
+---@return string
+local function shortened(log)
+  local half = LOG_BYTES // 2
+  return #log <= LOG_BYTES and log or log:sub(1, half) .. "\n[...]\n" .. log:sub(-half)
+end
+
+--- The failure that a process's end stands for, or nil when it exited with 0.
+---@param outcome Outcome
+---@param timeout number the limit that is the variant's own, and not the budget's
+---@param statuses? table<integer, Status> by exit code; others are crashes
+---@return Measurement?
+function trial.failure_of(outcome, timeout, statuses)
+  local log = outcome.stdout .. outcome.stderr
+  if outcome.code == 0 then
+    return nil
+  elseif outcome.status == "interrupted" or host.interrupted() then
+    return { status = "cut" }
+  elseif outcome.status == "timeout" then
+    log = ("stopped after %.1f s\n%s"):format(outcome.seconds, log)
+    return { status = outcome.seconds >= timeout and "timeout" or "cut", log = log }
+  elseif outcome.signal then
+    -- Nothing but the out-of-memory killer is expected to send SIGKILL.
+    log = ("ended by signal %d\n%s"):format(outcome.signal, log)
+    return { status = outcome.signal == 9 and "memory" or "crash", log = log }
+  end
+  return { status = statuses and statuses[outcome.code] or "crash", log = log }
+end
+
+--- Journals a measurement, unless it was cut.
+---@param session Session
+---@param problem {benchmark: string, metric: string, mode: string, setup: string, basis: string?}
+---@param phase "search"|"race"
+---@param result Trial
+---@return Trial
+function trial.record(session, problem, phase, result)
+  if result.status ~= "cut" then
+    local record = tables.merge(result, {
+      type = "trial",
+      fingerprint = session.fingerprint,
+      benchmark = problem.benchmark,
+      metric = problem.metric,
+      mode = problem.mode,
+      basis = problem.basis or "measured",
+      setup = problem.setup,
+      phase = phase,
+      log = result.log and shortened(result.log),
+    })
+    session.journal:append(record)
+    session.progress:count(record)
+  end
+  return result
+end
+
+---@param session Session
+---@param problem Problem
+---@param phase "search"|"race"
+---@param config Config
+---@param deadline number
+---@return Trial
+function trial.run(session, problem, phase, config, deadline)
+  local start = host.now()
+  local measurement = problem.measure(config, deadline)
+  local result = tables.merge(measurement, { config = config, seconds = host.now() - start })
+  return trial.record(session, problem, phase, result)
+end
+
+return trial

@@ -1,0 +1,78 @@
+-- Runs an HPL binary on an HPL.dat, and decides which of its results count.
+local files = require("support.files")
+local hpl_files = require("generator.hpl_files")
+local hpl_log = require("results.hpl_log")
+local peak = require("search.benchmarks.peak")
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+
+local launch = {}
+
+local USUAL_THRESHOLD = 16
+
+--- Runs ./run-hpl.sh in a folder.
+---@param session Session
+---@param folder string
+---@param command {argv: string[]?, timeout: number?, deadline: number?} argv is for the binary
+---@return Outcome
+function launch.script(session, folder, command)
+  local argv = tables.join({ "sh", "./run-hpl.sh" }, command.argv or {})
+  return session:execute(
+    tables.merge(command, { argv = argv, cwd = folder, env = { XHPL = false } })
+  )
+end
+
+--- Writes the two files for a trial, and runs them.
+---@param session Session
+---@param how Launch
+---@param options table of HPL.dat
+---@param command {argv: string[]?, timeout: number?, deadline: number?}
+---@return Outcome
+function launch.trial(session, how, options, command)
+  files.write(session.scratch .. "/HPL.dat", hpl_files.dat(options, "A trial of Flopsmith"))
+  files.write(session.scratch .. "/run-hpl.sh", hpl_files.script(how))
+  return launch.script(session, session.scratch, command)
+end
+
+--- HPL exits with 0 after a failed test, and hpcc runs its defaults on input that it dislikes. So a
+--- row counts only with PASSED, the size and grid that were asked for, and a possible rate.
+---@param session Session
+---@param row? HplRow
+---@param config Config with n
+---@param output string
+---@return Measurement
+function launch.judge(session, row, config, output)
+  local function failed(status, format, ...)
+    return { status = status, log = format:format(...) .. "\n" .. output }
+  end
+  if not row then
+    return failed("crash", "HPL printed no result")
+  elseif row.n ~= config.n or row.nb ~= config.nb or row.p ~= config.p or row.q ~= config.q then
+    local format = "HPL ran N=%d NB=%d on %d x %d, which is not what was asked for"
+    return failed("wrong", format, row.n, row.nb, row.p, row.q)
+  elseif not row.passed or (row.residual or 0) >= USUAL_THRESHOLD then
+    return failed("wrong", "HPL did not print PASSED with a residual below 16")
+  elseif not (row.gflops > 0 and row.gflops < math.huge) then
+    return failed("wrong", "HPL printed a rate of %g", row.gflops)
+  end
+  return peak.exceeded(session, { type = "double", mode = "node" }, row.gflops, math.huge)
+    or { status = "ok", value = row.gflops, details = { residual = row.residual } }
+end
+
+--- The measurement of a launch that ran one test.
+---@param session Session
+---@param outcome Outcome
+---@param timeout number
+---@param config Config with n
+---@return Measurement
+function launch.verdict(session, outcome, timeout, config)
+  local output = outcome.stdout .. outcome.stderr
+  local row = hpl_log.parse(outcome.stdout).results[1]
+  local failed = trial.failure_of(outcome, timeout, { [137] = "memory" })
+  if failed and not (outcome.code and row and row.passed == false) then
+    return failed
+  end
+  return launch.judge(session, row, config, output)
+end
+
+return launch

@@ -1,0 +1,143 @@
+-- The options of HPL.dat and the layouts of ranks, as one space.
+local Space = require("search.engine.space")
+local hpl_files = require("generator.hpl_files")
+local layouts = require("search.machine.layouts")
+local tables = require("support.tables")
+
+local hpl_space = {}
+
+hpl_space.BLOCK_SIZES = { 256, 64, 96, 128, 160, 192, 224, 240, 288, 320, 336, 384, 448, 480, 512 }
+
+--- The ranks of a configuration. The layout "even" is for a user's own grid, whose ranks match none
+--- of the machine's domains: they share the cores equally.
+---@param machine Machine
+---@param config Config
+---@return {cpus: integer[]}[]
+function hpl_space.ranks(machine, config)
+  if config.layout ~= "even" then
+    return layouts.find(machine, config.layout).ranks
+  end
+  local neighbours =
+    tables.join(table.unpack(tables.field(layouts.find(machine, "core").ranks, "cpus")))
+  local each = #neighbours // (config.p * config.q)
+  return tables.map(tables.range(0, config.p * config.q - 1), function(rank)
+    return { cpus = table.move(neighbours, rank * each + 1, (rank + 1) * each, 1, {}) }
+  end)
+end
+
+--- Grids of this many ranks as { p, q }: the squarest that is not tall first, then its neighbours.
+---@param ranks integer
+---@return integer[][]
+function hpl_space.grids(ranks)
+  local grids = tables.map(tables.range(1, ranks), function(p)
+    return ranks % p == 0 and { p, ranks // p } or nil
+  end)
+  return tables.ranked(grids, function(grid)
+    local flatness = math.log(grid[2] / grid[1])
+    return flatness >= 0 and -flatness or 1.5 * flatness
+  end)
+end
+
+--- Gives options that have no effect on this grid their defaults, so that they are not searched.
+---@param config Config
+---@param pins Pins
+---@return Config
+local function without_idle_options(config, pins)
+  local idle = {
+    bcast = config.q == 1,
+    depth = config.q == 1,
+    swap = config.p == 1,
+    swap_threshold = config.p == 1 or config.swap ~= 2,
+    u = config.p == 1,
+    equil = config.p == 1 or config.swap == 0,
+    pmap = config.p == 1 or config.q == 1,
+    rfact = config.nbmin >= config.nb,
+    ndiv = config.nbmin >= config.nb,
+  }
+  local canonical = tables.merge(config)
+  for name, is_idle in pairs(idle) do
+    if is_idle and config[name] and not pins[name] then
+      canonical[name] = hpl_files.defaults[name]
+    end
+  end
+  return canonical
+end
+
+---@param machine Machine
+---@return Parameter[]
+function hpl_space.parameters(machine)
+  local distinct, sides = layouts.distinct(machine), {}
+  for _, layout in ipairs(distinct) do
+    sides = tables.join(sides, tables.field(hpl_space.grids(#layout.ranks), 1))
+  end
+  sides = tables.distinct(sides)
+  return {
+    { "nb", hpl_space.BLOCK_SIZES, range = { 1, 8192 }, doc = "block size" },
+    { "layout", tables.field(distinct, "name"), also = layouts.names, doc = "one rank for each" },
+    { "p", sides, range = { 1, 1 << 20 }, doc = "process rows" },
+    { "q", sides, range = { 1, 1 << 20 }, doc = "process columns" },
+    { "depth", { 1, 0, 2 }, range = { 0, 64 }, doc = "panels of look-ahead" },
+    { "bcast", { 1, 0, 2, 3, 4, 5 }, doc = "broadcast of the panel" },
+    { "swap", { 2, 0, 1 }, doc = "exchange of rows" },
+    { "pmap", { 0, 1 }, doc = "ranks in row- or column-major order" },
+    { "nbmin", { 4, 2, 8, 16 }, range = { 1, 8192 }, doc = "where the panel's recursion stops" },
+    { "rfact", { 2, 1, 0 }, doc = "order of the panel's recursion" },
+    { "pfact", { 1, 2, 0 }, doc = "order below the recursion" },
+    { "ndiv", { 2, 3, 4 }, range = { 2, 64 }, doc = "parts at each level of the recursion" },
+    {
+      "swap_threshold",
+      { 64, 256 },
+      range = { 0, 1 << 30 },
+      doc = "columns up to which SWAP 2 is 0",
+    },
+  }
+end
+
+---@param machine Machine
+---@param pins Pins
+---@param more Parameter[] those that depend on the binary; they replace any of the same name
+---@return Space
+function hpl_space.new(machine, pins, more)
+  local parameters = hpl_space.parameters(machine)
+  for _, parameter in ipairs(more) do
+    parameters[tables.index(tables.field(parameters, 1), parameter[1]) or #parameters + 1] =
+      parameter
+  end
+  local constraint = ("P x Q is the number of ranks in the layout (%s)"):format(
+    table.concat(
+      tables.map(layouts.distinct(machine), function(layout)
+        return layout.name .. ": " .. #layout.ranks
+      end),
+      ", "
+    )
+  )
+  return Space.new({
+    name = "hpl",
+    parameters = parameters,
+    constraints = {
+      [constraint] = function(c)
+        return #layouts.find(machine, c.layout).ranks == c.p * c.q
+      end,
+    },
+    canonical = function(config)
+      return without_idle_options(config, pins)
+    end,
+  }, machine, pins)
+end
+
+--- The squarest grid of each layout, with ranks the size of an L3 first.
+---@param machine Machine
+---@param options Config for all of them
+---@return Config[]
+function hpl_space.guesses(machine, options)
+  local l3 = layouts.first_like(machine, layouts.find(machine, "l3"))
+  return tables.map(
+    tables.distinct(tables.join({ l3 }, layouts.distinct(machine))),
+    function(layout)
+      local grid = hpl_space.grids(#layout.ranks)[1]
+      return tables.merge({ layout = layout.name, p = grid[1], q = grid[2] }, options)
+    end
+  )
+end
+
+return hpl_space

@@ -1,0 +1,28 @@
+local statistics = {}
+
+---@param values number[] not empty
+---@return number
+function statistics.median(values)
+  local sorted = table.move(values, 1, #values, 1, {})
+  table.sort(sorted)
+  return (sorted[(#sorted + 1) // 2] + sorted[#sorted // 2 + 1]) / 2
+end
+
+---@param values number[] not empty
+---@return number[] spread the least and the greatest
+function statistics.spread(values)
+  return { math.min(table.unpack(values)), math.max(table.unpack(values)) }
+end
+
+--- The rate of doing equal amounts of work at each of these rates.
+---@param rates number[] not empty
+---@return number
+function statistics.harmonic_mean(rates)
+  local time = 0
+  for _, rate in ipairs(rates) do
+    time = time + 1 / rate
+  end
+  return #rates / time
+end
+
+return statistics
