@@ -20,13 +20,14 @@ local context = {}
 ---@field hpl_n? integer
 ---@field seed integer
 ---@field evaluations? integer
+---@field hpl? string the user's HPL program, as typed
 ---@field from? string
 ---@field baselines Config[] the tests of that HPL.dat
 
 ---@class Tools
 ---@field compilers Tool[] the default first
 ---@field libraries BlasLibrary[] BLIS first
----@field mpicc Tool only for HPL
+---@field mpicc Tool only for the built-in HPL solver
 ---@field mpirun Tool only for HPL
 ---@field compiler fun(name: string?): Tool the default, unless another has that name
 ---@field library fun(name: string): BlasLibrary?
@@ -104,8 +105,11 @@ local function add_hpl(found, args)
     found.warnings = tables.join(found.warnings, warnings)
   end
   if args.command ~= "emit" then
-    found.tools.mpirun, found.tools.mpicc = toolchain.find("mpirun"), toolchain.find("mpicc")
+    found.tools.mpirun = toolchain.find("mpirun")
     toolchain.find("taskset")
+    if not request.hpl then
+      found.tools.mpicc = toolchain.find("mpicc")
+    end
   end
 end
 
@@ -126,6 +130,7 @@ function context.read(args, benchmarks)
     memory_given = args.memory ~= nil,
     seed = quantities.count("--seed", args.seed or "1", 0),
     evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),
+    hpl = args.hpl,
     baselines = {},
   }
   local found = { machine = machine, request = request, warnings = machine.warnings }
