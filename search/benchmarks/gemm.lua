@@ -55,6 +55,7 @@ return {
       { "nc", { 1020, 2040, 4080, 8160 }, range = { 1, 32768 }, doc = "columns of a panel of B" },
       { "pack_run", { 8, 1, 4, 16 }, range = { 1, 256 }, doc = "columns packed side by side" },
       { "prefetch_b", { 1, 0 }, doc = "fetch the next sliver of B" },
+      { "prefetch_block", { 1, 0 }, doc = "fetch the next block of A" },
       { "form", { "assembly", "compiler" }, doc = "who orders the multiply-adds" },
       { "compiler", tables.field(target.tools.compilers, "name"), doc = "C compiler" },
       { "optimize", { 2, 3 }, doc = "the compiler's -O level" },
