@@ -83,11 +83,12 @@ static void choose_cpus(struct placement *placement, hwloc_const_bitmap_t mask, 
 
 static int count_threads(const struct placement *placement) {
   const char *asked = getenv("OMP_NUM_THREADS");
-  int threads = asked && *asked ? omp_get_max_threads() : placement->core_count;
+  if (!asked || !*asked)
+    omp_set_num_threads(placement->core_count);
   omp_set_dynamic(0);
-#pragma omp parallel num_threads(threads)
-#pragma omp single
-  threads = omp_get_num_threads();
+  int threads = 0; /* OMP_THREAD_LIMIT may grant fewer */
+#pragma omp parallel reduction(+ : threads)
+  threads++;
   return threads;
 }
 

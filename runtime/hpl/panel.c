@@ -20,7 +20,7 @@ double *panel_pivots(const struct panel *panel) {
 }
 
 static double *top_at(const struct factoring *work, long row, long column) {
-  return work->solver->top + row * work->panel->width + column;
+  return work->solver->top + row * work->solver->top_ld + column;
 }
 
 /* Takes the factored columns `done` out of these columns of this thread's slabs. */
@@ -31,7 +31,7 @@ static void update_slabs(const struct factoring *work, struct range done, struct
     const struct slab slab = factoring_slab(work, index);
     update_multiply_unpacked(slab.rows, length(columns), length(done),
                              slab.data + done.first * slab.rows, slab.rows,
-                             top_at(work, done.first, columns.first), 1, work->panel->width,
+                             top_at(work, done.first, columns.first), 1, work->solver->top_ld,
                              slab.data + columns.first * slab.rows, slab.rows);
   }
 }
@@ -39,7 +39,7 @@ static void update_slabs(const struct factoring *work, struct range done, struct
 /* The same for some rows of the top block. It is row-major, so the product is transposed. */
 static void update_top(const struct factoring *work, struct range done, struct range rows,
                        struct range columns) {
-  const long ld = work->panel->width;
+  const long ld = work->solver->top_ld;
   if (length(done) > 0)
     update_multiply_unpacked(
         length(columns), length(rows), length(done), top_at(work, done.first, columns.first), ld,
@@ -127,13 +127,14 @@ static void pack_slabs(const struct factoring *work) {
   for (long index = work->thread; index < work->slabs; index += team->size) {
     const struct slab slab = factoring_slab(work, index);
     if (index < work->top_slabs)
-      memcpy(slab.data, top_at(work, slab.first_row - panel->top.first, 0),
-             slab.rows * width * sizeof(double));
+      for (long i = 0; i < slab.rows; i++)
+        memcpy(slab.data + i * width, top_at(work, slab.first_row - panel->top.first + i, 0),
+               width * sizeof(double));
     else
       update_pack_lower(slab.rows, width, copy_to_scratch(work, slab), 1, slab.rows, slab.data);
   }
   const struct range rows = team_share(team, work->thread, (struct range){0, width}, update_nr);
-  update_pack_lower(length(rows), width, top_at(work, rows.first, 0), width, 1,
+  update_pack_lower(length(rows), width, top_at(work, rows.first, 0), work->solver->top_ld, 1,
                     panel->head + rows.first * width);
 }
 

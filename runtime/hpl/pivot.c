@@ -73,77 +73,90 @@ static struct candidate search(const struct factoring *work, long column) {
   return best;
 }
 
-static struct candidate best_of_team(const struct solver *solver) {
-  struct candidate best = solver->candidates[0];
+static int thread_with_best(const struct solver *solver) {
+  int best = 0;
   for (int thread = 1; thread < solver->team.size; thread++)
-    if (solver->candidates[thread].magnitude > best.magnitude)
-      best = solver->candidates[thread];
+    if (solver->candidates[thread].magnitude > solver->candidates[best].magnitude)
+      best = thread;
   return best;
 }
 
-struct strided {
-  double *data;
-  long step;
-};
-
-static struct strided row_in_slab(const struct factoring *work, long local_row) {
+static long slab_of_row(const struct factoring *work, long local_row) {
   const struct panel *panel = work->panel;
-  const long index = local_row < panel->below.first
-                         ? (local_row - panel->top.first) / work->slab_rows
-                         : work->top_slabs + (local_row - panel->below.first) / work->slab_rows;
-  const struct slab slab = factoring_slab(work, index);
-  return (struct strided){slab.data + local_row - slab.first_row, slab.rows};
+  if (local_row < panel->below.first)
+    return (local_row - panel->top.first) / work->slab_rows;
+  return work->top_slabs + (local_row - panel->below.first) / work->slab_rows;
 }
 
 static void read_row(const struct factoring *work, long local_row, double *to) {
-  const struct strided row = row_in_slab(work, local_row);
+  const struct slab slab = factoring_slab(work, slab_of_row(work, local_row));
   for (long j = 0; j < work->panel->width; j++)
-    to[j] = row.data[j * row.step];
+    to[j] = slab.data[j * slab.rows + local_row - slab.first_row];
 }
 
 static void write_row(const struct factoring *work, long local_row, const double *from) {
-  const struct strided row = row_in_slab(work, local_row);
+  const struct slab slab = factoring_slab(work, slab_of_row(work, local_row));
   for (long j = 0; j < work->panel->width; j++)
-    row.data[j * row.step] = from[j];
+    slab.data[j * slab.rows + local_row - slab.first_row] = from[j];
 }
 
-/* The place on the diagonal keeps stale values. They are updated along with the rest of their slab,
-   and never read. */
-static void exchange_rows(const struct factoring *work, long column) {
+/* Two offers take turns, since one is still read while the next is begun. */
+static double *offer_for(const struct factoring *work, long column) {
+  return work->solver->offers + column % 2 * pivot_offer_size(work->panel->width);
+}
+
+static double *displaced_row(const struct factoring *work, long column) {
+  return offer_for(work, column) + VALUES + work->panel->width;
+}
+
+/* Each thread copies out its own rows: in a slab, every value of a row is on another cache line. */
+static void propose(const struct factoring *work, long column, const struct candidate *mine) {
+  struct solver *solver = work->solver;
+  const struct range top = work->panel->top;
+  solver->candidates[work->thread] = *mine;
+  if (mine->magnitude >= 0)
+    read_row(work, mine->local_row, solver_scratch(solver, work->thread));
+  if (length(top) > 0 && slab_of_row(work, top.first + column) % solver->team.size == work->thread)
+    read_row(work, top.first + column, displaced_row(work, column));
+}
+
+static void decide(const struct factoring *work, long column) {
   const struct solver *solver = work->solver;
-  const struct panel *panel = work->panel;
-  const struct candidate best = best_of_team(solver);
-  double *offer = solver->offer, *displaced = offer + VALUES + panel->width;
-  offer[MAGNITUDE] = best.magnitude;
-  offer[ROW_NUMBER] = (double)matrix_global_row(&solver->matrix, best.local_row);
-  if (best.magnitude >= 0)
-    read_row(work, best.local_row, offer + VALUES);
-  if (length(panel->top) > 0)
-    read_row(work, panel->top.first + column, displaced);
-  else
-    memset(displaced, 0, panel->width * sizeof(double));
+  const size_t row_bytes = work->panel->width * sizeof(double);
+  const int best = thread_with_best(solver);
+  double *offer = offer_for(work, column);
+  offer[MAGNITUDE] = solver->candidates[best].magnitude;
+  offer[ROW_NUMBER] =
+      (double)matrix_global_row(&solver->matrix, solver->candidates[best].local_row);
+  memcpy(offer + VALUES, solver_scratch(solver, best), row_bytes);
+  if (length(work->panel->top) == 0)
+    memset(displaced_row(work, column), 0, row_bytes);
   if (negotiates(work))
     MPI_Allreduce(MPI_IN_PLACE, offer, 1, work->offer_type, work->choose, solver->grid->down);
-  panel_pivots(panel)[column] = offer[ROW_NUMBER];
-  memcpy(solver->top + column * panel->width, offer + VALUES, panel->width * sizeof(double));
-  if (matrix_row_owner(&solver->matrix, (long)offer[ROW_NUMBER]) == solver->grid->row)
-    write_row(work, best.local_row, displaced);
+  panel_pivots(work->panel)[column] = offer[ROW_NUMBER];
+  memcpy(solver->top + column * solver->top_ld, offer + VALUES, row_bytes);
 }
 
 static void scale(const struct factoring *work, long column) {
-  const double inverse = 1 / work->solver->top[column * work->panel->width + column];
+  const double inverse = 1 / work->solver->top[column * work->solver->top_ld + column];
   for (long index = work->thread; index < work->slabs; index += work->solver->team.size) {
     const struct slab slab = factoring_slab(work, index);
     dscal_(&(int){(int)slab.rows}, &inverse, slab.data + column * slab.rows, &ONE);
   }
 }
 
+/* The place on the diagonal keeps stale values, which are updated with their slab but never read.
+ */
 void pivot_column(const struct factoring *work, long column) {
   struct solver *solver = work->solver;
-  solver->candidates[work->thread] = search(work, column);
+  const struct candidate mine = search(work, column);
+  propose(work, column, &mine);
   team_barrier(&solver->team);
   if (work->thread == 0)
-    exchange_rows(work, column);
+    decide(work, column);
   team_barrier(&solver->team);
+  const long pivot = (long)offer_for(work, column)[ROW_NUMBER];
+  if (mine.magnitude >= 0 && matrix_global_row(&solver->matrix, mine.local_row) == pivot)
+    write_row(work, mine.local_row, displaced_row(work, column));
   scale(work, column);
 }

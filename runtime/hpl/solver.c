@@ -37,18 +37,20 @@ static void allocate_panels(struct solver *solver, struct arena *arena) {
 
 static void allocate_factoring(struct solver *solver, struct arena *arena) {
   const long nb = solver->matrix.nb, threads = solver->team.size, unit = panel_row_unit();
-  solver->top = take_doubles(arena, nb * nb + update_mr, 1);
+  /* An odd number of lines keeps the rows out of each other's cache sets. */
+  solver->top_ld = (divide_up(nb, LINE_DOUBLES) | 1) * LINE_DOUBLES;
+  solver->top = take_doubles(arena, nb * solver->top_ld + update_mr, 1);
   solver->scratch_rows = most(1, PANEL_BLOCK_ROWS / unit) * unit;
   solver->scratch = take_doubles(arena, threads * solver->scratch_rows, nb);
   solver->candidates = arena_take(arena, (double)threads, sizeof(struct candidate));
-  solver->offer = take_doubles(arena, pivot_offer_size(nb), 1);
+  solver->offers = take_doubles(arena, 2, pivot_offer_size(nb));
 }
 
 static void allocate_updating(struct solver *solver, struct arena *arena) {
   const struct matrix *matrix = &solver->matrix;
   const long nb = matrix->nb;
   solver->section_blocks =
-      least(most(1, SECTION_COLUMNS / nb), divide_up(matrix->blocks, solver->grid->q));
+      least(most(1, SECTION_COLUMNS / solver->test.nb), divide_up(matrix->blocks, solver->grid->q));
   solver->upper = take_doubles(arena, nb, solver->section_blocks * round_up(nb, update_mr));
   if (solver->grid->p > 1)
     solver->swapped = take_doubles(arena, 2 * nb, solver->section_blocks * nb);

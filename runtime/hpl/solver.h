@@ -49,11 +49,12 @@ struct solver {
   double *foreign;      /* buffers for other process columns' panels, used in turn */
   long foreign_count, foreign_size;
 
-  double *top;     /* the pivot rows of the panel being factored */
+  double *top; /* the pivot rows of the panel being factored */
+  long top_ld;
   double *scratch; /* for each thread, scratch_rows rows of a block column */
   long scratch_rows;
   struct candidate *candidates;
-  double *offer; /* this rank's part in choosing a pivot */
+  double *offers; /* this rank's part in choosing a pivot, twice */
 
   long section_blocks; /* the block columns whose U is held at once */
   double *upper;       /* packed */

@@ -7,9 +7,9 @@
 #include <stdatomic.h>
 
 struct team {
-  int size;
   _Alignas(LINE_BYTES) atomic_int arrived;
   _Alignas(LINE_BYTES) atomic_uint barriers_passed;
+  int size;
   _Alignas(LINE_BYTES) atomic_long next_task; /* back at 0 after every barrier */
 };
 
