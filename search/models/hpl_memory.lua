@@ -64,7 +64,7 @@ local SECTION_COLUMNS, SCRATCH_ROWS, TILE_PADDING = 2048, 240, 16
 ---@return number doubles that each rank of the built-in solver holds whatever its number of rows
 local function workspace_doubles(test, nb)
   local blocks = (test.n + nb - 1) // nb + 1
-  local section = math.min(math.max(SECTION_COLUMNS // nb, 1), (blocks + test.q - 1) // test.q)
+  local section = math.min(math.max(SECTION_COLUMNS // test.nb, 1), (blocks + test.q - 1) // test.q)
   local upper = section * (nb + TILE_PADDING + (test.p > 1 and 2.0 * nb or 0.0))
   local x = (blocks + test.q - 1) // test.q
   return nb * (upper + x + nb + SCRATCH_ROWS * (test.threads or 1) + TILE_PADDING)
