@@ -20,6 +20,7 @@ local text = require("support.text")
 
 ---@class BuildCache
 ---@field folder string
+---@field workshop string holds sources and the compilers' temporary files during one build
 ---@field jobs integer
 ---@field tick? fun()
 ---@field failures table<string, Built>
@@ -27,17 +28,27 @@ local Cache = {}
 Cache.__index = Cache
 
 local COMPILE_SECONDS = 120
+local SPARE_BYTES = 1 << 20 -- more than any one build needs
+local DISK_FULL = { "No space left", "quota exceeded", "size limit exceeded", "File too large" }
+
+---@param path string
+local function make_folder(path)
+  local made, message = files.make_directory(path)
+  if not made then
+    failure.work("%s", message)
+  end
+end
 
 ---@param folder string absolute
 ---@param jobs integer compilers that run at once
 ---@param tick? fun()
 ---@return BuildCache
 function Cache.new(folder, jobs, tick)
-  local made, message = files.make_directory(folder)
-  if not made then
-    failure.work("%s", message)
-  end
-  return setmetatable({ folder = folder, jobs = jobs, tick = tick, failures = {} }, Cache)
+  make_folder(folder)
+  local cache = { folder = folder, jobs = jobs, tick = tick, failures = {} }
+  cache.workshop = folder .. "/building"
+  files.remove(cache.workshop)
+  return setmetatable(cache, Cache)
 end
 
 ---@param recipe Recipe
@@ -68,19 +79,33 @@ local function key_of(recipe)
   return host.sha256(json.encode(tables.merge(recipe, { inputs = inputs }))):sub(1, 32)
 end
 
+--- Raises when a full disk may be behind a failure, which is then no verdict on the variant.
+--- Programs do not always say so, hence the trial write.
+---@param log string
+function Cache:require_space(log)
+  for _, symptom in ipairs(DISK_FULL) do
+    local line = log:find(symptom, 1, true) and log:match("[^\n]*" .. symptom .. "[^\n]*")
+    if line then
+      failure.work("the disk is full: %s", line)
+    end
+  end
+  files.write(self.folder .. "/spare", ("x"):rep(SPARE_BYTES))
+  files.remove(self.folder .. "/spare")
+end
+
 --- Only a finished build gets its final name, so a killed one is never mistaken for it.
 ---@param key string
 ---@param outcome Outcome
 function Cache:keep(key, outcome)
-  local path, log = self.folder .. "/" .. key, outcome.stdout .. outcome.stderr
-  files.remove(path .. ".c")
-  if outcome.code == 0 and files.kind(path .. ".part") then
-    files.rename(path .. ".part", path .. ".bin")
-  elseif log:find("No space left") or log:find("quota exceeded") or log:find("size limit exc") then
-    failure.work("the disk is full: %s", log:match("[^\n]+"))
+  local part, log = ("%s/%s.part"):format(self.workshop, key), outcome.stdout .. outcome.stderr
+  if outcome.code == 0 and files.kind(part) then
+    files.rename(part, ("%s/%s.bin"):format(self.folder, key))
+  elseif outcome.status == "unstartable" then
+    failure.work("cannot start the compiler: %s", log)
   elseif outcome.status == "timeout" and outcome.seconds >= COMPILE_SECONDS then
     self.failures[key] = { status = "timeout", log = "the compiler did not finish\n" .. log }
-  elseif outcome.status ~= "timeout" and outcome.status ~= "interrupted" then
+  elseif outcome.status ~= "timeout" and not host.interrupted() then
+    self:require_space(log)
     self.failures[key] = { status = "compile", log = log }
   end
 end
@@ -94,13 +119,12 @@ function Cache:build(recipes, deadline)
   for index, key in ipairs(keys) do
     local path, recipe = self.folder .. "/" .. key, recipes[index]
     if not (files.kind(path .. ".bin") or self.failures[key] or tables.index(started, key)) then
-      if recipe.source then
-        files.write(path .. ".c", recipe.source)
-      end
+      make_folder(self.workshop)
+      files.write(("%s/%s.c"):format(self.workshop, key), recipe.source or "")
       table.insert(started, key)
       table.insert(commands, {
         argv = command_of(recipe, key .. ".c", key .. ".part"),
-        cwd = self.folder,
+        cwd = self.workshop,
         env = { LC_ALL = "C", TMPDIR = "." },
         timeout = COMPILE_SECONDS,
         deadline = deadline,
@@ -110,6 +134,7 @@ function Cache:build(recipes, deadline)
   for index, outcome in ipairs(host.run(commands, self.jobs, self.tick)) do
     self:keep(started[index], outcome)
   end
+  files.remove(self.workshop)
   return tables.map(keys, function(key)
     local path = ("%s/%s.bin"):format(self.folder, key)
     return files.kind(path) and { status = "ok", path = path }

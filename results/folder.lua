@@ -12,6 +12,21 @@ local host = require("host")
 local Folder = {}
 Folder.__index = Folder
 
+--- Removes what a killed tune had half written. The lock may be all that can be written to, so
+--- this also tries a new file.
+---@param path string
+local function clear_leftovers(path)
+  local writable, cause = pcall(files.write, path .. "/.new-0-0", "")
+  if not writable then
+    failure.usage("--out: cannot write in %s: %s", path, tostring(cause):match("[^:]*$"):sub(2))
+  end
+  for _, name in ipairs(files.list(path)) do
+    if name:find("^%.new%-%d+%-%d+$") then
+      files.remove(path .. "/" .. name)
+    end
+  end
+end
+
 --- Creates and locks the folder, and opens its journal.
 ---@param path string
 ---@param notify fun(message: string)
@@ -27,6 +42,7 @@ function Folder.open(path, notify)
   elseif not locked then
     failure.usage("%s is in use by another tune; wait for it, or choose another --out", path)
   end
+  clear_leftovers(path)
   local journal = Journal.open(path .. "/journal.jsonl")
   return setmetatable({ path = files.absolute(path), journal = journal, notify = notify }, Folder)
 end
@@ -51,7 +67,7 @@ function Folder:write(name, text, mode)
   local path = self.path .. "/" .. name
   local old = files.kind(path) == "file" and files.read(path)
   local known = old and self.journal:last({ type = "file", name = name, sha256 = host.sha256(old) })
-  if files.kind(path) and not known then
+  if files.kind(path) and not known and old ~= text then
     local spare = Folder.spare_name(path)
     files.rename(path, spare)
     self.notify(("%s is not as Flopsmith wrote it, and is kept as %s"):format(name, spare))

@@ -16,6 +16,17 @@ local HEADER = { type = "header", format = Journal.FORMAT }
 local MAX_BYTES = 1 << 30
 
 ---@param path string
+---@param first table
+local function check_header(path, first)
+  if first.type ~= "header" or math.type(first.format) ~= "integer" then
+    failure.usage("%s is not a journal of Flopsmith; choose another --out", path)
+  elseif first.format > Journal.FORMAT then
+    local format = "%s has format %d, and this Flopsmith reads up to %d; use a newer one"
+    failure.usage(format, path, first.format, Journal.FORMAT)
+  end
+end
+
+---@param path string
 ---@param text string whole lines
 ---@return table[]
 local function parse(path, text)
@@ -24,19 +35,15 @@ local function parse(path, text)
     number = number + 1
     if line:find("%S") then
       local record, cause = json.decode(line)
-      if type(record) ~= "table" or type(record.type) ~= "string" then
+      local is_record = type(record) == "table" and type(record.type) == "string"
+      if #records == 0 then
+        check_header(path, is_record and record or {})
+      elseif not is_record then
         local format = "%s line %d is damaged (%s); delete that line, or choose another --out"
         failure.usage(format, path, number, cause or "not a record")
       end
       records[#records + 1] = record
     end
-  end
-  local first = records[1] or HEADER
-  if first.type ~= "header" or math.type(first.format) ~= "integer" then
-    failure.usage("%s is not a journal of Flopsmith; choose another --out", path)
-  elseif first.format > Journal.FORMAT then
-    local format = "%s has format %d, and this Flopsmith reads up to %d; use a newer one"
-    failure.usage(format, path, first.format, Journal.FORMAT)
   end
   return records
 end
@@ -51,7 +58,7 @@ function Journal.open(path)
     text = text or failure.usage("%s", message)
     local whole = #text + 1 - (text:reverse():find("\n", 1, true) or #text + 1)
     if whole == 0 and json.encode(HEADER):sub(1, #text) ~= text then
-      failure.usage("%s is not a journal of Flopsmith; choose another --out", path)
+      check_header(path, {})
     end
     journal.records = parse(path, text:sub(1, whole))
     if whole < #text then

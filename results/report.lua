@@ -9,7 +9,7 @@ local report = {}
 ---@param value any
 ---@return string
 local function escape(value)
-  return (tostring(value):gsub("%c", " "):gsub("[\\`*%[%]<>|&#]", "\\%0"):gsub("%f[%w_]_", "\\_"))
+  return (tostring(value):gsub("%c", " "):gsub("[\\`*%[%]<>|&#~]", "\\%0"):gsub("%f[%w_]_", "\\_"))
 end
 
 --- A figure with its spread, and its basis unless it is an ordinary measurement.
@@ -37,6 +37,16 @@ local function threads(row)
   return row.threads == 1 and "1 core" or row.threads .. " cores"
 end
 
+---@param row? Row
+---@param peak? Row
+---@return string[] share none, unless both are there and in one precision
+local function efficiency(row, peak)
+  if row and peak and (row.metric == "float") == (peak.metric == "float") then
+    return { ("%s %.0f%%"):format(row.benchmark:upper(), 100 * row.value / peak.value) }
+  end
+  return {}
+end
+
 --- The main figures, as { label, text }.
 ---@param find fun(benchmark: string, metric: string, mode: string): Row?
 ---@return string[][]
@@ -59,14 +69,7 @@ local function headlines(find)
   if hpl then
     add("HPL", "%s, %s", figure(hpl), hpl_shape(hpl.config))
   end
-  local shares = tables.map({ "GEMM", "HPL" }, function(name)
-    local row = name == "GEMM" and gemm or name == "HPL" and hpl or nil
-    local comparable = row
-      and peak
-      and peak.metric == (row.metric == "float" and "float" or "double")
-    return row and peak and comparable and ("%s %.0f%%"):format(name, 100 * row.value / peak.value)
-      or nil
-  end)
+  local shares = tables.join(efficiency(gemm, peak), efficiency(hpl, peak))
   if #shares > 0 then
     add("Efficiency", "%s of the measured FMA peak", table.concat(shares, ", "))
   end

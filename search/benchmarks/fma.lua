@@ -10,6 +10,7 @@ local ARGONNE = { chains = 1, depth = 16, unroll = 1 }
 return {
   name = "fma",
   share = 1,
+  is_peak = true,
   goals = {
     { type = "double", mode = "node", share = 2, trials = 12 },
     { type = "double", mode = "single", share = 5, trials = 32 },
@@ -39,7 +40,7 @@ return {
     end,
   },
 
-  --- Latency times pipes is 8 to 16 on every current core; three quarters of the registers cover it.
+  --- Latency times pipes is 8 to 16 on current cores; three quarters of the registers cover it.
   guesses = function(target)
     local set = common.likely_isa(target)
     local registers = isa.sets[set].registers

@@ -73,8 +73,13 @@ end
 ---@param machine Machine
 ---@return Tools
 local function find_tools(args, machine)
-  local tools = { libraries = {}, compilers = { { name = "cc", argv = { "cc" }, version = "" } } }
-  if args.command ~= "emit" then
+  local tools = { libraries = {} }
+  if args.command == "emit" then
+    -- Nothing is built, so they need not be installed.
+    tools.compilers = tables.map({ "cc", "gcc", "clang" }, function(name)
+      return { name = name, argv = { name }, version = "" }
+    end)
+  else
     local users = tables.map(args.blas, blas.from_file)
     tools.compilers = toolchain.compilers()
     tools.libraries = tables.join(blas.blis(machine.features), users)

@@ -61,6 +61,8 @@ return function(settings, chosen, context)
       failure.usage("%s", text.unknown("parameter", name, tables.distinct(known)))
     elseif #takers > 1 and takers[1] == "fma" and (name == "n" or name == "depth") then
       table.remove(takers, 1)
+    elseif not tables.index(active, takers[1]) and (name == "n" or name == "type") then
+      failure.usage("--set %s: hpl is always in double, and sizes its GEMM itself", setting)
     end
     for _, benchmark in ipairs(takers) do
       pins[benchmark][name] = words

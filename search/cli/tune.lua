@@ -19,6 +19,10 @@ local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
 local PLANNED, LAST_CHANCE = 0.98, 1.06
 local WRITING_SECONDS = 0.2
 
+-- What no benchmark may take from later ones: this share of their time, and what HPL needs to be
+-- built and solved once.
+local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.7, 2.5
+
 ---@param args table
 ---@param benchmarks Benchmark[]
 ---@param start number
@@ -40,7 +44,7 @@ local function open_session(args, benchmarks, start)
       progress = progress,
       last_chance = start + LAST_CHANCE * budget - WRITING_SECONDS,
     }),
-    folder.path .. "/.cache"
+    folder.path .. "/.flopsmith-cache"
   )
   for _, warning in ipairs(found.warnings) do
     session:note("%s", warning)
@@ -53,7 +57,13 @@ end
 ---@param finish number
 ---@param confirm? boolean
 local function search(session, benchmarks, finish, confirm)
+  local last, last_chance = benchmarks[#benchmarks], session.last_chance
   for benchmark, benchmark_finish in optimize.schedule(benchmarks, finish) do
+    local protected = PROTECTED_SHARE * (finish - benchmark_finish)
+    protected = math.max(protected, last.name == "hpl" and FIRST_SOLVE_SECONDS or 0)
+    session.more_to_come = benchmark ~= last
+    session.last_chance = last_chance - (session.more_to_come and protected or 0)
+    benchmark_finish = math.min(benchmark_finish, session.last_chance)
     if not host.interrupted() then
       benchmark.tune(session, benchmark_finish)
     end

@@ -9,6 +9,7 @@ local trial = require("search.engine.trial")
 ---@class Limits
 ---@field finish number no trial starts that is likely to end later
 ---@field last_chance number until one variant has passed, the search may go on to here
+---@field race_by? number where the race must end sooner than that
 ---@field trials? integer new ones
 
 --- Few enough that the strategy still learns between one batch of builds and the next.
@@ -87,7 +88,8 @@ return function(session, problem, limits)
   end
 
   while next_deadline() do
-    local batch = propose(allowed)
+    -- In the last second, only one variant is likely to be timed.
+    local batch = propose(host.now() + 1 < limits.finish and allowed or 1)
     if #batch == 0 then
       break
     elseif problem.prepare then

@@ -24,7 +24,8 @@ local tables = require("support.tables")
 ---@field run fun(session: Session)
 ---@field emit fun(context: Context): Emitted
 
-local RUN_ROUNDS = 3
+local SHORT_BUDGET = 8 -- seconds
+local GRACE = 0.04 -- of the budget: how far work that is not essential may overrun
 
 ---@param benchmark KernelBenchmark
 ---@param pins Pins
@@ -87,19 +88,49 @@ local function write_kernel(session, benchmark, target, found)
   return {}
 end
 
+--- The model's guess, as far as the pins allow.
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param pins Pins
+---@return Config
+local function guessed(benchmark, target, pins)
+  local guess = benchmark.guesses(tables.merge(target, { isa = pins.isa and pins.isa[1] }))[1]
+  return kernel_problem.space(benchmark, target, pins):nearest(guess) or {}
+end
+
+--- A very short tune halves the size, unless it can resume trials of the usual one.
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param pins Pins
+---@return Pins
+local function affordable_pins(session, benchmark, target, pins)
+  if pins.n or session.request.budget >= SHORT_BUDGET then
+    return pins
+  end
+  local n = guessed(benchmark, target, pins).n
+  local earlier = { type = "trial", fingerprint = session.fingerprint, benchmark = benchmark.name }
+  for _, record in ipairs(session.journal:select(earlier)) do
+    if record.config.n == n then
+      return pins
+    end
+  end
+  return tables.merge(pins, { n = { tostring((n + 1) // 2) } })
+end
+
 ---@param session Session
 ---@param benchmark KernelBenchmark
 ---@param goal Goal
 ---@param pins Pins
----@param finish number
+---@param limits Limits
 ---@return Found
-local function tune_goal(session, benchmark, goal, pins, finish)
+local function tune_goal(session, benchmark, goal, pins, limits)
   local target = kernel_problem.target(session, goal)
+  pins = affordable_pins(session, benchmark, target, pins)
   local group = ("%s %s %s"):format(benchmark.name, goal.type, goal.mode)
   local earlier = session.found[group:gsub("%a+$", "node")]
   local problem = kernel_problem.new(session, benchmark, target, pins, earlier)
-  local limits = { finish = finish, last_chance = session.last_chance, trials = goal.trials }
-  local found = optimize.run(session, problem, limits)
+  local found = optimize.run(session, problem, tables.merge(limits, { trials = goal.trials }))
   local winner = found.standings[1]
   if winner then
     session.found[group] = found
@@ -117,14 +148,44 @@ local function tune_goal(session, benchmark, goal, pins, finish)
   return found
 end
 
---- The model's guess, as far as the pins allow.
+--- Time alone does not stop a tune that has later benchmarks to do.
+---@param session Session
 ---@param benchmark KernelBenchmark
----@param target Target
+---@param goal Goal
 ---@param pins Pins
----@return Config
-local function guessed(benchmark, target, pins)
-  local guess = benchmark.guesses(tables.merge(target, { isa = pins.isa and pins.isa[1] }))[1]
-  return kernel_problem.space(benchmark, target, pins):nearest(guess) or {}
+---@param limits Limits
+---@return boolean has_winner
+local function tune_first_goal(session, benchmark, goal, pins, limits)
+  local found = tune_goal(session, benchmark, goal, pins, limits)
+  if #found.standings > 0 then
+    return true
+  elseif #found.trials > 0 or not session.more_to_come or host.interrupted() then
+    session:give_up(benchmark.name)
+  end
+  session:note("%s is left out: it needs a larger --budget", benchmark.name)
+  return false
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param goal Goal
+---@param pins Pins
+---@param limits Limits
+local function tune_optional_goal(session, benchmark, goal, pins, limits)
+  local possible, cause =
+    pcall(kernel_problem.space, benchmark, kernel_problem.target(session, goal), pins)
+  local in_time = host.now() < limits.finish and not host.interrupted()
+  local found = possible and in_time and tune_goal(session, benchmark, goal, pins, limits)
+  if not (found and found.standings[1] or host.interrupted()) then
+    local reason = not possible and tostring(cause)
+      or found and found.trials[1] and "no trial passed"
+      or "it needs a larger --budget"
+    session:note(
+      "%s, is left out: %s",
+      optimize.label(benchmark.name, goal.type, goal.mode),
+      reason
+    )
+  end
 end
 
 ---@class KernelCommands: Benchmark
@@ -162,28 +223,23 @@ return function(benchmark)
     return guessed(benchmark, kernel_problem.target(context, benchmark.goals[1]), pins)
   end
 
+  --- For a benchmark that needs this one's winner, and the time after `finish` for itself.
   function commands.tune_headline(session, pins, finish)
-    return tune_goal(session, benchmark, benchmark.goals[1], pins, finish)
+    local limits = { finish = finish, last_chance = session.last_chance }
+    limits.race_by = finish + GRACE * session.request.budget
+    return tune_goal(session, benchmark, benchmark.goals[1], pins, limits)
   end
 
-  --- Only the first goal must succeed. Another is left out when the pins or the time leave it none.
   function commands.tune(session, finish)
     local pins = pins_of(session)
     local goals = chosen_goals(benchmark, pins)
     for goal, goal_finish in optimize.schedule(goals, finish) do
-      local label = ("%s %s %s"):format(benchmark.name, goal.type, goal.mode)
-      local possible, cause =
-        pcall(kernel_problem.space, benchmark, kernel_problem.target(session, goal), pins)
-      if goal == goals[1] then
-        if #tune_goal(session, benchmark, goal, pins, goal_finish).standings == 0 then
-          session:give_up(benchmark.name)
-        end
-      elseif not possible then
-        session:note("%s is left out: %s", label, tostring(cause))
-      elseif host.now() > finish + 0.05 * session.request.budget then
-        session:note("%s is left out: it needs a larger --budget", label)
-      elseif not host.interrupted() then
-        tune_goal(session, benchmark, goal, pins, goal_finish)
+      local limits = { finish = goal_finish, last_chance = session.last_chance }
+      if goal ~= goals[1] then
+        limits.last_chance = math.min(limits.last_chance, finish + GRACE * session.request.budget)
+        tune_optional_goal(session, benchmark, goal, pins, limits)
+      elseif not tune_first_goal(session, benchmark, goal, pins, limits) then
+        return
       end
     end
   end
@@ -196,7 +252,7 @@ return function(benchmark)
         local target = kernel_problem.target(session, goal)
         local problem = kernel_problem.new(session, benchmark, target, pins)
         local entrant = { config = guessed(benchmark, target, pins), seconds = 0 }
-        local limits = { finish = math.huge, last_chance = math.huge, rounds = RUN_ROUNDS }
+        local limits = { finish = math.huge, last_chance = math.huge, rounds = race.MIN_ROUNDS }
         local standings = race.run(session, problem, { entrant }, limits)
         if #standings == 0 then
           session:give_up(benchmark.name)

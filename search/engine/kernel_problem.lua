@@ -22,6 +22,7 @@ local kernel_problem = {}
 ---@field goal Goal
 ---@field cpus integer[]
 ---@field isa? string pinned by the user
+---@field pace? number seconds for a flop, of the slowest variant that has passed
 ---@field any_cpu? boolean the variant will only be written out, so it need not run here
 
 --- Either a recipe, or a library that is already there.
@@ -47,11 +48,17 @@ local kernel_problem = {}
 ---@field variant fun(config: Config, target: Target): Variant
 ---@field workload fun(config: Config, target: Target): Workload
 ---@field ceiling? fun(session: Session, goal: Goal, rate: number, deadline: number): Measurement?
+---@field is_peak? boolean its rates are the limit for all others
 ---@field details? fun(found: Found, target: Target): table more fields for the first row
 ---@field library? string the name that the best generated variant of the headline goal is given
 
 local WORKER_STATUSES = { [3] = "wrong", [4] = "memory" }
-local SLOWEST_FLOPS = 2e8 -- a core; a variant slower than this counts as hung
+
+-- A variant counts as hung when it is slower than any of these.
+local SLOWEST_FLOPS = 2e8 -- a core
+local TIMES_THE_PEAK = 25 -- until one has passed
+local TIMES_THE_SLOWEST = 8 -- of those that passed
+local START_SECONDS = 3
 
 ---@param context {machine: Machine, tools: Tools}
 ---@param goal Goal
@@ -110,6 +117,17 @@ local function read_rates(output, workload)
   }
 end
 
+---@param target Target
+---@param flops number
+---@param peak? number GFLOP/s
+---@return number seconds
+local function patience(target, flops, peak)
+  local pace = target.pace and TIMES_THE_SLOWEST * target.pace
+    or peak and TIMES_THE_PEAK / (peak * 1e9)
+    or math.huge
+  return START_SECONDS + flops * math.min(pace, 1 / (SLOWEST_FLOPS * #target.cpus))
+end
+
 ---@param session Session
 ---@param benchmark KernelBenchmark
 ---@param target Target
@@ -122,7 +140,8 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   if not library.path then
     return library --[[@as Measurement]]
   end
-  local timeout = 3 + workload.samples * workload.flops / (SLOWEST_FLOPS * #target.cpus)
+  local flops, key = workload.samples * workload.flops, target.goal.type .. " " .. target.goal.mode
+  local timeout = patience(target, flops, session.peaks[key])
   local outcome = session:execute({
     argv = tables.join(
       { host.lib_dir .. "/worker", "-r", tostring(session.request.seed) },
@@ -137,11 +156,14 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   })
   local result = trial.failure_of(outcome, timeout, WORKER_STATUSES)
     or read_rates(outcome.stdout, workload)
-  if result.status == "ok" and benchmark.ceiling then
-    local highest = statistics.spread(result.details.rates)[2]
-    return benchmark.ceiling(session, target.goal, highest, deadline) or result
+  if result.status ~= "ok" then
+    return result
+  elseif benchmark.is_peak then
+    session.peaks[key] = math.max(session.peaks[key] or 0, result.score)
   end
-  return result
+  target.pace = math.max(target.pace or 0, outcome.seconds / flops)
+  local highest = statistics.spread(result.details.rates)[2]
+  return benchmark.ceiling and benchmark.ceiling(session, target.goal, highest, deadline) or result
 end
 
 ---@param session Session

@@ -9,35 +9,58 @@ local optimize = {}
 
 ---@class Found
 ---@field standings Standing[] the winner first; empty when nothing passed
----@field passed Trial[] of the search, best first
+---@field passed Trial[] of the search, best first, without any that failed later
 ---@field trials Trial[] of the search, in order
 
-local RACE_SHARE, MAX_FINALISTS, MIN_ROUNDS, MAX_ROUNDS = 0.35, 5, 3, 9
+local MAX_FINALISTS, MAX_ROUNDS = 5, 9
 
---- The best of the search, and the model's guess: noise in the search must not displace it.
+-- Shares of a problem's time. Overtime is at the cost of later problems.
+local RACE_SHARE, OVERTIME_SHARE = 0.35, 0.6
+
+local MODES = { node = ", all cores", single = ", one core" }
+
+--- A search as people read it, such as "gemm double, all cores".
+---@param benchmark string
+---@param metric string
+---@param mode string
+---@return string
+function optimize.label(benchmark, metric, mode)
+  return ("%s %s%s"):format(benchmark, metric, MODES[mode] or "")
+end
+
+--- Leaves out the configurations that have ever failed.
 ---@param session Session
 ---@param problem Problem
 ---@param passed Trial[]
----@param seconds number
 ---@return Trial[]
-local function finalists(session, problem, passed, seconds)
+local function never_failed(session, problem, passed)
   local failed = {}
   for _, record in ipairs(session.journal:select({ type = "trial", setup = problem.setup })) do
-    failed[Space.key(record.config)] = failed[Space.key(record.config)] or record.status ~= "ok"
+    if record.status ~= "ok" then
+      failed[Space.key(record.config)] = true
+    end
   end
-  local sound = tables.filter(passed, function(result)
+  return tables.filter(passed, function(result)
     return not failed[Space.key(result.config)]
   end)
-  if #sound == 0 then
-    return sound
-  end
-  local affordable = math.floor(math.min(seconds / (MIN_ROUNDS * sound[1].seconds), MAX_FINALISTS))
+end
+
+--- The best of the search, and the model's guess: noise in the search must not displace it.
+---@param problem Problem
+---@param sound Trial[] best first, not empty
+---@param seconds number
+---@return Trial[]
+local function finalists(problem, sound, seconds)
+  local affordable = seconds / (race.MIN_ROUNDS * sound[1].seconds)
   local guess = Space.key(problem.space:nearest(problem.guesses[1] or {}) or {})
   local guessed = tables.filter(sound, function(result)
     return Space.key(result.config) == guess and result.value > 0.9 * sound[1].value
   end)
   local order = tables.distinct(tables.join({ sound[1] }, guessed, sound))
-  return tables.first(order, math.max(affordable, 2))
+  return tables.first(
+    order,
+    affordable > 2 and math.floor(math.min(affordable, MAX_FINALISTS)) or 2
+  )
 end
 
 ---@param session Session
@@ -45,21 +68,30 @@ end
 ---@param limits Limits for both steps together
 ---@return Found
 function optimize.run(session, problem, limits)
-  local finish, last_chance = limits.finish, limits.last_chance
-  local label = ("%s %s %s"):format(problem.benchmark, problem.metric, problem.mode)
+  local finish, seconds = limits.finish, math.max(limits.finish - host.now(), 0)
+  local label = optimize.label(problem.benchmark, problem.metric, problem.mode)
   session.progress:stage(label .. ": search")
-  local passed, all = explore(session, problem, {
-    finish = finish - RACE_SHARE * (finish - host.now()),
+  local passed, all =
+    explore(session, problem, tables.merge(limits, { finish = finish - RACE_SHARE * seconds }))
+  local last_chance = math.min(limits.race_by or math.huge, limits.last_chance)
+  local rules = {
+    finish = math.min(finish, last_chance),
+    overtime = math.min(finish + OVERTIME_SHARE * seconds, last_chance),
     last_chance = last_chance,
-    trials = limits.trials,
-  })
-  session.progress:stage(label .. ": race")
-  local chosen = finalists(session, problem, passed, finish - host.now())
-  if problem.prepare then
-    problem.prepare(tables.field(chosen, "config"), last_chance)
+    rounds = MAX_ROUNDS,
+  }
+  local standings, sound = {}, never_failed(session, problem, passed)
+  -- Where every finalist fails, the next best take their places.
+  while #standings == 0 and #sound > 0 do
+    session.progress:stage(label .. ": race")
+    local chosen = finalists(problem, sound, finish - host.now())
+    if problem.prepare then
+      problem.prepare(tables.field(chosen, "config"), last_chance)
+    end
+    standings = race.run(session, problem, chosen, rules)
+    sound = never_failed(session, problem, sound)
   end
-  local rules = { finish = finish, last_chance = last_chance, rounds = MAX_ROUNDS }
-  return { standings = race.run(session, problem, chosen, rules), passed = passed, trials = all }
+  return { standings = standings, passed = sound, trials = all }
 end
 
 --- Divides the time up to `finish` by weight. What one part leaves unused goes to the later ones.

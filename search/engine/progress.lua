@@ -1,4 +1,4 @@
--- What a tune is doing, on standard error: one line that is redrawn on a terminal, else plain lines.
+-- What a tune is doing, on standard error: one line redrawn on a terminal, else plain lines.
 local host = require("host")
 local text = require("support.text")
 
@@ -31,7 +31,7 @@ function Progress:line()
   local parts = { self.label, ("%d trial%s"):format(self.trials, self.trials == 1 and "" or "s") }
   if self.best then
     local basis = self.predicted and " predicted" or ""
-    parts[#parts + 1] = ("best %.1f GFLOP/s%s"):format(self.best, basis)
+    parts[#parts + 1] = ("best trial %.1f GFLOP/s%s"):format(self.best, basis)
   end
   parts[#parts + 1] = text.duration(self.finish - host.now()) .. " left"
   return table.concat(parts, " | ")
@@ -58,8 +58,9 @@ end
 ---@param finish? number for a stage that lies outside the budget
 function Progress:stage(label, finish)
   if label:match("^[^:]*") ~= self.label:match("^[^:]*") then
-    self.best, self.shown = nil, 0
+    self.best = nil
   end
+  self.shown = -math.huge
   self.label, self.finish = label, finish or self.finish
   self:show()
 end

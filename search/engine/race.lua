@@ -16,11 +16,13 @@ local race = {}
 
 ---@class RaceLimits
 ---@field finish number no round starts that is likely to end later
+---@field overtime? number but the rounds that a median needs may go on to here
 ---@field last_chance number the first finalist's first run may go on to here
 ---@field rounds integer
 ---@field keep_all? boolean even those that have clearly lost
 
-local ROUNDS_BEFORE_DROPPING = 3
+--- The fewest runs that make a median and a spread.
+race.MIN_ROUNDS = 3
 
 --- Fewer runs than that say little about their own spread, so they are given this much.
 local ASSUMED_NOISE = 0.02
@@ -39,7 +41,7 @@ end
 ---@param b Standing
 ---@return boolean
 function race.tied(a, b)
-  local margin = math.min(#a.runs, #b.runs) < ROUNDS_BEFORE_DROPPING and 1 + ASSUMED_NOISE or 1
+  local margin = math.min(#a.runs, #b.runs) < race.MIN_ROUNDS and 1 + ASSUMED_NOISE or 1
   return a.spread[1] <= b.spread[2] * margin and b.spread[1] <= a.spread[2] * margin
 end
 
@@ -89,15 +91,16 @@ local function run_round(session, problem, entrants, round, limits)
       seconds = seconds + entrant.seconds
     end
   end
-  if round > 1 and host.now() + seconds > limits.finish then
+  local finish = round <= race.MIN_ROUNDS and limits.overtime or limits.finish
+  if round > 1 and host.now() + seconds > finish then
     return false
   end
   for _, entrant in ipairs(running) do
     local needed = #race.standings(entrants) == 0
-    if not needed and round == 1 and host.now() + entrant.seconds > limits.finish then
+    if not needed and round == 1 and host.now() + entrant.seconds > finish then
       return false
     end
-    local deadline = math.min(needed and math.huge or limits.finish + seconds, limits.last_chance)
+    local deadline = math.min(needed and math.huge or finish + seconds, limits.last_chance)
     local result = trial.run(session, problem, "race", entrant.config, deadline)
     if result.status == "cut" then
       return false
@@ -125,7 +128,7 @@ function race.run(session, problem, finalists, limits)
   for round = 1, limits.rounds do
     if not run_round(session, problem, entrants, round, limits) then
       break
-    elseif round >= ROUNDS_BEFORE_DROPPING and not limits.keep_all then
+    elseif round >= race.MIN_ROUNDS and not limits.keep_all then
       drop_losers(entrants)
     end
   end

@@ -14,6 +14,7 @@ local version = require("support.version")
 ---@field scratch string a folder for trials to run in
 ---@field progress Progress
 ---@field last_chance number nothing runs later than this
+---@field more_to_come? boolean a later benchmark is waiting for its time
 ---@field fingerprint string of the CPU, compilers, templates and timing code
 ---@field found table<string, Found> by the group of its results, such as "gemm double node"
 ---@field peaks table<string, number> the highest FMA rates seen, by "type mode"
@@ -90,14 +91,29 @@ function Session:execute(command)
   return host.run({ command }, 1, self.cache.tick)[1]
 end
 
+--- Names what the user asked of a group's benchmark.
+---@param group string
+---@return string
+function Session:asked(group)
+  local request, benchmark = self.request, group:match("^%S+")
+  local files_of_hpl = benchmark == "hpl"
+    and { request.memory, request.hpl or "", request.from or "", self.machine.cpus }
+  return self:setup({ request.pins[benchmark] or {}, files_of_hpl })
+end
+
 --- Whether a group's new result should replace what the folder has. A provisional one does not
---- displace a finished one.
+--- displace a finished answer to the same request.
 ---@param group string
 ---@param provisional? boolean
 ---@return boolean
 function Session:supersedes(group, provisional)
   local old = self.journal:last({ type = "results", fingerprint = self.fingerprint, group = group })
-  return not (provisional and old and not old.rows[1].provisional)
+  return not (
+    provisional
+    and old
+    and old.asked == self:asked(group)
+    and not old.rows[1].provisional
+  )
 end
 
 --- Records rows of results.json. They replace the group's earlier ones.
@@ -109,6 +125,7 @@ function Session:publish(group, position, rows)
     type = "results",
     fingerprint = self.fingerprint,
     group = group,
+    asked = self:asked(group),
     position = position,
     rows = rows,
   })
@@ -132,7 +149,7 @@ function Session:give_up(benchmark)
     self.journal:last({ type = "trial", fingerprint = self.fingerprint, benchmark = benchmark })
   if last and last.status ~= "ok" then
     local format = "no %s trial passed; the last ended as %s:\n%s"
-    failure.work(format, benchmark, last.status, (last.log or ""):gsub("%s+$", ""))
+    failure.work(format, benchmark, last.status, ((last.log or ""):gsub("%s+$", "")))
   end
   failure.work(
     "the time ran out before %s had a verified result; give a larger --budget",

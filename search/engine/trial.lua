@@ -61,13 +61,19 @@ function trial.failure_of(outcome, timeout, statuses)
   return { status = statuses and statuses[outcome.code] or "crash", log = log }
 end
 
---- Journals a measurement, unless it was cut.
+--- Journals a measurement, unless it was cut. A failure that an interrupt or a full disk may have
+--- caused is not held against the variant.
 ---@param session Session
 ---@param problem {benchmark: string, metric: string, mode: string, setup: string, basis: string?}
 ---@param phase "search"|"race"
 ---@param result Trial
 ---@return Trial
 function trial.record(session, problem, phase, result)
+  if result.status ~= "ok" and host.interrupted() then
+    result.status = "cut"
+  elseif result.status ~= "ok" and result.status ~= "cut" then
+    session.cache:require_space(shortened(result.log or ""))
+  end
   if result.status ~= "cut" then
     local record = tables.merge(result, {
       type = "trial",
