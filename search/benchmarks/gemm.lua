@@ -62,7 +62,7 @@ return {
       { "huge_pages", { 1, 0 }, doc = "pack into huge pages" },
       common.isa_parameter(target),
       { "kernel", kernels, doc = "generated code, or a library" },
-      { "direct_rows", { 192 }, range = { 0, 4096 }, doc = "up to this m, B is not packed" },
+      { "direct_rows", { 320 }, range = { 0, 4096 }, doc = "up to this m, B is not packed" },
       common.type_parameter(target),
       { "n", { default_size(target) }, range = { 1, largest_size(target, 0.9) }, doc = "order" },
     }
