@@ -1,0 +1,163 @@
+-- One real tune, and what can be done with its folder.
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local hpl_dat = require("results.hpl_dat")
+local hpl_log = require("results.hpl_log")
+local tables = require("support.tables")
+local tuning = require("tests.support.tuning")
+
+local words, row = tuning.words, tuning.row
+
+-- The count of trials ends these tunes, not the clock, so a slow machine only takes longer.
+local TUNE = "tune --budget 10m --evaluations 1 --set gemm.n=300 --set type=double"
+local MEMORY = 24 << 20
+
+local CALLER = [[
+#include <stdio.h>
+void cblas_dgemm(int, int, int, int, int, int, double, const double *, int, const double *, int,
+                 double, double *, int);
+int main(void) {
+  double a[] = {1, 2, 3, 4}, b[] = {5, 6, 7, 8}, c[4];
+  cblas_dgemm(101, 111, 111, 2, 2, 2, 1, a, 2, b, 2, 0, c, 2);
+  printf("%g %g %g %g", c[0], c[1], c[2], c[3]);
+}
+]]
+
+local function shape(config)
+  return { config.n, config.nb, config.p, config.q }
+end
+
+local function succeeds(argv, options)
+  local outcome = cli.exec(argv, options)
+  assert.equal(0, outcome.code, outcome.stderr)
+  return outcome.stdout
+end
+
+describe("a tune", function()
+  local folder, document, outcome, emitted
+
+  local function copy()
+    local path = cli.scratch() .. '/it\'s "moved" $HOME'
+    succeeds({ "cp", "-R", folder, path })
+    return path
+  end
+
+  lazy_setup(function()
+    local first = cli.scratch() .. "/a 'b' \"c\""
+    assert(files.make_directory(first))
+    files.write(first .. "/HPL.dat", "my own\n")
+    document, outcome = cli.json(words(TUNE .. " --memory 24M --out", first), { timeout = 600 })
+    folder = cli.scratch() .. "/tuned"
+    files.rename(first, folder)
+    emitted = row(document, "hpl", "emitted")
+  end)
+
+  it("leaves its files, and keeps the HPL.dat that was there", function()
+    for name in ("HPL.dat run-hpl.sh xhpl libflopsmith_blas.so report.md"):gmatch("%S+") do
+      assert.equal("file", files.kind(folder .. "/" .. name), name)
+    end
+    assert.same(document, tuning.results(folder))
+    assert.same({ type = "header", format = 1 }, tuning.records(folder, {})[1])
+    assert.equal("my own\n", files.read(folder .. "/HPL.dat.kept"))
+  end)
+
+  it("gives rows that keep the contract", function()
+    local names = {}
+    for _, result in ipairs(document.results) do
+      table.insert(names, ("%s %s %s"):format(result.benchmark, result.metric, result.mode))
+      assert.same({ "c", "GFLOP/s", "higher" }, { result.backend, result.unit, result.better })
+      assert.equal(result == emitted and "predicted" or "measured", result.basis)
+      assert.equal(result ~= emitted, result.verified)
+      assert.is_true(0 < result.spread[1] and result.spread[1] <= result.value)
+      assert.is_true(result.value <= result.spread[2])
+      assert.equal(result.mode == "single" and 1 or document.machine.cores, result.threads)
+    end
+    assert.same({ 1, true }, { document.format, document.complete })
+    assert.same(
+      { "fma double node", "fma double single", "gemm double node" },
+      tables.first(names, 3)
+    )
+    assert.same({ "hpl search mpi", "hpl emitted mpi" }, { table.unpack(names, #names - 1) })
+  end)
+
+  it("reports the median of the race's runs, not of the search's", function()
+    local fields = { type = "trial", benchmark = "fma", mode = "node", phase = "race" }
+    local values = tables.field(tuning.records(folder, fields), "value")
+    table.sort(values)
+    assert.same({ 9, values[5] }, { #values, document.results[1].value })
+  end)
+
+  it("shows its progress in plain lines", function()
+    assert.matches(
+      "\ngemm double, all cores: race | %d+ trials | best [^\n]* left\n",
+      outcome.stderr
+    )
+    assert.not_matches("[\r\27]", outcome.stderr)
+  end)
+
+  it("emits the largest N that --memory holds", function()
+    local test = hpl_dat.test(hpl_dat.read(folder .. "/HPL.dat"), 1)
+    assert.same(shape(emitted.config), shape(test))
+    assert.is_true(8 * test.n ^ 2 < emitted.memory_bytes)
+    assert.is_true(0.9 * MEMORY < emitted.memory_bytes and emitted.memory_bytes <= MEMORY)
+  end)
+
+  it("leaves a script that runs wherever the folder is moved", function()
+    local result = hpl_log.parse(succeeds({ copy() .. "/run-hpl.sh" }, { cwd = "/" })).results[1]
+    assert.same({ shape(emitted.config), true }, { shape(result), result.passed })
+  end)
+
+  it("emits an HPL.dat that HPL proper passes", function()
+    if not files.which("hpcc") then
+      return pending("needs hpcc")
+    end
+    local work, ranks = cli.scratch(), emitted.config.p * emitted.config.q
+    files.write(work .. "/hpccinf.txt", files.read(folder .. "/HPL.dat"))
+    local env = { OMPI_ALLOW_RUN_AS_ROOT = "1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1" }
+    env.OMPI_MCA_rmaps_base_oversubscribe, env.OMP_NUM_THREADS = "1", "1"
+    succeeds(words("mpirun --bind-to none -np " .. ranks .. " hpcc"), { cwd = work, env = env })
+    local result = hpl_log.parse(files.read(work .. "/hpccoutf.txt")).results[1]
+    assert.same({ shape(emitted.config), true }, { shape(result), result.passed })
+  end)
+
+  it("leaves kernels that compile alone", function()
+    local kernels = copy() .. "/kernels/"
+    succeeds({ kernels .. "fma-double-node.sh" })
+    succeeds({ kernels .. "gemm-double-node.sh" })
+    succeeds({ kernels .. "hpl-update.sh" })
+    for _, name in ipairs({ "fma-double-node.so", "gemm-double-node.so", "hpl-update.o" }) do
+      assert.equal("file", files.kind(kernels .. name))
+    end
+  end)
+
+  it("leaves a library that links and multiplies", function()
+    local work = cli.scratch()
+    files.write(work .. "/call.c", CALLER)
+    succeeds(words("cc call.c -lflopsmith_blas -L", folder), { cwd = work })
+    assert.equal(
+      "19 22 43 50",
+      succeeds({ work .. "/a.out" }, { env = { LD_LIBRARY_PATH = folder } })
+    )
+  end)
+
+  it("resumes at another --memory, against a baseline, and confirms", function()
+    local again, own = copy(), cli.scratch() .. "/own.dat"
+    files.write(own, cli.run(words("emit hpl --set nb=8 --set n=100")).stdout)
+    files.append(again .. "/HPL.dat", "a remark\n")
+    local edited = files.read(again .. "/HPL.dat")
+    local args = words(TUNE .. " gemm hpl --memory 12M --confirm --from", own, "--out", again)
+    local second = cli.json(args, { timeout = 600 })
+
+    local confirmed, baseline = row(second, "hpl", "emitted"), row(second, "hpl", "baseline")
+    local logged = hpl_log.parse(files.read(again .. "/confirm.log")).results[1]
+    assert.same({ "measured", true }, { confirmed.basis, confirmed.verified })
+    assert.same({ shape(logged), logged.gflops }, { shape(confirmed.config), confirmed.value })
+    assert.is_true(8 * logged.n ^ 2 < MEMORY / 2)
+    assert.same(
+      { 8, row(second, "hpl", "search").config.n },
+      { baseline.config.nb, baseline.config.n }
+    )
+    assert.same(document.results[1], second.results[1])
+    assert.equal(edited, files.read(again .. "/HPL.dat.kept.2"))
+  end)
+end)

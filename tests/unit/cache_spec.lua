@@ -1,0 +1,55 @@
+local Cache = require("generator.cache")
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local host = require("host")
+local tables = require("support.tables")
+
+--- The C compiler, behind a line of shell.
+local function compiler_after(line)
+  return { name = "cc", version = "1", argv = { "sh", "-c", line .. '; exec cc "$@"', "sh" } }
+end
+
+describe("the build cache", function()
+  local folder, cache, recipe, calls
+  before_each(function()
+    folder, calls = cli.scratch(), cli.scratch() .. "/calls"
+    cache = Cache.new(folder, 2)
+    local compiler = compiler_after("echo >>" .. require("support.text").shell_quote(calls))
+    recipe = { source = "int x;\n", flags = { "-c" }, compiler = compiler }
+  end)
+
+  it("builds once for the same source, flags and compiler, and again for others", function()
+    local built = cache:build({
+      recipe,
+      tables.merge(recipe),
+      tables.merge(recipe, { source = "int y;\n" }),
+      tables.merge(recipe, { flags = { "-c", "-O1" } }),
+      tables.merge(recipe, { compiler = tables.merge(recipe.compiler, { version = "2" }) }),
+    })
+    assert.equal(4, #tables.distinct(tables.field(built, "path")))
+    assert.equal(built[1].path, Cache.new(folder, 1):build({ recipe })[1].path)
+    assert.same({ 4, 4 }, { files.size(calls), #files.list(folder) })
+  end)
+
+  it("gives the compiler's message for a source that does not compile", function()
+    local built = cache:build({ tables.merge(recipe, { source = "#error no good\n" }) })[1]
+    assert.equal("compile", built.status)
+    assert.matches("no good", built.log)
+  end)
+
+  it("neither keeps nor blames a build that the deadline cut", function()
+    local flag = cli.scratch() .. "/go"
+    recipe.compiler = compiler_after(("touch half; [ -f '%s' ] || sleep 60"):format(flag))
+    assert.same({ { status = "cut" } }, cache:build({ recipe }, host.now() + 0.1))
+    assert.same({}, files.list(folder))
+    files.write(flag, "")
+    assert.equal("ok", cache:build({ recipe })[1].status)
+  end)
+
+  it("stops at a full disk instead of blaming the source", function()
+    recipe.compiler = compiler_after("echo x | LC_ALL=C cat >/dev/full || exit")
+    local built, raised = pcall(cache.build, cache, { recipe })
+    assert.is_false(built)
+    assert.matches("the disk is full", raised.message)
+  end)
+end)

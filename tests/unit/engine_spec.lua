@@ -1,0 +1,182 @@
+-- The search and the race on made-up problems, with a clock that only trials advance.
+local Cache = require("generator.cache")
+local Journal = require("results.journal")
+local Progress = require("search.engine.progress")
+local Space = require("search.engine.space")
+local cli = require("tests.support.cli")
+local descent = require("search.strategies.descent")
+local explore = require("search.engine.explore")
+local host = require("host")
+local optimize = require("search.engine.optimize")
+local race = require("search.engine.race")
+local tables = require("support.tables")
+
+local real_now, real_interrupted = host.now, host.interrupted
+local clock, session, order
+
+local function grid(width, height)
+  local parameters = { { "x", tables.range(1, width) }, { "y", tables.range(1, height) } }
+  return Space.new({ name = "grid", parameters = parameters }, nil, {})
+end
+
+--- Each trial takes a second. `answer(config, nth run of it)` gives a figure or a status.
+local function problem_of(space, answer)
+  local runs = {}
+  local problem = { benchmark = "b", metric = "m", mode = "node", setup = "s", space = space }
+  problem.guesses = { { x = 1, y = 1 } }
+  function problem.measure(config, deadline)
+    if clock + 1 > deadline then
+      clock = math.max(clock, deadline)
+      return { status = "cut" }
+    end
+    local key = Space.key(config)
+    clock, runs[key], order[#order + 1] = clock + 1, (runs[key] or 0) + 1, config.x
+    local value = answer(config, runs[key])
+    return type(value) == "number" and { status = "ok", value = value }
+      or { status = value, log = "it failed" }
+  end
+  return problem
+end
+
+local function hill(c)
+  return 200 - (c.x - 7) ^ 2 - (c.y - 4) ^ 2
+end
+
+local function within(seconds)
+  return { finish = clock + seconds, last_chance = clock + 1.1 * seconds }
+end
+
+local function race_of(figures, rounds)
+  local problem = problem_of(grid(#figures, 1), function(c, run)
+    return figures[c.x][run]
+  end)
+  local finalists = tables.map(tables.range(1, #figures), function(x)
+    return { config = { x = x, y = 1 }, seconds = 1 }
+  end)
+  return race.run(session, problem, finalists, tables.merge(within(99), { rounds = rounds }))
+end
+
+before_each(function()
+  clock, order = 0, {}
+  host.now = function()
+    return clock
+  end
+  session = { journal = Journal.open(), progress = Progress.new(), request = {} }
+  session.cache = Cache.new(cli.scratch(), 1)
+end)
+
+after_each(function()
+  host.now, host.interrupted = real_now, real_interrupted
+end)
+
+describe("descent", function()
+  it("proposes every point once, then nothing", function()
+    local strategy, ranking = descent(grid(4, 3), {}), { { x = 1, y = 1 } }
+    local seen = { [Space.key(ranking[1])] = true }
+    for _ = 2, 12 do
+      local config = strategy.propose(ranking, seen)
+      assert.is_nil(seen[Space.key(config)])
+      seen[Space.key(config)], ranking[#ranking + 1] = true, config
+    end
+    assert.is_nil(strategy.propose(ranking, seen))
+  end)
+end)
+
+describe("the search", function()
+  it("climbs to the top of a hill in a fraction of the space", function()
+    local passed, all = explore(session, problem_of(grid(20, 20), hill), within(80))
+    assert.same({ x = 7, y = 4 }, passed[1].config)
+    assert.is_true(#all <= 80)
+  end)
+
+  it("goes on past failures, and journals each with its log", function()
+    local statuses = { "compile", "crash", "timeout", "wrong", "memory", 5 }
+    local problem = problem_of(grid(6, 1), function(c)
+      return statuses[c.x]
+    end)
+    assert.same({ 5 }, tables.field(explore(session, problem, within(20)), "value"))
+    assert.equal(5, #session.journal:select({ type = "trial", log = "it failed" }))
+  end)
+
+  it("resumes without repeating a trial, but only under the same conditions", function()
+    local problem = problem_of(grid(3, 3), hill)
+    session.request.evaluations = 5
+    explore(session, problem, within(99))
+    assert.equal(5, #order)
+    assert.equal(9, #explore(session, problem, within(99)))
+    assert.equal(9, #order)
+    assert.equal(5, #explore(session, tables.merge(problem, { setup = "other" }), within(99)))
+  end)
+
+  it("does not hold an interrupt against the variant that it killed", function()
+    local problem = problem_of(grid(3, 3), function()
+      host.interrupted = function()
+        return true
+      end
+      return "crash"
+    end)
+    explore(session, problem, within(9))
+    assert.same({ { 1 }, {} }, { order, session.journal:select({ type = "trial" }) })
+  end)
+end)
+
+describe("the race", function()
+  it("interleaves its finalists, and reports medians with their spread", function()
+    local standings = race_of({ { 10, 30, 11 }, { 12, 13, 14 } }, 3)
+    assert.same({ 1, 2, 2, 1, 1, 2 }, order)
+    assert.same({ 13, 11 }, tables.field(standings, "value"))
+    assert.same({ { 12, 14 }, { 10, 30 } }, tables.field(standings, "spread"))
+  end)
+
+  it("calls overlapping runs a tie, and stops timing a clear loser", function()
+    local standings = race_of({ { 10, 12, 11, 11 }, { 9, 10.5, 9, 9 }, { 5, 5, 5 } }, 4)
+    assert.same({ true, false }, { standings[2].tied, standings[3].tied })
+    assert.same({ 4, 3 }, { #standings[2].runs, #standings[3].runs })
+  end)
+
+  it("puts out a finalist that fails once, however fast", function()
+    local standings = race_of({ { 99, 99, "wrong" }, { 1, 1, 1 } }, 3)
+    assert.same({ { x = 2, y = 1 } }, tables.field(standings, "config"))
+  end)
+end)
+
+describe("search and race together", function()
+  it("never report a lucky sample", function()
+    local problem = problem_of(grid(4, 1), function(c, run)
+      return c.x == 2 and run == 1 and 1000 or 10 + c.x
+    end)
+    local winner = optimize.run(session, problem, within(60)).standings[1]
+    assert.same({ 4, 14, { 14, 14 } }, { winner.config.x, winner.value, winner.spread })
+  end)
+
+  it("turn to slower variants when every finalist fails, and remember it", function()
+    local problem = problem_of(grid(8, 1), function(c, run)
+      return c.x > 2 and run == 2 and "crash" or c.x
+    end)
+    for _ = 1, 2 do
+      local found = optimize.run(session, problem, within(60))
+      assert.same({ 2, 2 }, { found.standings[1].config.x, found.passed[1].config.x })
+    end
+  end)
+
+  it("take overtime for three fresh runs, but never pass the last chance", function()
+    local found =
+      optimize.run(session, problem_of(grid(9, 9), hill), { finish = 10, last_chance = 99 })
+    assert.equal(3, #found.standings[1].runs)
+    for seconds = 1, 30 do
+      local limits = within(seconds)
+      local problem = tables.merge(problem_of(grid(9, 9), hill), { setup = tostring(seconds) })
+      local winner = optimize.run(session, problem, limits).standings[1]
+      assert.is_true(clock <= limits.last_chance)
+      assert.equal(seconds == 1, winner.provisional == true)
+    end
+  end)
+
+  it("give what one part leaves unused to the later ones", function()
+    local finishes = {}
+    for _, finish in optimize.schedule({ { share = 2 }, { share = 1 }, { share = 1 } }, 100) do
+      finishes[#finishes + 1], clock = finish, clock + 10
+    end
+    assert.same({ 50, 55, 100 }, finishes)
+  end)
+end)

@@ -1,0 +1,46 @@
+local Folder = require("results.folder")
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local host = require("host")
+
+describe("the output folder", function()
+  local folder, path, notes
+  before_each(function()
+    notes = {}
+    folder = Folder.open(cli.scratch() .. "/a/b", function(note)
+      table.insert(notes, note)
+    end)
+    path = folder.path .. "/HPL.dat"
+  end)
+
+  it("replaces its own files without a word", function()
+    folder:write("HPL.dat", "one")
+    folder:write("HPL.dat", "two")
+    assert.same({ "two", {} }, { files.read(path), notes })
+  end)
+
+  it("keeps each foreign or edited file under a name of its own", function()
+    files.write(path, "foreign")
+    folder:write("HPL.dat", "one")
+    files.write(path, "edited")
+    folder:write("HPL.dat", "two")
+    assert.equal("foreign", files.read(path .. ".kept"))
+    assert.equal("edited", files.read(path .. ".kept.2"))
+    assert.matches("kept as " .. path .. ".kept.2", notes[2], 1, true)
+  end)
+
+  it("still knows its file after a crash between the record and the write", function()
+    folder:write("HPL.dat", "one")
+    folder.journal:append({ type = "file", name = "HPL.dat", sha256 = host.sha256("two") })
+    folder:write("HPL.dat", "three")
+    assert.same({ "three", {} }, { files.read(path), notes })
+  end)
+
+  it("clears what a killed tune had half written, and nothing else", function()
+    local other = cli.scratch()
+    files.write(other .. "/.new-12-0", "")
+    files.write(other .. "/.new-ideas", "")
+    Folder.open(other, error)
+    assert.same({ ".lock", ".new-ideas", "journal.jsonl" }, files.list(other))
+  end)
+end)

@@ -1,0 +1,69 @@
+local Journal = require("results.journal")
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local json = require("support.json")
+local summary = require("results.summary")
+local tables = require("support.tables")
+
+local HEADER, NOTE = '{"format":1,"type":"header"}\n', '{"text":"a","type":"note"}\n'
+
+local function file_with(text)
+  local path = cli.scratch() .. "/journal.jsonl"
+  files.write(path, text)
+  return path
+end
+
+local function refusal(text)
+  local path = file_with(text)
+  local opened, raised = pcall(Journal.open, path)
+  assert.same({ false, 2, text }, { opened, raised.status, files.read(path) })
+  return raised.message
+end
+
+describe("the journal", function()
+  it("keeps every whole record, wherever a crash cut the file", function()
+    local whole = HEADER .. NOTE .. NOTE
+    for size = 0, #whole do
+      local path = file_with(whole:sub(1, size))
+      Journal.open(path):append({ type = "end" })
+      local notes = math.max(size - #HEADER, 0) // #NOTE
+      assert.equal(HEADER .. NOTE:rep(notes) .. '{"type":"end"}\n', files.read(path))
+    end
+  end)
+
+  it("reads CRLF and empty lines", function()
+    local text = (HEADER .. "\n" .. NOTE):gsub("\n", "\r\n")
+    assert.equal("a", Journal.open(file_with(text)):last({ type = "note" }).text)
+  end)
+
+  it("names a damaged line, and changes nothing", function()
+    assert.matches("line 3 is damaged", refusal(HEADER .. NOTE .. '{"ty\n' .. NOTE .. "{"))
+    assert.matches("line 2 is damaged", refusal(HEADER .. "[1]\n"))
+  end)
+
+  it("refuses a newer format and a file that is not its own", function()
+    assert.matches("has format 2", refusal('{"format":2,"type":"header"}\n[]\n'))
+    for _, text in ipairs({ "my notes", "my notes\n", '{"day":1}\n', NOTE }) do
+      assert.matches("is not a journal of Flopsmith", refusal(text))
+    end
+  end)
+end)
+
+describe("a journal of format 1", function()
+  local journal
+  before_each(function()
+    journal = Journal.open(file_with(assert(files.read("tests/samples/format-1/journal.jsonl"))))
+  end)
+
+  it("still gives the results that were written from it", function()
+    local written = json.decode(assert(files.read("tests/samples/format-1/results.json")))
+    assert.same(written.results, summary.document(journal).results)
+    assert.is_true(summary.document(journal).complete)
+  end)
+
+  it("gives no results to another machine, and is incomplete until that tune ends", function()
+    journal:append(tables.merge(journal:last({ type = "session" }), { fingerprint = "other" }))
+    local document = summary.document(journal)
+    assert.same({ {}, {}, false }, { document.results, document.trials, document.complete })
+  end)
+end)

@@ -1,0 +1,120 @@
+local Space = require("search.engine.space")
+local tables = require("support.tables")
+
+local function refusal(...)
+  local made, raised = pcall(Space.new, ...)
+  assert.is_false(made)
+  assert.equal(2, raised.status)
+  return raised.message
+end
+
+local function random_declaration()
+  local names, declaration =
+    { "a", "b", "c", "d" }, { name = "x", parameters = {}, constraints = {} }
+  for index, name in ipairs(names) do
+    declaration.parameters[index] = { name, tables.range(1, math.random(1, 4)) }
+  end
+  for index = 1, math.random(0, 4) do
+    local x, y, divisor = names[math.random(4)], names[math.random(4)], math.random(2, 4)
+    declaration.constraints["rule " .. index] = function(c)
+      return c[x] > 3 or (c[x] + index * c[y]) % divisor ~= 0
+    end
+  end
+  return declaration
+end
+
+--- Every combination, and whether each meets the constraints.
+local function listed(declaration)
+  local points, valid = { {} }, {}
+  for _, parameter in ipairs(declaration.parameters) do
+    local longer = {}
+    for _, point in ipairs(points) do
+      for _, value in ipairs(parameter[2]) do
+        table.insert(longer, tables.merge(point, { [parameter[1]] = value }))
+      end
+    end
+    points = longer
+  end
+  for _, point in ipairs(points) do
+    local meets = true
+    for _, constraint in pairs(declaration.constraints) do
+      meets = meets and constraint(point)
+    end
+    valid[Space.key(point)] = meets and point or nil
+  end
+  return points, valid
+end
+
+local TILES = {
+  name = "tiles",
+  parameters = {
+    { "rows", { 4, 8, 12 }, range = { 1, 64 } },
+    { "columns", { 2, 4, 6 } },
+    { "kernel", { "own", "library" }, also = { "other" } },
+  },
+  constraints = {
+    ["fits"] = function(c)
+      return c.rows * c.columns <= 48
+    end,
+    ["is even"] = function(c)
+      return c.rows % 2 == 0
+    end,
+  },
+  canonical = function(c)
+    return c.kernel == "own" and c or { kernel = c.kernel }
+  end,
+}
+
+describe("a space", function()
+  it("agrees with a listing of every combination", function()
+    math.randomseed(7)
+    local empty = 0
+    for _ = 1, 150 do
+      local declaration = random_declaration()
+      local points, valid = listed(declaration)
+      local made, space = pcall(Space.new, declaration, nil, {})
+      assert.equal(next(valid) ~= nil, made)
+      empty = empty + (made and 0 or 1)
+      for _, point in ipairs(made and points or {}) do
+        assert(space:contains(point) == (valid[Space.key(point)] ~= nil))
+        assert(valid[Space.key(space:nearest(point))])
+        local fixed = space:nearest({}, { b = point.b })
+        assert(fixed and fixed.b == point.b or not fixed and not valid[Space.key(point)])
+      end
+    end
+    assert.is_true(empty > 5 and empty < 100)
+  end)
+
+  it("names only the constraint that leaves nothing, and the pins", function()
+    assert.equal(
+      'nothing to try for tiles: no configuration with rows=32 meets the constraint "fits"',
+      refusal(TILES, nil, { rows = { "32" } })
+    )
+    assert.matches('"fits" together with "is even"', refusal(TILES, nil, { rows = { "3", "32" } }))
+  end)
+
+  it("keeps to pinned values, also those that it would not search", function()
+    local space = Space.new(TILES, nil, { rows = { "10", "20" }, elsewhere = { "1" } })
+    assert.same(
+      { rows = 10, columns = 4, kernel = "own" },
+      space:nearest({ rows = 8, columns = 6 })
+    )
+    assert.is_false(space:contains({ rows = 8, columns = 4, kernel = "own" }))
+    assert.same({ kernel = "other" }, Space.new(TILES, nil, { kernel = { "OTHER" } }):nearest({}))
+  end)
+
+  it("recognizes a configuration whose canonical form has fewer parameters", function()
+    assert.is_true(Space.new(TILES, nil, { rows = { "2" } }):contains({ kernel = "library" }))
+    assert.is_false(Space.new(TILES, nil, { kernel = { "own" } }):contains({ kernel = "library" }))
+  end)
+
+  it("refuses a value that the parameter cannot take", function()
+    for _, word in ipairs({ "0", "65", "-4", "4.0", "0x8", "99999999999999999999" }) do
+      assert.matches(
+        "rows must be a whole number from 1 to 64",
+        refusal(TILES, nil, { rows = { word } })
+      )
+    end
+    assert.matches('did you mean "library"', refusal(TILES, nil, { kernel = { "libary" } }))
+  end)
+end)
