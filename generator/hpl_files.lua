@@ -55,22 +55,33 @@ end
 ---@field ranks {cpus: integer[]}[]
 ---@field binary? string absolute; without it, the xhpl beside the script
 ---@field env table<string, string>
----@field preload? string a library: an absolute path, or "./NAME" beside the script
+---@field preloads? string[] libraries: absolute paths, or "./NAME" beside the script
+
+--- LD_PRELOAD splits at spaces and has no quoting, so a library with one in its path is named
+--- alone, and found through LD_LIBRARY_PATH.
+---@param libraries string[]
+---@return {names: string[], folders: string[], beside: string[]}
+local function preloading(libraries)
+  local plan = { names = {}, folders = {}, beside = {} }
+  for index, path in ipairs(libraries) do
+    local has_space = path:find(" ", 1, true)
+    plan.names[index] = has_space and files.basename(path) or path
+    plan.folders[#plan.folders + 1] = has_space and files.dirname(path) or nil
+    plan.beside[#plan.beside + 1] = path:sub(1, 1) == "." and path or nil
+  end
+  return plan
+end
 
 ---@param launch Launch
 ---@return string
 function hpl_files.script(launch)
-  -- LD_PRELOAD splits at spaces, so a library elsewhere is found through LD_LIBRARY_PATH.
-  local preload = launch.preload
-  local elsewhere = preload and preload:sub(1, 1) == "/" and preload
   return template.render("hpl/run-hpl.sh.in", {
     quote = text.shell_quote,
     launcher = table.concat(tables.map(launch.launcher, text.shell_quote), " "),
     binary = launch.binary or false,
     cleared_prefixes = environment.cleared_prefixes,
-    preload = elsewhere and files.basename(elsewhere) or preload or false,
-    preload_file = preload or false,
-    library_folder = elsewhere and files.dirname(elsewhere) or false,
+    libraries = launch.preloads or {},
+    preload = preloading(launch.preloads or {}),
     variables = tables.map(tables.keys(launch.env), function(name)
       return { name = name, value = launch.env[name] }
     end),

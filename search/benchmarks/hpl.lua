@@ -1,5 +1,7 @@
 -- HPL: the built-in solver or the user's binary, tuned through HPL.dat and the layout of ranks.
+local binary = require("search.hpl.external.binary")
 local builtin = require("search.hpl.builtin")
+local external_space = require("search.hpl.external.space")
 local failure = require("support.failure")
 local gemm = require("search.engine.kernel_benchmark")(require("search.benchmarks.gemm"))
 local host = require("host")
@@ -9,6 +11,7 @@ local hpl_space = require("search.hpl.space")
 local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
+local tune_external = require("search.hpl.external.tune")
 
 local GEMM_SHARE = 0.25 -- of HPL's time, when GEMM has not been tuned before it
 local SMALLEST_N = 64
@@ -25,7 +28,8 @@ end
 ---@param context Context
 ---@return Config
 local function guess(context)
-  local space = builtin.space(context, { "generated" })
+  local space = context.request.hpl and external_space.new(context)
+    or builtin.space(context, { "generated" })
   return space:nearest(hpl_space.guesses(context.machine, {})[1]) or {}
 end
 
@@ -59,24 +63,30 @@ return {
   share = 4.5,
 
   parameters = function(context)
-    return tables.join(hpl_space.parameters(context.machine), {
-      { "n", {}, doc = "order of the measured solves" },
-      { "update", {}, doc = "the GEMM that updates the matrix" },
-    })
+    local own = context.request.hpl and external_space.parameters(context.tools)
+      or { { "update", {}, doc = "the GEMM that updates the matrix" } }
+    local size = { "n", {}, doc = "order of the measured solves" }
+    return tables.join(hpl_space.parameters(context.machine), { size }, own)
   end,
 
   check = function(context)
+    if context.request.hpl then
+      binary.find(context.request.hpl)
+    end
     gemm.guess(context, gemm_pins(context))
     refuse_impossible_sizes(context)
   end,
 
   tune = function(session, finish)
-    local found = session.found["gemm double node"]
-      or gemm.tune_headline(
-        session,
-        gemm_pins(session),
-        host.now() + GEMM_SHARE * (finish - host.now())
-      )
+    local function tuned_gemm()
+      local gemm_finish = host.now() + GEMM_SHARE * (finish - host.now())
+      return session.found["gemm double node"]
+        or gemm.tune_headline(session, gemm_pins(session), gemm_finish)
+    end
+    if session.request.hpl then
+      return tune_external(session, tuned_gemm, finish)
+    end
+    local found = tuned_gemm()
     if #found.standings == 0 or host.interrupted() then
       session:give_up("gemm")
     end

@@ -13,10 +13,12 @@ local GRID_LINE = 11
 --- The file's tests without their N, since both sides of a comparison run at one size.
 ---@param path string
 ---@param machine Machine
+---@param for_vendor? boolean keep a BCAST that netlib would replace, as a vendor's binary may know it
 ---@return Config[] configs
 ---@return string[] warnings
-function baseline.read(path, machine)
+function baseline.read(path, machine, for_vendor)
   local dat = hpl_dat.read(path)
+  dat.bcast = for_vendor and dat.bcast_written or dat.bcast
   local configs = tables.map(
     tables.range(1, math.min(hpl_dat.count(dat), MAX_TESTS)),
     function(position)

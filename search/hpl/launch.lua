@@ -10,16 +10,36 @@ local launch = {}
 
 local USUAL_THRESHOLD = 16
 
---- Runs ./run-hpl.sh in a folder.
+--- The launcher passes on a rank's SIGKILL, which is the out-of-memory killer's.
+launch.STATUSES = { [137] = "memory" }
+
+---@param folder string
+---@return string[] names of the script's working folders in it
+local function work_folders(folder)
+  return tables.filter(files.list(folder), function(name)
+    return name:find("^hpl%-run%.%w%w%w%w%w%w$")
+  end)
+end
+
+--- Runs ./run-hpl.sh in a folder. Where the script is killed before it has printed hpcc's output
+--- and tidied up, that is done here.
 ---@param session Session
 ---@param folder string
 ---@param command {argv: string[]?, timeout: number?, deadline: number?} argv is for the binary
 ---@return Outcome
 function launch.script(session, folder, command)
   local argv = tables.join({ "sh", "./run-hpl.sh" }, command.argv or {})
-  return session:execute(
-    tables.merge(command, { argv = argv, cwd = folder, env = { XHPL = false } })
-  )
+  local earlier = work_folders(folder)
+  local outcome =
+    session:execute(tables.merge(command, { argv = argv, cwd = folder, env = { XHPL = false } }))
+  for _, name in ipairs(outcome.code and {} or work_folders(folder)) do
+    if not tables.index(earlier, name) then
+      local work = folder .. "/" .. name
+      outcome.stdout = outcome.stdout .. (files.read(work .. "/hpccoutf.txt") or "")
+      files.remove(work)
+    end
+  end
+  return outcome
 end
 
 --- Writes the two files for a trial, and runs them.
@@ -68,7 +88,7 @@ end
 function launch.verdict(session, outcome, timeout, config)
   local output = outcome.stdout .. outcome.stderr
   local row = hpl_log.parse(outcome.stdout).results[1]
-  local failed = trial.failure_of(outcome, timeout, { [137] = "memory" })
+  local failed = trial.failure_of(outcome, timeout, launch.STATUSES)
   if failed and not (outcome.code and row and row.passed == false) then
     return failed
   end

@@ -1,0 +1,165 @@
+-- The race of the finalists and the untuned run, and the files for its winner.
+local Space = require("search.engine.space")
+local Trials = require("search.hpl.external.trials")
+local cost = require("search.hpl.external.cost")
+local external_space = require("search.hpl.external.space")
+local failure = require("support.failure")
+local files = require("support.files")
+local halving = require("search.hpl.external.halving")
+local host = require("host")
+local outputs = require("search.hpl.outputs")
+local predict = require("search.hpl.external.prediction")
+local race = require("search.engine.race")
+local rows = require("search.engine.rows")
+local runner = require("search.hpl.external.runner")
+local sizes = require("search.hpl.sizes")
+local tables = require("support.tables")
+
+local final = {}
+
+local MOST_ROUNDS = 5
+
+---@param tune ExternalTune
+---@param configs Config[]
+---@param n integer
+---@return number
+local function round_seconds(tune, configs, n)
+  local seconds = 0
+  for _, config in ipairs(configs) do
+    seconds = seconds + cost.launch(tune.trials.passed, { sizes.with_n(config, n) })
+  end
+  return seconds
+end
+
+--- The best, the untuned run, and where that leaves time, the one that came closest to the best.
+---@param tune ExternalTune
+---@param seconds number
+---@return Config[]
+local function entrants(tune, seconds)
+  local function sound(configs)
+    return tables.filter(tables.distinct(configs, Space.key), function(config)
+      return not tune.trials:has_failed(config)
+    end)
+  end
+  local needed = sound({ tune.best, tune.baseline })
+  local all = tables.first(sound(tables.join(needed, tune.rivals)), #needed + 1)
+  return race.MIN_ROUNDS * round_seconds(tune, all, tune.ladder[1]) <= seconds and all or needed
+end
+
+---@param tune ExternalTune
+---@param configs Config[]
+---@param seconds number
+---@return integer
+local function race_size(tune, configs, seconds)
+  local pinned = tune.session.request.hpl_n
+  if pinned and (pinned == tune.ladder[1] or round_seconds(tune, configs, pinned) <= seconds) then
+    return pinned
+  end
+  local n = halving.largest(tune.ladder, function(size)
+    return race.MIN_ROUNDS * round_seconds(tune, configs, size) <= seconds
+  end) or tune.ladder[1]
+  if pinned and not host.interrupted() then
+    tune.session:note("a solve of N = %d needs a larger --budget; N = %d is solved", pinned, n)
+  end
+  return n
+end
+
+---@param tune ExternalTune
+---@param finish number
+---@return Standing[] their configurations have n
+local function run_race(tune, finish)
+  local trials, seconds = tune.trials, finish - host.now()
+  local configs = entrants(tune, seconds)
+  local n = race_size(tune, configs, seconds)
+  local list = tables.map(configs, function(config)
+    return { config = sizes.with_n(config, n), seconds = round_seconds(tune, { config }, n) }
+  end)
+  local limits = {
+    finish = finish,
+    last_chance = tune.session.last_chance,
+    rounds = MOST_ROUNDS,
+    keep_all = true,
+  }
+  return race.run(tune.session, trials:race_problem(), list, limits)
+end
+
+---@param tune ExternalTune
+---@param config Config
+---@return boolean
+local function may_win(tune, config)
+  return external_space.obeys(tune.space, tune.session.request.pins.hpl, config)
+    and not tune.trials:has_failed(Trials.without_n(config))
+end
+
+--- Without a fresh run, the largest trial of the best configuration that has never failed.
+---@param tune ExternalTune
+---@return Standing?
+local function provisional(tune)
+  for _, config in ipairs(tables.join({ tune.best }, tune.rivals, { tune.baseline })) do
+    local own = tables.filter(tune.trials.passed, function(result)
+      return Space.key(Trials.without_n(result.config)) == Space.key(config)
+    end)
+    local largest = tables.ranked(own, function(result)
+      return result.config.n
+    end)[1]
+    if largest and may_win(tune, config) then
+      return tables.merge(race.standing(largest.config, { largest }), { provisional = true })
+    end
+  end
+  return nil
+end
+
+--- Raises the failure of a tune that has no winner.
+---@param tune ExternalTune
+function final.give_up(tune)
+  local last = tune.trials.last_failure
+  if last and not host.interrupted() then
+    local format = "no trial of %s passed%s; the last ended as %s:\n%s"
+    local which = #tune.trials.passed > 0 and " that could be the winner" or ""
+    local log = (last.log or ""):sub(-4000):gsub("%s+$", "")
+    failure.work(format, tune.trials.binary.path, which, last.status, log)
+  end
+  tune.session:give_up("hpl")
+end
+
+---@param tune ExternalTune
+---@param winner Standing
+---@param finalists Standing[]
+---@param baseline? Standing
+local function write(tune, winner, finalists, baseline)
+  local session, binary = tune.session, tune.trials.binary
+  local gemm = session.found["gemm double node"]
+  local limits = {
+    rate = gemm and gemm.standings[1].value or session.peaks["double node"],
+    is_at_hand = tune.can_preload and tune.has_library,
+  }
+  for _, name in ipairs(winner.runs[1].details.ignored) do
+    session:note("%s does not honour %s = %s", binary.path, name, winner.config[name])
+  end
+  outputs.write(session, {
+    binary = binary.path,
+    launch = runner.launch(session, binary, winner.config),
+    standing = winner,
+    finalists = rows.finalists(finalists),
+    prediction = predict(winner, sizes.filling(session.request.memory, winner.config), limits),
+    baseline = baseline,
+    baseline_name = session.request.from or "the untuned run of " .. files.basename(binary.path),
+  })
+end
+
+---@param tune ExternalTune
+---@param finish number
+function final.run(tune, finish)
+  tune.session.progress:stage("hpl race")
+  local standings = run_race(tune, finish)
+  local eligible = race.standings(tables.filter(standings, function(standing)
+    return may_win(tune, standing.config)
+  end))
+  local winner = eligible[1] or provisional(tune) or final.give_up(tune)
+  local against = tables.filter(standings, function(standing)
+    return Space.key(Trials.without_n(standing.config)) == Space.key(tune.baseline or {})
+  end)[1]
+  write(tune, winner, eligible, eligible[1] and against)
+end
+
+return final

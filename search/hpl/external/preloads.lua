@@ -1,0 +1,68 @@
+-- The values of the option `blas`: what is preloaded in place of a binary's own BLAS.
+local files = require("support.files")
+local host = require("host")
+local tables = require("support.tables")
+
+local preloads = {}
+
+preloads.INSTALLED = "installed"
+preloads.TUNED_FILE = "libflopsmith_blas.so"
+
+-- The tuned library has only dgemm, so it lies over another: "flopsmith+blis-haswell".
+local TUNED = "flopsmith+"
+
+-- OpenBLAS misjudges some CPUs without these, so they are part of how it is installed.
+local KEPT_VARIABLES = { "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE" }
+
+---@class Preload
+---@field files string[] as Launch has them; the first should provide dgemm
+---@field env table<string, string>
+---@field versions string[]
+
+---@param name string
+---@return boolean
+function preloads.is_tuned(name)
+  return name:sub(1, #TUNED) == TUNED
+end
+
+---@param name string
+---@return string
+function preloads.tuned_over(name)
+  return preloads.is_tuned(name) and name or TUNED .. name
+end
+
+--- Those without the tuned library, likeliest first: users name a library for a reason.
+---@param tools Tools
+---@return string[]
+function preloads.plain(tools)
+  local libraries = tables.ranked(tools.libraries, function(library)
+    return library.name == library.path and 1 or 0
+  end)
+  return tables.join({ preloads.INSTALLED }, tables.field(libraries, "name"))
+end
+
+---@param session Session
+---@return string? bytes
+function preloads.tuned_library(session)
+  return (files.read(session.folder.path .. "/" .. preloads.TUNED_FILE))
+end
+
+---@param session Session
+---@param name string
+---@return Preload
+function preloads.find(session, name)
+  local tuned = preloads.is_tuned(name)
+  local library = session.tools.library(tuned and name:sub(#TUNED + 1) or name) or { env = {} }
+  local found =
+    { files = { library.path }, env = tables.merge(library.env), versions = { library.version } }
+  for _, variable in ipairs(KEPT_VARIABLES) do
+    found.env[variable] = os.getenv(variable)
+  end
+  if tuned then
+    table.insert(found.files, 1, "./" .. preloads.TUNED_FILE)
+    table.insert(found.versions, host.sha256(preloads.tuned_library(session) or ""))
+  end
+  return found
+end
+
+return preloads

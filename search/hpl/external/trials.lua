@@ -1,0 +1,194 @@
+-- The trials of one binary: those that the journal has, what more would cost, and running them.
+local Space = require("search.engine.space")
+local batches = require("search.hpl.external.batches")
+local cost = require("search.hpl.external.cost")
+local host = require("host")
+local preloads = require("search.hpl.external.preloads")
+local runner = require("search.hpl.external.runner")
+local sizes = require("search.hpl.sizes")
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+
+---@class Trials
+---@field session Session
+---@field binary HplBinary
+---@field allowed integer new trials that --evaluations leaves
+---@field passed Trial[]
+---@field searched table<string, Trial> by configuration, with n
+---@field failed table<string, Trial> by configuration, whatever its n
+---@field last_failure? Trial
+---@field setups table<string, string> by BLAS
+local Trials = {}
+Trials.__index = Trials
+
+local SOLVES = { benchmark = "hpl", metric = "solve", mode = "mpi" }
+
+-- A launch counts as hung after this many times its estimate, and these seconds.
+local PATIENCE, PATIENCE_SECONDS = 4, 3
+
+-- Until one has passed, a launch gets this share of the time that is left, within these seconds.
+local FIRST_SHARE, FIRST_LEAST, FIRST_MOST = 0.3, 3, 120
+
+---@param config Config
+---@return Config
+function Trials.without_n(config)
+  local copy = tables.merge(config)
+  copy.n = nil
+  return copy
+end
+
+---@param session Session
+---@param binary HplBinary
+---@return Trials
+function Trials.new(session, binary)
+  local fields = { session = session, binary = binary, passed = {}, searched = {}, failed = {} }
+  fields.setups, fields.allowed = {}, session.request.evaluations or math.maxinteger
+  return setmetatable(fields, Trials)
+end
+
+---@param result Trial
+function Trials:remember(result)
+  if result.status == "ok" then
+    table.insert(self.passed, result)
+  elseif result.status ~= "cut" and not host.interrupted() then
+    self.failed[Space.key(Trials.without_n(result.config))], self.last_failure = result, result
+  end
+end
+
+--- Makes a BLAS usable, and takes over its trials from the journal. Where none of them passed,
+--- the user may have mended the cause since, so they are run again.
+---@param blas string
+function Trials:admit(blas)
+  if self.setups[blas] then
+    return
+  end
+  local session = self.session
+  self.setups[blas] = session:setup({
+    self.binary.sha256,
+    preloads.find(session, blas),
+    session.tools.mpirun.version,
+    { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" },
+  })
+  local records = session.journal:select({ type = "trial", setup = self.setups[blas] })
+  if tables.index(tables.field(records, "status"), "ok") then
+    for _, record in ipairs(records) do
+      self:remember(record)
+      self.searched[Space.key(record.config)] = record
+    end
+    session.progress:resume(nil, #records)
+  end
+end
+
+---@param config Config without n
+---@return boolean
+function Trials:has_failed(config)
+  self:admit(config.blas)
+  return self.failed[Space.key(config)] ~= nil
+end
+
+--- The search's trial of this size, unless the configuration has failed at any.
+---@param config Config without n
+---@param n integer
+---@return Trial?
+function Trials:result(config, n)
+  return not self:has_failed(config) and self.searched[Space.key(sizes.with_n(config, n))] or nil
+end
+
+---@param configs Config[] without n
+---@param n integer
+---@return Config[] tests with n
+function Trials:untried(configs, n)
+  return tables.map(configs, function(config)
+    return not (self:has_failed(config) or self:result(config, n)) and sizes.with_n(config, n)
+      or nil
+  end)
+end
+
+--- The expected time of Trials:search.
+---@param configs Config[]
+---@param n integer
+---@return number
+function Trials:seconds(configs, n)
+  local seconds = 0
+  for _, batch in ipairs(batches.pack(self:untried(configs, n))) do
+    seconds = seconds + cost.launch(self.passed, batch.tests)
+  end
+  return seconds
+end
+
+---@param tests Config[]
+---@return number
+function Trials:timeout(tests)
+  if #self.passed > 0 then
+    return PATIENCE * cost.launch(self.passed, tests) + PATIENCE_SECONDS
+  end
+  local left = self.session.last_chance - host.now()
+  return math.min(math.max(FIRST_SHARE * left, FIRST_LEAST), FIRST_MOST, 0.95 * left)
+end
+
+---@param batch Batch
+---@param deadline number
+---@return Trial[]
+function Trials:launch(batch, deadline)
+  local proven = tables.field(tables.field(self.passed, "config"), "blas")
+  return runner.run(self.session, self.binary, batch, {
+    timeout = self:timeout(batch.tests),
+    deadline = deadline,
+    traced = not tables.index(proven, batch.tests[1].blas),
+  })
+end
+
+--- Launches tests of the search, and journals them.
+---@param batch Batch
+---@param deadline number
+---@return Status[]
+function Trials:try(batch, deadline)
+  local problem = tables.merge(SOLVES, { setup = self.setups[batch.tests[1].blas] })
+  return tables.map(self:launch(batch, deadline), function(result)
+    if trial.record(self.session, problem, "search", result).status ~= "cut" then
+      self:remember(result)
+      self.searched[Space.key(result.config)], self.allowed = result, self.allowed - 1
+    end
+    return result.status
+  end)
+end
+
+--- Runs those that have no trial of this size yet, several to a launch.
+---@param configs Config[] without n
+---@param n integer
+---@param limits {finish: number, deadline: number} no launch starts that is likely to end later
+function Trials:search(configs, n, limits)
+  while self.allowed > 0 and not host.interrupted() do
+    local batch = batches.pack(tables.first(self:untried(configs, n), self.allowed))[1]
+    if not batch or host.now() + cost.launch(self.passed, batch.tests) > limits.finish then
+      return
+    end
+    local statuses = self:try(batch, limits.deadline)
+    if tables.index(statuses, "cut") then
+      return
+    elseif #statuses == 0 then
+      -- The launch failed as a whole, and smaller ones will tell for which test.
+      local tests = tables.map(batch.tests, Trials.without_n)
+      self:search(tables.first(tests, #tests // 2), n, limits)
+      self:search(table.move(tests, #tests // 2 + 1, #tests, 1, {}), n, limits)
+      if #self:untried(tests, n) > 0 then
+        return
+      end
+    end
+  end
+end
+
+--- Fresh runs of one test a launch, for a race.
+---@return Problem
+function Trials:race_problem()
+  return tables.merge(SOLVES, {
+    setup = self.session:setup(self.setups),
+    measure = function(test, deadline)
+      local result = self:launch(batches.pack({ test })[1], deadline)[1]
+      self:remember(result)
+      return result
+    end,
+  })
+end
+
+return Trials

@@ -1,0 +1,207 @@
+-- Tunes a user's own xhpl or hpcc from outside: through HPL.dat, the layout and the BLAS.
+local Space = require("search.engine.space")
+local Trials = require("search.hpl.external.trials")
+local batches = require("search.hpl.external.batches")
+local binary = require("search.hpl.external.binary")
+local external_space = require("search.hpl.external.space")
+local final = require("search.hpl.external.final")
+local halving = require("search.hpl.external.halving")
+local host = require("host")
+local hpl_space = require("search.hpl.space")
+local preloads = require("search.hpl.external.preloads")
+local sizes = require("search.hpl.sizes")
+local stages = require("search.hpl.external.stages")
+local tables = require("support.tables")
+
+---@class ExternalTune
+---@field session Session
+---@field space Space
+---@field trials Trials
+---@field emitted_n integer
+---@field ladder integer[] the sizes of trials
+---@field best Config so far; like the others here, it has no n
+---@field rivals Config[] that it has beaten, the latest first
+---@field baseline? Config
+---@field can_preload? boolean the binary takes dgemm from a shared library
+---@field has_library? boolean the tuned one is in the folder
+---@field second_blas? string
+---@field search_finish number no trial of the search starts that is likely to end later
+---@field search_deadline number
+
+local RACE_SHARE = 0.35
+local SMALLEST_N_PER_CORE = 500 -- in the square: each core gets the same part of the matrix
+local SOLVE_SECONDS = 0.04
+local MOST_STARTS = 4
+local BASELINE_SHARE = 0.15 -- of the search, where --from has several tests
+
+---@param session Session
+---@return ExternalTune
+local function begin(session)
+  local request, space = session.request, external_space.new(session)
+  local best = space:nearest(external_space.untuned(session)[1]) or {}
+  local emitted_n = sizes.filling(request.memory, best)
+  local smallest = math.floor(SMALLEST_N_PER_CORE * math.sqrt(session.machine.cores))
+  return {
+    session = session,
+    space = space,
+    trials = Trials.new(session, binary.find(request.hpl)),
+    emitted_n = emitted_n,
+    ladder = halving.ladder(smallest, request.hpl_n or emitted_n),
+    best = best,
+    rivals = {},
+    search_finish = 0,
+    search_deadline = 0,
+  }
+end
+
+---@param tune ExternalTune
+---@param changes Config[]
+---@return Config[] the best so far with each of the changes, as far as the pins allow
+local function changed(tune, changes)
+  local configs = tables.map(changes, function(change)
+    return tune.space:nearest(tables.merge(tune.best, change))
+  end)
+  return tables.distinct(configs, Space.key)
+end
+
+---@param tune ExternalTune
+---@param configs Config[]
+---@return Config?
+local function first_to_pass(tune, configs)
+  local trials, n, attempts = tune.trials, tune.ladder[1], 0
+  for _, config in ipairs(configs) do
+    local batch = batches.pack(trials:untried({ config }, n))[1]
+    if batch and attempts < MOST_STARTS then
+      trials:try(batch, tune.session.last_chance)
+      attempts = attempts + 1
+    end
+    if trials:result(config, n) then
+      return config
+    end
+  end
+  return nil
+end
+
+--- The untuned settings, and should they fail, some that differ in what may be the cause.
+---@param tune ExternalTune
+---@return Config[]
+local function starts(tune)
+  local blocks = tables.map(tune.space.values.nb, function(nb)
+    return nb ~= tune.best.nb and { nb = nb } or nil
+  end)
+  local libraries = tables.map(tune.space.values.blas, function(blas)
+    return not preloads.is_tuned(blas) and blas ~= tune.best.blas and { blas = blas } or nil
+  end)
+  local others = tables.join(
+    tables.first(blocks, 1),
+    hpl_space.guesses(tune.session.machine, {}),
+    tables.first(libraries, 1),
+    blocks
+  )
+  return changed(tune, tables.join({ {} }, others))
+end
+
+---@param tune ExternalTune
+---@param tune_gemm fun(): Found
+local function make_library(tune, tune_gemm)
+  if tune.has_library == nil and not host.interrupted() then
+    tune.has_library = #tune_gemm().standings > 0 and preloads.tuned_library(tune.session) ~= nil
+  end
+end
+
+---@param tune ExternalTune
+---@param tune_gemm fun(): Found
+local function prepare_preloads(tune, tune_gemm)
+  tune.can_preload = #tables.field(tables.field(tune.trials.passed, "details"), "dgemm") > 0
+  if not tune.can_preload then
+    local format = "%s takes dgemm from no shared library, so no other BLAS can be tried"
+    tune.session:note(format, tune.trials.binary.path)
+  elseif #tables.filter(tune.space.values.blas, preloads.is_tuned) > 0 then
+    make_library(tune, tune_gemm)
+  end
+end
+
+--- The part of the time that is left which a stage gets. Those with nothing to try need none.
+---@param tune ExternalTune
+---@param position integer
+---@return number
+local function share_of(tune, position)
+  local total = stages[position].share
+  for later = position + 1, #stages do
+    local configs = changed(tune, tables.join({ {} }, stages[later].changes(tune)))
+    total = total + (#configs > 1 and stages[later].share or 0)
+  end
+  return stages[position].share / total
+end
+
+--- The sizes whose solves last long enough to be compared.
+---@param tune ExternalTune
+---@param seconds? number
+---@return integer[]
+local function telling_sizes(tune, seconds)
+  local rate, largest = tune.trials.passed[1].value, tune.ladder[#tune.ladder]
+  return tables.filter(tune.ladder, function(n)
+    return n == largest or sizes.seconds(n, rate) >= (seconds or SOLVE_SECONDS)
+  end)
+end
+
+---@param tune ExternalTune
+---@param position integer
+local function run_stage(tune, position)
+  local stage, now = stages[position], host.now()
+  local candidates = changed(tune, stage.changes(tune))
+  local ladder = telling_sizes(tune, stage.solve_seconds)
+  if #candidates == 0 or now > tune.search_finish or host.interrupted() then
+    return
+  end
+  tune.session.progress:stage("hpl search: " .. stage.name)
+  -- A short budget goes to the first stages, rather than be too thin for any.
+  local few = tables.first(tables.distinct(tables.join({ tune.best }, candidates), Space.key), 3)
+  local share = share_of(tune, position) * (tune.search_finish - now)
+  local seconds = math.max(share, 1.1 * tune.trials:seconds(few, ladder[1]))
+  local finish = math.min(now + seconds, tune.search_finish)
+  local rounds = halving.run(tune, tune.best, candidates, ladder, finish)
+  if rounds[1] then
+    local ranking = rounds[1].ranking
+    tune.rivals = tables.join({ tune.best }, { ranking[2] }, tune.rivals)
+    tune.best = ranking[1]
+  end
+  if stage.review then
+    stage.review(tune, rounds)
+  end
+end
+
+--- The fastest of the user's own tests is the one to beat.
+---@param tune ExternalTune
+---@param untuned Config[]
+local function choose_baseline(tune, untuned)
+  local finish = host.now() + BASELINE_SHARE * (tune.search_finish - host.now())
+  local round = tune.baseline
+    and halving.run(tune, tune.baseline, untuned, telling_sizes(tune), finish)[1]
+  tune.baseline = round and round.ranking[1] or tune.baseline
+end
+
+---@param session Session
+---@param tune_gemm fun(): Found called only where the binary can use the tuned library
+---@param finish number
+return function(session, tune_gemm, finish)
+  local tune, untuned = begin(session), external_space.untuned(session)
+  session.progress:stage("hpl untuned run")
+  tune.baseline = first_to_pass(tune, untuned)
+  if preloads.is_tuned(tune.best.blas) then
+    make_library(tune, tune_gemm)
+  end
+  tune.best = first_to_pass(tune, starts(tune)) or tune.baseline or final.give_up(tune)
+  prepare_preloads(tune, tune_gemm)
+
+  local race_seconds = RACE_SHARE * math.max(finish - host.now(), 0)
+  tune.search_finish, tune.search_deadline = finish - race_seconds, finish - race_seconds / 2
+  choose_baseline(tune, untuned)
+  for position = 1, #stages do
+    run_stage(tune, position)
+  end
+  if not (host.interrupted() or tune.baseline and not tune.trials:has_failed(tune.baseline)) then
+    session:note("the untuned run failed, so no gain over it can be given")
+  end
+  final.run(tune, finish)
+end
