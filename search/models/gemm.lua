@@ -29,7 +29,8 @@ local function tiles(set)
   return { { 2, 6 }, { 3, 4 } }
 end
 
---- A sliver of B takes under half of L1, and a block of A over half of L2.
+--- A sliver of B takes under half of L1, and a block of A three eighths of L2, through which
+--- B, C and the next block pass too.
 ---@param machine Machine
 ---@param set string
 ---@param element "double"|"float"
@@ -44,7 +45,7 @@ function model.guesses(machine, set, element)
       mr = mr,
       nr = nr,
       kc = kc,
-      mc = math.min(caches.l2 * 9 // 16, 768 << 10) // (kc * bytes),
+      mc = math.min(caches.l2 * 3 // 8, 768 << 10) // (kc * bytes),
       nc = math.max(caches.l3 // 2 // (kc * bytes), 2040),
       -- With one L3, the threads can all read one packed panel of B from it.
       partition = #machine.layouts[2].ranks == 1 and "shared" or "grid",

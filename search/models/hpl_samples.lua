@@ -32,7 +32,7 @@ function model.plan(config, shares, flops)
   local steps = math.max(2, math.min(q, 4))
   local fewest = (q == 1 and 3 or q * 3 + config.depth) + steps
   return tables.map(shares, function(share)
-    local rows = math.max(math.floor(config.n * share) // nb, fewest) * nb
+    local rows = math.min(math.max(math.floor(config.n * share) // nb, fewest) * nb, config.n)
     local blocks = math.floor(flops / #shares / (2 * steps * rows * nb * nb)) + steps
     return { rows = rows, columns = math.min(math.max(blocks, fewest) * nb, rows), steps = steps }
   end)

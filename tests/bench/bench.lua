@@ -1,0 +1,94 @@
+-- What the parts of make bench share.
+local build = require("tests.support.host")
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local hpl_files = require("generator.hpl_files")
+local hpl_log = require("results.hpl_log")
+local json = require("support.json")
+local layouts = require("search.machine.layouts")
+local tables = require("support.tables")
+
+local bench = { build = build, machine = require("search.machine.detect")(), met = 0, targets = 0 }
+
+local DAY = 86400
+io.stdout:setvbuf("line")
+
+function bench.note(format, ...)
+  print("    " .. format:format(...))
+end
+
+function bench.target(what, figure, target, met)
+  bench.targets, bench.met = bench.targets + 1, bench.met + (met and 1 or 0)
+  print(("%-5s %-44s %-34s target %s"):format(met and "met" or "SHORT", what, figure, target))
+end
+
+function bench.exec(argv, options)
+  local outcome = cli.exec(argv, tables.merge({ timeout = DAY }, options or {}))
+  assert(outcome.code == 0, table.concat(argv, " ") .. " failed:\n" .. outcome.stderr)
+  return outcome
+end
+
+--- The rows and folder of a tune. One that an earlier part or run made is used again.
+function bench.tuned(name, arguments)
+  local folder = bench.folder .. "/" .. name
+  local document = json.decode(files.read(folder .. "/results.json") or "")
+  if not (document and document.complete) then
+    bench.note("flopsmith tune %s", table.concat(arguments, " "))
+    document = cli.json(tables.join({ "tune", "--out", folder }, arguments), { timeout = DAY })
+  end
+  local rows = {}
+  for _, row in ipairs(document.results) do
+    rows[("%s %s %s"):format(row.benchmark, row.metric, row.mode)] = row
+  end
+  return rows, folder
+end
+
+function bench.tuned_kernels()
+  return bench.tuned("kernels", { "fma", "gemm", "--budget", "3m" })
+end
+
+function bench.tuned_hpl()
+  return bench.tuned("hpl", { "hpl", "--budget", "5m", "--set", "n=12000" })
+end
+
+function bench.cpus(mode)
+  local cpus = bench.machine.cpus
+  return mode == "single" and { cpus[#cpus] } or cpus
+end
+
+--- Runs an HPL binary on these options of HPL.dat and `layout`. Returns the rows, which have all
+--- passed, and the outcome.
+function bench.hpl(launch, options, arguments)
+  local folder = cli.scratch()
+  local ranks = layouts.find(bench.machine, options.layout).ranks
+  local how = tables.merge({ launcher = { "mpirun" }, ranks = ranks, env = {} }, launch)
+  files.write(folder .. "/HPL.dat", hpl_files.dat(options, "make bench"))
+  files.write(folder .. "/run-hpl.sh", hpl_files.script(how))
+  local outcome = bench.exec(tables.join({ "sh", folder .. "/run-hpl.sh" }, arguments or {}))
+  local rows = hpl_log.parse(outcome.stdout).results
+  for _, row in ipairs(rows) do
+    assert(row.passed and row.n == options.n, outcome.stdout)
+    row.layout = options.layout
+  end
+  return rows, outcome
+end
+
+--- The tuned solver, as bench.hpl takes it, and its settings.
+function bench.solver()
+  local rows, folder = bench.tuned_hpl()
+  local script = assert(files.read(folder .. "/run-hpl.sh"))
+  local env = { BLIS_ARCH_TYPE = script:match("BLIS_ARCH_TYPE=(%d+)") }
+  return { binary = folder .. "/xhpl", env = env }, rows["hpl search mpi"].config
+end
+
+function bench.fastest_first(rows)
+  return tables.ranked(rows, function(row)
+    return row.gflops
+  end)
+end
+
+function bench.shape(row)
+  return ("NB %d, %d x %d, layout %s"):format(row.nb, row.p, row.q, row.layout)
+end
+
+return bench

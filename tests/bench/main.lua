@@ -1,0 +1,24 @@
+-- make bench: Flopsmith against its peers. Usage: main.lua FOLDER [PART...]
+local bench = require("tests.bench.bench")
+local cli = require("tests.support.cli")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local PARTS = { "budget", "fma", "gemm", "choice", "memory", "hpl", "prediction" }
+
+bench.folder = require("support.files").absolute(arg[1])
+local chosen = #arg > 1 and table.move(arg, 2, #arg, 1, {}) or PARTS
+for _, part in ipairs(chosen) do
+  if not tables.index(PARTS, part) then
+    io.stderr:write(text.unknown("part", part, PARTS), "\n")
+    os.exit(2)
+  end
+end
+
+local machine = bench.machine
+print(("%s, %s, %d cores"):format(machine.cpu, machine.isa, machine.cores))
+for _, part in ipairs(chosen) do
+  require("tests.bench." .. part)
+end
+cli.remove_scratch()
+print(("\n%d of %d targets met"):format(bench.met, bench.targets))

@@ -1,0 +1,13 @@
+# make bench BENCH="gemm hpl" runs only those parts; BENCH_OUT keeps the tunes that they share.
+DUEL := $(BUILD)/tests/duel
+BENCH_OUT ?= $(BUILD)/bench
+
+$(BUILD)/obj/tests/bench/duel.o: PART_CFLAGS = -fopenmp
+$(DUEL): $(addprefix $(BUILD)/obj/,tests/bench/duel.o runtime/common/error.o \
+  runtime/worker/gemm_call.o runtime/worker/values.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $^ -ldl -lm -o $@
+
+.PHONY: run-bench
+run-bench: all $(DUEL) $(BUILD)/tests/host.so
+	FLOPSMITH_BUILD=$(BUILD) $(LUA) tests/bench/main.lua $(BENCH_OUT) $(BENCH)

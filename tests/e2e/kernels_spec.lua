@@ -1,0 +1,214 @@
+-- Generated kernels, run by the worker under the sanitizers, and NEON's under qemu.
+local Space = require("search.engine.space")
+local build = require("tests.support.host")
+local cli = require("tests.support.cli")
+local detect = require("search.machine.detect")
+local files = require("support.files")
+local fma = require("search.benchmarks.fma")
+local gemm = require("search.benchmarks.gemm")
+local isa = require("generator.isa")
+local kernel_problem = require("search.engine.kernel_problem")
+local tables = require("support.tables")
+
+local machine = detect()
+local WRONG = 3
+local SANITIZE = { "-fsanitize=address,undefined", "-fno-sanitize-recover=all" }
+
+local function target_for(element)
+  local cc = { name = "cc", argv = { "cc" } }
+  local tools = { compilers = { cc }, libraries = {} }
+  tools.compiler = function()
+    return cc
+  end
+  tools.library = function() end
+  local target = kernel_problem.target({ machine = machine, tools = tools }, { type = element })
+  return tables.merge(target, { any_cpu = true })
+end
+
+--- The model's guess for an instruction set, or with a seed, any valid configuration of it.
+local function config_of(benchmark, set, element, seed)
+  local target = tables.merge(target_for(element), { isa = set })
+  local space = kernel_problem.space(benchmark, target, { isa = { set } })
+  local wanted = benchmark.guesses(target)[1]
+  math.randomseed(seed or 0)
+  for _, name in ipairs(seed and space.names or {}) do
+    wanted[name] = space.values[name][math.random(#space.values[name])]
+  end
+  return space:nearest(wanted)
+end
+
+local function compile(benchmark, config, options)
+  local recipe = benchmark.variant(config, target_for(config.type)).recipe
+  local path = cli.scratch() .. "/kernel"
+  files.write(path .. ".c", options.edit and options.edit(recipe.source) or recipe.source)
+  local strict = options.edit and {} or { "-Wall", "-Wextra", "-Werror" }
+  local argv = tables.join({ options.cc or "cc" }, recipe.flags, strict, options.flags or {})
+  local outcome = cli.exec(tables.join(argv, { path .. ".c", "-o", path .. ".so" }))
+  assert(outcome.code == 0, Space.key(config) .. "\n" .. outcome.stderr)
+  return path .. ".so"
+end
+
+--- Three threads, whatever the cores: every way of splitting a product gets uneven parts.
+local function work(benchmark, config, library)
+  local workload =
+    benchmark.workload(config, { cpus = { 1, 2, 3 }, machine = machine, goal = config })
+  local argv = { build .. "/tests/worker", "-n", "1", "-s", "0.001" }
+  argv[#argv + 1] = config.type == "float" and "-f" or nil
+  for _, shape in ipairs(workload.checked or {}) do
+    argv = tables.join(argv, { "-c", table.concat(shape, ",") })
+  end
+  local timed = benchmark == gemm and "211,223,227" or table.concat(workload.timed[1].shape, ",")
+  argv = tables.join(argv, { "-t", timed, benchmark.name, library })
+  local env = { OMP_NUM_THREADS = "3", OMP_WAIT_POLICY = "passive", BLIS_NUM_THREADS = "1" }
+  return cli.exec(argv, { env = env })
+end
+
+local function assert_passes(benchmark, config, library)
+  local outcome = work(benchmark, config, library)
+  assert(outcome.code == 0, Space.key(config) .. "\n" .. outcome.stderr)
+  assert.matches("^rate 1 %d", outcome.stdout)
+end
+
+local function replacing(old, new)
+  return function(source)
+    local from, to = source:find(old, 1, true)
+    assert(from, old .. " is not in the kernel")
+    return source:sub(1, from - 1) .. new .. source:sub(to + 1)
+  end
+end
+
+describe("generated kernels", function()
+  for _, set in
+    ipairs(
+      machine.architecture == "x86_64" and { "avx512", "avx2", "portable" }
+        or { "neon", "portable" }
+    )
+  do
+    for seed, element in ipairs({ "double", "float" }) do
+      it(
+        ("for %s in %s compile without warnings, and verify where they run"):format(set, element),
+        function()
+          local built = {}
+          for _, benchmark in ipairs({ fma, gemm }) do
+            for _, config in ipairs({
+              config_of(benchmark, set, element),
+              config_of(benchmark, set, element, seed + #set),
+            }) do
+              table.insert(built, { benchmark, config, compile(benchmark, config, {}) })
+            end
+          end
+          if not isa.runs(machine.isa, set) then
+            pending("they compile, but this CPU does not run " .. set)
+          end
+          for _, kernel in ipairs(built) do
+            assert_passes(table.unpack(kernel))
+          end
+        end
+      )
+    end
+  end
+
+  it("with AVX-512's tiles verify on AVX2, when the compiler splits their vectors", function()
+    local config = tables.merge(config_of(gemm, "avx512", "double"), { form = "compiler" })
+    local flags = { "-mno-avx512f", "-Wno-psabi", "-O1" }
+    if not isa.runs(machine.isa, "avx2") then
+      pending("this needs AVX2")
+    end
+    assert_passes(gemm, config, compile(gemm, config, { flags = flags }))
+  end)
+
+  for seed = 11, 14 do
+    it("stay inside their matrices and buffers, seed " .. seed, function()
+      local config = config_of(gemm, machine.isa, seed % 2 == 0 and "double" or "float", seed)
+      -- Blocks that no tile divides. The sanitizers need more registers than a pinned tile leaves.
+      local odd =
+        { mc = config.mr + seed * 3, kc = 2 * seed + 1, nc = 200 + seed, form = "compiler" }
+      config = tables.merge(config, odd, { unroll = seed - 10, optimize = 1 })
+      assert_passes(gemm, config, compile(gemm, config, { flags = SANITIZE }))
+    end)
+  end
+
+  it("verify when clang builds them, with its own OpenMP", function()
+    if not files.which("clang") then
+      pending("clang is not installed")
+    end
+    local config = config_of(gemm, machine.isa, "double")
+    assert_passes(gemm, config, compile(gemm, config, { cc = "clang" }))
+  end)
+end)
+
+describe("the verifier", function()
+  local FAULTS = {
+    ["lets NaN in C through when beta is 0"] = replacing("*c = x->beta == 0 ? 0 :", "*c ="),
+    ["writes past the last row of C"] = replacing(
+      "for (long i = 0; i < rows; i++)\n",
+      "for (long i = 0; i <= rows; i++)\n"
+    ),
+    ["scales by beta again in each block of k"] = replacing("p == 0 ? x->beta : 1", "x->beta"),
+    ["takes ldb for a transposed A"] = replacing(
+      "transposed_a ? lda : 1",
+      "transposed_a ? ldb : 1"
+    ),
+    ["is fast by skipping the timed size"] = replacing(
+      "x->m == 0 ||",
+      "x->m == 0 || x->m == 211 ||"
+    ),
+  }
+  for _, fault in ipairs(tables.keys(FAULTS)) do
+    it("refuses a GEMM that " .. fault, function()
+      local config = tables.merge(config_of(gemm, "portable", "double"), { optimize = 1 })
+      local outcome = work(gemm, config, compile(gemm, config, { edit = FAULTS[fault] }))
+      assert.is_true(
+        outcome.code == WRONG or outcome.stderr:find("Sanitizer") ~= nil,
+        outcome.stderr
+      )
+    end)
+  end
+
+  it("refuses an FMA kernel that leaves out one iteration", function()
+    local config = config_of(fma, machine.isa, "float")
+    local library = compile(fma, config, { edit = replacing("iterations > 0", "iterations > 1") })
+    assert.equal(WRONG, work(fma, config, library).code)
+  end)
+end)
+
+describe("NEON kernels under qemu", function()
+  local CROSS = "aarch64-linux-gnu-gcc"
+
+  for seed, element in ipairs({ "double", "float", "double" }) do
+    it(("are right in %s, seed %d"):format(element, seed), function()
+      if not (files.which(CROSS) and files.which("qemu-aarch64")) then
+        pending("gcc-aarch64-linux-gnu or qemu-user is not installed")
+      end
+      local configs = tables.map({ gemm, fma }, function(benchmark)
+        return config_of(benchmark, "neon", element, seed == 3 and seed or nil)
+      end)
+      configs[1] = tables.merge(configs[1], { mc = 2 * configs[1].mr, kc = 40, nc = 100 })
+      local libraries =
+        { compile(gemm, configs[1], { cc = CROSS }), compile(fma, configs[2], { cc = CROSS }) }
+      local listing = cli.exec({ "aarch64-linux-gnu-objdump", "-d", libraries[1] }).stdout
+      assert.matches(element == "double" and "fmla%s+v%d+%.2d" or "fmla%s+v%d+%.4s", listing)
+
+      -- The real worker, with plain loops in place of BLIS.
+      local worker = cli.scratch() .. "/worker"
+      local sources = tables.map(files.list("runtime/worker"), function(name)
+        return name:find("%.c$") and name ~= "blis_info.c" and "runtime/worker/" .. name or nil
+      end)
+      local argv = { CROSS, "-O1", "-fopenmp", "-ffp-contract=off", "-Iruntime", "-D_GNU_SOURCE" }
+      local others = { "runtime/common/error.c", "tests/support/plain_gemm.c", "-lm", "-o", worker }
+      assert.equal(0, cli.exec(tables.join(argv, sources, others)).code)
+      local qemu = { "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", worker, "-n", "1" }
+      qemu[#qemu + 1] = element == "float" and "-f" or nil
+      local chains =
+        table.concat(fma.workload(tables.merge(configs[2], { n = 512 })).timed[1].shape, ",")
+      for _, job in ipairs({
+        { "-c", "131,207,83", "-t", "61,67,71", "gemm", libraries[1] },
+        { "-t", chains, "fma", libraries[2] },
+      }) do
+        local outcome = cli.exec(tables.join(qemu, job), { env = { OMP_NUM_THREADS = "2" } })
+        assert(outcome.code == 0, outcome.stderr)
+        assert.matches("^rate 1 %d", outcome.stdout)
+      end
+    end)
+  end
+end)

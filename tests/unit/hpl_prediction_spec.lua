@@ -1,0 +1,54 @@
+local model = require("search.models.hpl_samples")
+local tables = require("support.tables")
+
+--- A made-up machine: the seconds of one step on a trailing matrix with these rows and columns.
+local function step(rows, columns, nb)
+  local update = 2 * nb * (rows - nb) * (columns - nb) / (9e10 * (1 - rows / 1e6))
+  local solve_for_u = nb * nb * (columns - nb) / 9e10
+  return update + solve_for_u, rows * nb * nb / 3e10
+end
+
+local function sample(plan, nb)
+  local result = tables.merge(plan, { seconds = 0, scalable = 0, area = 0 })
+  for done = 0, (plan.steps - 1) * nb, nb do
+    local scalable, panel = step(plan.rows - done, plan.columns - done, nb)
+    result.seconds, result.scalable = result.seconds + scalable + panel, result.scalable + scalable
+    result.area = result.area + (plan.rows - done - nb) * (plan.columns - done - nb)
+  end
+  return result
+end
+
+describe("the prediction of a full HPL run", function()
+  it("is within 1% of the sum of all its steps", function()
+    math.randomseed(5)
+    for _ = 1, 40 do
+      local nb = math.random(64, 512)
+      local config = { n = nb * math.random(40, 400), nb = nb, q = math.random(4), depth = 1 }
+      local truth = 0
+      for rows = config.n, nb, -nb do
+        local scalable, panel = step(rows, rows, nb)
+        truth = truth + scalable + panel
+      end
+      for _, shares in ipairs({ model.RANKING_SIZES, model.PREDICTION_SIZES }) do
+        local samples = tables.map(model.plan(config, shares, 5e10), function(plan)
+          return sample(plan, nb)
+        end)
+        assert.near(1, model.integrate(config.n, nb, samples) / truth, 0.01)
+      end
+    end
+  end)
+
+  it("samples a small part of a large problem, at its full height", function()
+    local config = { n = 200000, nb = 256, q = 2, depth = 1 }
+    local plan = model.plan(config, { 1 }, 1e11)[1]
+    assert.equal(199936, plan.rows)
+    assert.is_true(plan.columns <= 10 * config.nb)
+  end)
+
+  it("never samples a matrix larger than the problem", function()
+    local config = { n = 6000, nb = 2048, q = 2, depth = 1 }
+    for _, plan in ipairs(model.plan(config, { 0.9, 0.4 }, 1e11)) do
+      assert.is_true(plan.rows <= 6000 and plan.columns <= plan.rows)
+    end
+  end)
+end)
