@@ -6,6 +6,7 @@ local quantities = {}
 
 local SECONDS = { [""] = 1, s = 1, sec = 1, m = 60, min = 60, h = 3600, d = 86400 }
 local LONGEST_BUDGET = 30 * SECONDS.d
+local MOST_BYTES = 1 << 60
 local POWERS = { k = 1, m = 2, g = 3, t = 4 }
 
 --- Such as "90s", "1.5h" or "1h30m". A bare number is seconds.
@@ -40,11 +41,11 @@ function quantities.memory(word, limit)
     failure.usage("this machine does not say how much memory it has; give --memory in M, G or T")
   end
   local bytes = power and number * 1024 ^ power or number / 100 * limit
-  if bytes > (limit or 1 << 60) then
+  if bytes > (limit or MOST_BYTES) then
     failure.usage(
       "--memory %s is more than the %s that this job may use",
       word,
-      text.bytes(limit or 1 << 60)
+      text.bytes(limit or MOST_BYTES)
     )
   end
   return math.floor(bytes)

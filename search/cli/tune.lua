@@ -21,7 +21,7 @@ local WRITING_SECONDS = 0.2
 
 -- What no benchmark may take from later ones: this share of their time, and what HPL needs to be
 -- built and solved once.
-local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.7, 2.5
+local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.9, 3
 
 ---@param args table
 ---@param benchmarks Benchmark[]
@@ -34,7 +34,7 @@ local function open_session(args, benchmarks, start)
   if args.out == "" then
     failure.usage("--out needs the name of a folder")
   end
-  local folder = Folder.open(args.out or "tuned/" .. found.machine.host, function(message)
+  local folder = Folder.open(args.out or ("tuned/" .. found.machine.host), function(message)
     progress:note(message)
   end)
   local session = Session.new(

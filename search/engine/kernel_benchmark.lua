@@ -24,7 +24,8 @@ local tables = require("support.tables")
 ---@field run fun(session: Session)
 ---@field emit fun(context: Context): Emitted
 
-local SHORT_BUDGET = 8 -- seconds
+local SHORT_BUDGET, SHORT_SEARCH = 20, 4 -- seconds
+local LONG_TRIAL_FLOPS = 1e9
 local GRACE = 0.04 -- of the budget: how far work that is not essential may overrun
 
 ---@param benchmark KernelBenchmark
@@ -98,24 +99,26 @@ local function guessed(benchmark, target, pins)
   return kernel_problem.space(benchmark, target, pins):nearest(guess) or {}
 end
 
---- A very short tune halves the size, unless it can resume trials of the usual one.
+--- A very short search halves a size that takes long, unless it can resume trials of the usual one.
 ---@param session Session
 ---@param benchmark KernelBenchmark
 ---@param target Target
 ---@param pins Pins
+---@param finish number
 ---@return Pins
-local function affordable_pins(session, benchmark, target, pins)
-  if pins.n or session.request.budget >= SHORT_BUDGET then
+local function affordable_pins(session, benchmark, target, pins, finish)
+  local usual = guessed(benchmark, target, pins)
+  local short = session.request.budget < SHORT_BUDGET and finish - host.now() < SHORT_SEARCH
+  if pins.n or not short or benchmark.workload(usual, target).flops < LONG_TRIAL_FLOPS then
     return pins
   end
-  local n = guessed(benchmark, target, pins).n
   local earlier = { type = "trial", fingerprint = session.fingerprint, benchmark = benchmark.name }
   for _, record in ipairs(session.journal:select(earlier)) do
-    if record.config.n == n then
+    if record.config.n == usual.n then
       return pins
     end
   end
-  return tables.merge(pins, { n = { tostring((n + 1) // 2) } })
+  return tables.merge(pins, { n = { tostring(usual.n // 2) } })
 end
 
 ---@param session Session
@@ -126,7 +129,7 @@ end
 ---@return Found
 local function tune_goal(session, benchmark, goal, pins, limits)
   local target = kernel_problem.target(session, goal)
-  pins = affordable_pins(session, benchmark, target, pins)
+  pins = affordable_pins(session, benchmark, target, pins, limits.finish)
   local group = ("%s %s %s"):format(benchmark.name, goal.type, goal.mode)
   local earlier = session.found[group:gsub("%a+$", "node")]
   local problem = kernel_problem.new(session, benchmark, target, pins, earlier)
@@ -162,7 +165,7 @@ local function tune_first_goal(session, benchmark, goal, pins, limits)
   elseif #found.trials > 0 or not session.more_to_come or host.interrupted() then
     session:give_up(benchmark.name)
   end
-  session:note("%s is left out: it needs a larger --budget", benchmark.name)
+  session:note("%s ran out of its share of the time; it needs a larger --budget", benchmark.name)
   return false
 end
 

@@ -54,11 +54,12 @@ local kernel_problem = {}
 
 local WORKER_STATUSES = { [3] = "wrong", [4] = "memory" }
 
--- A variant counts as hung when it is slower than any of these.
+-- A variant counts as hung when it is slower than either of these.
 local SLOWEST_FLOPS = 2e8 -- a core
-local TIMES_THE_PEAK = 25 -- until one has passed
 local TIMES_THE_SLOWEST = 8 -- of those that passed
+
 local START_SECONDS = 3
+local TIMES_THE_PEAK = 3 -- the time that any good variant stays within
 
 ---@param context {machine: Machine, tools: Tools}
 ---@param goal Goal
@@ -117,15 +118,23 @@ local function read_rates(output, workload)
   }
 end
 
+--- Until a variant has passed, a hung one cannot be told from a slow one soon enough for a short
+--- budget. So it is cut, without a verdict, while there is time left to try another.
 ---@param target Target
 ---@param flops number
 ---@param peak? number GFLOP/s
----@return number seconds
-local function patience(target, flops, peak)
-  local pace = target.pace and TIMES_THE_SLOWEST * target.pace
-    or peak and TIMES_THE_PEAK / (peak * 1e9)
-    or math.huge
-  return START_SECONDS + flops * math.min(pace, 1 / (SLOWEST_FLOPS * #target.cpus))
+---@param deadline number
+---@return number timeout
+---@return number deadline
+local function patience(target, flops, peak, deadline)
+  local pace = 1 / (SLOWEST_FLOPS * #target.cpus)
+  if target.pace then
+    pace = math.min(pace, TIMES_THE_SLOWEST * target.pace)
+  elseif peak and deadline < math.huge then
+    local ample = START_SECONDS + TIMES_THE_PEAK * flops / (peak * 1e9)
+    deadline = math.min(deadline, host.now() + math.max(ample, (deadline - host.now()) / 4))
+  end
+  return START_SECONDS + flops * pace, deadline
 end
 
 ---@param session Session
@@ -141,7 +150,11 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
     return library --[[@as Measurement]]
   end
   local flops, key = workload.samples * workload.flops, target.goal.type .. " " .. target.goal.mode
-  local timeout = patience(target, flops, session.peaks[key])
+  if benchmark.ceiling and not session.peaks[key] then
+    -- Asking about any rate has the peak measured.
+    benchmark.ceiling(session, target.goal, 1e-9, deadline)
+  end
+  local timeout, cut_at = patience(target, flops, session.peaks[key], deadline)
   local outcome = session:execute({
     argv = tables.join(
       { host.lib_dir .. "/worker", "-r", tostring(session.request.seed) },
@@ -152,7 +165,7 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
     cwd = session.scratch,
     env = environment.for_threads(target.cpus, variant.library and variant.library.env),
     timeout = timeout,
-    deadline = deadline,
+    deadline = cut_at,
   })
   local result = trial.failure_of(outcome, timeout, WORKER_STATUSES)
     or read_rates(outcome.stdout, workload)

@@ -88,7 +88,10 @@ function Space:satisfy(chosen, wanted, constraint_names)
     if finished and not result then
       return false
     elseif not finished then
-      local name = type(result) == "table" and result.unset or error(result, 0)
+      if type(result) ~= "table" or not result.unset then
+        error(result, 0)
+      end
+      local name = result.unset --[[@as string]]
       local values = self.values[name]
         or failure.usage('the constraint "%s" reads %s, which is no parameter', constraint, name)
       for _, value in ipairs(Space.nearest_first(values, wanted[name])) do

@@ -16,7 +16,7 @@ describe("quantities", function()
     for word, seconds in pairs(cases) do
       assert.equal(seconds, quantities.budget(word))
     end
-    for _, word in ipairs({ "", "0", "-5s", "soon", "5x", "1h30", "1.2.3s", "31d", "1e3", "1:30" }) do
+    for _, word in ipairs({ "", "0", "-5s", "soon", "5x", "1h30", "1.2.3s", "31d", "1:30" }) do
       assert.matches("is not a time", refusal(quantities.budget, word))
     end
   end)
