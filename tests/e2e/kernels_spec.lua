@@ -60,6 +60,8 @@ local function work(benchmark, config, library)
   local timed = benchmark == gemm and "211,223,227" or table.concat(workload.timed[1].shape, ",")
   argv = tables.join(argv, { "-t", timed, benchmark.name, library })
   local env = { OMP_NUM_THREADS = "3", OMP_WAIT_POLICY = "passive", BLIS_NUM_THREADS = "1" }
+  -- The leak checker crashes on the threads of clang's OpenMP.
+  env.ASAN_OPTIONS = config.compiler == "clang" and "detect_leaks=0" or nil
   return cli.exec(argv, { env = env })
 end
 
@@ -132,7 +134,7 @@ describe("generated kernels", function()
     if not files.which("clang") then
       pending("clang is not installed")
     end
-    local config = config_of(gemm, machine.isa, "double")
+    local config = tables.merge(config_of(gemm, machine.isa, "double"), { compiler = "clang" })
     assert_passes(gemm, config, compile(gemm, config, { cc = "clang" }))
   end)
 end)

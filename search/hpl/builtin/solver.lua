@@ -3,6 +3,7 @@ local generate = require("generator.solver")
 local hpl_space = require("search.hpl.space")
 local launch = require("search.hpl.launch")
 local model = require("search.models.hpl_samples")
+local peak = require("search.benchmarks.peak")
 local sizes = require("search.hpl.sizes")
 local solver_log = require("results.solver_log")
 local tables = require("support.tables")
@@ -17,6 +18,9 @@ local Solver = {}
 Solver.__index = Solver
 
 local SLOWEST_GFLOPS = 0.1 -- a core; a run slower than this counts as hung
+
+--- The solver has its own threads, so a library in it must start none.
+local SERIAL = { OPENBLAS_NUM_THREADS = "1", MKL_NUM_THREADS = "1" }
 
 ---@param session Session
 ---@param kernels table<string, Config>
@@ -56,10 +60,11 @@ end
 ---@param config Config
 ---@return Launch
 function Solver:launch(config)
+  local library = self:library(config)
   return {
     launcher = self.session.tools.mpirun.argv,
     ranks = hpl_space.ranks(self.session.machine, config),
-    env = tables.merge(self.blis.env, self:library(config).env),
+    env = tables.merge(self.blis.env, library.env, library.path ~= self.blis.path and SERIAL or {}),
   }
 end
 
@@ -131,7 +136,8 @@ function Solver:sample(config, plan, deadline)
       return failed or { status = "crash", log = "samples are missing\n" .. outcome.stdout }
     end
     local rate = sizes.flops(config.n) / model.integrate(config.n, config.nb, log.samples) / 1e9
-    return { status = "ok", value = rate, details = { n = config.n, samples = log.samples } }
+    return peak.exceeded(self.session, { type = "double", mode = "node" }, rate, deadline)
+      or { status = "ok", value = rate, details = { n = config.n, samples = log.samples } }
   end)
 end
 

@@ -1,0 +1,82 @@
+-- The two ways in which the engine can compare settings of the built-in solver.
+local hpl_space = require("search.hpl.space")
+local model = require("search.models.hpl_samples")
+local sizes = require("search.hpl.sizes")
+local tables = require("support.tables")
+
+local problems = {}
+
+---@class BuiltinTune
+---@field session Session
+---@field solver Solver
+---@field space Space
+---@field rate number expected, in GFLOP/s
+
+--- Samples of a solve that is shorter than this would save little.
+problems.SAMPLED_ABOVE_SECONDS = 2
+
+--- Whole tiles in both directions leave no edges. Larger blocks pass over the matrix less often,
+--- but a greater share of the work goes to the slower panel, so small problems want small ones.
+---@param tune BuiltinTune
+---@param n integer
+---@return Config[]
+local function guesses(tune, n)
+  local machine, kernel = tune.session.machine, tune.solver.kernels.generated
+  local tiling = tables.filter(hpl_space.BLOCK_SIZES, function(nb)
+    return not kernel or nb % kernel.mr == 0 and nb % kernel.nr == 0
+  end)
+  local blocks = tune.space.nearest_first(tiling, math.min(40 * n ^ (1 / 6), 384))
+  local first = hpl_space.guesses(machine, { nb = blocks[1] })
+  local second = tables.merge(first[1], { nb = blocks[2] })
+  return tables.join(first, { second }, tune.session.request.baselines)
+end
+
+---@param tune BuiltinTune
+---@param metric string
+---@param conditions any
+---@param fields {guesses: Config[], measure: function, basis: string?}
+---@return Problem
+local function problem_of(tune, metric, conditions, fields)
+  local session = tune.session
+  return tables.merge(fields, {
+    benchmark = "hpl",
+    metric = metric,
+    mode = "mpi",
+    setup = session:setup({ metric, conditions, session.tools.mpirun.version }),
+    space = tune.space,
+  })
+end
+
+--- Complete solves of order n.
+---@param tune BuiltinTune
+---@param n integer
+---@return Problem
+function problems.solves(tune, n)
+  return problem_of(tune, "solve", n, {
+    guesses = guesses(tune, n),
+    measure = function(config, deadline)
+      return tune.solver:solve(sizes.with_n(config, n), deadline)
+    end,
+  })
+end
+
+--- Samples of order n, or without it, of whatever order fills the memory.
+---@param tune BuiltinTune
+---@param n? integer
+---@param shares number[] of the order, at which steps are timed
+---@param seconds number of timed steps in one trial
+---@return Problem
+function problems.samples(tune, n, shares, seconds)
+  local memory = tune.session.request.memory
+  return problem_of(tune, "samples", { n or -memory, shares }, {
+    basis = "predicted",
+    guesses = guesses(tune, n or math.floor(math.sqrt(memory / 8))),
+    measure = function(config, deadline)
+      config = sizes.with_n(config, n or sizes.filling(memory, config))
+      local plan = model.plan(config, shares, seconds * tune.rate * 1e9)
+      return tune.solver:sample(config, plan, deadline)
+    end,
+  })
+end
+
+return problems
