@@ -30,7 +30,7 @@ model.PREDICTION_SIZES = { 0.95, 0.7, 0.35 }
 function model.plan(config, shares, flops)
   local nb, q = config.nb, config.q
   local steps = math.max(2, math.min(q, 4))
-  local fewest = (q == 1 and 3 or q * 3 + config.depth) + steps
+  local fewest = (q == 1 and 3 or q * 2 + config.depth) + steps
   return tables.map(shares, function(share)
     local rows = math.min(math.max(math.floor(config.n * share) // nb, fewest) * nb, config.n)
     local blocks = math.floor(flops / #shares / (2 * steps * rows * nb * nb)) + steps
