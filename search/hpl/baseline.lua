@@ -13,7 +13,7 @@ local GRID_LINE = 11
 --- The file's tests without their N, since both sides of a comparison run at one size.
 ---@param path string
 ---@param machine Machine
----@param for_vendor? boolean keep a BCAST that netlib would replace, as a vendor's binary may know it
+---@param for_vendor? boolean keep a BCAST that netlib would replace, which a vendor's may know
 ---@return Config[] configs
 ---@return string[] warnings
 function baseline.read(path, machine, for_vendor)

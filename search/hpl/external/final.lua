@@ -42,7 +42,7 @@ local function entrants(tune, seconds)
     end)
   end
   local needed = sound({ tune.best, tune.baseline })
-  local all = tables.first(sound(tables.join(needed, tune.rivals)), #needed + 1)
+  local all = sound(tables.join(needed, { tune.runner_up }))
   return race.MIN_ROUNDS * round_seconds(tune, all, tune.ladder[1]) <= seconds and all or needed
 end
 
@@ -86,7 +86,7 @@ end
 ---@param tune ExternalTune
 ---@param config Config
 ---@return boolean
-local function may_win(tune, config)
+function final.may_win(tune, config)
   return external_space.obeys(tune.space, tune.session.request.pins.hpl, config)
     and not tune.trials:has_failed(Trials.without_n(config))
 end
@@ -95,14 +95,14 @@ end
 ---@param tune ExternalTune
 ---@return Standing?
 local function provisional(tune)
-  for _, config in ipairs(tables.join({ tune.best }, tune.rivals, { tune.baseline })) do
+  for _, config in ipairs(tables.join({ tune.best }, tune.former, { tune.baseline })) do
     local own = tables.filter(tune.trials.passed, function(result)
       return Space.key(Trials.without_n(result.config)) == Space.key(config)
     end)
     local largest = tables.ranked(own, function(result)
       return result.config.n
     end)[1]
-    if largest and may_win(tune, config) then
+    if largest and final.may_win(tune, config) then
       return tables.merge(race.standing(largest.config, { largest }), { provisional = true })
     end
   end
@@ -111,6 +111,7 @@ end
 
 --- Raises the failure of a tune that has no winner.
 ---@param tune ExternalTune
+---@return any never
 function final.give_up(tune)
   local last = tune.trials.last_failure
   if last and not host.interrupted() then
@@ -119,7 +120,7 @@ function final.give_up(tune)
     local log = (last.log or ""):sub(-4000):gsub("%s+$", "")
     failure.work(format, tune.trials.binary.path, which, last.status, log)
   end
-  tune.session:give_up("hpl")
+  return tune.session:give_up("hpl")
 end
 
 ---@param tune ExternalTune
@@ -143,7 +144,7 @@ local function write(tune, winner, finalists, baseline)
     finalists = rows.finalists(finalists),
     prediction = predict(winner, sizes.filling(session.request.memory, winner.config), limits),
     baseline = baseline,
-    baseline_name = session.request.from or "the untuned run of " .. files.basename(binary.path),
+    baseline_name = session.request.from or ("the untuned run of " .. files.basename(binary.path)),
   })
 end
 
@@ -153,7 +154,7 @@ function final.run(tune, finish)
   tune.session.progress:stage("hpl race")
   local standings = run_race(tune, finish)
   local eligible = race.standings(tables.filter(standings, function(standing)
-    return may_win(tune, standing.config)
+    return final.may_win(tune, standing.config)
   end))
   local winner = eligible[1] or provisional(tune) or final.give_up(tune)
   local against = tables.filter(standings, function(standing)

@@ -37,24 +37,31 @@ function halving.largest(ladder, fits)
   return nil
 end
 
---- Those that passed, fastest first, without any whose change the binary ignored.
+---@class Round
+---@field n integer
+---@field ranking Config[] those that passed, fastest first
+---@field rates table<Config, number>
+
+--- A candidate whose change the binary ignored is left out.
 ---@param trials Trials
 ---@param candidates Config[]
 ---@param incumbent Config
 ---@param n integer
----@return Config[]
-local function ranked(trials, candidates, incumbent, n)
+---@return Round
+local function judged(trials, candidates, incumbent, n)
+  local rates = {}
   local sound = tables.filter(candidates, function(config)
     local result = trials:result(config, n)
-    return result
-      and #tables.filter(result.details.ignored, function(name)
-          return config[name] ~= incumbent[name]
-        end)
-        == 0
+    local lost = tables.filter(result and result.details.ignored or {}, function(name)
+      return config[name] ~= incumbent[name]
+    end)
+    rates[config] = result and #lost == 0 and result.value or nil
+    return rates[config]
   end)
-  return tables.ranked(sound, function(config)
-    return trials:result(config, n).value * (config == incumbent and MARGIN or 1)
+  local ranking = tables.ranked(sound, function(config)
+    return rates[config] * (config == incumbent and MARGIN or 1)
   end)
+  return { n = n, ranking = ranking, rates = rates }
 end
 
 --- As many of the first candidates as the time allows.
@@ -70,10 +77,6 @@ local function affordable(trials, candidates, n, seconds)
   end
   return chosen
 end
-
----@class Round
----@field n integer
----@field ranking Config[]
 
 --- The incumbent is in every round, so that a challenger is always compared with it.
 ---@param tune ExternalTune
@@ -94,12 +97,13 @@ function halving.run(tune, incumbent, challengers, ladder, finish)
     end) or ladder[1]
     candidates = affordable(trials, candidates, n, seconds)
     trials:search(#candidates > 1 and candidates or {}, n, limits)
-    local ranking = ranked(trials, candidates, incumbent, n)
-    local is_compared = trials:has_failed(incumbent) or #ranking > 1 and trials:result(incumbent, n)
+    local round = judged(trials, candidates, incumbent, n)
+    local ranking = round.ranking
+    local is_compared = trials:has_failed(incumbent) or #ranking > 1 and round.rates[incumbent]
     if #ranking == 0 or not is_compared then
       break
     end
-    table.insert(rounds, 1, { n = n, ranking = ranking })
+    table.insert(rounds, 1, round)
     local kept = tables.first(ranking, math.ceil(KEPT_SHARE * #ranking))
     candidates = #kept > 1 and tables.distinct(tables.join({ incumbent }, kept)) or {}
     ladder = tables.filter(ladder, function(size)

@@ -13,7 +13,7 @@ end
 
 ---@param standing Standing its configuration has n
 ---@param n integer
----@param ceiling {rate: number?, is_at_hand: boolean?} of GEMM or FMA, and whether it can use that GEMM
+---@param ceiling {rate: number?, is_at_hand: boolean?} of GEMM or FMA; it can use that GEMM
 ---@return Prediction
 return function(standing, n, ceiling)
   local measured, low, high = standing.value, standing.spread[1], standing.spread[2]

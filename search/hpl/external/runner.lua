@@ -49,13 +49,11 @@ local function verdicts(session, tests, outcome, timeout)
   local results, blamed = {}, false
   for position, test in ipairs(tests) do
     local row, result = rows[position], nil
-    if
-      row
-      and row.passed ~= nil
-      and (blamed or position < #tests or not (failed and row.passed))
-    then
+    local is_spoilt = failed and not blamed and position == #tests
+    if row and (row.passed == false or row.passed and not is_spoilt) then
       result = launch.judge(session, row, test, output)
-      blamed = blamed or row.passed == false and outcome.code ~= nil and outcome.code ~= 0
+      -- Some binaries exit with an error after FAILED, which then needs no other culprit.
+      blamed = blamed or not row.passed and (outcome.code or 0) ~= 0
     elseif not blamed then
       result, blamed = failed or launch.judge(session, row or strays[1], test, output), true
     end
@@ -75,7 +73,7 @@ end
 local function check_source(result, preload, source)
   result.details.dgemm = source
   if preload and files.basename(preload) ~= files.basename(source or "") then
-    result.status, result.value = "wrong", nil
+    result.status, result.value, result.details = "wrong", nil, nil
     result.log = ("preloading %s has no effect: dgemm came from %s"):format(
       preload,
       source or "no shared library"

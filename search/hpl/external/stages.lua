@@ -92,9 +92,7 @@ local function note_idle_threads(tune, rounds)
     return config.blas == best.blas and config.p * config.q < cores
   end)
   local gaining = tables.filter(threaded, function(config)
-    local share = tune.trials:result(config, round.n).value
-      / tune.trials:result(best, round.n).value
-    return share > math.sqrt(config.p * config.q / cores)
+    return round.rates[config] / round.rates[best] > math.sqrt(config.p * config.q / cores)
   end)
   if #threaded > 0 and #gaining == 0 then
     local format = "%s gains nothing from threads (BLAS: %s), so it gets one rank per core"

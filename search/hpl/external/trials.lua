@@ -24,7 +24,7 @@ Trials.__index = Trials
 local SOLVES = { benchmark = "hpl", metric = "solve", mode = "mpi" }
 
 -- A launch counts as hung after this many times its estimate, and these seconds.
-local PATIENCE, PATIENCE_SECONDS = 4, 3
+local PATIENCE, PATIENCE_SECONDS = 2.5, 3
 
 -- Until one has passed, a launch gets this share of the time that is left, within these seconds.
 local FIRST_SHARE, FIRST_LEAST, FIRST_MOST = 0.3, 3, 120
@@ -55,7 +55,7 @@ function Trials:remember(result)
   end
 end
 
---- Makes a BLAS usable, and takes over its trials from the journal. Where none of them passed,
+--- Makes a BLAS usable, and takes over its trials from the journal. Where no launch passed,
 --- the user may have mended the cause since, so they are run again.
 ---@param blas string
 function Trials:admit(blas)
@@ -70,7 +70,7 @@ function Trials:admit(blas)
     { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" },
   })
   local records = session.journal:select({ type = "trial", setup = self.setups[blas] })
-  if tables.index(tables.field(records, "status"), "ok") then
+  if #tables.field(tables.field(records, "details"), "overhead") > 0 then
     for _, record in ipairs(records) do
       self:remember(record)
       self.searched[Space.key(record.config)] = record

@@ -20,7 +20,8 @@ local tables = require("support.tables")
 ---@field emitted_n integer
 ---@field ladder integer[] the sizes of trials
 ---@field best Config so far; like the others here, it has no n
----@field rivals Config[] that it has beaten, the latest first
+---@field former Config[] that were the best before it, the latest first
+---@field runner_up? Config that came close to it
 ---@field baseline? Config
 ---@field can_preload? boolean the binary takes dgemm from a shared library
 ---@field has_library? boolean the tuned one is in the folder
@@ -31,6 +32,7 @@ local tables = require("support.tables")
 local RACE_SHARE = 0.35
 local SMALLEST_N_PER_CORE = 500 -- in the square: each core gets the same part of the matrix
 local SOLVE_SECONDS = 0.04
+local CLOSE = 0.93 -- of the best rate, for a place in the race
 local MOST_STARTS = 4
 local BASELINE_SHARE = 0.15 -- of the search, where --from has several tests
 
@@ -48,7 +50,7 @@ local function begin(session)
     emitted_n = emitted_n,
     ladder = halving.ladder(smallest, request.hpl_n or emitted_n),
     best = best,
-    rivals = {},
+    former = {},
     search_finish = 0,
     search_deadline = 0,
   }
@@ -139,10 +141,23 @@ end
 ---@param seconds? number
 ---@return integer[]
 local function telling_sizes(tune, seconds)
-  local rate, largest = tune.trials.passed[1].value, tune.ladder[#tune.ladder]
+  local rate, largest = assert(tune.trials.passed[1].value), tune.ladder[#tune.ladder]
   return tables.filter(tune.ladder, function(n)
     return n == largest or sizes.seconds(n, rate) >= (seconds or SOLVE_SECONDS)
   end)
+end
+
+---@param tune ExternalTune
+---@param round Round the last of a stage
+local function adopt(tune, round)
+  local first, second = round.ranking[1], round.ranking[2]
+  if first ~= tune.best then
+    table.insert(tune.former, 1, tune.best)
+    tune.best, tune.runner_up = first, nil
+  end
+  if second and round.rates[second] > CLOSE * round.rates[first] then
+    tune.runner_up = second
+  end
 end
 
 ---@param tune ExternalTune
@@ -151,7 +166,12 @@ local function run_stage(tune, position)
   local stage, now = stages[position], host.now()
   local candidates = changed(tune, stage.changes(tune))
   local ladder = telling_sizes(tune, stage.solve_seconds)
-  if #candidates == 0 or now > tune.search_finish or host.interrupted() then
+  if
+    #candidates == 0
+    or tune.trials.allowed <= 0
+    or now > tune.search_finish
+    or host.interrupted()
+  then
     return
   end
   tune.session.progress:stage("hpl search: " .. stage.name)
@@ -162,9 +182,7 @@ local function run_stage(tune, position)
   local finish = math.min(now + seconds, tune.search_finish)
   local rounds = halving.run(tune, tune.best, candidates, ladder, finish)
   if rounds[1] then
-    local ranking = rounds[1].ranking
-    tune.rivals = tables.join({ tune.best }, { ranking[2] }, tune.rivals)
-    tune.best = ranking[1]
+    adopt(tune, rounds[1])
   end
   if stage.review then
     stage.review(tune, rounds)
@@ -191,7 +209,9 @@ return function(session, tune_gemm, finish)
   if preloads.is_tuned(tune.best.blas) then
     make_library(tune, tune_gemm)
   end
-  tune.best = first_to_pass(tune, starts(tune)) or tune.baseline or final.give_up(tune)
+  tune.best = first_to_pass(tune, starts(tune))
+    or tune.baseline and final.may_win(tune, tune.baseline) and tune.baseline
+    or final.give_up(tune)
   prepare_preloads(tune, tune_gemm)
 
   local race_seconds = RACE_SHARE * math.max(finish - host.now(), 0)

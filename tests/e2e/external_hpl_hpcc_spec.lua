@@ -1,0 +1,57 @@
+local cli = require("tests.support.cli")
+local external = require("tests.support.external_hpl")
+local files = require("support.files")
+local hpl_dat = require("results.hpl_dat")
+local hpl_log = require("results.hpl_log")
+local tables = require("support.tables")
+
+local hpcc = files.which("hpcc")
+
+describe("tune hpl --hpl hpcc", function()
+  if not hpcc then
+    return pending("hpcc is not installed")
+  end
+
+  it("keeps its budget, and its files pass in hpcc after the folder has moved", function()
+    local result = external.tune("hpcc", { "--budget", "20s", "--memory", "10M" })
+    assert.equal(0, result.code, result.stderr)
+    assert.is_true(result.seconds <= 22)
+    assert.same({ hpcc, true }, { result.rows.search.binary, result.rows.search.verified })
+    assert.matches(hpcc, files.read(result.folder .. "/report.md"), 1, true)
+    assert.equal("predicted", result.rows.emitted.basis)
+
+    local moved = cli.scratch() .. '/a "new" place'
+    files.rename(result.folder, moved)
+    local run = cli.exec({ moved .. "/run-hpl.sh" })
+    local rows, dat = hpl_log.parse(run.stdout).results, hpl_dat.read(moved .. "/HPL.dat")
+    assert.equal(1, #rows, run.stderr)
+    assert.same(
+      { true, dat.n[1], dat.nb[1], dat.grids[1] },
+      { rows[1].passed, rows[1].n, rows[1].nb, { rows[1].p, rows[1].q } }
+    )
+  end)
+
+  it("preloads the tuned library through a wrapper script", function()
+    local args = external.pins("blas=flopsmith+installed n=400")
+    args = tables.join(args, { "--budget", "12s", "--evaluations", "1" })
+    local options = { env = { OPENBLAS_L2_SIZE = "512" } }
+    local result = external.tune(external.script("exec hpcc"), args, options)
+    assert.equal(0, result.code, result.stderr)
+    assert.equal("flopsmith+installed", result.rows.emitted.config.blas)
+    assert.matches("libblas", result.trials[1].details.dgemm)
+    assert.equal("./libflopsmith_blas.so", result.trials[2].details.dgemm)
+    assert.matches("export OPENBLAS_L2_SIZE=512", files.read(result.folder .. "/run-hpl.sh"))
+  end)
+
+  it("does not credit a library that the binary never loaded", function()
+    local folder = cli.scratch()
+    files.write(folder .. "/empty.c", "int nothing;\n")
+    local library = folder .. "/libempty.so"
+    assert.equal(0, cli.exec({ "cc", "-shared", "-o", library, folder .. "/empty.c" }).code)
+    local args = tables.join({ "--blas", library }, external.pins("n=400"))
+    local result =
+      external.tune("hpcc", tables.join(args, { "--set", "blas=" .. library, "--budget", "15s" }))
+    assert.equal(1, result.code)
+    assert.matches("libempty.so has no effect", result.stderr)
+  end)
+end)

@@ -1,0 +1,128 @@
+local Space = require("search.engine.space")
+local batches = require("search.hpl.external.batches")
+local cost = require("search.hpl.external.cost")
+local hpl_dat = require("results.hpl_dat")
+local hpl_files = require("generator.hpl_files")
+local hpl_log = require("results.hpl_log")
+local loader_trace = require("search.hpl.external.loader_trace")
+local matching = require("search.hpl.external.matching")
+local predict = require("search.hpl.external.prediction")
+local tables = require("support.tables")
+
+local function test(changes)
+  return tables.merge(hpl_files.defaults, { n = 1000, nb = 128, p = 1, q = 2 }, changes)
+end
+
+describe("packing candidates into launches", function()
+  it("makes files in which HPL runs just the candidates, in the order given", function()
+    math.randomseed(1)
+    for _ = 1, 50 do
+      local configs = tables.map(tables.range(1, math.random(120)), function()
+        local p = math.random(2)
+        return test({
+          nb = 32 * math.random(3),
+          p = p,
+          q = 3 - p,
+          depth = math.random(0, 1),
+          pfact = math.random(0, 1),
+          nbmin = 2 * math.random(2),
+          swap = math.random(0, 1),
+        })
+      end)
+      configs = tables.distinct(configs, Space.key)
+      local packed = {}
+      for _, batch in ipairs(batches.pack(configs)) do
+        assert.same(hpl_dat.tests(hpl_dat.parse(hpl_files.dat(batch.options, ""))), batch.tests)
+        packed = tables.join(packed, batch.tests)
+      end
+      assert.same({ #configs, #configs }, { #packed, #tables.distinct(packed) })
+    end
+  end)
+
+  it("splits only at HPL's longest list and at vendors' values", function()
+    local function lengths(name, values)
+      local configs = tables.map(values, function(value)
+        return test({ [name] = value })
+      end)
+      return tables.map(batches.pack(configs), function(batch)
+        return #batch.tests
+      end)
+    end
+    assert.same({ 20, 5 }, lengths("nb", tables.range(1, 25)))
+    assert.same({ 6, 1, 1 }, lengths("bcast", tables.range(0, 7)))
+  end)
+end)
+
+describe("matching rows to tests", function()
+  local function log_of(variants, echo)
+    local rows = tables.map(variants, function(variant)
+      return variant .. " 1000 128 1 2 0.1 5.0\n"
+    end)
+    local header = "The following parameter values will be used:\n\nBCAST  : %s\n\n"
+    return hpl_log.parse(header:format(echo or "1ringM") .. table.concat(rows))
+  end
+
+  it("goes by the variant, so that a skipped test does not shift the others", function()
+    local tests = { test({ bcast = 0 }), test({ bcast = 2 }), test({ bcast = 3 }) }
+    local rows = matching.assign(tests, log_of({ "WR10R2C4", "WR13R2C4" }))
+    assert.same({ "WR10R2C4", "WR13R2C4" }, { rows[1].variant, rows[3].variant })
+    assert.is_nil(rows[2])
+  end)
+
+  it("names the options that were not honoured", function()
+    local function ignored(changes, variant, echo)
+      local log = log_of({ variant }, echo)
+      return matching.ignored(test(changes), log.results[1], log)
+    end
+    assert.same({ "depth" }, ignored({ depth = 2 }, "WR11R2C4"))
+    assert.same({ "bcast" }, ignored({ bcast = 7 }, "WR11R2C4"))
+    assert.same({}, ignored({ bcast = 7 }, "WR1XR2C4"))
+    assert.same({}, ignored({ bcast = 6 }, "WR16R2C4"))
+    assert.same({}, ignored({ bcast = 7 }, "WR0", "HybBcast"))
+    assert.same({ "bcast" }, ignored({ bcast = 7 }, "WR0", "1ringM"))
+  end)
+end)
+
+describe("the loader's trace", function()
+  it("counts a program's own dgemm, not one that a library binds", function()
+    local line = "  12:\tbinding file %s [0] to %s [0]: normal symbol `%s'\n"
+    local others = line:format("/lib/liblapack.so.3", "/a.so", "dgemm_")
+      .. line:format("/my xhpl", "/b.so", "dgemm_batch")
+    assert.is_nil(loader_trace.dgemm_source(others))
+    local own = line:format("/my xhpl", "/my libs/c.so", "cblas_dgemm")
+    assert.equal("/my libs/c.so", loader_trace.dgemm_source(others .. own))
+  end)
+end)
+
+describe("the cost of a launch", function()
+  it("is not underestimated for an overhead that grows with the matrix", function()
+    local function seconds(n)
+      return 0.4 + 1e-6 * n ^ 2 + 2 / 3 * n ^ 3 / 50e9
+    end
+    local passed = tables.map({ 700, 1500 }, function(n)
+      local result = { config = test({ n = n }), value = 50 }
+      return tables.merge(
+        result,
+        { details = { overhead = cost.overhead(seconds(n), { result }) } }
+      )
+    end)
+    for _, n in ipairs({ 1500, 3000, 12000 }) do
+      local ratio = cost.launch(passed, { test({ n = n }) }) / seconds(n)
+      assert.is_true(ratio > 0.99 and ratio < 2, ratio)
+    end
+  end)
+end)
+
+describe("the prediction for a user's binary", function()
+  local standing = { config = { n = 2000 }, value = 50, spread = { 48, 53 } }
+
+  it("spans the measured rate and stays below that of GEMM", function()
+    local predicted = predict(standing, 100000, { rate = 80, is_at_hand = true })
+    assert.is_true(predicted.spread[1] < 48 and predicted.spread[2] <= 80)
+    assert.is_true(predicted.value > 50 and predicted.value < predicted.spread[2])
+  end)
+
+  it("promises no gain from a GEMM that the binary cannot use", function()
+    assert.equal(50, predict(standing, 100000, { rate = 80 }).value)
+  end)
+end)
