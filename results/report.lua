@@ -75,7 +75,10 @@ local function headlines(find)
   end
   if hpl and baseline then
     local tie = hpl.tied_with_baseline and ", a tie" or ""
-    add("Gain", "%.2f x%s, over %s: %s", hpl.gain, tie, baseline.source, figure(baseline))
+    add("Baseline", "%s, %s", figure(baseline), baseline.source)
+    local predicted = emitted and emitted.predicted_gain
+    local full = predicted and ("; %.2f x predicted at the emitted size"):format(predicted) or ""
+    add("Gain", "%.2f x at N = %d%s%s", hpl.gain, hpl.config.n, tie, full)
   end
   if emitted then
     add("HPL.dat", "%s, N = %d", figure(emitted), emitted.config.n)

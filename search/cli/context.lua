@@ -105,7 +105,7 @@ local function add_hpl(found, args)
     request.pins.hpl.layout = { args.layout }
   end
   if args.from then
-    local configs, warnings = baseline.read(args.from, found.machine)
+    local configs, warnings = baseline.read(args.from, found.machine, args.hpl ~= nil)
     request.from, request.baselines = args.from, configs
     found.warnings = tables.join(found.warnings, warnings)
   end

@@ -15,6 +15,7 @@ local outputs = {}
 ---@field value number GFLOP/s
 ---@field spread number[]
 ---@field method string how it was made, in words
+---@field predicted_gain? number over the baseline, at the same size
 
 ---@class HplWinner
 ---@field binary string its name for people
@@ -112,7 +113,7 @@ function outputs.confirm(session)
     )
   )
   session.progress:stage("hpl confirmation", host.now() + predicted.seconds)
-  local timeout = 600 + 20 * predicted.seconds
+  local timeout = 600 + 100 * predicted.seconds -- hpcc runs its other benchmarks first
   local outcome = launch.script(session, folder.path, { timeout = timeout })
   folder:write("confirm.log", outcome.stdout .. outcome.stderr)
   local result = launch.verdict(session, outcome, timeout, predicted.config)

@@ -17,6 +17,7 @@ end)[1]
 local settings, cost = tables.merge(emitted.config), 0
 settings.n = nil
 for _, trial in ipairs(Journal.open(folder .. "/journal.jsonl"):select({ metric = "samples" })) do
+  trial.config.n = nil
   local is_winner = tables.describe(trial.config) == tables.describe(settings)
   cost = cost + (is_winner and trial.seconds or 0)
 end

@@ -4,6 +4,7 @@ local model = require("search.models.hpl_samples")
 local problems = require("search.hpl.builtin.problems")
 local race = require("search.engine.race")
 local sizes = require("search.hpl.sizes")
+local tables = require("support.tables")
 
 local MAX_COST = 0.08 -- of the run that is predicted
 local MAX_ROUNDS = 6
@@ -21,31 +22,50 @@ local function prediction_from(standing, method, error)
   return { value = standing.value, spread = spread, method = method }
 end
 
---- Fresh samples are taken, since those that made the winner win were partly lucky.
 ---@param tune BuiltinTune
----@param winner Standing of complete solves
----@param ranked? Standing the same settings' samples at the emitted size, should time run out
+---@param n integer
+---@param configs Config[]
+---@param finish number
+---@return table<Config, Standing>
+---@return string method
+local function time_at(tune, n, configs, finish)
+  local session, start, run_seconds = tune.session, host.now(), sizes.seconds(n, tune.rate)
+  local seconds = math.min(finish - start, #configs * math.max(MAX_COST * run_seconds, 2))
+  local problem = run_seconds <= problems.SAMPLED_ABOVE_SECONDS and problems.solves(tune, n)
+    or problems.samples(tune, nil, model.PREDICTION_SIZES, TIMED_SHARE * seconds / #configs)
+  local entrants = tables.map(configs, function(config)
+    return { config = config, seconds = 0 }
+  end)
+  local limits = { finish = start + seconds, last_chance = session.last_chance }
+  limits.rounds, limits.keep_all = MAX_ROUNDS, true
+  session.progress:stage("hpl prediction")
+  local standings = {}
+  for _, standing in ipairs(race.run(session, problem, entrants, limits)) do
+    standings[standing.config] = standing
+  end
+  return standings, problem.basis and "timed steps of that factorization" or "solves of that size"
+end
+
+--- Fresh samples are taken, since those that made the winner win were partly lucky. The baseline
+--- gets its own: settings for a large problem need not win at the size that was solved.
+---@param tune BuiltinTune
+---@param solved {winner: Standing, baseline: Standing?} by complete solves
+---@param ranked? Standing the winner's samples at the emitted size, should time run out
 ---@param finish number
 ---@return Prediction
-return function(tune, winner, ranked, finish)
-  local session, start = tune.session, host.now()
-  local n = sizes.filling(session.request.memory, winner.config)
+return function(tune, solved, ranked, finish)
+  local winner, baseline = solved.winner, solved.baseline and solved.baseline.config
+  local n = sizes.filling(tune.session.request.memory, winner.config)
   if math.abs(n / winner.config.n - 1) < 0.1 then
     return prediction_from(winner, "complete solves of nearly that size", SAME_SIZE_ERROR)
   end
-  local run_seconds = sizes.seconds(n, tune.rate)
-  local seconds = math.min(finish - start, math.max(MAX_COST * run_seconds, 2))
-  local problem = run_seconds <= problems.SAMPLED_ABOVE_SECONDS and problems.solves(tune, n)
-    or problems.samples(tune, nil, model.PREDICTION_SIZES, TIMED_SHARE * seconds)
-  session.progress:stage("hpl prediction")
-  local limits =
-    { finish = start + seconds, last_chance = session.last_chance, rounds = MAX_ROUNDS }
-  local standing = race.run(session, problem, { { config = winner.config, seconds = 0 } }, limits)[1]
-    or ranked
-  if standing then
-    local method = problem.basis and "timed steps of that factorization" or "solves of that size"
-    return prediction_from(standing, method, SAME_SIZE_ERROR)
+  local standings, method = time_at(tune, n, { winner.config, baseline }, finish)
+  local fresh, theirs = standings[winner.config], standings[baseline]
+  if not (fresh or ranked) then
+    method = ("the rate at N = %d alone, for lack of time"):format(winner.config.n)
+    return prediction_from(winner, method, OTHER_SIZE_ERROR)
   end
-  local method = ("the rate at N = %d alone, for lack of time"):format(winner.config.n)
-  return prediction_from(winner, method, OTHER_SIZE_ERROR)
+  local prediction = prediction_from(fresh or ranked, method, SAME_SIZE_ERROR)
+  prediction.predicted_gain = fresh and theirs and fresh.value / theirs.value
+  return prediction
 end

@@ -159,7 +159,12 @@ return function(tune, finish)
   write(tune, {
     standing = winner or first,
     finalists = rows.finalists(winner and standings or {}, ranking.basis),
-    prediction = predict(tune, winner or first, ranked or nil, finish),
+    prediction = predict(
+      tune,
+      { winner = winner or first, baseline = against },
+      ranked or nil,
+      finish
+    ),
     baseline = against,
   })
 end
