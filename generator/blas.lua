@@ -73,6 +73,8 @@ function blas.from_file(path)
     failure.usage("--blas: %s", message)
   elseif bytes:sub(1, 4) ~= "\127ELF" then
     failure.usage("--blas: %s is not a shared library", path)
+  elseif not bytes:find("dgemm_\0", 1, true) then
+    failure.usage("--blas: %s has no dgemm_, so it is not a BLAS library", path)
   end
   path = files.absolute(path)
   return { name = path, path = path, env = {}, version = host.sha256(bytes or "") }

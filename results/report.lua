@@ -5,6 +5,8 @@ local text = require("support.text")
 
 local report = {}
 
+local SUSPECT_SHARE = 0.99 -- of the peak, which no real product reaches
+
 --- Text that stays text in Markdown, also inside a table.
 ---@param value any
 ---@return string
@@ -66,12 +68,18 @@ local function headlines(find)
     local kernel = gemm.config.kernel == "generated" and "generated kernel" or gemm.config.kernel
     add("GEMM", "%s, %s, n = %d, %s", figure(gemm), gemm.metric, gemm.config.n, kernel)
   end
+  if gemm and gemm.untried_libraries then
+    add("Not tried", "%s", table.concat(gemm.untried_libraries, ", "))
+  end
   if hpl then
     add("HPL", "%s, %s", figure(hpl), hpl_shape(hpl.config))
   end
   local shares = tables.join(efficiency(gemm, peak), efficiency(hpl, peak))
   if #shares > 0 then
-    add("Efficiency", "%s of the measured FMA peak", table.concat(shares, ", "))
+    local highest = math.max(gemm and gemm.value or 0, hpl and hpl.value or 0)
+    local doubt = peak and highest > SUSPECT_SHARE * peak.value
+    local warning = doubt and "; too good to be true, so the machine was busy: tune again" or ""
+    add("Efficiency", "%s of the measured FMA peak%s", table.concat(shares, ", "), warning)
   end
   if hpl and baseline then
     local tie = hpl.tied_with_baseline and ", a tie" or ""

@@ -64,7 +64,13 @@ return {
       { "kernel", kernels, doc = "generated code, or a library" },
       { "direct_rows", { 320 }, range = { 0, 4096 }, doc = "up to this m, B is not packed" },
       common.type_parameter(target),
-      { "n", { default_size(target) }, range = { 1, largest_size(target, 0.9) }, doc = "order" },
+      {
+        "n",
+        { default_size(target) },
+        range = { 1, largest_size(target, 0.9) },
+        limited_by = "the largest that fits this job's memory for gemm",
+        doc = "order",
+      },
     }
   end,
 
@@ -100,8 +106,12 @@ return {
       end)
       return tables.join({ earlier.standings[1].config, guesses[1] }, tables.first(best_library, 1))
     end
-    local first = target.goal.type == "double" and #libraries or 1
-    return tables.join(guesses, tables.first(libraries, first))
+    -- The user's libraries and the likeliest BLIS come early, so that a short search has them too.
+    local early = tables.filter(libraries, function(library)
+      return library == libraries[1] or not library.kernel:find("^blis")
+    end)
+    local late = target.goal.type == "double" and libraries or {}
+    return tables.join({ guesses[1] }, early, guesses, late)
   end,
 
   variant = function(config, target)
@@ -135,6 +145,14 @@ return {
       sample_seconds = 0.02,
       flops = 4 * n ^ 3,
     }
+  end,
+
+  details = function(found, target)
+    local tried = tables.field(tables.field(found.trials, "config"), "kernel")
+    local untried = tables.filter(tables.field(target.tools.libraries, "name"), function(name)
+      return not tables.index(tried, name)
+    end)
+    return { untried_libraries = untried[1] and untried }
   end,
 
   ceiling = peak.exceeded,

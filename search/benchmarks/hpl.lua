@@ -34,7 +34,8 @@ local function guess(context)
 end
 
 ---@param context Context
-local function refuse_impossible_sizes(context)
+---@param command string
+local function refuse_impossible_sizes(context, command)
   local request, config = context.request, guess(context)
   if sizes.filling(request.memory, config) < SMALLEST_N then
     local least = text.bytes(sizes.memory(sizes.with_n(config, SMALLEST_N)))
@@ -44,13 +45,16 @@ local function refuse_impossible_sizes(context)
       least
     )
   end
-  local room = context.machine.memory_bytes or math.huge
+  -- For tune, --memory sizes the emitted N, and n only the solves.
+  local capped = request.memory_given and command ~= "tune"
+  local room = capped and request.memory or context.machine.memory_bytes or math.huge
   local need = request.hpl_n and sizes.memory(sizes.with_n(config, request.hpl_n)) or 0
   if need > room then
     failure.usage(
-      "N = %d needs %s, but this job may use %s; the largest N that fits is %d",
+      "N = %d needs %s, but %s %s; the largest N that fits is %d",
       request.hpl_n,
       text.bytes(need),
+      capped and "--memory is" or "this job may use",
       text.bytes(room),
       hpl_memory.largest_n(room, config, sizes.memory)
     )
@@ -69,12 +73,12 @@ return {
     return tables.join(hpl_space.parameters(context.machine), { size }, own)
   end,
 
-  check = function(context)
+  check = function(context, command)
     if context.request.hpl then
       binary.find(context.request.hpl)
     end
     gemm.guess(context, gemm_pins(context))
-    refuse_impossible_sizes(context)
+    refuse_impossible_sizes(context, command)
   end,
 
   tune = function(session, finish)

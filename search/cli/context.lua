@@ -3,6 +3,7 @@ local baseline = require("search.hpl.baseline")
 local blas = require("generator.blas")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
+local files = require("support.files")
 local layouts = require("search.machine.layouts")
 local quantities = require("search.cli.quantities")
 local read_pins = require("search.cli.pins")
@@ -101,7 +102,9 @@ local function add_hpl(found, args)
     failure.usage("hpl takes one value for n, not %s", table.concat(n, ","))
   end
   request.hpl_n = n and quantities.count("n", n[1], 1)
-  if args.layout then
+  if args.layout and request.pins.hpl.layout then
+    failure.usage("--layout and --set layout say the same; give one of them")
+  elseif args.layout then
     request.pins.hpl.layout = { args.layout }
   end
   if args.from then
@@ -141,6 +144,9 @@ function context.read(args, benchmarks)
   local found = { machine = machine, request = request, warnings = machine.warnings }
   found.tools = find_tools(args, machine)
   request.pins = read_pins(args.set, benchmarks, found)
+  if args.command == "run" and args.blas[1] then
+    request.pins.gemm.kernel = request.pins.gemm.kernel or { files.absolute(args.blas[1]) }
+  end
   if named(benchmarks, "hpl") then
     add_hpl(found, args)
   else

@@ -11,6 +11,7 @@ local text = require("support.text")
 ---@field [2] any[] the values that are searched; the first is the default
 ---@field doc string
 ---@field range? integer[] least and greatest that --set takes, beyond the searched values
+---@field limited_by? string says where the range comes from
 ---@field also? any[] other values that --set takes
 
 ---@class SpaceDeclaration
@@ -40,17 +41,21 @@ function Space.parse_value(parameter, word)
       return value
     end
   end
-  if not range then
+  if not range and type(known[1]) == "number" then
+    table.sort(known)
+    failure.usage('%s must be one of %s, not "%s"', name, table.concat(known, ", "), word)
+  elseif not range then
     failure.usage("%s", text.unknown(name, word, tables.map(tables.distinct(known), tostring)))
   end
   ---@cast range -nil
   local number = word:find("^%d+$") and math.tointeger(tonumber(word))
   if not number or number < range[1] or number > range[2] then
     failure.usage(
-      '%s must be a whole number from %d to %d, not "%s"',
+      '%s must be a whole number from %d to %d%s, not "%s"',
       name,
       range[1],
       range[2],
+      parameter.limited_by and " (" .. parameter.limited_by .. ")" or "",
       word
     )
   end

@@ -1,4 +1,4 @@
--- What an HPL search leaves behind: HPL.dat, run-hpl.sh and their rows, and --confirm's run of them.
+-- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows, and --confirm's run of them.
 local failure = require("support.failure")
 local hpl_files = require("generator.hpl_files")
 local host = require("host")

@@ -52,3 +52,28 @@ describe("the prediction of a full HPL run", function()
     end
   end)
 end)
+
+describe("the predicted rate of the emitted size", function()
+  local predict = require("search.hpl.builtin.predict")
+  local sizes = require("search.hpl.sizes")
+
+  local function predicted(rates, peak)
+    local config, memory = { nb = 64, p = 1, q = 1, depth = 1 }, 1 << 28
+    local session = { request = { memory = memory }, peaks = { ["double node"] = peak } }
+    local runs = tables.map(rates, function(rate)
+      return { value = rate }
+    end)
+    local winner = { config = sizes.with_n(config, sizes.filling(memory, config)), runs = runs }
+    local prediction = predict({ session = session }, { winner = winner }, nil, 0)
+    return ("%.1f %.1f %.1f"):format(prediction.value, table.unpack(prediction.spread))
+  end
+
+  it("has a wider interval when it rests on one run", function()
+    assert.equal("50.0 48.5 51.5", predicted({ 50, 50, 50 }, 100))
+    assert.equal("50.0 45.0 55.0", predicted({ 50 }, 100))
+  end)
+
+  it("is never above the peak", function()
+    assert.equal("40.0 36.0 40.0", predicted({ 43 }, 40))
+  end)
+end)

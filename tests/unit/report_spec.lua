@@ -32,6 +32,20 @@ describe("a report", function()
     assert.matches("the report is partial", text)
   end)
 
+  it("doubts an efficiency of 100%, and says when figures may be an earlier tune's", function()
+    local function shown(peak)
+      for _, row in ipairs(document.results) do
+        row.value = row.benchmark == "fma" and peak or 50
+      end
+      return report.terminal(document, "out")
+    end
+    assert.matches("HPL 50%% of the measured FMA peak\n", shown(100))
+    assert.matches("HPL 100%% of the measured FMA peak; too good to be true", shown(50))
+    assert.is_nil(shown(100):find("earlier tune"))
+    document.complete = false
+    assert.matches("earlier tune", shown(100))
+  end)
+
   it("keeps markup in names as text", function()
     document.machine.host = "<b>*a*|[b](c)\n# `d`"
     assert.equal(

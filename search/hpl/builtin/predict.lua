@@ -11,15 +11,20 @@ local MAX_ROUNDS = 6
 local TIMED_SHARE = 0.1 -- of the time, in each round; launching and generating take the rest
 
 --- What the interval adds to the spread of the runs, on each side.
-local SAME_SIZE_ERROR, OTHER_SIZE_ERROR = 0.03, 0.2
+local SAME_SIZE_ERROR, FEW_RUNS_ERROR, OTHER_SIZE_ERROR = 0.03, 0.1, 0.2
 
----@param standing Standing
+---@param tune BuiltinTune
+---@param runs Trial[]
 ---@param method string
----@param error number
+---@param error? number
 ---@return Prediction
-local function prediction_from(standing, method, error)
-  local spread = { standing.spread[1] * (1 - error), standing.spread[2] * (1 + error) }
-  return { value = standing.value, spread = spread, method = method }
+local function prediction_from(tune, runs, method, error)
+  local standing, peak = race.standing({}, runs), tune.session.peaks["double node"] or math.huge
+  error = error or #runs < race.MIN_ROUNDS and FEW_RUNS_ERROR or SAME_SIZE_ERROR
+  local value = math.min(standing.value, peak)
+  local low = math.min(standing.spread[1], value) * (1 - error)
+  local high = math.min(standing.spread[2] * (1 + error), peak)
+  return { value = value, spread = { low, high }, method = method }
 end
 
 ---@param tune BuiltinTune
@@ -50,22 +55,24 @@ end
 --- gets its own: settings for a large problem need not win at the size that was solved.
 ---@param tune BuiltinTune
 ---@param solved {winner: Standing, baseline: Standing?} by complete solves
----@param ranked? Standing the winner's samples at the emitted size, should time run out
+---@param ranked? Standing the winner's samples at the emitted size, should fresh ones be few
 ---@param finish number
 ---@return Prediction
 return function(tune, solved, ranked, finish)
   local winner, baseline = solved.winner, solved.baseline and solved.baseline.config
   local n = sizes.filling(tune.session.request.memory, winner.config)
   if math.abs(n / winner.config.n - 1) < 0.1 then
-    return prediction_from(winner, "complete solves of nearly that size", SAME_SIZE_ERROR)
+    return prediction_from(tune, winner.runs, "complete solves of nearly that size")
   end
   local standings, method = time_at(tune, n, { winner.config, baseline }, finish)
   local fresh, theirs = standings[winner.config], standings[baseline]
   if not (fresh or ranked) then
     method = ("the rate at N = %d alone, for lack of time"):format(winner.config.n)
-    return prediction_from(winner, method, OTHER_SIZE_ERROR)
+    return prediction_from(tune, winner.runs, method, OTHER_SIZE_ERROR)
   end
-  local prediction = prediction_from(fresh or ranked, method, SAME_SIZE_ERROR)
+  local runs = fresh and fresh.runs or {}
+  runs = #runs < race.MIN_ROUNDS and ranked and tables.join(runs, ranked.runs) or runs
+  local prediction = prediction_from(tune, runs, method)
   prediction.predicted_gain = fresh and theirs and fresh.value / theirs.value
   return prediction
 end

@@ -144,11 +144,13 @@ return function(tune, finish)
     rounds = MAX_SOLVES,
     keep_all = true,
   })
-  if baseline and not against then
-    session:note(
-      "the settings in %s have no verified run, so there is no gain to report",
-      session.request.from
-    )
+  if baseline and not against and not host.interrupted() then
+    local trials = session.journal:select({ setup = problems.solves(tune, n).setup })
+    local failed = #tables.filter(trials, function(result)
+      return result.status ~= "ok" and tables.describe(result.config) == tables.describe(baseline)
+    end) > 0
+    local cause = failed and "failed" or "need a larger --budget"
+    session:note("no gain is reported: the settings in %s %s", session.request.from, cause)
   end
   local ranked = sampled
     and not pinned

@@ -123,7 +123,7 @@ function Trials:timeout(tests)
     return PATIENCE * cost.launch(self.passed, tests) + PATIENCE_SECONDS
   end
   local left = self.session.last_chance - host.now()
-  return math.min(math.max(FIRST_SHARE * left, FIRST_LEAST), FIRST_MOST, 0.95 * left)
+  return math.min(math.max(FIRST_SHARE * left, FIRST_LEAST), FIRST_MOST)
 end
 
 ---@param batch Batch

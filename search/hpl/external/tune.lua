@@ -162,17 +162,16 @@ end
 
 ---@param tune ExternalTune
 ---@param position integer
+---@return boolean? starved it had candidates, and no time for any
 local function run_stage(tune, position)
   local stage, now = stages[position], host.now()
   local candidates = changed(tune, stage.changes(tune))
   local ladder = telling_sizes(tune, stage.solve_seconds)
-  if
-    #candidates == 0
-    or tune.trials.allowed <= 0
-    or now > tune.search_finish
-    or host.interrupted()
-  then
-    return
+  local has_choice = #changed(tune, tables.join({ {} }, stage.changes(tune))) > 1
+  if #candidates == 0 or tune.trials.allowed <= 0 or host.interrupted() then
+    return false
+  elseif now > tune.search_finish then
+    return has_choice
   end
   tune.session.progress:stage("hpl search: " .. stage.name)
   -- A short budget goes to the first stages, rather than be too thin for any.
@@ -187,6 +186,9 @@ local function run_stage(tune, position)
   if stage.review then
     stage.review(tune, rounds)
   end
+  return has_choice
+    and not (rounds[1] and rounds[1].ranking[2])
+    and #tune.trials:untried(candidates, ladder[1]) > 0
 end
 
 --- The fastest of the user's own tests is the one to beat.
@@ -217,8 +219,11 @@ return function(session, tune_gemm, finish)
   local race_seconds = RACE_SHARE * math.max(finish - host.now(), 0)
   tune.search_finish, tune.search_deadline = finish - race_seconds, finish - race_seconds / 2
   choose_baseline(tune, untuned)
-  for position = 1, #stages do
-    run_stage(tune, position)
+  local starved = tables.map(tables.range(1, #stages), function(position)
+    return run_stage(tune, position) and stages[position].name or nil
+  end)
+  if #starved > 0 then
+    session:note("not searched without a larger --budget: %s", table.concat(starved, "; "))
   end
   if not (host.interrupted() or tune.baseline and not tune.trials:has_failed(tune.baseline)) then
     session:note("the untuned run failed, so no gain over it can be given")
