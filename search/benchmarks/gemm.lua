@@ -14,7 +14,7 @@ local BLOCK_ROWS = { 48, 64, 80, 96, 120, 144, 160, 192, 240, 288, 336, 384, 480
 ---@param share number
 ---@return integer
 local function largest_size(target, share)
-  local bytes = share * (target.machine.memory_bytes or 2 ^ 40)
+  local bytes = share * (target.machine.memory_bytes or (1 << 40))
   return math.floor(math.sqrt(bytes / (3 * isa.element_bytes[target.goal.type])))
 end
 

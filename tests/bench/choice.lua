@@ -1,4 +1,4 @@
--- The NB and grid of a five-minute tune against a sweep of all of them, by complete solves.
+-- The NB and grid of a five-minute tune against a sweep of every layout and grid, by complete solves.
 local bench = require("tests.bench.bench")
 local hpl_space = require("search.hpl.space")
 local layouts = require("search.machine.layouts")
@@ -6,6 +6,7 @@ local statistics = require("support.statistics")
 local tables = require("support.tables")
 
 local N, LEADERS, ROUNDS = 12000, 2, 3
+local BLOCK_SIZES = tables.range(96, 384, 32)
 
 local solver, chosen = bench.solver()
 
@@ -16,7 +17,7 @@ local function solve(settings)
 end
 
 local sweep = {}
-for _, nb in ipairs(hpl_space.BLOCK_SIZES) do
+for _, nb in ipairs(BLOCK_SIZES) do
   for _, layout in ipairs(layouts.distinct(bench.machine)) do
     for _, grid in ipairs(hpl_space.grids(#layout.ranks)) do
       table.insert(sweep, solve({ nb = nb, p = grid[1], q = grid[2], layout = layout.name }))

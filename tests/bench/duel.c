@@ -12,8 +12,11 @@ enum { MAX_LIBRARIES = 8, FIRST_LIBRARY = 5 };
 static double rate_of(const struct gemm_call *call, gemm_function *gemm) {
   const double least_seconds = 0.01, start = omp_get_wtime();
   double calls = 0, seconds = 0;
-  for (; seconds < least_seconds; seconds = omp_get_wtime() - start, calls++)
+  while (seconds < least_seconds) {
     gemm_call_make(call, gemm);
+    seconds = omp_get_wtime() - start;
+    calls++;
+  }
   return 2e-9 * calls * call->m * call->n * call->k / seconds;
 }
 
@@ -38,7 +41,7 @@ int main(int argc, char **argv) {
     return 2;
   }
   struct error error;
-  gemm_function *gemms[MAX_LIBRARIES];
+  gemm_function *gemms[MAX_LIBRARIES] = {0};
   struct gemm_call call = {'N',         'N',      whole(argv[1]), whole(argv[2]), whole(argv[3]),
                            .alpha = -1, .beta = 1};
   if (load(count, argv + FIRST_LIBRARY, gemms, &error) ||

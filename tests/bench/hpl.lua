@@ -10,7 +10,7 @@ local peers = require("tests.bench.peers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 
-local SCREENING_N = 4000
+local SCREENING_N = 3000
 local SIZES = {
   { n = 8000, target = 1.15, keep = 3, solves = 3 },
   { n = 12000, target = 1.0, keep = 2, solves = 2 },
@@ -39,7 +39,7 @@ local function screen()
       local options = { n = SCREENING_N, nb = { 96, 128, 192 }, layout = layout.name }
       options.p, options.q = tables.field(grids, 1), tables.field(grids, 2)
       local best = run_hpcc(library, options)[1]
-      bench.note("hpcc, N = 4000, %s, %s: %.1f", library.name, bench.shape(best), best.gflops)
+      bench.note("hpcc, N = 3000, %s, %s: %.1f", library.name, bench.shape(best), best.gflops)
       table.insert(rows, best)
     end
   end

@@ -8,7 +8,7 @@ local MEMORY = "6990M"
 
 local folder = cli.scratch()
 local arguments =
-  { "tune", "hpl", "--budget", "2m", "--memory", MEMORY, "--confirm", "--out", folder }
+  { "tune", "hpl", "--budget", "90s", "--memory", MEMORY, "--confirm", "--out", folder }
 local emitted = tables.filter(cli.json(arguments, { timeout = 86400 }).results, function(row)
   return row.metric == "emitted"
 end)[1]

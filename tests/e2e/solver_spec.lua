@@ -60,6 +60,13 @@ local function tile_kernel(changes, flags)
   return compile(cli.scratch(), "update", source, tables.join(kernel.flags(config), flags or {}))
 end
 
+--- The same tiles without their instructions: the compiler splits the vectors to suit this CPU.
+local function foreign_kernel(changes)
+  local config = tables.merge(TILE, changes, { form = "compiler" })
+  local source = template.render("c/update.c.in", kernel.values(config))
+  return compile(cli.scratch(), "update", source, { "-O1", "-Wno-psabi" })
+end
+
 local function link(inputs, library)
   local program = cli.scratch() .. "/xhpl"
   local outcome = cli.exec(tables.join({ "mpicc", "-o", program }, inputs, {
@@ -191,10 +198,10 @@ describe("the solver", function()
     { isa = "avx512", mr = 24, nr = 8, form = "assembly" },
     { isa = "neon", mr = 8, nr = 6 },
   }) do
-    local test = cpu_runs(tile.isa) and it or pending
-    test(("solves with %s tiles of %d x %d"):format(tile.isa, tile.mr, tile.nr), function()
+    it(("solves with %s tiles of %d x %d"):format(tile.isa, tile.mr, tile.nr), function()
+      local object = cpu_runs(tile.isa) and tile_kernel(tile) or foreign_kernel(tile)
       local settings = { n = "3 613", nb = "5 48 131", p = "1 2 1", q = "1 1 2" }
-      assert_passes(18, run(link({ tile_kernel(tile) }), settings, { ranks = 2 }))
+      assert_passes(18, run(link({ object }), settings, { ranks = 2 }))
     end)
   end
 
