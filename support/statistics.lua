@@ -14,6 +14,20 @@ function statistics.spread(values)
   return { math.min(table.unpack(values)), math.max(table.unpack(values)) }
 end
 
+---@param values number[] not empty
+---@return number mean
+---@return number standard_error of the mean; 0 for one value
+function statistics.mean_and_error(values)
+  local mean, squares = 0, 0
+  for _, value in ipairs(values) do
+    mean = mean + value / #values
+  end
+  for _, value in ipairs(values) do
+    squares = squares + (value - mean) ^ 2
+  end
+  return mean, math.sqrt(squares / math.max(#values - 1, 1) / #values)
+end
+
 --- The rate of doing equal amounts of work at each of these rates.
 ---@param rates number[] not empty
 ---@return number

@@ -12,7 +12,8 @@ local optimize = {}
 ---@field passed Trial[] of the search, best first, without any that failed later
 ---@field trials Trial[] of the search, in order
 
-local MAX_FINALISTS, MAX_ROUNDS = 5, 9
+local MAX_FINALISTS, MAX_ROUNDS = 5, 15
+local WITHIN_NOISE = 0.7 -- of the best trial
 
 -- Shares of a problem's time. Overtime is at the cost of later problems.
 local RACE_SHARE, OVERTIME_SHARE = 0.35, 0.6
@@ -45,22 +46,37 @@ local function never_failed(session, problem, passed)
   end)
 end
 
---- The best of the search, and the model's guess: noise in the search must not displace it.
+---@generic T: Trial|Standing
+---@param problem Problem
+---@param results T[]
+---@param position integer among the guesses
+---@return T?
+local function guessed(problem, results, position)
+  local guess = problem.guesses[position]
+  local key = guess and Space.key(problem.space:nearest(guess) or {})
+  return tables.filter(results, function(result)
+    return Space.key(result.config) == key
+  end)[1]
+end
+
+--- The best of the search, and the model's first two guesses: a slow moment of the machine during
+--- their one trial must not rule them out.
 ---@param problem Problem
 ---@param sound Trial[] best first, not empty
 ---@param seconds number
 ---@return Trial[]
 local function finalists(problem, sound, seconds)
-  local affordable = seconds / (race.MIN_ROUNDS * sound[1].seconds)
-  local guess = Space.key(problem.space:nearest(problem.guesses[1] or {}) or {})
-  local guessed = tables.filter(sound, function(result)
-    return Space.key(result.config) == guess and result.value > 0.9 * sound[1].value
+  local affordable = math.min(seconds / (race.MIN_ROUNDS * sound[1].seconds), MAX_FINALISTS)
+  local near = tables.filter(sound, function(result)
+    return result.value > WITHIN_NOISE * sound[1].value
   end)
-  local order = tables.distinct(tables.join({ sound[1] }, guessed, sound))
-  return tables.first(
-    order,
-    affordable > 2 and math.floor(math.min(affordable, MAX_FINALISTS)) or 2
+  local order = tables.join(
+    { sound[1], guessed(problem, near, 1) },
+    { sound[2] },
+    { guessed(problem, near, 2) },
+    sound
   )
+  return tables.first(tables.distinct(order), math.floor(math.max(affordable, 2)))
 end
 
 ---@param session Session
@@ -91,6 +107,8 @@ function optimize.run(session, problem, limits)
     standings = race.run(session, problem, chosen, rules)
     sound = never_failed(session, problem, sound)
   end
+  local holder = guessed(problem, standings, 1)
+  standings = holder and race.defended(standings, holder) or standings
   return { standings = standings, passed = sound, trials = all }
 end
 

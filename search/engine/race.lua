@@ -27,6 +27,8 @@ race.MIN_ROUNDS = 3
 --- Fewer runs than that say little about their own spread, so they are given this much.
 local ASSUMED_NOISE = 0.02
 
+local STANDARD_ERRORS = 2
+
 ---@param config Config
 ---@param runs Trial[] not empty
 ---@return Standing
@@ -59,6 +61,37 @@ function race.standings(entrants)
     standings[place].tied = race.tied(standings[1], standings[place])
   end
   return standings
+end
+
+--- Whether the challenger was faster, round for round, by more than the noise between rounds.
+---@param challenger Standing
+---@param holder Standing
+---@return boolean
+local function beats(challenger, holder)
+  local gains = tables.map(
+    tables.range(1, math.min(#challenger.runs, #holder.runs)),
+    function(round)
+      return math.log(challenger.runs[round].value / holder.runs[round].value)
+    end
+  )
+  local mean, standard_error = statistics.mean_and_error(gains)
+  return mean > (#gains < race.MIN_ROUNDS and ASSUMED_NOISE or STANDARD_ERRORS * standard_error)
+end
+
+--- Among several noisy finalists the fastest is often just the luckiest. So the holder keeps the
+--- first place against those that tie with it, and have not beaten it.
+---@param standings Standing[] fastest first
+---@param holder Standing one of them
+---@return Standing[]
+function race.defended(standings, holder)
+  local winner = tables.filter(standings, function(standing)
+    return standing == holder or not race.tied(standing, holder) or beats(standing, holder)
+  end)[1]
+  local order = tables.distinct(tables.join({ winner }, standings))
+  for place, standing in ipairs(order) do
+    standing.tied = place > 1 and race.tied(winner, standing) or nil
+  end
+  return order
 end
 
 ---@class Entrant

@@ -44,7 +44,7 @@ function bench.tuned(name, arguments)
 end
 
 function bench.tuned_kernels()
-  return bench.tuned("kernels", { "fma", "gemm", "--budget", "3m" })
+  return bench.tuned("kernels", { "fma", "gemm", "--budget", "2m" })
 end
 
 function bench.tuned_hpl()

@@ -180,3 +180,29 @@ describe("search and race together", function()
     assert.same({ 50, 55, 100 }, finishes)
   end)
 end)
+
+describe("the holder of first place", function()
+  local rules = require("search.engine.race")
+
+  local function winner(holder_rates, challenger_rates)
+    local entrants = {}
+    for name, rates in pairs({ holder = holder_rates, challenger = challenger_rates }) do
+      local runs = {}
+      for round, rate in ipairs(rates) do
+        runs[round] = { value = rate }
+      end
+      table.insert(entrants, { config = { name = name }, runs = runs })
+    end
+    local standings = rules.standings(entrants)
+    local holder = standings[standings[1].config.name == "holder" and 1 or 2]
+    return rules.defended(standings, holder)[1].config.name
+  end
+
+  it("keeps it against a higher median that is luck", function()
+    assert.equal("holder", winner({ 80, 72, 85, 79, 78 }, { 83, 84, 71, 82, 70 }))
+  end)
+
+  it("loses it to a small gain that holds in every round, however the machine drifts", function()
+    assert.equal("challenger", winner({ 80, 70, 90, 75, 85 }, { 81, 71, 91, 76, 86 }))
+  end)
+end)
