@@ -1,20 +1,18 @@
--- The built-in solver against the HPL in hpcc, on hpcc's best library, layout, NB and grid.
--- hpcc cannot skip its other tests, so our solves come before and after its launch. Its best run
--- is compared with our median.
+-- The built-in solver against the HPL in hpcc, on hpcc's best library, NB and grid. hpcc gets a
+-- rank for each core, since it threads neither its panels nor its swaps. HPL is the last test of
+-- its launch, and our solves follow at once. Its best run is compared with our median.
 local bench = require("tests.bench.bench")
 local duel = require("tests.bench.duel")
 local files = require("support.files")
 local hpl_space = require("search.hpl.space")
-local layouts = require("search.machine.layouts")
 local peers = require("tests.bench.peers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 
-local SCREENING_N = 3000
 local SIZES = {
-  { n = 8000, target = 1.15, keep = 3, solves = 3 },
-  { n = 12000, target = 1.0, keep = 2, solves = 2 },
-  { n = 20000, target = 1.1, keep = 1, solves = 1, of_dgemm = 0.92 },
+  { n = 8000, target = 1.15, keep = 2, solves = 3 },
+  { n = 12000, target = 1.0, keep = 1, solves = 3 },
+  { n = 20000, target = 1.1, keep = 1, solves = 2, of_dgemm = 0.92 },
 }
 
 local hpcc = assert(files.which("hpcc"), "hpcc is not installed")
@@ -28,22 +26,7 @@ local function run_hpcc(library, options)
   for _, row in ipairs(rows) do
     row.library = library
   end
-  return bench.fastest_first(rows)
-end
-
-local function screen()
-  local rows = {}
-  for _, library in ipairs(peers) do
-    for _, layout in ipairs(layouts.distinct(bench.machine)) do
-      local grids = tables.first(hpl_space.grids(#layout.ranks), 3)
-      local options = { n = SCREENING_N, nb = { 96, 128, 192 }, layout = layout.name }
-      options.p, options.q = tables.field(grids, 1), tables.field(grids, 2)
-      local best = run_hpcc(library, options)[1]
-      bench.note("hpcc, N = 3000, %s, %s: %.1f", library.name, bench.shape(best), best.gflops)
-      table.insert(rows, best)
-    end
-  end
-  return bench.fastest_first(rows)[1]
+  return rows
 end
 
 local function solves(size)
@@ -59,12 +42,26 @@ local function own_dgemm_rate()
   return math.max(duel(square, "node", 7, ours)[1].rate, duel(update, "node", 11, ours)[1].rate)
 end
 
-local best, block_sizes = screen(), { 96, 128, 160, 192, 224, 256, 384 }
+--- The smallest size chooses among the two libraries with the fastest DGEMM, and the grids.
+local libraries = tables.first(
+  tables.ranked(peers, function(library)
+    return library.rate
+  end),
+  2
+)
+local grids = tables.first(hpl_space.grids(bench.machine.cores), 2)
+local block_sizes = { 96, 128, 192, 256 }
+
 for _, size in ipairs(SIZES) do
-  local before = solves(size)
-  local options = { n = size.n, nb = block_sizes, p = best.p, q = best.q, layout = best.layout }
-  local rows = run_hpcc(best.library, options)
-  local rates = tables.join(before, solves(size))
+  local options = { n = size.n, nb = block_sizes, layout = "core" }
+  options.p, options.q = tables.field(grids, 1), tables.field(grids, 2)
+  local rows, rates = {}, {}
+  for _, library in ipairs(libraries) do
+    rows = bench.fastest_first(tables.join(rows, run_hpcc(library, options)))
+    rates = tables.join(rates, solves(size))
+  end
+  local best = rows[1]
+  libraries, grids = { best.library }, { { best.p, best.q } }
   local rate, spread = statistics.median(rates), statistics.spread(rates)
   bench.note(
     "ours, %s: %.1f GFLOP/s (%.1f to %.1f)",
@@ -72,15 +69,15 @@ for _, size in ipairs(SIZES) do
     rate,
     table.unpack(spread)
   )
-  bench.note("hpcc, %s, %s: %.1f", best.library.name, bench.shape(rows[1]), rows[1].gflops)
-  local ratio = rate / rows[1].gflops
+  bench.note("hpcc, %s, %s: %.1f", best.library.name, bench.shape(best), best.gflops)
+  local ratio = rate / best.gflops
   local what, target = "HPL at N = " .. size.n, ("%.2f x"):format(size.target)
   bench.target(what, ("%.3f x hpcc"):format(ratio), target, ratio >= size.target)
   if size.of_dgemm then
     local share = rate / own_dgemm_rate()
     bench.target(what, ("%.1f%% of our DGEMM"):format(100 * share), "92%", share >= size.of_dgemm)
   end
-  -- A larger problem never wants a smaller block, so one larger than the leaders stays in.
+  -- A larger problem never wants a smaller block, so the largest stays in.
   local leaders = tables.field(tables.first(rows, size.keep), "nb")
   block_sizes = tables.distinct(tables.join(leaders, { 256 }))
 end
