@@ -1,4 +1,4 @@
--- The NB and grid of a five-minute tune against a sweep of every layout and grid, by complete solves.
+-- The NB and grid of a five-minute tune against a sweep of them, by complete solves.
 local bench = require("tests.bench.bench")
 local hpl_space = require("search.hpl.space")
 local layouts = require("search.machine.layouts")
