@@ -28,7 +28,7 @@ describe("a tune that is stopped", function()
     local action = '"$@"; echo "second: $?"; kill -INT $pid'
     local outcome = ends_with(130, tuning.meanwhile(words(FMA), folder, A_TRIAL, action))
     assert.matches("is in use by another tune", outcome.stderr)
-    assert.matches("second: 2\nFMA peak", outcome.stdout)
+    assert.matches("second: 2\nThis tune did not finish[^\n]*\nFMA peak", outcome.stdout)
     local document = tuning.results(folder)
     assert.same({ false, true }, { document.complete, document.results[1].verified })
     assert.same({}, document.failures)

@@ -84,7 +84,9 @@ describe("a tune", function()
     local fields = { type = "trial", benchmark = "fma", mode = "node", phase = "race" }
     local values = tables.field(tuning.records(folder, fields), "value")
     table.sort(values)
-    assert.same({ 9, values[5] }, { #values, document.results[1].value })
+    local middle = (values[(#values + 1) // 2] + values[#values // 2 + 1]) / 2
+    assert.is_true(#values >= 3)
+    assert.same({ #values, middle }, { document.results[1].runs, document.results[1].value })
   end)
 
   it("shows its progress in plain lines", function()
