@@ -16,6 +16,7 @@ typedef void fma_kernel(long iterations, const void *factor, const void *start, 
 struct run {
   fma_kernel *kernel;
   long iterations;
+  int threads;
   struct values factor, start, expected;
   int64_t mismatches;
 };
@@ -35,24 +36,19 @@ static void expect(const struct run *run, int64_t steps, bool fused) {
                  step(values_get(run->expected, i), factor, run->start.is_float, fused));
 }
 
+/* The threads share the calls as they come free, so that a slow core does not hide the rate of the
+   others. */
 static void repeat_on_every_thread(void *context, int64_t repeats) {
   struct run *run = context;
   int64_t mismatches = 0;
-#pragma omp parallel reduction(+ : mismatches)
-  for (int64_t r = 0; r < repeats; r++) {
+#pragma omp parallel for schedule(dynamic, repeats / 64 + 1) reduction(+ : mismatches)
+  for (int64_t r = 0; r < repeats * run->threads; r++) {
     _Alignas(64) double end[MAX_VALUES];
     end[0] = 0;
     run->kernel(run->iterations, run->factor.data, run->start.data, end);
     mismatches += memcmp(end, run->expected.data, values_bytes(run->expected)) != 0;
   }
   run->mismatches += mismatches;
-}
-
-static int threads_in_a_team(void) {
-  int threads = 0;
-#pragma omp parallel reduction(+ : threads)
-  threads++;
-  return threads;
 }
 
 static enum verdict verify_and_time(const struct job *job, struct run *run, struct error *error) {
@@ -68,7 +64,7 @@ static enum verdict verify_and_time(const struct job *job, struct run *run, stru
     run->mismatches = 0;
     repeat_on_every_thread(run, 1);
     if (run->mismatches == 0) {
-      const double flops = 2.0 * (double)(steps * run->start.count) * threads_in_a_team();
+      const double flops = 2.0 * (double)(steps * run->start.count) * run->threads;
       time_samples(job, 0, flops, repeat_on_every_thread, run);
       break;
     }
@@ -82,6 +78,7 @@ static enum verdict verify_and_time(const struct job *job, struct run *run, stru
 enum verdict fma_run(const struct job *job, struct error *error) {
   const struct shape shape = job->timed.items[0];
   struct run run = {.kernel = (fma_kernel *)dlsym(job->library, "fma_chains"),
+                    .threads = omp_get_max_threads(),
                     .iterations = (shape.k + shape.n - 1) / shape.n};
   if (!run.kernel || shape.m > MAX_VALUES) {
     error_set(error, "no fma_chains in the library, or more than %d values", MAX_VALUES);

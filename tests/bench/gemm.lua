@@ -14,11 +14,13 @@ local function large(shape, mode)
   local peaks = { peak("double", mode, 1), peak("double", mode, 1) }
   local results = duel(shape, mode, 11, tables.join({ ours }, peers))
   peaks = tables.join(peaks, { peak("double", mode, 1), peak("double", mode, 1) })
-  local share = results[1].rate / statistics.median(peaks)
+  -- The peak is not timed in turn with the products, so its best run counts.
+  local highest = statistics.spread(peaks)[2]
+  local share = results[1].rate / highest
   local words = tables.map(results, function(result)
     return ("%s %.1f"):format(result.name, result.rate)
   end)
-  bench.note("GFLOP/s: %s; peak %.1f", table.concat(words, ", "), statistics.median(peaks))
+  bench.note("GFLOP/s: %s; peak %.1f", table.concat(words, ", "), highest)
   local ratio = math.min(table.unpack(tables.field(results, "ratio"), 2))
   bench.target(
     ("dgemm %s, %s"):format(table.concat(shape, " x "), CORES[mode]),
