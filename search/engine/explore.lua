@@ -1,8 +1,8 @@
 -- Tries the guesses, then what the strategy proposes, for as long as time allows.
 local Space = require("search.engine.space")
-local descent = require("search.strategies.descent")
 local host = require("host")
 local statistics = require("support.statistics")
+local strategies = require("search.strategies.all")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
@@ -37,23 +37,33 @@ end
 ---@param trials Trial[]
 ---@return fun(count: integer): Config[]
 local function proposer(session, problem, trials)
-  local seen = {}
+  local strategy = strategies.new(session.request.strategy or "auto", problem.space, {
+    seed = session.request.seed,
+    evaluations = session.request.evaluations and #trials + session.request.evaluations,
+    guessed = #problem.guesses > 0,
+  })
+  local seen, observed = {}, 0
   for _, result in ipairs(trials) do
     seen[Space.key(result.config)] = true
+    strategy.claim(result.config)
   end
   local guesses = tables.map(problem.guesses, function(guess)
-    return problem.space:nearest(guess)
-  end)
-  local strategy = descent(problem.space, tables.field(trials, "config"))
-  return function(count)
-    local ranking, batch = tables.field(tables.ranked(trials, score), "config"), {}
-    while #batch < math.min(count, problem.prepare and session.cache.jobs or 1, MAX_BATCH) do
-      local config = table.remove(guesses, 1) or strategy.propose(ranking, seen)
-      if not config then
-        break
-      end
-      batch[#batch + 1] = not seen[Space.key(config)] and config or nil
+    local config = problem.space:nearest(guess)
+    if config and not seen[Space.key(config)] then
       seen[Space.key(config)] = true
+      strategy.claim(config)
+      return config
+    end
+  end)
+  return function(count)
+    for index = observed + 1, #trials do
+      local merit = score(trials[index])
+      strategy.observe(trials[index].config, merit > 0 and merit or nil)
+    end
+    observed = #trials
+    local batch = {}
+    for index = 1, math.min(count, problem.prepare and session.cache.jobs or 1, MAX_BATCH) do
+      batch[index] = table.remove(guesses, 1) or strategy.propose()
     end
     return batch
   end

@@ -1,4 +1,5 @@
 -- The configurations that a benchmark allows. A space is never listed: points are found on demand.
+local backtrack = require("search.engine.backtrack")
 local failure = require("support.failure")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -27,8 +28,11 @@ local text = require("support.text")
 ---@field constraint_names string[]
 ---@field canonical fun(config: Config): Config
 ---@field context any
+---@field orders table<string, table<any, any[]>> for `order_near`
 local Space = {}
 Space.__index = Space
+
+local BLIND_DRAWS, SAMPLE_EFFORT = 20, 2000
 
 ---@param parameter Parameter
 ---@param word string
@@ -75,58 +79,76 @@ function Space.nearest_first(values, wanted)
   end)
 end
 
---- Raised through a constraint that reads a parameter which has no value yet.
-local Unset = {
-  __index = function(_, name)
-    error({ unset = name })
-  end,
-}
-
---- Gives values to just those parameters that the constraints read, backtracking on a violation.
----@param chosen Config changed in place
----@param wanted Config
----@param constraint_names string[]
----@return boolean
-function Space:satisfy(chosen, wanted, constraint_names)
-  for _, constraint in ipairs(constraint_names) do
-    local finished, result = pcall(self.constraints[constraint], chosen, self.context)
-    if finished and not result then
-      return false
-    elseif not finished then
-      if type(result) ~= "table" or not result.unset then
-        error(result, 0)
-      end
-      local name = result.unset --[[@as string]]
-      local values = self.values[name]
-        or failure.usage('the constraint "%s" reads %s, which is no parameter', constraint, name)
-      for _, value in ipairs(Space.nearest_first(values, wanted[name])) do
-        chosen[name] = value
-        if self:satisfy(chosen, wanted, constraint_names) then
-          return true
-        end
-      end
-      chosen[name] = nil
-      return false
-    end
-  end
-  return true
-end
-
 --- The valid configuration most like `wanted`, among those that have the `fixed` values.
 ---@param wanted Config may lack parameters, or have values that the space does not
 ---@param fixed? Config
+---@param effort? integer gives up after so many dead ends
 ---@return Config?
-function Space:nearest(wanted, fixed)
-  local chosen = setmetatable(tables.merge(fixed or {}), Unset)
-  if not self:satisfy(chosen, wanted, self.constraint_names) then
+function Space:nearest(wanted, fixed, effort)
+  local function order(name)
+    return self:order_near(name, wanted[name])
+  end
+  local descent = { constraints = self.constraint_names, order = order, effort = effort }
+  local chosen = backtrack.solve(self, fixed or {}, descent)
+  if not chosen then
     return nil
   end
-  setmetatable(chosen, nil)
   for _, name in ipairs(self.names) do
-    chosen[name] = chosen[name] or Space.nearest_first(self.values[name], wanted[name])[1]
+    chosen[name] = chosen[name] or order(name)[1]
   end
   return self.canonical(chosen)
 end
+
+--- `nearest_first` of a parameter's values, remembered. The list is not to be changed.
+---@param name string
+---@param wanted any
+---@return any[]
+function Space:order_near(name, wanted)
+  if wanted == nil then
+    return self.values[name]
+  end
+  local orders = self.orders[name] or {}
+  self.orders[name] = orders
+  orders[wanted] = orders[wanted] or Space.nearest_first(self.values[name], wanted)
+  return orders[wanted]
+end
+
+---@param point Config with one of its values for every parameter
+---@return Config? canonical nil when it breaks a constraint
+function Space:admit(point)
+  for _, name in ipairs(self.constraint_names) do
+    if not self.constraints[name](point, self.context) then
+      return nil
+    end
+  end
+  return self.canonical(point)
+end
+
+--- A random configuration. Valid points are equally likely, unless they are rare.
+---@param random Random
+---@return Config? nil when this attempt found none
+function Space:sample(random)
+  local point = {}
+  for _ = 1, BLIND_DRAWS do
+    for _, name in ipairs(self.names) do
+      point[name] = random:pick(self.values[name])
+    end
+    local config = self:admit(point)
+    if config then
+      return config
+    end
+  end
+  local solution = backtrack.solve(self, {}, {
+    constraints = self.constraint_names,
+    order = function(name)
+      return random:shuffled(self.values[name])
+    end,
+    effort = SAMPLE_EFFORT,
+  })
+  return solution and self.canonical(tables.merge(point, solution))
+end
+
+Space.each = backtrack.each
 
 ---@param config Config
 ---@return string
@@ -137,7 +159,18 @@ end
 ---@param config Config
 ---@return boolean
 function Space:contains(config)
-  return Space.key(self:nearest(config) or {}) == Space.key(config)
+  local nearest = self:nearest(config) or {}
+  for name, value in pairs(nearest) do
+    if config[name] ~= value then
+      return false
+    end
+  end
+  for name in pairs(config) do
+    if nearest[name] == nil then
+      return false
+    end
+  end
+  return true
 end
 
 ---@param declaration SpaceDeclaration
@@ -152,7 +185,10 @@ function Space:refuse_if_empty(declaration, pins)
     local others = tables.filter(guilty, function(other)
       return other ~= name
     end)
-    guilty = self:satisfy(setmetatable({}, Unset), {}, others) and guilty or others
+    local function order(parameter)
+      return self.values[parameter]
+    end
+    guilty = backtrack.solve(self, {}, { constraints = others, order = order }) and guilty or others
   end
   local pinned = tables.map(self.names, function(name)
     return pins[name] and name .. "=" .. table.concat(pins[name], ",")
@@ -178,6 +214,7 @@ function Space.new(declaration, context, pins)
     constraint_names = tables.keys(declaration.constraints or {}),
     canonical = declaration.canonical or tables.merge,
     context = context,
+    orders = {},
   }, Space)
   for _, parameter in ipairs(declaration.parameters) do
     local words = pins[parameter[1]]

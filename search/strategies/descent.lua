@@ -4,9 +4,6 @@
 local Space = require("search.engine.space")
 local tables = require("support.tables")
 
----@class Strategy
----@field propose fun(ranking: Config[], seen: table<string, any>): Config? nil when nothing is left
-
 ---@class Move
 ---@field name string
 ---@field value any
@@ -34,41 +31,21 @@ local function moves_from(space, config, tried)
   end)
 end
 
----@param space Space
----@param earlier Config[] what has been tried already, in order
----@return Strategy
-return function(space, earlier)
-  local tried, exhausted = {}, {}
-  for _, config in ipairs(earlier) do
-    for name, value in pairs(config) do
-      tried[name .. "=" .. tostring(value)] = 1
-    end
-  end
-
-  ---@param config Config
-  ---@param seen table<string, any>
-  ---@return Config?
-  local function new_neighbour(config, seen)
-    for _, move in ipairs(moves_from(space, config, tried)) do
-      local neighbour = space:nearest(config, { [move.name] = move.value })
-      if neighbour and not seen[Space.key(neighbour)] then
-        tried[move.label] = (tried[move.label] or 0) + 1
-        return neighbour
-      end
-    end
-    exhausted[config] = true
-    return nil
-  end
-
-  return {
-    propose = function(ranking, seen)
-      for _, config in ipairs(ranking) do
-        local neighbour = not exhausted[config] and new_neighbour(config, seen)
-        if neighbour then
+---@param ledger Ledger
+---@return fun(): Config?
+return function(ledger)
+  local space, tried, exhausted = ledger.space, {}, {}
+  return function()
+    for _, outcome in ipairs(ledger.leaders) do
+      for _, move in ipairs(exhausted[outcome] and {} or moves_from(space, outcome.config, tried)) do
+        local neighbour = space:nearest(outcome.config, { [move.name] = move.value })
+        if neighbour and ledger:is_new(neighbour) then
+          tried[move.label] = (tried[move.label] or 0) + 1
           return neighbour
         end
       end
-      return nil
-    end,
-  }
+      exhausted[outcome] = true
+    end
+    return nil
+  end
 end

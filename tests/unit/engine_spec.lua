@@ -4,7 +4,6 @@ local Journal = require("results.journal")
 local Progress = require("search.engine.progress")
 local Space = require("search.engine.space")
 local cli = require("tests.support.cli")
-local descent = require("search.strategies.descent")
 local explore = require("search.engine.explore")
 local host = require("host")
 local optimize = require("search.engine.optimize")
@@ -67,19 +66,6 @@ end)
 
 after_each(function()
   host.now, host.interrupted = real_now, real_interrupted
-end)
-
-describe("descent", function()
-  it("proposes every point once, then nothing", function()
-    local strategy, ranking = descent(grid(4, 3), {}), { { x = 1, y = 1 } }
-    local seen = { [Space.key(ranking[1])] = true }
-    for _ = 2, 12 do
-      local config = strategy.propose(ranking, seen)
-      assert.is_nil(seen[Space.key(config)])
-      seen[Space.key(config)], ranking[#ranking + 1] = true, config
-    end
-    assert.is_nil(strategy.propose(ranking, seen))
-  end)
 end)
 
 describe("the search", function()

@@ -1,0 +1,115 @@
+-- Finds points that meet a space's constraints. It branches only on the parameters that they read,
+-- and learns which those are by running them on a configuration that is not complete yet.
+local failure = require("support.failure")
+local tables = require("support.tables")
+
+local backtrack = {}
+
+---@class Descent
+---@field constraints string[] by name
+---@field order fun(name: string): any[] a parameter's values, as they are to be tried
+---@field accept? fun(chosen: Config): boolean false goes on to the next solution
+---@field effort? integer how many more dead ends are borne
+
+local Unset = {
+  __index = function(_, name)
+    error({ unset = name })
+  end,
+}
+
+---@param space Space
+---@param chosen Config
+---@param descent Descent
+---@param first integer the constraints before it hold already
+---@return boolean
+local function descend(space, chosen, descent, first)
+  for position = first, #descent.constraints do
+    local constraint = descent.constraints[position]
+    local finished, result = pcall(space.constraints[constraint], chosen, space.context)
+    if finished and not result then
+      descent.effort = descent.effort and descent.effort - 1
+      return false
+    elseif not finished then
+      local name = type(result) == "table" and result.unset or error(result, 0)
+      if not space.values[name] then
+        failure.usage('the constraint "%s" reads %s, which is no parameter', constraint, name)
+      end
+      for _, value in ipairs(descent.order(name)) do
+        chosen[name] = value
+        if descend(space, chosen, descent, position) then
+          return true
+        elseif descent.effort and descent.effort <= 0 then
+          break
+        end
+      end
+      chosen[name] = nil
+      return false
+    end
+  end
+  return not descent.accept or descent.accept(chosen)
+end
+
+---@param space Space
+---@param fixed Config
+---@param descent Descent
+---@return Config? solution `fixed`, and the parameters that the constraints read
+function backtrack.solve(space, fixed, descent)
+  local chosen = setmetatable(tables.merge(fixed), Unset)
+  return descend(space, chosen, descent, 1) and setmetatable(chosen, nil) or nil
+end
+
+--- The canonical form, if it does not depend on the parameters that have no value yet.
+---@param space Space
+---@param chosen Config
+---@return Config? form
+---@return string? needed the parameter to choose next
+local function early_form(space, chosen)
+  local open = tables.filter(space.names, function(name)
+    return chosen[name] == nil
+  end)
+  if #open == 0 then
+    return space.canonical(tables.merge(chosen))
+  end
+  local probe = setmetatable(tables.merge(chosen), { __index = Unset.__index, __pairs = error })
+  local finished, result = pcall(space.canonical, probe)
+  if finished and result ~= probe then
+    return result
+  end
+  local read = not finished and type(result) == "table" and rawget(result, "unset")
+  return nil, tables.index(open, read) and read or open[#open]
+end
+
+---@param space Space
+---@param chosen Config meets the constraints
+local function yield_completions(space, chosen)
+  local form, name = early_form(space, chosen)
+  if not name then
+    coroutine.yield(form)
+    return
+  end
+  for _, value in ipairs(space.values[name]) do
+    chosen[name] = value
+    yield_completions(space, chosen)
+  end
+  chosen[name] = nil
+end
+
+--- Every valid configuration, on demand. One that several points share may come more than once.
+---@param space Space
+---@return fun(): Config? iterator not to be called again once it has returned nil
+function backtrack.each(space)
+  return coroutine.wrap(function()
+    backtrack.solve(space, {}, {
+      constraints = space.constraint_names,
+      order = function(name)
+        return space.values[name]
+      end,
+      accept = function(chosen)
+        yield_completions(space, tables.merge(chosen))
+        return false
+      end,
+    })
+  end)
+end
+
+return backtrack

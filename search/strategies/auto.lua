@@ -1,0 +1,2 @@
+-- Chooses a strategy.
+return require("search.strategies.descent")
