@@ -93,6 +93,16 @@ function Cache:require_space(log)
   files.remove(self.folder .. "/spare")
 end
 
+--- Keeps a source that something else builds.
+---@param source string
+---@param extension string
+---@return string path
+function Cache:store(source, extension)
+  local path = ("%s/%s%s"):format(self.folder, host.sha256(source):sub(1, 32), extension)
+  files.write(path, source)
+  return path
+end
+
 --- Only a finished build gets its final name, so a killed one is never mistaken for it.
 ---@param key string
 ---@param outcome Outcome

@@ -13,22 +13,41 @@ function environment.places(cpus)
   return "{" .. table.concat(cpus, "},{") .. "}"
 end
 
---- Changes to the environment for one process with a thread pinned to each of these CPUs.
----@param cpus integer[]
----@param extra? table<string, string>
----@return table<string, string|false>
-function environment.for_threads(cpus, extra)
+---@return table<string, false>
+local function cleared()
   local changes = {}
   for name in pairs(host.environment()) do
     if tables.index(environment.cleared_prefixes, name:match("^%u+_")) then
       changes[name] = false
     end
   end
-  return tables.merge(changes, {
+  return changes
+end
+
+--- Changes to the environment for one process with a thread pinned to each of these CPUs.
+---@param cpus integer[]
+---@param extra? table<string, string>
+---@return table<string, string|false>
+function environment.for_threads(cpus, extra)
+  return tables.merge(cleared(), {
     OMP_NUM_THREADS = tostring(#cpus),
     OMP_PLACES = environment.places(cpus),
     OMP_PROC_BIND = "close",
   }, extra or {})
+end
+
+--- For a launcher whose ranks bind themselves. One node needs no network, and Open MPI starts
+--- faster without; other launchers ignore its variables.
+---@return table<string, string|false>
+function environment.for_ranks()
+  return tables.merge(cleared(), {
+    OMPI_ALLOW_RUN_AS_ROOT = "1",
+    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
+    OMPI_MCA_rmaps_base_oversubscribe = "1",
+    PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe",
+    OMPI_MCA_pml = os.getenv("OMPI_MCA_pml") or "ob1",
+    OMPI_MCA_btl = os.getenv("OMPI_MCA_btl") or "self,vader",
+  })
 end
 
 return environment

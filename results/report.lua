@@ -16,14 +16,15 @@ end
 
 --- A figure with its spread, and its basis unless it is an ordinary measurement.
 ---@param row Row
+---@param unit? string for a finalist, which has none
 ---@return string
-local function figure(row)
-  local spread = ("%.1f to %.1f"):format(row.spread[1], row.spread[2])
+local function figure(row, unit)
+  local spread = text.figure(row.spread[1]) .. " to " .. text.figure(row.spread[2])
   local basis = row.basis == "predicted" and "predicted, " .. spread
     or row.provisional and "provisional: not timed again"
     or row.runs == 1 and "one run"
     or ("median of %d, %s"):format(row.runs, spread)
-  return ("%.1f GFLOP/s (%s)"):format(row.value, basis)
+  return ("%s %s (%s)"):format(text.figure(row.value), unit or row.unit, basis)
 end
 
 ---@param config Config
@@ -36,7 +37,10 @@ end
 ---@param row Row
 ---@return string
 local function threads(row)
-  return row.threads == 1 and "1 core" or row.threads .. " cores"
+  local place = row.device or row.threads == 1 and "1 core" or row.threads .. " cores"
+  local ranks = row.ranks and ("%d rank%s"):format(row.ranks, row.ranks == 1 and "" or "s")
+  local format = row.mode == "star" and "each of %s on %s" or "%s on %s"
+  return ranks and format:format(ranks, place) or place
 end
 
 ---@param row? Row
@@ -102,6 +106,23 @@ local function headlines(find)
   return lines
 end
 
+--- The first row of each benchmark that the lines above leave out.
+---@param results Row[]
+---@return string[][]
+local function other_headlines(results)
+  local firsts = tables.distinct(results, function(row)
+    return row.benchmark .. " " .. row.backend
+  end)
+  return tables.map(firsts, function(row)
+    local is_shown = row.backend == "c" and tables.index({ "fma", "gemm", "hpl" }, row.benchmark)
+    if is_shown and row.mode ~= "single" then
+      return nil
+    end
+    local parts = tables.join({ figure(row), row.metric, threads(row) }, row.remarks or {})
+    return { row.benchmark, table.concat(parts, ", ") }
+  end)
+end
+
 ---@param name string
 ---@param document Document
 ---@param more? table
@@ -109,13 +130,14 @@ end
 local function render(name, document, more)
   local function find(benchmark, metric, mode)
     return tables.filter(document.results, function(row)
-      return row.benchmark == benchmark and row.metric == metric and row.mode == mode
+      local is_named = row.benchmark == benchmark and row.metric == metric
+      return is_named and row.mode == mode and row.backend == "c"
     end)[1]
   end
   return template.render(
     name,
     tables.merge(document, more or {}, {
-      headlines = headlines(find),
+      headlines = tables.join(headlines(find), other_headlines(document.results)),
       find = find,
       escape = escape,
       figure = figure,

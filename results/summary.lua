@@ -17,7 +17,9 @@ local summary = {}
 ---@field failures table[] the last few failed trials
 ---@field notes string[]
 
-local ORDER = { "fma", "gemm", "hpl" }
+--- The built-in benchmarks, as they are tuned and reported.
+summary.ORDER = { "fma", "gemm", "stream", "randomaccess", "fft", "ptrans", "beff", "hpl" }
+
 local FAILURES_SHOWN = 10
 
 --- The latest rows of each group, by benchmark, headline first.
@@ -33,7 +35,9 @@ local function current_rows(journal, fingerprint)
     return latest[group]
   end)
   records = tables.ranked(records, function(record)
-    return -(1000 * (tables.index(ORDER, record.rows[1].benchmark) or #ORDER + 1) + record.position)
+    local row = record.rows[1]
+    local order = tables.index(summary.ORDER, row.benchmark) or #summary.ORDER + 1
+    return -(1000 * order + (row.backend == "c" and 0 or 100) + record.position)
   end)
   return tables.join(table.unpack(tables.field(records, "rows")))
 end

@@ -69,6 +69,13 @@ function text.shell_quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
+--- A measured figure: one decimal from 10 up, and three digits below that.
+---@param value number
+---@return string
+function text.figure(value)
+  return (value >= 10 and "%.1f" or "%#.3g"):format(value)
+end
+
 ---@param count number
 ---@return string
 function text.bytes(count)

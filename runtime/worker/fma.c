@@ -3,7 +3,6 @@
 #include "worker/timing.h"
 #include "worker/values.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <omp.h>
 #include <stdlib.h>
@@ -70,20 +69,22 @@ static enum verdict verify_and_time(const struct job *job, struct run *run, stru
     }
   }
   if (run->mismatches == 0)
-    return VERDICT_OK;
+    return report_check("calls_that_differ", 0, 0, error);
   error_set(error, "the chains do not end where %ld multiply-adds lead", (long)steps);
   return VERDICT_WRONG;
 }
 
 enum verdict fma_run(const struct job *job, struct error *error) {
   const struct shape shape = job->timed.items[0];
-  struct run run = {.kernel = (fma_kernel *)dlsym(job->library, "fma_chains"),
-                    .threads = omp_get_max_threads(),
-                    .iterations = (shape.k + shape.n - 1) / shape.n};
-  if (!run.kernel || shape.m > MAX_VALUES) {
-    error_set(error, "no fma_chains in the library, or more than %d values", MAX_VALUES);
+  if (job->timed.count != 1 || shape.m > MAX_VALUES) {
+    error_set(error, "fma takes one shape, of at most %d values", MAX_VALUES);
     return VERDICT_UNUSABLE;
   }
+  struct run run = {.kernel = (fma_kernel *)kernel_function("fma_chains", error),
+                    .threads = omp_get_max_threads(),
+                    .iterations = (shape.k + shape.n - 1) / shape.n};
+  if (!run.kernel)
+    return VERDICT_UNUSABLE;
   run.factor = values_random(1, job->is_float, job->seed);
   run.start = values_random(shape.m, job->is_float, job->seed + 1);
   run.expected = values_random(shape.m, job->is_float, 0);

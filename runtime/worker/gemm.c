@@ -3,7 +3,6 @@
 #include "worker/gemm_call.h"
 #include "worker/timing.h"
 
-#include <dlfcn.h>
 #include <math.h>
 #include <omp.h>
 #include <sched.h>
@@ -42,13 +41,16 @@ static enum verdict judge(const struct gemm_call *call, const double *residual, 
   const double tolerance =
       16 * values_epsilon(call->c) * entry * (sqrt(call->k) + calls) * sqrt(call->n) +
       16 * 0x1p-53 * entry * call->n;
-  for (int i = 0; i < call->m; i++)
+  double worst = 0;
+  for (int i = 0; i < call->m; i++) {
+    worst = fmax(worst, fabs(residual[i]));
     if (!(fabs(residual[i]) <= tolerance)) {
       error_set(error, "row %d of the timed %d x %d x %d product is off by %g; %g is allowed", i,
                 call->m, call->n, call->k, residual[i], tolerance);
       return VERDICT_WRONG;
     }
-  return VERDICT_OK;
+  }
+  return report_check("residual", worst, tolerance, error);
 }
 
 static enum verdict time_shape(const struct job *job, gemm_function *gemm, int index,
@@ -96,11 +98,9 @@ static void unpin(void) {
 
 enum verdict gemm_run(const struct job *job, struct error *error) {
   const char *name = job->is_float ? "sgemm_" : "dgemm_";
-  gemm_function *gemm = (gemm_function *)dlsym(job->library, name);
-  if (!gemm) {
-    error_set(error, "the library has no %s", name);
+  gemm_function *gemm = (gemm_function *)kernel_function(name, error);
+  if (!gemm)
     return VERDICT_UNUSABLE;
-  }
   unpin();
   enum verdict verdict = gemm_verify(job, gemm, error);
   for (int i = 0; i < job->timed.count && verdict == VERDICT_OK; i++)

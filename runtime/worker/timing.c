@@ -2,7 +2,6 @@
 
 #include <math.h>
 #include <omp.h>
-#include <stdio.h>
 
 int64_t time_samples(const struct job *job, int shape, double flops, repeat_function *repeat,
                      void *context) {
@@ -15,7 +14,7 @@ int64_t time_samples(const struct job *job, int shape, double flops, repeat_func
     if (seconds < job->sample_seconds) {
       repeats = (int64_t)ceil((double)repeats * fmin(1.2 * job->sample_seconds / seconds, 16));
     } else {
-      printf("rate %d %.9g\n", shape + 1, flops * (double)repeats / seconds / 1e9);
+      report_rate(shape, flops * (double)repeats / seconds / 1e9);
       sample++;
     }
   }

@@ -1,15 +1,12 @@
 #ifndef FLOPSMITH_WORKER_H
 #define FLOPSMITH_WORKER_H
 
-#include "common/error.h"
+#include "worker/protocol.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
 enum { WORKER_MAX_SHAPES = 8 };
-
-/* The worker's exit status, which the tuner turns into the status of the trial. */
-enum verdict { VERDICT_OK = 0, VERDICT_UNUSABLE = 2, VERDICT_WRONG = 3, VERDICT_MEMORY = 4 };
 
 /* GEMM: the three dimensions. FMA: values in flight, steps a loop iteration, and steps a call. */
 struct shape {
@@ -22,7 +19,6 @@ struct shapes {
 };
 
 struct job {
-  void *library;
   bool is_float;
   uint64_t seed;
   int samples;           /* printed for each timed shape */
@@ -31,7 +27,9 @@ struct job {
   struct shapes checked; /* verified only, besides the verifier's own cases */
 };
 
-/* Each verifies the library's kernel, then prints a "rate SHAPE GFLOP/S" line for each sample. */
+int job_read(struct job *job, struct error *error);
+
+/* Each verifies the library's kernel, and reports GFLOP/s for each timed shape. */
 enum verdict fma_run(const struct job *job, struct error *error);
 enum verdict gemm_run(const struct job *job, struct error *error);
 

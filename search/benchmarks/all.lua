@@ -1,40 +1,87 @@
--- The benchmarks, in the order in which they are tuned and reported.
+-- Finds benchmarks by name. NAME.lua here is its C back end, and BACKEND/NAME.lua another.
 local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
 local kernel_benchmark = require("search.engine.kernel_benchmark")
+local summary = require("results.summary")
 local tables = require("support.tables")
 local text = require("support.text")
 
 local all = {}
 
----@type Benchmark[]
-all.list = {
-  kernel_benchmark(require("search.benchmarks.fma")),
-  kernel_benchmark(require("search.benchmarks.gemm")),
-  (require("search.benchmarks.hpl")),
-}
+all.backends = { "c", "opencl" }
 
-all.names = tables.field(all.list, "name")
+--- For --help.
+all.described = table.concat(summary.ORDER, ", ") .. ", or the path of your own benchmark file"
 
-local ALIASES = { linpack = "hpl" }
+local ALIASES = { linpack = "hpl", b_eff = "beff" }
 
---- Letter case is ignored. An unknown name is a usage failure.
----@param word string
----@return Benchmark
-function all.find(word)
-  local name = ALIASES[word:lower()] or word:lower()
-  return all.list[tables.index(all.names, name)]
-    or failure.usage("%s", text.unknown("benchmark", word, all.names))
+---@param name string
+---@param backend string
+---@return string
+local function module_of(name, backend)
+  return "search.benchmarks." .. (backend == "c" and "" or backend .. ".") .. name
 end
 
----@param words string[] names, or "all"
----@return Benchmark[]
-function all.choose(words)
-  local chosen = {}
-  for _, word in ipairs(words) do
-    chosen = tables.join(chosen, word:lower() == "all" and all.list or { all.find(word) })
+---@param backend string
+---@return string[] in the order in which they are tuned
+local function names_of(backend)
+  return tables.filter(summary.ORDER, function(name)
+    return files.kind(
+      ("%s/%s.lua"):format(host.share_dir, module_of(name, backend):gsub("%.", "/"))
+    )
+  end)
+end
+
+--- Letter case and aliases are resolved; the name may still be unknown.
+---@param word string
+---@return string
+function all.name_of(word)
+  return ALIASES[word:lower()] or word:lower()
+end
+
+---@param word? string of --backend
+---@return string
+local function backend_of(word)
+  local backend = (word or "c"):lower()
+  return tables.index(all.backends, backend) and backend
+    or failure.usage("%s", text.unknown("back end", word or "", all.backends))
+end
+
+--- An unknown name is a usage failure.
+---@param word string a name, or the path of a user's file
+---@param backend_word? string
+---@return Benchmark
+function all.find(word, backend_word)
+  local backend, name = backend_of(backend_word), all.name_of(word)
+  if word:find("/") or name:find("%.lua$") then
+    return kernel_benchmark(require("search.user.load")(word, backend_word and backend))
+  elseif not tables.index(names_of(backend), name) then
+    failure.usage("%s", text.unknown("benchmark", word, names_of(backend)))
   end
-  return tables.filter(all.list, function(benchmark)
-    return tables.index(chosen, benchmark)
+  local declared = require(module_of(name, backend))
+  return declared.tune and declared or kernel_benchmark(declared)
+end
+
+--- Built-in ones come in their own order, and users' files after them.
+---@param words string[] names, paths, or "all"
+---@param backend_word? string
+---@return Benchmark[]
+function all.choose(words, backend_word)
+  local chosen, sources = {}, {}
+  for _, word in ipairs(words) do
+    for _, one in ipairs(word:lower() == "all" and names_of(backend_of(backend_word)) or { word }) do
+      local benchmark = all.find(one, backend_word)
+      local source = all.name_of(one) == benchmark.name and benchmark.name or files.absolute(one)
+      if (sources[benchmark.name] or source) ~= source then
+        failure.usage("%s and %s have one name; rename one", sources[benchmark.name], source)
+      end
+      chosen[#chosen + 1] = not sources[benchmark.name] and benchmark or nil
+      sources[benchmark.name] = source
+    end
+  end
+  return tables.ranked(chosen, function(benchmark)
+    return -(tables.index(summary.ORDER, benchmark.name) or #summary.ORDER + 1)
   end)
 end
 

@@ -49,4 +49,16 @@ function common.recipe(name, config, tools, flags)
   }
 end
 
+--- Shapes as the worker of fma and gemm takes them.
+---@param shapes integer[][]
+---@return string
+function common.shapes(shapes)
+  return table.concat(
+    tables.map(shapes, function(shape)
+      return table.concat(shape, ",")
+    end),
+    "/"
+  )
+end
+
 return common

@@ -63,9 +63,15 @@ return {
   workload = function(c)
     local shape = { c.chains * c.width, c.depth * c.unroll, c.n }
     return {
+      program = "worker",
+      arguments = {
+        benchmark = "fma",
+        type = c.type,
+        timed = common.shapes({ shape }),
+        sample_seconds = 0.02,
+      },
       timed = { { metric = c.type, shape = shape } },
       samples = 3,
-      sample_seconds = 0.02,
       flops = 2 * shape[1] * c.n,
     }
   end,

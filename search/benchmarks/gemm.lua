@@ -127,22 +127,26 @@ return {
     local side = math.floor(n * math.sqrt(n / UPDATE_DEPTH))
     side = math.max(n, math.min(side // 100 * 100, largest_size(target, 0.6)))
     local mc, kc, nc = c.mc or 256, c.kc or 256, c.nc or 4080
+    local square, update = { n, n, n }, { side, side, UPDATE_DEPTH }
     return {
-      timed = {
-        { metric = c.type, shape = { n, n, n } },
-        {
-          metric = c.type == "double" and "update" or "float-update",
-          shape = { side, side, UPDATE_DEPTH },
-        },
+      program = "worker",
+      arguments = {
+        benchmark = "gemm",
+        type = c.type,
+        timed = common.shapes({ square, update }),
+        -- Odd sizes that cross each block, alone and in both ways of threading.
+        checked = common.shapes({
+          { 2 * mc + 3, 37, 2 * kc + 1 },
+          { 19, 2 * nc + 5, 9 },
+          { 2 * mc * #target.cpus + 7, 461, 23 },
+        }),
+        sample_seconds = 0.02,
       },
-      -- Odd sizes that cross each block, alone and in both ways of threading.
-      checked = {
-        { 2 * mc + 3, 37, 2 * kc + 1 },
-        { 19, 2 * nc + 5, 9 },
-        { 2 * mc * #target.cpus + 7, 461, 23 },
+      timed = {
+        { metric = c.type, shape = square },
+        { metric = c.type == "double" and "update" or "float-update", shape = update },
       },
       samples = 2,
-      sample_seconds = 0.02,
       flops = 4 * n ^ 3,
     }
   end,

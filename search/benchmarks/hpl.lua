@@ -3,11 +3,13 @@ local binary = require("search.hpl.external.binary")
 local builtin = require("search.hpl.builtin")
 local external_space = require("search.hpl.external.space")
 local failure = require("support.failure")
-local gemm = require("search.engine.kernel_benchmark")(require("search.benchmarks.gemm"))
+local gemm = require("search.benchmarks.gemm")
 local host = require("host")
 local hpl_files = require("generator.hpl_files")
 local hpl_memory = require("search.models.hpl_memory")
 local hpl_space = require("search.hpl.space")
+local kernel_problem = require("search.engine.kernel_problem")
+local kernel_tune = require("search.engine.kernel_tune")
 local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -23,6 +25,13 @@ local function gemm_pins(context)
   local pins = tables.merge(context.request.pins.gemm)
   pins.n, pins.type = nil, nil
   return pins
+end
+
+---@param context Context
+---@return Config
+local function gemm_guess(context)
+  local target = kernel_problem.target(context, { type = "double", mode = "node", share = 0 })
+  return kernel_problem.guess(gemm, target, gemm_pins(context))
 end
 
 ---@param context Context
@@ -77,7 +86,7 @@ return {
     if context.request.hpl then
       binary.find(context.request.hpl)
     end
-    gemm.guess(context, gemm_pins(context))
+    gemm_guess(context)
     refuse_impossible_sizes(context, command)
   end,
 
@@ -85,7 +94,7 @@ return {
     local function tuned_gemm()
       local gemm_finish = host.now() + GEMM_SHARE * (finish - host.now())
       return session.found["gemm double node"]
-        or gemm.tune_headline(session, gemm_pins(session), gemm_finish)
+        or kernel_tune.headline(session, gemm, gemm_pins(session), gemm_finish)
     end
     if session.request.hpl then
       return tune_external(session, tuned_gemm, finish)
@@ -98,7 +107,7 @@ return {
   end,
 
   run = function(session)
-    builtin.run(session, gemm.guess(session, gemm_pins(session)))
+    builtin.run(session, gemm_guess(session))
   end,
 
   emit = function(context)

@@ -1,5 +1,4 @@
 -- The FMA peak as a limit: a rate above it is a fault in the kernel or the clock, not a record.
-local fma = require("search.benchmarks.fma")
 local kernel_problem = require("search.engine.kernel_problem")
 
 local peak = {}
@@ -13,43 +12,60 @@ local RETRIES = { node = { "node", "node", "single", "node", "single" } }
 RETRIES.single = { "single", "single", "single", "single", "single" }
 
 ---@param session Session
----@param element "double"|"float"
----@param mode "single"|"node"
+---@param fma KernelBenchmark
+---@param goal {type: string, mode: string}
 ---@param deadline number
 ---@return Measurement
-local function measure(session, element, mode, deadline)
-  local target = kernel_problem.target(session, { type = element, mode = mode, share = 0 })
-  local config = kernel_problem.space(fma, target, {}):nearest(fma.guesses(target)[1]) or {}
+local function measure(session, fma, goal, deadline)
+  local target = kernel_problem.target(session, { type = goal.type, mode = goal.mode, share = 0 })
+  local config = kernel_problem.guess(fma, target, {})
   return kernel_problem.measure(session, fma, target, config, deadline)
 end
 
 ---@param session Session
+---@param fma KernelBenchmark
 ---@param goal {type: string, mode: string}
 ---@return number GFLOP/s 0 while nothing is known
-local function known(session, goal)
-  local cores = goal.mode == "node" and #session.machine.cpus or 1
-  local one_core = session.peaks[goal.type .. " single"] or 0
-  return math.max(session.peaks[goal.type .. " " .. goal.mode] or 0, cores * one_core)
+local function known(session, fma, goal)
+  local function seen(mode)
+    return session.peaks[kernel_problem.peak_key(fma.backend, { type = goal.type, mode = mode })]
+      or 0
+  end
+  return math.max(
+    seen(goal.mode),
+    (goal.mode == "node" and #session.machine.cpus or 1) * seen("single")
+  )
 end
 
---- The failure that this rate amounts to, if it does.
----@param session Session
----@param goal {type: "double"|"float", mode: "single"|"node"}
----@param rate number
----@param deadline number
----@return Measurement?
-function peak.exceeded(session, goal, rate, deadline)
-  for _, mode in ipairs(RETRIES[goal.mode]) do
-    local result = rate > MARGIN * known(session, goal)
-      and measure(session, goal.type, mode, deadline)
-    if result and result.status ~= "ok" then
-      return { status = result.status, log = "the peak cannot be measured\n" .. (result.log or "") }
+--- The ceiling that a back end's FMA benchmark sets. Ranks together are held to the node's peak.
+---@param fma KernelBenchmark
+---@return Ceiling
+function peak.ceiling(fma)
+  return function(session, asked, rate, deadline)
+    local goal = { type = asked.type, mode = asked.mode == "single" and "single" or "node" }
+    if not rate then
+      if known(session, fma, goal) == 0 then
+        measure(session, fma, goal, deadline)
+      end
+      return nil
     end
+    for _, mode in ipairs(RETRIES[goal.mode]) do
+      local again = { type = goal.type, mode = fma.backend and "node" or mode }
+      local result = rate > MARGIN * known(session, fma, goal)
+        and measure(session, fma, again, deadline)
+      if result and result.status ~= "ok" then
+        local log = "the peak cannot be measured\n" .. (result.log or "")
+        return { status = result.status, log = log }
+      end
+    end
+    local format = "%.1f GFLOP/s is above this machine's peak of %.1f"
+    return rate > MARGIN * known(session, fma, goal)
+        and { status = "wrong", log = format:format(rate, known(session, fma, goal)) }
+      or nil
   end
-  local format = "%.1f GFLOP/s is above this machine's peak of %.1f"
-  return rate > MARGIN * known(session, goal)
-      and { status = "wrong", log = format:format(rate, known(session, goal)) }
-    or nil
 end
+
+--- That of the C back end.
+peak.exceeded = peak.ceiling(require("search.benchmarks.fma"))
 
 return peak

@@ -2,13 +2,13 @@
 local baseline = require("search.hpl.baseline")
 local blas = require("generator.blas")
 local detect = require("search.machine.detect")
+local devices = require("search.machine.devices")
 local failure = require("support.failure")
 local files = require("support.files")
 local layouts = require("search.machine.layouts")
 local quantities = require("search.cli.quantities")
 local read_pins = require("search.cli.pins")
 local tables = require("support.tables")
-local text = require("support.text")
 local toolchain = require("generator.toolchain")
 
 local context = {}
@@ -37,9 +37,8 @@ local context = {}
 ---@field machine Machine
 ---@field request Request
 ---@field tools Tools
+---@field device? Device where a benchmark is for OpenCL
 ---@field warnings string[]
-
-local BACKENDS = { "c" }
 
 --- The options that all three commands have.
 ---@param command table
@@ -51,8 +50,9 @@ function context.configure(command)
   command
     :option("--memory", "Memory for HPL's N, such as 80% (the default) or 20G.")
     :argname("SIZE")
-  command:option("--layout", "One HPL rank per core, l3, numa, package or node."):argname("NAME")
-  command:option("--backend", "Where kernels run: c (the default)."):argname("NAME")
+  command:option("--layout", "One rank per core, l3, numa, package or node."):argname("NAME")
+  command:option("--backend", "Where kernels run: c (the default) or opencl."):argname("NAME")
+  command:option("--device", "The OpenCL device, as machine numbers them."):argname("N")
 end
 
 --- The options of the commands that measure.
@@ -102,11 +102,6 @@ local function add_hpl(found, args)
     failure.usage("hpl takes one value for n, not %s", table.concat(n, ","))
   end
   request.hpl_n = n and quantities.count("n", n[1], 1)
-  if args.layout and request.pins.hpl.layout then
-    failure.usage("--layout and --set layout say the same; give one of them")
-  elseif args.layout then
-    request.pins.hpl.layout = { args.layout }
-  end
   if args.from then
     local configs, warnings = baseline.read(args.from, found.machine, args.hpl ~= nil)
     request.from, request.baselines = args.from, configs
@@ -125,9 +120,6 @@ end
 ---@param benchmarks Benchmark[]
 ---@return Context
 function context.read(args, benchmarks)
-  if args.backend and not tables.index(BACKENDS, args.backend:lower()) then
-    failure.usage("%s", text.unknown("back end", args.backend, BACKENDS))
-  end
   local machine = detect()
   if args.layout then
     layouts.find(machine, args.layout)
@@ -143,16 +135,22 @@ function context.read(args, benchmarks)
   }
   local found = { machine = machine, request = request, warnings = machine.warnings }
   found.tools = find_tools(args, machine)
-  request.pins = read_pins(args.set, benchmarks, found)
-  if args.command == "run" and args.blas[1] then
+  if tables.index(tables.field(benchmarks, "backend"), "opencl") then
+    found.device = devices.choose(args.device)
+  elseif args.device then
+    failure.usage("--device is for --backend opencl")
+  end
+  request.pins = read_pins(args, benchmarks, found)
+  if args.command == "run" and args.blas[1] and request.pins.gemm then
     request.pins.gemm.kernel = request.pins.gemm.kernel or { files.absolute(args.blas[1]) }
   end
-  if named(benchmarks, "hpl") then
+  local hpl = named(benchmarks, "hpl")
+  if hpl and not hpl.backend then
     add_hpl(found, args)
   else
     for _, option in ipairs({ "from", "confirm", "hpl" }) do
       if args[option] then
-        failure.usage("--%s is for hpl, which is not among the benchmarks of this command", option)
+        failure.usage("--%s is for hpl on the C back end, which this command does not have", option)
       end
     end
   end

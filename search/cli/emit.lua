@@ -32,12 +32,12 @@ flopsmith emit gemm --set mr=12 --set nr=4 > gemm.c
 flopsmith emit gemm --set isa=neon --out kernels     for another CPU
 flopsmith emit hpl --memory 50% > HPL.dat]],
   configure = function(command)
-    command:argument("benchmark", "fma, gemm or hpl."):argname("BENCH")
+    command:argument("benchmark", all.described .. "."):argname("BENCH")
     context.configure(command)
     command:option("--out", "Write into this folder, not to standard output."):argname("DIR")
   end,
   run = function(args)
-    local benchmark = all.find(args.benchmark)
+    local benchmark = all.find(args.benchmark, args.backend)
     local emitted = benchmark.emit(context.read(args, { benchmark }))
     local path = args.out and save(args.out, emitted)
     if args.json then

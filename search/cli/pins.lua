@@ -18,22 +18,42 @@ local function parse(setting)
     failure.usage('--set "%s" is not of the form name=value or name=value,value', setting)
   end
   local benchmark, parameter = name:lower():match("^(.+)%.(.+)$")
-  return benchmark and all.find(benchmark).name, parameter or name:lower(), words
+  return benchmark and all.name_of(benchmark), parameter or name:lower(), words
 end
 
---- A pin without a benchmark's name goes to every chosen benchmark that has the parameter, except
---- that `n` and `depth` mean other things to fma, and reach it only where no other has them.
----@param settings string[]
+--- What `all` first stood for.
+local LINEAR_ALGEBRA = { "fma", "gemm", "hpl" }
+
+--- Of the benchmarks that have a parameter, those that a pin without a benchmark's name reaches.
+---@param takers string[]
+---@param name string
+---@param args table
+---@return string[]
+local function meant(takers, name, args)
+  local first = tables.filter(takers, function(benchmark)
+    return tables.index(LINEAR_ALGEBRA, benchmark)
+  end)
+  local means_all = tables.index(tables.map(args.benchmarks or {}, string.lower), "all")
+  takers = means_all and first[1] and name ~= "mode" and first or takers
+  -- These two mean other things to fma.
+  local yields = #takers > 1 and takers[1] == "fma" and (name == "n" or name == "depth")
+  return yields and table.move(takers, 2, #takers, 1, {}) or takers
+end
+
+---@param args table
 ---@param chosen Benchmark[]
 ---@param context Context
 ---@return table<string, Pins> by benchmark
-return function(settings, chosen, context)
-  local pins, names = {}, {}
-  for _, benchmark in ipairs(all.list) do
+return function(args, chosen, context)
+  local pins, names, active = {}, {}, tables.field(chosen, "name")
+  -- The C back end's HPL brings GEMM with it.
+  local hpl = chosen[tables.index(active, "hpl")]
+  local brought = hpl and not hpl.backend and { all.find("gemm") } or {}
+  for _, benchmark in ipairs(tables.join(chosen, brought)) do
     pins[benchmark.name] = {}
     names[benchmark.name] = tables.field(benchmark.parameters(context), 1)
   end
-  local active = tables.field(chosen, "name")
+  local reachable = tables.keys(pins)
 
   ---@param benchmarks string[]
   ---@param name string
@@ -44,9 +64,7 @@ return function(settings, chosen, context)
     end)
   end
 
-  -- HPL brings GEMM with it.
-  local reachable = tables.join(active, tables.index(active, "hpl") and { "gemm" } or {})
-  for _, setting in ipairs(settings) do
+  for _, setting in ipairs(args.set) do
     local only, name, words = parse(setting)
     if only and not tables.index(reachable, only) then
       failure.usage("--set %s: %s is not among the benchmarks of this command", setting, only)
@@ -59,14 +77,18 @@ return function(settings, chosen, context)
           return names[benchmark]
         end)))
       failure.usage("%s", text.unknown("parameter", name, tables.distinct(known)))
-    elseif #takers > 1 and takers[1] == "fma" and (name == "n" or name == "depth") then
-      table.remove(takers, 1)
-    elseif not tables.index(active, takers[1]) and (name == "n" or name == "type") then
+    elseif not tables.index(active, takers[1]) and tables.index({ "n", "type", "mode" }, name) then
       failure.usage("--set %s: hpl is always in double, and sizes its GEMM itself", setting)
     end
-    for _, benchmark in ipairs(takers) do
+    for _, benchmark in ipairs(meant(takers, name, args)) do
       pins[benchmark][name] = words
     end
+  end
+  for _, benchmark in ipairs(args.layout and having(active, "layout") or {}) do
+    if pins[benchmark].layout then
+      failure.usage("--layout and --set layout say the same; give one of them")
+    end
+    pins[benchmark].layout = { args.layout }
   end
   return pins
 end

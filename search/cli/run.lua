@@ -38,12 +38,12 @@ flopsmith run fma --set chains=1 --set depth=16     Argonne's form
 flopsmith run gemm --set n=3000 --set kc=384
 flopsmith run hpl --set n=8000 --layout core --json]],
   configure = function(command)
-    command:argument("benchmark", "fma, gemm or hpl."):argname("BENCH")
+    command:argument("benchmark", all.described .. "."):argname("BENCH")
     context.configure_measuring(command)
   end,
   run = function(args)
     host.catch_interrupts()
-    local benchmark = all.find(args.benchmark)
+    local benchmark = all.find(args.benchmark, args.backend)
     local found = context.read(args, { benchmark })
     local work = files.temporary_directory()
     local finished, result = xpcall(measure, failure.traced, benchmark, found, work)

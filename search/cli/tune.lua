@@ -102,7 +102,7 @@ flopsmith tune hpl --hpl ./xhpl             the best HPL.dat and BLAS for your o
 flopsmith tune hpl --from HPL.dat           say how much faster than your own settings
 flopsmith tune gemm --set kc=256,384        narrow a parameter]],
   configure = function(command)
-    command:argument("benchmarks", "fma, gemm, hpl or all."):argname("BENCH"):args("*")
+    command:argument("benchmarks", "all, " .. all.described .. "."):argname("BENCH"):args("*")
     command:option("--budget", "Wall time, such as 90s, 10m (the default) or 2h."):argname("TIME")
     command:option("--out", "Folder for the results (default tuned/HOST)."):argname("DIR")
     context.configure_measuring(command)
@@ -114,7 +114,8 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
   run = function(args)
     local start = host.now()
     host.catch_interrupts()
-    local benchmarks = all.choose(#args.benchmarks > 0 and args.benchmarks or DEFAULT_BENCHMARKS)
+    local benchmarks =
+      all.choose(#args.benchmarks > 0 and args.benchmarks or DEFAULT_BENCHMARKS, args.backend)
     local session = open_session(args, benchmarks, start)
     local finish = start + PLANNED * session.request.budget - WRITING_SECONDS
     local finished, raised =

@@ -18,7 +18,7 @@ local MAX_BATCH = 4
 ---@param result Trial
 ---@return number
 local function score(result)
-  return result.status == "ok" and (result.score or result.value) or 0
+  return result.status == "ok" and trial.merit(result.score or result.value, result.better) or 0
 end
 
 ---@param session Session

@@ -1,17 +1,20 @@
--- Makes a Problem of a kernel benchmark's file: its variants are built and given to the worker.
+-- Makes a Problem of a kernel benchmark's file: its variants are built and given to a worker.
 local Space = require("search.engine.space")
-local environment = require("generator.environment")
+local failure = require("support.failure")
 local host = require("host")
+local layouts = require("search.machine.layouts")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
+local workloads = require("search.engine.workload")
 
 local kernel_problem = {}
 
 --- One search of a benchmark.
 ---@class Goal
----@field type "double"|"float"
----@field mode "single"|"node"
+---@field type? string of the elements
+---@field mode "single"|"node"|"star"|"mpi" one core; one process; all ranks apart; all together
+---@field name? string tells it from another goal of that type and mode, such as "batched"
 ---@field share number of the benchmark's time
 ---@field trials? integer more than this many would gain nothing
 
@@ -21,54 +24,103 @@ local kernel_problem = {}
 ---@field tools Tools
 ---@field goal Goal
 ---@field cpus integer[]
+---@field ranks? Rank[] in the modes star and mpi: one for each core, unless the workload differs
+---@field device? Device for the OpenCL back end
 ---@field isa? string pinned by the user
----@field pace? number seconds for a flop, of the slowest variant that has passed
+---@field pace? number the greatest share of its patience that a passing variant has used
 ---@field any_cpu? boolean the variant will only be written out, so it need not run here
 
---- Either a recipe, or a library that is already there.
+--- At most one of these; none where the workload's program needs no kernel.
 ---@class Variant
 ---@field recipe? Recipe
+---@field opencl? string source, which the workload's program builds
 ---@field library? BlasLibrary
 
----@class Workload
----@field timed {metric: string, shape: integer[]}[] each gives a row
----@field checked? integer[][]
----@field samples integer
----@field sample_seconds number
----@field flops number of one sample of everything, at least
+--- The failure that a rate amounts to, if it is impossible. Without one, it only times the peak.
+---@alias Ceiling fun(session: Session, goal: Goal, rate: number?, deadline: number): Measurement?
 
 ---@class KernelBenchmark
 ---@field name string
+---@field backend? "opencl" otherwise c
+---@field unit? string of the figures that rank; otherwise GFLOP/s
+---@field better? "lower"
 ---@field share number of the budget
----@field goals Goal[] the headline first
+---@field goals Goal[]|fun(context: Context): Goal[] the headline first
 ---@field parameters fun(target: Target): Parameter[]
----@field constraints table<string, fun(config: Config, target: Target): boolean>
+---@field constraints? table<string, fun(config: Config, target: Target): boolean>
 ---@field canonical? fun(config: Config): Config
+---@field nearest_size? fun(n: integer, target: Target): integer, string that works, and the rule
 ---@field guesses fun(target: Target, earlier: Found?): Config[] `earlier` is of the same type
 ---@field variant fun(config: Config, target: Target): Variant
 ---@field workload fun(config: Config, target: Target): Workload
----@field ceiling? fun(session: Session, goal: Goal, rate: number, deadline: number): Measurement?
----@field is_peak? boolean its rates are the limit for all others
+---@field measure? fun(session: Session, target: Target, config: Config, by: number): Measurement
+---@field fingerprint? string changes with the benchmark, where it is not part of Flopsmith
+---@field ceiling? Ceiling
+---@field is_peak? boolean its rates are the limit for all others of its back end
 ---@field details? fun(found: Found, target: Target): table more fields for the first row
 ---@field library? string the name that the best generated variant of the headline goal is given
-
-local WORKER_STATUSES = { [3] = "wrong", [4] = "memory" }
 
 -- A variant counts as hung when it is slower than either of these.
 local SLOWEST_FLOPS = 2e8 -- a core
 local TIMES_THE_SLOWEST = 8 -- of those that passed
 
-local START_SECONDS = 3
+--- An OpenCL driver compiles within the trial.
+local START_SECONDS = { c = 3, opencl = 20 }
 local TIMES_THE_PEAK = 3 -- the time that any good variant stays within
 
----@param context {machine: Machine, tools: Tools}
+---@param context {machine: Machine, tools: Tools, device: Device?}
 ---@param goal Goal
 ---@return Target
 function kernel_problem.target(context, goal)
-  local cpus = context.machine.cpus
-  -- The first CPU takes most of the system's interrupts.
-  cpus = goal.mode == "single" and { cpus[#cpus] } or cpus
-  return { machine = context.machine, tools = context.tools, goal = goal, cpus = cpus }
+  local cpus, has_ranks = context.machine.cpus, goal.mode == "star" or goal.mode == "mpi"
+  return {
+    machine = context.machine,
+    tools = context.tools,
+    device = context.device,
+    goal = goal,
+    -- The first CPU takes most of the system's interrupts.
+    cpus = goal.mode == "single" and { cpus[#cpus] } or cpus,
+    ranks = has_ranks and layouts.find(context.machine, "core").ranks or nil,
+  }
+end
+
+--- What the journal calls a goal's trials.
+---@param benchmark KernelBenchmark
+---@param goal Goal
+---@return Subject
+function kernel_problem.subject(benchmark, goal)
+  return {
+    benchmark = benchmark.name,
+    backend = benchmark.backend or "c",
+    metric = goal.name or goal.type or benchmark.name,
+    mode = goal.mode,
+    unit = benchmark.unit or "GFLOP/s",
+    better = benchmark.better or "higher",
+  }
+end
+
+--- The key in a session's `peaks`.
+---@param backend? string
+---@param goal {type: string?, mode: string}
+---@return string
+function kernel_problem.peak_key(backend, goal)
+  return ("%s %s%s"):format(goal.type, goal.mode, backend and " " .. backend or "")
+end
+
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param sizes string[]
+local function refuse_impossible_sizes(benchmark, target, sizes)
+  for _, word in ipairs(benchmark.nearest_size and sizes or {}) do
+    local n = word:find("^%d+$") and math.tointeger(tonumber(word))
+    if n then
+      local nearest, rule = benchmark.nearest_size(n, target)
+      if nearest ~= n then
+        local format = "%s cannot run n = %d: %s; the nearest that works is %d"
+        failure.usage(format, benchmark.name, n, rule, nearest)
+      end
+    end
+  end
 end
 
 ---@param benchmark KernelBenchmark
@@ -76,65 +128,37 @@ end
 ---@param pins Pins
 ---@return Space
 function kernel_problem.space(benchmark, target, pins)
+  refuse_impossible_sizes(benchmark, target, pins.n or {})
   local declaration = tables.merge(benchmark, { parameters = benchmark.parameters(target) })
-  return Space.new(declaration, target, tables.merge(pins, { type = { target.goal.type } }))
-end
-
----@param workload Workload
----@return string[]
-local function workload_options(workload)
-  local options = { "-n", tostring(workload.samples), "-s", tostring(workload.sample_seconds) }
-  for _, shape in ipairs(workload.checked or {}) do
-    options = tables.join(options, { "-c", table.concat(shape, ",") })
-  end
-  for _, timed in ipairs(workload.timed) do
-    options = tables.join(options, { "-t", table.concat(timed.shape, ",") })
-  end
-  return options
-end
-
---- A disturbance only ever slows a sample, so the search ranks by the fastest. Rows never do.
----@param output string
----@param workload Workload
----@return Measurement
-local function read_rates(output, workload)
-  local medians, fastest = {}, {}
-  for index in ipairs(workload.timed) do
-    local samples = {}
-    for word in output:gmatch("rate " .. index .. " (%S+)\n") do
-      local rate = tonumber(word)
-      samples[#samples + 1] = rate and rate > 0 and rate < math.huge and rate or nil
-    end
-    if #samples ~= workload.samples then
-      return { status = "crash", log = "the worker ended without its figures\n" .. output }
-    end
-    medians[index], fastest[index] = statistics.median(samples), statistics.spread(samples)[2]
-  end
-  return {
-    status = "ok",
-    value = statistics.harmonic_mean(medians),
-    score = statistics.harmonic_mean(fastest),
-    details = { rates = medians },
-  }
+  local element = target.goal.type and { type = { target.goal.type } } or {}
+  return Space.new(declaration, target, tables.merge(pins, element))
 end
 
 --- Until a variant has passed, a hung one cannot be told from a slow one soon enough for a short
 --- budget. So it is cut, without a verdict, while there is time left to try another.
 ---@param target Target
----@param flops number
----@param peak? number GFLOP/s
+---@param start number seconds
+---@param quickest? number seconds that the peak allows
 ---@param deadline number
----@return number timeout
 ---@return number deadline
-local function patience(target, flops, peak, deadline)
-  local pace = 1 / (SLOWEST_FLOPS * #target.cpus)
-  if target.pace then
-    pace = math.min(pace, TIMES_THE_SLOWEST * target.pace)
-  elseif peak and deadline < math.huge then
-    local ample = START_SECONDS + TIMES_THE_PEAK * flops / (peak * 1e9)
-    deadline = math.min(deadline, host.now() + math.max(ample, (deadline - host.now()) / 4))
+local function first_deadline(target, start, quickest, deadline)
+  if target.pace or not quickest or deadline == math.huge then
+    return deadline
   end
-  return START_SECONDS + flops * pace, deadline
+  local ample = math.max(start + TIMES_THE_PEAK * quickest, (deadline - host.now()) / 4)
+  return math.min(deadline, host.now() + ample)
+end
+
+---@param session Session
+---@param variant Variant
+---@param deadline number
+---@return Built
+local function built(session, variant, deadline)
+  if variant.recipe then
+    return session.cache:build({ variant.recipe }, deadline)[1]
+  end
+  local path = variant.opencl and session.cache:store(variant.opencl, ".cl")
+  return { status = "ok", path = path or variant.library and variant.library.path }
 end
 
 ---@param session Session
@@ -144,39 +168,53 @@ end
 ---@param deadline number
 ---@return Measurement
 function kernel_problem.measure(session, benchmark, target, config, deadline)
+  if benchmark.measure then
+    return benchmark.measure(session, target, config, deadline)
+  end
   local variant, workload = benchmark.variant(config, target), benchmark.workload(config, target)
-  local library = variant.library or session.cache:build({ variant.recipe }, deadline)[1]
-  if not library.path then
-    return library --[[@as Measurement]]
+  local kernel = built(session, variant, deadline)
+  if kernel.status ~= "ok" then
+    return kernel --[[@as Measurement]]
+  elseif benchmark.ceiling then
+    benchmark.ceiling(session, target.goal, nil, deadline)
   end
-  local flops, key = workload.samples * workload.flops, target.goal.type .. " " .. target.goal.mode
-  if benchmark.ceiling and not session.peaks[key] then
-    -- Asking about any rate has the peak measured.
-    benchmark.ceiling(session, target.goal, 1e-9, deadline)
-  end
-  local timeout, cut_at = patience(target, flops, session.peaks[key], deadline)
-  local outcome = session:execute({
-    argv = tables.join(
-      { host.lib_dir .. "/worker", "-r", tostring(session.request.seed) },
-      config.type == "float" and { "-f" } or {},
-      workload_options(workload),
-      { benchmark.name, library.path }
-    ),
-    cwd = session.scratch,
-    env = environment.for_threads(target.cpus, variant.library and variant.library.env),
-    timeout = timeout,
-    deadline = cut_at,
-  })
-  local result = trial.failure_of(outcome, timeout, WORKER_STATUSES)
-    or read_rates(outcome.stdout, workload)
+  local flops = workload.flops and workload.samples * workload.flops
+  local patience = workload.seconds or flops / (SLOWEST_FLOPS * #target.cpus)
+  local start = START_SECONDS[benchmark.backend or "c"]
+  local key = kernel_problem.peak_key(benchmark.backend, target.goal)
+  local quickest = flops and session.peaks[key] and flops / (session.peaks[key] * 1e9)
+
+  local command = workloads.command(session, workload, target, kernel.path)
+  command.env = tables.merge(command.env, variant.library and variant.library.env or {})
+  command.timeout = start + patience * math.min(TIMES_THE_SLOWEST * (target.pace or 1), 1)
+  command.deadline = first_deadline(target, start, quickest, deadline)
+  local outcome = session:execute(command)
+  local result = trial.failure_of(outcome, command.timeout, workloads.STATUSES)
+    or workloads.read(outcome.stdout, workload)
   if result.status ~= "ok" then
     return result
   elseif benchmark.is_peak then
     session.peaks[key] = math.max(session.peaks[key] or 0, result.score)
   end
-  target.pace = math.max(target.pace or 0, outcome.seconds / flops)
+  target.pace = math.max(target.pace or 0, outcome.seconds / patience)
   local highest = statistics.spread(result.details.rates)[2]
   return benchmark.ceiling and benchmark.ceiling(session, target.goal, highest, deadline) or result
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param subject Subject
+---@return string
+local function setup_of(session, benchmark, target, subject)
+  local device = benchmark.backend and target.device
+  return session:setup({
+    subject,
+    target.goal.type or "",
+    tables.distinct(tables.field(session.tools.libraries, "version")),
+    device and { device.name, device.driver } or "",
+    benchmark.fingerprint or "",
+  })
 end
 
 ---@param session Session
@@ -186,25 +224,31 @@ end
 ---@param earlier? Found
 ---@return Problem
 function kernel_problem.new(session, benchmark, target, pins, earlier)
-  local space = kernel_problem.space(benchmark, target, pins)
-  local libraries = tables.distinct(tables.field(session.tools.libraries, "version"))
-  return {
-    benchmark = benchmark.name,
-    metric = target.goal.type,
-    mode = target.goal.mode,
-    setup = session:setup({ benchmark.name, target.goal.type, target.goal.mode, libraries }),
-    space = space,
+  local subject = kernel_problem.subject(benchmark, target.goal)
+  return tables.merge(subject, {
+    setup = setup_of(session, benchmark, target, subject),
+    space = kernel_problem.space(benchmark, target, pins),
     guesses = benchmark.guesses(target, earlier),
-    prepare = function(configs, deadline)
+    prepare = not benchmark.backend and function(configs, deadline)
       local recipes = tables.map(configs, function(config)
         return benchmark.variant(config, target).recipe
       end)
       session.cache:build(recipes, deadline)
-    end,
+    end or nil,
     measure = function(config, deadline)
       return kernel_problem.measure(session, benchmark, target, config, deadline)
     end,
-  }
+  })
+end
+
+--- The model's guess, as far as the pins allow.
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param pins Pins
+---@return Config
+function kernel_problem.guess(benchmark, target, pins)
+  local guess = benchmark.guesses(tables.merge(target, { isa = pins.isa and pins.isa[1] }))[1]
+  return kernel_problem.space(benchmark, target, pins):nearest(guess or {}) or {}
 end
 
 return kernel_problem

@@ -3,7 +3,9 @@ local Space = require("search.engine.space")
 local explore = require("search.engine.explore")
 local host = require("host")
 local race = require("search.engine.race")
+local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
+local trial = require("search.engine.trial")
 
 local optimize = {}
 
@@ -17,17 +19,6 @@ local WITHIN_NOISE = 0.7 -- of the best trial
 
 -- Shares of a problem's time. Overtime is at the cost of later problems.
 local RACE_SHARE, OVERTIME_SHARE = 0.35, 0.6
-
-local MODES = { node = ", all cores", single = ", one core" }
-
---- A search as people read it, such as "gemm double, all cores".
----@param benchmark string
----@param metric string
----@param mode string
----@return string
-function optimize.label(benchmark, metric, mode)
-  return ("%s %s%s"):format(benchmark, metric, MODES[mode] or "")
-end
 
 --- Leaves out the configurations that have ever failed.
 ---@param session Session
@@ -68,7 +59,7 @@ end
 local function finalists(problem, sound, seconds)
   local affordable = math.min(seconds / (race.MIN_ROUNDS * sound[1].seconds), MAX_FINALISTS)
   local near = tables.filter(sound, function(result)
-    return result.value > WITHIN_NOISE * sound[1].value
+    return trial.merit(result.value / sound[1].value, problem.better) > WITHIN_NOISE
   end)
   local order = tables.join(
     { sound[1], guessed(problem, near, 1) },
@@ -85,7 +76,7 @@ end
 ---@return Found
 function optimize.run(session, problem, limits)
   local finish, seconds = limits.finish, math.max(limits.finish - host.now(), 0)
-  local label = optimize.label(problem.benchmark, problem.metric, problem.mode)
+  local label = subjects.label(problem)
   session.progress:stage(label .. ": search")
   local passed, all =
     explore(session, problem, tables.merge(limits, { finish = finish - RACE_SHARE * seconds }))

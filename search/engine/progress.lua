@@ -1,13 +1,13 @@
 -- What a tune is doing, on standard error: one line redrawn on a terminal, else plain lines.
 local host = require("host")
 local text = require("support.text")
+local trial = require("search.engine.trial")
 
 ---@class Progress
 ---@field finish? number without it, only notes are shown
 ---@field label string
 ---@field trials integer
----@field best? number
----@field predicted? boolean
+---@field best? table a trial as the journal has it
 ---@field shown number when a plain line was last written
 local Progress = {}
 Progress.__index = Progress
@@ -30,8 +30,9 @@ end
 function Progress:line()
   local parts = { self.label, ("%d trial%s"):format(self.trials, self.trials == 1 and "" or "s") }
   if self.best then
-    local basis = self.predicted and " predicted" or ""
-    parts[#parts + 1] = ("best trial %.1f GFLOP/s%s"):format(self.best, basis)
+    local basis = self.best.basis == "predicted" and " predicted" or ""
+    local figure = text.figure(self.best.value) .. " " .. (self.best.unit or "GFLOP/s")
+    parts[#parts + 1] = "best trial " .. figure .. basis
   end
   parts[#parts + 1] = text.duration(self.finish - host.now()) .. " left"
   return table.concat(parts, " | ")
@@ -67,8 +68,12 @@ end
 
 ---@param record table a trial as the journal has it
 function Progress:consider(record)
-  if record.status == "ok" and record.value > (self.best or 0) then
-    self.best, self.predicted = record.value, record.basis == "predicted"
+  local best = self.best
+  if
+    record.status == "ok"
+    and (not best or trial.merit(record.value / best.value, record.better) > 1)
+  then
+    self.best = record
   end
 end
 

@@ -11,6 +11,7 @@ local race = {}
 ---@field runs Trial[] fresh ones, unless `provisional`
 ---@field value number their median
 ---@field spread number[]
+---@field better? "higher"|"lower"
 ---@field provisional? boolean there was no time for a fresh run: this is the search's own
 ---@field tied? boolean cannot be told from the winner
 
@@ -35,7 +36,7 @@ local STANDARD_ERRORS = 2
 function race.standing(config, runs)
   local values = tables.field(runs, "value")
   local median, spread = statistics.median(values), statistics.spread(values)
-  return { config = config, runs = runs, value = median, spread = spread }
+  return { config = config, runs = runs, value = median, spread = spread, better = runs[1].better }
 end
 
 --- Whether the runs of the two overlap.
@@ -55,7 +56,7 @@ function race.standings(entrants)
     return #entrant.runs > 0 and race.standing(entrant.config, entrant.runs) or nil
   end)
   standings = tables.ranked(standings, function(standing)
-    return standing.value
+    return trial.merit(standing.value, standing.better)
   end)
   for place = 2, #standings do
     standings[place].tied = race.tied(standings[1], standings[place])
@@ -71,7 +72,8 @@ local function beats(challenger, holder)
   local gains = tables.map(
     tables.range(1, math.min(#challenger.runs, #holder.runs)),
     function(round)
-      return math.log(challenger.runs[round].value / holder.runs[round].value)
+      local ratio = challenger.runs[round].value / holder.runs[round].value
+      return math.log(trial.merit(ratio, holder.better))
     end
   )
   local mean, standard_error = statistics.mean_and_error(gains)
@@ -103,9 +105,9 @@ end
 
 ---@param entrants Entrant[]
 local function drop_losers(entrants)
-  local floor = (race.standings(entrants)[1] or { spread = { 0 } }).spread[1]
+  local leader = race.standings(entrants)[1]
   for _, entrant in ipairs(entrants) do
-    entrant.out = entrant.out or race.standing(entrant.config, entrant.runs).spread[2] < floor
+    entrant.out = entrant.out or not race.tied(leader, race.standing(entrant.config, entrant.runs))
   end
 end
 

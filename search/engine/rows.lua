@@ -15,7 +15,7 @@ local rows = {}
 ---@field spread number[]
 ---@field runs integer
 ---@field unit string
----@field better "higher"
+---@field better "higher"|"lower"
 ---@field basis "measured"|"predicted"
 ---@field verified boolean
 ---@field provisional? boolean from the search, and not timed again

@@ -9,7 +9,7 @@ local trial = {}
 --- "cut" is no verdict on the variant: the time ran out, or the user interrupted.
 ---@class Measurement
 ---@field status Status
----@field value? number the figure; higher is better
+---@field value? number the figure
 ---@field score? number ranks the search, where something steadier than `value` is at hand
 ---@field details? table
 ---@field log? string
@@ -17,12 +17,10 @@ local trial = {}
 ---@class Trial: Measurement
 ---@field config Config
 ---@field seconds number
+---@field better? "higher"|"lower" as its problem says
 
 --- What the engine searches.
----@class Problem
----@field benchmark string
----@field metric string
----@field mode string
+---@class Problem: Subject
 ---@field basis? "predicted" when the values are not rates that were measured
 ---@field setup string differs whenever an earlier trial's figure might not hold
 ---@field space Space
@@ -31,6 +29,14 @@ local trial = {}
 ---@field measure fun(config: Config, deadline: number): Measurement
 
 local LOG_BYTES = 4000
+
+--- A figure on a scale where more is always better.
+---@param value number
+---@param better? string
+---@return number
+function trial.merit(value, better)
+  return better == "lower" and 1 / value or value
+end
 
 ---@param log string
 ---@return string
@@ -64,7 +70,7 @@ end
 --- Journals a measurement, unless it was cut. A failure that an interrupt or a full disk may have
 --- caused is not held against the variant.
 ---@param session Session
----@param problem {benchmark: string, metric: string, mode: string, setup: string, basis: string?}
+---@param problem Subject|{setup: string, basis: string?}
 ---@param phase "search"|"race"
 ---@param result Trial
 ---@return Trial
@@ -79,6 +85,9 @@ function trial.record(session, problem, phase, result)
       type = "trial",
       fingerprint = session.fingerprint,
       benchmark = problem.benchmark,
+      backend = problem.backend or "c",
+      unit = problem.unit or "GFLOP/s",
+      better = problem.better or "higher",
       metric = problem.metric,
       mode = problem.mode,
       basis = problem.basis or "measured",
@@ -101,8 +110,8 @@ end
 function trial.run(session, problem, phase, config, deadline)
   local start = host.now()
   local measurement = problem.measure(config, deadline)
-  local result = tables.merge(measurement, { config = config, seconds = host.now() - start })
-  return trial.record(session, problem, phase, result)
+  local more = { config = config, seconds = host.now() - start, better = problem.better }
+  return trial.record(session, problem, phase, tables.merge(measurement, more))
 end
 
 return trial

@@ -4,7 +4,10 @@ local cli = require("tests.support.cli")
 local tables = require("support.tables")
 local text = require("support.text")
 
-local PARTS = { "budget", "fma", "gemm", "choice", "memory", "hpl", "prediction" }
+local PARTS = tables.join(
+  { "budget", "fma", "gemm", "choice", "memory", "hpl", "prediction", "search", "journal" },
+  { "stream", "randomaccess", "fft", "ptrans", "beff", "opencl" }
+)
 
 bench.folder = require("support.files").absolute(arg[1])
 local chosen = #arg > 1 and table.move(arg, 2, #arg, 1, {}) or PARTS

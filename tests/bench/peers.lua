@@ -28,7 +28,10 @@ end
 local function best_rate(library)
   local worker = require("host").lib_dir .. "/worker"
   local env = environment.for_threads(bench.cpus("single"), library.env)
-  local argv = { worker, "-n", "8", "-t", "1500,1500,512", "gemm", library.path }
+  local argv = tables.join(
+    { worker, "benchmark=gemm", "type=double", "kernel=" .. library.path, "timed=1500,1500,512" },
+    { "seed=1", "samples=8", "sample_seconds=0.02" }
+  )
   local outcome, best = cli.exec(argv, { env = env }), 0
   for rate in outcome.stdout:gmatch("rate 1 (%S+)") do
     best = math.max(best, tonumber(rate))

@@ -9,6 +9,7 @@ local gemm = require("search.benchmarks.gemm")
 local isa = require("generator.isa")
 local kernel_problem = require("search.engine.kernel_problem")
 local tables = require("support.tables")
+local workloads = require("search.engine.workload")
 
 local machine = detect()
 local WRONG = 3
@@ -48,17 +49,19 @@ local function compile(benchmark, config, options)
   return path .. ".so"
 end
 
---- Three threads, whatever the cores: every way of splitting a product gets uneven parts.
+--- The worker's arguments, with these changes. Three threads, whatever the cores: every way of
+--- splitting a product gets uneven parts.
+local function arguments(benchmark, config, library, changes)
+  local target = { cpus = { 1, 2, 3 }, machine = machine, goal = config }
+  local workload = benchmark.workload(config, target)
+  local quick = { samples = 1, sample_seconds = 0.001 }
+  workload.arguments = tables.merge(workload.arguments, quick, benchmark == gemm and changes or {})
+  return workloads.words(workload, target, library, 1)
+end
+
 local function work(benchmark, config, library)
-  local workload =
-    benchmark.workload(config, { cpus = { 1, 2, 3 }, machine = machine, goal = config })
-  local argv = { build .. "/tests/worker", "-n", "1", "-s", "0.001" }
-  argv[#argv + 1] = config.type == "float" and "-f" or nil
-  for _, shape in ipairs(workload.checked or {}) do
-    argv = tables.join(argv, { "-c", table.concat(shape, ",") })
-  end
-  local timed = benchmark == gemm and "211,223,227" or table.concat(workload.timed[1].shape, ",")
-  argv = tables.join(argv, { "-t", timed, benchmark.name, library })
+  local words = arguments(benchmark, config, library, { timed = "211,223,227" })
+  local argv = tables.join({ build .. "/tests/worker" }, words)
   local env = { OMP_NUM_THREADS = "3", OMP_WAIT_POLICY = "passive", BLIS_NUM_THREADS = "1" }
   -- The leak checker crashes on the threads of clang's OpenMP.
   env.ASAN_OPTIONS = config.compiler == "clang" and "detect_leaks=0" or nil
@@ -199,13 +202,10 @@ describe("NEON kernels under qemu", function()
       local argv = { CROSS, "-O1", "-fopenmp", "-ffp-contract=off", "-Iruntime", "-D_GNU_SOURCE" }
       local others = { "runtime/common/error.c", "tests/support/plain_gemm.c", "-lm", "-o", worker }
       assert.equal(0, cli.exec(tables.join(argv, sources, others)).code)
-      local qemu = { "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", worker, "-n", "1" }
-      qemu[#qemu + 1] = element == "float" and "-f" or nil
-      local chains =
-        table.concat(fma.workload(tables.merge(configs[2], { n = 512 })).timed[1].shape, ",")
+      local qemu = { "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", worker }
       for _, job in ipairs({
-        { "-c", "131,207,83", "-t", "61,67,71", "gemm", libraries[1] },
-        { "-t", chains, "fma", libraries[2] },
+        arguments(gemm, configs[1], libraries[1], { checked = "131,207,83", timed = "61,67,71" }),
+        arguments(fma, tables.merge(configs[2], { n = 512 }), libraries[2]),
       }) do
         local outcome = cli.exec(tables.join(qemu, job), { env = { OMP_NUM_THREADS = "2" } })
         assert(outcome.code == 0, outcome.stderr)

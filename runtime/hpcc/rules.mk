@@ -1,0 +1,40 @@
+# Each folder here is a benchmark. Its cpu*.c become the program NAME-c, its opencl*.c become
+# NAME-opencl where OpenCL is installed, and its other files go into both. NAME_c_EXTRA and
+# NAME_opencl_EXTRA, in the folder's own part.mk, name sources from elsewhere; ..._LIBS, libraries.
+# The specs run sanitized copies, $(BUILD)/tests/NAME-c and NAME-opencl.
+
+OPENCL_LIBS := $(call package,--libs OpenCL)
+OPENCL_CFLAGS := $(call package,--cflags OpenCL)
+HPCC_COMMON := $(wildcard runtime/hpcc/*.c) runtime/common/error.c \
+  runtime/worker/protocol.c runtime/worker/values.c
+
+include $(wildcard runtime/hpcc/*/part.mk)
+
+HPCC_OBJECTS := $(foreach kind,obj sanitized,$(BUILD)/$(kind)/runtime/hpcc/%.o \
+  $(BUILD)/$(kind)/runtime/opencl/%.o)
+$(HPCC_OBJECTS): COMPILER = $(MPICC)
+$(HPCC_OBJECTS): PART_CFLAGS = -fopenmp $(OPENCL_CFLAGS)
+
+hpcc_names = $(sort $(notdir $(patsubst %/,%,$(dir $(wildcard runtime/hpcc/*/$1*.c)))))
+hpcc_sources = $(sort $(HPCC_COMMON) $($1_$2_EXTRA) \
+  $(filter-out $(wildcard runtime/hpcc/$1/$3*.c),$(wildcard runtime/hpcc/$1/*.c)))
+
+# Name, back end, sources, libraries.
+define hpcc_program
+PROGRAMS += $(BUILD)/lib/flopsmith/$1-$2
+test-programs: $(BUILD)/tests/$1-$2
+$(BUILD)/lib/flopsmith/$1-$2: $(3:%.c=$(BUILD)/obj/%.o)
+	@mkdir -p $$(@D)
+	$$(MPICC) $$(CFLAGS) $$(LDFLAGS) -fopenmp $$^ $4 $($1_$2_LIBS) -ldl -lm -o $$@
+$(BUILD)/tests/$1-$2: $(3:%.c=$(BUILD)/sanitized/%.o)
+	@mkdir -p $$(@D)
+	$$(MPICC) $$(SANITIZE) $$(LDFLAGS) -fopenmp $$^ $4 $($1_$2_LIBS) -ldl -lm -o $$@
+endef
+
+$(foreach name,$(call hpcc_names,cpu),\
+  $(eval $(call hpcc_program,$(name),c,$(call hpcc_sources,$(name),c,opencl))))
+
+OPENCL_COMMON := $(filter-out %_main.c,$(wildcard runtime/opencl/*.c))
+$(foreach name,$(if $(OPENCL_LIBS),$(call hpcc_names,opencl)),\
+  $(eval $(call hpcc_program,$(name),opencl,\
+    $(call hpcc_sources,$(name),opencl,cpu) $(OPENCL_COMMON),$(OPENCL_LIBS))))

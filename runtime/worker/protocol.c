@@ -1,0 +1,77 @@
+#include "worker/protocol.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static char **arguments;
+
+void arguments_keep(char **argv) {
+  arguments = argv + 1;
+}
+
+const char *argument_optional(const char *name) {
+  const size_t length = strlen(name);
+  for (char **word = arguments; *word; word++)
+    if (strncmp(*word, name, length) == 0 && (*word)[length] == '=')
+      return *word + length + 1;
+  return NULL;
+}
+
+static _Noreturn void refuse(const char *name) {
+  fprintf(stderr, "the argument %s= is missing or malformed\n", name);
+  exit(VERDICT_UNUSABLE);
+}
+
+const char *argument_text(const char *name) {
+  const char *text = argument_optional(name);
+  if (!text)
+    refuse(name);
+  return text;
+}
+
+int64_t argument_integer(const char *name) {
+  const char *text = argument_text(name);
+  char *end;
+  const int64_t value = strtoll(text, &end, 10);
+  if (end == text || *end)
+    refuse(name);
+  return value;
+}
+
+double argument_number(const char *name) {
+  const char *text = argument_text(name);
+  char *end;
+  const double value = strtod(text, &end);
+  if (end == text || *end)
+    refuse(name);
+  return value;
+}
+
+void *kernel_function(const char *name, struct error *error) {
+  void *library = dlopen(argument_text("kernel"), RTLD_NOW);
+  void *function = library ? dlsym(library, name) : NULL;
+  if (!library)
+    error_set(error, "%s", dlerror());
+  else if (!function)
+    error_set(error, "the library has no %s", name);
+  return function;
+}
+
+void report_rate(int index, double value) {
+  printf("rate %d %.9g\n", index + 1, value);
+}
+
+void report_fact(const char *name, double value) {
+  printf("fact %s %.17g\n", name, value);
+}
+
+enum verdict report_check(const char *name, double found, double tolerance, struct error *error) {
+  if (!(found <= tolerance)) {
+    error_set(error, "validation failed: %s is %g, and %g is allowed", name, found, tolerance);
+    return VERDICT_WRONG;
+  }
+  printf("check %s %.6g %.6g\n", name, found, tolerance);
+  return VERDICT_OK;
+}

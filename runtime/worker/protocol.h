@@ -1,0 +1,44 @@
+/* How the tuner talks to any program that verifies and times a kernel.
+
+   Arguments are name=value words. All get kernel, seed, samples and cpus.
+   Standard output has these lines, and the exit status is the verdict:
+     rate INDEX VALUE              one sample of the workload's figure number INDEX, from 1
+     check NAME ERROR TOLERANCE    a validation that was made
+     fact NAME VALUE               a number for the row, such as transfer_seconds */
+#ifndef FLOPSMITH_WORKER_PROTOCOL_H
+#define FLOPSMITH_WORKER_PROTOCOL_H
+
+#include "common/error.h"
+
+#include <stdint.h>
+
+enum verdict {
+  VERDICT_OK = 0,
+  VERDICT_UNUSABLE = 2,
+  VERDICT_WRONG = 3,
+  VERDICT_MEMORY = 4,
+  VERDICT_COMPILE = 5, /* an OpenCL program did not build */
+};
+
+/* Keeps main's arguments for the functions below. */
+void arguments_keep(char **argv);
+
+/* NULL where the argument is absent. */
+const char *argument_optional(const char *name);
+
+/* These end the process as unusable where the argument is absent or no number: the tuner's bug. */
+const char *argument_text(const char *name);
+int64_t argument_integer(const char *name);
+double argument_number(const char *name);
+
+/* A function of the library that `kernel` names, or NULL with the cause. */
+void *kernel_function(const char *name, struct error *error);
+
+/* `index` counts from 0. */
+void report_rate(int index, double value);
+void report_fact(const char *name, double value);
+
+/* Wrong, with the message, unless found <= tolerance; so NaN is wrong. */
+enum verdict report_check(const char *name, double found, double tolerance, struct error *error);
+
+#endif

@@ -1,0 +1,100 @@
+-- What a kernel benchmark's search leaves: rows, and the winner's source.
+local host = require("host")
+local kernel_problem = require("search.engine.kernel_problem")
+local rows = require("search.engine.rows")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local workloads = require("search.engine.workload")
+
+local kernel_results = {}
+
+--- The worst of the runs' validations, and the median of each of their facts.
+---@param runs Trial[]
+---@return table fields
+local function evidence(runs)
+  local details = tables.field(runs, "details")
+  local checks = tables.join(table.unpack(tables.field(details, "validations")))
+  local fields, facts = { validations = workloads.worst(checks) }, tables.field(details, "facts")
+  for name in pairs(facts[1] or {}) do
+    fields[name] = statistics.median(tables.field(facts, name))
+  end
+  return fields
+end
+
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param winner Standing
+---@return Row[]
+function kernel_results.rows(benchmark, target, winner)
+  local workload, list = benchmark.workload(winner.config, target), {}
+  local ranks, under_mpi = workloads.placement(workload, target)
+  local remarks = workload.remarks and workload.remarks[1] and workload.remarks
+  local shared =
+    tables.merge(evidence(winner.runs), kernel_problem.subject(benchmark, target.goal), {
+      threads = #tables.join(table.unpack(tables.field(ranks, "cpus"))),
+      ranks = under_mpi and #ranks or nil,
+      device = benchmark.backend and target.device.name,
+      config = winner.config,
+      provisional = winner.provisional,
+      remarks = remarks,
+    })
+  for index, figure in ipairs(workload.timed) do
+    local values = tables.map(winner.runs, function(run)
+      return run.details.rates[index]
+    end)
+    local own =
+      { metric = figure.metric, unit = figure.unit, better = figure.better, shape = figure.shape }
+    list[index] = rows.measured(tables.merge(shared, own, figure.fields or {}), values)
+  end
+  return list
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param goal Goal
+---@param variant Variant
+---@param is_headline boolean
+---@return table? kernel
+local function write_variant(session, benchmark, goal, variant, is_headline)
+  local folder, recipe = session.folder, variant.recipe
+  ---@cast folder -nil
+  local subject = kernel_problem.subject(benchmark, goal)
+  local name = table.concat(tables.distinct({ benchmark.name, subject.metric, goal.mode }), "-")
+  if variant.opencl then
+    local file = "kernels/" .. name .. ".cl"
+    folder:write(file, variant.opencl)
+    return { file = file, sha256 = host.sha256(variant.opencl) }
+  end
+  local built = recipe and session.cache:build({ recipe }, session.last_chance)[1]
+  if not (recipe and built and built.path) then
+    return nil
+  end
+  local library = is_headline and benchmark.library or nil
+  if library then
+    folder:install(library, built.path)
+  end
+  local file = folder:write_kernel(name, recipe)
+  return { file = file, library = library, sha256 = host.sha256(recipe.source) }
+end
+
+--- Writes the best generated variant. It is the winner, unless a library beat them all.
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param found Found
+---@param is_headline boolean
+---@return table fields for the first row
+function kernel_results.write_kernel(session, benchmark, target, found, is_headline)
+  for _, candidate in ipairs(tables.join(found.standings, found.passed)) do
+    local variant = benchmark.variant(candidate.config, target)
+    local kernel = write_variant(session, benchmark, target.goal, variant, is_headline)
+    if kernel then
+      return { kernel = tables.merge(kernel, { config = candidate.config }) }
+    elseif not next(variant) then
+      break
+    end
+  end
+  return {}
+end
+
+return kernel_results

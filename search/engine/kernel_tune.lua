@@ -1,0 +1,148 @@
+-- Tunes a kernel benchmark: one search for each of its goals.
+local host = require("host")
+local kernel_goals = require("search.engine.kernel_goals")
+local kernel_problem = require("search.engine.kernel_problem")
+local kernel_results = require("search.engine.kernel_results")
+local optimize = require("search.engine.optimize")
+local rows = require("search.engine.rows")
+local subjects = require("search.engine.subjects")
+local tables = require("support.tables")
+
+local kernel_tune = {}
+
+local SHORT_BUDGET, SHORT_SEARCH = 20, 4 -- seconds
+local LONG_TRIAL_FLOPS = 1e9
+local GRACE = 0.04 -- of the budget: how far work that is not essential may overrun
+
+--- A very short search halves a size that takes long, unless it can resume trials of the usual one.
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param pins Pins
+---@param finish number
+---@return Pins
+local function affordable_pins(session, benchmark, target, pins, finish)
+  local usual = kernel_problem.guess(benchmark, target, pins)
+  local short = session.request.budget < SHORT_BUDGET and finish - host.now() < SHORT_SEARCH
+  local flops = benchmark.workload(usual, target).flops or 0
+  if pins.n or not short or flops < LONG_TRIAL_FLOPS or benchmark.nearest_size then
+    return pins
+  end
+  local earlier = { type = "trial", fingerprint = session.fingerprint, benchmark = benchmark.name }
+  for _, record in ipairs(session.journal:select(earlier)) do
+    if record.config.n == usual.n then
+      return pins
+    end
+  end
+  return tables.merge(pins, { n = { tostring(usual.n // 2) } })
+end
+
+--- What this tune has found for the benchmark's first goal of the same type, to start from.
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param goal Goal
+---@return Found?
+local function found_earlier(session, benchmark, goal)
+  return tables.map(kernel_goals.all(benchmark, session), function(other)
+    local group = subjects.group(kernel_problem.subject(benchmark, other))
+    return other.type == goal.type and other.name == goal.name and session.found[group] or nil
+  end)[1]
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param goal Goal
+---@param pins Pins
+---@param limits Limits
+---@return Found
+local function tune_goal(session, benchmark, goal, pins, limits)
+  local target = kernel_problem.target(session, goal)
+  pins = affordable_pins(session, benchmark, target, pins, limits.finish)
+  local earlier = found_earlier(session, benchmark, goal)
+  local problem = kernel_problem.new(session, benchmark, target, pins, earlier)
+  local found = optimize.run(session, problem, tables.merge(limits, { trials = goal.trials }))
+  local group, winner = subjects.group(problem), found.standings[1]
+  if winner then
+    session.found[group] = found
+  end
+  if winner and session:supersedes(group, winner.provisional) then
+    local position = kernel_goals.position(benchmark, session, goal)
+    local list = kernel_results.rows(benchmark, target, winner)
+    list[1] = tables.merge(
+      list[1],
+      { finalists = rows.finalists(found.standings) },
+      benchmark.details and benchmark.details(found, target) or {},
+      kernel_results.write_kernel(session, benchmark, target, found, position == 1)
+    )
+    session:publish(group, position, list)
+  end
+  return found
+end
+
+--- Time alone does not stop a tune that has later benchmarks to do.
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param goal Goal
+---@param pins Pins
+---@param limits Limits
+---@return boolean has_winner
+local function tune_first_goal(session, benchmark, goal, pins, limits)
+  local found = tune_goal(session, benchmark, goal, pins, limits)
+  if #found.standings > 0 then
+    return true
+  elseif #found.trials > 0 or not session.more_to_come or host.interrupted() then
+    session:give_up(benchmark.name)
+  end
+  session:note("%s ran out of its share of the time; it needs a larger --budget", benchmark.name)
+  return false
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param goal Goal
+---@param pins Pins
+---@param limits Limits
+local function tune_optional_goal(session, benchmark, goal, pins, limits)
+  local possible, cause =
+    pcall(kernel_problem.space, benchmark, kernel_problem.target(session, goal), pins)
+  local in_time = host.now() < limits.finish and not host.interrupted()
+  local found = possible and in_time and tune_goal(session, benchmark, goal, pins, limits)
+  if not (found and found.standings[1] or host.interrupted()) then
+    local reason = not possible and tostring(cause)
+      or found and found.trials[1] and "no trial passed"
+      or "it needs a larger --budget"
+    local label = subjects.label(kernel_problem.subject(benchmark, goal))
+    session:note("%s, is left out: %s", label, reason)
+  end
+end
+
+--- For a benchmark that needs this one's winner, and the time after `finish` for itself.
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param pins Pins
+---@param finish number
+---@return Found
+function kernel_tune.headline(session, benchmark, pins, finish)
+  local limits = { finish = finish, last_chance = session.last_chance }
+  limits.race_by = finish + GRACE * session.request.budget
+  return tune_goal(session, benchmark, kernel_goals.all(benchmark, session)[1], pins, limits)
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param pins Pins
+---@param finish number
+function kernel_tune.all(session, benchmark, pins, finish)
+  local goals = kernel_goals.chosen(benchmark, session, pins)
+  for goal, goal_finish in optimize.schedule(goals, finish) do
+    local limits = { finish = goal_finish, last_chance = session.last_chance }
+    if goal ~= goals[1] then
+      limits.last_chance = math.min(limits.last_chance, finish + GRACE * session.request.budget)
+      tune_optional_goal(session, benchmark, goal, pins, limits)
+    elseif not tune_first_goal(session, benchmark, goal, pins, limits) then
+      return
+    end
+  end
+end
+
+return kernel_tune

@@ -1,0 +1,35 @@
+-- Names for one search, such as that of GEMM in double on all cores.
+local tables = require("support.tables")
+
+local subjects = {}
+
+---@class Subject
+---@field benchmark string
+---@field metric string
+---@field mode string
+---@field backend? string c, unless given
+---@field unit? string GFLOP/s, unless given
+---@field better? "higher"|"lower" higher, unless given
+
+local MODES = { node = ", all cores", single = ", one core", star = ", star" }
+
+--- The key of its results in the journal, such as "gemm double node".
+---@param subject Subject
+---@return string
+function subjects.group(subject)
+  local backend = subject.backend ~= "c" and subject.backend or nil
+  return table.concat({ subject.benchmark, subject.metric, subject.mode, backend }, " ")
+end
+
+--- As people read it, such as "gemm double, all cores".
+---@param subject Subject
+---@return string
+function subjects.label(subject)
+  local name = table.concat(tables.distinct({ subject.benchmark, subject.metric }), " ")
+  if subject.backend == "opencl" then
+    return name .. ", OpenCL" .. (subject.mode == "node" and "" or " " .. subject.mode)
+  end
+  return name .. (MODES[subject.mode] or subject.benchmark == "hpl" and "" or ", MPI")
+end
+
+return subjects
