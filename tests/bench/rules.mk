@@ -8,6 +8,8 @@ $(DUEL): $(addprefix $(BUILD)/obj/,tests/bench/duel.o runtime/common/error.o \
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $^ -ldl -lm -o $@
 
+include $(filter-out %/rules.mk,$(wildcard tests/bench/*.mk))
+
 .PHONY: run-bench
 run-bench: all $(DUEL) $(BUILD)/tests/host.so
 	FLOPSMITH_BUILD=$(BUILD) $(LUA) tests/bench/main.lua $(BENCH_OUT) $(BENCH)
