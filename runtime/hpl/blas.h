@@ -9,6 +9,9 @@ void dscal_(const int *n, const double *alpha, double *x, const int *step);
 void dgemv_(const char *transpose, const int *m, const int *n, const double *alpha, const double *a,
             const int *lda, const double *x, const int *x_step, const double *beta, double *y,
             const int *y_step);
+void dgemm_(const char *transpose_a, const char *transpose_b, const int *m, const int *n,
+            const int *k, const double *alpha, const double *a, const int *lda, const double *b,
+            const int *ldb, const double *beta, double *c, const int *ldc);
 void dtrsv_(const char *triangle, const char *transpose, const char *diagonal, const int *n,
             const double *a, const int *lda, double *x, const int *step);
 
