@@ -20,6 +20,9 @@ HWLOC_CFLAGS := $(call package,--cflags hwloc)
 HWLOC_LIBS := $(call package,--libs hwloc)
 NETTLE_CFLAGS := $(call package,--cflags nettle)
 NETTLE_LIBS := $(call package,--libs nettle)
+# Its own flags name the folder yajl, whose headers need the one above.
+YAJL_CFLAGS := $(addsuffix /..,$(call package,--cflags-only-I yajl))
+YAJL_LIBS := $(call package,--libs yajl)
 BLIS_LIBS ?= -lblis
 
 # Modules written in Lua that are built into the executable.
@@ -39,9 +42,9 @@ MISSING = $(strip \
   $(if $(LUA_LIBS),,Lua 5.4 (liblua5.4-dev)) \
   $(if $(HWLOC_LIBS),,hwloc (libhwloc-dev)) \
   $(if $(NETTLE_LIBS),,nettle (nettle-dev)) \
+  $(if $(YAJL_LIBS),,YAJL (libyajl-dev)) \
   $(call unless_header,blis.h,'BLIS (libblis-openmp-dev)') \
-  $(if $(call lua_module,argparse),,argparse.lua (lua-argparse)) \
-  $(if $(call lua_module,dkjson),,dkjson.lua (lua-dkjson)))
+  $(if $(call lua_module,argparse),,argparse.lua (lua-argparse)))
 
 .PHONY: dependencies
 dependencies:

@@ -1,12 +1,12 @@
--- JSON that is the same for the same value: dkjson, with sorted keys and exact numbers.
-local dkjson = require("dkjson")
+-- JSON that is the same for the same value: with sorted keys and exact numbers.
+local reader = require("host.json")
 
 local json = {}
 
 --- Stands for null, in what is encoded and in what is decoded.
-json.null = dkjson.null
+json.null = {}
 
-local Object = { __jsontype = "object" }
+local Object = {}
 
 --- Marks a table as an object. Without the mark, an empty table is an array.
 ---@generic T: table
@@ -48,21 +48,40 @@ local function valid_utf8(text)
   end
 end
 
+local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }
+
+---@param character string
+---@return string
+local function escape(character)
+  return ESCAPES[character] or ("\\u%04x"):format(utf8.codepoint(character))
+end
+
+--- No control character is left, not even one of the second set, from U+0080 to U+009F.
+---@param text string
+---@return string
+local function encode_string(text)
+  if text:find('[%c"\\\128-\255]') then
+    text = valid_utf8(text):gsub('[%c"\\]', escape):gsub("\194[\128-\159]", escape)
+  end
+  return '"' .. text .. '"'
+end
+
 --- An object's keys in order, or nil for an array.
 ---@param value table
 ---@return any[]?
 local function object_keys(value)
   local keys, length, is_array = {}, #value, getmetatable(value) ~= Object
+  local all_strings = true
   for key in pairs(value) do
-    keys[#keys + 1] = key
+    keys[#keys + 1], all_strings = key, all_strings and type(key) == "string"
     is_array = is_array and math.type(key) == "integer" and key >= 1 and key <= length
   end
   if is_array then
     return nil
   end
-  table.sort(keys, function(a, b)
+  table.sort(keys, not all_strings and function(a, b)
     return tostring(a) < tostring(b)
-  end)
+  end or nil)
   return keys
 end
 
@@ -79,7 +98,7 @@ local function encode_table(value, margin)
   local members, nested = {}, false
   for index = 1, #(keys or value) do
     local key = keys and keys[index] or index
-    local label = keys and encode(tostring(key)) .. (margin and ": " or ":") or ""
+    local label = keys and encode_string(tostring(key)) .. (margin and ": " or ":") or ""
     members[index] = label .. encode(value[key], inner)
     nested = nested or keys ~= nil or type(value[key]) ~= "number"
   end
@@ -94,7 +113,7 @@ function encode(value, margin)
   elseif type(value) == "table" then
     return encode_table(value, margin)
   elseif type(value) == "string" then
-    return dkjson.quotestring(valid_utf8(value))
+    return encode_string(value)
   elseif math.type(value) == "float" then
     return encode_float(value)
   elseif type(value) == "number" or type(value) == "boolean" then
@@ -115,17 +134,25 @@ end
 ---@return any value nil when the text is not one JSON value
 ---@return string? message
 function json.decode(text)
-  local finished, value, position, message = pcall(dkjson.decode, text, 1, json.null, Object, nil)
-  if not finished then
-    return nil, "malformed or too deeply nested JSON"
-  elseif message then
-    return nil, message
+  if text:find("^\u{FEFF}") then
+    text = text:sub(4)
   end
-  local extra = text:find("%S", position)
-  if extra then
-    return nil, ("unexpected text after the JSON value, at byte %d"):format(extra)
+  return reader.decode(text, json.null, Object)
+end
+
+--- A copy that shares no table with the value, and is encoded alike.
+---@generic T
+---@param value T
+---@return T
+function json.copy(value)
+  if type(value) ~= "table" or value == json.null then
+    return value
   end
-  return value
+  local copy = {}
+  for key, member in pairs(value) do
+    copy[key] = type(member) == "table" and json.copy(member) or member
+  end
+  return getmetatable(value) == Object and json.object(copy) or copy
 end
 
 return json

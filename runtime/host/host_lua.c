@@ -83,6 +83,7 @@ int luaopen_host(lua_State *L) {
   static const luaL_Reg submodules[] = {
       {"host.files", luaopen_host_files},
       {"host.hpl_dat", luaopen_hpl_dat},
+      {"host.json", luaopen_host_json},
       {"host.machine", luaopen_host_machine},
       {NULL, NULL},
   };

@@ -17,10 +17,6 @@ static const unsigned char argparse_source[] = {
 #include "argparse.inc"
 };
 
-static const unsigned char dkjson_source[] = {
-#include "dkjson.inc"
-};
-
 static void preload(lua_State *L, const char *name, const unsigned char *source, size_t size) {
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);
   if (luaL_loadbufferx(L, (const char *)source, size, name, "t") != LUA_OK)
@@ -68,7 +64,6 @@ static void confine_require(lua_State *L, const char *share) {
 static void open_modules(lua_State *L) {
   luaL_openlibs(L);
   preload(L, "argparse", argparse_source, sizeof argparse_source);
-  preload(L, "dkjson", dkjson_source, sizeof dkjson_source);
 
   const char *prefix = push_prefix(L);
   luaL_requiref(L, "host", luaopen_host, 0);

@@ -36,6 +36,33 @@ describe("the journal", function()
     assert.equal("a", Journal.open(file_with(text)):last({ type = "note" }).text)
   end)
 
+  it("is read without a change, even with a torn last line", function()
+    local text = HEADER .. NOTE .. '{"ty'
+    local path = file_with(text)
+    local journal = Journal.read(path)
+    journal:append({ type = "end" })
+    assert.same({ 3, text }, { #journal.records, files.read(path) })
+  end)
+
+  it("selects by any fields, in order, from a file as from memory", function()
+    for _, journal in ipairs({ Journal.open(), Journal.open(file_with("")) }) do
+      for number = 1, 12 do
+        local record = { type = number % 2 == 0 and "even" or "odd", number = number }
+        record.setup = number % 3 == 0 and "third" or nil
+        journal:append(record)
+        record.number = 0
+      end
+      local function numbers(fields)
+        return tables.field(journal:select(fields), "number")
+      end
+      assert.same({ 6, 12 }, numbers({ type = "even", setup = "third" }))
+      assert.same({ 3, 6, 9, 12 }, numbers({ setup = "third" }))
+      assert.same({ { 5 }, {} }, { numbers({ number = 5 }), numbers({ setup = "none" }) })
+      assert.equal(9, journal:last({ type = "odd", setup = "third" }).number)
+      assert.is_nil(journal:last({ type = "odd", number = 2 }))
+    end
+  end)
+
   it("names a damaged line, and changes nothing", function()
     assert.matches("line 3 is damaged", refusal(HEADER .. NOTE .. '{"ty\n' .. NOTE .. "{"))
     assert.matches("line 2 is damaged", refusal(HEADER .. "[1]\n"))

@@ -35,6 +35,26 @@ describe("json", function()
     assert.equal("é\u{FFFD}a\u{FFFD}\u{FFFD}", (json.decode(json.encode("é\xffa\xe2\x82"))))
   end)
 
+  it("escapes every control character", function()
+    assert.equal([["\"\\\n\u0000\u001b\u007f\u009bé"]], json.encode('"\\\n\0\27\127\u{9B}é'))
+  end)
+
+  it("reads what other programs write", function()
+    local text = '\u{FEFF} { "a" : [ -0.5E+1, 9223372036854775807, "\\ud83d\\ude00\\/" ] }'
+    local value = json.decode(text)
+    assert.same({ a = { -5, math.maxinteger, "\u{1F600}/" } }, value)
+    assert.same({ "float", "integer" }, { math.type(value.a[1]), math.type(value.a[2]) })
+    assert.same({ 7, false }, { json.decode("7"), (json.decode("false")) })
+    assert.equal(300000, #json.decode("[" .. ("{},"):rep(299999) .. "1]"))
+  end)
+
+  it("copies a value without changing its encoding", function()
+    local value = { list = { 1.0 }, empty = json.object({}), none = json.null }
+    local copy = json.copy(value)
+    value.list[1] = 2
+    assert.equal('{"empty":{},"list":[1.0],"none":null}', json.encode(copy))
+  end)
+
   it("writes again what it read", function()
     local text = '{"a":[],"b":{},"c":null,"d":[null,1.0,1]}'
     assert.equal(text, json.encode((json.decode(text .. "\r\n"))))
@@ -42,7 +62,7 @@ describe("json", function()
 
   it("refuses every torn record, trailing text and endless nesting", function()
     local record = '{"a":[1,2.5,{"b":"c\\"\\u00e9"}],"d":true}'
-    local bad = { record .. "x", record .. record, ("["):rep(1e6) }
+    local bad = { record .. "x", record .. record, ("["):rep(1e6), ("1"):rep(1e3) }
     for length = 0, #record - 1 do
       table.insert(bad, record:sub(1, length))
     end
