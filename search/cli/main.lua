@@ -5,7 +5,7 @@ local text = require("support.text")
 local version = require("support.version")
 
 --- Each is the module search.cli.NAME.
-local COMMANDS = { "tune", "run", "emit", "machine", "inspect" }
+local COMMANDS = { "tune", "run", "emit", "machine", "inspect", "report", "replay" }
 
 ---@class CliCommand
 ---@field summary string

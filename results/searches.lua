@@ -1,0 +1,171 @@
+-- The searches of a journal. Only the figures within one search can be compared.
+local failure = require("support.failure")
+local statistics = require("support.statistics")
+local summary = require("results.summary")
+local tables = require("support.tables")
+
+local searches = {}
+
+---@class Search
+---@field number integer in the order of their first trials, so it stays as the journal grows
+---@field benchmark string
+---@field backend string
+---@field metric string
+---@field mode string
+---@field basis "measured"|"predicted"
+---@field unit string of its trials' values
+---@field better "higher"|"lower"
+---@field session table the record of the last tune that added to it
+---@field age integer how many tunes have started since
+---@field trials table[]
+
+---@class Tried
+---@field config Config
+---@field values number[] of the trials that passed
+---@field seconds number that its trials took, with building and verifying
+---@field failure? table the first trial that did not pass
+---@field value? number the median, unless a trial failed
+
+--- For the fields that older journals lack.
+local DEFAULTS = { backend = "c", basis = "measured", unit = "GFLOP/s", better = "higher" }
+
+local IDENTITY = { "benchmark", "backend", "metric", "mode", "basis", "unit", "better", "setup" }
+
+---@param trial table
+---@param position integer
+---@return string
+local function identity(trial, position)
+  local words = {}
+  for index, name in ipairs(IDENTITY) do
+    words[index] = trial[name] or DEFAULTS[name]
+    if type(words[index]) ~= "string" then
+      failure.usage("record %d of the journal is damaged: a trial without its %s", position, name)
+    end
+  end
+  local has_figure = type(trial.value) == "number" and trial.value > 0
+  if
+    type(trial.config) ~= "table"
+    or not trial.status
+    or trial.status == "ok" and not has_figure
+  then
+    local format = "record %d of the journal is damaged: a trial without config, status or value"
+    failure.usage(format, position)
+  end
+  return table.concat(words, "\0")
+end
+
+---@param journal Journal
+---@return Search[]
+function searches.of(journal)
+  local list, by_identity = {}, {}
+  local session, age = {}, #journal:select({ type = "session" })
+  for position, record in ipairs(journal.records) do
+    if record.type == "session" then
+      session, age = record, age - 1
+    elseif record.type == "trial" then
+      local key = identity(record, position)
+      local search = by_identity[key]
+      if not search then
+        search = { number = #list + 1, trials = {} }
+        for _, name in ipairs(IDENTITY) do
+          search[name] = record[name] or DEFAULTS[name]
+        end
+        by_identity[key], list[#list + 1] = search, search
+      end
+      search.session, search.age, search.trials[#search.trials + 1] = session, age, record
+    end
+  end
+  return list
+end
+
+--- The names of all parameters, sorted. A configuration may lack some.
+---@param search Search
+---@return string[]
+function searches.parameters(search)
+  local names = {}
+  for _, trial in ipairs(search.trials) do
+    for name in pairs(trial.config) do
+      names[name] = true
+    end
+  end
+  return tables.keys(names)
+end
+
+--- Each configuration once, in the order in which they were first tried. As in a tune, one that
+--- has ever failed has no figure.
+---@param search Search
+---@return Tried[]
+function searches.tried(search)
+  local list, by_key, names, words = {}, {}, searches.parameters(search), {}
+  for _, trial in ipairs(search.trials) do
+    for index, name in ipairs(names) do
+      local value = trial.config[name]
+      words[index] = value == nil and "" or tostring(value)
+    end
+    local key = table.concat(words, "\0")
+    local tried = by_key[key] or { config = trial.config, values = {}, seconds = 0 }
+    list[#list + 1], by_key[key] = not by_key[key] and tried or nil, tried
+    tried.seconds = tried.seconds + (tonumber(trial.seconds) or 0)
+    tried.values[#tried.values + 1] = trial.status == "ok" and trial.value or nil
+    tried.failure = tried.failure or trial.status ~= "ok" and trial or nil
+  end
+  for _, tried in ipairs(list) do
+    tried.value = not tried.failure and statistics.median(tried.values) or nil
+  end
+  return list
+end
+
+--- Such as "gemm c double node".
+---@param search Search|Row
+---@return string
+function searches.name(search)
+  return table.concat({ search.benchmark, search.backend, search.metric, search.mode }, " ")
+end
+
+--- Likeliest to be wanted first: measured, of the first row of results.json, recent, large.
+---@param journal Journal
+---@param list Search[]
+---@return Search[]
+function searches.headline_first(journal, list)
+  local rows = summary.document(journal).results
+  local names, benchmarks = tables.map(rows, searches.name), tables.field(rows, "benchmark")
+  local least_weighty_first = {
+    function(search)
+      return #search.trials
+    end,
+    function(search)
+      return -search.age
+    end,
+    function(search)
+      return -(tables.index(names, searches.name(search)) or math.huge)
+    end,
+    function(search)
+      return -(tables.index(benchmarks, search.benchmark) or math.huge)
+    end,
+    function(search)
+      return search.basis == "measured" and 1 or 0
+    end,
+  }
+  for _, merit in ipairs(least_weighty_first) do
+    list = tables.ranked(list, merit)
+  end
+  return list
+end
+
+--- Those that the user means by a number, or by words of their name or basis.
+---@param list Search[]
+---@param wish string
+---@return Search[]
+function searches.matching(list, wish)
+  return tables.filter(list, function(search)
+    local words = (" %d %s %s "):format(search.number, searches.name(search), search.basis):lower()
+    for word in wish:lower():gmatch("[^%s,]+") do
+      if not words:find(" " .. word .. " ", 1, true) then
+        return false
+      end
+    end
+    return true
+  end)
+end
+
+return searches
