@@ -1,0 +1,47 @@
+#include "opencl/device.h"
+
+#include <stdio.h>
+
+cl_mem device_buffer(struct device *device, size_t bytes) {
+  if (device_failed(device))
+    return NULL;
+  cl_int code;
+  cl_mem buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes + !bytes, NULL, &code);
+  char doing[64];
+  snprintf(doing, sizeof doing, "allocating %zu bytes on the device", bytes);
+  if (device_check(device, code, doing) || device_keep(device, &device->buffers, buffer))
+    return NULL;
+  return buffer;
+}
+
+int device_end_transfer(struct device *device, cl_event event) {
+  cl_ulong start = 0, end = 0;
+  cl_int code = clWaitForEvents(1, &event);
+  if (code == CL_SUCCESS)
+    code = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_START, sizeof start, &start, NULL);
+  if (code == CL_SUCCESS)
+    code = clGetEventProfilingInfo(event, CL_PROFILING_COMMAND_END, sizeof end, &end, NULL);
+  clReleaseEvent(event);
+  device->transfer_seconds += end > start ? (double)(end - start) * 1e-9 : 0;
+  return device_check(device, code, "waiting for a transfer");
+}
+
+int device_write(struct device *device, int queue, struct device_range to, const void *from) {
+  if (device_failed(device) || to.bytes == 0)
+    return device_failed(device) ? -1 : 0;
+  cl_event event;
+  const cl_int code = clEnqueueWriteBuffer(device->queues[queue], to.buffer, CL_TRUE, to.offset,
+                                           to.bytes, from, 0, NULL, &event);
+  return device_check(device, code, "writing to the device") ? -1
+                                                             : device_end_transfer(device, event);
+}
+
+int device_read(struct device *device, int queue, struct device_range from, void *to) {
+  if (device_failed(device) || from.bytes == 0)
+    return device_failed(device) ? -1 : 0;
+  cl_event event;
+  const cl_int code = clEnqueueReadBuffer(device->queues[queue], from.buffer, CL_TRUE, from.offset,
+                                          from.bytes, to, 0, NULL, &event);
+  return device_check(device, code, "reading from the device") ? -1
+                                                               : device_end_transfer(device, event);
+}
