@@ -8,7 +8,10 @@ local files = require("support.files")
 local layouts = require("search.machine.layouts")
 local quantities = require("search.cli.quantities")
 local read_pins = require("search.cli.pins")
+local read_starts = require("search.engine.starts")
+local strategies = require("search.strategies.all")
 local tables = require("support.tables")
+local text = require("support.text")
 local toolchain = require("generator.toolchain")
 
 local context = {}
@@ -22,7 +25,9 @@ local context = {}
 ---@field seed integer
 ---@field evaluations? integer
 ---@field hpl? string the user's HPL program, as typed
----@field from? string
+---@field strategy string
+---@field starts table<string, Config> the winners of the tune that --from names, by group
+---@field from? string the HPL.dat that --from names
 ---@field baselines Config[] the tests of that HPL.dat
 
 ---@class Tools
@@ -60,7 +65,7 @@ end
 function context.configure_measuring(command)
   context.configure(command)
   command:option("--blas", "One more BLAS library to try."):argname("PATH"):count("*")
-  command:option("--seed", "Seed of the random inputs (default 1)."):argname("N")
+  command:option("--seed", "Seed of the search and of the random inputs (default 1)."):argname("N")
 end
 
 ---@param items {name: string}[]
@@ -102,7 +107,7 @@ local function add_hpl(found, args)
     failure.usage("hpl takes one value for n, not %s", table.concat(n, ","))
   end
   request.hpl_n = n and quantities.count("n", n[1], 1)
-  if args.from then
+  if args.from and not next(request.starts) then
     local configs, warnings = baseline.read(args.from, found.machine, args.hpl ~= nil)
     request.from, request.baselines = args.from, configs
     found.warnings = tables.join(found.warnings, warnings)
@@ -132,7 +137,12 @@ function context.read(args, benchmarks)
     evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),
     hpl = args.hpl,
     baselines = {},
+    strategy = (args.strategy or "auto"):lower(),
+    starts = args.from and files.kind(args.from) == "directory" and read_starts(args.from) or {},
   }
+  if not tables.index(strategies.names, request.strategy) then
+    failure.usage("%s", text.unknown("strategy", args.strategy, strategies.names))
+  end
   local found = { machine = machine, request = request, warnings = machine.warnings }
   found.tools = find_tools(args, machine)
   if tables.index(tables.field(benchmarks, "backend"), "opencl") then
@@ -149,7 +159,7 @@ function context.read(args, benchmarks)
     add_hpl(found, args)
   else
     for _, option in ipairs({ "from", "confirm", "hpl" }) do
-      if args[option] then
+      if args[option] and not (option == "from" and next(request.starts)) then
         failure.usage("--%s is for hpl on the C back end, which this command does not have", option)
       end
     end

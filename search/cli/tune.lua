@@ -10,6 +10,7 @@ local hpl_outputs = require("search.hpl.outputs")
 local json = require("support.json")
 local optimize = require("search.engine.optimize")
 local report = require("results.report")
+local strategies = require("search.strategies.all")
 local summary = require("results.summary")
 local tables = require("support.tables")
 
@@ -21,7 +22,7 @@ local WRITING_SECONDS = 0.2
 
 -- What no benchmark may take from later ones: this share of their time, and what HPL needs to be
 -- built and solved once.
-local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.9, 3
+local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.75, 3
 
 ---@param args table
 ---@param benchmarks Benchmark[]
@@ -107,8 +108,13 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
     command:option("--out", "Folder for the results (default tuned/HOST)."):argname("DIR")
     context.configure_measuring(command)
     command:option("--evaluations", "At most this many new trials in each search."):argname("N")
+    command
+      :option("--strategy", "How to search: " .. table.concat(strategies.names, ", ") .. ".")
+      :argname("NAME")
     command:option("--hpl", "Tune this xhpl or hpcc, not the built-in solver."):argname("PATH")
-    command:option("--from", "Measure this HPL.dat's settings as the baseline."):argname("PATH")
+    command
+      :option("--from", "Start from another tune's folder, or measure an HPL.dat as the baseline.")
+      :argname("PATH")
     command:flag("--confirm", "After the search, run the emitted HPL.dat at full size.")
   end,
   run = function(args)

@@ -1,6 +1,8 @@
 -- Tries the guesses, then what the strategy proposes, for as long as time allows.
 local Space = require("search.engine.space")
 local host = require("host")
+local noise = require("search.engine.noise")
+local outlook = require("search.engine.outlook")
 local statistics = require("support.statistics")
 local strategies = require("search.strategies.all")
 local tables = require("support.tables")
@@ -11,109 +13,174 @@ local trial = require("search.engine.trial")
 ---@field last_chance number until one variant has passed, the search may go on to here
 ---@field race_by? number where the race must end sooner than that
 ---@field trials? integer new ones
+---@field stretch? number seconds by which `finish` may move: earlier for a search that has settled
+---@field latest? number and up to here for one that is still gaining
+
+---@class Search
+---@field session Session
+---@field problem Problem
+---@field limits Limits
+---@field trials Trial[] in order
+---@field passed Trial[] in order
+---@field merits number[] of the trials; 0 for a failure
+---@field best? Trial
+---@field references Trial[] runs of one variant, spread over the search
+---@field allowed integer new trials
+---@field exhausted? boolean every configuration has been tried
+---@field finish number as the outlook has moved it
+local Search = {}
+Search.__index = Search
 
 --- Few enough that the strategy still learns between one batch of builds and the next.
 local MAX_BATCH = 4
+local RECENT = 15 -- trials that say how long the next will take
+
+--- Repeats and references are left out where fewer trials than this would still fit.
+local SPARE_TRIALS = 8
 
 ---@param result Trial
+function Search:add(result)
+  table.insert(self.trials, result)
+  table.insert(self.merits, noise.merit(result))
+  if result.status == "ok" then
+    table.insert(self.passed, result)
+    self.best = self.best and noise.merit(self.best) >= noise.merit(result) and self.best or result
+  end
+end
+
+---@return number? seconds nil until a trial has passed
+function Search:usual_seconds()
+  local passed = self.passed
+  local recent = table.move(passed, math.max(#passed - RECENT, 1), #passed, 1, {})
+  return recent[1] and statistics.median(tables.field(recent, "seconds"))
+end
+
+--- How many more trials are likely to fit.
 ---@return number
-local function score(result)
-  return result.status == "ok" and trial.merit(result.score or result.value, result.better) or 0
+function Search:room()
+  return (self.finish - host.now()) / math.max(self:usual_seconds() or 1, 1e-6)
 end
 
----@param session Session
----@param problem Problem
----@return Trial[]
-local function earlier_trials(session, problem)
-  local records =
-    session.journal:select({ type = "trial", phase = "search", setup = problem.setup })
-  return tables.filter(records, function(record)
-    return problem.space:contains(record.config)
-  end)
+---@return number? deadline nil when no other trial should start
+function Search:next_deadline()
+  local usual, last_chance = self:usual_seconds(), self.limits.last_chance
+  if self.allowed == 0 or host.interrupted() then
+    return nil
+  elseif not usual then
+    return host.now() < last_chance and last_chance or nil
+  end
+  return host.now() + usual < self.finish and math.min(self.finish + usual, last_chance) or nil
 end
 
----@param session Session
----@param problem Problem
----@param trials Trial[]
+---@param phase Phase
+---@param config Config
+---@return Trial? result nil where the time is too short for a run that finds nothing new
+function Search:again(phase, config)
+  local deadline = self:room() > SPARE_TRIALS and self:next_deadline()
+  local result = deadline and trial.run(self.session, self.problem, phase, config, deadline)
+  return result and result.status ~= "cut" and result or nil
+end
+
+---@param config Config
+---@param deadline number
+function Search:try(config, deadline)
+  local result = trial.run(self.session, self.problem, "search", config, deadline)
+  if result.status == "cut" then
+    return
+  end
+  self:add(noise.confirmed(result, self.best, function()
+    return self:again("repeat", config)
+  end))
+  self.references = self.references[1] and self.references or { self.passed[#self.passed] }
+  if self.references[1] and noise.reference_is_due(#self.trials) then
+    local again = self:again("reference", self.references[1].config)
+    self.references[#self.references + 1] = again and again.status == "ok" and again or nil
+  end
+  self.allowed = self.allowed - 1
+  self.finish = outlook.finish(self.merits, self.limits)
+end
+
 ---@return fun(count: integer): Config[]
-local function proposer(session, problem, trials)
-  local strategy = strategies.new(session.request.strategy or "auto", problem.space, {
-    seed = session.request.seed,
-    evaluations = session.request.evaluations and #trials + session.request.evaluations,
+function Search:proposer()
+  local request, problem, trials = self.session.request, self.problem, self.trials
+  local strategy = strategies.new(request.strategy or "auto", problem.space, {
+    seed = request.seed,
+    -- Not from the clock, or the same seed would not give the same sequence.
+    evaluations = self.allowed < math.maxinteger and #trials + self.allowed or nil,
     guessed = #problem.guesses > 0,
   })
   local seen, observed = {}, 0
-  for _, result in ipairs(trials) do
-    seen[Space.key(result.config)] = true
-    strategy.claim(result.config)
-  end
-  local guesses = tables.map(problem.guesses, function(guess)
-    local config = problem.space:nearest(guess)
-    if config and not seen[Space.key(config)] then
-      seen[Space.key(config)] = true
+  ---@param config? Config
+  ---@return Config?
+  local function claim(config)
+    local key = config and Space.key(config)
+    if config and not seen[key] then
+      seen[key] = true
       strategy.claim(config)
       return config
     end
+  end
+  tables.map(tables.field(trials, "config"), claim)
+  local guesses = tables.map(problem.guesses, function(guess)
+    return claim(problem.space:nearest(guess))
   end)
   return function(count)
     for index = observed + 1, #trials do
-      local merit = score(trials[index])
-      strategy.observe(trials[index].config, merit > 0 and merit or nil)
+      strategy.observe(trials[index].config, self.merits[index] > 0 and self.merits[index] or nil)
     end
     observed = #trials
     local batch = {}
-    for index = 1, math.min(count, problem.prepare and session.cache.jobs or 1, MAX_BATCH) do
-      batch[index] = table.remove(guesses, 1) or strategy.propose()
+    for _ = 1, math.min(count, problem.prepare and self.session.cache.jobs or 1, MAX_BATCH) do
+      batch[#batch + 1] = table.remove(guesses, 1) or strategy.propose()
     end
     return batch
   end
 end
 
 --- Trials of the same set-up that the journal holds count as done.
+function Search:resume()
+  for _, result in ipairs(noise.recorded(self.session.journal, self.problem.setup)) do
+    if self.problem.space:contains(result.config) then
+      self:add(result)
+    end
+  end
+  self.session.progress:resume(self.best, #self.trials)
+end
+
 ---@param session Session
 ---@param problem Problem
 ---@param limits Limits
 ---@return Trial[] passed best first
 ---@return Trial[] all in order
+---@return Search search
 return function(session, problem, limits)
-  local trials = earlier_trials(session, problem)
-  local propose = proposer(session, problem, trials)
-  local allowed =
-    math.min(session.request.evaluations or math.maxinteger, limits.trials or math.maxinteger)
-  local passed = tables.filter(trials, function(result)
-    return result.status == "ok"
-  end)
-  session.progress:resume(tables.ranked(passed, score)[1], #trials)
-
-  ---@return number? deadline nil when no other trial should start
-  local function next_deadline()
-    local usual = #passed > 0 and statistics.median(tables.field(passed, "seconds"))
-    if allowed == 0 or host.interrupted() then
-      return nil
-    elseif not usual then
-      return host.now() < limits.last_chance and limits.last_chance or nil
-    end
-    local deadline = math.min(limits.finish + usual, limits.last_chance)
-    return host.now() + usual < limits.finish and deadline or nil
-  end
-
-  while next_deadline() do
+  local most = math.maxinteger
+  local search = setmetatable({
+    session = session,
+    problem = problem,
+    limits = limits,
+    trials = {},
+    passed = {},
+    merits = {},
+    references = {},
+    allowed = math.min(session.request.evaluations or most, limits.trials or most),
+    finish = limits.finish,
+  }, Search)
+  search:resume()
+  local propose = search:proposer()
+  while search:next_deadline() and not search.exhausted do
     -- In the last second, only one variant is likely to be timed.
-    local batch = propose(host.now() + 1 < limits.finish and allowed or 1)
-    if #batch == 0 then
-      break
-    elseif problem.prepare then
-      problem.prepare(batch, next_deadline() or 0)
+    local batch = propose(host.now() + 1 < search.finish and search.allowed or 1)
+    search.exhausted = #batch == 0
+    if problem.prepare then
+      problem.prepare(batch, search:next_deadline() or 0)
     end
     for _, config in ipairs(batch) do
-      local deadline = next_deadline()
-      local result = deadline and trial.run(session, problem, "search", config, deadline)
-      if result and result.status ~= "cut" then
-        table.insert(trials, result)
-        passed[#passed + 1] = result.status == "ok" and result or nil
-        allowed = allowed - 1
+      local deadline = search:next_deadline()
+      if deadline then
+        search:try(config, deadline)
       end
     end
   end
-  return tables.ranked(passed, score), trials
+  return tables.ranked(search.passed, noise.merit), search.trials, search
 end

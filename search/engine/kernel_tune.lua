@@ -60,9 +60,15 @@ local function tune_goal(session, benchmark, goal, pins, limits)
   pins = affordable_pins(session, benchmark, target, pins, limits.finish)
   local earlier = found_earlier(session, benchmark, goal)
   local problem = kernel_problem.new(session, benchmark, target, pins, earlier)
-  local found = optimize.run(session, problem, tables.merge(limits, { trials = goal.trials }))
-  local group, winner = subjects.group(problem), found.standings[1]
+  local group, goals = subjects.group(problem), kernel_goals.chosen(benchmark, session, pins)
+  problem.guesses = tables.join({ session.request.starts[group] }, problem.guesses)
+  local others_wait = session.more_to_come
+    or tables.describe(goal) ~= tables.describe(goals[#goals])
+  local found =
+    optimize.run(session, problem, tables.merge(limits, { trials = goal.trials }), others_wait)
+  local winner = found.standings[1]
   if winner then
+    session:remark_on(problem, found)
     session.found[group] = found
   end
   if winner and session:supersedes(group, winner.provisional) then
@@ -70,7 +76,7 @@ local function tune_goal(session, benchmark, goal, pins, limits)
     local list = kernel_results.rows(benchmark, target, winner)
     list[1] = tables.merge(
       list[1],
-      { finalists = rows.finalists(found.standings) },
+      { finalists = rows.finalists(found.standings), drift = found.drift },
       benchmark.details and benchmark.details(found, target) or {},
       kernel_results.write_kernel(session, benchmark, target, found, position == 1)
     )

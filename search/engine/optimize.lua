@@ -2,6 +2,7 @@
 local Space = require("search.engine.space")
 local explore = require("search.engine.explore")
 local host = require("host")
+local noise = require("search.engine.noise")
 local race = require("search.engine.race")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
@@ -13,12 +14,17 @@ local optimize = {}
 ---@field standings Standing[] the winner first; empty when nothing passed
 ---@field passed Trial[] of the search, best first, without any that failed later
 ---@field trials Trial[] of the search, in order
+---@field exhausted? boolean every configuration has been tried
+---@field drift? Drift
 
-local MAX_FINALISTS, MAX_ROUNDS = 5, 15
+local MAX_FINALISTS, MAX_ROUNDS = 8, 15
 local WITHIN_NOISE = 0.7 -- of the best trial
 
 -- Shares of a problem's time. Overtime is at the cost of later problems.
-local RACE_SHARE, OVERTIME_SHARE = 0.35, 0.6
+local RACE_SHARE, OVERTIME_SHARE, STRETCH_SHARE = 0.35, 0.6, 0.4
+
+--- A finalist beyond the fifth needs time for this many rounds of all, or it only thins the race.
+local FEW_FINALISTS, AMPLE_ROUNDS = 5, 9
 
 --- Leaves out the configurations that have ever failed.
 ---@param session Session
@@ -57,7 +63,11 @@ end
 ---@param seconds number
 ---@return Trial[]
 local function finalists(problem, sound, seconds)
-  local affordable = math.min(seconds / (race.MIN_ROUNDS * sound[1].seconds), MAX_FINALISTS)
+  local runs = seconds / sound[1].seconds
+  local affordable = math.max(
+    math.min(runs / race.MIN_ROUNDS, FEW_FINALISTS),
+    math.min(runs / AMPLE_ROUNDS, MAX_FINALISTS)
+  )
   local near = tables.filter(sound, function(result)
     return trial.merit(result.value / sound[1].value, problem.better) > WITHIN_NOISE
   end)
@@ -73,14 +83,20 @@ end
 ---@param session Session
 ---@param problem Problem
 ---@param limits Limits for both steps together
+---@param others_wait? boolean so it may give time to later searches, or take some from them
 ---@return Found
-function optimize.run(session, problem, limits)
+function optimize.run(session, problem, limits, others_wait)
   local finish, seconds = limits.finish, math.max(limits.finish - host.now(), 0)
   local label = subjects.label(problem)
   session.progress:stage(label .. ": search")
-  local passed, all =
-    explore(session, problem, tables.merge(limits, { finish = finish - RACE_SHARE * seconds }))
   local last_chance = math.min(limits.race_by or math.huge, limits.last_chance)
+  local searching = tables.merge(limits, {
+    finish = finish - RACE_SHARE * seconds,
+    stretch = others_wait and STRETCH_SHARE * seconds or nil,
+    latest = last_chance - RACE_SHARE * seconds,
+  })
+  local passed, all, search = explore(session, problem, searching)
+  finish = finish + (search.finish - searching.finish)
   local rules = {
     finish = math.min(finish, last_chance),
     overtime = math.min(finish + OVERTIME_SHARE * seconds, last_chance),
@@ -100,7 +116,13 @@ function optimize.run(session, problem, limits)
   end
   local holder = guessed(problem, standings, 1)
   standings = holder and race.defended(standings, holder) or standings
-  return { standings = standings, passed = sound, trials = all }
+  return {
+    standings = standings,
+    passed = sound,
+    trials = all,
+    exhausted = search.exhausted,
+    drift = noise.drift(search.references),
+  }
 end
 
 --- Divides the time up to `finish` by weight. What one part leaves unused goes to the later ones.

@@ -30,6 +30,9 @@ local ASSUMED_NOISE = 0.02
 
 local STANDARD_ERRORS = 2
 
+--- Spreads only widen, so from this round on a loser is also found by its paired differences.
+local TESTED_ROUNDS = 6
+
 ---@param config Config
 ---@param runs Trial[] not empty
 ---@return Standing
@@ -107,7 +110,11 @@ end
 local function drop_losers(entrants)
   local leader = race.standings(entrants)[1]
   for _, entrant in ipairs(entrants) do
-    entrant.out = entrant.out or not race.tied(leader, race.standing(entrant.config, entrant.runs))
+    if not entrant.out then
+      local standing = race.standing(entrant.config, entrant.runs)
+      local is_beaten = #entrant.runs >= TESTED_ROUNDS and beats(leader, standing)
+      entrant.out = is_beaten or not race.tied(leader, standing)
+    end
   end
 end
 

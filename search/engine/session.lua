@@ -4,7 +4,9 @@ local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
+local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
+local text = require("support.text")
 local version = require("support.version")
 
 ---@class Session: Context
@@ -15,11 +17,14 @@ local version = require("support.version")
 ---@field progress Progress
 ---@field last_chance number nothing runs later than this
 ---@field more_to_come? boolean a later benchmark is waiting for its time
+---@field is_drifting? boolean the user has been told
 ---@field fingerprint string of the CPU, compilers, templates and timing code
 ---@field found table<string, Found> by the group of its results, such as "gemm double node"
 ---@field peaks table<string, number> the highest FMA rates seen, by "type mode"
 local Session = {}
 Session.__index = Session
+
+local NOTABLE_DRIFT = 0.1
 
 ---@param path string
 ---@return string
@@ -70,6 +75,7 @@ function Session.new(fields, work)
     version = version,
     started = os.date("!%Y-%m-%dT%H:%M:%SZ"),
     seed = session.request.seed,
+    strategy = session.request.strategy,
     budget = session.request.budget,
     compilers = tables.field(session.tools.compilers, "version"),
     machine = session.machine,
@@ -137,6 +143,27 @@ end
 function Session:note(format, ...)
   self.journal:append({ type = "note", text = format:format(...) })
   self.progress:note(format:format(...))
+end
+
+--- Tells what the user should know of how a search went. Drift is told once; rows have the rest.
+---@param problem Problem
+---@param found Found
+function Session:remark_on(problem, found)
+  local label, drift = subjects.label(problem), found.drift
+  if found.exhausted and #found.trials > 1 then
+    self:note("%s: the search ended early, with all %d configurations tried", label, #found.trials)
+  end
+  if drift and drift.change > NOTABLE_DRIFT and not self.is_drifting then
+    self.is_drifting = true
+    self:note(
+      "this machine is busy or its pace drifts: during the search of %s, one fixed variant gave %s "
+        .. "to %s %s; figures may be worse than its best, and close variants misranked",
+      label,
+      text.figure(drift.spread[1]),
+      text.figure(drift.spread[2]),
+      problem.unit or "GFLOP/s"
+    )
+  end
 end
 
 --- Raises the failure of a stage that has no winner.

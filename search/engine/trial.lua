@@ -5,6 +5,7 @@ local tables = require("support.tables")
 local trial = {}
 
 ---@alias Status "ok"|"compile"|"crash"|"timeout"|"wrong"|"memory"|"cut"
+---@alias Phase "search"|"repeat"|"reference"|"race"
 
 --- "cut" is no verdict on the variant: the time ran out, or the user interrupted.
 ---@class Measurement
@@ -71,7 +72,7 @@ end
 --- caused is not held against the variant.
 ---@param session Session
 ---@param problem Subject|{setup: string, basis: string?}
----@param phase "search"|"race"
+---@param phase Phase
 ---@param result Trial
 ---@return Trial
 function trial.record(session, problem, phase, result)
@@ -103,7 +104,7 @@ end
 
 ---@param session Session
 ---@param problem Problem
----@param phase "search"|"race"
+---@param phase Phase
 ---@param config Config
 ---@param deadline number
 ---@return Trial

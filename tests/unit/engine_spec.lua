@@ -88,9 +88,9 @@ describe("the search", function()
     local problem = problem_of(grid(3, 3), hill)
     session.request.evaluations = 5
     explore(session, problem, within(99))
-    assert.equal(5, #order)
+    assert.equal(5, #session.journal:select({ type = "trial", phase = "search" }))
     assert.equal(9, #explore(session, problem, within(99)))
-    assert.equal(9, #order)
+    assert.equal(9, #session.journal:select({ type = "trial", phase = "search" }))
     assert.equal(5, #explore(session, tables.merge(problem, { setup = "other" }), within(99)))
   end)
 
@@ -103,6 +103,65 @@ describe("the search", function()
     end)
     explore(session, problem, within(9))
     assert.same({ { 1 }, {} }, { order, session.journal:select({ type = "trial" }) })
+  end)
+end)
+
+describe("the search under noise", function()
+  local function in_order(space, answer)
+    session.request.strategy = "exhaustive"
+    return problem_of(space, answer)
+  end
+
+  it("repeats a trial only while it leads, and remembers that when it resumes", function()
+    local figures = { { 10 }, { 5 }, { 30, 8, 9 }, { 11, 4 }, { 12, 12, 12 } }
+    local problem = in_order(grid(5, 1), function(c, run)
+      return figures[c.x][run]
+    end)
+    for _ = 1, 2 do
+      local passed = explore(session, problem, within(99))
+      assert.same({ 1, 2, 3, 3, 3, 4, 4, 5, 5, 5 }, order)
+      assert.same({ 5, 1, 3, 4, 2 }, tables.field(tables.field(passed, "config"), "x"))
+    end
+  end)
+
+  it("ranks a time by the least", function()
+    local problem = in_order(grid(6, 1), function(c)
+      return 1 + (c.x - 4) ^ 2
+    end)
+    local found = optimize.run(session, tables.merge(problem, { better = "lower" }), within(99))
+    assert.same({ 4, 1 }, { found.standings[1].config.x, found.standings[1].value })
+    assert.is_true(found.exhausted)
+  end)
+
+  it("sees by its reference that the machine has slowed", function()
+    for pace, change in pairs({ [1] = 0, [0.75] = 0.25 }) do
+      local start = clock
+      local problem = in_order(grid(40, 1), function(c)
+        return (100 - c.x) * (clock > start + 20 and pace or 1)
+      end)
+      local found =
+        optimize.run(session, tables.merge(problem, { setup = "s" .. pace }), within(200))
+      assert.near(change, found.drift.change, 1e-9)
+    end
+  end)
+
+  it("leaves time to others once it has settled, and takes some while it gains", function()
+    local function ends_at(name, answer, others_wait)
+      local start, limits = clock, { finish = clock + 200, last_chance = clock + 400 }
+      local problem = tables.merge(in_order(grid(900, 1), answer), { setup = name })
+      optimize.run(session, problem, limits, others_wait)
+      return clock - start
+    end
+    local function flat(c)
+      return 1000 - c.x
+    end
+    local function rising(c)
+      return c.x
+    end
+    assert.is_true(ends_at("settled", flat, true) <= 120)
+    assert.is_true(ends_at("gaining", rising, true) > 210)
+    local alone = ends_at("alone", flat)
+    assert.is_true(alone > 130 and alone <= 200)
   end)
 end)
 

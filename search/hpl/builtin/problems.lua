@@ -28,7 +28,8 @@ local function guesses(tune, n)
   local blocks = tune.space.nearest_first(tiling, math.min(40 * n ^ (1 / 6), 384))
   local first = hpl_space.guesses(machine, { nb = blocks[1] })
   local second = tables.merge(first[1], { nb = blocks[2] })
-  return tables.join(first, { second }, tune.session.request.baselines)
+  local request = tune.session.request
+  return tables.join({ request.starts.hpl }, first, { second }, request.baselines)
 end
 
 ---@param tune BuiltinTune

@@ -133,8 +133,9 @@ return function(tune, finish)
   local ranking = sampled and problems.samples(tune, pinned, model.RANKING_SIZES, SAMPLE_SECONDS)
     or problems.solves(tune, largest)
   local baseline = best_baseline(tune, ranking, host.now() + (ranked_by - host.now()) / 4)
-  local standings =
-    optimize.run(session, ranking, { finish = ranked_by, last_chance = ranked_by }).standings
+  local found = optimize.run(session, ranking, { finish = ranked_by, last_chance = ranked_by })
+  local standings = found.standings
+  session:remark_on(ranking, found)
 
   local finalists = tables.field(tables.join(standings, first.runs), "config")
   local winner, against = verify(tune, finalists, baseline, n, {

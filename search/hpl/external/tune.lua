@@ -96,7 +96,7 @@ local function starts(tune)
   end)
   local others = tables.join(
     tables.first(blocks, 1),
-    hpl_space.guesses(tune.session.machine, {}),
+    tables.join({ tune.session.request.starts.hpl }, hpl_space.guesses(tune.session.machine, {})),
     tables.first(libraries, 1),
     blocks
   )
