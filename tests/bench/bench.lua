@@ -56,21 +56,30 @@ function bench.cpus(mode)
   return mode == "single" and { cpus[#cpus] } or cpus
 end
 
---- Runs an HPL binary on these options of HPL.dat and `layout`. Returns the rows, which have all
---- passed, and the outcome.
-function bench.hpl(launch, options, arguments)
+--- The command that runs an HPL binary on these options of HPL.dat and `layout`.
+function bench.hpl_command(launch, options, arguments)
   local folder = cli.scratch()
   local ranks = layouts.find(bench.machine, options.layout).ranks
   local how = tables.merge({ launcher = { "mpirun" }, ranks = ranks, env = {} }, launch)
   files.write(folder .. "/HPL.dat", hpl_files.dat(options, "make bench"))
   files.write(folder .. "/run-hpl.sh", hpl_files.script(how))
-  local outcome = bench.exec(tables.join({ "sh", folder .. "/run-hpl.sh" }, arguments or {}))
-  local rows = hpl_log.parse(outcome.stdout).results
+  return { argv = tables.join({ "sh", folder .. "/run-hpl.sh" }, arguments or {}) }
+end
+
+--- The rows of that command's output, which must all have passed.
+function bench.hpl_rows(output, options)
+  local rows = hpl_log.parse(output).results
   for _, row in ipairs(rows) do
-    assert(row.passed and row.n == options.n, outcome.stdout)
+    assert(row.passed and row.n == (tonumber(options.n) or options.n[1]), output:sub(-2000))
     row.layout = options.layout
   end
-  return rows, outcome
+  return rows
+end
+
+--- Returns the rows and the outcome.
+function bench.hpl(launch, options, arguments)
+  local outcome = bench.exec(bench.hpl_command(launch, options, arguments).argv)
+  return bench.hpl_rows(outcome.stdout, options), outcome
 end
 
 --- The tuned solver, as bench.hpl takes it, and its settings.

@@ -1,45 +1,41 @@
--- The NB and grid of a five-minute tune against a sweep of them, by complete solves.
+-- The NB and grid of a five-minute tune against a sweep of them, by complete solves in turns.
 local bench = require("tests.bench.bench")
 local hpl_space = require("search.hpl.space")
 local layouts = require("search.machine.layouts")
-local statistics = require("support.statistics")
 local tables = require("support.tables")
+local turns = require("tests.bench.turns")
 
-local N, LEADERS, ROUNDS = 12000, 2, 3
+local N, LEADERS = 12000, 3
 local BLOCK_SIZES = tables.range(96, 384, 32)
 
 local solver, chosen = bench.solver()
 
-local function solve(settings)
-  local shape =
-    { n = N, nb = settings.nb, p = settings.p, q = settings.q, layout = settings.layout }
-  return bench.hpl(solver, tables.merge(chosen, shape))[1]
+--- Each one's row, with its rate as a share of the choice's in the same turns.
+local function beside_the_choice(candidates)
+  local results = turns.run(tables.map(tables.join({ chosen }, candidates), function(settings)
+    local shape = { nb = settings.nb, p = settings.p, q = settings.q, layout = settings.layout }
+    return turns.hpl(solver, tables.merge(chosen, shape, { n = N }))
+  end))
+  return bench.fastest_first(tables.map(tables.range(2, #results), function(index)
+    return tables.merge(
+      results[index][1],
+      { gflops = results[index][1].gflops / results[1][1].gflops }
+    )
+  end))
 end
 
 local sweep = {}
-for _, nb in ipairs(BLOCK_SIZES) do
-  for _, layout in ipairs(layouts.distinct(bench.machine)) do
-    for _, grid in ipairs(hpl_space.grids(#layout.ranks)) do
-      table.insert(sweep, solve({ nb = nb, p = grid[1], q = grid[2], layout = layout.name }))
-    end
+for _, layout in ipairs(layouts.distinct(bench.machine)) do
+  for _, grid in ipairs(hpl_space.grids(#layout.ranks)) do
+    local candidates = tables.map(BLOCK_SIZES, function(nb)
+      return { nb = nb, p = grid[1], q = grid[2], layout = layout.name }
+    end)
+    sweep = bench.fastest_first(tables.join(sweep, beside_the_choice(candidates)))
   end
 end
 
--- The best of many single runs is a lucky one, so the leaders are timed again beside the choice.
-local entrants = tables.join({ chosen }, tables.first(bench.fastest_first(sweep), LEADERS))
-entrants = tables.distinct(entrants, bench.shape)
-local rates = tables.map(entrants, function()
-  return {}
-end)
-for _ = 1, ROUNDS do
-  for index, entrant in ipairs(entrants) do
-    table.insert(rates[index], solve(entrant).gflops)
-  end
-end
-local medians = tables.map(rates, statistics.median)
-for index, entrant in ipairs(entrants) do
-  local role = index == 1 and "chosen" or ("a leader of %d"):format(#sweep)
-  bench.note("%s: %s: %.1f GFLOP/s", role, bench.shape(entrant), medians[index])
-end
-local ratio = medians[1] / statistics.spread(medians)[2]
+-- The best of many single runs is a lucky one, so the leaders are timed again.
+local best = beside_the_choice(tables.first(sweep, LEADERS))[1]
+bench.note("chosen: %s; the best of %d: %s", bench.shape(chosen), #sweep, bench.shape(best))
+local ratio = 1 / best.gflops
 bench.target("NB and grid at N = 12000", ("%.3f x the best"):format(ratio), "0.98 x", ratio >= 0.98)

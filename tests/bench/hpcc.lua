@@ -53,6 +53,16 @@ local function section_flags(sections)
   return table.concat(flags)
 end
 
+--- hpcc's HPL alone, on a BLAS library, as bench.hpl takes it.
+function hpcc.hpl_on(library)
+  local env = tables.merge(library.env, { LD_PRELOAD = library.path })
+  return {
+    binary = assert(files.which("hpcc"), "hpcc is not installed"),
+    env = tables.merge(env, { HPCC_SECTIONS = section_flags({ "HPL" }) }),
+    preloads = { files.absolute(bench.build .. "/tests/hpcc_skip.so") },
+  }
+end
+
 local function refuse_failures(output, sections)
   for _, name in ipairs(sections) do
     local text = output:match(("Begin of %s section(.*)End of %s section"):format(name, name))
