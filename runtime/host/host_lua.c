@@ -85,6 +85,7 @@ int luaopen_host(lua_State *L) {
       {"host.hpl_dat", luaopen_hpl_dat},
       {"host.json", luaopen_host_json},
       {"host.machine", luaopen_host_machine},
+      {"host.surrogate", luaopen_host_surrogate},
       {NULL, NULL},
   };
   static const luaL_Reg functions[] = {
