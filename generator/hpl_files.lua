@@ -49,6 +49,14 @@ function hpl_files.dat(options, title, subtitle)
   return template.render("hpl/HPL.dat.in", values)
 end
 
+--- What hpccinf.txt has after the lines of HPL.dat.
+---@param block? integer one more NB for PTRANS
+---@return string
+function hpl_files.ptrans_lines(block)
+  local format = "-- PTRANS --\n0 extra sizes\n0\n%d extra block sizes\n%d\n"
+  return format:format(block and 1 or 0, block or 0)
+end
+
 --- How a binary is started.
 ---@class Launch
 ---@field launcher string[]

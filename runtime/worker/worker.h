@@ -18,7 +18,15 @@ struct shapes {
   struct shape items[WORKER_MAX_SHAPES];
 };
 
+/* Other processes that are timed at the same moment. `mean` waits for them all; NULL without any.
+ */
+struct peers {
+  double (*mean)(const void *context, double value);
+  const void *context;
+};
+
 struct job {
+  struct peers peers;
   bool is_float;
   uint64_t seed;
   int samples;           /* printed for each timed shape */

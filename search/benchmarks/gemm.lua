@@ -9,12 +9,21 @@ local UPDATE_DEPTH = 256
 local ROWS = { 2, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96 }
 local BLOCK_ROWS = { 48, 64, 80, 96, 120, 144, 160, 192, 240, 288, 336, 384, 480, 576, 768 }
 
+--- Of one process.
+---@param target Target
+---@return integer
+local function threads(target)
+  return target.ranks and 1 or #target.cpus
+end
+
 --- The largest n at which three matrices take this share of the job's memory.
 ---@param target Target
 ---@param share number
 ---@return integer
 local function largest_size(target, share)
-  local bytes = share * (target.machine.memory_bytes or (1 << 40))
+  local bytes = share
+    * (target.machine.memory_bytes or (1 << 40))
+    / (target.ranks and #target.ranks or 1)
   return math.floor(math.sqrt(bytes / (3 * isa.element_bytes[target.goal.type])))
 end
 
@@ -22,7 +31,7 @@ end
 ---@param target Target
 ---@return integer
 local function default_size(target)
-  local width = #target.cpus * isa.lanes(target.machine.isa, target.goal.type)
+  local width = threads(target) * isa.lanes(target.machine.isa, target.goal.type)
   return math.min(math.floor(850 * width ^ (1 / 3)) // 50 * 50, largest_size(target, 0.1))
 end
 
@@ -34,13 +43,14 @@ return {
   goals = {
     { type = "double", mode = "node", share = 13 },
     { type = "double", mode = "single", share = 3 },
+    { type = "double", mode = "star", share = 1.5, trials = 3, on_request = true },
     { type = "float", mode = "node", share = 2.5 },
     { type = "float", mode = "single", share = 1.5 },
   },
 
   parameters = function(target)
     local kernels = tables.join({ "generated" }, tables.field(target.tools.libraries, "name"))
-    local partitions = #target.cpus > 1 and { "shared", "grid" } or { "shared" }
+    local partitions = threads(target) > 1 and { "shared", "grid" } or { "shared" }
     local depths = { 128, 192, 256, 320, 384, 512, 768 }
     return {
       { "mc", BLOCK_ROWS, range = { 1, 8192 }, doc = "rows of a packed block of A" },
@@ -129,7 +139,7 @@ return {
     local mc, kc, nc = c.mc or 256, c.kc or 256, c.nc or 4080
     local square, update = { n, n, n }, { side, side, UPDATE_DEPTH }
     return {
-      program = "worker",
+      program = target.ranks and "gemm-c" or "worker",
       arguments = {
         benchmark = "gemm",
         type = c.type,
@@ -138,7 +148,7 @@ return {
         checked = common.shapes({
           { 2 * mc + 3, 37, 2 * kc + 1 },
           { 19, 2 * nc + 5, 9 },
-          { 2 * mc * #target.cpus + 7, 461, 23 },
+          { 2 * mc * threads(target) + 7, 461, 23 },
         }),
         sample_seconds = 0.02,
       },

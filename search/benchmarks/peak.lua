@@ -42,7 +42,8 @@ end
 ---@return Ceiling
 function peak.ceiling(fma)
   return function(session, asked, rate, deadline)
-    local goal = { type = asked.type, mode = asked.mode == "single" and "single" or "node" }
+    local is_one_core = asked.mode == "single" or asked.mode == "star" and not fma.backend
+    local goal = { type = asked.type, mode = is_one_core and "single" or "node" }
     if not rate then
       if known(session, fma, goal) == 0 then
         measure(session, fma, goal, deadline)

@@ -27,14 +27,13 @@ local LINEAR_ALGEBRA = { "fma", "gemm", "hpl" }
 --- Of the benchmarks that have a parameter, those that a pin without a benchmark's name reaches.
 ---@param takers string[]
 ---@param name string
----@param args table
+---@param request Request
 ---@return string[]
-local function meant(takers, name, args)
+local function meant(takers, name, request)
   local first = tables.filter(takers, function(benchmark)
     return tables.index(LINEAR_ALGEBRA, benchmark)
   end)
-  local means_all = tables.index(tables.map(args.benchmarks or {}, string.lower), "all")
-  takers = means_all and first[1] and name ~= "mode" and first or takers
+  takers = request.everything and first[1] and name ~= "mode" and first or takers
   -- These two mean other things to fma.
   local yields = #takers > 1 and takers[1] == "fma" and (name == "n" or name == "depth")
   return yields and table.move(takers, 2, #takers, 1, {}) or takers
@@ -80,7 +79,7 @@ return function(args, chosen, context)
     elseif not tables.index(active, takers[1]) and tables.index({ "n", "type", "mode" }, name) then
       failure.usage("--set %s: hpl is always in double, and sizes its GEMM itself", setting)
     end
-    for _, benchmark in ipairs(meant(takers, name, args)) do
+    for _, benchmark in ipairs(meant(takers, name, context.request)) do
       pins[benchmark][name] = words
     end
   end

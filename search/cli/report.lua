@@ -4,7 +4,7 @@ local Journal = require("results.journal")
 local export = require("results.export")
 local failure = require("support.failure")
 local files = require("support.files")
-local json = require("support.json")
+local outputs = require("results.outputs")
 local report = require("results.report")
 local searches = require("results.searches")
 local summary = require("results.summary")
@@ -90,12 +90,10 @@ end
 local function rebuild(journal, path, as_json)
   searches.of(journal)
   local document = summary.document(journal)
-  local encoded = json.encode(document, { indent = true }) .. "\n"
-  local markdown = report.markdown(document)
+  local texts = outputs.of(document)
   local folder = Folder.open(path, note)
-  folder:write("results.json", encoded)
-  folder:write("report.md", markdown)
-  io.stdout:write(as_json and encoded or report.terminal(document, folder.path))
+  outputs.write(folder, texts)
+  io.stdout:write(as_json and texts["results.json"] or report.terminal(document, folder.path))
 end
 
 ---@type CliCommand

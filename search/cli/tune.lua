@@ -7,8 +7,8 @@ local context = require("search.cli.context")
 local failure = require("support.failure")
 local host = require("host")
 local hpl_outputs = require("search.hpl.outputs")
-local json = require("support.json")
 local optimize = require("search.engine.optimize")
+local outputs = require("results.outputs")
 local report = require("results.report")
 local strategies = require("search.strategies.all")
 local summary = require("results.summary")
@@ -83,11 +83,10 @@ local function conclude(session, status, as_json)
   local folder = session.folder --[[@as Folder]]
   session.journal:append({ type = "end", status = status })
   local document = summary.document(session.journal)
-  local encoded = json.encode(document, { indent = true }) .. "\n"
-  folder:write("results.json", encoded)
-  folder:write("report.md", report.markdown(document))
+  local texts = outputs.of(document)
+  outputs.write(folder, texts)
   if as_json then
-    io.stdout:write(encoded)
+    io.stdout:write(texts["results.json"])
   elseif #document.results > 0 then
     io.stdout:write(report.terminal(document, folder.path))
   end

@@ -64,6 +64,9 @@ function kernel_goals.chosen(benchmark, context, pins)
       failure.usage(format, benchmark.name, word, context.device.name, table.concat(types, ", "))
     end
   end
+  goals = tables.filter(goals, function(goal)
+    return not goal.on_request or pins.mode or context.request.everything
+  end)
   return narrowed(narrowed(goals, "type", pins.type, type_word), "mode", pins.mode, mode_word)
 end
 

@@ -16,6 +16,7 @@ local kernel_problem = {}
 ---@field mode "single"|"node"|"star"|"mpi" one core; one process; all ranks apart; all together
 ---@field name? string tells it from another goal of that type and mode, such as "batched"
 ---@field share number of the benchmark's time
+---@field on_request? boolean only for `all`, or where --set mode= names it
 ---@field trials? integer more than this many would gain nothing
 
 --- What a benchmark's functions and constraints are told.
@@ -179,7 +180,8 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
     benchmark.ceiling(session, target.goal, nil, deadline)
   end
   local flops = workload.flops and workload.samples * workload.flops
-  local patience = workload.seconds or flops / (SLOWEST_FLOPS * #target.cpus)
+  local cores = target.goal.mode == "star" and 1 or #target.cpus
+  local patience = workload.seconds or flops / (SLOWEST_FLOPS * cores)
   local start = START_SECONDS[benchmark.backend or "c"]
   local key = kernel_problem.peak_key(benchmark.backend, target.goal)
   local quickest = flops and session.peaks[key] and flops / (session.peaks[key] * 1e9)

@@ -25,8 +25,6 @@ local SECTIONS = tables.join(
   { "MPIFFT", "StarFFT", "SingleFFT", "LatencyBandwidth", "HPL" }
 )
 
-local NO_MORE_PTRANS = "-- PTRANS --\n0 extra sizes\n0\n0 extra block sizes\n0\n"
-
 --- The least N that gives each of `ranks` ranks more than this many doubles.
 function hpcc.order(doubles, ranks)
   return math.ceil(math.sqrt(doubles * ranks)) + 1
@@ -85,7 +83,10 @@ function hpcc.run(options)
   env.LD_PRELOAD, env.HPCC_SECTIONS = nil, section_flags(options.sections)
 
   local folder = cli.scratch()
-  files.write(folder .. "/hpccinf.txt", hpl_files.dat(options, "make bench") .. NO_MORE_PTRANS)
+  files.write(
+    folder .. "/hpccinf.txt",
+    hpl_files.dat(options, "make bench") .. hpl_files.ptrans_lines()
+  )
   bench.exec(launch_line(cpus, preload), { cwd = folder, env = env })
   local output, summary = assert(files.read(folder .. "/hpccoutf.txt")), {}
   refuse_failures(output, options.sections)

@@ -1,0 +1,98 @@
+-- A tune as HPC Challenge would have it: hpcc's input file, and a summary under hpcc's key names.
+local hpl_files = require("generator.hpl_files")
+local tables = require("support.tables")
+
+local hpcc_files = {}
+
+local DGEMM_KEYS = { single = "SingleDGEMM_Gflops", star = "StarDGEMM_Gflops" }
+local SIZE_KEYS = {
+  SingleDGEMM_Gflops = { DGEMM_N = "n" },
+  SingleSTREAM_Triad = { STREAM_VectorSize = "n" },
+  SingleRandomAccess_GUPs = { RandomAccess_N = "n" },
+  MPIRandomAccess_GUPs = { MPIRandomAccess_N = "n" },
+  SingleFFT_Gflops = { FFT_N = "n" },
+  MPIFFT_Gflops = { MPIFFT_N = "n" },
+  PTRANS_GBs = { PTRANS_n = "n", PTRANS_nb = "nb", PTRANS_nprow = "p", PTRANS_npcol = "q" },
+  HPL_Tflops = { HPL_N = "n", HPL_NB = "nb", HPL_nprow = "p", HPL_npcol = "q" },
+}
+
+---@param row Row
+---@return string? key
+---@return number value in that key's unit
+local function key_of(row)
+  if row.benchmark == "hpl" and row.metric ~= "baseline" then
+    return "HPL_Tflops", row.value / 1000
+  elseif row.benchmark == "gemm" and row.metric == "double" then
+    local is_one_process = row.backend ~= "c" and row.mode == "node"
+    return DGEMM_KEYS[is_one_process and "single" or row.mode], row.value
+  end
+  return row.hpcc_key, row.value
+end
+
+--- Only measured figures. Of two with one key, the later counts: a confirmed HPL.dat's full run.
+---@param rows Row[] of one back end
+---@return string
+local function summary_of(rows)
+  local values, lines = {}, {}
+  for _, row in ipairs(rows) do
+    local key, value = key_of(row)
+    if key and row.basis == "measured" then
+      values[key] = ("%.6g"):format(value)
+      for size_key, name in pairs(SIZE_KEYS[key] or {}) do
+        values[size_key] = row.config[name]
+      end
+      for _, remark in ipairs(row.remarks or {}) do
+        lines[#lines + 1] = ("# %s %s: %s"):format(row.benchmark, row.mode, remark)
+      end
+    end
+  end
+  lines = tables.distinct(lines)
+  for _, key in ipairs(tables.keys(values)) do
+    lines[#lines + 1] = key .. "=" .. values[key]
+  end
+  return "# Flopsmith's own kernels and sizes, not an official run of hpcc. Figures are medians.\n"
+    .. table.concat(lines, "\n")
+    .. "\n"
+end
+
+---@param results Row[]
+---@param benchmark string
+---@param metric? string
+---@return Row?
+local function first(results, benchmark, metric)
+  return tables.filter(results, function(row)
+    return row.benchmark == benchmark and row.metric == (metric or row.metric)
+  end)[1]
+end
+
+--- HPL.dat's lines, then the block size that won for PTRANS.
+---@param results Row[]
+---@return string?
+local function input_of(results)
+  local hpl = first(results, "hpl", "emitted") or first(results, "hpl")
+  local ptrans = first(results, "ptrans")
+  local block = ptrans and ptrans.config.nb
+  return hpl
+    and hpl_files.dat(hpl.config, "hpccinf.txt, with the settings that Flopsmith tuned")
+      .. hpl_files.ptrans_lines(block)
+end
+
+--- By file name. None unless a benchmark of HPC Challenge other than GEMM and HPL has run.
+---@param results Row[]
+---@return table<string, string>
+function hpcc_files.of(results)
+  local files = {}
+  for _, backend in ipairs(tables.distinct(tables.field(results, "backend"))) do
+    local rows = tables.filter(results, function(row)
+      return row.backend == backend
+    end)
+    if tables.field(rows, "hpcc_key")[1] then
+      files[backend == "c" and "hpcc-summary.txt" or ("hpcc-summary-%s.txt"):format(backend)] =
+        summary_of(rows)
+      files["hpccinf.txt"] = input_of(results)
+    end
+  end
+  return files
+end
+
+return hpcc_files
