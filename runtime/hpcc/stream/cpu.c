@@ -1,0 +1,92 @@
+/* STREAM on a rank's threads. Arguments: n, type, huge_pages, and offset, the bytes by which each
+   array starts later in its page than the one before. */
+#include "hpcc/stream/stream.h"
+
+#include <omp.h>
+#include <stdlib.h>
+
+enum { SLICE_MULTIPLE = 1024 }; /* elements: no two threads write to one cache line */
+
+typedef void stream_kernel(int64_t n, void *out, const void *x, const void *y, double scalar);
+
+struct job {
+  stream_kernel *kernels[STREAM_OPERATIONS];
+  struct values arrays[STREAM_ARRAYS];
+};
+
+struct slice {
+  int64_t first, end;
+};
+
+/* A thread always has the same slice, so its pages lie in its own NUMA node. */
+static struct slice own_slice(int64_t count) {
+  const int64_t units = count / SLICE_MULTIPLE;
+  const int thread = omp_get_thread_num(), threads = omp_get_num_threads();
+  const int64_t end = units * (thread + 1) / threads * SLICE_MULTIPLE;
+  return (struct slice){units * thread / threads * SLICE_MULTIPLE,
+                        thread == threads - 1 ? count : end};
+}
+
+static void *element(struct values array, int64_t index) {
+  array.count = index;
+  return (char *)array.data + values_bytes(array);
+}
+
+static int run(void *state, int index, double *seconds, struct error *error) {
+  const struct job *job = state;
+  const struct stream_operation *operation = &stream_operations[index];
+  const double start = world_now();
+#pragma omp parallel
+  {
+    const struct slice slice = own_slice(job->arrays[0].count);
+    job->kernels[index](slice.end - slice.first, element(job->arrays[operation->out], slice.first),
+                        element(job->arrays[operation->x], slice.first),
+                        element(job->arrays[operation->y], slice.first), STREAM_SCALAR);
+  }
+  *seconds = world_now() - start;
+  (void)error;
+  return 0;
+}
+
+static enum verdict measure(const struct world *world, struct job *job, struct error *error) {
+#pragma omp parallel
+  {
+    const struct slice slice = own_slice(job->arrays[0].count);
+    stream_fill(world, job->arrays, slice.first, slice.end);
+  }
+  if (stream_time(world, run, job, error) != 0)
+    return VERDICT_UNUSABLE;
+  return stream_validate(world, job->arrays, error);
+}
+
+static enum verdict benchmark(const struct world *world, struct error *error) {
+  struct job job;
+  for (int index = 0; index < STREAM_OPERATIONS; index++) {
+    job.kernels[index] = (stream_kernel *)kernel_function(stream_operations[index].kernel, error);
+    if (!job.kernels[index])
+      return VERDICT_UNUSABLE;
+  }
+  if (world_pin_threads(world, error) != 0)
+    return VERDICT_UNUSABLE;
+
+  enum verdict verdict = VERDICT_MEMORY;
+  char *memory[STREAM_ARRAYS] = {0};
+  for (int array = 0; array < STREAM_ARRAYS; array++) {
+    const size_t offset = array * argument_integer("offset");
+    job.arrays[array] = stream_shape();
+    memory[array] = world_allocate(offset + values_bytes(job.arrays[array]),
+                                   argument_integer("huge_pages"), error);
+    if (!memory[array])
+      goto done;
+    job.arrays[array].data = memory[array] + offset;
+  }
+  verdict = measure(world, &job, error);
+done:
+  for (int array = 0; array < STREAM_ARRAYS; array++)
+    free(memory[array]);
+  return verdict;
+}
+
+int main(int argc, char **argv) {
+  return world_main(argc, argv, benchmark);
+}

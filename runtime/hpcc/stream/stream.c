@@ -1,0 +1,92 @@
+#include "hpcc/stream/stream.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { WARM_UP_ROUNDS = 1, ROUNDINGS_IN_A_ROUND = 4 };
+
+const struct stream_operation stream_operations[STREAM_OPERATIONS] = {
+    {"stream_copy", STREAM_C, STREAM_A, STREAM_A, 2, 1},
+    {"stream_scale", STREAM_B, STREAM_C, STREAM_C, 2, 2},
+    {"stream_add", STREAM_C, STREAM_A, STREAM_B, 3, 3},
+    {"stream_triad", STREAM_A, STREAM_B, STREAM_C, 3, 0},
+};
+
+struct values stream_shape(void) {
+  return (struct values){NULL, argument_integer("n"), strcmp(argument_text("type"), "float") == 0};
+}
+
+static double rounded(struct values like, double value) {
+  return like.is_float ? (float)value : value;
+}
+
+/* In [1, 2], and different for each element and rank, so that a wrong index shows. */
+static double first_value(const struct world *world, struct values like, int64_t index) {
+  const int64_t bits = (int64_t)(random_bits(world->seed + world->rank, index) >> 11);
+  return rounded(like, 1 + (double)bits * 0x1p-53);
+}
+
+void stream_fill(const struct world *world, const struct values *arrays, int64_t first,
+                 int64_t end) {
+  for (int64_t i = first; i < end; i++) {
+    values_set(arrays[STREAM_A], i, first_value(world, arrays[STREAM_A], i));
+    values_set(arrays[STREAM_B], i, NAN);
+    values_set(arrays[STREAM_C], i, NAN);
+  }
+}
+
+int stream_time(const struct world *world, stream_runner *run, void *state, struct error *error) {
+  const double gigabytes = (double)values_bytes(stream_shape()) * 1e-9;
+  for (int round = -WARM_UP_ROUNDS; round < world->samples; round++)
+    for (int index = 0; index < STREAM_OPERATIONS; index++) {
+      const struct stream_operation *operation = &stream_operations[index];
+      double seconds;
+      world_barrier(world);
+      if (run(state, index, &seconds, error) != 0)
+        return -1;
+      const double total = world_sum(world, operation->arrays_moved * gigabytes / seconds);
+      if (round >= 0)
+        report_rate(operation->figure, total / world->ranks);
+    }
+  return 0;
+}
+
+/* What the rounds make of an element that starts as 1. They are linear, so it scales to any. */
+static void replay(int rounds, long double scalar, double factors[STREAM_ARRAYS]) {
+  long double a = 1, b = 0, c = 0;
+  for (int round = 0; round < rounds; round++) {
+    c = a;
+    b = scalar * c;
+    c = a + b;
+    a = b + scalar * c;
+  }
+  factors[STREAM_A] = (double)a;
+  factors[STREAM_B] = (double)b;
+  factors[STREAM_C] = (double)c;
+}
+
+enum verdict stream_validate(const struct world *world, const struct values *arrays,
+                             struct error *error) {
+  const struct values like = arrays[STREAM_A];
+  const int rounds = WARM_UP_ROUNDS + world->samples;
+  double factors[STREAM_ARRAYS], sum = 0, worst = 0;
+  replay(rounds, rounded(like, STREAM_SCALAR), factors);
+#pragma omp parallel for reduction(+ : sum) reduction(max : worst)
+  for (int64_t i = 0; i < like.count; i++) {
+    const double inverse = 1 / first_value(world, like, i);
+    double element = 0;
+    for (int array = 0; array < STREAM_ARRAYS; array++) {
+      const double off = fabs(values_get(arrays[array], i) * inverse / factors[array] - 1);
+      element = off > element || isnan(off) ? off : element;
+    }
+    sum += element; /* keeps a NaN, which the maximum forgets */
+    worst = element > worst ? element : worst;
+  }
+  /* The first is STREAM's rule. The second sees a single wrong element: nothing cancels, so each
+     rounding adds at most epsilon, and two rounds more allow for those of this check. */
+  const double mean = world_max(world, sum / (double)like.count);
+  const double bound = ROUNDINGS_IN_A_ROUND * (rounds + 2) * values_epsilon(like);
+  if (report_check("mean_relative_error", mean, like.is_float ? 1e-6 : 1e-13, error) != VERDICT_OK)
+    return VERDICT_WRONG;
+  return report_check("max_relative_error", world_max(world, worst), bound, error);
+}

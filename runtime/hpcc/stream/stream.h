@@ -1,0 +1,41 @@
+/* STREAM's rounds and validation, for both back ends. */
+#ifndef FLOPSMITH_HPCC_STREAM_H
+#define FLOPSMITH_HPCC_STREAM_H
+
+#include "hpcc/world.h"
+#include "worker/values.h"
+
+#define STREAM_SCALAR 0.42 /* a round multiplies a by 1.0164, so nothing overflows */
+
+enum stream_array { STREAM_A, STREAM_B, STREAM_C, STREAM_ARRAYS };
+enum { STREAM_OPERATIONS = 4 };
+
+/* Every kernel takes (n, out, x, y, scalar); Copy and Scale ignore y. */
+struct stream_operation {
+  const char *kernel;
+  enum stream_array out, x, y;
+  int arrays_moved;
+  int figure; /* Triad is the headline, so it comes first there */
+};
+
+/* In the order of a round. */
+extern const struct stream_operation stream_operations[STREAM_OPERATIONS];
+
+/* Runs stream_operations[index] over this rank's arrays, and says how long that took. */
+typedef int stream_runner(void *state, int index, double *seconds, struct error *error);
+
+/* One array as the arguments n and type describe it, without its memory. */
+struct values stream_shape(void);
+
+/* Writes the starting values of the elements from `first` up to `end`. */
+void stream_fill(const struct world *world, const struct values *arrays, int64_t first,
+                 int64_t end);
+
+/* A round to warm up, then one for each sample, whose mean rates over the ranks are reported. */
+int stream_time(const struct world *world, stream_runner *run, void *state, struct error *error);
+
+/* Compares every element with what those rounds should have left. */
+enum verdict stream_validate(const struct world *world, const struct values *arrays,
+                             struct error *error);
+
+#endif
