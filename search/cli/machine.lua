@@ -1,5 +1,6 @@
 -- flopsmith machine: what Flopsmith sees, and the layouts it would try.
 local detect = require("search.machine.detect")
+local devices = require("search.machine.devices")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local text = require("support.text")
@@ -107,6 +108,33 @@ local function show_machine(machine)
   end
 end
 
+---@param device Device
+local function show_device(device)
+  show("  " .. device.index, ("%s (%s)"):format(device.name, device.kind))
+  show("", ("%s, driver %s"):format(device.platform, device.driver))
+  local units, types = counted(device.compute_units, "compute unit"), device.types
+  local format = "%s, work-groups up to %d; %s"
+  show("", format:format(units, device.max_group_size, table.concat(types, ", ")))
+  show(
+    "",
+    ("%s of memory, buffers up to %s, %s of local memory"):format(
+      text.bytes(device.memory_bytes),
+      text.bytes(device.max_allocation_bytes),
+      text.bytes(device.local_memory_bytes)
+    )
+  )
+end
+
+---@param list Device[]
+---@param cause? string
+local function show_devices(list, cause)
+  io.stdout:write("\nOpenCL devices\n")
+  for _, device in ipairs(list) do
+    show_device(device)
+  end
+  io.stdout:write(cause and "  " .. cause .. "\n" or "")
+end
+
 ---@type CliCommand
 return {
   summary = "Show what Flopsmith sees, and the layouts it would try.",
@@ -119,10 +147,17 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
   end,
   run = function(args)
     local machine = detect({ topology = args.topology })
+    local document = with_nulls(machine)
+    if not args.topology then
+      document.devices, document.devices_note = devices.list()
+    end
     if args.json then
-      io.stdout:write(json.encode(with_nulls(machine), { indent = true }), "\n")
+      io.stdout:write(json.encode(document, { indent = true }), "\n")
     else
       show_machine(machine)
+      if document.devices then
+        show_devices(document.devices, document.devices_note)
+      end
     end
     io.stdout:flush()
     for _, warning in ipairs(machine.warnings) do
