@@ -102,6 +102,8 @@ double world_now(void) {
 
 void *world_allocate(size_t bytes, bool huge_pages, struct error *error) {
   void *memory = NULL;
+  if (huge_pages) /* a part of a huge page would get small ones */
+    bytes = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
   if (posix_memalign(&memory, huge_pages ? HUGE_PAGE : SMALL_PAGE, bytes + !bytes) != 0) {
     error_set(error, "cannot allocate %zu bytes", bytes);
     return NULL;

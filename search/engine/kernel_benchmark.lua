@@ -97,6 +97,13 @@ local function emit(benchmark, context)
 end
 
 ---@param benchmark KernelBenchmark
+---@param context Context
+---@return string? cause
+local function obstacle(benchmark, context)
+  return benchmark.obstacle and benchmark.obstacle(context)
+end
+
+---@param benchmark KernelBenchmark
 ---@return Benchmark
 return function(benchmark)
   return {
@@ -109,9 +116,18 @@ return function(benchmark)
       return tables.join(own, { kernel_goals.mode_parameter(goals) })
     end,
     check = function(context, command)
-      check(benchmark, context, command)
+      local cause = command ~= "emit" and obstacle(benchmark, context)
+      if not cause then
+        check(benchmark, context, command)
+      elseif #tables.keys(context.request.pins) == 1 then
+        failure.usage("%s %s", benchmark.name, cause)
+      end
     end,
     tune = function(session, finish)
+      local cause = obstacle(benchmark, session)
+      if cause then
+        return session:note("%s is left out: it %s", benchmark.name, cause)
+      end
       kernel_tune.all(session, benchmark, session.request.pins[benchmark.name], finish)
     end,
     run = function(session)

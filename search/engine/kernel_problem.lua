@@ -15,6 +15,8 @@ local kernel_problem = {}
 ---@field type? string of the elements
 ---@field mode "single"|"node"|"star"|"mpi" one core; one process; all ranks apart; all together
 ---@field name? string tells it from another goal of that type and mode, such as "batched"
+---@field unit? string in place of the benchmark's
+---@field better? "lower"
 ---@field share number of the benchmark's time
 ---@field on_request? boolean only for `all`, or where --set mode= names it
 ---@field trials? integer more than this many would gain nothing
@@ -47,6 +49,7 @@ local kernel_problem = {}
 ---@field better? "lower"
 ---@field share number of the budget
 ---@field goals Goal[]|fun(context: Context): Goal[] the headline first
+---@field obstacle? fun(context: Context): string? why this machine cannot run it at all
 ---@field parameters fun(target: Target): Parameter[]
 ---@field constraints? table<string, fun(config: Config, target: Target): boolean>
 ---@field canonical? fun(config: Config): Config
@@ -59,6 +62,7 @@ local kernel_problem = {}
 ---@field ceiling? Ceiling
 ---@field is_peak? boolean its rates are the limit for all others of its back end
 ---@field details? fun(found: Found, target: Target): table more fields for the first row
+---@field fold_rows? fun(rows: Row[]): Row[] where not every figure is to have a row of its own
 ---@field library? string the name that the best generated variant of the headline goal is given
 
 -- A variant counts as hung when it is slower than either of these.
@@ -95,8 +99,8 @@ function kernel_problem.subject(benchmark, goal)
     backend = benchmark.backend or "c",
     metric = goal.name or goal.type or benchmark.name,
     mode = goal.mode,
-    unit = benchmark.unit or "GFLOP/s",
-    better = benchmark.better or "higher",
+    unit = goal.unit or benchmark.unit or "GFLOP/s",
+    better = goal.better or benchmark.better or "higher",
   }
 end
 

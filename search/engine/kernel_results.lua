@@ -46,7 +46,7 @@ function kernel_results.rows(benchmark, target, winner)
       { metric = figure.metric, unit = figure.unit, better = figure.better, shape = figure.shape }
     list[index] = rows.measured(tables.merge(shared, own, figure.fields or {}), values)
   end
-  return list
+  return benchmark.fold_rows and benchmark.fold_rows(list) or list
 end
 
 ---@param session Session
