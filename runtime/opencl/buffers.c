@@ -1,17 +1,53 @@
 #include "opencl/device.h"
 
 #include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+enum { HUGE_PAGE = 2 << 20 };
+
+static void CL_CALLBACK free_pages(cl_mem buffer, void *pages) {
+  (void)buffer;
+  free(pages);
+}
+
+/* A CPU's driver gets memory in huge pages, as the C back end has. NULL leaves it to the driver. */
+static void *own_pages(const struct device *device, size_t bytes) {
+  cl_device_type type = 0;
+  void *pages = NULL;
+  clGetDeviceInfo(device->id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+  if ((type & ~CL_DEVICE_TYPE_DEFAULT) != CL_DEVICE_TYPE_CPU || bytes < HUGE_PAGE ||
+      posix_memalign(&pages, HUGE_PAGE, bytes) != 0)
+    return NULL;
+  madvise(pages, bytes, MADV_HUGEPAGE); /* only a hint */
+  return pages;
+}
 
 cl_mem device_buffer(struct device *device, size_t bytes) {
   if (device_failed(device))
     return NULL;
   cl_int code;
-  cl_mem buffer = clCreateBuffer(device->context, CL_MEM_READ_WRITE, bytes + !bytes, NULL, &code);
+  void *pages = own_pages(device, bytes);
+  const cl_mem_flags flags = CL_MEM_READ_WRITE | (pages ? CL_MEM_USE_HOST_PTR : 0);
+  cl_mem buffer = clCreateBuffer(device->context, flags, bytes + !bytes, pages, &code);
+  if (buffer && pages)
+    clSetMemObjectDestructorCallback(buffer, free_pages, pages);
+  else
+    free(pages);
   char doing[64];
   snprintf(doing, sizeof doing, "allocating %zu bytes on the device", bytes);
   if (device_check(device, code, doing) || device_keep(device, &device->buffers, buffer))
     return NULL;
   return buffer;
+}
+
+void device_release(struct device *device, cl_mem buffer) {
+  struct handles *list = &device->buffers;
+  for (size_t i = 0; i < list->count; i++)
+    if (list->items[i] == buffer) {
+      list->items[i] = list->items[--list->count];
+      clReleaseMemObject(buffer);
+    }
 }
 
 int device_end_transfer(struct device *device, cl_event event) {

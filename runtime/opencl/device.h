@@ -85,6 +85,9 @@ cl_kernel device_kernel(struct device *device, const char *name);
 /* Its contents are undefined. */
 cl_mem device_buffer(struct device *device, size_t bytes);
 
+/* Frees a buffer, or NULL, before the device closes. What is enqueued may still use it. */
+void device_release(struct device *device, cl_mem buffer);
+
 /* Each follows the work of its queue, returns when done, and adds to transfer_seconds. */
 int device_write(struct device *device, int queue, struct device_range to, const void *from);
 int device_read(struct device *device, int queue, struct device_range from, void *to);

@@ -65,6 +65,20 @@ function common.local_memory_fits(target, bytes)
   return bytes <= target.device.local_memory_bytes
 end
 
+--- For the modes star and mpi: a rank for each core where the device is the CPU, and otherwise one
+--- for each device. In other modes, nil.
+---@param target Target
+---@return {cpus: integer[]}[]?
+function common.ranks(target)
+  if not target.ranks or target.device.kind == "cpu" then
+    return target.ranks
+  end
+  local count = math.min(target.device.alike, #target.ranks)
+  return tables.map(tables.range(0, count - 1), function(rank)
+    return target.ranks[rank * #target.ranks // count + 1]
+  end)
+end
+
 --- The most ranks that use one device.
 ---@param target Target
 ---@param ranks? integer in place of the target's
