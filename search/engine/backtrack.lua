@@ -5,11 +5,14 @@ local tables = require("support.tables")
 
 local backtrack = {}
 
----@class Descent
+---@class Backtracking
 ---@field constraints string[] by name
 ---@field order fun(name: string): any[] a parameter's values, as they are to be tried
 ---@field accept? fun(chosen: Config): boolean false goes on to the next solution
 ---@field effort? integer how many more dead ends are borne
+
+--- Dead ends between two solutions; about a second's worth.
+local LONGEST_GAP = 1000000
 
 local Unset = {
   __index = function(_, name)
@@ -19,26 +22,26 @@ local Unset = {
 
 ---@param space Space
 ---@param chosen Config
----@param descent Descent
+---@param plan Backtracking
 ---@param first integer the constraints before it hold already
 ---@return boolean
-local function descend(space, chosen, descent, first)
-  for position = first, #descent.constraints do
-    local constraint = descent.constraints[position]
+local function descend(space, chosen, plan, first)
+  for position = first, #plan.constraints do
+    local constraint = plan.constraints[position]
     local finished, result = pcall(space.constraints[constraint], chosen, space.context)
     if finished and not result then
-      descent.effort = descent.effort and descent.effort - 1
+      plan.effort = plan.effort and plan.effort - 1
       return false
     elseif not finished then
       local name = type(result) == "table" and result.unset or error(result, 0)
       if not space.values[name] then
         failure.usage('the constraint "%s" reads %s, which is no parameter', constraint, name)
       end
-      for _, value in ipairs(descent.order(name)) do
+      for _, value in ipairs(plan.order(name)) do
         chosen[name] = value
-        if descend(space, chosen, descent, position) then
+        if descend(space, chosen, plan, position) then
           return true
-        elseif descent.effort and descent.effort <= 0 then
+        elseif plan.effort and plan.effort <= 0 then
           break
         end
       end
@@ -46,16 +49,26 @@ local function descend(space, chosen, descent, first)
       return false
     end
   end
-  return not descent.accept or descent.accept(chosen)
+  return not plan.accept or plan.accept(chosen)
 end
 
 ---@param space Space
 ---@param fixed Config
----@param descent Descent
+---@param plan Backtracking
 ---@return Config? solution `fixed`, and the parameters that the constraints read
-function backtrack.solve(space, fixed, descent)
+function backtrack.solve(space, fixed, plan)
   local chosen = setmetatable(tables.merge(fixed), Unset)
-  return descend(space, chosen, descent, 1) and setmetatable(chosen, nil) or nil
+  return descend(space, chosen, plan, 1) and setmetatable(chosen, nil) or nil
+end
+
+---@param space Space
+---@param point Config with a value for every parameter
+---@return boolean
+function backtrack.holds(space, point)
+  local plan = { constraints = space.constraint_names, order = error }
+  local holds = descend(space, setmetatable(point, Unset), plan, 1)
+  setmetatable(point, nil)
+  return holds
 end
 
 --- The canonical form, if it does not depend on the parameters that have no value yet.
@@ -95,20 +108,22 @@ local function yield_completions(space, chosen)
 end
 
 --- Every valid configuration, on demand. One that several points share may come more than once.
+--- Where the next one is out of reach, the iterator ends with nil and true.
 ---@param space Space
----@return fun(): Config? iterator not to be called again once it has returned nil
+---@return fun(): Config?, boolean? iterator not to be called again once it has returned nil
 function backtrack.each(space)
+  local plan = { constraints = space.constraint_names, effort = LONGEST_GAP }
+  function plan.order(name)
+    return space.values[name]
+  end
+  function plan.accept(chosen)
+    yield_completions(space, tables.merge(chosen))
+    plan.effort = LONGEST_GAP
+    return false
+  end
   return coroutine.wrap(function()
-    backtrack.solve(space, {}, {
-      constraints = space.constraint_names,
-      order = function(name)
-        return space.values[name]
-      end,
-      accept = function(chosen)
-        yield_completions(space, tables.merge(chosen))
-        return false
-      end,
-    })
+    backtrack.solve(space, {}, plan)
+    return nil, plan.effort <= 0
   end)
 end
 

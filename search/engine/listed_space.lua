@@ -59,17 +59,23 @@ function ListedSpace:nearest(wanted, fixed, effort)
   return below(self.tree, 1)
 end
 
+---@param node? table
+---@param level integer
 ---@param point Config
 ---@return Config?
-function ListedSpace:admit(point)
-  local node = self.tree
-  for _, name in ipairs(self.names) do
-    node = node[point[name]] or node[ABSENT]
-    if not node then
-      return nil
-    end
+function ListedSpace:row_below(node, level, point)
+  local name = self.names[level]
+  if not node or not name then
+    return node
   end
-  return node
+  return self:row_below(node[point[name]], level + 1, point)
+    or node[ABSENT] and self:row_below(node[ABSENT], level + 1, point)
+end
+
+---@param point Config
+---@return Config? row that has the same values, where it has any
+function ListedSpace:admit(point)
+  return self:row_below(self.tree, 1, point)
 end
 
 ---@param random Random

@@ -28,6 +28,7 @@ local text = require("support.text")
 ---@field constraint_names string[]
 ---@field canonical fun(config: Config): Config
 ---@field context any
+---@field members table<string, table<any, any>> each of the values under itself
 ---@field orders table<string, table<any, any[]>> for `order_near`
 local Space = {}
 Space.__index = Space
@@ -88,15 +89,17 @@ function Space:nearest(wanted, fixed, effort)
   local function order(name)
     return self:order_near(name, wanted[name])
   end
+  local point = tables.merge(fixed or {})
+  for _, name in ipairs(self.names) do
+    point[name] = point[name] or self.members[name][wanted[name]] or order(name)[1]
+  end
+  local as_wanted = self:admit(point)
+  if as_wanted then
+    return as_wanted
+  end
   local descent = { constraints = self.constraint_names, order = order, effort = effort }
   local chosen = backtrack.solve(self, fixed or {}, descent)
-  if not chosen then
-    return nil
-  end
-  for _, name in ipairs(self.names) do
-    chosen[name] = chosen[name] or order(name)[1]
-  end
-  return self.canonical(chosen)
+  return chosen and self.canonical(tables.merge(point, chosen))
 end
 
 --- `nearest_first` of a parameter's values, remembered. The list is not to be changed.
@@ -116,12 +119,7 @@ end
 ---@param point Config with one of its values for every parameter
 ---@return Config? canonical nil when it breaks a constraint
 function Space:admit(point)
-  for _, name in ipairs(self.constraint_names) do
-    if not self.constraints[name](point, self.context) then
-      return nil
-    end
-  end
-  return self.canonical(point)
+  return backtrack.holds(self, point) and self.canonical(point) or nil
 end
 
 --- A random configuration. Valid points are equally likely, unless they are rare.
@@ -214,6 +212,7 @@ function Space.new(declaration, context, pins)
     constraint_names = tables.keys(declaration.constraints or {}),
     canonical = declaration.canonical or tables.merge,
     context = context,
+    members = {},
     orders = {},
   }, Space)
   for _, parameter in ipairs(declaration.parameters) do
@@ -222,7 +221,12 @@ function Space.new(declaration, context, pins)
       and tables.map(words, function(word)
         return Space.parse_value(parameter, word)
       end)
+    local members = {}
+    for _, value in ipairs(values or parameter[2]) do
+      members[value] = value
+    end
     space.values[parameter[1]] = tables.distinct(values or parameter[2])
+    space.members[parameter[1]] = members
   end
   space:refuse_if_empty(declaration, pins)
   return space

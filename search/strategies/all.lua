@@ -6,7 +6,8 @@ local text = require("support.text")
 
 ---@class Strategy
 ---@field claim fun(config: Config) the caller takes this one itself; it is never proposed
----@field propose fun(): Config? a valid one that is not taken; nil when the space is used up
+---@field propose fun(): Config?, boolean? a valid one that is not taken; nil when the space is used
+--- up, or nil and true when what may be left of it is too hard to find
 ---@field observe fun(config: Config, merit: number?) above 0, higher is better; nil for a failure
 
 ---@class StrategyOptions
@@ -20,7 +21,7 @@ local text = require("support.text")
 
 local strategies = {}
 
-strategies.names = { "auto", "exhaustive", "random" }
+strategies.names = { "auto", "exhaustive", "random", "local", "annealing", "genetic", "model" }
 
 ---@param name string
 ---@param space Space
@@ -38,9 +39,10 @@ function strategies.new(name, space, options)
     end,
     propose = function()
       local config = proposer() or ledger:draw()
-      if config then
-        ledger:take(config)
+      if not config then
+        return nil, ledger.gave_up
       end
+      ledger:take(config)
       return config
     end,
     observe = function(config, merit)

@@ -1,5 +1,7 @@
 -- What every strategy keeps: which configurations are taken, and what came of them.
+local Moves = require("search.strategies.moves")
 local Random = require("support.random")
+local sampler = require("search.strategies.sampler")
 
 ---@class Observation
 ---@field config Config
@@ -8,16 +10,23 @@ local Random = require("support.random")
 ---@class Ledger
 ---@field space Space
 ---@field random Random
+---@field moves Moves
+---@field sample fun(): Config at random, free or not
+---@field first? Config the first that was taken
+---@field count integer of those taken
+---@field gave_up? boolean some may be left, but they are too hard to find
 ---@field history Observation[] in order
 ---@field leaders Observation[] the best few that passed, best first
 ---@field private codes table<any, integer>[] by parameter and value
 ---@field private taken table<integer, boolean>
----@field private walk fun(): Config?
+---@field private walk? fun(): Config?, boolean? nil once it has ended
 local Ledger = {}
 Ledger.__index = Ledger
 
 local MAX_LEADERS = 100
 local DRAWS = 30 -- misses, before the rest of the space is gone through in order
+local LAST_DRAWS = 200 -- misses, before a space that cannot be gone through counts as used up
+local LONGEST_REPETITION = 200000 -- of points whose canonical forms are taken
 
 ---@param space Space
 ---@param seed integer
@@ -31,9 +40,19 @@ function Ledger.new(space, seed)
   for index in ipairs(space.names) do
     codes[index] = setmetatable({}, { __index = new_code })
   end
-  local ledger = { space = space, random = Random.new(seed), codes = codes, walk = space:each() }
-  ledger.history, ledger.leaders, ledger.taken = {}, {}, {}
-  return setmetatable(ledger, Ledger)
+  local random, moves = Random.new(seed), Moves.new(space)
+  return setmetatable({
+    space = space,
+    random = random,
+    moves = moves,
+    sample = sampler(moves, random),
+    count = 0,
+    history = {},
+    leaders = {},
+    codes = codes,
+    taken = {},
+    walk = space:each(),
+  }, Ledger)
 end
 
 --- A 64-bit hash, which is many times cheaper than Space.key.
@@ -50,13 +69,36 @@ end
 
 ---@param config Config
 function Ledger:take(config)
-  self.taken[self:id(config)] = true
+  self.taken[self:id(config)], self.count = true, self.count + 1
+  if not self.first then
+    self.first, self.moves.template = config, self.moves:completed(config)
+  end
 end
 
----@param config Config
+---@param id integer
 ---@return boolean
-function Ledger:is_new(config)
-  return not self.taken[self:id(config)]
+function Ledger:is_taken(id)
+  return self.taken[id] or false
+end
+
+---@param config? Config
+---@return Config? config if it is not taken
+function Ledger:free(config)
+  return config and not self.taken[self:id(config)] and config or nil
+end
+
+--- The first free configuration that `make` returns in so many calls.
+---@param attempts integer
+---@param make fun(attempt: integer): Config?
+---@return Config?
+function Ledger:first_free(attempts, make)
+  for attempt = 1, attempts do
+    local config = self:free(make(attempt))
+    if config then
+      return config
+    end
+  end
+  return nil
 end
 
 ---@param config Config
@@ -74,28 +116,40 @@ function Ledger:record(config, merit)
   end
 end
 
+--- Iterates over the results that have come in since the iterator was last run to its end.
+---@return fun(): Observation?
+function Ledger:news()
+  local read = 0
+  return function()
+    local observation = self.history[read + 1]
+    read = observation and read + 1 or read
+    return observation
+  end
+end
+
 --- The next free configuration in the space's own order. The caller must take it.
----@return Config? nil when the space is used up
+---@return Config?
 function Ledger:next_in_order()
-  for config in self.walk do
-    if self:is_new(config) then
+  for _ = 1, self.walk and self.count + LONGEST_REPETITION or 0 do
+    local config, gave_up = self.walk()
+    if not config then
+      self.walk, self.gave_up = nil, gave_up
+      return nil
+    elseif self:free(config) then
       return config
     end
   end
-  self.walk = function() end
+  self.walk, self.gave_up = nil, self.gave_up or self.walk ~= nil
   return nil
 end
 
 --- A free configuration at random. The caller must take it.
 ---@return Config? nil when the space is used up
 function Ledger:draw()
-  for _ = 1, DRAWS do
-    local config = self.space:sample(self.random)
-    if config and self:is_new(config) then
-      return config
-    end
-  end
-  return self:next_in_order()
+  return self:first_free(DRAWS, self.sample)
+    or self:next_in_order()
+    or self.gave_up and self:first_free(LAST_DRAWS, self.sample)
+    or nil
 end
 
 return Ledger

@@ -1,3 +1,5 @@
+local ListedSpace = require("search.engine.listed_space")
+local Random = require("support.random")
 local Space = require("search.engine.space")
 local tables = require("support.tables")
 
@@ -85,6 +87,48 @@ describe("a space", function()
     assert.is_true(empty > 5 and empty < 100)
   end)
 
+  it("yields and samples exactly the valid combinations, declared or listed", function()
+    math.randomseed(8)
+    local random = Random.new(8)
+    for _ = 1, 60 do
+      local declaration = random_declaration()
+      local points, valid = listed(declaration)
+      local rows = tables.map(points, function(point)
+        return valid[Space.key(point)]
+      end)
+      local spaces = rows[1]
+        and { Space.new(declaration, nil, {}), ListedSpace.new({ "a", "b", "c", "d" }, rows) }
+      for _, space in ipairs(spaces or {}) do
+        local yielded, sampled = {}, {}
+        for config in space:each() do
+          assert(not yielded[Space.key(config)])
+          yielded[Space.key(config)] = config
+        end
+        for _ = 1, 12 * #rows do
+          local config = space:sample(random)
+          sampled[Space.key(config)] = config
+        end
+        assert.same(valid, yielded)
+        assert.same(valid, sampled)
+        for _, point in ipairs(points) do
+          assert(space:contains(point) == (valid[Space.key(point)] ~= nil))
+        end
+      end
+    end
+  end)
+
+  it("names a constraint that reads what is no parameter", function()
+    local constraints = {
+      typo = function(c)
+        return c.colums > 1
+      end,
+    }
+    assert.equal(
+      'the constraint "typo" reads colums, which is no parameter',
+      refusal(tables.merge(TILES, { constraints = constraints }), nil, {})
+    )
+  end)
+
   it("names only the constraint that leaves nothing, and the pins", function()
     assert.equal(
       'nothing to try for tiles: no configuration with rows=32 meets the constraint "fits"',
@@ -116,5 +160,29 @@ describe("a space", function()
       )
     end
     assert.matches('did you mean "library"', refusal(TILES, nil, { kernel = { "libary" } }))
+  end)
+end)
+
+describe("a listed space", function()
+  local rows = {
+    { size = 8, kernel = "own" },
+    { size = 32, kernel = "own" },
+    { size = 32, kernel = "other" },
+    { kernel = "library" },
+    { size = 8, kernel = "own" },
+  }
+  local space = ListedSpace.new({ "size", "kernel" }, rows)
+
+  it("finds the nearest row that has the fixed values", function()
+    assert.equal(rows[2], space:nearest({ size = 30, kernel = "own" }))
+    assert.equal(rows[3], space:nearest({ size = 8 }, { kernel = "other" }))
+    assert.is_nil(space:nearest({}, { size = 8, kernel = "other" }))
+  end)
+
+  it("takes rows that lack a parameter, and the first of equal rows", function()
+    assert.is_true(space:contains({ kernel = "library" }))
+    assert.equal(rows[4], space:admit({ size = 8, kernel = "library" }))
+    assert.equal(rows[1], space:admit(rows[5]))
+    assert.equal(4, #space.rows)
   end)
 end)
