@@ -6,6 +6,7 @@
 #include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 
 enum { CPU_LIMIT = 1 << 14, SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20 };
@@ -48,7 +49,9 @@ int world_pin_threads(const struct world *world, struct error *error) {
 static void join_ranks(struct world *world, int *argc, char ***argv) {
   int provided;
   MPI_Comm node;
-  MPI_Init_thread(argc, argv, MPI_THREAD_FUNNELED, &provided);
+  /* At any level above single, Open MPI takes locks that slow short messages. */
+  const bool has_threads = strchr(argument_text("cpus"), ',') || argument_optional("device");
+  MPI_Init_thread(argc, argv, has_threads ? MPI_THREAD_FUNNELED : MPI_THREAD_SINGLE, &provided);
   MPI_Comm_rank(MPI_COMM_WORLD, &world->rank);
   MPI_Comm_size(MPI_COMM_WORLD, &world->ranks);
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
