@@ -15,12 +15,14 @@ struct command {
   const struct variable *env; /* ends with a null name; may be null */
   double timeout;             /* seconds from its start */
   double deadline;            /* on clock_now's scale; INFINITY for none */
+  double memory_bytes;        /* resident in all its processes; 0 for no limit */
 };
 
 enum ending_status {
   ENDING_EXITED,
   ENDING_SIGNALLED,
   ENDING_TIMEOUT,
+  ENDING_MEMORY,
   ENDING_INTERRUPTED,
   ENDING_UNSTARTABLE,
 };

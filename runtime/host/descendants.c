@@ -16,18 +16,53 @@ static const double GRACE_SECONDS = 0.25;
 /* Children that cannot be found or signalled, such as setuid ones, are not waited for forever. */
 enum { FRUITLESS_ROUNDS = 100 };
 
-static pid_t parent_of(pid_t pid) {
-  char path[64], line[256];
-  snprintf(path, sizeof path, "/proc/%d/stat", (int)pid);
+enum { LINE_BYTES = 256 };
+
+/* The start of one of a process's files; empty if it has gone. */
+static void read_about(pid_t pid, const char *name, char line[LINE_BYTES]) {
+  char path[64];
+  snprintf(path, sizeof path, "/proc/%d/%s", (int)pid, name);
   FILE *file = fopen(path, "re");
-  if (!file)
-    return 0;
-  line[fread(line, 1, sizeof line - 1, file)] = '\0';
-  fclose(file);
+  line[file ? fread(line, 1, LINE_BYTES - 1, file) : 0] = '\0';
+  if (file)
+    fclose(file);
+}
+
+static pid_t parent_of(pid_t pid) {
+  char line[LINE_BYTES];
+  read_about(pid, "stat", line);
   /* The line reads "pid (name) S parent ...", and the name may hold anything. */
   const char *name_end = strrchr(line, ')');
   size_t skip = strlen(") S ");
   return name_end && strlen(name_end) > skip ? (pid_t)strtol(name_end + skip, NULL, 10) : 0;
+}
+
+static bool is_descendant(pid_t pid) {
+  do
+    pid = parent_of(pid);
+  while (pid > 1 && pid != getpid());
+  return pid == getpid();
+}
+
+static double resident_bytes(pid_t pid) {
+  char line[LINE_BYTES];
+  read_about(pid, "statm", line);
+  const char *second = strchr(line, ' ');
+  return second ? strtod(second, NULL) * (double)sysconf(_SC_PAGESIZE) : 0;
+}
+
+double descendants_resident_bytes(void) {
+  DIR *processes = opendir("/proc");
+  if (!processes)
+    return 0;
+  double bytes = 0;
+  for (struct dirent *entry; (entry = readdir(processes));) {
+    pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
+    if (pid > 0 && is_descendant(pid))
+      bytes += resident_bytes(pid);
+  }
+  closedir(processes);
+  return bytes;
 }
 
 static bool signal_with_group(pid_t child, int number) {

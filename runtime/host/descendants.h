@@ -5,4 +5,7 @@
    own session and has SIGCHLD blocked. They get SIGTERM and a moment to clean up, then SIGKILL. */
 void descendants_end(void);
 
+/* What the caller's descendants hold together. Pages that they share count for each. */
+double descendants_resident_bytes(void);
+
 #endif

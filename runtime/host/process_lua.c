@@ -72,6 +72,8 @@ static void read_command(lua_State *L, struct command *command) {
   command->argv = read_argv(L);
   command->timeout = read_seconds(L, "timeout");
   command->deadline = read_seconds(L, "deadline");
+  lua_getfield(L, table, "memory");
+  command->memory_bytes = lua_tonumber(L, -1);
   if (lua_getfield(L, table, "cwd") != LUA_TNIL)
     command->cwd = pop_string(L, "cwd");
   if (lua_getfield(L, table, "env") != LUA_TNIL)
@@ -87,7 +89,7 @@ static void push_outcome(lua_State *L, struct outcome *outcome) {
   static const char *const statuses[] = {
       [ENDING_EXITED] = "exited",           [ENDING_SIGNALLED] = "signalled",
       [ENDING_TIMEOUT] = "timeout",         [ENDING_INTERRUPTED] = "interrupted",
-      [ENDING_UNSTARTABLE] = "unstartable",
+      [ENDING_UNSTARTABLE] = "unstartable", [ENDING_MEMORY] = "memory",
   };
   const struct ending *ending = &outcome->ending;
   lua_newtable(L);

@@ -102,14 +102,46 @@ static bool reap(pid_t child, struct ending *ending) {
   return false;
 }
 
-static struct ending watch(pid_t child, double deadline, int deaths, int lifeline) {
+struct memory_limit {
+  double bytes;          /* 0 for none */
+  double most_available; /* on the machine, since the command started */
+};
+
+static double available_bytes(void) {
+  char text[256] = "";
+  FILE *file = fopen("/proc/meminfo", "re");
+  if (file) {
+    text[fread(text, 1, sizeof text - 1, file)] = '\0';
+    fclose(file);
+  }
+  const char *field = strstr(text, "MemAvailable:");
+  return field ? 1024 * strtod(strchr(field, ':') + 1, NULL) : NAN;
+}
+
+/* Going through all processes would disturb a timing, so it waits until the machine has lost that
+   much memory. */
+static bool exceeded(struct memory_limit *limit) {
+  if (limit->bytes <= 0)
+    return false;
+  double available = available_bytes();
+  limit->most_available = fmax(limit->most_available, available);
+  bool lost_little = limit->most_available - available < limit->bytes;
+  return !lost_little && descendants_resident_bytes() > limit->bytes;
+}
+
+static struct ending watch(pid_t child, double deadline, double memory_bytes, int deaths,
+                           int lifeline) {
   struct ending ending = {0};
+  struct memory_limit limit = {.bytes = memory_bytes};
+  const double longest_nap = memory_bytes > 0 ? 0.05 : 3600;
   while (!reap(child, &ending)) {
     double left = deadline - clock_now();
     if (left <= 0)
       return (struct ending){.status = ENDING_TIMEOUT};
+    if (exceeded(&limit))
+      return (struct ending){.status = ENDING_MEMORY};
     struct pollfd events[] = {{.fd = deaths, .events = POLLIN}, {.fd = lifeline, .events = POLLIN}};
-    poll(events, 2, (int)ceil(1e3 * fmin(left, 3600)));
+    poll(events, 2, (int)ceil(1e3 * fmin(left, longest_nap)));
     struct signalfd_siginfo death;
     if (events[1].revents || (events[0].revents && read(deaths, &death, sizeof death) < 0))
       return (struct ending){.status = ENDING_INTERRUPTED};
@@ -132,7 +164,7 @@ static struct ending supervise(const struct command *command, int lifeline) {
   if (child < 0)
     return (struct ending){.status = ENDING_UNSTARTABLE};
   double deadline = fmin(began + command->timeout, command->deadline);
-  struct ending ending = watch(child, deadline, deaths, lifeline);
+  struct ending ending = watch(child, deadline, command->memory_bytes, deaths, lifeline);
   ending.seconds = clock_now() - began;
   return ending;
 }

@@ -7,9 +7,10 @@
 ---@field env? table<string, string|false> changes to the inherited environment; false unsets
 ---@field timeout? number seconds from its start
 ---@field deadline? number on the scale of host.now(); once past, the command is not even started
+---@field memory? number bytes; it is stopped soon after its processes together hold more
 
 ---@class Outcome
----@field status "exited"|"signalled"|"timeout"|"interrupted"|"unstartable"
+---@field status "exited"|"signalled"|"timeout"|"memory"|"interrupted"|"unstartable"
 ---@field code? integer when it exited
 ---@field signal? integer when it was signalled
 ---@field stdout string beyond 4 MiB, only the head and the tail
