@@ -49,8 +49,9 @@ end
 ---@param text string
 ---@param name string for messages
 ---@param values table<string, any>
----@return string
-function template.render_text(text, name, values)
+---@return string? rendered
+---@return string? mistake with the template's name and line
+function template.try(text, name, values)
   local output, scope = {}, {}
   function scope._put(value, expression)
     if type(value) ~= "string" and type(value) ~= "number" then
@@ -72,9 +73,19 @@ function template.render_text(text, name, values)
   })
   local ok, message = pcall(execute, text, name, scope)
   if not ok then
-    failure.work("template %s", tostring(message))
+    return nil, tostring(message)
   end
   return table.concat(output)
+end
+
+--- As `try`, but a mistake is a failure.
+---@param text string
+---@param name string
+---@param values table<string, any>
+---@return string
+function template.render_text(text, name, values)
+  local rendered, mistake = template.try(text, name, values)
+  return rendered or failure.work("template %s", mistake)
 end
 
 --- Renders a built-in template.

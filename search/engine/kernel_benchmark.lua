@@ -37,7 +37,10 @@ local function check(benchmark, context, command)
     target.any_cpu = command == "emit"
     -- A goal that was not asked for by name is left out later, with a note.
     if goal == goals[1] or command == "tune" and pins.type and not checked[goal.type or ""] then
-      kernel_problem.space(benchmark, target, pins)
+      local space = kernel_problem.space(benchmark, target, pins)
+      if benchmark.check then
+        benchmark.check(target, space, command)
+      end
       checked[goal.type or ""] = true
     end
     if target.ranks and command ~= "emit" then
@@ -56,7 +59,7 @@ local function run_goal(benchmark, session, goal, pins)
   local entrant = { config = kernel_problem.guess(benchmark, target, pins), seconds = 0 }
   local limits = { finish = math.huge, last_chance = math.huge, rounds = race.MIN_ROUNDS }
   local winner = race.run(session, problem, { entrant }, limits)[1]
-    or session:give_up(benchmark.name)
+    or session:give_up(benchmark.name, benchmark.diagnose)
   local position = kernel_goals.position(benchmark, session, goal)
   session:publish(subjects.group(problem), position, kernel_results.rows(benchmark, target, winner))
 end
@@ -87,7 +90,9 @@ local function emit(benchmark, context)
   local target = kernel_problem.target(context, kernel_goals.chosen(benchmark, context, pins)[1])
   target.any_cpu = true
   local variant = benchmark.variant(kernel_problem.guess(benchmark, target, pins), target)
-  if variant.opencl then
+  if variant.file then
+    return variant.file
+  elseif variant.opencl then
     return { name = benchmark.name .. ".cl", text = variant.opencl }
   end
   local recipe = variant.recipe

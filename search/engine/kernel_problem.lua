@@ -38,6 +38,7 @@ local kernel_problem = {}
 ---@field recipe? Recipe
 ---@field opencl? string source, which the workload's program builds
 ---@field library? BlasLibrary
+---@field file? Emitted an input of the user's own command
 
 --- The failure that a rate amounts to, if it is impossible. Without one, it only times the peak.
 ---@alias Ceiling fun(session: Session, goal: Goal, rate: number?, deadline: number): Measurement?
@@ -59,6 +60,8 @@ local kernel_problem = {}
 ---@field workload fun(config: Config, target: Target): Workload
 ---@field measure? fun(session: Session, target: Target, config: Config, by: number): Measurement
 ---@field fingerprint? string changes with the benchmark, where it is not part of Flopsmith
+---@field check? fun(target: Target, space: Space, command: string) refuses before any work
+---@field diagnose? fun(failed: Trial[]): string? what is likely behind a search where none passed
 ---@field ceiling? Ceiling
 ---@field is_peak? boolean its rates are the limit for all others of its back end
 ---@field details? fun(found: Found, target: Target): table more fields for the first row

@@ -60,10 +60,11 @@ local function write_variant(session, benchmark, goal, variant, is_headline)
   ---@cast folder -nil
   local subject = kernel_problem.subject(benchmark, goal)
   local name = table.concat(tables.distinct({ benchmark.name, subject.metric, goal.mode }), "-")
-  if variant.opencl then
-    local file = "kernels/" .. name .. ".cl"
-    folder:write(file, variant.opencl)
-    return { file = file, sha256 = host.sha256(variant.opencl) }
+  local text = variant.opencl or variant.file and variant.file.text
+  if text then
+    local file = "kernels/" .. name .. (variant.file and "-" .. variant.file.name or ".cl")
+    folder:write(file, text)
+    return { file = file, sha256 = host.sha256(text) }
   end
   local built = recipe and session.cache:build({ recipe }, session.last_chance)[1]
   if not (recipe and built and built.path) then

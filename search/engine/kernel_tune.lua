@@ -97,7 +97,7 @@ local function tune_first_goal(session, benchmark, goal, pins, limits)
   if #found.standings > 0 then
     return true
   elseif #found.trials > 0 or not session.more_to_come or host.interrupted() then
-    session:give_up(benchmark.name)
+    session:give_up(benchmark.name, benchmark.diagnose)
   end
   session:note("%s ran out of its share of the time; it needs a larger --budget", benchmark.name)
   return false

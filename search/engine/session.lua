@@ -166,17 +166,38 @@ function Session:remark_on(problem, found)
   end
 end
 
+--- Such as "3 compile, 1 wrong".
+---@param trials Trial[]
+---@return string
+local function tally(trials)
+  local counts = {}
+  for _, result in ipairs(trials) do
+    counts[result.status] = (counts[result.status] or 0) + 1
+  end
+  local parts = tables.map(tables.keys(counts), function(status)
+    return counts[status] .. " " .. status
+  end)
+  return table.concat(parts, ", ")
+end
+
 --- Raises the failure of a stage that has no winner.
 ---@param benchmark string
-function Session:give_up(benchmark)
+---@param diagnose? fun(failed: Trial[]): string?
+function Session:give_up(benchmark, diagnose)
   if host.interrupted() then
     failure.interrupted("interrupted")
   end
   local last =
     self.journal:last({ type = "trial", fingerprint = self.fingerprint, benchmark = benchmark })
   if last and last.status ~= "ok" then
-    local format = "no %s trial passed; the last ended as %s:\n%s"
-    failure.work(format, benchmark, last.status, ((last.log or ""):gsub("%s+$", "")))
+    local trials = self.journal:select({ type = "trial", setup = last.setup })
+    local failed = tables.filter(trials, function(result)
+      return result.status ~= "ok"
+    end)
+    local log, diagnosis = (last.log or ""):gsub("%s+$", ""), diagnose and diagnose(failed)
+    local format = "no %s trial passed (%s); the last ended as %s:\n%s"
+    local ending = diagnosis and log .. "\n" .. diagnosis or log
+    failure.work(format, benchmark, tally(failed), last.status, ending)
   end
   failure.work(
     "the time ran out before %s had a verified result; give a larger --budget",

@@ -1,0 +1,111 @@
+-- One trial of a user's command: in a fresh folder, with the rendered template and what was built.
+local Limits = require("search.user.limits")
+local environment = require("generator.environment")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+local printed = require("search.user.printed")
+local tables = require("support.tables")
+
+---@class CommandTrial
+---@field source Source
+---@field limits UserLimits
+---@field builds string[] the folders of finished builds, the latest used last
+
+local START_SECONDS = 2
+local MOST_OUTPUT = 4 << 20 -- beyond that, the middle is lost
+local KEPT_BUILDS = 8 -- enough for a race
+
+--- The inherited settings of threads and libraries are cleared, and none are made.
+local UNBOUND = { OMP_NUM_THREADS = false, OMP_PLACES = false, OMP_PROC_BIND = false }
+
+---@param folder string
+---@param file? Emitted
+local function start_folder(folder, file)
+  files.remove(folder)
+  local made, cause = files.make_directory(folder)
+  if not made then
+    failure.work("%s", cause)
+  elseif file then
+    files.write(folder .. "/" .. file.name, file.text)
+  end
+end
+
+---@param session Session
+---@param command Command
+---@param most_output number
+---@return Outcome
+---@return Measurement? failure
+local function execute(session, command, most_output)
+  local outcome = session:execute(command)
+  local exited = { status = "crash", log = ("it exited with status %s"):format(outcome.code) }
+  return outcome,
+    Limits.broken(outcome, command, most_output) or outcome.code ~= 0 and exited or nil
+end
+
+--- Leaves a copy of the build in the command's folder, so that no run sees another's files.
+---@param trial CommandTrial
+---@param session Session
+---@param plan Plan
+---@param command Command
+---@return Measurement? failure
+local function build(trial, session, plan, command)
+  local key = json.encode({ trial.limits.name, plan.build, plan.env, plan.file or "" })
+  local folder, builds = session.scratch .. "/build-" .. host.sha256(key):sub(1, 16), trial.builds
+  if tables.index(builds, folder) then
+    table.remove(builds, tables.index(builds, folder))
+  else
+    start_folder(folder, plan.file)
+    local step = { argv = plan.build, cwd = folder, timeout = trial.limits:preparing_seconds() }
+    local outcome, failed = execute(session, tables.merge(command, step), math.huge)
+    if failed then
+      files.remove(folder)
+      local log = ("the build failed: %s\n%s%s"):format(failed.log, outcome.stdout, outcome.stderr)
+      return { status = failed.status == "crash" and "compile" or failed.status, log = log }
+    end
+  end
+  table.insert(builds, folder)
+  if #builds > KEPT_BUILDS then
+    files.remove(table.remove(builds, 1))
+  end
+  local copy = session:execute({ argv = { "cp", "-RPp", folder .. "/.", command.cwd } })
+  if copy.code ~= 0 and not host.interrupted() then
+    failure.work("cannot copy the build: %s", copy.stderr)
+  end
+  return nil
+end
+
+---@param trial CommandTrial
+---@param session Session
+---@param plan Plan
+---@param config Config
+---@param deadline number
+---@return Measurement
+return function(trial, session, plan, config, deadline)
+  local limits, folder = trial.limits, session.scratch .. "/command"
+  local command = {
+    argv = plan.argv,
+    cwd = folder,
+    env = tables.merge(environment.for_threads(session.machine.cpus), UNBOUND, plan.env),
+    memory = limits:memory_bytes(session.machine),
+    deadline = deadline,
+  }
+  start_folder(folder, not plan.build and plan.file or nil)
+  local unbuilt = plan.build and build(trial, session, plan, command)
+  if unbuilt then
+    return unbuilt
+  end
+  command = tables.merge(command, limits:of_variant(session, START_SECONDS, nil, deadline))
+  local outcome, result = execute(session, command, MOST_OUTPUT)
+  local output = outcome.stdout .. (outcome.stdout:find("[^\n]$") and "\n" or "") .. outcome.stderr
+  result = result or printed.read(trial.source, output, config, folder)
+  if result.status == "ok" then
+    limits:passed(outcome.seconds)
+    return result
+  elseif result.status == "cut" and command.deadline < deadline and not host.interrupted() then
+    local format = "%s with %s was stopped after %.0f s; if it hangs, give the field timeout"
+    session:note(format, limits.name, tables.describe(config), outcome.seconds)
+  end
+  return { status = result.status, log = (result.log or "") .. "\n" .. output }
+end

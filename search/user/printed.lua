@@ -1,0 +1,146 @@
+-- Reads the figure that a user's command printed, and verifies its output.
+local fields = require("search.user.fields")
+local scope = require("search.user.scope")
+
+local printed = {}
+
+--- Lua only finds a pattern malformed when a match gets that far. These are the usual slips.
+---@param source Source
+---@param field string
+---@return boolean matches_nothing_at_all
+local function check_pattern(source, field)
+  local pattern = source.declared[field]
+  local plain = pattern:gsub("%%b..", "x"):gsub("%%.", "x"):gsub("%[%^?.[^%]]*%]", "x")
+  local captures = select(2, plain:gsub("%(", ""))
+  local finished, found = pcall(string.find, "", pattern)
+  if not finished or plain:find("[%[%%]") or captures ~= select(2, plain:gsub("%)", "")) then
+    source:refuse(
+      { field },
+      "%s is no Lua pattern: write %% before each of ( ) [ %% to match",
+      field
+    )
+  elseif pattern:find("\\[dsSw.]") then
+    source:refuse(
+      { field },
+      "%s is a Lua pattern, which has %%d, %%s and %%S for \\d, \\s and \\S",
+      field
+    )
+  elseif field == "figure" and captures ~= 1 then
+    source:refuse({ field }, 'figure must have one capture, as in "time: (%%S+)"')
+  end
+  return found ~= nil
+end
+
+---@param source Source
+function printed.check(source)
+  local declared = source.declared
+  if not declared.verify then
+    source:refuse(
+      {},
+      "there is no way to verify: give verify, a pattern or a function of the output"
+    )
+  elseif type(declared.verify) == "string" and check_pattern(source, "verify") then
+    source:refuse({ "verify" }, "there is no way to verify: even an empty output matches verify")
+  elseif type(declared.figure) == "string" then
+    check_pattern(source, "figure")
+  end
+end
+
+--- A pattern such as ([%d.]+) would take 1.5 from -1.5 or 1.5e-3, and 5 from 1,5.
+---@param output string
+---@param first integer of the match
+---@param last integer
+---@param word string its capture
+---@return boolean
+local function is_whole_number(output, first, last, word)
+  local start, stop = output:find(word, first, true)
+  if not stop or stop > last then
+    return false
+  end
+  local before, after =
+    output:sub(math.max(start - 3, 1), start - 1), output:sub(stop + 1, stop + 3)
+  local is_cut = before:find("[%d-]$")
+    or before:find("[%d%s][.]$")
+    or before:find("%d,$")
+    or before:find("[%d.][eE]%+?$")
+    or after:find("^[.,]?%d")
+    or after:find("^[eEdD][+-]?%d")
+  return not is_cut or is_whole_number(output, start + 1, last, word)
+end
+
+--- The capture of the last match.
+---@param output string
+---@param pattern string
+---@return string? word
+---@return string? complaint
+local function last_capture(output, pattern)
+  local first, last, word
+  local match = { output:find(pattern) }
+  while match[1] do
+    first, last, word = match[1], match[2], tostring(match[3])
+    local is_final = last >= #output or pattern:find("^%^")
+    match = is_final and {} or { output:find(pattern, math.max(last, first) + 1) }
+  end
+  if word and tonumber(word) and not is_whole_number(output, first, last, word) then
+    return nil, ("the pattern figure takes only %s of a longer or negative number"):format(word)
+  end
+  return word
+end
+
+---@param source Source
+---@param output string
+---@param config Config
+---@param folder string
+---@return number? figure
+---@return string? complaint
+local function figure_of(source, output, config, folder)
+  local figure = source.declared.figure
+  local finished, found, complaint
+  if type(figure) == "string" then
+    finished, found, complaint = pcall(last_capture, output, figure)
+  else
+    finished, found = source:try(figure, output, scope.config(config), folder)
+  end
+  if not (finished and found) then
+    return nil, not finished and tostring(found) or complaint or "it printed no figure"
+  end
+  -- Fortran writes 1.5D+00.
+  local value = type(found) == "string" and tonumber((found:gsub("^([%d.]+)[dD]", "%1e"))) or found
+  if type(value) == "number" and value > 0 and value < math.huge then
+    return value + 0.0
+  end
+  return nil, ("its figure is %s, but must be a number above 0"):format(fields.shown(found))
+end
+
+---@param source Source
+---@param output string
+---@param config Config
+---@param folder string
+---@return string? complaint
+local function complaint_of_verify(source, output, config, folder)
+  local verify = source.declared.verify
+  if type(verify) == "string" then
+    return not output:find(verify) and ("its output lacks %s"):format(fields.shown(verify)) or nil
+  end
+  local finished, verdict, reason = source:try(verify, output, scope.config(config), folder)
+  if not finished then
+    return tostring(verdict)
+  end
+  return not verdict and "verify refused its output" .. (reason and ": " .. tostring(reason) or "")
+    or nil
+end
+
+--- An error in the file's functions counts against the variant, whose output may be anything.
+---@param source Source
+---@param output string
+---@param config Config
+---@param folder string where the command ran
+---@return Measurement
+function printed.read(source, output, config, folder)
+  local value, complaint = figure_of(source, output, config, folder)
+  complaint = complaint or complaint_of_verify(source, output, config, folder)
+  return complaint and { status = "wrong", log = complaint }
+    or { status = "ok", value = value, details = { rates = { value }, validations = {} } }
+end
+
+return printed

@@ -1,0 +1,191 @@
+-- A user's benchmark file: runs it and its functions, and blames the right line for a mistake.
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local scope = require("search.user.scope")
+local tables = require("support.tables")
+local template = require("generator.template")
+
+--- Leads to a place in the file: the names on the way, such as { "parameters", "tile" }.
+---@alias Trail string[]
+
+---@class Text
+---@field path string as the user would type it
+---@field text string
+
+---@class Source
+---@field path string as typed
+---@field folder string absolute
+---@field text string
+---@field declared table<string, any> what the file returns
+---@field needed table<string, true> the absolute paths of files that the figures depend on
+local Source = {}
+Source.__index = Source
+
+local MAX_BYTES = 4 << 20
+local HASHED_BYTES = 256 << 20
+
+--- A second or two. Ctrl-C cannot end a loop in Lua while a tune is catching interrupts.
+local MAX_STEPS = 100000000
+
+--- Lua would shorten a long path in its messages, so the chunk has this name until they are shown.
+local CHUNK = "benchmark file"
+
+---@param path string
+---@return string? text without a byte-order mark, and with plain newlines
+---@return string? cause
+local function read_text(path)
+  if files.kind(path) == "other" then
+    return nil, ("cannot read %s: it is no ordinary file"):format(path)
+  end
+  local text, cause = files.read(path, MAX_BYTES)
+  if text and text:find("\0") then
+    return nil, ("cannot read %s: it is binary or UTF-16; save it as UTF-8"):format(path)
+  end
+  return text and (text:gsub("^\u{FEFF}", ""):gsub("\r\n?", "\n")), cause
+end
+
+--- Lua does not record where a table's fields were written, so this looks for the names in turn,
+--- from the last `return` at the margin on.
+---@param trail Trail
+---@return integer
+function Source:line_of(trail)
+  local code = "\n" .. self.text:gsub("%-%-[^\n]*", "")
+  local position = code:match("^.*()\nreturn%f[%W]") or 1
+  for depth, name in ipairs(trail) do
+    local pattern = "%f[%w_]" .. name:gsub("%W", "%%%0") .. (depth == 1 and "%s*=" or "%f[^%w_]")
+    position = code:find(pattern, position + 1) or code:find(pattern) or position
+  end
+  return select(2, code:sub(1, position):gsub("\n", ""))
+end
+
+--- Raises a usage failure.
+---@param trail Trail
+---@param format string
+---@param ... any
+---@return any
+function Source:refuse(trail, format, ...)
+  return failure.usage("%s:%d: %s", self.path, self:line_of(trail), format:format(...))
+end
+
+--- To be called while the user's function is still on the stack.
+---@param raised any
+---@return any
+function Source:located(raised)
+  if type(raised) == "table" and (failure.is(raised) or rawget(raised, "unset")) then
+    return raised -- `unset` is how a space learns what a constraint reads
+  end
+  local line, cause = tostring(raised):match("^" .. CHUNK .. ":(%d+): (.*)")
+  for level = 1, 200 do
+    local frame = debug.getinfo(level, "Sl")
+    line = line or frame and frame.short_src == CHUNK and frame.currentline
+  end
+  return ("%s:%s: %s"):format(self.path, line or self:line_of({}), cause or tostring(raised))
+end
+
+local function stop_endless_loop()
+  error("this does not end: it has taken 100 million steps", 2)
+end
+
+--- As pcall, but the message has the file and line.
+---@param action function
+---@param ... any
+---@return boolean finished
+---@return any result or what was raised
+---@return any second_result
+function Source:try(action, ...)
+  debug.sethook(stop_endless_loop, "", MAX_STEPS)
+  local finished, result, second_result = xpcall(action, function(raised)
+    return self:located(raised)
+  end, ...)
+  debug.sethook()
+  return finished, result, second_result
+end
+
+--- Calls a function of the file. Its error is a usage failure.
+---@param action function
+---@param ... any
+---@return any
+function Source:call(action, ...)
+  local finished, result = self:try(action, ...)
+  if not finished and type(result) == "table" then
+    error(result, 0)
+  end
+  return not finished and failure.usage("%s", result) or result
+end
+
+--- A field's value; where it is a function, what that gives for these arguments.
+---@param field string
+---@param ... any
+---@return any
+function Source:value(field, ...)
+  local value = self.declared[field]
+  if type(value) ~= "function" then
+    return value
+  end
+  local result = self:call(value, ...)
+  return result == nil and self:refuse({ field }, "the function %s returns nothing", field)
+    or result
+end
+
+--- The absolute path of a file beside this one. From now on its contents count in the fingerprint.
+---@param name string
+---@return string
+function Source:here(name)
+  local path = files.absolute(name:find("^/") and name or self.folder .. "/" .. name)
+  self.needed[path] = true
+  return path
+end
+
+--- A template or reference that the file names.
+---@param trail Trail
+---@param name string
+---@return Text
+function Source:read(trail, name)
+  self:here(name)
+  local path = name:find("^/") and name or (self.path:match("^.*/") or "") .. name
+  local text, cause = read_text(path)
+  return { path = path, text = text or self:refuse(trail, "%s", cause) }
+end
+
+--- A mistake in the template is a usage failure.
+---@param file Text
+---@param values table<string, any>
+---@return string
+function Source:render(file, values)
+  local _, text, mistake = self:try(template.try, file.text, "template", values)
+  if not text then
+    local names = table.concat(tables.keys(values), ", ")
+    local known = mistake:find("undefined name") and (" (known: %s)"):format(names) or ""
+    failure.usage("%s%s%s", file.path, mistake:match("^template(:.*)") or ": " .. mistake, known)
+  end
+  return text
+end
+
+--- Of this file and all that it needs. A very large one counts by its size alone.
+---@return string
+function Source:fingerprint()
+  local hashes = tables.map(tables.keys(self.needed), function(path)
+    local bytes = files.kind(path) == "file" and files.size(path)
+    return bytes and bytes .. host.sha256(bytes <= HASHED_BYTES and files.read(path) or "") or nil
+  end)
+  table.sort(hashes) -- so that the folder may be moved
+  return host.sha256(self.text .. table.concat(hashes))
+end
+
+---@param path string
+---@return Source
+function Source.open(path)
+  local text, cause = read_text(path)
+  text = (text or failure.usage("%s", cause)):gsub("^#![^\n]*", "")
+  local fields = { path = path, folder = files.dirname(files.absolute(path)), text = text }
+  local source = setmetatable(tables.merge(fields, { needed = {} }), Source)
+  local chunk, mistake = load(text, "=" .. CHUNK, "t", scope.new(source))
+  source.declared = source:call(chunk or failure.usage("%s", source:located(mistake)))
+  if type(source.declared) ~= "table" then
+    source:refuse({}, "a benchmark file must return a table: return { name = ..., ... }")
+  end
+  return source
+end
+
+return Source
