@@ -12,7 +12,7 @@ function kernel.values(config)
   local shown = tables.merge(config)
   shown.n, shown.compiler, shown.optimize = nil, nil, nil
   return tables.merge(config, {
-    lanes = isa.lanes(config.isa, config.type),
+    lanes = config.type and isa.lanes(config.isa, config.type),
     element_bytes = isa.element_bytes[config.type],
     description = tables.describe(shown),
   })
