@@ -23,6 +23,7 @@ void gp_start(struct gp *gp, int width) {
   gp->joint = weight_of(0.8F);
   gp->additive = weight_of(0.8F);
   gp->noise = weight_of(0.02F);
+  gp->trust = weight_of(1);
   for (int c = 0; c < width; c++)
     for (int aspect = 0; aspect < GP_ASPECTS; aspect++)
       gp->columns[c].weights[aspect] = weight_of(usual[aspect] / sqrtf(width));
@@ -60,7 +61,7 @@ static float prior_of(const struct gp *gp, const uint8_t *point) {
   float prior = 0;
   for (int c = 0; c < gp->width; c++)
     prior += gp->columns[c].levels[point[c]].prior;
-  return prior;
+  return gp->trust.value * prior;
 }
 
 /* The mean is by generalized least squares, so that a crowd of good points counts as few. */
@@ -89,8 +90,9 @@ void gp_fit(struct gp *gp) {
     point_at(gp, i, point);
     covariances(gp, point, i + 1, gp->additive.value, gp->whitener[i]);
     gp->whitener[i][i] += noise;
+    gp->priors[i] = prior_of(gp, point);
     if (i < gp->known)
-      residuals[i] = gp->targets[i] - prior_of(gp, point);
+      residuals[i] = gp->targets[i] - gp->priors[i];
   }
   matrix_whiten(gp->whitener, gp->count, LEAST_NOISE);
   solve(gp, residuals);
@@ -99,37 +101,28 @@ void gp_fit(struct gp *gp) {
     gp->incumbent = fmaxf(gp->incumbent, gp->targets[i] - noise * gp->coefficients[i]);
 }
 
-static float log_improvement(const struct gp *gp, struct gp_forecast forecast) {
+/* The log of the expected improvement of a forecast that is `lead` above the incumbent. */
+static float log_improvement(float lead, float variance) {
   const float density = 0.39894228F; /* of the normal distribution at 0 */
-  float deviation = BOLDNESS * sqrtf(fmaxf(forecast.variance, 1e-4F));
-  float z = (forecast.mean - gp->incumbent) / deviation;
+  float deviation = BOLDNESS * sqrtf(fmaxf(variance, 1e-4F));
+  float z = lead / deviation;
   if (z < -4) /* where the exact form cancels, and later underflows */
     return logf(deviation * density / (z * z + 3)) - z * z / 2;
   return logf(deviation * (z * erfcf(-z * (float)M_SQRT1_2) / 2 + density * expf(-z * z / 2)));
 }
 
 /* Each point lowers the variance and so the gain: most candidates fall below `bar` early. */
-static struct gp_forecast forecast_above(const struct gp *gp, const uint8_t *point, float bar) {
+float gp_gain(const struct gp *gp, const uint8_t *point, float bar) {
   enum { POINTS_BETWEEN_CHECKS = 16 };
   matrix_row covariance;
   covariances(gp, point, gp->count, gp->additive.value, covariance);
-  struct gp_forecast forecast = {
-      .mean = gp->mean + prior_of(gp, point) + vector_dot(covariance, gp->coefficients, gp->known),
-      .variance = gp->joint.value + gp->additive.value,
-  };
+  float mean = gp->mean + prior_of(gp, point) + vector_dot(covariance, gp->coefficients, gp->known);
+  float lead = mean - gp->incumbent, variance = gp->joint.value + gp->additive.value;
   for (int i = 0; i < gp->count; i++) {
-    if (i % POINTS_BETWEEN_CHECKS == 0 && log_improvement(gp, forecast) < bar)
+    if (i % POINTS_BETWEEN_CHECKS == 0 && log_improvement(lead, variance) < bar)
       break;
     float explained = vector_dot(gp->whitener[i], covariance, i + 1);
-    forecast.variance -= explained * explained;
+    variance -= explained * explained;
   }
-  return forecast;
-}
-
-float gp_gain(const struct gp *gp, const uint8_t *point, float bar) {
-  return log_improvement(gp, forecast_above(gp, point, bar));
-}
-
-struct gp_forecast gp_forecast(const struct gp *gp, const uint8_t *point) {
-  return forecast_above(gp, point, -INFINITY);
+  return log_improvement(lead, variance);
 }

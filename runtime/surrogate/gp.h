@@ -40,14 +40,11 @@ struct gp {
   int count; /* of points */
   int known; /* so many have targets; the others are believed to turn out as forecast */
   struct gp_weight joint, additive, noise;
+  struct gp_weight trust; /* in the levels' priors */
   float mean, incumbent;
-  matrix_row targets, coefficients;
+  matrix_row targets, priors, coefficients;
   matrix_row whitener[GP_MAX_POINTS], scratch[GP_MAX_POINTS];
   struct gp_column columns[];
-};
-
-struct gp_forecast {
-  float mean, variance;
 };
 
 size_t gp_size(int width);
@@ -65,8 +62,6 @@ void gp_fit(struct gp *gp);
 
 /* Moves every weight a step towards where it best explains the targets, and fits again. */
 void gp_learn(struct gp *gp);
-
-struct gp_forecast gp_forecast(const struct gp *gp, const uint8_t *point);
 
 /* The log of the point's expected improvement on the best one known. Where that is below `bar`,
    any figure below `bar`. */

@@ -59,6 +59,7 @@ void gp_learn(struct gp *gp) {
   }
   adjust(&gp->joint, slopes.joint, OVERALL_SPREAD);
   adjust(&gp->additive, slopes.additive, OVERALL_SPREAD);
+  adjust(&gp->trust, vector_dot(gp->coefficients, gp->priors, gp->known), OVERALL_SPREAD);
   adjust(&gp->noise, slopes.noise, OVERALL_SPREAD);
   for (int c = 0; c < gp->width; c++)
     for (int aspect = 0; aspect < GP_ASPECTS; aspect++)

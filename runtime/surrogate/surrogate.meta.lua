@@ -11,7 +11,7 @@ surrogate.MAX_COLUMNS = 64
 ---@field prior number what it is expected to add to the target, before any evidence
 
 ---@class Surrogate
-local Surrogate = {}
+local Surrogate = {} -- luacheck: ignore 241 (only its methods are declared)
 
 ---@param columns SurrogateLevel[][] at most 255 levels each
 ---@return Surrogate

@@ -14,9 +14,10 @@ return function(ledger, options)
   local function restart()
     local best = ledger.leaders[1]
     current = nil
-    return best and ledger:first_free(ATTEMPTS, function()
-      return moves:varied(best.config, KICK, random)
-    end)
+    return best
+      and ledger:first_free(ATTEMPTS, function()
+        return moves:varied(best.config, KICK, random)
+      end)
   end
 
   return function()

@@ -9,6 +9,9 @@ local training = require("search.strategies.training")
 local OPENING, OPENING_CHOICE = 8, 10 -- trials without the model, each the likeliest of so many
 local CENTRES, STRANGERS, CLIMBS = 5, 200, 3
 local CLOSE_TO_GUESS = 50 -- trials that change one parameter of a leader, after a good guess
+--- Close values can share a level, and the surrogate cannot tell them apart. Only one trial in so
+--- many may go to a point that it has seen.
+local REFINING_PERIOD = 3
 local MAX_PENDING = 4
 local LEARNING_PERIOD = 30 -- with each so many results, the model learns one trial less often
 
@@ -19,6 +22,7 @@ local LEARNING_PERIOD = 30 -- with each so many results, the model learns one tr
 ---@field candidates Candidates
 ---@field surrogate Surrogate
 ---@field points table<Observation, string>
+---@field visited table<string, boolean> the points that were proposed
 ---@field pending Candidate[] proposed, and without a result so far
 ---@field news fun(): Observation?
 ---@field fits integer
@@ -37,6 +41,7 @@ function Model.new(ledger, guess)
     candidates = Candidates.new(ledger, encoding),
     surrogate = surrogate.new(encoding.columns),
     points = {},
+    visited = {},
     pending = {},
     news = ledger:news(),
     fits = 0,
@@ -72,10 +77,12 @@ end
 ---@return fun(candidates: Candidate[]): Candidate?
 function Model:contest()
   local rated, best, bar = {}, nil, -math.huge
+  local refines = self.fits % REFINING_PERIOD == 0
   return function(candidates)
     local fresh = {}
     for _, candidate in ipairs(candidates) do
-      if not rated[candidate.id] and not self.ledger:is_taken(candidate.id) then
+      local is_worthwhile = refines or not self.visited[candidate.point]
+      if is_worthwhile and not rated[candidate.id] and not self.ledger:is_taken(candidate.id) then
         rated[candidate.id], fresh[#fresh + 1] = true, candidate
       end
     end
@@ -126,6 +133,9 @@ function Model:propose()
     choice = self:open()
   end
   self.pending = tables.first(tables.join({ choice }, self.pending), MAX_PENDING)
+  if choice then
+    self.visited[choice.point] = true
+  end
   return choice and choice.config
 end
 

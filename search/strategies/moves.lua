@@ -86,13 +86,14 @@ function Moves:changed(config, name, value)
 end
 
 ---@param config Config
----@return Config[] neighbours one move away
+---@return Config[] neighbours one move away; for each parameter, the furthest first
 function Moves:around(config)
   local neighbours = {}
   for _, axis in ipairs(self.axes) do
     local now = config[axis.name]
-    for _, value in ipairs(now and Moves.steps(axis, now) or {}) do
-      neighbours[#neighbours + 1] = self:changed(config, axis.name, value)
+    local steps = now and Moves.steps(axis, now) or {}
+    for index = #steps, 1, -1 do
+      neighbours[#neighbours + 1] = self:changed(config, axis.name, steps[index])
     end
   end
   return neighbours

@@ -46,7 +46,8 @@ return function(ledger)
     first_rank[merit] = first_rank[merit] or rank
     target_of[merit] = normal_quantile((first_rank[merit] + rank - 1) / (2 * #merits))
   end
-  return observations, tables.map(observations, function(observation)
-    return target_of[observation.merit]
-  end)
+  return observations,
+    tables.map(observations, function(observation)
+      return target_of[observation.merit]
+    end)
 end
