@@ -18,16 +18,10 @@ static double *place_of_lower(const struct solver *solver, const struct panel *p
 
 /* Takes over the buffers of the oldest panel, once that has been passed on. */
 static void open_panel(struct solver *solver, long block) {
-  const struct matrix *matrix = &solver->matrix;
-  const struct range diagonal = matrix_columns(matrix, block);
   struct panel *panel = panel_of(solver, block);
   traffic_wait(solver, &panel->head_transfer.unfinished, WAITING);
   traffic_wait(solver, &panel->lower_transfer.unfinished, WAITING);
-  panel->block = block;
-  panel->width = length(diagonal);
-  panel->top = (struct range){matrix_rows_before(matrix, diagonal.first),
-                              matrix_rows_before(matrix, diagonal.end)};
-  panel->below = (struct range){panel->top.end, matrix->local_rows};
+  panel_place(panel, &solver->matrix, block);
   panel->lower = place_of_lower(solver, panel);
 }
 

@@ -19,6 +19,15 @@ double *panel_pivots(const struct panel *panel) {
   return panel->head + (panel_head_rows(panel->width) - 1) * panel->width;
 }
 
+void panel_place(struct panel *panel, const struct matrix *matrix, long block) {
+  const struct range diagonal = matrix_columns(matrix, block);
+  panel->block = block;
+  panel->width = length(diagonal);
+  panel->top = (struct range){matrix_rows_before(matrix, diagonal.first),
+                              matrix_rows_before(matrix, diagonal.end)};
+  panel->below = (struct range){panel->top.end, matrix->local_rows};
+}
+
 static double *top_at(const struct factoring *work, long row, long column) {
   return work->solver->top + row * work->solver->top_ld + column;
 }

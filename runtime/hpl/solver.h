@@ -85,6 +85,7 @@ void factor_steps(struct solver *solver, int thread, struct range steps);
 long panel_row_unit(void);
 long panel_head_rows(long width);
 double *panel_pivots(const struct panel *panel);
+void panel_place(struct panel *panel, const struct matrix *matrix, long block);
 void panel_factor(struct solver *solver, int thread, const struct panel *panel);
 
 /* trailing.c. Swaps, solves and updates those of these block columns that are local. */
