@@ -30,6 +30,8 @@ local session = {
   cache = { folder = cli.scratch() },
 }
 
+hpcc.pocl_cache = os.getenv("POCL_CACHE_DIR") or session.cache.folder .. "/pocl"
+
 --- This machine, with so many ranks in every layout. They share the cores where those are few.
 local function machine_with(count)
   local cpus = hpcc.machine.cpus
@@ -107,7 +109,7 @@ function hpcc.compile(benchmark, target, config, options)
 end
 
 --- One trial with one sample. Returns its outcome and workload. Options, besides those of
---- `compile`: arguments (changes to the program's), oclgrind (as the device, on one process).
+--- `compile`: arguments (changes to the program's), oclgrind (as the device).
 function hpcc.work(benchmark, target, config, options)
   options = options or {}
   local workload = tables.merge(benchmark.workload(config, target), { samples = 1 })
@@ -122,6 +124,7 @@ function hpcc.work(benchmark, target, config, options)
   end)
   -- MPI and the OpenCL drivers keep memory to the end.
   local env = { ASAN_OPTIONS = "detect_leaks=0", OMPI_MCA_mpi_yield_when_idle = "1" }
+  env.HWLOC_COMPONENTS = "-opencl" -- Oclgrind would blame the queries of the launcher
   local oclgrind = { "oclgrind", "--data-races", "--uniform-writes", "--check-api" }
   local how = { env = tables.merge(command.env, env), prefix = options.oclgrind and oclgrind }
   return cli.exec(argv, how), workload
