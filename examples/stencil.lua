@@ -5,7 +5,7 @@ return {
   reference = "stencil.c",
 
   parameters = {
-    { "columns", powers(64, 2048), doc = "width of a strip that is swept from top to bottom" },
+    { "columns", { 1024, 512, 256, 128, 64 }, doc = "width of a strip of the grid" },
     { "rows", range(1, 6), doc = "rows that one pass of the inner loop computes" },
     { "unroll", { 1, 2, 4 }, doc = "copies of the inner loop's body" },
   },

@@ -44,6 +44,20 @@ local function execute(session, command, most_output)
     Limits.broken(outcome, command, most_output) or outcome.code ~= 0 and exited or nil
 end
 
+--- The likeliest cause of a first failure: a word that was meant to name a file of the user's.
+---@param source Source
+---@param argv string[]
+---@param folder string where it ran
+---@return string line empty where there is none
+local function hint_of_missing_file(source, argv, folder)
+  local missed = tables.filter(argv, function(word)
+    return files.kind(source.folder .. "/" .. word) == "file"
+      and not files.kind(folder .. "/" .. word)
+  end)[1]
+  local format = 'Commands run in a folder of their own; here("%s") names your file.\n'
+  return missed and format:format(missed) or ""
+end
+
 --- Leaves a copy of the build in the command's folder, so that no run sees another's files.
 ---@param trial CommandTrial
 ---@param session Session
@@ -60,8 +74,10 @@ local function build(trial, session, plan, command)
     local step = { argv = plan.build, cwd = folder, timeout = trial.limits:preparing_seconds() }
     local outcome, failed = execute(session, tables.merge(command, step), math.huge)
     if failed then
+      local hint = hint_of_missing_file(trial.source, plan.build or {}, folder)
+      local output = outcome.stdout .. outcome.stderr
+      local log = ("the build failed: %s\n%s%s"):format(failed.log, hint, output)
       files.remove(folder)
-      local log = ("the build failed: %s\n%s%s"):format(failed.log, outcome.stdout, outcome.stderr)
       return { status = failed.status == "crash" and "compile" or failed.status, log = log }
     end
   end
@@ -107,5 +123,6 @@ return function(trial, session, plan, config, deadline)
     local format = "%s with %s was stopped after %.0f s; if it hangs, give the field timeout"
     session:note(format, limits.name, tables.describe(config), outcome.seconds)
   end
-  return { status = result.status, log = (result.log or "") .. "\n" .. output }
+  local hint = hint_of_missing_file(trial.source, plan.argv, folder)
+  return { status = result.status, log = (result.log or "") .. "\n" .. hint .. output }
 end

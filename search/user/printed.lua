@@ -57,14 +57,16 @@ local function is_whole_number(output, first, last, word)
   if not stop or stop > last then
     return false
   end
-  local before, after =
-    output:sub(math.max(start - 3, 1), start - 1), output:sub(stop + 1, stop + 3)
+  local before = output:sub(math.max(start - 3, 1), start - 1)
+  local after = output:sub(stop + 1, stop + 3)
+  -- A comma that the pattern itself has matched separates two numbers.
   local is_cut = before:find("[%d-]$")
-    or before:find("[%d%s][.]$")
-    or before:find("%d,$")
+    or before:find("[%d%s]%.$")
     or before:find("[%d.][eE]%+?$")
-    or after:find("^[.,]?%d")
+    or before:find("%d,$") and start == first
+    or after:find("^%.?%d")
     or after:find("^[eEdD][+-]?%d")
+    or after:find("^,%d") and stop == last and not word:find("%.")
   return not is_cut or is_whole_number(output, start + 1, last, word)
 end
 

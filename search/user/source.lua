@@ -53,8 +53,12 @@ function Source:line_of(trail)
   local code = "\n" .. self.text:gsub("%-%-[^\n]*", "")
   local position = code:match("^.*()\nreturn%f[%W]") or 1
   for depth, name in ipairs(trail) do
-    local pattern = "%f[%w_]" .. name:gsub("%W", "%%%0") .. (depth == 1 and "%s*=" or "%f[^%w_]")
-    position = code:find(pattern, position + 1) or code:find(pattern) or position
+    local escaped = name:gsub("%W", "%%%0")
+    local key, quoted = "%f[%w_]" .. escaped .. "%s*=", "[\"']" .. escaped .. "[\"']"
+    position = depth > 1 and code:find(quoted, position + 1)
+      or code:find(key, position + 1)
+      or code:find(depth > 1 and quoted or key)
+      or position
   end
   return select(2, code:sub(1, position):gsub("\n", ""))
 end
