@@ -12,14 +12,14 @@ local T4_VERSION = "1.0.0"
 local T4_INVALIDITY = { compile = "compile", timeout = "timeout", wrong = "correctness" }
 
 --- A time stands as it is. A rate becomes the milliseconds for one unit of its work.
----@param search Search
+---@param search RecordedSearch
 ---@param value number
 ---@return number
 local function time_of(search, value)
   return search.better == "lower" and value or 1000 / value
 end
 
----@param search Search
+---@param search RecordedSearch
 ---@return string
 function export.time_unit(search)
   if search.better == "lower" then
@@ -53,15 +53,20 @@ local function titles(names, ours)
 end
 
 --- Predicted times carry that word in every row.
----@param search Search
+---@param search RecordedSearch
 ---@param stream file*
 function export.csv(search, stream)
   local names, predicted = searches.parameters(search), search.basis ~= "measured"
   local ours = predicted and { "basis", "time" } or { "time" }
   stream:write(table.concat(tables.join(titles(names, ours), ours), ","), "\n")
+  local known = {}
   for _, tried in ipairs(searches.tried(search)) do
     local cells = tables.map(names, function(name)
-      return cell(tried.config[name])
+      local value = tried.config[name]
+      if value ~= nil then
+        known[value] = known[value] or cell(value)
+      end
+      return known[value] or ""
     end)
     cells[#cells + 1] = predicted and cell(search.basis) or nil
     cells[#cells + 1] = cell(tried.value and time_of(search, tried.value))
@@ -70,7 +75,7 @@ function export.csv(search, stream)
 end
 
 --- A predicted figure is no run time, and was not verified.
----@param search Search
+---@param search RecordedSearch
 ---@param tried Tried
 ---@return table
 local function t4_result(search, tried)
@@ -103,7 +108,7 @@ local function t4_result(search, tried)
 end
 
 --- One result a line.
----@param search Search
+---@param search RecordedSearch
 ---@param stream file*
 function export.t4(search, stream)
   local metadata = {

@@ -6,7 +6,7 @@ local tables = require("support.tables")
 
 local searches = {}
 
----@class Search
+---@class RecordedSearch
 ---@field number integer in the order of their first trials, so it stays as the journal grows
 ---@field benchmark string
 ---@field backend string
@@ -55,7 +55,7 @@ local function identity(trial, position)
 end
 
 ---@param journal Journal
----@return Search[]
+---@return RecordedSearch[]
 function searches.of(journal)
   local list, by_identity = {}, {}
   local session, age = {}, #journal:select({ type = "session" })
@@ -66,10 +66,11 @@ function searches.of(journal)
       local key = identity(record, position)
       local search = by_identity[key]
       if not search then
-        search = { number = #list + 1, trials = {} }
+        search = {}
         for _, name in ipairs(IDENTITY) do
           search[name] = record[name] or DEFAULTS[name]
         end
+        search.number, search.trials = #list + 1, {}
         by_identity[key], list[#list + 1] = search, search
       end
       search.session, search.age, search.trials[#search.trials + 1] = session, age, record
@@ -79,7 +80,7 @@ function searches.of(journal)
 end
 
 --- The names of all parameters, sorted. A configuration may lack some.
----@param search Search
+---@param search RecordedSearch
 ---@return string[]
 function searches.parameters(search)
   local names = {}
@@ -93,16 +94,12 @@ end
 
 --- Each configuration once, in the order in which they were first tried. As in a tune, one that
 --- has ever failed has no figure.
----@param search Search
+---@param search RecordedSearch
 ---@return Tried[]
 function searches.tried(search)
-  local list, by_key, names, words = {}, {}, searches.parameters(search), {}
+  local list, by_key = {}, {}
   for _, trial in ipairs(search.trials) do
-    for index, name in ipairs(names) do
-      local value = trial.config[name]
-      words[index] = value == nil and "" or tostring(value)
-    end
-    local key = table.concat(words, "\0")
+    local key = tables.describe(trial.config)
     local tried = by_key[key] or { config = trial.config, values = {}, seconds = 0 }
     list[#list + 1], by_key[key] = not by_key[key] and tried or nil, tried
     tried.seconds = tried.seconds + (tonumber(trial.seconds) or 0)
@@ -116,7 +113,7 @@ function searches.tried(search)
 end
 
 --- Such as "gemm c double node".
----@param search Search|Row
+---@param search RecordedSearch|Row
 ---@return string
 function searches.name(search)
   return table.concat({ search.benchmark, search.backend, search.metric, search.mode }, " ")
@@ -124,8 +121,8 @@ end
 
 --- Likeliest to be wanted first: measured, of the first row of results.json, recent, large.
 ---@param journal Journal
----@param list Search[]
----@return Search[]
+---@param list RecordedSearch[]
+---@return RecordedSearch[]
 function searches.headline_first(journal, list)
   local rows = summary.document(journal).results
   local names, benchmarks = tables.map(rows, searches.name), tables.field(rows, "benchmark")
@@ -153,9 +150,9 @@ function searches.headline_first(journal, list)
 end
 
 --- Those that the user means by a number, or by words of their name or basis.
----@param list Search[]
+---@param list RecordedSearch[]
 ---@param wish string
----@return Search[]
+---@return RecordedSearch[]
 function searches.matching(list, wish)
   return tables.filter(list, function(search)
     local words = (" %d %s %s "):format(search.number, searches.name(search), search.basis):lower()

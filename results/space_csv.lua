@@ -84,7 +84,8 @@ local function find_header(path, text)
   end
   local format = '%s has no header with parameters and a column "time"; it starts with %s%s'
   local opening = shown(text:match("%S[^\n]*") or "")
-  return failure.usage(format, path, opening, problem and ("; " .. problem) or "")
+  ---@diagnostic disable-next-line: missing-return
+  failure.usage(format, path, opening, problem and ("; " .. problem) or "")
 end
 
 --- Columns with neither a name nor values, which spreadsheets leave, do not count.
@@ -110,12 +111,13 @@ local function read_sheet(path)
   local text = read_text(path)
   local sheet, from = find_header(path, text)
   local line, newline = 1, text:find("\n", 1, true)
+  local empty_rows = "^[\n " .. sheet.separator .. "]*\n()"
   while from <= #text do
     while newline and newline < from do
       line, newline = line + 1, text:find("\n", newline + 1, true)
     end
     local cells, after = csv.record(text, from, sheet.separator, MAX_COLUMNS)
-    cells = cells or refuse(path, line, "%s", after)
+    cells = cells or refuse(path, line, "%s", after) --[[@as string[] ]]
     if table.concat(cells) ~= "" then
       check_width(sheet, cells, line)
       sheet.rows[#sheet.rows + 1], sheet.lines[#sheet.rows + 1] = cells, line
@@ -123,7 +125,7 @@ local function read_sheet(path)
     if #sheet.rows > MAX_ROWS then
       failure.usage("%s has more than %d rows, the most that replay reads", path, MAX_ROWS)
     end
-    from = text:match("^\n*()", after --[[@as integer]]) or #text + 1
+    from = text:match(empty_rows, after --[[@as integer]]) or after
   end
   return #sheet.rows > 0 and sheet or failure.usage("%s has a header, but no rows", path)
 end
@@ -188,17 +190,19 @@ local function read_times(sheet, column)
       refuse(sheet.path, sheet.lines[row], format, shown(cells[column]))
     end
   end
-  return times
+  return times --[[@as table<integer, number>]]
 end
 
 ---@param sheet Sheet
 ---@param space MeasuredSpace
 local function refuse_repeats(sheet, space)
-  local first = {}
+  local first, literals = {}, {}
   for row, config in ipairs(space.configs) do
     local words = {}
     for index, name in ipairs(space.names) do
-      words[index] = ("%q"):format(config[name])
+      local value = config[name] or false
+      literals[value] = literals[value] or ("%q"):format(value)
+      words[index] = literals[value]
     end
     local key = table.concat(words, ",")
     if first[key] then

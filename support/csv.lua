@@ -33,6 +33,27 @@ local function quoted_field(text, from)
   return close and (text:sub(from + 1, close - 1):gsub('""', '"')), (close or #text) + 1
 end
 
+--- The quick way through a line that has neither quotes nor spaces, as most have.
+---@param line string
+---@param separator string
+---@param most integer
+---@return string[]? fields nil for any other line, and for one of too many fields
+local function simple_fields(line, separator, most)
+  local fields, from = {}, 1
+  if line:find(separator == "\t" and '[" ]' or '[" \t]') then
+    return nil
+  end
+  for index = 1, most do
+    local stop = line:find(separator, from, true)
+    fields[index] = line:sub(from, (stop or 0) - 1)
+    if not stop then
+      return fields
+    end
+    from = stop + 1
+  end
+  return nil
+end
+
 --- One record. Spaces around a field do not count.
 ---@param text string with "\n" between its lines
 ---@param from integer
@@ -41,6 +62,11 @@ end
 ---@return string[]? fields
 ---@return integer|string after where the next record starts, or what is wrong with this one
 function csv.record(text, from, separator, most)
+  local line_end = text:find("\n", from, true) or #text + 1
+  local simple = simple_fields(text:sub(from, line_end - 1), separator, most)
+  if simple then
+    return simple, line_end + 1
+  end
   local fields, delimiter = {}, separator:byte()
   local blanks = separator == "\t" and "^ *()" or "^[ \t]*()"
   repeat

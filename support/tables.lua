@@ -126,13 +126,45 @@ function tables.range(first, last, step)
   return values
 end
 
+-- A long journal has `describe` called for many like tables in a row. So it keeps the order of the
+-- last one's keys, and for each of them the words that it has made, by value.
+local last_names, known_words = {}, {}
+
+---@param fields table<string, any>
+---@return boolean
+local function has_last_names(fields)
+  local count = 0
+  for name in pairs(fields) do
+    if not known_words[name] then
+      return false
+    end
+    count = count + 1
+  end
+  return count == #last_names
+end
+
 --- The fields in order, as "kc=256 mr=8".
 ---@param fields table<string, any>
 ---@return string
 function tables.describe(fields)
-  local words = tables.map(tables.keys(fields), function(name)
-    return name .. "=" .. tostring(fields[name])
-  end)
+  if not has_last_names(fields) then
+    last_names, known_words = tables.keys(fields), {}
+    for _, name in ipairs(last_names) do
+      known_words[name] = {}
+    end
+  end
+  local words = {}
+  for index = 1, #last_names do
+    local name = last_names[index]
+    local value, known = fields[name], known_words[name]
+    -- As keys, 1.0 and 1 are the same.
+    if math.type(value) == "float" then
+      words[index] = name .. "=" .. value
+    else
+      known[value] = known[value] or name .. "=" .. tostring(value)
+      words[index] = known[value]
+    end
+  end
   return table.concat(words, " ")
 end
 

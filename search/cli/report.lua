@@ -36,7 +36,7 @@ local function read_journal(folder)
   return journal
 end
 
----@param search Search
+---@param search RecordedSearch
 ---@return string
 local function describe(search)
   local count, started = #search.trials, search.session.started
@@ -50,7 +50,7 @@ local function describe(search)
   return (line:gsub("%c", " "))
 end
 
----@param list Search[]
+---@param list RecordedSearch[]
 ---@return string
 local function menu(list)
   local lines = tables.map(tables.first(list, SEARCHES_SHOWN), function(search)
