@@ -47,6 +47,8 @@ function environment.for_ranks()
     PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe",
     OMPI_MCA_pml = os.getenv("OMPI_MCA_pml") or "ob1",
     OMPI_MCA_btl = os.getenv("OMPI_MCA_btl") or "self,vader",
+    -- MPI's hwloc would start every OpenCL driver: slowly, and before the rank is bound.
+    HWLOC_COMPONENTS = "-opencl",
   })
 end
 
