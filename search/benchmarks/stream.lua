@@ -12,7 +12,7 @@ local KEY_PREFIXES = { single = "Single", star = "Star" }
 ---@return integer
 local function largest_size(target)
   local bytes = USABLE_MEMORY * (target.machine.memory_bytes or (1 << 40))
-  return stream.elements_within(bytes, target.goal.type)
+  return math.floor(bytes / (stream.ARRAYS * isa.element_bytes[target.goal.type]))
 end
 
 --- So many CPUs, taken from the layout's domains in turn.

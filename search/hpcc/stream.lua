@@ -10,6 +10,7 @@ stream.ARRAYS = 3
 
 local TIMES_THE_CACHES = 4
 local FEWEST_BY_DEFAULT = 1 << 23 -- elements, where caches are small or unknown
+local LEAST_DEVICE_CACHE = 64 << 20 -- some drivers report a GPU's first level, not its last
 local TIMED_ROUNDS = 9 -- STREAM makes ten, and leaves out the first
 local SLOWEST_BYTES_PER_SECOND = 2e8
 
@@ -29,12 +30,16 @@ function stream.cache_bytes(machine, cpus)
   return machine.caches.l3 * #used
 end
 
---- The elements at which the three arrays fill so many bytes.
----@param bytes number
----@param element "double"|"float"
+--- The same for the devices that so many processes use. A driver reports one of a CPU's caches.
+---@param target Target
+---@param processes integer
 ---@return integer
-function stream.elements_within(bytes, element)
-  return math.floor(bytes / (stream.ARRAYS * isa.element_bytes[element]))
+function stream.device_cache_bytes(target, processes)
+  local device = target.device --[[@as Device]]
+  if device.kind == "cpu" then
+    return stream.cache_bytes(target.machine, target.cpus)
+  end
+  return math.max(device.cache_bytes, LEAST_DEVICE_CACHE) * math.min(processes, device.alike)
 end
 
 ---@param cache_bytes integer

@@ -5,8 +5,6 @@
 #include <omp.h>
 #include <stdlib.h>
 
-enum { SLICE_MULTIPLE = 1024 }; /* elements: no two threads write to one cache line */
-
 typedef void stream_kernel(int64_t n, void *out, const void *x, const void *y, double scalar);
 
 struct job {
@@ -14,22 +12,9 @@ struct job {
   struct values arrays[STREAM_ARRAYS];
 };
 
-struct slice {
-  int64_t first, end;
-};
-
 /* A thread always has the same slice, so its pages lie in its own NUMA node. */
-static struct slice own_slice(int64_t count) {
-  const int64_t units = count / SLICE_MULTIPLE;
-  const int thread = omp_get_thread_num(), threads = omp_get_num_threads();
-  const int64_t end = units * (thread + 1) / threads * SLICE_MULTIPLE;
-  return (struct slice){units * thread / threads * SLICE_MULTIPLE,
-                        thread == threads - 1 ? count : end};
-}
-
-static void *element(struct values array, int64_t index) {
-  array.count = index;
-  return (char *)array.data + values_bytes(array);
+static struct slice own_slice(const struct job *job) {
+  return stream_slice(job->arrays[0], omp_get_thread_num(), omp_get_num_threads());
 }
 
 static int run(void *state, int index, double *seconds, struct error *error) {
@@ -38,10 +23,10 @@ static int run(void *state, int index, double *seconds, struct error *error) {
   const double start = world_now();
 #pragma omp parallel
   {
-    const struct slice slice = own_slice(job->arrays[0].count);
-    job->kernels[index](slice.end - slice.first, element(job->arrays[operation->out], slice.first),
-                        element(job->arrays[operation->x], slice.first),
-                        element(job->arrays[operation->y], slice.first), STREAM_SCALAR);
+    const struct slice slice = own_slice(job);
+    const struct values out = stream_part(job->arrays[operation->out], slice);
+    job->kernels[index](out.count, out.data, stream_part(job->arrays[operation->x], slice).data,
+                        stream_part(job->arrays[operation->y], slice).data, STREAM_SCALAR);
   }
   *seconds = world_now() - start;
   (void)error;
@@ -50,10 +35,7 @@ static int run(void *state, int index, double *seconds, struct error *error) {
 
 static enum verdict measure(const struct world *world, struct job *job, struct error *error) {
 #pragma omp parallel
-  {
-    const struct slice slice = own_slice(job->arrays[0].count);
-    stream_fill(world, job->arrays, slice.first, slice.end);
-  }
+  stream_fill(world, job->arrays, own_slice(job));
   if (stream_time(world, run, job, error) != 0)
     return VERDICT_UNUSABLE;
   return stream_validate(world, job->arrays, error);

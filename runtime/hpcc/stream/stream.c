@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WARM_UP_ROUNDS = 1, ROUNDINGS_IN_A_ROUND = 4 };
+enum { WARM_UP_ROUNDS = 1, ROUNDINGS_IN_A_ROUND = 4, SLICE_MULTIPLE = 1024 };
 
 const struct stream_operation stream_operations[STREAM_OPERATIONS] = {
     {"stream_copy", STREAM_C, STREAM_A, STREAM_A, 2, 1},
@@ -16,6 +16,19 @@ struct values stream_shape(void) {
   return (struct values){NULL, argument_integer("n"), strcmp(argument_text("type"), "float") == 0};
 }
 
+struct slice stream_slice(struct values array, int part, int parts) {
+  const int64_t units = array.count / SLICE_MULTIPLE;
+  const int64_t end = units * (part + 1) / parts * SLICE_MULTIPLE;
+  return (struct slice){units * part / parts * SLICE_MULTIPLE,
+                        part == parts - 1 ? array.count : end};
+}
+
+struct values stream_part(struct values array, struct slice slice) {
+  array.count = slice.first;
+  return (struct values){(char *)array.data + values_bytes(array), slice.end - slice.first,
+                         array.is_float};
+}
+
 static double rounded(struct values like, double value) {
   return like.is_float ? (float)value : value;
 }
@@ -26,9 +39,8 @@ static double first_value(const struct world *world, struct values like, int64_t
   return rounded(like, 1 + (double)bits * 0x1p-53);
 }
 
-void stream_fill(const struct world *world, const struct values *arrays, int64_t first,
-                 int64_t end) {
-  for (int64_t i = first; i < end; i++) {
+void stream_fill(const struct world *world, const struct values *arrays, struct slice slice) {
+  for (int64_t i = slice.first; i < slice.end; i++) {
     values_set(arrays[STREAM_A], i, first_value(world, arrays[STREAM_A], i));
     values_set(arrays[STREAM_B], i, NAN);
     values_set(arrays[STREAM_C], i, NAN);
@@ -71,7 +83,7 @@ enum verdict stream_validate(const struct world *world, const struct values *arr
   const int rounds = WARM_UP_ROUNDS + world->samples;
   double factors[STREAM_ARRAYS], sum = 0, worst = 0;
   replay(rounds, rounded(like, STREAM_SCALAR), factors);
-#pragma omp parallel for reduction(+ : sum) reduction(max : worst)
+#pragma omp parallel for num_threads(world->threads) reduction(+ : sum) reduction(max : worst)
   for (int64_t i = 0; i < like.count; i++) {
     const double inverse = 1 / first_value(world, like, i);
     double element = 0;

@@ -27,9 +27,19 @@ typedef int stream_runner(void *state, int index, double *seconds, struct error 
 /* One array as the arguments n and type describe it, without its memory. */
 struct values stream_shape(void);
 
-/* Writes the starting values of the elements from `first` up to `end`. */
-void stream_fill(const struct world *world, const struct values *arrays, int64_t first,
-                 int64_t end);
+/* The elements from `first` up to `end`. */
+struct slice {
+  int64_t first, end;
+};
+
+/* One of so many nearly equal parts of an array, which never share a cache line. */
+struct slice stream_slice(struct values array, int part, int parts);
+
+/* A slice as an array of its own. */
+struct values stream_part(struct values array, struct slice slice);
+
+/* Writes the starting values of a slice. */
+void stream_fill(const struct world *world, const struct values *arrays, struct slice slice);
 
 /* A round to warm up, then one for each sample, whose mean rates over the ranks are reported. */
 int stream_time(const struct world *world, stream_runner *run, void *state, struct error *error);
