@@ -1,0 +1,160 @@
+-- What the FFT's back ends share: goals, sizes, ranks and figures.
+local layouts = require("search.machine.layouts")
+local stages = require("search.hpcc.fft_stages")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local fft = {}
+
+fft.NUMBER_BYTES = 16
+
+--- The points are a matrix, and a rank has at least one of the widest vectors of each side.
+fft.LEAST_OWN = 8
+
+local LEAST_POINTS = fft.LEAST_OWN * fft.LEAST_OWN
+local USUAL_LENGTH, LONGEST_IN_BATCH = 4096, 1 << 16
+local HPCC_KEYS = { single = "SingleFFT_Gflops", star = "StarFFT_Gflops", mpi = "MPIFFT_Gflops" }
+local SAMPLES, SLOWEST_FLOPS = 5, 1e8
+
+---@param limit number
+---@return integer
+function fft.power_within(limit)
+  return 1 << stages.log2(math.floor(limit))
+end
+
+---@param first integer
+---@param last integer
+---@return integer[]
+function fft.powers(first, last)
+  return tables.map(tables.range(stages.log2(first), stages.log2(last)), function(bits)
+    return 1 << bits
+  end)
+end
+
+--- A shared transform searches the layouts that leave something to exchange. A rate for each rank
+--- would always gain by having fewer, so star searches none.
+---@param target Target
+---@return Parameter
+local function layout_parameter(target)
+  local searched = tables.map(layouts.distinct(target.machine), function(layout)
+    local is_shared = target.goal.mode == "mpi" and #layout.ranks > 1
+    return (layout.name == "core" or is_shared) and layout.name or nil
+  end)
+  return { "layout", searched, also = layouts.names, doc = "one rank for each of these" }
+end
+
+--- Those that say what is transformed, and where.
+---@param target Target
+---@param usual integer the default n, where it fits
+---@param largest integer
+---@return Parameter[]
+function fft.problem_parameters(target, usual, largest)
+  local most = math.max(fft.power_within(largest), LEAST_POINTS)
+  local length = {
+    "length",
+    { USUAL_LENGTH },
+    also = fft.powers(LEAST_POINTS, LONGEST_IN_BATCH),
+    doc = "points of each transform in a batch",
+  }
+  return tables.join(
+    target.ranks and { layout_parameter(target) } or {},
+    target.goal.name == "batched" and { length } or {},
+    {
+      { "type", { "double" }, doc = "element type" },
+      {
+        "n",
+        { math.min(fft.power_within(usual), most) },
+        range = { LEAST_POINTS, most },
+        doc = "points of the transform, or of the whole batch",
+      },
+    }
+  )
+end
+
+fft.constraints = {
+  ["a batch holds at least one transform"] = function(c, target)
+    return target.goal.name ~= "batched" or c.length <= c.n
+  end,
+}
+
+---@param n integer
+---@param largest integer that fits
+---@return integer, string
+function fft.nearest_size(n, largest)
+  if n < LEAST_POINTS then
+    return LEAST_POINTS, ("a transform has at least %d points"):format(LEAST_POINTS)
+  elseif n > largest then
+    return fft.power_within(largest), "its arrays must fit in memory"
+  end
+  local nearest = fft.power_within(math.min(n + n // 3, largest))
+  return nearest, "the points must be a power of two"
+end
+
+--- A shared transform takes a power of two of the layout's ranks, evenly spread.
+---@param config Config
+---@param target Target
+---@return Rank[]? ranks nil for one process
+---@return integer sharing how many share one transform
+function fft.ranks(config, target)
+  local all = target.ranks and layouts.find(target.machine, config.layout).ranks
+  if not all or target.goal.mode ~= "mpi" then
+    return all, 1
+  end
+  local count = fft.power_within(math.min(#all, math.sqrt(config.n) / fft.LEAST_OWN))
+  local used = tables.map(tables.range(0, count - 1), function(rank)
+    return all[rank * #all // count + 1]
+  end)
+  return used, count
+end
+
+---@param config Config
+---@param target Target
+---@return string[]
+local function remarks(config, target)
+  local ranks, sharing = fft.ranks(config, target)
+  local list, all = {}, ranks and #layouts.find(target.machine, config.layout).ranks or 1
+  -- The memory is divided among those that each have a transform of their own.
+  local owners = ({ single = #target.machine.cpus, star = all })[target.goal.mode] or 1
+  local share = (target.machine.memory_bytes or 0) // (4 * owners)
+  local bytes = 2 * fft.NUMBER_BYTES * config.n
+  if config.length then
+    local format = "HPCC FPGA's batch, not HPC Challenge's transform: %d of %d points each"
+    list[1] = format:format(config.n // config.length, config.length)
+  elseif bytes < share then
+    local format = "too small for HPC Challenge's rules: input and output take %s, not at least %s"
+    list[1] = format:format(text.bytes(bytes), text.bytes(share))
+  end
+  if ranks and #ranks < all then
+    local format = "%d of the %d ranks work: a power of two, and at most sqrt(n) / %d"
+    list[#list + 1] = format:format(sharing, all, fft.LEAST_OWN)
+  end
+  return list
+end
+
+--- The part of a workload that is the same on both back ends.
+---@param config Config
+---@param target Target
+---@param program string
+---@param arguments table<string, any> the back end's own
+---@return Workload
+function fft.workload(config, target, program, arguments)
+  local ranks, sharing = fft.ranks(config, target)
+  local length = config.length or config.n
+  local shape = config.length and { length, config.n // length } or { length }
+  -- One process with its device stands for hpcc's single process.
+  local is_single = program == "fft-opencl" and not (ranks or config.length)
+  local fields = { hpcc_key = HPCC_KEYS[is_single and "single" or target.goal.mode] }
+  local problem = { n = config.n, length = length, shared = sharing > 1 and 1 or 0 }
+  return {
+    program = program,
+    arguments = tables.merge(problem, { sample_seconds = 0.02 }, arguments),
+    timed = { { metric = target.goal.name or "double", shape = shape, fields = fields } },
+    samples = SAMPLES,
+    ranks = ranks,
+    -- The warm-up and the inverse transform count too.
+    seconds = 5 + (SAMPLES + 2) * 5 * stages.log2(length) * (config.n / SLOWEST_FLOPS),
+    remarks = remarks(config, target),
+  }
+end
+
+return fft

@@ -1,0 +1,156 @@
+local cli = require("tests.support.cli")
+local fft = require("search.benchmarks.fft")
+local files = require("support.files")
+local hpcc = require("tests.support.hpcc")
+local on_device = require("search.benchmarks.opencl.fft")
+local tables = require("support.tables")
+
+local NODE = { type = "double", mode = "node" }
+local STAR = { type = "double", mode = "star" }
+local MPI = { type = "double", mode = "mpi" }
+local BATCHED = { type = "double", mode = "node", name = "batched" }
+local BRIEF = { sample_seconds = 0 }
+
+--- A case has a goal and `fixed` values, and may have ranks, a seed and options.
+local function passes(benchmark, case)
+  local target = hpcc.target(benchmark, case.goal, case.ranks)
+  local config = hpcc.config(benchmark, target, case.fixed, case.seed)
+  hpcc.assert_passes(benchmark, target, config, tables.merge({ arguments = BRIEF }, case))
+  return benchmark.workload(config, target)
+end
+
+local function fails(benchmark, goal, fixed, old, new)
+  local target = hpcc.target(benchmark, goal, goal.mode == "mpi" and 2 or nil)
+  return hpcc.assert_wrong(benchmark, target, hpcc.config(benchmark, target, fixed), old, new)
+end
+
+describe("fft in C", function()
+  it("verifies random configurations, within their arrays", function()
+    passes(fft, { goal = NODE, fixed = { n = 64 }, seed = 1 })
+    local small_butterflies = { n = 1 << 15, radix = 4, read_radix = 2, write_radix = 2 }
+    passes(fft, { goal = NODE, fixed = small_butterflies, seed = 2, sanitize = true })
+    local portable = { n = 1 << 12, length = 512, isa = "portable" }
+    passes(fft, { goal = BATCHED, fixed = portable, seed = 3 })
+  end)
+
+  it("shares one transform among four ranks, and among two of three", function()
+    local fixed = { n = 1 << 13, exchange = "pairwise" }
+    assert.equal(4, #passes(fft, { goal = MPI, ranks = 4, fixed = fixed, seed = 5 }).ranks)
+    fixed = { n = 1 << 9, exchange = "alltoall" }
+    local workload = passes(fft, { goal = MPI, ranks = 3, fixed = fixed, seed = 6 })
+    assert.matches("2 of the 3 ranks work", table.concat(workload.remarks))
+  end)
+
+  it("gives each of three ranks a transform of its own", function()
+    assert.equal(3, #passes(fft, { goal = STAR, ranks = 3, fixed = { n = 64 } }).ranks)
+  end)
+
+  it("agrees with the definition of the forward transform", function()
+    local target = hpcc.target(fft, NODE)
+    local recipe = fft.variant(hpcc.config(fft, target, { n = 128 }), target).recipe
+    local folder = cli.scratch()
+    files.write(folder .. "/main.c", recipe.source .. [[
+      #include <stdio.h>
+      int main(void) {
+        static _Alignas(64) double in[2 * N], work[2 * N], out[2 * N];
+        in[2 * 37] = 1;
+        fft_forward(fft_plan(0), in, work, out);
+        for (int k = 0; k < N; k++)
+          printf("%.17g %.17g\n", out[2 * k], out[2 * k + 1]);
+      }
+    ]])
+    local flags = tables.filter(recipe.flags, function(flag)
+      return flag ~= "-shared"
+    end)
+    local built = cli.exec(tables.join({ "cc", "main.c" }, flags), { cwd = folder })
+    assert.equal(0, built.code, built.stderr)
+    local k = 0
+    for re, im in cli.exec({ folder .. "/a.out" }).stdout:gmatch("(%S+) (%S+)\n") do
+      local angle = -2 * math.pi * (37 * k % 128) / 128
+      assert.near(math.cos(angle), tonumber(re), 1e-14)
+      assert.near(math.sin(angle), tonumber(im), 1e-14)
+      k = k + 1
+    end
+    assert.equal(128, k)
+  end)
+
+  it("fails a constant that is right to only ten digits", function()
+    local fixed = { n = 64, read_radix = 8 }
+    assert.matches("residual", fails(fft, NODE, fixed, "0.70710678118654752", "0.7071067812"))
+  end)
+
+  it("fails a wrong twiddle on the second rank alone", function()
+    local old = "FINE, 1, rank * OWN_COLUMNS + j"
+    assert.matches("residual", fails(fft, MPI, { n = 256 }, old, "FINE, 1, j"))
+  end)
+
+  it("fails a batch whose last transform is left out", function()
+    local fixed = { n = 1024, length = 64 }
+    assert.matches("residual", fails(fft, BATCHED, fixed, "t < count;", "t < count - 1;"))
+  end)
+
+  it("fails a kernel that is right only at times", function()
+    local call = "  fft_second_pass(plan, work, out);"
+    local new = "static int calls; if (calls++)" .. call
+    assert.matches("differing_samples", fails(fft, NODE, { n = 64 }, call, new))
+  end)
+end)
+
+describe("fft in OpenCL", function()
+  if not hpcc.device() then
+    return pending("no OpenCL device")
+  end
+
+  it("verifies a random configuration with several queues", function()
+    passes(
+      on_device,
+      { goal = NODE, fixed = { n = 1 << 10, radix = 4, replications = 4 }, seed = 1 }
+    )
+  end)
+
+  it("shares one transform among two of three ranks", function()
+    local fixed = { n = 256, span = 128, radix = 4, replications = 2 }
+    passes(on_device, { goal = MPI, ranks = 3, fixed = fixed })
+  end)
+
+  it("has no races and stays within bounds", function()
+    if not files.which("oclgrind") then
+      return pending("oclgrind is not installed")
+    end
+    local tiles = { span = 16, columns = 4, lanes = 2, radix = 4, group = 8, replications = 2 }
+    local large = tables.merge(tiles, { n = 2048 })
+    local batch = tables.merge(tiles, { n = 512, length = 128, span = 128 })
+    passes(on_device, { goal = NODE, fixed = large, oclgrind = true })
+    passes(on_device, { goal = BATCHED, fixed = batch, oclgrind = true })
+  end)
+
+  it("fails the inverse transform in place of the forward one", function()
+    local fixed = { n = 64, span = 64, radix = 4 }
+    assert.matches("residual", fails(on_device, NODE, fixed, "-sinpi", "sinpi"))
+  end)
+end)
+
+describe("run fft", function()
+  it("gives verified rows, and marks a small size", function()
+    local arguments = { "run", "fft", "--set", "n=8192", "--set", "mode=single,batched" }
+    local single, batched = table.unpack(cli.json(arguments).results)
+    assert.same({ true, "SingleFFT_Gflops" }, { single.verified, single.hpcc_key })
+    assert.matches("too small for HPC Challenge's rules", single.remarks[1])
+    assert.same(
+      { true, "batched", { 4096, 2 } },
+      { batched.verified, batched.metric, batched.shape }
+    )
+  end)
+
+  it("refuses an impossible size with the nearest that works", function()
+    for n, message in pairs({
+      [1000] = "power of two; the nearest that works is 1024",
+      [16] = "at least 64 points; the nearest that works is 64",
+      [1 << 50] = "must fit in memory; the nearest that works is %d+",
+    }) do
+      local outcome = cli.run({ "run", "fft", "--set", "n=" .. n })
+      assert.equal(2, outcome.code)
+      assert.matches(message, outcome.stderr)
+    end
+  end)
+end)
