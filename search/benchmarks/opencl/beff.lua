@@ -1,0 +1,59 @@
+-- b_eff between the memories of OpenCL devices.
+local beff = require("search.hpcc.beff")
+local common = require("search.benchmarks.opencl.common")
+local device_layout = require("search.hpcc.device_layout")
+
+--- Out and in, for each neighbour. A large message's buffer holds three rounds, and a smaller one
+--- for ping-pong may be kept beside it.
+local BUFFERS, ROUNDS = 6, 3
+
+--- Filling and checking are not timed, so this is not searched.
+local GROUP = 64
+
+---@param target Target
+---@return integer
+local function largest_size(target)
+  return common.largest_buffer(target, BUFFERS, 1 / ROUNDS) // (8 * ROUNDS) * 8
+end
+
+---@type KernelBenchmark
+return {
+  name = "beff",
+  backend = "opencl",
+  unit = "GB/s",
+  share = 1.5,
+  goals = beff.goals,
+  obstacle = beff.obstacle,
+  constraints = beff.constraints,
+  fold_rows = beff.fold_rows,
+
+  parameters = function(target)
+    return beff.parameters(target, largest_size(target), {
+      { "exchange", { "together", "in_turn" }, doc = "both directions at once, or in turn" },
+      common.replications_parameter(),
+      { "link", { "host" }, doc = "how devices communicate" },
+    })
+  end,
+
+  nearest_size = function(n, target)
+    return beff.nearest_size(n, largest_size(target))
+  end,
+
+  guesses = function(target)
+    return { { layout = device_layout(target).name } }
+  end,
+
+  variant = function()
+    return common.variant("opencl/beff.cl.in", {})
+  end,
+
+  workload = function(c, target)
+    local device = target.device --[[@as Device]]
+    return beff.workload("beff-opencl", c, target, beff.is_latency(target) and 3 or 2, {
+      in_turn = c.exchange == "in_turn" and 1 or 0,
+      replications = c.replications,
+      link = c.link,
+      group = math.min(GROUP, device.max_group_size, device.max_group_sides[1]),
+    })
+  end,
+}

@@ -1,0 +1,188 @@
+-- What b_eff declares alike on both back ends: its goals, sizes, placement and figures.
+local layouts = require("search.machine.layouts")
+local tables = require("support.tables")
+local transports = require("search.machine.transports")
+
+local beff = {}
+
+--- One configuration seldom wins both.
+beff.goals = {
+  { mode = "mpi", share = 2, trials = 40 },
+  { mode = "mpi", name = "latency", unit = "us", better = "lower", share = 1, trials = 24 },
+}
+
+local LATENCY_BYTES, BANDWIDTH_BYTES = 8, 2000000
+local LARGEST_MESSAGE = 1 << 30
+local CURVE_SIZES = 21 -- one byte to 1 MiB
+
+local MESSAGES_IN_A_SAMPLE = 1000 -- of n bytes, one after another, at most
+local SLOWEST_BYTES_A_SECOND = 1e8
+
+--- In the order of runtime/hpcc/beff/figures.h: a metric's prefix, and that of hpcc's key.
+local PATTERNS = {
+  { "", "NaturallyOrderedRing" },
+  { "random_", "RandomlyOrderedRing" },
+  { "pingpong_", "AvgPingPong" },
+  { "min_pingpong_", "MinPingPong" },
+  { "max_pingpong_", "MaxPingPong" },
+}
+local RINGS = 2
+local CURVES = { "ring", "random_ring", "pingpong" }
+
+---@param target Target
+---@return boolean
+function beff.is_latency(target)
+  return target.goal.name == "latency"
+end
+
+---@param context Context
+---@return string? cause
+function beff.obstacle(context)
+  return context.machine.cores < 2 and "needs two ranks, and this job may use only one core" or nil
+end
+
+--- Those with two ranks or more, most ranks first.
+---@param machine Machine
+---@return Layout[]
+local function usable_layouts(machine)
+  return tables.filter(layouts.distinct(machine), function(layout)
+    return #layout.ranks >= 2 or layout.name == "core"
+  end)
+end
+
+--- "spread" takes ranks from the two halves of the machine in turn, so neighbours are far apart.
+---@param config Config
+---@param machine Machine
+---@return Rank[]
+local function placed_ranks(config, machine)
+  local ranks = layouts.find(machine, config.layout).ranks
+  return config.order == "near" and ranks
+    or tables.map(tables.range(0, #ranks - 1), function(place)
+      return ranks[place // 2 + place % 2 * ((#ranks + 1) // 2) + 1]
+    end)
+end
+
+--- Latency has no n: it is that of 8 bytes.
+---@param target Target
+---@param largest integer bytes of a message that fit the memory
+---@param own Parameter[] of the back end
+---@return Parameter[]
+function beff.parameters(target, largest, own)
+  local names = tables.field(usable_layouts(target.machine), "name")
+  local orders = { "near", target.machine.cores > 3 and "spread" or nil }
+  local range = { 1, math.min(largest, LARGEST_MESSAGE) }
+  local size = { "n", { math.min(BANDWIDTH_BYTES, largest) }, range = range, doc = "message bytes" }
+  return tables.join(own, {
+    transports.parameter(),
+    { "layout", names, also = layouts.names, doc = "one rank for each" },
+    { "order", orders, also = { "spread" }, doc = "where the natural ring's neighbours are" },
+    not beff.is_latency(target) and size or nil,
+  })
+end
+
+beff.constraints = {
+  ["the layout has two ranks or more"] = function(c, target)
+    return target.any_cpu or #layouts.find(target.machine, c.layout).ranks >= 2
+  end,
+}
+
+---@param n integer
+---@param largest integer
+---@return integer
+---@return string
+function beff.nearest_size(n, largest)
+  local nearest = math.max(1, math.min(n, largest, LARGEST_MESSAGE))
+  return nearest, "a message has from one byte to 1 GiB, and all must fit the memory"
+end
+
+--- The rings rank a trial. Only the official sizes get hpcc's keys.
+---@param metric string
+---@param key_ending? string
+---@return Figure[]
+local function pattern_figures(metric, key_ending)
+  local figures = {}
+  for index, pattern in ipairs(PATTERNS) do
+    figures[index] = {
+      metric = pattern[1] .. metric,
+      better = metric == "latency" and "lower" or nil,
+      unranked = index > RINGS,
+      fields = { hpcc_key = key_ending and pattern[2] .. key_ending },
+    }
+  end
+  return figures
+end
+
+---@param sizes integer
+---@return Figure[]
+local function curve_figures(sizes)
+  local figures = { { metric = "b_eff", unranked = true } }
+  for size = 0, sizes - 1 do
+    for _, curve in ipairs(CURVES) do
+      table.insert(figures, { metric = curve, unranked = true, fields = { bytes = 1 << size } })
+    end
+  end
+  return figures
+end
+
+--- The curve's figures become the field `curve` of the row b_eff, which comes just before them.
+---@param rows Row[]
+---@return Row[]
+function beff.fold_rows(rows)
+  local kept, curve = {}, {}
+  for _, row in ipairs(rows) do
+    if not row.bytes then
+      table.insert(kept, row)
+    elseif row.metric == CURVES[1] then
+      table.insert(curve, { bytes = row.bytes, [row.metric] = row.value })
+    else
+      curve[#curve][row.metric] = row.value
+    end
+  end
+  kept[#kept].curve = curve[1] and curve
+  return kept
+end
+
+---@param bytes integer
+---@param sizes integer of the curve
+---@param ranks integer
+---@param target Target
+---@return string[]
+local function remarks(bytes, sizes, ranks, target)
+  local list, cores = {}, target.machine.cores
+  if sizes > 0 and bytes ~= BANDWIDTH_BYTES then
+    table.insert(list, ("messages of %d bytes, where HPC Challenge has 2000000"):format(bytes))
+  end
+  if sizes > 0 and sizes < CURVE_SIZES then
+    table.insert(list, ("b_eff is the mean over %d sizes, where HPCC FPGA has 21"):format(sizes))
+  end
+  if ranks < cores then
+    table.insert(list, ("the figures are for each of %d ranks on %d cores"):format(ranks, cores))
+  end
+  return list
+end
+
+---@param program string
+---@param config Config
+---@param target Target
+---@param samples integer
+---@param arguments table<string, any> of the back end
+---@return Workload
+function beff.workload(program, config, target, samples, arguments)
+  local is_latency, ranks = beff.is_latency(target), placed_ranks(config, target.machine)
+  local bytes, figure = config.n or LATENCY_BYTES, is_latency and "latency" or "bandwidth"
+  local sizes = is_latency and 0 or math.min(CURVE_SIZES, math.floor(math.log(bytes, 2)) + 1)
+  local key_ending = bytes == BANDWIDTH_BYTES and "Bandwidth_GBytes" or nil
+  return {
+    program = program,
+    arguments = tables.merge(arguments, { figure = figure, bytes = bytes, curve_sizes = sizes }),
+    timed = is_latency and pattern_figures(figure, "Latency_usec")
+      or tables.join(pattern_figures(figure, key_ending), curve_figures(sizes)),
+    samples = samples,
+    ranks = ranks,
+    env = transports.environment(config.transport),
+    seconds = 20 + samples * MESSAGES_IN_A_SAMPLE * bytes / SLOWEST_BYTES_A_SECOND,
+    remarks = remarks(bytes, sizes, #ranks, target),
+  }
+end
+
+return beff

@@ -1,0 +1,119 @@
+-- What PTRANS declares alike on both back ends: its size, grid and figure.
+local hpl_space = require("search.hpl.space")
+local layouts = require("search.machine.layouts")
+local tables = require("support.tables")
+local transports = require("search.machine.transports")
+
+local ptrans = {}
+
+ptrans.goals = { { mode = "mpi", share = 1, trials = 150 } }
+
+--- A run then takes a few hundredths of a second.
+local ORDER_ON_ONE_CORE = 3000
+
+local TIMES_THE_CACHE = 4
+local SAMPLES = 5
+local SLOWEST_BYTES_A_SECOND = 2e7 -- of a rank
+
+--- A message of this many blocks a thread must have a length that MPI can count.
+local LARGEST_BLOCK = 1024
+
+---@param config Config
+---@param target Target
+---@return Rank[]
+local function ranks_of(config, target)
+  return layouts.find(target.machine, config.layout).ranks
+end
+
+---@param target Target
+---@param largest integer the order that fills the memory
+---@param own Parameter[] of the back end
+---@return Parameter[]
+function ptrans.parameters(target, largest, own)
+  local usual = math.min(ORDER_ON_ONE_CORE * math.sqrt(target.machine.cores), largest / 2)
+  local grid = tables.filter(hpl_space.parameters(target.machine), function(parameter)
+    return tables.index({ "layout", "p", "q" }, parameter[1])
+  end)
+  local blocks = { 128, 32, 48, 64, 96, 160, 192, 256, 384, 512 }
+  return tables.join(
+    { { "nb", blocks, range = { 1, LARGEST_BLOCK }, doc = "side of a block" } },
+    grid,
+    own,
+    {
+      transports.parameter(),
+      { "n", { math.max(usual // 8 * 8 | 0, 1) }, range = { 1, largest }, doc = "order" },
+    }
+  )
+end
+
+ptrans.constraints = {
+  ["P x Q is the number of ranks in the layout"] = function(c, target)
+    return c.p * c.q == #ranks_of(c, target)
+  end,
+}
+
+---@param n integer
+---@param largest integer
+---@return integer
+---@return string
+function ptrans.nearest_size(n, largest)
+  if n < 1 then
+    return 1, "a matrix has at least one row"
+  end
+  return math.min(n, largest), "the matrices must fit the memory"
+end
+
+--- The squarest grid of each layout, that one first.
+---@param target Target
+---@param layout Layout
+---@param options Config
+---@return Config[]
+function ptrans.guesses(target, layout, options)
+  local first = layouts.first_like(target.machine, layout)
+  return tables.map(
+    tables.distinct(tables.join({ first }, layouts.distinct(target.machine))),
+    function(one)
+      local grid = hpl_space.grids(#one.ranks)[1]
+      return tables.merge(options, { layout = one.name, p = grid[1], q = grid[2] })
+    end
+  )
+end
+
+---@param config Config
+---@param target Target
+---@param cache_bytes integer of the last level, in all
+---@return string[]
+local function remarks(config, target, cache_bytes)
+  local list = {}
+  if 16 * config.n ^ 2 < TIMES_THE_CACHE * cache_bytes then
+    table.insert(list, "too small for HPC Challenge: the matrices are under four times the cache")
+  end
+  if #ranks_of(config, target) == 1 then
+    table.insert(list, "one rank has the whole matrix, so no message is sent")
+  end
+  return list
+end
+
+---@param program string
+---@param config Config
+---@param target Target
+---@param cache_bytes integer
+---@param arguments table<string, any> of the back end
+---@return Workload
+function ptrans.workload(program, config, target, cache_bytes, arguments)
+  local n, ranks = config.n, ranks_of(config, target)
+  local shared = { n = n, nb = config.nb, p = config.p, q = config.q, exchange = config.exchange }
+  local blocks = (n / config.nb) ^ 2
+  return {
+    program = program,
+    arguments = tables.merge(shared, arguments),
+    timed = { { metric = "ptrans", shape = { n, n }, fields = { hpcc_key = "PTRANS_GBs" } } },
+    samples = SAMPLES,
+    ranks = ranks,
+    env = transports.environment(config.transport),
+    seconds = 5 + SAMPLES * (8 * n ^ 2 / SLOWEST_BYTES_A_SECOND + 1e-5 * blocks) / #ranks,
+    remarks = remarks(config, target, cache_bytes),
+  }
+end
+
+return ptrans

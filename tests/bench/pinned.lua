@@ -1,0 +1,17 @@
+-- Runs a tuned configuration again through the executable.
+local cli = require("tests.support.cli")
+local tables = require("support.tables")
+
+--- Returns the rows by metric, and the outcome.
+return function(benchmark, config)
+  local words = { "run", benchmark }
+  for _, name in ipairs(tables.keys(config)) do
+    words = tables.join(words, { "--set", name .. "=" .. config[name] })
+  end
+  local document, outcome = cli.json(words, { timeout = 600 })
+  local rows = {}
+  for _, row in ipairs(document.results) do
+    rows[row.metric] = row
+  end
+  return rows, outcome
+end

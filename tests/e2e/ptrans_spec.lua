@@ -1,0 +1,119 @@
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local hpcc = require("tests.support.hpcc")
+local isa = require("generator.isa")
+local tables = require("support.tables")
+
+local GOAL = { mode = "mpi" }
+
+describe("ptrans", function()
+  local ptrans = require("search.benchmarks.ptrans")
+
+  it("verifies on any grid, with partial blocks and with ranks that hold nothing", function()
+    for seed, case in ipairs({
+      { p = 1, q = 1, n = 1, nb = 64 },
+      { p = 2, q = 1, n = 211, nb = 48 },
+      { p = 1, q = 3, n = 157, nb = 17, exchange = "scattered" },
+      { p = 2, q = 2, n = 9, nb = 32 },
+      { p = 2, q = 3, n = 131, nb = 9, exchange = "scattered", window = 3 },
+      { p = 4, q = 2, n = 100, nb = 7, exchange = "pairwise", window = 1 },
+    }) do
+      local target = hpcc.target(ptrans, GOAL, case.p * case.q)
+      local config = hpcc.config(ptrans, target, case, seed)
+      hpcc.assert_passes(ptrans, target, config, { sanitize = true })
+    end
+  end)
+
+  it("verifies with every instruction set that this CPU runs", function()
+    local target = hpcc.target(ptrans, GOAL, 1)
+    for _, name in ipairs(isa.names) do
+      if isa.runs(hpcc.machine.isa, name) then
+        hpcc.assert_passes(ptrans, target, hpcc.config(ptrans, target, { isa = name, n = 301 }))
+      end
+    end
+  end)
+
+  it("verifies where ranks have different numbers of threads", function()
+    local target = hpcc.target(ptrans, GOAL, 2)
+    target.machine.layouts[1].ranks[1].cpus = tables.first(hpcc.machine.cpus, 3)
+    local config = hpcc.config(ptrans, target, { n = 203, nb = 24 })
+    hpcc.assert_passes(ptrans, target, config, { sanitize = true })
+  end)
+
+  it("fails a kernel that does not transpose an edge, or that gives NaN", function()
+    local target = hpcc.target(ptrans, GOAL, 2)
+    local config = hpcc.config(ptrans, target, { n = 99, nb = 33 })
+    local edge = "packed[j + i * columns] ="
+    assert.matches(
+      "residual",
+      hpcc.assert_wrong(ptrans, target, config, edge, "packed[i + j * rows] =")
+    )
+    local sum = "a[i] = packed[i] + b[i]"
+    assert.matches("nan", hpcc.assert_wrong(ptrans, target, config, sum, "a[i] = 0.0 / 0"))
+  end)
+
+  it("runs a small size and says so", function()
+    local row = cli.json({ "run", "ptrans", "--set", "n=200" }).results[1]
+    assert.same(
+      { "ptrans", "mpi", "GB/s", true, "PTRANS_GBs", hpcc.machine.cores, "residual", 16 },
+      {
+        row.benchmark,
+        row.mode,
+        row.unit,
+        row.verified,
+        row.hpcc_key,
+        row.config.p * row.config.q,
+        row.validations[1].name,
+        row.validations[1].tolerance,
+      }
+    )
+    assert.matches("too small", row.remarks[1])
+  end)
+
+  it("refuses a size beyond the memory with the nearest that works", function()
+    local outcome = cli.run({ "run", "ptrans", "--set", "n=4000000000" })
+    assert.equal(2, outcome.code)
+    local nearest = tonumber(outcome.stderr:match("nearest that works is (%d+)"))
+    assert.is_true(16 * nearest ^ 2 < hpcc.machine.memory_bytes)
+  end)
+end)
+
+describe("ptrans on OpenCL", function()
+  local ptrans = require("search.benchmarks.opencl.ptrans")
+  local device, cause = hpcc.device()
+  if not device then
+    return pending(cause)
+  end
+
+  it("verifies on several ranks and replicas", function()
+    for _, case in ipairs({
+      { p = 1, q = 3, n = 157, nb = 16, replications = 2, exchange = "pairwise" },
+      { p = 2, q = 1, n = 21, nb = 16, replications = 3, exchange = "together" },
+    }) do
+      local target = hpcc.target(ptrans, GOAL, case.p * case.q)
+      hpcc.assert_passes(ptrans, target, hpcc.config(ptrans, target, case))
+    end
+  end)
+
+  it("has no races and stays within its buffers", function()
+    if not files.which("oclgrind") then
+      return pending("oclgrind is not installed")
+    end
+    local target = hpcc.target(ptrans, GOAL, 1)
+    for seed, case in ipairs({
+      { access = "coalesced", tile = 16, group = 64, nb = 12 },
+      { access = "contiguous", tile = 4, nb = 8 },
+      { access = "contiguous", tile = 16, nb = 16 },
+      { access = "contiguous", tile = 8, nb = 5 },
+    }) do
+      local config = hpcc.config(ptrans, target, tables.merge(case, { n = 37 }), seed)
+      hpcc.assert_passes(ptrans, target, config, { oclgrind = true })
+    end
+  end)
+
+  it("fails a kernel that does not transpose", function()
+    local target = hpcc.target(ptrans, GOAL, 1)
+    local config = hpcc.config(ptrans, target, { access = "coalesced", n = 64 })
+    hpcc.assert_wrong(ptrans, target, config, "= tile[x][y]", "= tile[y][x]")
+  end)
+end)
