@@ -38,7 +38,7 @@ describe("hpl on OpenCL", function()
     { "an odd NB, without look-ahead", 2, 1, { n = 90, nb = 7, depth = 0 } },
     { "a narrow last block", 2, 2, { n = 131, nb = 12, replications = 2 } },
     { "pivots from every rank", 3, 1, { n = 77, nb = 8 } },
-    { "b beside the narrow block's neighbour", 1, 3, { n = 70, nb = 9 } },
+    { "a panel for two other ranks", 1, 3, { n = 70, nb = 9 } },
   }) do
     it(("solves on %d x %d: %s"):format(case[2], case[3], case[1]), function()
       assert_solves(case[2], case[3], case[4])
@@ -95,16 +95,14 @@ describe("hpl on OpenCL", function()
   end)
 
   it("says so when the device has no double", function()
-    local _, refusal = pcall(benchmark.goals, target_with({ types = { "float" } }))
-    assert.matches(
-      "hpl needs double, which .* lacks; the types there are: float",
-      tostring(refusal)
-    )
+    local target = target_with({ name = "Plain", types = { "float" }, widths = { float = 4 } })
+    assert.is_table(benchmark.parameters(target)) -- --set is read before the refusal
+    assert.equal("needs the type double, and Plain has only float", benchmark.obstacle(target))
   end)
 
   it("gives a row with the grid, the residual and the upload's time", function()
     local words = { "run", "hpl", "--backend", "opencl", "--set", "n=300", "--set", "nb=64" }
-    local row = cli.json(words).results[1]
+    local row = cli.json(words, { env = { POCL_CACHE_DIR = hpcc.pocl_cache } }).results[1]
     assert.same({ "opencl", "search", "mpi" }, { row.backend, row.metric, row.mode })
     assert.same(
       { 300, 64, row.ranks },

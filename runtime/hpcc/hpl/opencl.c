@@ -31,7 +31,7 @@ static int open_device(struct lu *lu, const struct world *world) {
   lu->panel_queue = replications;
   device_open(device, replications + 1, world->local_rank);
   device_build(device);
-  lu->link = link_find(device, "host");
+  lu->link = link_find(device, argument_text("link"));
   lu->copy_rows = device_kernel(device, "hpl_copy_rows");
   lu->solve = device_kernel(device, "hpl_solve");
   product_open(&lu->product, device, false);

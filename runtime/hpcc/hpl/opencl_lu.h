@@ -8,8 +8,8 @@
 #include "hpl/solver.h"
 #include "opencl/link.h"
 
-/* The lists of row copies that a panel amounts to. See swap_plan.h for the first and third. */
-enum row_list { OUTGOING, INTO_UPPER, INCOMING, OUT_OF_UPPER, ROW_LISTS };
+/* The lists of row copies that a panel amounts to. See swap_plan.h for the first two. */
+enum row_list { OUTGOING, INCOMING, INTO_UPPER, OUT_OF_UPPER, ROW_LISTS };
 
 /* They hold at most 2, 1, 1 and 1 copies for each column of the panel. */
 enum { ROW_COPIES_PER_COLUMN = 5 };

@@ -2,7 +2,6 @@
 local common = require("search.benchmarks.opencl.common")
 local device_memory = require("search.hpcc.hpl_device_memory")
 local device_product = require("search.hpcc.device_product")
-local failure = require("support.failure")
 local hpl_space = require("search.hpl.space")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
@@ -13,7 +12,7 @@ local BLOCK_SIZES = { 256, 64, 96, 128, 192, 384, 512, 768, 1024 }
 local PANEL_THREADS = { 1, 2, 4, 8, 16, 32 }
 
 --- What the program takes of a configuration, and the kernels' source does not depend on.
-local HOST_PARAMETERS = { "n", "nb", "p", "q", "depth", "panel_threads", "replications" }
+local HOST_PARAMETERS = { "n", "nb", "p", "q", "depth", "panel_threads", "replications", "link" }
 
 local one_device_ceiling = peak.ceiling(require("search.benchmarks.opencl.fma"))
 
@@ -42,7 +41,7 @@ local function placements(target)
   return { { layout = "even", p = grid[1], q = grid[2] } }
 end
 
---- A CPU's panel is a large part of its work, so it is narrower.
+--- A CPU device pays for the panel with its own cores, so there it is narrower.
 ---@param target Target
 ---@return integer
 local function likely_nb(target)
@@ -62,7 +61,7 @@ end
 local function default_size(target)
   local device = target.device --[[@as Device]]
   local units = device.compute_units * usable_devices(target)
-  local n = device.kind == "cpu" and 1900 * (units * device.widths.double) ^ (1 / 3)
+  local n = device.kind == "cpu" and 1900 * (units * (device.widths.double or 1)) ^ (1 / 3)
     or 2048 * math.sqrt(units)
   return math.min(math.ceil(n / 256) * 256, math.max(largest_size(target) * 3 // 4, 1))
 end
@@ -105,7 +104,7 @@ local function likely_options(target)
   if target.device.kind ~= "cpu" then
     return { nb = nb, panel_threads = 16, row_width = 1, solve_rows = 16, row_group = 64 }
   end
-  local width, rows = target.device.widths.double, registers * 3 // 4
+  local width, rows = target.device.widths.double or 1, registers * 3 // 4
   return { nb = nb, panel_threads = 1, row_width = width, solve_rows = rows, row_group = 8 }
 end
 
@@ -129,14 +128,13 @@ return {
   name = "hpl",
   backend = "opencl",
   share = 3,
+  goals = { { type = "double", mode = "mpi", share = 1 } },
 
-  goals = function(context)
+  obstacle = function(context)
     local device = context.device --[[@as Device]]
-    if not tables.index(device.types, "double") then
-      local format = "hpl needs double, which %s lacks; the types there are: %s"
-      failure.usage(format, device.name, table.concat(device.types, ", "))
-    end
-    return { { type = "double", mode = "mpi", share = 1 } }
+    local types = table.concat(device.types, ", ")
+    local cause = ("needs the type double, and %s has only %s"):format(device.name, types)
+    return not tables.index(device.types, "double") and cause or nil
   end,
 
   parameters = function(target)
@@ -148,6 +146,7 @@ return {
       { replications },
       row_parameters(target),
       {
+        { "link", { "host" }, doc = "how devices communicate" },
         { "type", { "double" }, doc = "element type" },
         { "n", { default_size(target) }, range = { 1, (1 << 31) - 1 }, doc = "order" },
       }
