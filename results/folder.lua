@@ -18,7 +18,7 @@ Folder.__index = Folder
 local function clear_leftovers(path)
   local writable, cause = pcall(files.write, path .. "/.new-0-0", "")
   if not writable then
-    failure.usage("--out: cannot write in %s: %s", path, tostring(cause):match("[^:]*$"):sub(2))
+    failure.usage("cannot write in %s: %s", path, tostring(cause):match("[^:]*$"):sub(2))
   end
   for _, name in ipairs(files.list(path)) do
     if name:find("^%.new%-%d+%-%d+$") then
@@ -38,9 +38,9 @@ function Folder.open(path, notify)
   end
   local writable, locked = pcall(files.lock, path .. "/.lock")
   if not writable then
-    failure.usage("--out: %s", tostring(locked))
+    failure.usage("cannot write in %s: %s", path, tostring(locked))
   elseif not locked then
-    failure.usage("%s is in use by another tune; wait for it, or choose another --out", path)
+    failure.usage("%s is in use by another tune; wait for it, or name another folder", path)
   end
   clear_leftovers(path)
   local journal = Journal.open(path .. "/journal.jsonl")

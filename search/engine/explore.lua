@@ -26,7 +26,8 @@ local trial = require("search.engine.trial")
 ---@field best? Trial
 ---@field references Trial[] runs of one variant, spread over the search
 ---@field allowed integer new trials
----@field exhausted? boolean every configuration has been tried
+---@field exhausted? boolean the strategy has nothing more
+---@field gave_up? boolean though some configurations may be left that it cannot find
 ---@field finish number as the outlook has moved it
 local Search = {}
 Search.__index = Search
@@ -109,20 +110,13 @@ function Search:proposer()
     evaluations = self.allowed < math.maxinteger and #trials + self.allowed or nil,
     guessed = #problem.guesses > 0,
   })
-  local seen, observed = {}, 0
-  ---@param config? Config
-  ---@return Config?
-  local function claim(config)
-    local key = config and Space.key(config)
-    if config and not seen[key] then
-      seen[key] = true
-      strategy.claim(config)
-      return config
-    end
+  local observed = 0
+  for _, result in ipairs(trials) do
+    strategy.claim(result.config)
   end
-  tables.map(tables.field(trials, "config"), claim)
   local guesses = tables.map(problem.guesses, function(guess)
-    return claim(problem.space:nearest(guess))
+    local config = problem.space:nearest(guess)
+    return config and strategy.claim(config) and config or nil
   end)
   return function(count)
     for index = observed + 1, #trials do
@@ -131,7 +125,11 @@ function Search:proposer()
     observed = #trials
     local batch = {}
     for _ = 1, math.min(count, problem.prepare and self.session.cache.jobs or 1, MAX_BATCH) do
-      batch[#batch + 1] = table.remove(guesses, 1) or strategy.propose()
+      local config, gave_up = table.remove(guesses, 1), nil
+      if not config then
+        config, gave_up = strategy.propose()
+      end
+      batch[#batch + 1], self.gave_up = config, gave_up
     end
     return batch
   end

@@ -15,9 +15,9 @@ local ABSENT = {}
 ---@param rows Config[] a row may lack parameters; of equal rows, the first counts
 ---@return ListedSpace
 function ListedSpace.new(names, rows)
-  local space = { names = names, values = {}, orders = {}, rows = {}, tree = {} }
+  local space = { names = names, values = {}, members = {}, orders = {}, rows = {}, tree = {} }
   for _, name in ipairs(names) do
-    space.values[name] = tables.distinct(tables.field(rows, name))
+    Space.allow(space --[[@as Space]], name, tables.field(rows, name))
   end
   for _, row in ipairs(rows) do
     local node = space.tree

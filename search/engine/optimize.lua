@@ -26,7 +26,7 @@ local RACE_SHARE, OVERTIME_SHARE, STRETCH_SHARE = 0.35, 0.6, 0.4
 --- A finalist beyond the fifth needs time for this many rounds of all, or it only thins the race.
 local FEW_FINALISTS, AMPLE_ROUNDS = 5, 9
 
---- Leaves out the configurations that have ever failed.
+--- Leaves out the configurations that passed in the search, but have failed since.
 ---@param session Session
 ---@param problem Problem
 ---@param passed Trial[]
@@ -34,12 +34,12 @@ local FEW_FINALISTS, AMPLE_ROUNDS = 5, 9
 local function never_failed(session, problem, passed)
   local failed = {}
   for _, record in ipairs(session.journal:select({ type = "trial", setup = problem.setup })) do
-    if record.status ~= "ok" then
+    if record.status ~= "ok" and record.phase ~= "search" then
       failed[Space.key(record.config)] = true
     end
   end
   return tables.filter(passed, function(result)
-    return not failed[Space.key(result.config)]
+    return not (next(failed) and failed[Space.key(result.config)])
   end)
 end
 
@@ -51,9 +51,12 @@ end
 local function guessed(problem, results, position)
   local guess = problem.guesses[position]
   local key = guess and Space.key(problem.space:nearest(guess) or {})
-  return tables.filter(results, function(result)
-    return Space.key(result.config) == key
-  end)[1]
+  for _, result in ipairs(key and results or {}) do
+    if Space.key(result.config) == key then
+      return result
+    end
+  end
+  return nil
 end
 
 --- The best of the search, and the model's first two guesses: a slow moment of the machine during
@@ -120,7 +123,7 @@ function optimize.run(session, problem, limits, others_wait)
     standings = standings,
     passed = sound,
     trials = all,
-    exhausted = search.exhausted,
+    exhausted = search.exhausted and not search.gave_up,
     drift = noise.drift(search.references),
   }
 end

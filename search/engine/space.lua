@@ -157,7 +157,15 @@ end
 ---@param config Config
 ---@return boolean
 function Space:contains(config)
-  local nearest = self:nearest(config) or {}
+  local names, members, is_point = self.names, self.members, true
+  for index = 1, #names do
+    is_point = is_point and members[names[index]][config[names[index]]] ~= nil
+  end
+  -- A long journal asks this of every trial, and most are plain points.
+  local nearest = is_point and self:admit(config) or self:nearest(config) or {}
+  if nearest == config then
+    return true
+  end
   for name, value in pairs(nearest) do
     if config[name] ~= value then
       return false
@@ -199,6 +207,15 @@ function Space:refuse_if_empty(declaration, pins)
   )
 end
 
+---@param name string
+---@param values any[] perhaps with repeats
+function Space:allow(name, values)
+  self.values[name], self.members[name] = tables.distinct(values), {}
+  for _, value in ipairs(self.values[name]) do
+    self.members[name][value] = value
+  end
+end
+
 --- Pins that name no parameter are left to other benchmarks. An empty space is a usage failure.
 ---@param declaration SpaceDeclaration
 ---@param context any the second argument of each constraint
@@ -221,12 +238,7 @@ function Space.new(declaration, context, pins)
       and tables.map(words, function(word)
         return Space.parse_value(parameter, word)
       end)
-    local members = {}
-    for _, value in ipairs(values or parameter[2]) do
-      members[value] = value
-    end
-    space.values[parameter[1]] = tables.distinct(values or parameter[2])
-    space.members[parameter[1]] = members
+    space:allow(parameter[1], values or parameter[2])
   end
   space:refuse_if_empty(declaration, pins)
   return space

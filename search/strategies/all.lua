@@ -5,7 +5,7 @@ local tables = require("support.tables")
 local text = require("support.text")
 
 ---@class Strategy
----@field claim fun(config: Config) the caller takes this one itself; it is never proposed
+---@field claim fun(config: Config): boolean the caller takes it itself; false if it was taken
 ---@field propose fun(): Config?, boolean? a valid one that is not taken; nil when the space is used
 --- up, or nil and true when what may be left of it is too hard to find
 ---@field observe fun(config: Config, merit: number?) above 0, higher is better; nil for a failure
@@ -35,7 +35,11 @@ function strategies.new(name, space, options)
   local proposer = require("search.strategies." .. name)(ledger, options)
   return {
     claim = function(config)
-      ledger:take(config)
+      local is_new = ledger:free(config) ~= nil
+      if is_new then
+        ledger:take(config)
+      end
+      return is_new
     end,
     propose = function()
       local config = proposer() or ledger:draw()
