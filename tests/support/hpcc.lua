@@ -124,6 +124,7 @@ function hpcc.work(benchmark, target, config, options)
   end)
   -- MPI and the OpenCL drivers keep memory to the end.
   local env = { ASAN_OPTIONS = "detect_leaks=0", OMPI_MCA_mpi_yield_when_idle = "1" }
+  env.OMPI_MCA_odls_base_sigkill_timeout = "0" -- or a failed job takes two seconds to end
   env.HWLOC_COMPONENTS = "-opencl" -- Oclgrind would blame the queries of the launcher
   local oclgrind = { "oclgrind", "--data-races", "--uniform-writes", "--check-api" }
   local how = { env = tables.merge(command.env, env), prefix = options.oclgrind and oclgrind }
