@@ -11,7 +11,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-static const double SAMPLE_SECONDS = 0.02;
+static const double SAMPLE_SECONDS = 0.025, WARMING_SECONDS = 0.01;
 
 /* A slow kernel's first sample says enough. */
 static const double AMPLE_SECONDS = 1;
@@ -92,16 +92,22 @@ static int call(struct attempt *attempt, bool in_full, struct error *error) {
                    attempt->calls + 1, cause.message);
 }
 
+/* A full check sweeps the caches. So the calls just after one do not count, and the last call,
+   whose outputs were restored for it, only counts if the kernel is too slow for any other to. */
 static int take_sample(struct attempt *attempt, struct error *error) {
   const double start = clock_now();
-  const int64_t earlier_calls = attempt->calls;
-  double seconds = 0;
-  for (bool is_last = false; !is_last; seconds += attempt->seconds) {
-    is_last = clock_now() - start + attempt->seconds >= SAMPLE_SECONDS;
+  double seconds = 0, counted = 0;
+  for (bool is_last = false; !is_last;) {
+    const double elapsed = clock_now() - start;
+    is_last = elapsed + attempt->seconds >= SAMPLE_SECONDS;
     if (call(attempt, is_last, error))
       return -1;
+    if (is_last ? counted == 0 : elapsed >= WARMING_SECONDS) {
+      seconds += attempt->seconds;
+      counted++;
+    }
   }
-  channel_say("seconds %.9g", seconds / (double)(attempt->calls - earlier_calls));
+  channel_say("seconds %.9g", seconds / counted);
   return 0;
 }
 
@@ -118,8 +124,9 @@ enum verdict variant_try(struct kernel_case *one, int samples, struct error *err
        sample++)
     result = take_sample(&attempt, error);
   runner_end();
-  for (const struct comparison *c = attempt.comparisons; c < attempt.comparisons + one->count; c++)
-    if (result == 0 && argument_is_output(c->argument))
-      channel_say("check %s %.6g %.6g", c->argument->name, c->worst, c->tolerance);
+  for (int i = 0; result == 0 && i < one->count; i++)
+    if (argument_is_output(&one->arguments[i]))
+      channel_say("check %s %.6g %.6g", one->arguments[i].name, attempt.comparisons[i].worst,
+                  attempt.comparisons[i].tolerance);
   return result == 0 ? VERDICT_OK : VERDICT_WRONG;
 }

@@ -93,7 +93,9 @@ function Reference:build(session, case, deadline)
     source:refuse({ "reference" }, format, self.entry, built.log:sub(1, 3000):gsub("%s+$", ""))
   elseif built.path then
     local parent = ("%s/reference-%s"):format(session.cache.folder, source.declared.name)
-    self.library, self.folder = built.path, only_folder(parent, files.basename(built.path))
+    -- Another version of the worker may draw other inputs.
+    local name = session.fingerprint .. "-" .. files.basename(built.path)
+    self.library, self.folder = built.path, only_folder(parent, name)
   end
   return built.path ~= nil
 end

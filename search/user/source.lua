@@ -161,7 +161,8 @@ function Source:render(file, values)
   if not text then
     local names = table.concat(tables.keys(values), ", ")
     local known = mistake:find("undefined name") and (" (known: %s)"):format(names) or ""
-    failure.usage("%s%s%s", file.path, mistake:match("^template(:.*)") or ": " .. mistake, known)
+    local cause = mistake:match("^template(:.*)") or (": " .. mistake)
+    failure.usage("%s%s%s", file.path, cause, known)
   end
   return text
 end
