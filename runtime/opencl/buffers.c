@@ -13,11 +13,8 @@ static void CL_CALLBACK free_pages(cl_mem buffer, void *pages) {
 
 /* A CPU's driver gets memory in huge pages, as the C back end has. NULL leaves it to the driver. */
 static void *own_pages(const struct device *device, size_t bytes) {
-  cl_device_type type = 0;
   void *pages = NULL;
-  clGetDeviceInfo(device->id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
-  if ((type & ~CL_DEVICE_TYPE_DEFAULT) != CL_DEVICE_TYPE_CPU || bytes < HUGE_PAGE ||
-      posix_memalign(&pages, HUGE_PAGE, bytes) != 0)
+  if (!device->is_cpu || bytes < HUGE_PAGE || posix_memalign(&pages, HUGE_PAGE, bytes) != 0)
     return NULL;
   madvise(pages, bytes, MADV_HUGEPAGE); /* only a hint */
   return pages;

@@ -1,5 +1,7 @@
 #include "opencl/device.h"
 
+#include "opencl/driver_threads.h"
+
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -74,7 +76,10 @@ static int choose(struct device *device, int64_t first, int local_rank) {
     do
       index = (index + 1) % count;
     while (!are_alike(all[first], all[index]));
+  cl_device_type type = 0;
   device->id = all[index];
+  clGetDeviceInfo(device->id, CL_DEVICE_TYPE, sizeof type, &type, NULL);
+  device->is_cpu = (type & ~CL_DEVICE_TYPE_DEFAULT) == CL_DEVICE_TYPE_CPU;
   return 0;
 }
 
@@ -83,6 +88,8 @@ int device_open(struct device *device, int queues, int local_rank) {
   if (queues < 1 || queues > DEVICE_MAX_QUEUES)
     return device_fail(device, VERDICT_UNUSABLE, "a device takes 1 to %d queues, not %d",
                        DEVICE_MAX_QUEUES, queues);
+  struct thread_list before;
+  driver_threads_list(&before);
   if (choose(device, argument_integer("device"), local_rank))
     return -1;
   cl_int code;
@@ -92,6 +99,8 @@ int device_open(struct device *device, int queues, int local_rank) {
         clCreateCommandQueue(device->context, device->id, CL_QUEUE_PROFILING_ENABLE, &code);
     device->queue_count += code == CL_SUCCESS;
   }
+  if (device->is_cpu)
+    driver_threads_pin(&before);
   return device_check(device, code, "opening the device");
 }
 

@@ -31,6 +31,7 @@ struct handles {
 
 struct device {
   cl_device_id id;
+  bool is_cpu;
   cl_context context;
   cl_program program;
   int queue_count;

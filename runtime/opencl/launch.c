@@ -52,7 +52,8 @@ int device_join(struct device *device) {
 
 static cl_ulong moment(struct device *device, cl_event event, cl_profiling_info which) {
   cl_ulong nanoseconds = 0;
-  device_check(device, clGetEventProfilingInfo(event, which, sizeof nanoseconds, &nanoseconds, NULL),
+  device_check(device,
+               clGetEventProfilingInfo(event, which, sizeof nanoseconds, &nanoseconds, NULL),
                "reading a kernel's time");
   return nanoseconds;
 }

@@ -1,18 +1,19 @@
 #include "opencl/platforms.h"
 
-#include <sched.h>
+#include "opencl/driver_threads.h"
+
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_PLATFORMS = 32, CPU_LIMIT = 1 << 14 };
+enum { MAX_PLATFORMS = 32 };
 
 /* PoCL counts the node's CPUs, not the process's, and its own pinning starts from CPU 0. */
 static void limit_driver_threads(void) {
-  cpu_set_t set[CPU_LIMIT / CPU_SETSIZE];
+  const int wanted = driver_threads_wanted();
   char count[16];
-  if (sched_getaffinity(0, sizeof set, set) != 0)
+  if (wanted == 0)
     return;
-  snprintf(count, sizeof count, "%d", CPU_COUNT_S(sizeof set, set));
+  snprintf(count, sizeof count, "%d", wanted);
   setenv("POCL_MAX_PTHREAD_COUNT", count, 1); /* up to PoCL 3 */
   setenv("POCL_CPU_MAX_CU_COUNT", count, 1);
   unsetenv("POCL_AFFINITY");

@@ -71,7 +71,7 @@ local function cpu_guesses(target, element)
   local rows = (target.machine.caches.l2 or 1 << 19) // (2 * 256 * common.element_bytes[element])
   return tables.map(shapes, function(shape)
     local mr, nr = shape[1] * width, shape[2]
-    local block = { kc = 256, tiles_m = rows // mr, tiles_n = 384 // nr, unroll = 4 }
+    local block = { kc = 256, tiles_m = rows // mr, tiles_n = 192 // nr, unroll = 4 }
     local alone = { group_m = 1, group_n = 1, local_memory = 0 }
     return tables.merge(block, alone, { mr = mr, nr = nr, width = width })
   end)

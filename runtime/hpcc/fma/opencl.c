@@ -36,9 +36,27 @@ static struct device_range range_of(const struct run *run, cl_mem buffer, int64_
   return (struct device_range){buffer, 0, values_bytes(part)};
 }
 
-static void upload(struct run *run, int64_t items) {
+static int allocate(struct run *run, int64_t items) {
+  struct device *device = &run->device;
+  free(run->host.data);
+  device_release(device, run->constants);
+  device_release(device, run->start);
+  device_release(device, run->end);
   run->items = items;
-  run->host.count = items * run->width * run->chains;
+  run->host =
+      (struct values){NULL, items * run->width * run->chains, run->precision != PRECISION_DOUBLE};
+  run->host.data = malloc(values_bytes(run->host));
+  run->constants = device_buffer(device, range_of(run, NULL, 1).bytes);
+  run->start = device_buffer(device, values_bytes(run->host));
+  run->end = device_buffer(device, values_bytes(run->host));
+  if (!run->host.data)
+    return device_fail(device, VERDICT_MEMORY, "out of memory");
+  return device_failed(device) ? -1 : 0;
+}
+
+static void upload(struct run *run, int64_t items) {
+  if (allocate(run, items))
+    return;
   for (int64_t i = 0; i < items * run->width; i++)
     values_set(run->host, i, run->replay.constants[constant_of(run, i)]);
   device_write(&run->device, 0, range_of(run, run->constants, 1), run->host.data);
@@ -51,6 +69,8 @@ static void upload(struct run *run, int64_t items) {
 static double launch(struct run *run) {
   struct device *device = &run->device;
   const struct device_range end = range_of(run, run->end, run->chains);
+  if (device_failed(device))
+    return NAN;
   memset(run->host.data, 0xFF, end.bytes); /* NaN, so that no earlier result can pass */
   device_write(device, 0, end, run->host.data);
   const int64_t share = run->items / device->queue_count;
@@ -103,18 +123,6 @@ static enum verdict verify_and_time(struct run *run, int samples, struct error *
   return report_check("chains_that_differ", (double)differences, 0, error);
 }
 
-/* Memory that is never touched costs nothing, so the buffers are made for the most work-items. */
-static int allocate(struct run *run, struct error *error) {
-  run->items = run->most_items;
-  run->host.is_float = run->precision != PRECISION_DOUBLE;
-  const size_t bytes = range_of(run, NULL, run->chains).bytes;
-  run->constants = device_buffer(&run->device, range_of(run, NULL, 1).bytes);
-  run->start = device_buffer(&run->device, bytes);
-  run->end = device_buffer(&run->device, bytes);
-  run->host.data = world_allocate(bytes, false, error);
-  return run->host.data ? 0 : -1;
-}
-
 static enum precision precision_of(const char *type) {
   if (strcmp(type, "half") == 0)
     return PRECISION_HALF;
@@ -133,11 +141,8 @@ static enum verdict measure(const struct world *world, struct error *error) {
   device_open(&run.device, (int)argument_integer("replications"), world->local_rank);
   device_build(&run.device);
   run.kernel = device_kernel(&run.device, "fma_chains");
-  enum verdict verdict = VERDICT_MEMORY;
-  if (allocate(&run, error) == 0 && !device_failed(&run.device)) {
-    learn_fusion(&run, argument_integer("least_items"));
-    verdict = verify_and_time(&run, world->samples, error);
-  }
+  learn_fusion(&run, argument_integer("least_items"));
+  const enum verdict verdict = verify_and_time(&run, world->samples, error);
   free(run.host.data);
   return device_close(&run.device, verdict, error);
 }

@@ -33,9 +33,8 @@ static enum verdict compare(const struct product_call *call, const struct values
     const bool inside = at >= call->c.offset && i < call->m && j < call->n;
     const double right = inside ? expected(call, host, i, j) : values_get(host[C], at);
     if (!(fabs(values_get(result, at) - right) <= (inside ? tolerance : 0))) {
-      error_set(error,
-                "validation failed: C(%ld, %ld) is %.17g, not %.17g, for m=%ld n=%ld k=%ld", (long)i,
-                (long)j, values_get(result, at), right, (long)call->m, (long)call->n,
+      error_set(error, "validation failed: C(%ld, %ld) is %.17g, not %.17g, for m=%ld n=%ld k=%ld",
+                (long)i, (long)j, values_get(result, at), right, (long)call->m, (long)call->n,
                 (long)call->k);
       return VERDICT_WRONG;
     }

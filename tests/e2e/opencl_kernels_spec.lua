@@ -1,0 +1,172 @@
+local cli = require("tests.support.cli")
+local fma = require("search.benchmarks.opencl.fma")
+local gemm = require("search.benchmarks.opencl.gemm")
+local hpcc = require("tests.support.hpcc")
+local opencl = require("tests.support.opencl")
+local tables = require("support.tables")
+local tuning = require("tests.support.tuning")
+
+local COMPILE = 5
+local CHECKED = { oclgrind = true }
+
+local function target_of(benchmark, element, device)
+  local target = hpcc.target(benchmark, { type = element, mode = "node" })
+  return tables.merge(target, { device = tables.merge(target.device, device or {}) })
+end
+
+--- Oclgrind's, which is simulated and slow.
+local SMALL_GPU = { kind = "gpu", index = 0, compute_units = 1, local_memory_bytes = 32768 }
+
+describe("fma on OpenCL", function()
+  if opencl.missing("oclgrind") then
+    return pending(opencl.missing("oclgrind"))
+  end
+  local FEW = { arguments = { sample_seconds = 0 }, oclgrind = true }
+  local SMALL = { n = 8, group = 4, chains = 3, width = 1, depth = 2, unroll = 2, replications = 2 }
+
+  local function work_edited(element, edit, fixed)
+    local config = tables.merge(SMALL, { type = element }, fixed or {})
+    return hpcc.work(
+      fma,
+      target_of(fma, element),
+      config,
+      { edit = edit, arguments = FEW.arguments }
+    )
+  end
+
+  it("verifies in random configurations, without races or stray accesses", function()
+    for seed, element in ipairs({ "float", "double", "float" }) do
+      local target = target_of(fma, element, SMALL_GPU)
+      hpcc.assert_passes(fma, target, hpcc.config(fma, target, { n = 5, group = 2 }, seed), FEW)
+    end
+  end)
+
+  it("is under a checker that sees a race, and an access out of bounds", function()
+    local target = target_of(fma, "float", SMALL_GPU)
+    local config, anchor = hpcc.config(fma, target, SMALL), "  for (int i = 0;"
+    for fault, words in pairs({
+      ["end[0] = c;"] = "data race",
+      ["end[-1 - item] = c;"] = "Invalid write",
+    }) do
+      local options = tables.merge(FEW, { edit = hpcc.replacing(anchor, fault .. anchor) })
+      assert.error_matches(function()
+        hpcc.assert_passes(fma, target, config, options)
+      end, words)
+    end
+  end)
+
+  it("fails a kernel that skips steps, or a chain", function()
+    local target = target_of(fma, "float", SMALL_GPU)
+    local config = hpcc.config(fma, target, SMALL)
+    for old, new in pairs({ ["int i = 0"] = "int i = 1", ["(x2);"] = "(x1);" }) do
+      local options = tables.merge(FEW, { edit = hpcc.replacing(old, new) })
+      assert.matches("chains_that_differ", hpcc.work(fma, target, config, options).stderr)
+    end
+  end)
+
+  it("accepts a device that does not fuse", function()
+    local outcome = work_edited("float", function(source)
+      return "#pragma OPENCL FP_CONTRACT OFF\n" .. source
+    end)
+    assert.equal(0, outcome.code, outcome.stderr)
+    assert.matches("fact fused 0", outcome.stdout)
+  end)
+
+  it("replays half as a device rounds it", function()
+    -- Few devices have half, but every one can round to it.
+    local ROUNDED = [[float rounded(float x) {
+      ushort bits;
+      vstore_half_rte(x, 0, (half *)&bits);
+      return vload_half(0, (half *)&bits);
+    }]]
+    local outcome = work_edited("half", function(source)
+      source = source:gsub("#pragma[^\n]*", ""):gsub("half", "float")
+      return ROUNDED .. source:gsub("(x%d %* x%d) %+ c", "rounded(rounded(%1) + c)")
+    end, { n = 1000 })
+    assert.equal(0, outcome.code, outcome.stderr)
+  end)
+
+  it("gives the build log of a kernel that does not compile", function()
+    local outcome = work_edited("float", hpcc.replacing("constants[item]", "no_such_name"))
+    assert.equal(COMPILE, outcome.code)
+    assert.matches("does not build.*no_such_name", outcome.stderr)
+  end)
+
+  it("loses one trial to a crash and one to a hang, and goes on", function()
+    local anchor = "  for (int i = 0;"
+    local faults = [[
+% if chains == 2 then
+  end[(long)iterations << 40] = c;
+% elseif chains == 4 then
+  while (*(volatile __global const stored_vec *)start < 5) {}
+% end
+]]
+    if hpcc.device().kind ~= "cpu" then
+      return pending("a hung kernel could block a GPU that others use")
+    end
+    local program = tuning.program_changing("templates/opencl/fma.cl.in", anchor, faults .. anchor)
+    local path = program:gsub("bin/flopsmith$", "share/flopsmith/search/engine/kernel_problem.lua")
+    assert(cli.exec({ "sed", "-i", "s/opencl = 20/opencl = 4/", path }).code == 0)
+    local folder = cli.scratch()
+    local pins = "type=float chains=2,4,6 width=1 group=1 depth=1 unroll=1 replications=1"
+    local words = "tune fma --backend opencl " .. pins:gsub("%S+", "--set %0") .. " --out"
+    local outcome = cli.exec(tables.join({ program }, tuning.words(words, folder)), opencl)
+    assert.equal(0, outcome.code, outcome.stderr)
+    assert.equal(6, tuning.results(folder).results[1].config.chains)
+    assert.equal(1, #tuning.records(folder, { status = "crash" }))
+    assert.equal(1, #tuning.records(folder, { status = "timeout" }))
+  end)
+end)
+
+describe("gemm on OpenCL", function()
+  if opencl.missing("oclgrind") then
+    return pending(opencl.missing("oclgrind"))
+  end
+  local SMALL = { n = 19, group_m = 2, group_n = 3, kc = 8, tiles_m = 2, tiles_n = 2 }
+  local STAGED = tables.merge(SMALL, { mr = 4, nr = 2, width = 2, unroll = 2, local_memory = 1 })
+
+  local function complaint(old, new)
+    local target = target_of(gemm, "float", SMALL_GPU)
+    local options = { oclgrind = true, edit = hpcc.replacing(old, new) }
+    return hpcc.work(gemm, target, hpcc.config(gemm, target, STAGED), options).stderr
+  end
+
+  it("verifies in random configurations, without races or stray accesses", function()
+    for seed = 1, 4 do
+      local target = target_of(gemm, seed > 2 and "float" or "double", SMALL_GPU)
+      local fixed = tables.merge(SMALL, { local_memory = seed % 2, n = 6 * seed - 5 })
+      hpcc.assert_passes(gemm, target, hpcc.config(gemm, target, fixed, seed), CHECKED)
+    end
+  end)
+
+  it("races without its barrier", function()
+    assert.matches("data race", complaint("barrier(CLK_LOCAL_MEM_FENCE);", ""))
+  end)
+
+  it("fails a kernel that is wrong, also if only at the timed size or by a NaN", function()
+    assert.matches("validation failed: C%(", complaint("p == 0 ? beta : 1", "beta"))
+    assert.matches("row_error", complaint("p < filled_k;", "p < filled_k - 4 * (m == 19);"))
+    local nan = "p == 0 ? (m == 19 && i == 1 ? NAN : beta) : 1"
+    assert.matches("row_error is %-?nan", complaint("p == 0 ? beta : 1", nan))
+  end)
+
+  it("verifies on three ranks, under the sanitizers", function()
+    local target = hpcc.target(gemm, { type = hpcc.device().types[1], mode = "star" }, 3)
+    hpcc.assert_passes(gemm, target, hpcc.config(gemm, target, { n = 101, replications = 4 }))
+  end)
+
+  it("runs from the command line, with its validations and transfers", function()
+    local words = tuning.words("run gemm --backend opencl --set n=203 --set mode=node")
+    local row = cli.json(words, opencl).results[1]
+    assert.same({ "opencl", hpcc.device().name, true }, { row.backend, row.device, row.verified })
+    assert.same({ "residual", "row_error" }, tables.field(row.validations, "name"))
+    assert.is_true(row.transfer_seconds > 0)
+  end)
+
+  it("refuses a size that does not fit, with the nearest that does", function()
+    local outcome = cli.run(tuning.words("run gemm --backend opencl --set n=9000000"))
+    local nearest = tonumber(outcome.stderr:match("the nearest that works is (%d+)"))
+    assert.equal(2, outcome.code)
+    assert.is_true(nearest ^ 2 * 4 <= hpcc.device().max_allocation_bytes)
+  end)
+end)

@@ -1,0 +1,30 @@
+-- OpenCL as the executable meets it. hpcc.lua runs single kernels, also under Oclgrind.
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local hpcc = require("tests.support.hpcc")
+
+local opencl = {}
+
+--- For all specs' commands, so that PoCL builds a kernel once.
+opencl.env = { POCL_CACHE_DIR = hpcc.pocl_cache }
+
+--- Why OpenCL specs cannot run, or nil. `tool` is a program that they need as well.
+function opencl.missing(tool)
+  local _, cause = hpcc.device()
+  local lacks_tool = tool and cli.exec({ "sh", "-c", 'command -v "$0"', tool }).code ~= 0
+  return cause or lacks_tool and tool .. " is not installed" or nil
+end
+
+--- An environment whose only driver is built from this C source; without one, it has no driver.
+function opencl.env_with_driver(source)
+  local folder = cli.scratch()
+  if source then
+    files.write(folder .. "/driver.c", source)
+    files.write(folder .. "/driver.icd", folder .. "/driver.so\n")
+    local build = { "cc", "-shared", "-fPIC", "driver.c", "-o", "driver.so" }
+    assert(cli.exec(build, { cwd = folder }).code == 0)
+  end
+  return { OCL_ICD_VENDORS = folder, OCL_ICD_FILENAMES = false }
+end
+
+return opencl
