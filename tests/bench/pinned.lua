@@ -3,8 +3,8 @@ local cli = require("tests.support.cli")
 local tables = require("support.tables")
 
 --- Returns the rows by metric, and the outcome.
-return function(benchmark, config)
-  local words = { "run", benchmark }
+return function(benchmark, config, options)
+  local words = tables.join({ "run", benchmark }, options or {})
   for _, name in ipairs(tables.keys(config)) do
     words = tables.join(words, { "--set", name .. "=" .. config[name] })
   end
