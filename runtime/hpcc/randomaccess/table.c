@@ -4,7 +4,9 @@
 #include <stdlib.h>
 
 enum { UPDATES_PER_WORD = 4, WARM_UP_UPDATES = 1 << 16 };
-enum { BINS = 256, BIN_WORDS = 4104 /* no power of two, or the bins would share cache sets */ };
+
+/* Of the replay. With a power of two of words, the bins would share cache sets. */
+enum { BINS = 64, BIN_WORDS = 32776, AHEAD = 32 };
 
 static int64_t first_word(const struct table *table, int owner) {
   return (((int64_t)owner << table->bits) + table->owners - 1) / table->owners;
@@ -35,8 +37,13 @@ static void fill(const struct table *table) {
 
 static void apply(const struct table *table, const uint64_t *updates, int count) {
   const uint64_t mask = ((uint64_t)1 << table->bits) - 1;
-  for (int i = 0; i < count; i++)
-    table->words[(updates[i] & mask) - table->first] ^= updates[i];
+  uint64_t *words = table->words;
+  const int64_t first = table->first;
+  for (int i = 0; i < count; i++) {
+    if (i + AHEAD < count)
+      __builtin_prefetch(&words[(updates[i + AHEAD] & mask) - first], 1);
+    words[(updates[i] & mask) - first] ^= updates[i];
+  }
 }
 
 /* Steps through the whole sequence from its start, with no jumps and no messages, and makes this
@@ -55,9 +62,10 @@ static int replay(const struct table *table, int64_t updates, struct error *erro
     const uint64_t index = (value & mask) - table->first;
     const uint64_t own = -(uint64_t)(index < (uint64_t)table->count); /* a branch would miss */
     const uint64_t bin = (index >> shift & own) | (BINS & ~own);
+    __builtin_prefetch(&bins[bin][filled[bin] + AHEAD], 1);
     bins[bin][filled[bin]] = value;
-    if (++filled[bin] == BIN_WORDS) {
-      apply(table, bins[bin], bin < BINS ? BIN_WORDS : 0);
+    if (++filled[bin] == BIN_WORDS - AHEAD) {
+      apply(table, bins[bin], bin < BINS ? filled[bin] : 0);
       filled[bin] = 0;
     }
   }
