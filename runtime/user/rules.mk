@@ -13,12 +13,14 @@ $(BUILD)/obj/runtime/user/runner_opencl.o: PART_CFLAGS = $(OPENCL_CFLAGS)
 $(USER_OPENCL): USER_LIBS = $(OPENCL_LIBS)
 
 $(USER_C): $(BUILD)/obj/runtime/user/runner_c.o
-$(USER_OPENCL): $(patsubst %.c,$(BUILD)/obj/%.o,runtime/user/runner_opencl.c $(OPENCL_DEVICE_SOURCES))
+$(USER_OPENCL): \
+  $(patsubst %.c,$(BUILD)/obj/%.o,runtime/user/runner_opencl.c $(OPENCL_DEVICE_SOURCES))
 $(USER_C) $(USER_OPENCL): $(USER_SOURCES:%.c=$(BUILD)/obj/%.o) $(USER_VALUES)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(USER_FLAGS) $^ $(USER_LIBS) -ldl -lm -o $@
 
 test-programs: $(BUILD)/tests/user-c
-$(BUILD)/tests/user-c: $(patsubst %.c,$(BUILD)/sanitized/%.o,runtime/user/runner_c.c $(USER_SOURCES))
+$(BUILD)/tests/user-c: \
+  $(patsubst %.c,$(BUILD)/sanitized/%.o,runtime/user/runner_c.c $(USER_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(USER_FLAGS) $^ $(USER_VALUES) -ldl -lm -o $@
