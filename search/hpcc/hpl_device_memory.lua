@@ -15,9 +15,8 @@ local PADDING = 32 -- columns of each buffer
 ---@param target Target
 ---@return number
 function device_memory.load(c, target)
-  local device, ranks =
-    target.device, --[[@as Device]]
-    c.p * c.q
+  local device = target.device --[[@as Device]]
+  local ranks = c.p * c.q
   local nb = math.min(c.nb, c.n) + 0.0
   local panels = math.ceil(c.n / nb)
   local rows, columns = math.ceil(panels / c.p) * nb, math.ceil((panels + 1) / c.q) * nb
