@@ -79,7 +79,7 @@ local function last_capture(output, pattern)
   local first, last, word = 0, 0, nil
   local match = { output:find(pattern) }
   while match[1] do
-    first, last, word = match[1], match[2] or 0, tostring(match[3])
+    first, last, word = match[1] or 0, match[2] or 0, tostring(match[3])
     local is_final = last >= #output or pattern:find("^%^")
     match = is_final and {} or { output:find(pattern, math.max(last, first) + 1) }
   end
