@@ -33,7 +33,10 @@ local function descend(space, chosen, plan, first)
       plan.effort = plan.effort and plan.effort - 1
       return false
     elseif not finished then
-      local name = type(result) == "table" and result.unset or error(result, 0)
+      if type(result) ~= "table" or not result.unset then
+        error(result, 0)
+      end
+      local name = result.unset --[[@as string]]
       if not space.values[name] then
         failure.usage('the constraint "%s" reads %s, which is no parameter', constraint, name)
       end
