@@ -117,13 +117,16 @@ return function(benchmark)
     share = benchmark.share,
     parameters = function(context)
       local goals = kernel_goals.all(benchmark, context)
-      local own = benchmark.parameters(kernel_problem.target(context, goals[1]))
-      return tables.join(own, { kernel_goals.mode_parameter(goals) })
+      local own = tables.map(goals, function(goal)
+        return benchmark.parameters(kernel_problem.target(context, goal))
+      end)
+      return tables.join(tables.join(table.unpack(own)), { kernel_goals.mode_parameter(goals) })
     end,
     check = function(context, command)
       local cause = command ~= "emit" and obstacle(benchmark, context)
       if not cause then
         check(benchmark, context, command)
+        context.request.sources[benchmark.name] = benchmark.fingerprint
       elseif #tables.keys(context.request.pins) == 1 then
         failure.usage("%s %s", benchmark.name, cause)
       end
