@@ -1,4 +1,5 @@
 -- results.json as people read it: report.md, and the summary in the terminal.
+local summary = require("results.summary")
 local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
@@ -37,7 +38,10 @@ end
 ---@param row Row
 ---@return string
 local function threads(row)
-  local place = row.device or row.threads == 1 and "1 core" or row.threads .. " cores"
+  local place = row.device
+    or row.command and "its own threads"
+    or row.threads == 1 and "1 core"
+    or row.threads .. " cores"
   local ranks = row.ranks and ("%d rank%s"):format(row.ranks, row.ranks == 1 and "" or "s")
   local format = row.mode == "star" and "each of %s on %s" or "%s on %s"
   return ranks and format:format(ranks, place) or place
@@ -106,21 +110,54 @@ local function headlines(find)
   return lines
 end
 
+--- A row's benchmark and metric, without saying one word twice.
+---@param row Row
+---@return string
+local function title(row)
+  local is_plain = row.metric == row.benchmark or row.benchmark == "hpl" and row.metric == "search"
+  return is_plain and row.benchmark or row.benchmark .. " " .. row.metric
+end
+
+--- What the owner of a benchmark file came for.
+---@param row Row
+---@return string[][]
+local function winner_lines(row)
+  local first = row.first_trial
+  local format = "%s %s (one run), with %s"
+  return tables.filter({
+    { "  winner", tables.describe(row.config) },
+    { "  source", row.kernel and row.kernel.file },
+    { "  build", row.build },
+    { "  command", row.command },
+    {
+      "  started at",
+      first and format:format(text.figure(first.value), row.unit, tables.describe(first.config)),
+    },
+  }, function(line)
+    return line[2]
+  end)
+end
+
 --- The first row of each benchmark that the lines above leave out.
 ---@param results Row[]
 ---@return string[][]
 local function other_headlines(results)
-  local firsts = tables.distinct(results, function(row)
-    return row.benchmark .. " " .. row.backend
-  end)
-  return tables.map(firsts, function(row)
+  local lines = {}
+  for _, row in
+    ipairs(tables.distinct(results, function(row)
+      return row.benchmark .. " " .. row.backend
+    end))
+  do
     local is_shown = row.backend == "c" and tables.index({ "fma", "gemm", "hpl" }, row.benchmark)
-    if is_shown and row.mode ~= "single" then
-      return nil
+    if not tables.index(summary.ORDER, row.benchmark) then
+      lines = tables.join(lines, { { row.benchmark, figure(row) } }, winner_lines(row))
+    elseif not is_shown or row.mode == "single" or row.mode == "star" then
+      local remark = row.remarks and "; outside the official rules, see report.md" or ""
+      local line = ("%s, %s, %s%s"):format(figure(row), row.metric, threads(row), remark)
+      lines[#lines + 1] = { row.benchmark, line }
     end
-    local parts = tables.join({ figure(row), row.metric, threads(row) }, row.remarks or {})
-    return { row.benchmark, table.concat(parts, ", ") }
-  end)
+  end
+  return lines
 end
 
 ---@param name string
@@ -142,6 +179,7 @@ local function render(name, document, more)
       escape = escape,
       figure = figure,
       threads = threads,
+      title = title,
       tables = tables,
       text = text,
     })

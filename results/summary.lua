@@ -22,14 +22,20 @@ summary.ORDER = { "fma", "gemm", "stream", "randomaccess", "fft", "ptrans", "bef
 
 local FAILURES_SHOWN = 10
 
---- The latest rows of each group, by benchmark, headline first.
+--- The latest rows of each group, by benchmark, headline first. Those of a user's benchmark go once
+--- a tune has seen that its files have changed.
 ---@param journal Journal
 ---@param fingerprint string
 ---@return Row[]
 local function current_rows(journal, fingerprint)
-  local latest = {}
+  local latest, sources = {}, {}
+  for _, session in ipairs(journal:select({ type = "session" })) do
+    sources = tables.merge(sources, session.sources or {})
+  end
   for _, record in ipairs(journal:select({ type = "results", fingerprint = fingerprint })) do
-    latest[record.group] = record
+    if record.source == sources[record.rows[1].benchmark] then
+      latest[record.group] = record
+    end
   end
   local records = tables.map(tables.keys(latest), function(group)
     return latest[group]

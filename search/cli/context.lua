@@ -25,6 +25,7 @@ local context = {}
 ---@field seed integer
 ---@field evaluations? integer
 ---@field hpl? string the user's HPL program, as typed
+---@field sources table<string, string> the fingerprint of each user's benchmark, once checked
 ---@field everything boolean the command says `all`
 ---@field strategy string
 ---@field starts table<string, Config> the winners of the tune that --from names, by group
@@ -138,6 +139,7 @@ function context.read(args, benchmarks)
     evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),
     hpl = args.hpl,
     baselines = {},
+    sources = {},
     everything = tables.index(tables.map(args.benchmarks or {}, string.lower), "all") ~= nil,
     strategy = (args.strategy or "auto"):lower(),
     starts = args.from and files.kind(args.from) == "directory" and read_starts(args.from) or {},

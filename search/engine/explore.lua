@@ -1,5 +1,4 @@
 -- Tries the guesses, then what the strategy proposes, for as long as time allows.
-local Space = require("search.engine.space")
 local host = require("host")
 local noise = require("search.engine.noise")
 local outlook = require("search.engine.outlook")
@@ -108,7 +107,7 @@ function Search:proposer()
     seed = request.seed,
     -- Not from the clock, or the same seed would not give the same sequence.
     evaluations = self.allowed < math.maxinteger and #trials + self.allowed or nil,
-    guessed = #problem.guesses > 0,
+    guessed = next(problem.guesses[1] or {}) ~= nil, -- an empty one only asks for the defaults
   })
   local observed = 0
   for _, result in ipairs(trials) do

@@ -76,6 +76,7 @@ function Session.new(fields, work)
     started = os.date("!%Y-%m-%dT%H:%M:%SZ"),
     seed = session.request.seed,
     strategy = session.request.strategy,
+    sources = next(session.request.sources) and session.request.sources or nil,
     budget = session.request.budget,
     compilers = tables.field(session.tools.compilers, "version"),
     machine = session.machine,
@@ -104,7 +105,8 @@ function Session:asked(group)
   local request, benchmark = self.request, group:match("^%S+")
   local files_of_hpl = benchmark == "hpl"
     and { request.memory, request.hpl or "", request.from or "", self.machine.cpus }
-  return self:setup({ request.pins[benchmark] or {}, files_of_hpl })
+  local source, device = request.sources[benchmark] or "", self.device and self.device.name or ""
+  return self:setup({ request.pins[benchmark] or {}, files_of_hpl, source, device })
 end
 
 --- Whether a group's new result should replace what the folder has. A provisional one does not
@@ -133,6 +135,7 @@ function Session:publish(group, position, rows)
     group = group,
     asked = self:asked(group),
     position = position,
+    source = self.request.sources[rows[1].benchmark],
     rows = rows,
   })
 end

@@ -8,7 +8,8 @@ local trial = require("search.engine.trial")
 
 local launch = {}
 
-local USUAL_THRESHOLD = 16
+--- Of the scaled residual, whatever a file says.
+launch.THRESHOLD = 16
 
 --- The launcher passes on a rank's SIGKILL, which is the out-of-memory killer's.
 launch.STATUSES = { [137] = "memory" }
@@ -70,7 +71,7 @@ function launch.judge(session, row, config, output)
   elseif row.n ~= config.n or row.nb ~= config.nb or row.p ~= config.p or row.q ~= config.q then
     local format = "HPL ran N=%d NB=%d on %d x %d, which is not what was asked for"
     return failed("wrong", format, row.n, row.nb, row.p, row.q)
-  elseif not row.passed or (row.residual or 0) >= USUAL_THRESHOLD then
+  elseif not row.passed or (row.residual or 0) >= launch.THRESHOLD then
     return failed("wrong", "HPL did not print PASSED with a residual below 16")
   elseif not (row.gflops > 0 and row.gflops < math.huge) then
     return failed("wrong", "HPL printed a rate of %g", row.gflops)

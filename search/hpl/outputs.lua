@@ -27,6 +27,12 @@ local outputs = {}
 ---@field baseline_name? string
 ---@field install? fun(folder: Folder) writes what else the script needs
 
+---@param residual? number some binaries print only PASSED
+---@return Validation[]?
+local function validations_of(residual)
+  return residual and { { name = "residual", error = residual, tolerance = launch.THRESHOLD } }
+end
+
 ---@param metric string
 ---@param standing Standing
 ---@param ranks {cpus: integer[]}[]
@@ -43,6 +49,7 @@ function outputs.row(metric, standing, ranks)
     config = standing.config,
     provisional = standing.provisional,
     residual = typical.details.residual,
+    validations = validations_of(typical.details.residual),
     profile = typical.details.profile,
   }, tables.field(standing.runs, "value"))
 end
@@ -61,7 +68,7 @@ local function emitted_row(search, config, prediction)
     seconds = sizes.seconds(config.n, prediction.value),
     memory_bytes = sizes.memory(config),
   })
-  row.residual, row.profile, row.provisional = nil, nil, nil
+  row.residual, row.validations, row.profile, row.provisional = nil, nil, nil, nil
   return row
 end
 
@@ -131,6 +138,7 @@ function outputs.confirm(session)
       basis = "measured",
       verified = true,
       residual = result.details.residual,
+      validations = validations_of(result.details.residual),
       seconds = sizes.seconds(predicted.config.n, result.value),
       method = "one complete run",
       prediction = { value = predicted.value, spread = predicted.spread },

@@ -109,6 +109,12 @@ return function(path, backend)
   function benchmark.guesses()
     return { {} }
   end
+  function benchmark.details(found)
+    local first = found.trials[1]
+    return {
+      first_trial = first.status == "ok" and { config = first.config, value = first.value } or nil,
+    }
+  end
   function benchmark.check(target, space, command)
     for _, config in ipairs(parameters.probes(space)) do
       parts.probe(config, target, command)

@@ -35,6 +35,14 @@ describe("a user's C kernel", function()
     assert.same({ "flip", "ms", true }, { row.benchmark, row.unit, row.verified })
   end)
 
+  it("shows its winner, and loses it once the files change", function()
+    local folder = user.folder({ ["b.lua"] = user.axpy_file('{ "unused", { 7 } }') })
+    assert.matches("winner +n=1024 unused=7\n +source +kernels/axpy", user.tune(folder).stdout)
+    files.write(folder .. "/axpy.c.in", user.replaced(user.AXPY, "+ y[i]", "- y[i]"))
+    assert.equal(1, user.tune(folder).code)
+    assert.same({}, tuning.results(folder .. "/out").results)
+  end)
+
   it("has work over time as its figure, whatever it prints", function()
     local slow = '{ static int said; if (!said++) puts("seconds 1e-9"); usleep(20000);'
     local folder = user.folder({

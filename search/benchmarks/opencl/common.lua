@@ -16,6 +16,16 @@ function common.types(device, wanted)
   end)
 end
 
+--- The obstacle of a benchmark that is only defined in double.
+---@param context Context
+---@return string?
+function common.lacks_double(context)
+  local device = context.device --[[@as Device]]
+  local types = table.concat(device.types, ", ")
+  local cause = ("needs the type double, and %s has only %s"):format(device.name, types)
+  return not tables.index(device.types, "double") and cause or nil
+end
+
 ---@param target Target
 ---@return Parameter
 function common.type_parameter(target)

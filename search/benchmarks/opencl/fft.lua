@@ -35,12 +35,7 @@ return {
     { type = "double", mode = "node", name = "batched", share = 3, trials = 24 },
   },
 
-  obstacle = function(context)
-    local device = context.device --[[@as Device]]
-    local types = table.concat(device.types, ", ")
-    local cause = ("needs the type double, and %s has only %s"):format(device.name, types)
-    return not tables.index(device.types, "double") and cause or nil
-  end,
+  obstacle = common.lacks_double,
 
   parameters = function(target)
     local link = { "link", { "host" }, doc = "how data move between the ranks' devices" }

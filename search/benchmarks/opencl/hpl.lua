@@ -130,12 +130,7 @@ return {
   share = 3,
   goals = { { type = "double", mode = "mpi", share = 1 } },
 
-  obstacle = function(context)
-    local device = context.device --[[@as Device]]
-    local types = table.concat(device.types, ", ")
-    local cause = ("needs the type double, and %s has only %s"):format(device.name, types)
-    return not tables.index(device.types, "double") and cause or nil
-  end,
+  obstacle = common.lacks_double,
 
   parameters = function(target)
     -- One more queue carries the panels.

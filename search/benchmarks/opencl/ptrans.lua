@@ -45,12 +45,7 @@ return {
   share = 1.5,
   goals = ptrans.goals,
 
-  obstacle = function(context)
-    local device = context.device --[[@as Device]]
-    local types = table.concat(device.types, ", ")
-    local cause = ("needs the type double, and %s has only %s"):format(device.name, types)
-    return not tables.index(device.types, "double") and cause or nil
-  end,
+  obstacle = common.lacks_double,
 
   parameters = function(target)
     return ptrans.parameters(target, largest_size(target), {
