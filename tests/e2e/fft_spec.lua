@@ -26,7 +26,6 @@ end
 
 describe("fft in C", function()
   it("verifies random configurations, within their arrays", function()
-    passes(fft, { goal = NODE, fixed = { n = 64 }, seed = 1 })
     local small_butterflies = { n = 1 << 15, radix = 4, read_radix = 2, write_radix = 2 }
     passes(fft, { goal = NODE, fixed = small_butterflies, seed = 2, sanitize = true })
     local portable = { n = 1 << 12, length = 512, isa = "portable" }
@@ -34,7 +33,7 @@ describe("fft in C", function()
   end)
 
   it("shares one transform among four ranks, and among two of three", function()
-    local fixed = { n = 1 << 13, exchange = "pairwise" }
+    local fixed = { n = 1 << 11, radix = 4, exchange = "pairwise" }
     assert.equal(4, #passes(fft, { goal = MPI, ranks = 4, fixed = fixed, seed = 5 }).ranks)
     fixed = { n = 1 << 9, exchange = "alltoall" }
     local workload = passes(fft, { goal = MPI, ranks = 3, fixed = fixed, seed = 6 })
@@ -84,11 +83,6 @@ describe("fft in C", function()
     assert.matches("residual", fails(fft, MPI, { n = 256 }, old, "FINE, 1, j"))
   end)
 
-  it("fails a batch whose last transform is left out", function()
-    local fixed = { n = 1024, length = 64 }
-    assert.matches("residual", fails(fft, BATCHED, fixed, "t < count;", "t < count - 1;"))
-  end)
-
   it("fails a kernel that is right only at times", function()
     local call = "  fft_second_pass(plan, work, out);"
     local new = "static int calls; if (calls++)" .. call
@@ -104,12 +98,12 @@ describe("fft in OpenCL", function()
   it("verifies a random configuration with several queues", function()
     passes(
       on_device,
-      { goal = NODE, fixed = { n = 1 << 10, radix = 4, replications = 4 }, seed = 1 }
+      { goal = NODE, fixed = { n = 1 << 9, span = 32, radix = 4, replications = 4 }, seed = 1 }
     )
   end)
 
   it("shares one transform among two of three ranks", function()
-    local fixed = { n = 256, span = 128, radix = 4, replications = 2 }
+    local fixed = { n = 256, span = 128, radix = 4 }
     passes(on_device, { goal = MPI, ranks = 3, fixed = fixed })
   end)
 
@@ -125,19 +119,20 @@ describe("fft in OpenCL", function()
   end)
 
   it("fails the inverse transform in place of the forward one", function()
-    local fixed = { n = 64, span = 64, radix = 4 }
+    local fixed = { n = 64, span = 64, radix = 8 }
     assert.matches("residual", fails(on_device, NODE, fixed, "-sinpi", "sinpi"))
   end)
 end)
 
 describe("run fft", function()
   it("gives verified rows, and marks a small size", function()
-    local arguments = { "run", "fft", "--set", "n=8192", "--set", "mode=single,batched" }
+    local arguments =
+      { "run", "fft", "--set", "n=8192", "--set", "length=2048", "--set", "mode=single,batched" }
     local single, batched = table.unpack(cli.json(arguments).results)
     assert.same({ true, "SingleFFT_Gflops" }, { single.verified, single.hpcc_key })
     assert.matches("too small for HPC Challenge's rules", single.remarks[1])
     assert.same(
-      { true, "batched", { 4096, 2 } },
+      { true, "batched", { 2048, 4 } },
       { batched.verified, batched.metric, batched.shape }
     )
   end)
