@@ -34,7 +34,7 @@ function ptrans.parameters(target, largest, own)
   local grid = tables.filter(hpl_space.parameters(target.machine), function(parameter)
     return tables.index({ "layout", "p", "q" }, parameter[1])
   end)
-  local blocks = { 128, 32, 48, 64, 96, 160, 192, 256, 384, 512 }
+  local blocks = { 224, 32, 64, 96, 128, 160, 192, 256, 384, 512 }
   return tables.join(
     { { "nb", blocks, range = { 1, LARGEST_BLOCK }, doc = "side of a block" } },
     grid,

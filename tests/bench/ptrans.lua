@@ -12,12 +12,13 @@ local BLOCKS = { 16, 32, 64, 128, 256 }
 
 --- Times are printed to a hundredth of a second, and rates as the least so far. Both bound a run's.
 local function peer_rate(n, choice)
-  local _, output = hpcc.run(tables.merge(choice, { n = 2 * n, sections = { "PTRANS" } }))
+  local summary, output = hpcc.run(tables.merge(choice, { n = 2 * n, sections = { "PTRANS" } }))
   local best = 0
   for seconds, least in output:gmatch("\nWALL[ %d]+ (%d+%.%d+) PASSED +(%S+)") do
     best = math.max(best, tonumber(least), 8e-9 * n ^ 2 / (tonumber(seconds) + 0.005))
   end
-  return assert(best > 0 and best, output)
+  assert(best > 0, output)
+  return best, summary.PTRANS_GBs
 end
 
 --- The two fastest blocks and grids at a smaller size.
@@ -45,21 +46,17 @@ for round = 1, ROUNDS do
   local rows, outcome = run("ptrans", config)
   ours[round], resident = rows.ptrans.value, outcome.max_rss_bytes
   for index, choice in ipairs(choices) do
-    theirs[index][round] = peer_rate(config.n, choice)
+    theirs[index][round], choice.summary = peer_rate(config.n, choice)
   end
 end
 
 local rate, peer = statistics.median(ours), 0
 bench.note("ours, %s: %.2f GB/s", tables.describe(config), rate)
 for index, choice in ipairs(choices) do
-  peer = math.max(peer, statistics.median(theirs[index]))
-  bench.note(
-    "hpcc, NB %d, %d x %d: %.2f",
-    choice.nb,
-    choice.p,
-    choice.q,
-    statistics.median(theirs[index])
-  )
+  local own, format =
+    statistics.median(theirs[index]), "hpcc, NB %d, %d x %d: %.2f (its summary: %.2f)"
+  bench.note(format, choice.nb, choice.p, choice.q, own, choice.summary)
+  peer = math.max(peer, own)
 end
 local what, figure = "PTRANS at n = " .. config.n, ("%.2f x hpcc"):format(rate / peer)
 bench.target(what, figure, TARGET .. " x", rate >= TARGET * peer)

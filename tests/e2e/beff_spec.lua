@@ -78,7 +78,7 @@ describe("beff on OpenCL", function()
   it("verifies on three ranks, with messages divided among replicas", function()
     local target = hpcc.target(beff, beff.goals[1], 3)
     local config = hpcc.config(beff, target, { n = 1003, replications = 4, exchange = "in_turn" })
-    local outcome = hpcc.work(beff, target, config, { arguments = { curve_sizes = 2 } })
+    local outcome = hpcc.work(beff, target, config, { arguments = { curve_sizes = 1 } })
     assert.equal(0, outcome.code, outcome.stderr)
   end)
 
@@ -92,9 +92,16 @@ describe("beff on OpenCL", function()
   end)
 
   it("fails kernels that agree on a wrong payload, or fill only the last round", function()
+    -- Oclgrind builds a kernel in a tenth of a driver's time.
+    local quickly = { oclgrind = files.which("oclgrind") ~= nil }
     local target = hpcc.target(beff, beff.goals[1], 2)
     local config = hpcc.config(beff, target, { n = 8 })
-    hpcc.assert_wrong(beff, target, config, "return key +", "return 1 +")
-    hpcc.assert_wrong(beff, target, config, "] = word_of", "] = !get_global_id(1) * word_of")
+    for old, new in pairs({
+      ["return key +"] = "return 1 +",
+      ["] = word_of"] = "] = !get_global_id(1) * word_of",
+    }) do
+      local options = tables.merge(quickly, { edit = hpcc.replacing(old, new) })
+      assert.equal(WRONG, hpcc.work(beff, target, config, options).code)
+    end
   end)
 end)

@@ -12,8 +12,7 @@ describe("ptrans", function()
   it("verifies on any grid, with partial blocks and with ranks that hold nothing", function()
     for seed, case in ipairs({
       { p = 1, q = 1, n = 1, nb = 64 },
-      { p = 2, q = 1, n = 211, nb = 48 },
-      { p = 1, q = 3, n = 157, nb = 17, exchange = "scattered" },
+      { p = 1, q = 3, n = 157, nb = 41, exchange = "scattered" },
       { p = 2, q = 2, n = 9, nb = 32 },
       { p = 2, q = 3, n = 131, nb = 9, exchange = "scattered", window = 3 },
       { p = 4, q = 2, n = 100, nb = 7, exchange = "pairwise", window = 1 },

@@ -92,7 +92,7 @@ static void finish_oldest(const struct transpose *job, struct pipeline *pipeline
 }
 
 static void start(const struct transpose *job, struct pipeline *pipeline, struct message next) {
-  if (pipeline->started - pipeline->finished == job->window)
+  if (pipeline->started - pipeline->finished >= job->window)
     finish_oldest(job, pipeline);
   const int64_t slot = pipeline->started++ % job->window;
   struct message *message = &pipeline->messages[slot];
