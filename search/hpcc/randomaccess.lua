@@ -85,12 +85,11 @@ end
 local function remarks(n, room)
   local bytes, list = bytes_of(n, room), {}
   if 4 * bytes <= room.memory_bytes then
-    local format = "too small for HPC Challenge: %s of table, where its rules ask for about %s"
-    list[1] = format:format(text.bytes(bytes), text.bytes(room.memory_bytes / 2))
+    local format = "too small for HPC Challenge: it asks for about %s of table"
+    list[1] = format:format(text.bytes(room.memory_bytes / 2))
   end
   if bytes < TIMES_THE_CACHES * room.cache_bytes then
-    local format = "much of the table fits in the %s of cache, so the rate is not that of memory"
-    table.insert(list, format:format(text.bytes(room.cache_bytes)))
+    table.insert(list, "much of the table fits in the cache")
   end
   if room.mode == "mpi" and room.processes == 1 then
     table.insert(list, "one rank has the whole table, so no message is sent")
