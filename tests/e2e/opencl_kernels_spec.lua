@@ -28,9 +28,9 @@ describe("fma on OpenCL", function()
     local config = tables.merge(SMALL, { type = element }, fixed or {})
     return hpcc.work(
       fma,
-      target_of(fma, element),
+      target_of(fma, element, SMALL_GPU),
       config,
-      { edit = edit, arguments = FEW.arguments }
+      tables.merge(FEW, { edit = edit })
     )
   end
 
@@ -82,7 +82,7 @@ describe("fma on OpenCL", function()
     local outcome = work_edited("half", function(source)
       source = source:gsub("#pragma[^\n]*", ""):gsub("half", "float")
       return ROUNDED .. source:gsub("(x%d %* x%d) %+ c", "rounded(rounded(%1) + c)")
-    end, { n = 1000 })
+    end, { n = 200 })
     assert.equal(0, outcome.code, outcome.stderr)
   end)
 

@@ -53,14 +53,14 @@ static enum verdict check(struct product *product, const int64_t size[3], uint64
       check_random(product, call.b.offset + (n - 1) * call.b.ld + k, seed + 1, &call.b.buffer),
       check_random(product, call.c.offset + (n + 1) * call.c.ld, seed + 2, &call.c.buffer)};
   const struct values result = values_random(host[C].count, product->is_float, 0);
-  if (!result.data)
-    device_fail(product->device, VERDICT_MEMORY, "out of memory");
+  const struct device_range all = {call.c.buffer, 0, values_bytes(result)};
   product_spread(product, call);
   device_seconds(product->device);
-  const struct device_range all = {call.c.buffer, 0, values_bytes(result)};
-  const enum verdict verdict = device_read(product->device, 0, all, result.data)
-                                   ? VERDICT_UNUSABLE
-                                   : compare(&call, host, result, error);
+  enum verdict verdict = VERDICT_MEMORY;
+  if (!(host[A].data && host[B].data && host[C].data && result.data))
+    device_fail(product->device, VERDICT_MEMORY, "out of memory");
+  else if (device_read(product->device, 0, all, result.data) == 0)
+    verdict = compare(&call, host, result, error);
   for (int i = 0; i < MATRICES; i++)
     free(host[i].data);
   free(result.data);
