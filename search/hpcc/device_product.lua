@@ -68,7 +68,8 @@ device_product.constraints = {
 local function cpu_guesses(target, element)
   local width, registers = target.device.widths[element], isa.sets[target.machine.isa].registers
   local shapes = registers > 16 and { { 3, 8 }, { 4, 6 }, { 2, 12 } } or { { 2, 6 }, { 3, 4 } }
-  local rows = (target.machine.caches.l2 or 1 << 19) // (2 * 256 * common.element_bytes[element])
+  local cache_bytes = target.machine.caches.l2 or (1 << 19)
+  local rows = cache_bytes // (2 * 256 * common.element_bytes[element])
   return tables.map(shapes, function(shape)
     local mr, nr = shape[1] * width, shape[2]
     local block = { kc = 256, tiles_m = rows // mr, tiles_n = 192 // nr, unroll = 4 }
