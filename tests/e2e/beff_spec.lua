@@ -75,18 +75,18 @@ describe("beff on OpenCL", function()
     return pending(cause)
   end
 
-  it("verifies on three ranks, with messages divided among replicas", function()
-    local target = hpcc.target(beff, beff.goals[1], 3)
+  it("verifies with messages divided among replicas", function()
+    local target = hpcc.target(beff, beff.goals[1], 2)
     local config = hpcc.config(beff, target, { n = 1003, replications = 4, exchange = "in_turn" })
     local outcome = hpcc.work(beff, target, config, { arguments = { curve_sizes = 1 } })
     assert.equal(0, outcome.code, outcome.stderr)
   end)
 
-  it("has no races and stays within its buffers", function()
+  it("has no races and stays within its buffers, on three ranks", function()
     if not files.which("oclgrind") then
       return pending("oclgrind is not installed")
     end
-    local target = hpcc.target(beff, beff.goals[1], 2)
+    local target = hpcc.target(beff, beff.goals[1], 3)
     local config = hpcc.config(beff, target, { n = 11 })
     hpcc.assert_passes(beff, target, config, { oclgrind = true })
   end)

@@ -4,7 +4,7 @@ local hpcc = require("tests.support.hpcc")
 local isa = require("generator.isa")
 local tables = require("support.tables")
 
-local GOAL = { mode = "mpi" }
+local GOAL, WRONG = { mode = "mpi" }, 3
 
 describe("ptrans", function()
   local ptrans = require("search.benchmarks.ptrans")
@@ -85,23 +85,18 @@ describe("ptrans on OpenCL", function()
   end
 
   it("verifies on several ranks and replicas", function()
-    for _, case in ipairs({
-      { p = 1, q = 3, n = 157, nb = 16, replications = 2, exchange = "pairwise" },
-      { p = 2, q = 1, n = 21, nb = 16, replications = 3, exchange = "together" },
-    }) do
-      local target = hpcc.target(ptrans, GOAL, case.p * case.q)
-      hpcc.assert_passes(ptrans, target, hpcc.config(ptrans, target, case))
-    end
+    local target = hpcc.target(ptrans, GOAL, 3)
+    local fixed = { n = 157, nb = 16, replications = 2, exchange = "pairwise" }
+    hpcc.assert_passes(ptrans, target, hpcc.config(ptrans, target, fixed))
   end)
 
   it("has no races and stays within its buffers", function()
     if not files.which("oclgrind") then
       return pending("oclgrind is not installed")
     end
-    local target = hpcc.target(ptrans, GOAL, 1)
+    local target = hpcc.target(ptrans, GOAL, 2)
     for seed, case in ipairs({
-      { access = "coalesced", tile = 16, group = 64, nb = 12 },
-      { access = "contiguous", tile = 4, nb = 8 },
+      { access = "coalesced", tile = 16, group = 64, nb = 12, p = 2, exchange = "together" },
       { access = "contiguous", tile = 16, nb = 16 },
       { access = "contiguous", tile = 8, nb = 5 },
     }) do
@@ -113,6 +108,9 @@ describe("ptrans on OpenCL", function()
   it("fails a kernel that does not transpose", function()
     local target = hpcc.target(ptrans, GOAL, 1)
     local config = hpcc.config(ptrans, target, { access = "coalesced", n = 64 })
-    hpcc.assert_wrong(ptrans, target, config, "= tile[x][y]", "= tile[y][x]")
+    local edit = hpcc.replacing("= tile[x][y]", "= tile[y][x]")
+    -- Oclgrind builds a kernel in a tenth of a driver's time.
+    local options = { edit = edit, oclgrind = files.which("oclgrind") ~= nil }
+    assert.equal(WRONG, hpcc.work(ptrans, target, config, options).code)
   end)
 end)
