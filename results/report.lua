@@ -122,10 +122,14 @@ end
 ---@param row Row
 ---@return string[][]
 local function winner_lines(row)
-  local first = row.first_trial
+  local first, ties =
+    row.first_trial, #tables.filter(row.finalists or {}, function(finalist)
+      return finalist.tied
+    end)
   local format = "%s %s (one run), with %s"
   return tables.filter({
     { "  winner", tables.describe(row.config) },
+    { "  tied with", ties > 0 and ties .. " more, within the noise; see report.md" or nil },
     { "  source", row.kernel and row.kernel.file },
     { "  build", row.build },
     { "  command", row.command },

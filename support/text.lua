@@ -28,15 +28,17 @@ end
 --- The name most like the word, ignoring case. One that the word begins counts as a near miss.
 ---@param word string
 ---@param names string[]
----@return string? name nil only when there are no names
+---@return string? name nil when none is near
 function text.nearest(word, names)
-  local longest_compared = 64
+  local longest_compared, stem = 64, 5
   word = word:sub(1, longest_compared):lower()
-  local best, least = nil, math.huge
+  local best, least = nil, math.max(#word / 2, 2) + 0.25
   for _, name in ipairs(names) do
     local cost = distance(word, name:lower()) --[[@as number]]
     if name:lower():sub(1, #word) == word then
       cost = math.min(cost, 1.5)
+    elseif #word > stem and name:lower():sub(1, stem) == word:sub(1, stem) then
+      cost = math.min(cost, 2)
     end
     if cost < least then
       best, least = name, cost
@@ -53,10 +55,9 @@ end
 function text.unknown(kind, word, names)
   local message = ('unknown %s "%s"'):format(kind, word)
   local nearest = text.nearest(word, names)
-  if not nearest then
-    return message
-  end
-  return ('%s; did you mean "%s"? (known: %s)'):format(message, nearest, table.concat(names, ", "))
+  local hint = nearest and ('; did you mean "%s"?'):format(nearest) or ""
+  return names[1] and ("%s%s (known: %s)"):format(message, hint, table.concat(names, ", "))
+    or message
 end
 
 --- One word of a POSIX shell command, whatever it holds.

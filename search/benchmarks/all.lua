@@ -57,7 +57,8 @@ function all.find(word, backend_word)
   if word:find("/") or name:find("%.lua$") then
     return kernel_benchmark(require("search.user.load")(word, backend_word and backend))
   elseif not tables.index(names_of(backend), name) then
-    failure.usage("%s", text.unknown("benchmark", word, names_of(backend)))
+    local unknown = text.unknown("benchmark", word, names_of(backend))
+    failure.usage("%s; your own benchmark is named by the path of its .lua file", unknown)
   end
   local declared = require(module_of(name, backend))
   return declared.tune and declared or kernel_benchmark(declared)

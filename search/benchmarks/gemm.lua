@@ -56,7 +56,7 @@ return {
       { "mc", BLOCK_ROWS, range = { 1, 8192 }, doc = "rows of a packed block of A" },
       { "kc", depths, range = { 1, 4096 }, doc = "depth of a packed panel" },
       { "prefetch_a", { 0, 4, 8, 16 }, range = { 0, 256 }, doc = "steps that A is fetched ahead" },
-      { "prefetch_c", { "spread", "first", "none" }, doc = "when a tile of C is fetched" },
+      { "prefetch_c", { "spread", "ahead", "first", "none" }, doc = "when a tile of C is fetched" },
       { "partition", partitions, also = { "grid" }, doc = "threads share B, or split C in a grid" },
       { "nr", tables.range(2, 14), range = { 1, 30 }, doc = "columns of C kept in registers" },
       { "mr", ROWS, range = { 1, 128 }, doc = "rows of C kept in registers" },

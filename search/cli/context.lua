@@ -123,6 +123,18 @@ local function add_hpl(found, args)
   end
 end
 
+--- Where --from names a folder. An HPL.dat is read with HPL's other options.
+---@param path? string
+---@param benchmarks Benchmark[]
+---@return table<string, Config>
+local function starts_from(path, benchmarks)
+  if path and not files.kind(path) then
+    failure.usage("--from: %s does not exist; name an earlier tune's folder or an HPL.dat", path)
+  end
+  local names = tables.field(benchmarks, "name")
+  return path and files.kind(path) == "directory" and read_starts(path, names) or {}
+end
+
 ---@param args table
 ---@param benchmarks Benchmark[]
 ---@return Context
@@ -142,12 +154,16 @@ function context.read(args, benchmarks)
     sources = {},
     everything = tables.index(tables.map(args.benchmarks or {}, string.lower), "all") ~= nil,
     strategy = (args.strategy or "auto"):lower(),
-    starts = args.from and files.kind(args.from) == "directory" and read_starts(args.from) or {},
+    starts = starts_from(args.from, benchmarks),
   }
   if not tables.index(strategies.names, request.strategy) then
     failure.usage("%s", text.unknown("strategy", args.strategy, strategies.names))
   end
   local found = { machine = machine, request = request, warnings = machine.warnings }
+  if next(request.starts) then
+    found.warnings =
+      tables.join(found.warnings, { "the searches start from the winners in " .. args.from })
+  end
   found.tools = find_tools(args, machine)
   if tables.index(tables.field(benchmarks, "backend"), "opencl") then
     found.device = devices.choose(args.device)
@@ -162,8 +178,14 @@ function context.read(args, benchmarks)
   if hpl and not hpl.backend then
     add_hpl(found, args)
   else
-    for _, option in ipairs({ "from", "confirm", "hpl" }) do
-      if args[option] and not (option == "from" and next(request.starts)) then
+    if args.from and not next(request.starts) then
+      failure.usage(
+        "--from %s: a file is for hpl on the C back end; name a tune's folder",
+        args.from
+      )
+    end
+    for _, option in ipairs({ "confirm", "hpl" }) do
+      if args[option] then
         failure.usage("--%s is for hpl on the C back end, which this command does not have", option)
       end
     end

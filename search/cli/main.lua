@@ -16,6 +16,8 @@ local COMMANDS = { "tune", "run", "emit", "machine", "inspect", "report", "repla
 local EXAMPLES = [[
 flopsmith machine                  what this machine looks like
 flopsmith tune --budget 2m         tune it and write its best HPL.dat
+flopsmith tune all --budget 30m    all of HPC Challenge
+flopsmith tune ./stencil.lua       your own kernel or command
 flopsmith tune --help              the options of one command]]
 
 --- Raised once --help or --version has been answered.

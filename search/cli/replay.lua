@@ -136,6 +136,11 @@ flopsmith replay space.csv --noise 5%                      whether the race pick
     if not simulation.best_row then
       failure.work("every row of %s failed: none has a time", args.file)
     end
+    for _, name in ipairs(simulation:suspect_columns()) do
+      local format = "flopsmith: warning: %s has another value in most rows; if it is a result and "
+        .. "not a parameter, remove it, or it gives the times away\n"
+      io.stderr:write(format:format((name:gsub("%c", " "))))
+    end
     local runs = tables.map(tables.range(0, repeats - 1), function(offset)
       return simulation:run(tables.merge(request, { seed = request.seed + offset }))
     end)

@@ -129,7 +129,7 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
     local status = host.interrupted() and "interrupted" or finished and "finished" or "failed"
     local written, cause = pcall(conclude, session, status, args.json)
     if status == "interrupted" and written then
-      failure.interrupted("interrupted; the best so far is written, and the same command resumes")
+      failure.interrupted("interrupted; any winner so far is written, and the same command resumes")
     elseif not (finished and written) then
       error(raised or cause, 0)
     end

@@ -12,6 +12,7 @@ local trial = require("search.engine.trial")
 ---@field last_chance number until one variant has passed, the search may go on to here
 ---@field race_by? number where the race must end sooner than that
 ---@field trials? integer new ones
+---@field afresh? boolean the journal's trials do not count as done
 ---@field stretch? number seconds by which `finish` may move: earlier for a search that has settled
 ---@field latest? number and up to here for one that is still gaining
 
@@ -24,6 +25,7 @@ local trial = require("search.engine.trial")
 ---@field merits number[] of the trials; 0 for a failure
 ---@field best? Trial
 ---@field references Trial[] runs of one variant, spread over the search
+---@field resumed? integer trials that came from the journal
 ---@field allowed integer new trials
 ---@field exhausted? boolean the strategy has nothing more
 ---@field gave_up? boolean though some configurations may be left that it cannot find
@@ -141,6 +143,7 @@ function Search:resume()
       self:add(result)
     end
   end
+  self.resumed = #self.trials
   self.session.progress:resume(self.best, #self.trials)
 end
 
@@ -163,7 +166,9 @@ return function(session, problem, limits)
     allowed = math.min(session.request.evaluations or most, limits.trials or most),
     finish = limits.finish,
   }, Search)
-  search:resume()
+  if not limits.afresh then
+    search:resume()
+  end
   local propose = search:proposer()
   while search:next_deadline() and not search.exhausted do
     -- In the last second, only one variant is likely to be timed.

@@ -41,7 +41,7 @@ local kernel_problem = {}
 ---@field file? Emitted an input of the user's own command
 
 --- The failure that a rate amounts to, if it is impossible. Without one, it only times the peak.
----@alias Ceiling fun(session: Session, goal: Goal, rate: number?, deadline: number): Measurement?
+---@alias Ceiling fun(session: Session, goal: Goal|table, rate: number?, by: number): Measurement?
 
 ---@class KernelBenchmark
 ---@field name string
@@ -136,6 +136,9 @@ end
 ---@param pins Pins
 ---@return Space
 function kernel_problem.space(benchmark, target, pins)
+  if benchmark.better == "lower" and #(pins.n or {}) > 1 then
+    failure.usage("%s takes one value for n: the smallest would have the best time", benchmark.name)
+  end
   refuse_impossible_sizes(benchmark, target, pins.n or {})
   local declaration = tables.merge(benchmark, { parameters = benchmark.parameters(target) })
   local element = target.goal.type and { type = { target.goal.type } } or {}
@@ -214,12 +217,14 @@ end
 ---@param benchmark KernelBenchmark
 ---@param target Target
 ---@param subject Subject
+---@param space Space
 ---@return string
-local function setup_of(session, benchmark, target, subject)
+local function setup_of(session, benchmark, target, subject, space)
   local device = benchmark.backend and target.device
   return session:setup({
     subject,
     target.goal.type or "",
+    space.values.n or "",
     tables.distinct(tables.field(session.tools.libraries, "version")),
     device and { device.name, device.driver } or "",
     benchmark.fingerprint or "",
@@ -234,9 +239,10 @@ end
 ---@return Problem
 function kernel_problem.new(session, benchmark, target, pins, earlier)
   local subject = kernel_problem.subject(benchmark, target.goal)
+  local space = kernel_problem.space(benchmark, target, pins)
   return tables.merge(subject, {
-    setup = setup_of(session, benchmark, target, subject),
-    space = kernel_problem.space(benchmark, target, pins),
+    setup = setup_of(session, benchmark, target, subject, space),
+    space = space,
     guesses = benchmark.guesses(target, earlier),
     prepare = not benchmark.backend and function(configs, deadline)
       local recipes = tables.map(configs, function(config)

@@ -17,7 +17,7 @@ local optimize = {}
 ---@field exhausted? boolean every configuration has been tried
 ---@field drift? Drift
 
-local MAX_FINALISTS, MAX_ROUNDS = 8, 15
+local MAX_FINALISTS, MAX_ROUNDS, FINAL_RUNS = 8, 15, 5
 local WITHIN_NOISE = 0.7 -- of the best trial
 
 -- Shares of a problem's time. Overtime is at the cost of later problems.
@@ -27,10 +27,11 @@ local RACE_SHARE, OVERTIME_SHARE, STRETCH_SHARE = 0.35, 0.6, 0.4
 local FEW_FINALISTS, AMPLE_ROUNDS = 5, 9
 
 --- Leaves out the configurations that passed in the search, but have failed since.
+---@generic T: Trial|Standing
 ---@param session Session
 ---@param problem Problem
----@param passed Trial[]
----@return Trial[]
+---@param passed T[]
+---@return T[]
 local function never_failed(session, problem, passed)
   local failed = {}
   for _, record in ipairs(session.journal:select({ type = "trial", setup = problem.setup })) do
@@ -83,6 +84,46 @@ local function finalists(problem, sound, seconds)
   return tables.first(tables.distinct(order), math.floor(math.max(affordable, 2)))
 end
 
+--- The best of several tied medians is partly luck, so its figure comes from runs made after the
+--- choice, where the time allows.
+---@param session Session
+---@param problem Problem
+---@param standings Standing[]
+---@param rules RaceLimits
+---@return Standing[] none where the winner fails now
+local function with_unbiased_winner(session, problem, standings, rules)
+  local winner, seconds = standings[1], standings[1].runs[1].seconds
+  local has_time = host.now() + race.MIN_ROUNDS * seconds < rules.overtime
+  if problem.basis or not (has_time and tables.index(tables.field(standings, "tied"), true)) then
+    return standings
+  end
+  local entrant = { config = winner.config, seconds = seconds }
+  local again =
+    race.run(session, problem, { entrant }, tables.merge(rules, { rounds = FINAL_RUNS }))[1]
+  if #never_failed(session, problem, { winner }) == 0 then
+    return {}
+  end
+  standings[1] = again and #again.runs >= race.MIN_ROUNDS and again or winner
+  return standings
+end
+
+---@param session Session
+---@param problem Problem
+---@param sound Trial[] best first, not empty
+---@param rules RaceLimits
+---@return Standing[] none where every finalist fails
+local function decide(session, problem, sound, rules)
+  local chosen = finalists(problem, sound, rules.finish - host.now())
+  if problem.prepare then
+    problem.prepare(tables.field(chosen, "config"), rules.last_chance)
+  end
+  local finish = rules.finish - (problem.basis and 0 or FINAL_RUNS * sound[1].seconds)
+  local standings = race.run(session, problem, chosen, tables.merge(rules, { finish = finish }))
+  local holder = guessed(problem, standings, 1)
+  standings = holder and race.defended(standings, holder) or standings
+  return standings[1] and with_unbiased_winner(session, problem, standings, rules) or standings
+end
+
 ---@param session Session
 ---@param problem Problem
 ---@param limits Limits for both steps together
@@ -99,6 +140,10 @@ function optimize.run(session, problem, limits, others_wait)
     latest = last_chance - RACE_SHARE * seconds,
   })
   local passed, all, search = explore(session, problem, searching)
+  if #passed == 0 and search.exhausted and search.resumed == #all then
+    -- All failed in earlier tunes, perhaps for a cause that has been put right since.
+    passed, all, search = explore(session, problem, tables.merge(searching, { afresh = true }))
+  end
   finish = finish + (search.finish - searching.finish)
   local rules = {
     finish = math.min(finish, last_chance),
@@ -110,15 +155,9 @@ function optimize.run(session, problem, limits, others_wait)
   -- Where every finalist fails, the next best take their places.
   while #standings == 0 and #sound > 0 do
     session.progress:stage(label .. ": race")
-    local chosen = finalists(problem, sound, finish - host.now())
-    if problem.prepare then
-      problem.prepare(tables.field(chosen, "config"), last_chance)
-    end
-    standings = race.run(session, problem, chosen, rules)
+    standings = decide(session, problem, sound, rules)
     sound = never_failed(session, problem, sound)
   end
-  local holder = guessed(problem, standings, 1)
-  standings = holder and race.defended(standings, holder) or standings
   return {
     standings = standings,
     passed = sound,

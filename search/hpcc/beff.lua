@@ -1,4 +1,5 @@
 -- What b_eff declares alike on both back ends: its goals, sizes, placement and figures.
+local device_layout = require("search.hpcc.device_layout")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
 local transports = require("search.machine.transports")
@@ -41,15 +42,6 @@ function beff.obstacle(context)
   return context.machine.cores < 2 and "needs two ranks, and this job may use only one core" or nil
 end
 
---- Those with two ranks or more, most ranks first.
----@param machine Machine
----@return Layout[]
-local function usable_layouts(machine)
-  return tables.filter(layouts.distinct(machine), function(layout)
-    return #layout.ranks >= 2 or layout.name == "core"
-  end)
-end
-
 --- "spread" takes ranks from the two halves of the machine in turn, so neighbours are far apart.
 ---@param config Config
 ---@param machine Machine
@@ -68,13 +60,14 @@ end
 ---@param own Parameter[] of the back end
 ---@return Parameter[]
 function beff.parameters(target, largest, own)
-  local names = tables.field(usable_layouts(target.machine), "name")
+  -- The figures are for one rank, so a search over layouts would just choose the fewest ranks.
+  local usual = target.device and device_layout(target).name or "core"
   local orders = { "near", target.machine.cores > 3 and "spread" or nil }
   local range = { 1, math.min(largest, LARGEST_MESSAGE) }
   local size = { "n", { math.min(BANDWIDTH_BYTES, largest) }, range = range, doc = "message bytes" }
   return tables.join(own, {
     transports.parameter(),
-    { "layout", names, also = layouts.names, doc = "one rank for each" },
+    { "layout", { usual }, also = layouts.names, doc = "one rank for each" },
     { "order", orders, also = { "spread" }, doc = "where the natural ring's neighbours are" },
     not beff.is_latency(target) and size or nil,
   })

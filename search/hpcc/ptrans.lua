@@ -25,15 +25,27 @@ local function ranks_of(config, target)
   return layouts.find(target.machine, config.layout).ranks
 end
 
+--- One rank would send nothing, and win.
+---@param machine Machine
+---@return Layout[]
+local function searched_layouts(machine)
+  return tables.filter(layouts.distinct(machine), function(layout)
+    return #layout.ranks > 1 or layout.name == "core"
+  end)
+end
+
 ---@param target Target
 ---@param largest integer the order that fills the memory
 ---@param own Parameter[] of the back end
 ---@return Parameter[]
 function ptrans.parameters(target, largest, own)
   local usual = math.min(ORDER_ON_ONE_CORE * math.sqrt(target.machine.cores), largest / 2)
-  local grid = tables.filter(hpl_space.parameters(target.machine), function(parameter)
-    return tables.index({ "layout", "p", "q" }, parameter[1])
+  local sides = tables.filter(hpl_space.parameters(target.machine), function(parameter)
+    return parameter[1] == "p" or parameter[1] == "q"
   end)
+  local names = tables.field(searched_layouts(target.machine), "name")
+  local grid =
+    tables.join({ { "layout", names, also = layouts.names, doc = "one rank for each" } }, sides)
   local blocks = { 224, 32, 64, 96, 128, 160, 192, 256, 384, 512 }
   return tables.join(
     { { "nb", blocks, range = { 1, LARGEST_BLOCK }, doc = "side of a block" } },
@@ -71,7 +83,7 @@ end
 function ptrans.guesses(target, layout, options)
   local first = layouts.first_like(target.machine, layout)
   return tables.map(
-    tables.distinct(tables.join({ first }, layouts.distinct(target.machine))),
+    tables.distinct(tables.join({ first }, searched_layouts(target.machine))),
     function(one)
       local grid = hpl_space.grids(#one.ranks)[1]
       return tables.merge(options, { layout = one.name, p = grid[1], q = grid[2] })

@@ -5,6 +5,7 @@ local Progress = require("search.engine.progress")
 local Random = require("support.random")
 local explore = require("search.engine.explore")
 local optimize = require("search.engine.optimize")
+local tables = require("support.tables")
 
 ---@class Simulation
 ---@field times table<integer, number> by data row
@@ -49,6 +50,23 @@ local function fastest(times, rows)
   return best
 end
 
+--- By their values, since the order of a file that is sorted by time would give the best away.
+---@param measured MeasuredSpace
+---@return Config[]
+local function in_neutral_order(measured)
+  local configs = tables.join(measured.configs)
+  table.sort(configs, function(a, b)
+    for _, name in ipairs(measured.names) do
+      local x, y = a[name], b[name]
+      if x ~= y then
+        return type(x) == type(y) and x < y or type(x) < type(y)
+      end
+    end
+    return false
+  end)
+  return configs
+end
+
 ---@param measured MeasuredSpace
 ---@return Simulation
 function Simulation.new(measured)
@@ -58,10 +76,20 @@ function Simulation.new(measured)
   end
   return setmetatable({
     times = measured.times,
-    space = ListedSpace.new(measured.names, measured.configs),
+    space = ListedSpace.new(measured.names, in_neutral_order(measured)),
     row_of = row_of,
     best_row = fastest(measured.times, rows),
   }, Simulation)
+end
+
+--- Columns that look like results and not like parameters: beside others, most rows have a value
+--- of their own.
+---@return string[]
+function Simulation:suspect_columns()
+  local space = self.space
+  return tables.filter(#space.names > 1 and #space.rows >= 20 and space.names or {}, function(name)
+    return #space.values[name] > #space.rows / 2
+  end)
 end
 
 ---@param config Config

@@ -74,9 +74,12 @@ function scope.new(source)
   end
   return setmetatable(helpers, {
     __index = function(globals, name)
-      local format = "undefined name '%s'; did you mean '%s'?"
-      local known = _G[name] == nil and tables.join(tables.keys(globals), tables.keys(_G))
-      return known and error(format:format(name, text.nearest(name, known)), 0) or _G[name]
+      if _G[name] ~= nil then
+        return _G[name]
+      end
+      local nearest = text.nearest(name, tables.join(tables.keys(globals), tables.keys(_G)))
+      local hint = nearest and ("; did you mean '%s'?"):format(nearest) or ""
+      error(("undefined name '%s'%s"):format(name, hint), 0)
     end,
   })
 end

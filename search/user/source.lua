@@ -186,7 +186,8 @@ function Source.open(path)
   local fields = { path = path, folder = files.dirname(files.absolute(path)), text = text }
   local source = setmetatable(tables.merge(fields, { needed = {} }), Source)
   local chunk, mistake = load(text, "=" .. CHUNK, "t", scope.new(source))
-  source.declared = source:call(chunk or failure.usage("%s", source:located(mistake)))
+  local hint = text:find("^%s*{") and "; the table needs `return` before it" or ""
+  source.declared = source:call(chunk or failure.usage("%s%s", source:located(mistake), hint))
   if type(source.declared) ~= "table" then
     source:refuse({}, "a benchmark file must return a table: return { name = ..., ... }")
   end

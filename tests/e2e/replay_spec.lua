@@ -36,6 +36,16 @@ end
 describe("replay", function()
   local path = bowl_file()
 
+  it("takes no hint from the order of the rows, and warns of a column that is a result", function()
+    local lines = tables.map(tables.range(30, 1, -1), function(x)
+      return ("%d,%g,%d\n"):format(x % 6, x // 6, 31 - x)
+    end)
+    local sorted = file_with("a,b,time\n" .. table.concat(lines))
+    assert.is_true(replay(sorted, "--strategy exhaustive --evaluations 1").score < 1)
+    local leaky = file_with("a,b,time,rate\n" .. table.concat(lines):gsub("(%d+)\n", "%1,-%1\n"))
+    assert.matches("warning: rate has", select(2, replay(leaky, "--evaluations 1")).stderr)
+  end)
+
   for _, strategy in ipairs(strategies.names) do
     local options = "--evaluations 20 --strategy " .. strategy
 

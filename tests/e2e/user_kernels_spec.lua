@@ -43,6 +43,25 @@ describe("a user's C kernel", function()
     assert.same({}, tuning.results(folder .. "/out").results)
   end)
 
+  it("starts from another folder's winner, and keeps each size's trials apart", function()
+    local folder = user.folder({ ["b.lua"] = user.axpy_file('{ "unused", { 1, 2, 3 } }') })
+    assert.equal(0, user.tune(folder, "--set unused=3 --set n=64").code)
+    files.rename(folder .. "/out", folder .. "/other")
+    local _, trials = user.tune(folder, "--from other --evaluations 1")
+    assert.same({ { n = 1024, unused = 3 } }, tables.field(trials, "config"))
+    assert.not_equal(
+      tuning.records(folder .. "/other", { phase = "search" })[1].setup,
+      trials[1].setup
+    )
+    for options, cause in pairs({
+      ["--from nowhere"] = "nowhere does not exist",
+      ["--from " .. files.absolute("tests/samples/format-1")] = "has no winner for axpy",
+      ["--set n=20,200"] = "takes one value for n",
+    }) do
+      assert.matches(cause, user.tune(folder, options).stderr)
+    end
+  end)
+
   it("has work over time as its figure, whatever it prints", function()
     local slow = '{ static int said; if (!said++) puts("seconds 1e-9"); usleep(20000);'
     local folder = user.folder({

@@ -194,6 +194,26 @@ describe("search and race together", function()
     assert.same({ 4, 14, { 14, 14 } }, { winner.config.x, winner.value, winner.spread })
   end)
 
+  it("report no more than the true figure of variants that are all alike", function()
+    local random, sum, tunes = require("support.random").new(1), 0, 60
+    for tune = 1, tunes do
+      local problem = problem_of(grid(8, 1), function()
+        return 80 + 40 * random:uniform()
+      end)
+      problem.setup, problem.guesses = "alike " .. tune, {}
+      sum = sum + optimize.run(session, problem, within(900)).standings[1].value
+    end
+    assert.near(100, sum / tunes, 2.5) -- the best of the race's medians is about 107
+  end)
+
+  it("try again when all has failed before, since the cause may be gone", function()
+    local problem = problem_of(grid(2, 1), function(c, run)
+      return run == 1 and "crash" or c.x
+    end)
+    assert.same({}, optimize.run(session, problem, within(60)).standings)
+    assert.equal(2, optimize.run(session, problem, within(60)).standings[1].value)
+  end)
+
   it("turn to slower variants when every finalist fails, and remember it", function()
     local problem = problem_of(grid(8, 1), function(c, run)
       return c.x > 2 and run == 2 and "crash" or c.x

@@ -8,6 +8,8 @@ describe("text", function()
       text.unknown("layout", "nmua", { "core", "numa", "node" })
     )
     assert.equal("--topology", text.nearest("--TOP", { "--json", "--out", "--topology" }))
+    assert.equal("parameters", text.nearest("params", { "flags", "parameters" }))
+    assert.is_nil(text.nearest("bayes", { "auto", "random" }))
     assert.equal('unknown parameter "x"', text.unknown("parameter", "x", {}))
   end)
 

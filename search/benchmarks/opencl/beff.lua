@@ -1,7 +1,6 @@
 -- b_eff between the memories of OpenCL devices.
 local beff = require("search.hpcc.beff")
 local common = require("search.benchmarks.opencl.common")
-local device_layout = require("search.hpcc.device_layout")
 
 --- Out and in, for each neighbour. A large message's buffer holds three rounds, and a smaller one
 --- for ping-pong may be kept beside it.
@@ -39,8 +38,8 @@ return {
     return beff.nearest_size(n, largest_size(target))
   end,
 
-  guesses = function(target)
-    return { { layout = device_layout(target).name } }
+  guesses = function()
+    return { {} }
   end,
 
   variant = function()
