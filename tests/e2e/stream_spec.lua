@@ -14,7 +14,8 @@ describe("stream in C", function()
 
   for seed, n in ipairs({ 1, 4099, 70001 }) do
     it(("verifies any configuration on %d elements"):format(n), function()
-      local fixed = { n = n, unroll = seed, isa = seed == 2 and "portable" or nil }
+      local fixed =
+        { n = n, unroll = seed, streams = 4 - seed, isa = seed == 2 and "portable" or nil }
       hpcc.assert_passes(
         on_cpu,
         target,
@@ -110,11 +111,11 @@ describe("stream on OpenCL", function()
   end
   local target = hpcc.target(on_device, { type = hpcc.device().types[1], mode = "node" })
   local BLOCKS = { n = 5003, group = 8, vectors = 4, width = 4, replications = 2 }
+  local QUICKLY = { oclgrind = files.which("oclgrind") } -- it compiles faster than a driver
 
-  it("verifies on three ranks, and reports the transfers apart", function()
-    local ranks = hpcc.target(on_device, tables.merge(target.goal, { mode = "star" }), 3)
-    local config = hpcc.config(on_device, ranks, { n = 900001, replications = 4 }, 1)
-    assert.is_true(hpcc.assert_passes(on_device, ranks, config).details.facts.transfer_seconds > 0)
+  it("verifies, and reports the transfers apart", function()
+    local config = hpcc.config(on_device, target, { n = 900001, replications = 4 }, 1)
+    assert.is_true(hpcc.assert_passes(on_device, target, config).details.facts.transfer_seconds > 0)
   end)
 
   for seed, element in ipairs({ "double", "float" }) do
@@ -122,7 +123,7 @@ describe("stream on OpenCL", function()
       if not files.which("oclgrind") then
         pending("oclgrind is not installed")
       end
-      local typed = hpcc.target(on_device, { type = element, mode = "node" })
+      local typed = hpcc.target(on_device, { type = element, mode = ({ "node", "star" })[seed] }, 3)
       local fixed = tables.merge(BLOCKS, { access = seed == 1 and "coalesced" or "contiguous" })
       local config = hpcc.config(on_device, typed, fixed, seed)
       hpcc.assert_passes(on_device, typed, config, { oclgrind = true })
@@ -131,6 +132,6 @@ describe("stream on OpenCL", function()
 
   it("fails a kernel that leaves out a vector", function()
     local config = hpcc.config(on_device, target, BLOCKS)
-    hpcc.assert_wrong(on_device, target, config, "k < 4;", "k < 3;")
+    hpcc.assert_wrong(on_device, target, config, "k < 4;", "k < 3;", QUICKLY)
   end)
 end)

@@ -38,17 +38,26 @@ static void download(struct job *job) {
     }
 }
 
+/* One grid serves all replicas. PoCL 3 can abort when a kernel runs on two grids at once. */
+static struct launch_grid grid_of(const struct job *job) {
+  int64_t most = 0;
+  for (int replica = 0; replica < job->device.queue_count; replica++) {
+    const int64_t count = part_of(job, replica, STREAM_A).count;
+    most = count > most ? count : most;
+  }
+  return grid_1d((most + job->item_elements - 1) / job->item_elements, job->group);
+}
+
 static int run(void *state, int index, double *seconds, struct error *error) {
   struct job *job = state;
   const struct stream_operation *operation = &stream_operations[index];
+  const struct launch_grid grid = grid_of(job);
   for (int replica = 0; replica < job->device.queue_count; replica++) {
     const struct values part = part_of(job, replica, operation->out);
     const cl_mem *buffers = job->buffers[replica];
-    const int64_t items = (part.count + job->item_elements - 1) / job->item_elements;
-    DEVICE_LAUNCH(&job->device, replica, job->kernels[index], grid_1d(items, job->group),
-                  arg_long(part.count), arg_buffer(buffers[operation->out]),
-                  arg_buffer(buffers[operation->x]), arg_buffer(buffers[operation->y]),
-                  arg_real(STREAM_SCALAR, part.is_float));
+    DEVICE_LAUNCH(&job->device, replica, job->kernels[index], grid, arg_long(part.count),
+                  arg_buffer(buffers[operation->out]), arg_buffer(buffers[operation->x]),
+                  arg_buffer(buffers[operation->y]), arg_real(STREAM_SCALAR, part.is_float));
   }
   *seconds = device_seconds(&job->device);
   (void)error; /* the device keeps it */
