@@ -143,8 +143,9 @@ function hpcc.assert_passes(benchmark, target, config, options)
 end
 
 --- The trial fails its validation once `old` has become `new` in the kernel. Returns the message.
-function hpcc.assert_wrong(benchmark, target, config, old, new)
-  local outcome = hpcc.work(benchmark, target, config, { edit = hpcc.replacing(old, new) })
+function hpcc.assert_wrong(benchmark, target, config, old, new, options)
+  options = tables.merge(options or {}, { edit = hpcc.replacing(old, new) })
+  local outcome = hpcc.work(benchmark, target, config, options)
   assert(outcome.code == WRONG, ("exit %d\n%s"):format(outcome.code, outcome.stderr))
   return outcome.stderr
 end
