@@ -71,7 +71,8 @@ end
 function all.choose(words, backend_word)
   local chosen, sources = {}, {}
   for _, word in ipairs(words) do
-    for _, one in ipairs(word:lower() == "all" and names_of(backend_of(backend_word)) or { word }) do
+    local meant = word:lower() == "all" and names_of(backend_of(backend_word)) or { word }
+    for _, one in ipairs(meant) do
       local benchmark = all.find(one, backend_word)
       local source = all.name_of(one) == benchmark.name and benchmark.name or files.absolute(one)
       if (sources[benchmark.name] or source) ~= source then

@@ -40,8 +40,10 @@ local kernel_problem = {}
 ---@field library? BlasLibrary
 ---@field file? Emitted an input of the user's own command
 
+---@alias Precision {type: string?, mode: string} what a peak depends on
+
 --- The failure that a rate amounts to, if it is impossible. Without one, it only times the peak.
----@alias Ceiling fun(session: Session, goal: Goal|table, rate: number?, by: number): Measurement?
+---@alias Ceiling fun(session: Session, goal: Precision, rate: number?, by: number): Measurement?
 
 ---@class KernelBenchmark
 ---@field name string

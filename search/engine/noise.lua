@@ -14,7 +14,8 @@ local TRIALS_BETWEEN_REFERENCES = 12
 ---@param result Trial
 ---@return number
 function noise.merit(result)
-  return result.status == "ok" and trial.merit(result.score or result.value, result.better) or 0
+  local figure = result.status == "ok" and (result.score or result.value)
+  return figure and trial.merit(figure, result.better) or 0
 end
 
 --- Runs of one variant as one trial. A variant that fails once has failed.
@@ -30,7 +31,7 @@ local function combined(runs)
   return tables.merge(runs[1], { score = statistics.median(scores) })
 end
 
---- Repeats a trial for as long as it is ahead of the best, so that luck alone seldom takes the lead.
+--- Repeats a trial for as long as it is ahead of the best, so that luck seldom takes the lead.
 ---@param result Trial
 ---@param best? Trial
 ---@param again fun(): Trial?

@@ -38,6 +38,15 @@ function model.plan(config, shares, flops)
   end)
 end
 
+--- As the solver takes them.
+---@param plan SamplePlan[]
+---@return string[]
+function model.arguments(plan)
+  return tables.join(table.unpack(tables.map(plan, function(sample)
+    return { "--sample", ("%d:%d:%d"):format(sample.rows, sample.columns, sample.steps) }
+  end)))
+end
+
 --- The line through the two points around x, or through the nearest two.
 ---@param points number[][] by rising x
 ---@param x number

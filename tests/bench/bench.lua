@@ -11,6 +11,7 @@ local tables = require("support.tables")
 local bench = { build = build, machine = require("search.machine.detect")(), met = 0, targets = 0 }
 
 local DAY = 86400
+local MEMORY = "6990M" -- for an HPL.dat with N just above 30000
 io.stdout:setvbuf("line")
 
 function bench.note(format, ...)
@@ -48,7 +49,7 @@ function bench.tuned_kernels()
 end
 
 function bench.tuned_hpl()
-  return bench.tuned("hpl", { "hpl", "--budget", "5m", "--set", "n=12000" })
+  return bench.tuned("hpl", { "hpl", "--budget", "5m", "--set", "n=12000", "--memory", MEMORY })
 end
 
 function bench.cpus(mode)

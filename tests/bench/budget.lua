@@ -4,13 +4,23 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local tables = require("support.tables")
 
-local FILES = "HPL.dat run-hpl.sh xhpl libflopsmith_blas.so kernels journal.jsonl results.json"
+local ALWAYS = { "HPL.dat", "run-hpl.sh", "journal.jsonl", "results.json", "report.md" }
 
-local folder = cli.scratch()
-local seconds = bench.exec({ cli.program, "tune", "--budget", "60s", "--out", folder }).seconds
-local missing = {}
-for name in (FILES .. " report.md"):gmatch("%S+") do
-  missing = tables.join(missing, files.kind(folder .. "/" .. name) and {} or { name })
+local function tune(arguments, budget, more_files)
+  local folder = cli.scratch()
+  arguments = tables.join({ "tune" }, arguments, { "--budget", budget .. "s" })
+  local seconds = bench.exec(tables.join({ cli.program }, arguments, { "--out", folder })).seconds
+  local missing = tables.filter(tables.join(ALWAYS, more_files), function(name)
+    return not files.kind(folder .. "/" .. name)
+  end)
+  bench.target(
+    table.concat(arguments, " "),
+    ("%.1f s, %d files missing"):format(seconds, #missing),
+    ("%.0f s"):format(1.1 * budget),
+    seconds <= 1.1 * budget and #missing == 0
+  )
 end
-local figure = ("%.1f s, %d files missing"):format(seconds, #missing)
-bench.target("tune --budget 60s", figure, "66 s", seconds <= 66 and #missing == 0)
+
+tune({}, 60, { "xhpl", "libflopsmith_blas.so", "kernels" })
+tune({ "hpl", "--hpl", "hpcc" }, 20, {})
+tune({ "all" }, 60, { "hpccinf.txt", "hpcc-summary.txt" })

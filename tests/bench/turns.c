@@ -1,6 +1,6 @@
 /* Preloaded into several programs, this makes them take turns on the machine, so that its changes
-   of pace fall on all alike. TURN=I/N stops a process outside every Nth half second, and gives it
-   clocks that only run while it does. */
+   of pace fall on all alike. Of each N half seconds, TURN=FIRST+COUNT/N lets a process run in
+   COUNT, and gives it clocks that only run while it does. */
 #include <errno.h>
 #include <signal.h>
 #include <stdint.h>
@@ -10,7 +10,7 @@
 
 enum { NANO = 1000000000, TURN = NANO / 2 };
 
-static int64_t own_start, period = TURN;
+static int64_t own_start, own_length = TURN, period = TURN;
 
 static int64_t now(void) {
   struct timespec time;
@@ -21,7 +21,8 @@ static int64_t now(void) {
 static double own_seconds(void) {
   const int64_t time = now() - own_start, into_period = time % period;
   const int64_t turns = time / period;
-  return (double)(turns * TURN + (into_period < TURN ? into_period : TURN)) / NANO;
+  return (double)(turns * own_length + (into_period < own_length ? into_period : own_length)) /
+         NANO;
 }
 
 double MPI_Wtime(void) {
@@ -53,13 +54,14 @@ __attribute__((constructor)) static void take_turns(void) {
     return;
   char *rest;
   own_start = TURN * strtol(turn, &rest, 10);
+  own_length = TURN * strtol(rest + 1, &rest, 10);
   period = TURN * strtol(rest + 1, NULL, 10);
   const int64_t first = ((now() - own_start) / period + 1) * period + own_start;
   clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &(struct timespec){first / NANO, first % NANO},
                   NULL);
-  if (period > TURN) {
+  if (period > own_length) {
     sigaction(SIGCONT, &(struct sigaction){.sa_handler = carry_on, .sa_flags = SA_RESTART}, NULL);
-    send_each_period(SIGSTOP, first + TURN);
+    send_each_period(SIGSTOP, first + own_length);
     send_each_period(SIGCONT, first + period);
   }
 }

@@ -40,18 +40,20 @@ function turns.dgemm(path, shape, calls)
   end
 end
 
---- Returns each entrant's result, then each one's output.
-function turns.run(entrants)
-  local commands, readers, results = {}, {}, {}
+--- The first entrant has `first_turns` in a row, or one like the others. Returns each entrant's
+--- result, and the outcomes.
+function turns.run(entrants, first_turns)
+  local commands, readers, results, extra = {}, {}, {}, (first_turns or 1) - 1
   for index, entrant in ipairs(entrants) do
-    commands[index], readers[index] = entrant(("%d/%d"):format(index - 1, #entrants))
+    local start, count = index == 1 and 0 or index - 1 + extra, index == 1 and 1 + extra or 1
+    commands[index], readers[index] = entrant(("%d+%d/%d"):format(start, count, #entrants + extra))
   end
   local outcomes = host.run(commands, #commands)
   for index, outcome in ipairs(outcomes) do
     assert(outcome.code == 0, outcome.stdout .. outcome.stderr)
     results[index] = readers[index](outcome.stdout)
   end
-  return results, tables.field(outcomes, "stdout")
+  return results, outcomes
 end
 
 return turns

@@ -46,13 +46,22 @@ describe("--set", function()
   local context = { machine = detect(), tools = { libraries = {}, compilers = {} }, request = {} }
 
   local function pins(benchmarks, ...)
-    return read_pins({ ... }, all.choose(benchmarks), context)
+    context.request.everything = benchmarks[1] == "all"
+    return read_pins({ set = { ... } }, all.choose(benchmarks), context)
   end
 
   it("goes to each chosen benchmark that has the parameter", function()
     assert.same(
       { fma = { unroll = { "2" } }, gemm = { unroll = { "2" } }, hpl = { nb = { "64", "96" } } },
-      pins({ "all" }, "unroll=2", " NB = 64, 96")
+      pins({ "fma", "gemm", "hpl" }, "unroll=2", " NB = 64, 96")
+    )
+  end)
+
+  it("keeps a name of fma, gemm or hpl from the other benchmarks of all", function()
+    local found = pins({ "all" }, "n=3000", "streams=2")
+    assert.same(
+      { { n = { "3000" } }, {}, { streams = { "2" } } },
+      { found.gemm, found.fft, found.stream }
     )
   end)
 
@@ -62,7 +71,7 @@ describe("--set", function()
   end)
 
   it("goes to one benchmark by its name, and through hpl to its GEMM", function()
-    assert.same({ fma = {}, gemm = {}, hpl = { n = { "9" } } }, pins({ "all" }, "Linpack.n=9"))
+    assert.same({ gemm = {}, hpl = { n = { "9" } } }, pins({ "gemm", "hpl" }, "Linpack.n=9"))
     assert.same({ kc = { "128" } }, pins({ "hpl" }, "kc=128").gemm)
   end)
 

@@ -4,6 +4,7 @@ local model = require("search.models.hpl_samples")
 local problems = require("search.hpl.builtin.problems")
 local race = require("search.engine.race")
 local sizes = require("search.hpl.sizes")
+local statistics = require("support.statistics")
 local tables = require("support.tables")
 
 local MAX_COST = 0.08 -- of the run that is predicted
@@ -21,7 +22,8 @@ local SAME_SIZE_ERROR, FEW_RUNS_ERROR, OTHER_SIZE_ERROR = 0.03, 0.1, 0.2
 local function prediction_from(tune, runs, method, error)
   local standing, peak = race.standing({}, runs), tune.session.peaks["double node"] or math.huge
   error = error or #runs < race.MIN_ROUNDS and FEW_RUNS_ERROR or SAME_SIZE_ERROR
-  local value = math.min(standing.value, peak)
+  -- A long run meets the slow moments too, which a median would leave out.
+  local value = math.min(statistics.harmonic_mean(tables.field(runs, "value")), peak)
   local low = math.min(standing.spread[1], value) * (1 - error)
   local high = math.min(standing.spread[2] * (1 + error), peak)
   return { value = value, spread = { low, high }, method = method }

@@ -122,10 +122,8 @@ end
 ---@param deadline number
 ---@return Measurement
 function Solver:sample(config, plan, deadline)
-  local command = { argv = {}, flops = 0, deadline = deadline }
+  local command = { argv = model.arguments(plan), flops = 0, deadline = deadline }
   for _, sample in ipairs(plan) do
-    local shape = ("%d:%d:%d"):format(sample.rows, sample.columns, sample.steps)
-    command.argv = tables.join(command.argv, { "--sample", shape })
     command.flops = command.flops
       + 2.0 * sample.rows * sample.columns * config.nb * (sample.steps + 2)
   end
