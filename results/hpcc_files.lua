@@ -4,7 +4,6 @@ local tables = require("support.tables")
 
 local hpcc_files = {}
 
-local DGEMM_KEYS = { single = "SingleDGEMM_Gflops", star = "StarDGEMM_Gflops" }
 local SIZE_KEYS = {
   SingleDGEMM_Gflops = { DGEMM_N = "n" },
   SingleSTREAM_Triad = { STREAM_VectorSize = "n" },
@@ -22,9 +21,6 @@ local SIZE_KEYS = {
 local function key_of(row)
   if row.benchmark == "hpl" and row.metric ~= "baseline" then
     return "HPL_Tflops", row.value / 1000
-  elseif row.benchmark == "gemm" and row.metric == "double" then
-    local is_one_process = row.backend ~= "c" and row.mode == "node"
-    return DGEMM_KEYS[is_one_process and "single" or row.mode], row.value
   end
   return row.hpcc_key, row.value
 end
@@ -86,7 +82,10 @@ function hpcc_files.of(results)
     local rows = tables.filter(results, function(row)
       return row.backend == backend
     end)
-    if tables.field(rows, "hpcc_key")[1] then
+    local beyond_gemm = tables.filter(rows, function(row)
+      return row.hpcc_key and row.benchmark ~= "gemm"
+    end)
+    if beyond_gemm[1] then
       files[backend == "c" and "hpcc-summary.txt" or ("hpcc-summary-%s.txt"):format(backend)] =
         summary_of(rows)
       files["hpccinf.txt"] = input_of(results)

@@ -5,6 +5,7 @@ local model = require("search.models.gemm")
 local peak = require("search.benchmarks.peak")
 local tables = require("support.tables")
 
+local HPCC_KEYS = { single = "SingleDGEMM_Gflops", star = "StarDGEMM_Gflops" }
 local UPDATE_DEPTH = 256
 local ROWS = { 2, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96 }
 local BLOCK_ROWS = { 48, 64, 80, 96, 120, 144, 160, 192, 240, 288, 336, 384, 480, 576, 768 }
@@ -153,7 +154,11 @@ return {
         sample_seconds = 0.02,
       },
       timed = {
-        { metric = c.type, shape = square },
+        {
+          metric = c.type,
+          shape = square,
+          fields = { hpcc_key = c.type == "double" and HPCC_KEYS[target.goal.mode] or nil },
+        },
         { metric = c.type == "double" and "update" or "float-update", shape = update },
       },
       samples = 2,

@@ -8,6 +8,7 @@ local fma = require("search.benchmarks.fma")
 local gemm = require("search.benchmarks.gemm")
 local isa = require("generator.isa")
 local kernel_problem = require("search.engine.kernel_problem")
+local replacing = require("tests.support.hpcc").replacing
 local tables = require("support.tables")
 local workloads = require("search.engine.workload")
 
@@ -72,14 +73,6 @@ local function assert_passes(benchmark, config, library)
   local outcome = work(benchmark, config, library)
   assert(outcome.code == 0, Space.key(config) .. "\n" .. outcome.stderr)
   assert.matches("^rate 1 %d", outcome.stdout)
-end
-
-local function replacing(old, new)
-  return function(source)
-    local from, to = source:find(old, 1, true)
-    assert(from, old .. " is not in the kernel")
-    return source:sub(1, from - 1) .. new .. source:sub(to + 1)
-  end
 end
 
 describe("generated kernels", function()

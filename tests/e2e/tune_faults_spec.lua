@@ -166,7 +166,7 @@ describe("bad input", function()
     ["emit hpl --memory 10M --set n=5000"] = "%-%-memory is 10 MiB",
     ["tune hpl --set bcast=7"] = "one of 0, 1, 2, 3, 4, 5",
     ["tune fma --out /dev/null/out"] = "%-%-out",
-    ["tune fma --out /proc"] = "%-%-out",
+    ["tune fma --out /proc"] = "cannot write in /proc",
     ["emit fma --out /dev/null/out"] = "%-%-out",
   }) do
     it("is refused before any work: " .. line, function()

@@ -137,10 +137,10 @@ describe("a user's C kernel", function()
   it("resumes until any of its files changes, and computes each reference once", function()
     local counted = '{ FILE *log = fopen("../../../calls", "a"); fputs("x", log); fclose(log);'
     local contents = {
-      ["b.lua"] = user.axpy_file('{ "p", { 1, 2 } }', "check_sizes = { 9 },"),
+      ["b.lua"] = user.axpy_file('{ "p", { 0, 2 } }', "check_sizes = { 9 },"),
       ["axpy.c"] = "#include <stdio.h>\n" .. user.replaced(user.AXPY, "{", counted),
       ["axpy.c.in"] = '#include "term.h"\n' .. user.replaced(user.AXPY, "y[i]", "TERM + {{p}}"),
-      ["term.h"] = "#define TERM 0\n",
+      ["term.h"] = "#define TERM y[i]\n",
     }
     local folder = user.folder(contents)
     local function trials_after(name, more)

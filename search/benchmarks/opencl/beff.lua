@@ -30,7 +30,7 @@ return {
     return beff.parameters(target, largest_size(target), {
       { "exchange", { "together", "in_turn" }, doc = "both directions at once, or in turn" },
       common.replications_parameter(),
-      { "link", { "host" }, doc = "how devices communicate" },
+      common.link_parameter(),
     })
   end,
 

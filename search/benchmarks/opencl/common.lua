@@ -39,6 +39,12 @@ function common.replications_parameter()
   return { "replications", { 1, 2, 4 }, range = { 1, 16 }, doc = doc }
 end
 
+--- The strategies of runtime/opencl/link.c.
+---@return Parameter
+function common.link_parameter()
+  return { "link", { "host" }, doc = "how data move between the ranks' devices" }
+end
+
 --- Work-items of a work-group in one dimension; sizes beyond the device's limit are left out.
 ---@param target Target
 ---@param options? {name: string?, sizes: integer[]?, dimension: integer?, doc: string?}

@@ -38,7 +38,7 @@ return {
   obstacle = common.lacks_double,
 
   parameters = function(target)
-    local link = { "link", { "host" }, doc = "how data move between the ranks' devices" }
+    local link = common.link_parameter()
     local problem = fft.problem_parameters(target, usual_size(target), largest_size(target))
     return tables.join({
       { "span", fft.powers(16, 4096), also = { 2, 4, 8 }, doc = "most rows of a tile" },

@@ -141,7 +141,7 @@ return {
       { replications },
       row_parameters(target),
       {
-        { "link", { "host" }, doc = "how devices communicate" },
+        common.link_parameter(),
         { "type", { "double" }, doc = "element type" },
         { "n", { default_size(target) }, range = { 1, (1 << 31) - 1 }, doc = "order" },
       }

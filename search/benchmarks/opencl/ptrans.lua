@@ -54,7 +54,7 @@ return {
       common.group_parameter(target, { sizes = { 8, 16, 32, 64, 128, 256 } }),
       { "exchange", { "pairwise", "together" }, doc = "peer after peer, or all at once" },
       common.replications_parameter(),
-      { "link", { "host" }, doc = "how devices communicate" },
+      common.link_parameter(),
     })
   end,
 

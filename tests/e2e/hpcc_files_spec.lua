@@ -1,0 +1,55 @@
+local cli = require("tests.support.cli")
+local environment = require("generator.environment")
+local files = require("support.files")
+local hpcc_files = require("results.hpcc_files")
+local tables = require("support.tables")
+local tuning = require("tests.support.tuning")
+
+local function row(benchmark, metric, value, more)
+  local fields = { backend = "c", mode = "mpi", basis = "measured", config = {} }
+  return tables.merge(fields, { benchmark = benchmark, metric = metric, value = value }, more)
+end
+
+local HPL = { n = 300, nb = 48, p = 1, q = 1 }
+local ROWS = {
+  row("ptrans", "ptrans", 3.5, { hpcc_key = "PTRANS_GBs", config = { n = 900, nb = 56 } }),
+  row("hpl", "search", 50, { config = tables.merge(HPL, { n = 200 }) }),
+  row("hpl", "emitted", 70, { config = HPL, basis = "predicted" }),
+  row("hpl", "baseline", 20, { config = HPL }),
+}
+
+describe("the files of HPC Challenge", function()
+  it("give the measured HPL rate in Tflops, never the predicted one or the baseline's", function()
+    local summary = hpcc_files.of(ROWS)["hpcc-summary.txt"]
+    assert.matches("\nHPL_N=200\n.*\nHPL_Tflops=0.05\n.*\nPTRANS_GBs=3.5\n", summary)
+  end)
+
+  it("are read by the real hpcc, whose summary has every key of ours", function()
+    if not files.which("hpcc") then
+      pending("hpcc is not installed")
+    end
+    local folder = cli.scratch()
+    files.write(folder .. "/hpccinf.txt", hpcc_files.of(ROWS)["hpccinf.txt"])
+    cli.exec({ "mpirun", "-np", "1", "hpcc" }, { cwd = folder, env = environment.for_ranks() })
+    local output = files.read(folder .. "/hpccoutf.txt")
+    assert.matches("\nHPL_N=300\nHPL_NB=48\n", output)
+    assert.matches("\nWALL +150 +150 +56 +56 ", output)
+
+    local line = "tune stream --evaluations 1 --set n=4096 --set mode=single --out"
+    cli.json(tuning.words(line, folder))
+    local ours = files.read(folder .. "/hpcc-summary.txt")
+    assert.matches("\n# stream single: .*\nSingleSTREAM_Triad=%d", ours)
+    for key in (ours .. hpcc_files.of(ROWS)["hpcc-summary.txt"]):gmatch("\n([%w_]+=)") do
+      assert.matches("\n" .. key, output)
+    end
+  end)
+end)
+
+describe("GEMM in the mode star", function()
+  it("gives one rank's rate, with a rank on each core", function()
+    local document = cli.json(tuning.words("run gemm --set mode=star --set n=96"))
+    local first = document.results[1]
+    assert.same({ "star", document.machine.cores }, { first.mode, first.ranks })
+    assert.same({ "StarDGEMM_Gflops", "residual" }, { first.hpcc_key, first.validations[1].name })
+  end)
+end)
