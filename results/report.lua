@@ -157,7 +157,9 @@ local function other_headlines(results)
       lines = tables.join(lines, { { row.benchmark, figure(row) } }, winner_lines(row))
     elseif not is_shown or row.mode == "single" or row.mode == "star" then
       local remark = row.remarks and "; outside the official rules, see report.md" or ""
-      local line = ("%s, %s, %s%s"):format(figure(row), row.metric, threads(row), remark)
+      local place = (row.backend == "opencl" and "OpenCL, " or "") .. threads(row)
+      local metric = title(row) ~= row.benchmark and row.metric .. ", " or ""
+      local line = ("%s, %s%s%s"):format(figure(row), metric, place, remark)
       lines[#lines + 1] = { row.benchmark, line }
     end
   end

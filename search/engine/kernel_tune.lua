@@ -73,7 +73,7 @@ local function tune_goal(session, benchmark, goal, pins, limits)
   end
   if winner and session:supersedes(group, winner.provisional) then
     local position = kernel_goals.position(benchmark, session, goal)
-    local list = kernel_results.rows(benchmark, target, winner)
+    local list = kernel_results.rows(benchmark, target, winner.final or winner)
     list[1] = tables.merge(
       list[1],
       { finalists = rows.finalists(found.standings), drift = found.drift },

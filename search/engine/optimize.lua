@@ -84,8 +84,8 @@ local function finalists(problem, sound, seconds)
   return tables.first(tables.distinct(order), math.floor(math.max(affordable, 2)))
 end
 
---- The best of several tied medians is partly luck, so its figure comes from runs made after the
---- choice, where the time allows.
+--- The best of several tied medians is partly luck, so where the time allows, the winner gets a
+--- `final` figure from runs made after the choice.
 ---@param session Session
 ---@param problem Problem
 ---@param standings Standing[]
@@ -103,7 +103,7 @@ local function with_unbiased_winner(session, problem, standings, rules)
   if #never_failed(session, problem, { winner }) == 0 then
     return {}
   end
-  standings[1] = again and #again.runs >= race.MIN_ROUNDS and again or winner
+  winner.final = again and #again.runs >= race.MIN_ROUNDS and again or nil
   return standings
 end
 

@@ -13,6 +13,7 @@ local race = {}
 ---@field spread number[]
 ---@field better? "higher"|"lower"
 ---@field provisional? boolean there was no time for a fresh run: this is the search's own
+---@field final? Standing of a winner: later runs, which had no part in the choice
 ---@field tied? boolean cannot be told from the winner
 
 ---@class RaceLimits

@@ -11,7 +11,7 @@ local tables = require("support.tables")
 local bench = { build = build, machine = require("search.machine.detect")(), met = 0, targets = 0 }
 
 local DAY = 86400
-local MEMORY = "6990M" -- for an HPL.dat with N just above 30000
+local MEMORY = "7200M" -- for an HPL.dat with N just above 30000
 io.stdout:setvbuf("line")
 
 function bench.note(format, ...)

@@ -201,7 +201,7 @@ describe("search and race together", function()
         return 80 + 40 * random:uniform()
       end)
       problem.setup, problem.guesses = "alike " .. tune, {}
-      sum = sum + optimize.run(session, problem, within(900)).standings[1].value
+      sum = sum + optimize.run(session, problem, within(900)).standings[1].final.value
     end
     assert.near(100, sum / tunes, 2.5) -- the best of the race's medians is about 107
   end)
