@@ -25,6 +25,18 @@ local function key_of(row)
   return row.hpcc_key, row.value
 end
 
+--- hpcc has one size for Single and Star, and no way to say that a figure is less sure.
+---@param row Row
+---@return string[]
+local function remarks_of(row)
+  local size = row.shape and row.shape[1] or row.config.n
+  return tables.join(
+    row.remarks or {},
+    { row.mode == "star" and ("each rank ran n = %d"):format(size) or nil },
+    { row.provisional and "provisional: one trial of the search, not timed again" or nil }
+  )
+end
+
 --- Only measured figures. Of two with one key, the later counts: a confirmed HPL.dat's full run.
 ---@param rows Row[] of one back end
 ---@return string
@@ -37,7 +49,7 @@ local function summary_of(rows)
       for size_key, name in pairs(SIZE_KEYS[key] or {}) do
         values[size_key] = row.config[name]
       end
-      for _, remark in ipairs(row.remarks or {}) do
+      for _, remark in ipairs(remarks_of(row)) do
         lines[#lines + 1] = ("# %s %s: %s"):format(row.benchmark, row.mode, remark)
       end
     end
@@ -46,7 +58,8 @@ local function summary_of(rows)
   for _, key in ipairs(tables.keys(values)) do
     lines[#lines + 1] = key .. "=" .. values[key]
   end
-  return "# Flopsmith's own kernels and sizes, not an official run of hpcc. Figures are medians.\n"
+  return "# Flopsmith's own kernels and sizes, not an official run of hpcc.\n"
+    .. "# A figure is the median of its runs. Modes that were not run, or left out, have no key.\n"
     .. table.concat(lines, "\n")
     .. "\n"
 end
@@ -61,22 +74,36 @@ local function first(results, benchmark, metric)
   end)[1]
 end
 
+--- hpcc wants a rank on each core, whatever layout suited HPL best.
+---@param config Config
+---@param cores integer
+---@return Config
+local function on_every_core(config, cores)
+  local p = math.floor(math.sqrt(cores))
+  while cores % p ~= 0 do
+    p = p - 1
+  end
+  return config.p * config.q == cores and config or tables.merge(config, { p = p, q = cores // p })
+end
+
 --- HPL.dat's lines, then the block size that won for PTRANS.
 ---@param results Row[]
+---@param cores integer
 ---@return string?
-local function input_of(results)
+local function input_of(results, cores)
   local hpl = first(results, "hpl", "emitted") or first(results, "hpl")
   local ptrans = first(results, "ptrans")
-  local block = ptrans and ptrans.config.nb
+  local title = ("Tuned by Flopsmith for: mpirun -np %d hpcc"):format(cores)
   return hpl
-    and hpl_files.dat(hpl.config, "hpccinf.txt, with the settings that Flopsmith tuned")
-      .. hpl_files.ptrans_lines(block)
+    and hpl_files.dat(on_every_core(hpl.config, cores), title)
+      .. hpl_files.ptrans_lines(ptrans and ptrans.config.nb)
 end
 
 --- By file name. None unless a benchmark of HPC Challenge other than GEMM and HPL has run.
 ---@param results Row[]
+---@param cores integer
 ---@return table<string, string>
-function hpcc_files.of(results)
+function hpcc_files.of(results, cores)
   local files = {}
   for _, backend in ipairs(tables.distinct(tables.field(results, "backend"))) do
     local rows = tables.filter(results, function(row)
@@ -88,7 +115,7 @@ function hpcc_files.of(results)
     if beyond_gemm[1] then
       files[backend == "c" and "hpcc-summary.txt" or ("hpcc-summary-%s.txt"):format(backend)] =
         summary_of(rows)
-      files["hpccinf.txt"] = input_of(results)
+      files["hpccinf.txt"] = input_of(results, cores)
     end
   end
   return files

@@ -10,7 +10,7 @@ local outputs = {}
 ---@param document Document
 ---@return table<string, string>
 function outputs.of(document)
-  return tables.merge(hpcc_files.of(document.results), {
+  return tables.merge(hpcc_files.of(document.results, document.machine.cores), {
     ["results.json"] = json.encode(document, { indent = true }) .. "\n",
     ["report.md"] = report.markdown(document),
   })

@@ -21,7 +21,8 @@ end
 ---@return string
 local function figure(row, unit)
   local spread = text.figure(row.spread[1]) .. " to " .. text.figure(row.spread[2])
-  local basis = row.basis == "predicted" and "predicted, " .. spread
+  local basis = row.basis == "predicted"
+      and (row.runs == 1 and "predicted from one sample" or "predicted, " .. spread)
     or row.provisional and "provisional: not timed again"
     or row.runs == 1 and "one run"
     or ("median of %d, %s"):format(row.runs, spread)
@@ -38,7 +39,7 @@ end
 ---@param row Row
 ---@return string
 local function threads(row)
-  local place = row.device
+  local place = row.device and "the OpenCL device " .. row.device
     or row.command and "its own threads"
     or row.threads == 1 and "1 core"
     or row.threads .. " cores"
@@ -77,7 +78,7 @@ local function headlines(find)
     add("GEMM", "%s, %s, n = %d, %s", figure(gemm), gemm.metric, gemm.config.n, kernel)
   end
   if gemm and gemm.untried_libraries then
-    add("Not tried", "%s", table.concat(gemm.untried_libraries, ", "))
+    add("Not tried", "these GEMM libraries: %s", table.concat(gemm.untried_libraries, ", "))
   end
   if hpl then
     add("HPL", "%s, %s", figure(hpl), hpl_shape(hpl.config))
@@ -157,9 +158,8 @@ local function other_headlines(results)
       lines = tables.join(lines, { { row.benchmark, figure(row) } }, winner_lines(row))
     elseif not is_shown or row.mode == "single" or row.mode == "star" then
       local remark = row.remarks and "; outside the official rules, see report.md" or ""
-      local place = (row.backend == "opencl" and "OpenCL, " or "") .. threads(row)
       local metric = title(row) ~= row.benchmark and row.metric .. ", " or ""
-      local line = ("%s, %s%s%s"):format(figure(row), metric, place, remark)
+      local line = ("%s, %s%s%s"):format(figure(row), metric, threads(row), remark)
       lines[#lines + 1] = { row.benchmark, line }
     end
   end

@@ -50,7 +50,7 @@ static enum verdict judge(const struct gemm_call *call, const double *residual, 
       return VERDICT_WRONG;
     }
   }
-  return report_check("residual", worst, tolerance, error);
+  return report_check("row_error", worst, tolerance, error);
 }
 
 static enum verdict time_shape(const struct job *job, gemm_function *gemm, int index,

@@ -56,6 +56,8 @@ function all.find(word, backend_word)
   local backend, name = backend_of(backend_word), all.name_of(word)
   if word:find("/") or name:find("%.lua$") then
     return kernel_benchmark(require("search.user.load")(word, backend_word and backend))
+  elseif name == "all" then
+    failure.usage("all is only for tune; name one benchmark")
   elseif not tables.index(names_of(backend), name) then
     local unknown = text.unknown("benchmark", word, names_of(backend))
     failure.usage("%s; your own benchmark is named by the path of its .lua file", unknown)

@@ -2,6 +2,7 @@
 local common = require("search.benchmarks.common")
 local isa = require("generator.isa")
 local model = require("search.models.gemm")
+local official = require("search.hpcc.official")
 local peak = require("search.benchmarks.peak")
 local tables = require("support.tables")
 
@@ -162,6 +163,10 @@ return {
         { metric = c.type == "double" and "update" or "float-update", shape = update },
       },
       samples = 2,
+      remarks = c.type == "double"
+          and HPCC_KEYS[target.goal.mode]
+          and official.too_small("the matrices", 24 * n * n, target)
+        or nil,
       flops = 4 * n ^ 3,
     }
   end,

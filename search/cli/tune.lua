@@ -100,6 +100,8 @@ flopsmith tune --budget 2m                  fma, gemm and hpl; the same command 
 flopsmith tune hpl --memory 20G --confirm   then run the emitted HPL.dat in full
 flopsmith tune hpl --hpl ./xhpl             the best HPL.dat and BLAS for your own binary
 flopsmith tune hpl --from HPL.dat           say how much faster than your own settings
+flopsmith tune all --backend opencl         all of HPC Challenge, on an OpenCL device
+flopsmith tune ./stencil.lua                your own kernel or command
 flopsmith tune gemm --set kc=256,384        narrow a parameter]],
   configure = function(command)
     command:argument("benchmarks", "all, " .. all.described .. "."):argname("BENCH"):args("*")

@@ -60,7 +60,7 @@ function kernel_goals.chosen(benchmark, context, pins)
   local types = tables.distinct(tables.map(goals, type_word))
   for _, word in ipairs(benchmark.backend and types[1] and pins.type or {}) do
     if not tables.index(types, word:lower()) then
-      local format = "%s has no type %s on %s; the types there are: %s"
+      local format = "%s does not run in %s on %s; its types there are: %s"
       failure.usage(format, benchmark.name, word, context.device.name, table.concat(types, ", "))
     end
   end

@@ -49,6 +49,7 @@ function rows.finalists(standings, basis)
       value = standing.value,
       spread = standing.spread,
       runs = #standing.runs,
+      provisional = standing.provisional,
       tied = standing.tied == true,
       basis = basis or "measured",
     }

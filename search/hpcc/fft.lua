@@ -1,8 +1,8 @@
 -- What the FFT's back ends share: goals, sizes, ranks and figures.
 local layouts = require("search.machine.layouts")
+local official = require("search.hpcc.official")
 local stages = require("search.hpcc.fft_stages")
 local tables = require("support.tables")
-local text = require("support.text")
 
 local fft = {}
 
@@ -72,7 +72,7 @@ function fft.problem_parameters(target, usual, largest)
 end
 
 fft.constraints = {
-  ["a batch holds at least one transform"] = function(c, target)
+  ["n is at least length, the points of one transform in the batch"] = function(c, target)
     return target.goal.name ~= "batched" or c.length <= c.n
   end,
 }
@@ -113,16 +113,11 @@ end
 local function remarks(config, target)
   local ranks, sharing = fft.ranks(config, target)
   local list, all = {}, ranks and #layouts.find(target.machine, config.layout).ranks or 1
-  -- The memory is divided among those that each have a transform of their own.
-  local owners = ({ single = #target.machine.cpus, star = all })[target.goal.mode] or 1
-  local share = (target.machine.memory_bytes or 0) // (4 * owners)
-  local bytes = 2 * fft.NUMBER_BYTES * config.n
   if config.length then
     local format = "HPCC FPGA's batch, not HPC Challenge's transform: %d of %d points each"
     list[1] = format:format(config.n // config.length, config.length)
-  elseif bytes < share then
-    local format = "too small for HPC Challenge's rules: input and output take %s, not at least %s"
-    list[1] = format:format(text.bytes(bytes), text.bytes(share))
+  else
+    list = official.too_small("input and output", 2 * fft.NUMBER_BYTES * config.n, target)
   end
   if ranks and #ranks < all then
     local format = "%d of the %d ranks work: a power of two, and at most sqrt(n) / %d"

@@ -71,7 +71,11 @@ function builtin.run(session, kernel)
     session:give_up("hpl")
   end
   local standing = race.standing(sizes.with_n(config, n), { result })
-  session:publish("hpl", 1, { outputs.row("search", standing, tune.solver:launch(config).ranks) })
+  session:publish(
+    "hpl",
+    1,
+    { outputs.row("search", standing, tune.solver:launch(config).ranks, session.machine) }
+  )
 end
 
 return builtin

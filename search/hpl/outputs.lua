@@ -3,6 +3,7 @@ local failure = require("support.failure")
 local hpl_files = require("generator.hpl_files")
 local host = require("host")
 local launch = require("search.hpl.launch")
+local official = require("search.hpcc.official")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local sizes = require("search.hpl.sizes")
@@ -33,11 +34,20 @@ local function validations_of(residual)
   return residual and { { name = "residual", error = residual, tolerance = launch.THRESHOLD } }
 end
 
+---@param n integer
+---@param machine Machine
+---@return string[]?
+local function remarks_on(n, machine)
+  local remarks = official.too_small("the coefficients", 8 * n * n, { machine = machine })
+  return remarks[1] and remarks
+end
+
 ---@param metric string
 ---@param standing Standing
 ---@param ranks {cpus: integer[]}[]
+---@param machine Machine
 ---@return Row
-function outputs.row(metric, standing, ranks)
+function outputs.row(metric, standing, ranks, machine)
   local typical = tables.ranked(standing.runs, function(run)
     return -math.abs(run.value - standing.value)
   end)[1]
@@ -50,6 +60,7 @@ function outputs.row(metric, standing, ranks)
     provisional = standing.provisional,
     residual = typical.details.residual,
     validations = validations_of(typical.details.residual),
+    remarks = remarks_on(standing.config.n, machine),
     profile = typical.details.profile,
   }, tables.field(standing.runs, "value"))
 end
@@ -81,12 +92,13 @@ function outputs.write(session, winner)
   local folder = session.folder --[[@as Folder]]
   local measured = winner.standing.config
   local config = sizes.with_n(measured, sizes.filling(session.request.memory, measured))
-  local search = outputs.row("search", winner.standing, winner.launch.ranks)
+  local search = outputs.row("search", winner.standing, winner.launch.ranks, session.machine)
   search.binary = winner.binary
   local list = { search, emitted_row(search, config, winner.prediction) }
+  list[2].remarks = remarks_on(config.n, session.machine)
   search.finalists = winner.finalists
   if winner.baseline then
-    list[3] = outputs.row("baseline", winner.baseline, winner.launch.ranks)
+    list[3] = outputs.row("baseline", winner.baseline, winner.launch.ranks, session.machine)
     list[3].source = winner.baseline_name
     search.gain = search.value / list[3].value
     search.tied_with_baseline = race.tied(winner.standing, winner.baseline)

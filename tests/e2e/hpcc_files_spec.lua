@@ -20,8 +20,15 @@ local ROWS = {
 
 describe("the files of HPC Challenge", function()
   it("give the measured HPL rate in Tflops, never the predicted one or the baseline's", function()
-    local summary = hpcc_files.of(ROWS)["hpcc-summary.txt"]
+    local summary = hpcc_files.of(ROWS, 1)["hpcc-summary.txt"]
     assert.matches("\nHPL_N=200\n.*\nHPL_Tflops=0.05\n.*\nPTRANS_GBs=3.5\n", summary)
+  end)
+
+  it("give hpcc a rank on each core, and say at what size a Star figure ran", function()
+    local star = { mode = "star", hpcc_key = "StarFFT_Gflops", config = { n = 64 } }
+    local texts = hpcc_files.of(tables.join(ROWS, { row("fft", "double", 2, star) }), 12)
+    assert.matches("\n3 +Ps\n4 +Qs\n", texts["hpccinf.txt"])
+    assert.matches("\n# fft star: each rank ran n = 64\n", texts["hpcc-summary.txt"])
   end)
 
   it("are read by the real hpcc, whose summary has every key of ours", function()
@@ -29,7 +36,7 @@ describe("the files of HPC Challenge", function()
       pending("hpcc is not installed")
     end
     local folder = cli.scratch()
-    files.write(folder .. "/hpccinf.txt", hpcc_files.of(ROWS)["hpccinf.txt"])
+    files.write(folder .. "/hpccinf.txt", hpcc_files.of(ROWS, 1)["hpccinf.txt"])
     cli.exec({ "mpirun", "-np", "1", "hpcc" }, { cwd = folder, env = environment.for_ranks() })
     local output = files.read(folder .. "/hpccoutf.txt")
     assert.matches("\nHPL_N=300\nHPL_NB=48\n", output)
@@ -39,7 +46,7 @@ describe("the files of HPC Challenge", function()
     cli.json(tuning.words(line, folder))
     local ours = files.read(folder .. "/hpcc-summary.txt")
     assert.matches("\n# stream single: .*\nSingleSTREAM_Triad=%d", ours)
-    for key in (ours .. hpcc_files.of(ROWS)["hpcc-summary.txt"]):gmatch("\n([%w_]+=)") do
+    for key in (ours .. hpcc_files.of(ROWS, 1)["hpcc-summary.txt"]):gmatch("\n([%w_]+=)") do
       assert.matches("\n" .. key, output)
     end
   end)
@@ -50,6 +57,7 @@ describe("GEMM in the mode star", function()
     local document = cli.json(tuning.words("run gemm --set mode=star --set n=96"))
     local first = document.results[1]
     assert.same({ "star", document.machine.cores }, { first.mode, first.ranks })
-    assert.same({ "StarDGEMM_Gflops", "residual" }, { first.hpcc_key, first.validations[1].name })
+    assert.matches("too small for HPC Challenge", first.remarks[1])
+    assert.same({ "StarDGEMM_Gflops", "row_error" }, { first.hpcc_key, first.validations[1].name })
   end)
 end)

@@ -1,6 +1,7 @@
 -- Matrix multiplication on an OpenCL device: C = alpha A B + beta C, with square matrices.
 local common = require("search.benchmarks.opencl.common")
 local device_product = require("search.hpcc.device_product")
+local official = require("search.hpcc.official")
 local peak = require("search.benchmarks.peak")
 local tables = require("support.tables")
 
@@ -94,6 +95,7 @@ return {
       ranks = common.ranks(target),
       timed = { { metric = c.type, shape = { c.n, c.n, c.n }, fields = fields } },
       samples = 3,
+      remarks = fields.hpcc_key and official.too_small("the matrices", 24 * c.n * c.n, target),
       flops = 2 * c.n ^ 3,
     }
   end,

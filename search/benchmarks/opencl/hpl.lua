@@ -5,6 +5,7 @@ local device_product = require("search.hpcc.device_product")
 local hpl_space = require("search.hpl.space")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
+local official = require("search.hpcc.official")
 local peak = require("search.benchmarks.peak")
 local tables = require("support.tables")
 
@@ -196,6 +197,7 @@ return {
       env = tables.merge(blis and blis.env or {}, { OMP_WAIT_POLICY = "passive" }),
       timed = { { metric = "search" } },
       samples = 1,
+      remarks = official.too_small("the coefficients", 8 * c.n * c.n, target),
       flops = 2 / 3 * c.n ^ 3 + 3 / 2 * c.n ^ 2,
     }
   end,
