@@ -1,5 +1,6 @@
 #include "hpl/measure.h"
 
+#include <math.h>
 #include <omp.h>
 
 static void start_clock(struct solver *solver, int thread) {
@@ -21,6 +22,16 @@ static void collect(struct solver *solver, struct measurement *result) {
   for (int phase = 0; phase < PHASES; phase++)
     result->phases[phase] /= grid->p * grid->q;
   MPI_Allreduce(&solver->area, &result->area, 1, MPI_DOUBLE, MPI_SUM, grid->all);
+}
+
+/* A long run goes at the pace of its slowest rank, so that pace counts for an even share of the
+   area. A rank with only a sliver of it has a poor pace, hence the bound of the busiest rank. */
+static double scalable_seconds(const struct solver *solver, double area) {
+  const struct grid *grid = solver->grid;
+  const double own = solver->profile.seconds[UPDATE] + solver->profile.seconds[SWAP];
+  double worst[] = {own, solver->area > 0 ? own / solver->area : 0};
+  MPI_Allreduce(MPI_IN_PLACE, worst, 2, MPI_DOUBLE, MPI_MAX, grid->all);
+  return fmin(worst[0], worst[1] * area / (grid->p * grid->q));
 }
 
 struct measurement measure_solve(struct solver *solver, bool check) {
@@ -55,5 +66,6 @@ struct measurement measure_sample(struct solver *solver, long steps) {
     factor_steps(solver, thread, (struct range){depth, depth + result.steps});
   }
   collect(solver, &result);
+  result.scalable = scalable_seconds(solver, result.area);
   return result;
 }

@@ -9,6 +9,7 @@ struct measurement {
   double phases[PHASES]; /* means over the ranks, which add up to `seconds` */
   double area;           /* over all ranks */
   double residual;       /* of a solve that was checked */
+  double scalable;       /* of a sample: the seconds that grow with the trailing width */
   long steps;            /* of a sample */
 };
 

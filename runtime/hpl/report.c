@@ -157,7 +157,7 @@ void report_sample(const struct job *job, const struct solver *solver,
           "Sample: nb=%ld p=%d q=%d rows=%ld columns=%ld steps=%ld seconds=%.9f scalable=%.9f "
           "area=%.0f\n",
           test->nb, solver->grid->p, solver->grid->q, test->rows, test->columns, result->steps,
-          result->seconds, result->phases[UPDATE] + result->phases[SWAP], result->area);
+          result->seconds, result->scalable, result->area);
   fflush(job->output);
 }
 
