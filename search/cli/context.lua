@@ -31,6 +31,7 @@ local context = {}
 ---@field starts table<string, Config> the winners of the tune that --from names, by group
 ---@field from? string the HPL.dat that --from names
 ---@field baselines Config[] the tests of that HPL.dat
+---@field args table the command line, for the options that only one back end has
 
 ---@class Tools
 ---@field compilers Tool[] the default first
@@ -58,8 +59,11 @@ function context.configure(command)
     :option("--memory", "Memory for HPL's N, such as 80% (the default) or 20G.")
     :argname("SIZE")
   command:option("--layout", "One rank per core, l3, numa, package or node."):argname("NAME")
-  command:option("--backend", "Where kernels run: c (the default) or opencl."):argname("NAME")
+  command
+    :option("--backend", "Where kernels run: c (the default), opencl, intel-fpga or xilinx-fpga.")
+    :argname("NAME")
   command:option("--device", "The OpenCL device, as machine numbers them."):argname("N")
+  command:option("--board", "The FPGA board: a name, or the path of its file."):argname("NAME")
 end
 
 --- The options of the commands that measure.
@@ -150,6 +154,7 @@ function context.read(args, benchmarks)
     seed = quantities.count("--seed", args.seed or "1", 0),
     evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),
     hpl = args.hpl,
+    args = args,
     baselines = {},
     sources = {},
     everything = tables.index(tables.map(args.benchmarks or {}, string.lower), "all") ~= nil,
@@ -165,10 +170,16 @@ function context.read(args, benchmarks)
       tables.join(found.warnings, { "the searches start from the winners in " .. args.from })
   end
   found.tools = find_tools(args, machine)
+  local is_fpga = (benchmarks[1].backend or ""):find("fpga")
   if tables.index(tables.field(benchmarks, "backend"), "opencl") then
     found.device = devices.choose(args.device)
-  elseif args.device then
+  elseif args.device and not is_fpga then
     failure.usage("--device is for --backend opencl")
+  end
+  for _, option in ipairs(is_fpga and {} or { "board", "bitstream" }) do
+    if args[option] then
+      failure.usage("--%s is for --backend intel-fpga or xilinx-fpga", option)
+    end
   end
   request.pins = read_pins(args, benchmarks, found)
   if args.command == "run" and args.blas[1] and request.pins.gemm then

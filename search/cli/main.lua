@@ -5,7 +5,12 @@ local text = require("support.text")
 local version = require("support.version")
 
 --- Each is the module search.cli.NAME.
-local COMMANDS = { "tune", "run", "emit", "machine", "inspect", "report", "replay" }
+local COMMANDS = require("support.tables").filter(
+  { "tune", "run", "emit", "plan", "machine", "inspect", "screen", "report", "reproduce", "replay" },
+  function(name)
+    return require("support.files").kind(require("host").share_dir .. "/search/cli/" .. name .. ".lua")
+  end
+)
 
 ---@class CliCommand
 ---@field summary string

@@ -40,6 +40,7 @@ flopsmith run hpl --set n=8000 --layout core --json]],
   configure = function(command)
     command:argument("benchmark", all.described .. "."):argname("BENCH")
     context.configure_measuring(command)
+    command:option("--bitstream", "Run this FPGA design, built elsewhere."):argname("FILE")
   end,
   run = function(args)
     host.catch_interrupts()

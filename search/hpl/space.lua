@@ -15,7 +15,7 @@ hpl_space.BLOCK_SIZES = { 256, 64, 96, 128, 160, 192, 224, 240, 288, 320, 336, 3
 ---@return {cpus: integer[]}[]
 function hpl_space.ranks(machine, config)
   if config.layout ~= "even" then
-    return layouts.find(machine, config.layout).ranks
+    return layouts.ranks(machine, config)
   end
   local neighbours =
     tables.join(table.unpack(tables.field(layouts.find(machine, "core").ranks, "cpus")))
@@ -66,7 +66,7 @@ end
 ---@param machine Machine
 ---@return Parameter[]
 function hpl_space.parameters(machine)
-  local distinct, sides = layouts.distinct(machine), {}
+  local distinct, sides = layouts.searched(machine), {}
   for _, layout in ipairs(distinct) do
     sides = tables.join(sides, tables.field(hpl_space.grids(#layout.ranks), 1))
   end
@@ -74,6 +74,7 @@ function hpl_space.parameters(machine)
   return {
     { "nb", hpl_space.BLOCK_SIZES, range = { 1, 8192 }, doc = "block size" },
     { "layout", tables.field(distinct, "name"), also = layouts.names, doc = "one rank for each" },
+    layouts.smt_parameter(machine),
     { "p", sides, range = { 1, 1 << 20 }, doc = "process rows" },
     { "q", sides, range = { 1, 1 << 20 }, doc = "process columns" },
     { "depth", { 1, 0, 2 }, range = { 0, 64 }, doc = "panels of look-ahead" },
@@ -105,7 +106,7 @@ function hpl_space.new(machine, pins, more)
   end
   local constraint = ("P x Q is the number of ranks in the layout (%s)"):format(
     table.concat(
-      tables.map(layouts.distinct(machine), function(layout)
+      tables.map(layouts.searched(machine), function(layout)
         return layout.name .. ": " .. #layout.ranks
       end),
       ", "
@@ -132,7 +133,7 @@ end
 function hpl_space.guesses(machine, options)
   local l3 = layouts.first_like(machine, layouts.find(machine, "l3"))
   return tables.map(
-    tables.distinct(tables.join({ l3 }, layouts.distinct(machine))),
+    tables.distinct(tables.join({ l3 }, layouts.searched(machine))),
     function(layout)
       local grid = hpl_space.grids(#layout.ranks)[1]
       return tables.merge({ layout = layout.name, p = grid[1], q = grid[2] }, options)

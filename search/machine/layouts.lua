@@ -131,4 +131,23 @@ function layouts.find(machine, name)
   return by_name[name:lower()] or failure.usage("%s", text.unknown("layout", name, layouts.names))
 end
 
+---@param machine Machine
+---@return Layout[]
+function layouts.searched(machine)
+  return layouts.distinct(machine)
+end
+
+---@param machine Machine
+---@param config {layout: string, smt: integer?}
+---@return Rank[]
+function layouts.ranks(machine, config)
+  return layouts.find(machine, config.layout).ranks
+end
+
+---@param _ Machine
+---@return Parameter
+function layouts.smt_parameter(_)
+  return { "smt", { 0 }, doc = "1 puts a thread on every hardware thread of a core" }
+end
+
 return layouts

@@ -179,8 +179,9 @@ function Source:fingerprint()
 end
 
 ---@param path string
+---@param noun? string what the file describes, unless it is a benchmark
 ---@return Source
-function Source.open(path)
+function Source.open(path, noun)
   local text, cause = read_text(path)
   text = (text or failure.usage("%s", cause)):gsub("^#![^\n]*", "")
   local fields = { path = path, folder = files.dirname(files.absolute(path)), text = text }
@@ -189,7 +190,8 @@ function Source.open(path)
   local hint = text:find("^%s*{") and "; the table needs `return` before it" or ""
   source.declared = source:call(chunk or failure.usage("%s%s", source:located(mistake), hint))
   if type(source.declared) ~= "table" then
-    source:refuse({}, "a benchmark file must return a table: return { name = ..., ... }")
+    local format = "a %s file must return a table: return { name = ..., ... }"
+    source:refuse({}, format, noun or "benchmark")
   end
   return source
 end
