@@ -1,0 +1,21 @@
+-- Intel PAC D5005. Logic is in ALMs and RAM in M20K blocks. The fields are in docs/fpga.md.
+-- Its published designs all use host memory, so the caps, the banks' efficiency and the host path
+-- are those of the 520N, which has the same fabric and the same kind of memory.
+return {
+  name = "d5005",
+  title = "Intel FPGA PAC D5005",
+  vendor = "intel",
+  fpga = "Stratix 10 SX 2800",
+  target = "pac_s10_dc",
+  fmax = 300,
+  logic = 933120,
+  registers = 3732480,
+  ram_blocks = 11721,
+  dsp = 5760,
+  shell = { logic = 110082, registers = 440329, ram_blocks = 572, dsp = 0 },
+  caps = { logic = 0.4, ram_blocks = 0.8, dsp = 0.6 },
+  banks = {
+    ddr = { count = 4, gbs = 19.2, bytes = 8 << 30, efficiency = 0.89, updates = 54e6 },
+  },
+  host = { gbs = 0.76, latency_us = 15 },
+}
