@@ -1,4 +1,5 @@
 -- A tune as HPC Challenge would have it: hpcc's input file, and a summary under hpcc's key names.
+local grids = require("support.grids")
 local hpl_files = require("generator.hpl_files")
 local tables = require("support.tables")
 
@@ -79,11 +80,8 @@ end
 ---@param cores integer
 ---@return Config
 local function on_every_core(config, cores)
-  local p = math.floor(math.sqrt(cores))
-  while cores % p ~= 0 do
-    p = p - 1
-  end
-  return config.p * config.q == cores and config or tables.merge(config, { p = p, q = cores // p })
+  local p, q = table.unpack(grids.of(cores)[1])
+  return config.p * config.q == cores and config or tables.merge(config, { p = p, q = q })
 end
 
 --- HPL.dat's lines, then the block size that won for PTRANS.

@@ -1,4 +1,5 @@
 -- What PTRANS declares alike on both back ends: its size, grid and figure.
+local grids = require("support.grids")
 local hpl_space = require("search.hpl.space")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
@@ -85,7 +86,7 @@ function ptrans.guesses(target, layout, options)
   return tables.map(
     tables.distinct(tables.join({ first }, searched_layouts(target.machine))),
     function(one)
-      local grid = hpl_space.grids(#one.ranks)[1]
+      local grid = grids.of(#one.ranks)[1]
       return tables.merge(options, { layout = one.name, p = grid[1], q = grid[2] })
     end
   )

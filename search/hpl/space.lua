@@ -1,5 +1,6 @@
 -- The options of HPL.dat and the layouts of ranks, as one space.
 local Space = require("search.engine.space")
+local grids = require("support.grids")
 local hpl_files = require("generator.hpl_files")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
@@ -22,19 +23,6 @@ function hpl_space.ranks(machine, config)
   local each = #neighbours // (config.p * config.q)
   return tables.map(tables.range(0, config.p * config.q - 1), function(rank)
     return { cpus = table.move(neighbours, rank * each + 1, (rank + 1) * each, 1, {}) }
-  end)
-end
-
---- Grids of this many ranks as { p, q }: the squarest that is not tall first, then its neighbours.
----@param ranks integer
----@return integer[][]
-function hpl_space.grids(ranks)
-  local grids = tables.map(tables.range(1, ranks), function(p)
-    return ranks % p == 0 and { p, ranks // p } or nil
-  end)
-  return tables.ranked(grids, function(grid)
-    local flatness = math.log(grid[2] / grid[1])
-    return flatness >= 0 and -flatness or 1.5 * flatness
   end)
 end
 
@@ -68,7 +56,7 @@ end
 function hpl_space.parameters(machine)
   local distinct, sides = layouts.searched(machine), {}
   for _, layout in ipairs(distinct) do
-    sides = tables.join(sides, tables.field(hpl_space.grids(#layout.ranks), 1))
+    sides = tables.join(sides, tables.field(grids.of(#layout.ranks), 1))
   end
   sides = tables.distinct(sides)
   return {
@@ -135,7 +123,7 @@ function hpl_space.guesses(machine, options)
   return tables.map(
     tables.distinct(tables.join({ l3 }, layouts.searched(machine))),
     function(layout)
-      local grid = hpl_space.grids(#layout.ranks)[1]
+      local grid = grids.of(#layout.ranks)[1]
       return tables.merge({ layout = layout.name, p = grid[1], q = grid[2] }, options)
     end
   )

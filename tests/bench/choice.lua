@@ -1,6 +1,6 @@
 -- The NB and grid of a five-minute tune against a sweep of them, by complete solves in turns.
 local bench = require("tests.bench.bench")
-local hpl_space = require("search.hpl.space")
+local grids = require("support.grids")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
 local turns = require("tests.bench.turns")
@@ -26,7 +26,7 @@ end
 
 local sweep = {}
 for _, layout in ipairs(layouts.distinct(bench.machine)) do
-  for _, grid in ipairs(hpl_space.grids(#layout.ranks)) do
+  for _, grid in ipairs(grids.of(#layout.ranks)) do
     local candidates = tables.map(BLOCK_SIZES, function(nb)
       return { nb = nb, p = grid[1], q = grid[2], layout = layout.name }
     end)

@@ -11,8 +11,8 @@ local bench = require("tests.bench.bench")
 local cli = require("tests.support.cli")
 local environment = require("generator.environment")
 local files = require("support.files")
+local grids = require("support.grids")
 local hpl_files = require("generator.hpl_files")
-local hpl_space = require("search.hpl.space")
 local tables = require("support.tables")
 
 local hpcc = {}
@@ -74,7 +74,7 @@ end
 --- Returns the summary, with numbers as numbers, and the whole output. The keys of sections that
 --- were not wanted mean nothing, and nor does Success then; a wanted one that fails is an error.
 function hpcc.run(options)
-  local grid = hpl_space.grids(bench.machine.cores)[1]
+  local grid = grids.of(bench.machine.cores)[1]
   options = tables.merge({ nb = 128, p = grid[1], q = grid[2], sections = SECTIONS }, options)
   local ranks = type(options.p) == "table" and options.p[1] * options.q[1] or options.p * options.q
   local cpus = tables.first(bench.cpus(ranks == 1 and "single" or "node"), ranks)

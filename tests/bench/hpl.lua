@@ -2,8 +2,8 @@
 -- rank for each core, since it threads neither its panels nor its swaps. All that are compared
 -- take turns on the machine, every half second.
 local bench = require("tests.bench.bench")
+local grids = require("support.grids")
 local hpcc = require("tests.bench.hpcc")
-local hpl_space = require("search.hpl.space")
 local peers = require("tests.bench.peers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
@@ -45,8 +45,8 @@ end
 
 --- One choice at a time, at the smallest size. Returns the settings for the two best NB.
 local function best_of_hpcc()
-  local grids = tables.first(hpl_space.grids(bench.machine.cores), 2)
-  local leaders = { { nb = 192, p = grids[1][1], q = grids[1][2], layout = "core" } }
+  local shapes = tables.first(grids.of(bench.machine.cores), 2)
+  local leaders = { { nb = 192, p = shapes[1][1], q = shapes[1][2], layout = "core" } }
   local function choose(values, change)
     local candidates = tables.map(values, function(value)
       return tables.merge(leaders[1], change(value))
@@ -56,7 +56,7 @@ local function best_of_hpcc()
   choose(peers, function(library)
     return { library = library }
   end)
-  choose(grids, function(grid)
+  choose(shapes, function(grid)
     return { p = grid[1], q = grid[2] }
   end)
   choose(BLOCK_SIZES, function(nb)

@@ -1,8 +1,8 @@
 -- PTRANS against hpcc's, both with a rank on each core, and hpcc on its best block and grid.
 -- hpcc's summary has the slowest of five runs; the fastest counts here, against our median.
 local bench = require("tests.bench.bench")
+local grids = require("support.grids")
 local hpcc = require("tests.bench.hpcc")
-local hpl_space = require("search.hpl.space")
 local run = require("tests.bench.pinned")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
@@ -24,7 +24,7 @@ end
 --- The two fastest blocks and grids at a smaller size.
 local function peer_choices(n)
   local choices = {}
-  for _, grid in ipairs(tables.first(hpl_space.grids(bench.machine.cores), 2)) do
+  for _, grid in ipairs(tables.first(grids.of(bench.machine.cores), 2)) do
     for _, nb in ipairs(BLOCKS) do
       local choice = { nb = nb, p = grid[1], q = grid[2] }
       table.insert(choices, tables.merge(choice, { rate = peer_rate(n // 2, choice) }))

@@ -2,6 +2,7 @@
 local common = require("search.benchmarks.opencl.common")
 local device_memory = require("search.hpcc.hpl_device_memory")
 local device_product = require("search.hpcc.device_product")
+local grids = require("support.grids")
 local hpl_space = require("search.hpl.space")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
@@ -38,7 +39,7 @@ local function placements(target)
   if target.device.kind == "cpu" then
     return hpl_space.guesses(target.machine, {})
   end
-  local grid = hpl_space.grids(usable_devices(target))[1]
+  local grid = grids.of(usable_devices(target))[1]
   return { { layout = "even", p = grid[1], q = grid[2] } }
 end
 
@@ -72,7 +73,7 @@ end
 local function grid_parameters(target)
   local names, sides = tables.join(layouts.names, { "even" }), {}
   for _, layout in ipairs(names) do
-    sides = tables.join(sides, tables.field(hpl_space.grids(rank_count(target, layout)), 1))
+    sides = tables.join(sides, tables.field(grids.of(rank_count(target, layout)), 1))
   end
   sides = tables.distinct(sides)
   local searched = tables.field(placements(target), "layout")

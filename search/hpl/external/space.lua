@@ -1,4 +1,5 @@
 -- The space of a user's binary: that of the built-in solver, and what only HPL proper has.
+local grids = require("support.grids")
 local hpl_files = require("generator.hpl_files")
 local hpl_space = require("search.hpl.space")
 local preloads = require("search.hpl.external.preloads")
@@ -36,7 +37,7 @@ end
 ---@param context Context
 ---@return Config[]
 function external_space.untuned(context)
-  local grid = hpl_space.grids(context.machine.cores)[1]
+  local grid = grids.of(context.machine.cores)[1]
   local usual = { nb = UNTUNED_NB, layout = "core", p = grid[1], q = grid[2] }
   local given = context.request.baselines
   return tables.map(#given > 0 and given or { usual }, function(config)

@@ -1,5 +1,5 @@
 -- What is searched, most influential first. Each stage proposes changes to the best so far.
-local hpl_space = require("search.hpl.space")
+local grids = require("support.grids")
 local layouts = require("search.machine.layouts")
 local preloads = require("search.hpl.external.preloads")
 local tables = require("support.tables")
@@ -70,7 +70,7 @@ local function other_layouts(tune)
   local machine, changes = tune.session.machine, {}
   for _, blas in ipairs({ tune.best.blas, tune.second_blas }) do
     for _, layout in ipairs(tune.space.values.layout) do
-      local grid = hpl_space.grids(#layouts.find(machine, layout).ranks)[1]
+      local grid = grids.of(#layouts.find(machine, layout).ranks)[1]
       if layout ~= tune.best.layout then
         table.insert(changes, { blas = blas, layout = layout, p = grid[1], q = grid[2] })
       end
@@ -108,14 +108,14 @@ local function blocks_and_grids(tune)
     return pins.nb
       or nb <= tune.emitted_n / 2 and (tune.emitted_n < LARGE_N or nb >= LEAST_LARGE_NB)
   end)
-  local grids = tables.filter(hpl_space.grids(tune.best.p * tune.best.q), function(grid)
+  local shapes = tables.filter(grids.of(tune.best.p * tune.best.q), function(grid)
     return tables.index(tune.space.values.p, grid[1]) and tables.index(tune.space.values.q, grid[2])
   end)
   -- The incumbent's values lead each list, so that it shares the others' launch.
   blocks = tables.distinct(tables.join({ tune.best.nb }, tune.space.nearest_first(blocks, 224)))
   for _, nb in ipairs(blocks) do
     table.insert(changes, { nb = nb })
-    for _, grid in ipairs(tables.first(grids, MOST_GRIDS)) do
+    for _, grid in ipairs(tables.first(shapes, MOST_GRIDS)) do
       table.insert(changes, { nb = nb, p = grid[1], q = grid[2] })
     end
   end

@@ -1,0 +1,23 @@
+-- Process grids.
+local tables = require("support.tables")
+
+local grids = {}
+
+--- Grids of this many ranks as { p, q }: the squarest that is not tall first, then its neighbours.
+---@param ranks integer
+---@return integer[][]
+function grids.of(ranks)
+  local flat, tall = {}, {}
+  for p = 1, math.floor(math.sqrt(ranks)) do
+    if ranks % p == 0 then
+      table.insert(flat, { p, ranks // p })
+      tall[#tall + 1] = p * p < ranks and { ranks // p, p } or nil
+    end
+  end
+  return tables.ranked(tables.join(flat, tall), function(grid)
+    local flatness = math.log(grid[2] / grid[1])
+    return flatness >= 0 and -flatness or 1.5 * flatness
+  end)
+end
+
+return grids
