@@ -1,0 +1,223 @@
+-- An FPGA design as a folder for the vendor's tools, and the commands that build it there.
+local host = require("host")
+local json = require("support.json")
+local tables = require("support.tables")
+local template = require("generator.template")
+local text = require("support.text")
+
+local fpga_project = {}
+
+---@alias FpgaStage "emulation"|"report"|"hardware"
+
+---@class FpgaBuild
+---@field fmax? number the clock to ask for, in MHz; else the compiler's own
+---@field seed? integer of the placer, from 1
+---@field placement? integer[] the SLR of each compute unit
+---@field predicted? Row
+
+--- Paths are relative to the project, where the commands are run.
+---@class FpgaStep
+---@field folder string to be made first; all that the commands write is in it
+---@field commands string[][]
+---@field output string what the last command writes
+---@field reports string a folder
+---@field binary? string for hardware: the name that `output` gets once it is finished
+
+---@class ComputeUnit
+---@field name string as v++ names it
+---@field kernel string
+---@field banks integer[] of each memory argument
+
+--- Vivado's placer has no seed. Another directive gives another placement.
+local PLACERS = { "Default", "Explore", "ExtraNetDelay_high", "SSI_SpreadLogic_high", "EarlyBlockPlacement" }
+
+--- XRT's scheduler on the card runs about so many compute units at once.
+local SCHEDULED_UNITS = 16
+
+--- In the order of the model's units.
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@return ComputeUnit[]
+function fpga_project.units(design, config, target)
+  local units = {}
+  for _, kernel in ipairs(design.kernels(config, target)) do
+    for copy = 1, kernel.copies do
+      local name = ("%s_%d"):format(kernel.name, copy)
+      units[#units + 1] = { name = name, kernel = kernel.name, banks = kernel.banks(copy) }
+    end
+  end
+  return units
+end
+
+--- The kernels that reach several banks, and so need a port for each argument.
+---@param units ComputeUnit[]
+---@return string[]
+local function with_many_ports(units)
+  return tables.distinct(tables.map(units, function(unit)
+    return #tables.distinct(unit.banks) > 1 and unit.kernel or nil
+  end))
+end
+
+---@param config Config
+---@param board Board
+---@return string
+local function package_of(config, board)
+  return config.link == "channels" and board.channels.target or board.target
+end
+
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param stage FpgaStage
+---@param build FpgaBuild
+---@return FpgaStep
+local function intel_step(design, config, target, stage, build)
+  local stem = stage .. "/" .. design.name
+  local output = stem .. (stage == "report" and ".aocr" or ".aocx")
+  local own = {
+    emulation = { "-march=emulator" },
+    report = { "-rtl", "-report" },
+    hardware = { build.seed and "-seed=" .. build.seed },
+  }
+  local command = tables.join(
+    { "aoc", design.name .. ".cl", "-board=" .. package_of(config, target.board) },
+    { "-ffp-contract=fast", "-ffp-reassoc", "-no-interleaving=default" },
+    { stage ~= "emulation" and build.fmax and ("-clock=%.0fMHz"):format(build.fmax) or nil },
+    own[stage],
+    { "-o", output }
+  )
+  return { folder = stage, commands = { command }, output = output, reports = stem }
+end
+
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param stage FpgaStage
+---@param build FpgaBuild
+---@return FpgaStep
+local function xilinx_step(design, config, target, stage, build)
+  local stem, reports = stage .. "/" .. design.name, stage .. "/reports"
+  local platform, is_real = { "--platform", target.board.target }, stage ~= "emulation"
+  local common = tables.join(
+    { "-t", is_real and "hw" or "sw_emu" },
+    platform,
+    is_real and { "-R2" } or {},
+    is_real and build.fmax and { "--kernel_frequency", ("%.0f"):format(build.fmax) } or {},
+    { "--report_dir", reports, "--log_dir", stage .. "/logs", "--temp_dir", stage .. "/work" }
+  )
+  local compile = tables.join({ "v++", "-c" }, common)
+  for _, kernel in ipairs(with_many_ports(fpga_project.units(design, config, target))) do
+    compile = tables.join(compile, { "--hls.max_memory_ports", kernel })
+  end
+  compile = tables.join(compile, { "-o", stem .. ".xo", design.name .. ".cl" })
+  if stage == "report" then
+    return { folder = stage, commands = { compile }, output = stem .. ".xo", reports = reports }
+  end
+  local placer = is_real and build.seed and PLACERS[(build.seed - 1) % #PLACERS + 1]
+  local link = tables.join(
+    { "v++", "-l" },
+    common,
+    { "--config", "link.ini" },
+    placer and { "--vivado.prop", "run.impl_1.STEPS.PLACE_DESIGN.ARGS.DIRECTIVE=" .. placer } or {},
+    { "-o", stem .. ".xclbin", stem .. ".xo" }
+  )
+  local device = { not is_real and tables.join({ "emconfigutil" }, platform, { "--od", stage }) or nil }
+  local commands = tables.join(device, { compile, link })
+  return { folder = stage, commands = commands, output = stem .. ".xclbin", reports = stage }
+end
+
+--- The Makefile has the same commands.
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param stage FpgaStage
+---@param build FpgaBuild
+---@return FpgaStep
+function fpga_project.step(design, config, target, stage, build)
+  local vendors = { intel = intel_step, xilinx = xilinx_step }
+  local step = vendors[target.board.vendor](design, config, target, stage, build)
+  step.binary = stage == "hardware" and step.output:match("[^/]+$") or nil
+  return step
+end
+
+local COMPILERS = { aoc = "AOC", ["v++"] = "VPP" }
+
+--- A line of a recipe, in which every word is text to make and to the shell.
+---@param argv string[]
+---@return string
+local function recipe_line(argv)
+  local words = tables.map(argv, function(word)
+    return (text.shell_quote(word):gsub("%$", "$$"))
+  end)
+  words[1] = COMPILERS[argv[1]] and ("$(%s) $(FLAGS)"):format(COMPILERS[argv[1]]) or words[1]
+  return table.concat(words, " ")
+end
+
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param placement? integer[]
+---@return table<string, string>
+local function xilinx_files(design, config, target, placement)
+  local units = fpga_project.units(design, config, target)
+  local many_ports = with_many_ports(units)
+  for index, unit in ipairs(units) do
+    units[index] = tables.merge(unit, {
+      slr = placement and placement[index],
+      many_ports = tables.index(many_ports, unit.kernel),
+    })
+  end
+  local values = {
+    kernels = design.kernels(config, target),
+    units = units,
+    memory = (config.bank_type or target.board.bank_types[1]):upper(),
+  }
+  return {
+    ["link.ini"] = template.render("fpga/link.ini.in", values),
+    ["xrt.ini"] = #units > SCHEDULED_UNITS and template.render("fpga/xrt.ini.in", values) or nil,
+  }
+end
+
+--- Texts by file name.
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param build FpgaBuild
+---@return table<string, string>
+function fpga_project.files(design, config, target, build)
+  local board, source, steps = target.board, design.source(config, target), {}
+  for _, stage in ipairs({ "emulation", "report", "hardware" }) do
+    steps[stage] = fpga_project.step(design, config, target, stage, build)
+  end
+  -- A binary does not tell OpenCL its block sizes.
+  local record = {
+    format = 1,
+    benchmark = design.name,
+    backend = board.backend,
+    board = board.name,
+    target = package_of(config, board),
+    nodes = target.nodes,
+    config = config,
+    fmax_mhz = build.fmax,
+    seed = build.seed,
+    source = design.name .. ".cl",
+    source_sha256 = host.sha256(source),
+    binary = steps.hardware.binary,
+    predicted = build.predicted,
+  }
+  local is_intel = board.vendor == "intel"
+  local values = { design = record, settings = tables.describe(config), is_intel = is_intel }
+  values.steps, values.line = steps, recipe_line
+  return tables.merge(
+    design.files and design.files(config, target) or {},
+    is_intel and {} or xilinx_files(design, config, target, build.placement),
+    {
+      [record.source] = source,
+      Makefile = template.render("fpga/Makefile.in", values),
+      ["design.json"] = json.encode(record, { indent = true }) .. "\n",
+    }
+  )
+end
+
+return fpga_project

@@ -1,0 +1,105 @@
+-- Makes a benchmark of an FPGA design, for the board and the number of FPGAs on the command line.
+local boards = require("search.fpga.boards")
+local failure = require("support.failure")
+local fpga_project = require("generator.fpga_project")
+local planner = require("search.fpga.planner")
+local quantities = require("search.cli.quantities")
+local tables = require("support.tables")
+
+local benchmark = {}
+
+--- The back ends, with their default boards.
+benchmark.BOARDS = { ["intel-fpga"] = "520n", ["xilinx-fpga"] = "u280" }
+
+local MOST_NODES = 4096
+
+--- The board of --board, else the back end's default.
+---@param args table
+---@return Board
+function benchmark.board(args)
+  local backend = args.backend and args.backend:lower()
+  local board = boards.load(args.board or benchmark.BOARDS[backend])
+  if backend and backend ~= board.backend then
+    failure.usage("the board %s is for --backend %s, not %s", board.name, board.backend, args.backend)
+  end
+  return board
+end
+
+--- A design that does not communicate has one FPGA, whatever --nodes says.
+---@param design FpgaDesign
+---@param args table
+---@return FpgaTarget
+function benchmark.target(design, args)
+  local board, nodes = benchmark.board(args), quantities.count("--nodes", tostring(args.nodes or 1), 1)
+  if nodes > MOST_NODES then
+    failure.usage("--nodes must be at most %d FPGAs, not %d", MOST_NODES, nodes)
+  end
+  local target = { board = board, dialect = board.vendor, nodes = nodes }
+  target.nodes = tables.index(tables.field(design.parameters(target), 1), "link") and nodes or 1
+  return target
+end
+
+--- Of --set fmax=, for the commands that search no clocks.
+---@param pins Pins
+---@return number? mhz
+function benchmark.clock(pins)
+  local clocks = planner.clocks(pins)
+  if #clocks > 1 then
+    failure.usage("fmax takes one value here, not %s", table.concat(pins.fmax, ","))
+  end
+  return clocks[1]
+end
+
+--- The folder of a design, ready to synthesize.
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param prediction Prediction
+---@param fmax? number
+---@return Emitted
+function benchmark.project(design, target, prediction, fmax)
+  local row = planner.row(design, target, prediction)
+  local build = { fmax = fmax, placement = prediction.placement, predicted = row }
+  local files, name = fpga_project.files(design, prediction.config, target, build), design.name .. ".cl"
+  local folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
+  return { name = name, text = files[name], project = { files = files, folder = folder, row = row } }
+end
+
+---@param design FpgaDesign
+---@param backend string
+---@return Benchmark
+function benchmark.of(design, backend)
+  local target ---@type FpgaTarget
+  ---@param context Context
+  local function target_of(context)
+    target = target or benchmark.target(design, context.request.args)
+    return target
+  end
+  return {
+    name = design.name,
+    backend = backend,
+    share = 1,
+    parameters = function(context)
+      local fmax = { "fmax", { target_of(context).board.fmax }, doc = "the kernels' clock in MHz" }
+      return tables.join(design.parameters(target), { fmax })
+    end,
+    check = function(context, command)
+      -- A bitstream that was built elsewhere fits, whatever the model says.
+      if command == "tune" or command == "run" and not context.request.args.bitstream then
+        planner.best(design, target_of(context), context.request.pins[design.name], { count = 1 })
+      end
+    end,
+    tune = function(session, finish)
+      require("search.fpga.tune")(session, design, target_of(session), finish)
+    end,
+    run = function(session)
+      require("search.fpga.run")(session, design, target_of(session))
+    end,
+    emit = function(context)
+      local pins = context.request.pins[design.name]
+      local best = planner.best(design, target_of(context), pins, { count = 1 })[1]
+      return benchmark.project(design, target, best, benchmark.clock(pins))
+    end,
+  }
+end
+
+return benchmark
