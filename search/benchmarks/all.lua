@@ -1,6 +1,8 @@
 -- Finds benchmarks by name. NAME.lua here is its C back end, and BACKEND/NAME.lua another.
+-- The two FPGA back ends share fpga/NAME.lua.
 local failure = require("support.failure")
 local files = require("support.files")
+local fpga_benchmark = require("search.fpga.benchmark")
 local host = require("host")
 local kernel_benchmark = require("search.engine.kernel_benchmark")
 local summary = require("results.summary")
@@ -9,7 +11,7 @@ local text = require("support.text")
 
 local all = {}
 
-all.backends = { "c", "opencl" }
+all.backends = { "c", "opencl", "intel-fpga", "xilinx-fpga" }
 
 --- For --help.
 all.described = table.concat(summary.ORDER, ", ") .. ", or the path of your own benchmark file"
@@ -20,7 +22,8 @@ local ALIASES = { linpack = "hpl", b_eff = "beff" }
 ---@param backend string
 ---@return string
 local function module_of(name, backend)
-  return "search.benchmarks." .. (backend == "c" and "" or backend .. ".") .. name
+  local folder = backend:match("fpga$") or backend
+  return "search.benchmarks." .. (backend == "c" and "" or folder .. ".") .. name
 end
 
 ---@param backend string
@@ -54,7 +57,13 @@ end
 ---@return Benchmark
 function all.find(word, backend_word)
   local backend, name = backend_of(backend_word), all.name_of(word)
-  if word:find("/") or name:find("%.lua$") then
+  local is_path, is_fpga = word:find("/") or name:find("%.lua$"), backend:find("fpga$")
+  if is_fpga and name ~= "all" and not tables.index(names_of(backend), name) then
+    local known = table.concat(names_of(backend), ", ")
+    local lacking = (is_path or tables.index(summary.ORDER, name))
+      and ("%s has no FPGA design (these have: %s)"):format(word, known)
+    failure.usage("%s", lacking or text.unknown("benchmark", word, names_of(backend)))
+  elseif is_path then
     return kernel_benchmark(require("search.user.load")(word, backend_word and backend))
   elseif name == "all" then
     failure.usage("all is only for tune; name one benchmark")
@@ -63,6 +72,9 @@ function all.find(word, backend_word)
     failure.usage("%s; your own benchmark is named by the path of its .lua file", unknown)
   end
   local declared = require(module_of(name, backend))
+  if is_fpga then
+    return fpga_benchmark.of(declared, backend)
+  end
   return declared.tune and declared or kernel_benchmark(declared)
 end
 

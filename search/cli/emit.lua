@@ -1,36 +1,49 @@
 -- flopsmith emit: write one variant's source, with nothing built.
-local Folder = require("results.folder")
 local all = require("search.benchmarks.all")
 local context = require("search.cli.context")
-local failure = require("support.failure")
-local files = require("support.files")
+local emit_project = require("search.fpga.emit")
 local json = require("support.json")
+local save = require("search.cli.save")
+local tables = require("support.tables")
+local text = require("support.text")
 
---- A different file of the same name is kept.
----@param folder string
+--- Writes what goes into a folder, and describes all that is emitted.
 ---@param emitted Emitted
----@return string path
-local function save(folder, emitted)
-  local path = folder .. "/" .. emitted.name
-  local saved, cause = pcall(function()
-    assert(files.make_directory(folder))
-    if files.kind(path) and files.read(path) ~= emitted.text then
-      local spare = Folder.spare_name(path)
-      files.rename(path, spare)
-      io.stderr:write(("flopsmith: the earlier %s is kept as %s\n"):format(path, spare))
-    end
-    files.write(path, emitted.text)
-  end)
-  return saved and path or failure.usage("--out: %s", tostring(cause))
+---@param out? string
+---@return table
+local function write(emitted, out)
+  local document = { name = emitted.name, source = emitted.text, command = emitted.command }
+  local project = emitted.project
+  if project then
+    document.path, document.command = emit_project(project, out)
+    document.files, document.predicted = tables.keys(project.files), project.row
+  elseif out then
+    document.path = save(out, emitted.name, emitted.text)
+  end
+  return document
+end
+
+---@param row Row
+local function describe(row)
+  io.stderr:write(
+    ("flopsmith: %s: predicted %s%s %s at %g MHz\n"):format(
+      tables.describe(row.config),
+      row.upper_bound and "at most " or "",
+      text.figure(row.value),
+      row.unit,
+      row.fmax_mhz
+    )
+  )
 end
 
 ---@type CliCommand
 return {
-  summary = "Write one variant's source (for hpl, an HPL.dat), with nothing built.",
+  summary = "Write one variant's source (for hpl, an HPL.dat; for an FPGA, a folder), with nothing built.",
   examples = [[
 flopsmith emit gemm --set mr=12 --set nr=4 > gemm.c
 flopsmith emit gemm --set isa=neon --out kernels     for another CPU
-flopsmith emit hpl --memory 50% > HPL.dat]],
+flopsmith emit hpl --memory 50% > HPL.dat
+flopsmith emit gemm --backend intel-fpga --out gemm  a folder to synthesize]],
   configure = function(command)
     command:argument("benchmark", all.described .. "."):argname("BENCH")
     context.configure(command)
@@ -38,17 +51,17 @@ flopsmith emit hpl --memory 50% > HPL.dat]],
   end,
   run = function(args)
     local benchmark = all.find(args.benchmark, args.backend)
-    local emitted = benchmark.emit(context.read(args, { benchmark }))
-    local path = args.out and save(args.out, emitted)
+    local document = write(benchmark.emit(context.read(args, { benchmark })), args.out)
     if args.json then
-      local document =
-        { name = emitted.name, source = emitted.text, command = emitted.command, path = path }
       io.stdout:write(json.encode(document, { indent = true }), "\n")
       return
     end
-    io.stdout:write(path and path .. "\n" or emitted.text)
-    if emitted.command then
-      io.stderr:write("flopsmith: build it with: ", emitted.command, "\n")
+    io.stdout:write(document.path and document.path .. "\n" or document.source)
+    if document.predicted then
+      describe(document.predicted)
+    end
+    if document.command then
+      io.stderr:write("flopsmith: build it with: ", document.command, "\n")
     end
   end,
 }

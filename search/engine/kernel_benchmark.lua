@@ -14,6 +14,7 @@ local toolchain = require("generator.toolchain")
 ---@field name string of the file
 ---@field text string
 ---@field command? string builds it
+---@field project? FpgaProject all of the folder, for an FPGA
 
 --- What the commands need of any benchmark. `context` has the machine, tools and request.
 ---@class Benchmark

@@ -8,17 +8,23 @@ local tables = require("support.tables")
 
 local benchmark = {}
 
---- The back ends, with their default boards.
-benchmark.BOARDS = { ["intel-fpga"] = "520n", ["xilinx-fpga"] = "u280" }
+local DEFAULT_BOARDS = { ["intel-fpga"] = "520n", ["xilinx-fpga"] = "u280" }
 
 local MOST_NODES = 4096
 
---- The board of --board, else the back end's default.
+--- What design.json says of the bitstream that is to be run.
+---@param args table
+---@return table
+local function recorded(args)
+  return args.bitstream and require("search.fpga.design_file").beside(args.bitstream) or {}
+end
+
+--- The board of --board, else a bitstream's, else the back end's default.
 ---@param args table
 ---@return Board
 function benchmark.board(args)
   local backend = args.backend and args.backend:lower()
-  local board = boards.load(args.board or benchmark.BOARDS[backend])
+  local board = boards.load(args.board or recorded(args).board or DEFAULT_BOARDS[backend])
   if backend and backend ~= board.backend then
     failure.usage("the board %s is for --backend %s, not %s", board.name, board.backend, args.backend)
   end
@@ -30,7 +36,8 @@ end
 ---@param args table
 ---@return FpgaTarget
 function benchmark.target(design, args)
-  local board, nodes = benchmark.board(args), quantities.count("--nodes", tostring(args.nodes or 1), 1)
+  local board = benchmark.board(args)
+  local nodes = quantities.count("--nodes", tostring(args.nodes or recorded(args).nodes or 1), 1)
   if nodes > MOST_NODES then
     failure.usage("--nodes must be at most %d FPGAs, not %d", MOST_NODES, nodes)
   end
@@ -83,6 +90,9 @@ function benchmark.of(design, backend)
       return tables.join(design.parameters(target), { fmax })
     end,
     check = function(context, command)
+      if command == "tune" then
+        require("search.fpga.options").read(context.request.args)
+      end
       -- A bitstream that was built elsewhere fits, whatever the model says.
       if command == "tune" or command == "run" and not context.request.args.bitstream then
         planner.best(design, target_of(context), context.request.pins[design.name], { count = 1 })

@@ -15,7 +15,7 @@ local planner = {}
 ---@field ram_blocks? number
 ---@field dsp? number
 ---@field rate? number a factor
----@field fmax? number MHz, in place of the board's default
+---@field fmax_mhz? number in place of the board's default
 
 ---@alias Corrector Corrections|fun(config: Config): Corrections
 
@@ -24,6 +24,7 @@ local planner = {}
 ---@field value number in the design's unit
 ---@field fmax_mhz number
 ---@field resources table with the keys and units of a synthesis report
+---@field kernel_resources Amounts without the shell
 ---@field fullness table<string, number> by resource, the share of its limit
 ---@field limiting string the resource that keeps the design from growing
 ---@field bound_by string what sets its rate
@@ -80,7 +81,7 @@ end
 ---@return number value
 ---@return table rate the model's, with the clock
 local function rate_of(design, config, target, fmax, factors)
-  local mhz = fmax or factors.fmax or target.board.fmax
+  local mhz = fmax or factors.fmax_mhz or target.board.fmax
   local rate = tables.merge(design.model.rate(config, target, mhz), { mhz = mhz })
   return tonumber(("%.9g"):format(rate.value * (factors.rate or 1))) + 0.0, rate
 end
@@ -153,6 +154,7 @@ function planner.predict(design, config, target, fmax, corrections)
     value = value,
     fmax_mhz = rate.mhz,
     resources = as_reported(board, config, judged.used),
+    kernel_resources = judged.used,
     fullness = judged.fullness,
     limiting = limiting_of(design, config, target, judged),
     bound_by = rate.limit,

@@ -1,0 +1,37 @@
+-- Writes the folder of an FPGA design.
+local failure = require("support.failure")
+local files = require("support.files")
+local save = require("search.cli.save")
+local tables = require("support.tables")
+local text = require("support.text")
+
+---@class FpgaProject
+---@field files table<string, string> texts by name
+---@field folder string where it goes without --out
+---@field row Row its prediction
+
+--- design.json is all that says what a bitstream holds, so it must not become another design's.
+---@param folder string
+---@param project FpgaProject
+local function refuse_other_bitstream(folder, project)
+  local is_same = files.read(folder .. "/design.json") == project.files["design.json"]
+  for _, name in ipairs(not is_same and files.kind(folder) == "directory" and files.list(folder) or {}) do
+    if name:find("%.aocx$") or name:find("%.xclbin$") then
+      local format = "%s holds %s, a bitstream of another design; name another folder with --out"
+      failure.usage(format, folder, name)
+    end
+  end
+end
+
+---@param project FpgaProject
+---@param out? string
+---@return string folder
+---@return string command that synthesizes it
+return function(project, out)
+  local folder = out or project.folder
+  refuse_other_bitstream(folder, project)
+  for _, name in ipairs(tables.keys(project.files)) do
+    save(folder, name, project.files[name])
+  end
+  return folder, ("make -C %s hardware"):format(text.shell_quote(folder))
+end

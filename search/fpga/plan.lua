@@ -1,0 +1,99 @@
+-- flopsmith plan --board: the designs that are worth building, for each way to communicate.
+local Space = require("search.engine.space")
+local all = require("search.benchmarks.all")
+local benchmark = require("search.fpga.benchmark")
+local emit = require("search.fpga.emit")
+local failure = require("support.failure")
+local json = require("support.json")
+local plan_text = require("search.fpga.plan_text")
+local planner = require("search.fpga.planner")
+local read_pins = require("search.cli.pins")
+local tables = require("support.tables")
+
+--- The pins of each way to communicate that is compared; of one search, on one FPGA.
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param pins Pins
+---@return Pins[]
+local function strategies_of(design, target, pins)
+  local parameters = design.parameters(target)
+  local link = parameters[tables.index(tables.field(parameters, 1), "link")]
+  if target.nodes == 1 then
+    return { pins }
+  end
+  local names = tables.map(pins.link or link[2], function(word)
+    return Space.parse_value(link, word)
+  end)
+  return tables.map(tables.distinct(names), function(name)
+    return tables.merge(pins, { link = { name } })
+  end)
+end
+
+--- A strategy that is not possible is left out with a note, unless none is.
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param pins Pins
+---@param notes string[]
+---@return Prediction[][] the best strategy first
+local function search(design, target, pins, notes)
+  local first_refusal
+  local lists = tables.map(strategies_of(design, target, pins), function(own)
+    local possible, found = pcall(planner.best, design, target, own)
+    if possible then
+      return found
+    elseif not failure.is(found) or not own.link then
+      error(found, 0)
+    end
+    first_refusal = first_refusal or found
+    notes[#notes + 1] = ("link=%s is left out: %s"):format(own.link[1], tostring(found))
+    return nil
+  end)
+  return tables.ranked(lists[1] and lists or error(first_refusal, 0), function(list)
+    return list[1].value
+  end)
+end
+
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param args table
+---@param fmax? number
+---@return string[]
+local function notes_on(design, target, args, fmax)
+  local board, notes = target.board, {}
+  if not fmax then
+    local format = "%g MHz is the board's default, and full designs close lower; state one with --set fmax="
+    notes[1] = format:format(board.fmax)
+  end
+  if target.nodes < tonumber(args.nodes or 1) then
+    notes[#notes + 1] = design.name .. " does not communicate, so its figures are of one FPGA"
+  elseif target.nodes > 1 and not board.channels then
+    notes[#notes + 1] = ("the %s has no external channels, so its FPGAs can only use their hosts"):format(board.name)
+  end
+  return notes
+end
+
+---@param args table of the command line
+return function(args)
+  local board = benchmark.board(args)
+  local chosen = all.find(args.benchmark or "hpl", board.backend)
+  local design = require("search.benchmarks.fpga." .. chosen.name) --[[@as FpgaDesign]]
+  local context = { request = { args = args } } --[[@as Context]]
+  local pins, target = read_pins(args, { chosen }, context)[design.name], benchmark.target(design, args)
+  local fmax = benchmark.clock(pins)
+  local notes = notes_on(design, target, args, fmax)
+  local lists = search(design, target, pins, notes)
+  local rows = tables.map(lists, function(list)
+    local finalists = tables.map(list, function(prediction)
+      return tables.merge(prediction, { basis = "predicted" })
+    end)
+    return tables.merge(planner.row(design, target, list[1]), { finalists = finalists })
+  end)
+  local document = { format = 1, machine = board, results = rows, notes = notes }
+  if args.out then
+    document.path = emit(benchmark.project(design, target, lists[1][1], fmax).project, args.out)
+  end
+  io.stdout:write(
+    args.json and json.encode(document, { indent = true }) .. "\n"
+      or plan_text(document, tables.field(design.parameters(target), 1), args.board, fmax)
+  )
+end
