@@ -21,11 +21,15 @@ static void *own_pages(const struct device *device, size_t bytes) {
 }
 
 cl_mem device_buffer(struct device *device, size_t bytes) {
+  return device_placed_buffer(device, bytes, 0);
+}
+
+cl_mem device_placed_buffer(struct device *device, size_t bytes, cl_mem_flags place) {
   if (device_failed(device))
     return NULL;
   cl_int code;
   void *pages = own_pages(device, bytes);
-  const cl_mem_flags flags = CL_MEM_READ_WRITE | (pages ? CL_MEM_USE_HOST_PTR : 0);
+  const cl_mem_flags flags = CL_MEM_READ_WRITE | place | (pages ? CL_MEM_USE_HOST_PTR : 0);
   cl_mem buffer = clCreateBuffer(device->context, flags, bytes + !bytes, pages, &code);
   if (buffer && pages)
     clSetMemObjectDestructorCallback(buffer, free_pages, pages);

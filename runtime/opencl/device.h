@@ -21,7 +21,7 @@
 
 #include <stdbool.h>
 
-enum { DEVICE_MAX_QUEUES = 16 };
+enum { DEVICE_MAX_QUEUES = 128 };
 
 /* OpenCL objects of one kind, which the device releases. */
 struct handles {
@@ -78,6 +78,9 @@ int device_keep(struct device *device, struct handles *list, void *handle);
 /* Builds the source file that the argument kernel= names. A failure has the build log. */
 int device_build(struct device *device);
 
+/* Loads a binary that was compiled for the device, in place of a build. */
+int device_load(struct device *device, const char *path);
+
 /* One kernel serves all queues, since a launch copies its arguments. */
 cl_kernel device_kernel(struct device *device, const char *name);
 
@@ -85,6 +88,9 @@ cl_kernel device_kernel(struct device *device, const char *name);
 
 /* Its contents are undefined. */
 cl_mem device_buffer(struct device *device, size_t bytes);
+
+/* The same, with a vendor's flags for where it is to lie. */
+cl_mem device_placed_buffer(struct device *device, size_t bytes, cl_mem_flags place);
 
 /* Frees a buffer, or NULL, before the device closes. What is enqueued may still use it. */
 void device_release(struct device *device, cl_mem buffer);

@@ -4,21 +4,27 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 
-/* For free(); NULL with the device failed. */
-static char *read_source(struct device *device, const char *path) {
-  FILE *file = fopen(path, "r");
-  char *source = NULL;
-  size_t capacity = 0;
-  if (!file || getdelim(&source, &capacity, '\0', file) < 0) {
-    device_fail(device, file ? VERDICT_COMPILE : VERDICT_UNUSABLE, "cannot read %s: %s", path,
-                file ? "it is empty" : strerror(errno));
-    free(source);
-    source = NULL;
+/* For free(), with a 0 at its end; NULL with the device failed. */
+static char *read_file(struct device *device, const char *path, size_t *bytes) {
+  FILE *file = fopen(path, "rb");
+  struct stat status;
+  char *content = NULL;
+  if (file && fstat(fileno(file), &status) == 0) {
+    *bytes = status.st_size;
+    content = calloc(*bytes + 1, 1);
+  }
+  const bool is_read = content && fread(content, 1, *bytes, file) == *bytes;
+  if (!is_read || *bytes == 0) {
+    device_fail(device, is_read ? VERDICT_COMPILE : VERDICT_UNUSABLE, "cannot read %s: %s", path,
+                is_read ? "it is empty" : strerror(errno));
+    free(content);
+    content = NULL;
   }
   if (file)
     fclose(file);
-  return source;
+  return content;
 }
 
 /* The message keeps the start of the log, which has the first error. */
@@ -34,7 +40,8 @@ static int fail_with_log(struct device *device) {
 }
 
 int device_build(struct device *device) {
-  char *source = device_failed(device) ? NULL : read_source(device, argument_text("kernel"));
+  size_t bytes = 0;
+  char *source = device_failed(device) ? NULL : read_file(device, argument_text("kernel"), &bytes);
   if (!source)
     return -1;
   cl_int code;
@@ -45,6 +52,27 @@ int device_build(struct device *device) {
     code = clBuildProgram(device->program, 1, &device->id, "", NULL, NULL);
   return code == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(device)
                                           : device_check(device, code, "building the program");
+}
+
+int device_load(struct device *device, const char *path) {
+  size_t bytes = 0;
+  unsigned char *binary =
+      device_failed(device) ? NULL : (unsigned char *)read_file(device, path, &bytes);
+  if (!binary)
+    return -1;
+  cl_int code, status = CL_SUCCESS;
+  device->program = clCreateProgramWithBinary(device->context, 1, &device->id, &bytes,
+                                              (const unsigned char *[]){binary}, &status, &code);
+  code = code == CL_SUCCESS ? status : code;
+  if (code == CL_SUCCESS)
+    code = clBuildProgram(device->program, 1, &device->id, "", NULL, NULL);
+  free(binary);
+  if (code == CL_SUCCESS)
+    return 0;
+  char name[PLATFORMS_TEXT_BYTES] = "";
+  clGetDeviceInfo(device->id, CL_DEVICE_NAME, sizeof name - 1, name, NULL);
+  return device_fail(device, VERDICT_COMPILE, "%s is no binary for the device %s: %s (%d)", path,
+                     name, platforms_code_name(code), code);
 }
 
 cl_kernel device_kernel(struct device *device, const char *name) {

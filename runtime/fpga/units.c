@@ -1,0 +1,130 @@
+#include "fpga/fpga.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { NAME_BYTES = 256, STACK_BYTES = 512 << 20 };
+
+/* Intel's flags for a buffer. */
+enum { INTEL_BANK_SHIFT = 16, INTEL_BANKS = 7, INTEL_PLACED_BY_ARGUMENT = 1 << 19 };
+
+static enum fpga_runtime runtime_of(cl_device_id device) {
+  cl_platform_id platform = NULL;
+  char name[PLATFORMS_TEXT_BYTES] = "";
+  clGetDeviceInfo(device, CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platform, NULL);
+  clGetPlatformInfo(platform, CL_PLATFORM_NAME, sizeof name - 1, name, NULL);
+  if (strstr(name, "Xilinx"))
+    return FPGA_XILINX;
+  return strstr(name, "FPGA SDK") ? FPGA_INTEL : FPGA_OTHER;
+}
+
+/* A CPU's driver keeps a kernel's on-chip blocks on the stack of a thread that it starts. */
+static void enlarge_stacks(void) {
+  pthread_attr_t attributes;
+  pthread_attr_init(&attributes);
+  pthread_attr_setstacksize(&attributes, STACK_BYTES);
+  pthread_setattr_default_np(&attributes);
+  pthread_attr_destroy(&attributes);
+}
+
+int fpga_open(struct fpga *fpga, int queues, int local_rank) {
+  *fpga = (struct fpga){0};
+  enlarge_stacks();
+  if (device_open(&fpga->device, queues, local_rank) != 0)
+    return -1;
+  fpga->runtime = runtime_of(fpga->device.id);
+  const char *bitstream = argument_optional("bitstream");
+  return bitstream ? device_load(&fpga->device, bitstream) : device_build(&fpga->device);
+}
+
+static const char *role_argument(const char *prefix, const char *role) {
+  char name[NAME_BYTES];
+  snprintf(name, sizeof name, "%s_%s", prefix, role);
+  return argument_text(name);
+}
+
+/* What follows so many separators, or NULL. */
+static const char *after(const char *text, char separator, int count) {
+  for (; text && count > 0; count--) {
+    text = strchr(text, separator);
+    text = text ? text + 1 : NULL;
+  }
+  return text;
+}
+
+/* Returns false where one kernel serves as every copy. */
+static bool name_copy(const struct fpga *fpga, const char *kernel, int copy,
+                      char name[NAME_BYTES]) {
+  if (strcmp(argument_text("dialect"), "intel") == 0)
+    snprintf(name, NAME_BYTES, "%s_%d", kernel, copy);
+  else if (fpga->runtime == FPGA_XILINX)
+    snprintf(name, NAME_BYTES, "%s:{%s_%d}", kernel, kernel, copy + 1);
+  else
+    snprintf(name, NAME_BYTES, "%s", kernel);
+  return strcmp(name, kernel) != 0;
+}
+
+static bool has_kernel(const struct fpga *fpga, const char *name) {
+  cl_kernel kernel = clCreateKernel(fpga->device.program, name, NULL);
+  if (kernel)
+    clReleaseKernel(kernel);
+  return kernel != NULL;
+}
+
+/* A kernel's name spells its parameters, so the names say what the binary was built for. */
+static void refuse_binary(struct fpga *fpga, const char *having, const char *name) {
+  size_t bytes = 0;
+  clGetProgramInfo(fpga->device.program, CL_PROGRAM_KERNEL_NAMES, 0, NULL, &bytes);
+  char *names = calloc(bytes + 1, 1);
+  if (names)
+    clGetProgramInfo(fpga->device.program, CL_PROGRAM_KERNEL_NAMES, bytes, names, NULL);
+  device_fail(&fpga->device, VERDICT_COMPILE,
+              "the binary was built for another configuration: it %s %s; its kernels are %s",
+              having, name, names ? names : "unknown");
+  free(names);
+}
+
+struct fpga_unit fpga_unit(struct fpga *fpga, const char *role, int copy) {
+  const char *kernel = role_argument("kernel", role);
+  struct fpga_unit unit = {NULL, after(role_argument("banks", role), '/', copy)};
+  if (!unit.banks)
+    device_fail(&fpga->device, VERDICT_UNUSABLE, "the design has no copy %d of %s", copy, kernel);
+  if (!unit.banks || device_failed(&fpga->device))
+    return unit;
+  char name[NAME_BYTES], next[NAME_BYTES];
+  name_copy(fpga, kernel, copy, name);
+  const bool is_last = !strchr(unit.banks, '/');
+  if (!has_kernel(fpga, name))
+    refuse_binary(fpga, "lacks", name);
+  else if (is_last && name_copy(fpga, kernel, copy + 1, next) && has_kernel(fpga, next))
+    refuse_binary(fpga, "has more replications, such as", next);
+  unit.kernel = device_kernel(&fpga->device, name);
+  if (unit.kernel && argument_integer("counting"))
+    fpga_attach_counters(fpga, unit.kernel);
+  return unit;
+}
+
+static cl_mem_flags intel_flags(struct fpga *fpga, struct fpga_unit unit, int argument) {
+  if (strcmp(argument_text("bank_type"), "hbm") == 0)
+    return INTEL_PLACED_BY_ARGUMENT;
+  const char *text = after(unit.banks, ',', argument);
+  const long bank = text ? strtol(text, NULL, 10) : 0;
+  if (bank >= INTEL_BANKS)
+    device_fail(&fpga->device, VERDICT_UNUSABLE, "Intel's runtime names only %d DDR banks",
+                INTEL_BANKS);
+  return (cl_mem_flags)(bank + 1) << INTEL_BANK_SHIFT;
+}
+
+cl_mem fpga_buffer(struct fpga *fpga, struct fpga_unit unit, int argument, size_t bytes) {
+  const cl_mem_flags place = fpga->runtime == FPGA_INTEL ? intel_flags(fpga, unit, argument) : 0;
+  cl_mem buffer = device_placed_buffer(&fpga->device, bytes, place);
+  /* Xilinx's runtime, and Intel's for HBM, take the bank from the argument that a buffer is first
+     given to, which must be before any transfer. */
+  if (buffer)
+    device_check(&fpga->device,
+                 clSetKernelArg(unit.kernel, argument, sizeof(cl_mem), (const void *)&buffer),
+                 "placing a buffer");
+  return buffer;
+}

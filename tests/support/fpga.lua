@@ -1,0 +1,106 @@
+-- Runs FPGA designs on the first OpenCL device, under the sanitized host programs.
+local Space = require("search.engine.space")
+local boards = require("search.fpga.boards")
+local build = require("tests.support.host")
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local host = require("host")
+local hpcc = require("tests.support.hpcc")
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+local verify = require("search.fpga.verify")
+local workloads = require("search.engine.workload")
+
+local fpga = {}
+
+local BOARDS = { intel = "520n", xilinx = "u280", opencl = "520n" }
+
+local tools = {}
+
+--- `more` may have nodes, counting and board.
+function fpga.target(dialect, more)
+  local target = { dialect = dialect, board = boards.load(BOARDS[dialect]), nodes = 1 }
+  return tables.merge(target, more or {})
+end
+
+--- The design's defaults with the `fixed` values, which must be ones that --set takes.
+function fpga.config(design, target, fixed)
+  local pins = {}
+  for name, value in pairs(fixed) do
+    pins[name] = { tostring(value) }
+  end
+  local declaration = tables.merge(design, { parameters = design.parameters(target) })
+  return Space.new(declaration, target, pins):nearest({})
+end
+
+--- A session as far as verify.run needs one. `edit` changes the sources that it stores.
+function fpga.session(edit)
+  local folder = cli.scratch()
+  local cache = { folder = folder }
+  function cache.store(_, source)
+    files.write(folder .. "/kernel.cl", edit and edit(source) or source)
+    return folder .. "/kernel.cl"
+  end
+  local session = { machine = hpcc.machine, tools = tools, cache = cache, scratch = folder }
+  session.request = { seed = 1 }
+  function session.execute(_, command)
+    return host.run({ command })[1]
+  end
+  return session
+end
+
+local function prepare(run)
+  local design = tables.merge(run.design, {
+    workload = function(config, target)
+      return tables.merge(run.design.workload(config, target), { samples = 1 })
+    end,
+  })
+  local options = { device = assert(hpcc.device()), bitstream = run.bitstream }
+  local command, workload =
+    verify.prepare(fpga.session(run.edit), design, run.config, run.target, options)
+  -- A preloaded library and the address sanitizer do not go together.
+  local sanitizes = not (run.env and run.env.LD_PRELOAD)
+  command.argv = tables.map(command.argv, function(word)
+    local is_program = sanitizes and files.basename(word) == workload.program
+    return is_program and build .. "/tests/" .. workload.program or word
+  end)
+  command.env = tables.merge(command.env, {
+    ASAN_OPTIONS = "detect_leaks=0", -- MPI and the OpenCL drivers keep memory to the end
+    POCL_CACHE_DIR = hpcc.pocl_cache,
+    OMPI_MCA_mpi_yield_when_idle = "1",
+    OMPI_MCA_odls_base_sigkill_timeout = "0", -- or a failed job takes two seconds to end
+  }, run.env or {})
+  command.timeout = 120
+  return command, workload
+end
+
+--- Makes runs, two at a time, of one sample each. A run has design, config and target, and perhaps
+--- edit (see hpcc.replacing), bitstream and env. Returns their Measurements, each with `stderr`.
+function fpga.run_all(runs)
+  local commands, loads, measurements = {}, {}, {}
+  for index, run in ipairs(runs) do
+    commands[index], loads[index] = prepare(run)
+  end
+  for index, outcome in ipairs(host.run(commands, 2)) do
+    measurements[index] = trial.failure_of(outcome, commands[index].timeout, workloads.STATUSES)
+      or workloads.read(outcome.stdout, loads[index])
+    measurements[index].stderr = outcome.stderr
+  end
+  return measurements
+end
+
+--- The same, and all of them must verify. A counting build's FpgaWork is in `details.facts`.
+function fpga.assert_pass(runs)
+  local measurements = fpga.run_all(runs)
+  for index, measurement in ipairs(measurements) do
+    local run = runs[index]
+    local label = table.concat({ run.design.name, run.target.dialect, Space.key(run.config) }, " ")
+    assert(
+      measurement.status == "ok",
+      ("%s: %s\n%s"):format(label, measurement.status, measurement.log)
+    )
+  end
+  return measurements
+end
+
+return fpga
