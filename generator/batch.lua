@@ -1,0 +1,116 @@
+-- The batch script that asks Slurm or Flux for whole nodes, and runs run-hpl.sh on them.
+local failure = require("support.failure")
+local tables = require("support.tables")
+local template = require("generator.template")
+local text = require("support.text")
+
+local batch = {}
+
+---@class BatchJob
+---@field launcher string its kind
+---@field site? Site
+---@field nodes integer
+---@field seconds number that the solve is expected to take
+---@field exclude? string[] hosts
+---@field folder? string absolute; where run-hpl.sh is, for a job that is submitted from elsewhere
+
+---@class BatchScript
+---@field name string
+---@field text string
+---@field submit string the command that takes it
+---@field minutes integer its time limit
+
+-- The prediction may be off, and the matrix must be made and checked.
+local TIME_FACTOR, EXTRA_MINUTES = 1.5, 10
+
+---@class Scheduler
+---@field submit string
+---@field prefix string of a directive
+---@field escape fun(word: string): string neither reads directives quite as a shell would
+---@field options fun(job: BatchJob, site: Site|{}, minutes: integer): (string|false|nil)[]
+
+---@param option string
+---@param value any
+---@return string|false
+local function given(option, value)
+  return value and option .. value or false
+end
+
+---@type table<string, Scheduler>
+local SCHEDULERS = {
+  slurm = {
+    submit = "sbatch",
+    prefix = "#SBATCH",
+    escape = function(word)
+      return '"' .. word:gsub('["\\]', "\\%0") .. '"'
+    end,
+    options = function(job, site, minutes)
+      return {
+        "--mem=0",
+        "--time=" .. minutes,
+        "--output=hpl-%j.out",
+        given("--gpus-per-node=", site.gpus and site.gpus.count),
+        given("--partition=", site.queue),
+        given("--account=", site.account),
+        given("--exclude=", job.exclude and table.concat(job.exclude, ",")),
+      }
+    end,
+  },
+  flux = {
+    submit = "flux batch",
+    prefix = "# flux:",
+    -- Not in quotes, since three in a row would open a block.
+    escape = function(word)
+      return (word:gsub("[^%w_./:,+@=\128-\255-]", "\\%0"))
+    end,
+    options = function(job, site, minutes)
+      return {
+        "--time-limit=" .. minutes .. "m",
+        "--output=hpl-{{id}}.out",
+        given("--queue=", site.queue),
+        given("--bank=", site.account),
+        given("--requires=-host:", job.exclude and table.concat(job.exclude, ",")),
+      }
+    end,
+  },
+}
+
+---@param scheduler Scheduler
+---@param option string
+---@return string
+local function directive(scheduler, option)
+  if option:find("%c") then
+    failure.usage("a batch script cannot hold the control character in %q", option)
+  end
+  local is_plain = option:find("^[%w_./:,+@=%%{}-]+$")
+  return scheduler.prefix .. " " .. (is_plain and option or scheduler.escape(option))
+end
+
+---@param job BatchJob
+---@return BatchScript? script nil for a launcher that is no scheduler
+function batch.script(job)
+  local scheduler, site = SCHEDULERS[job.launcher], job.site or {}
+  if not scheduler then
+    return nil
+  end
+  job = tables.merge(job)
+  job.exclude = job.exclude and job.exclude[1] and job.exclude or nil
+  local name = ("job-%s.sh"):format(job.launcher)
+  local minutes = math.ceil(TIME_FACTOR * job.seconds / 60) + EXTRA_MINUTES
+  local options = tables.join(
+    { "--job-name=hpl", "--nodes=" .. job.nodes, "--exclusive" },
+    scheduler.options(job, site, minutes),
+    site.batch_options or {}
+  )
+  local script = template.render("jobs/batch.sh.in", {
+    name = name,
+    submit = scheduler.submit,
+    directives = tables.map(options, function(option)
+      return option and directive(scheduler, option) or nil
+    end),
+    folder = job.folder and not job.folder:find("%c") and text.shell_quote(job.folder) or false,
+  })
+  return { name = name, text = script, submit = scheduler.submit, minutes = minutes }
+end
+
+return batch

@@ -1,0 +1,43 @@
+-- flopsmith plan: the best configuration by model, for a machine or board that is not at hand.
+local failure = require("support.failure")
+
+---@type CliCommand
+return {
+  summary = "Predict the best configuration for a cluster or FPGA board that is not at hand.",
+  examples = [[
+flopsmith plan --topology node.xml --nodes 64 --launcher slurm
+flopsmith plan --site tuolumne --nodes 16 --hpl ~/rocHPL/bin/rochpl
+flopsmith plan --from tuned/node01 --nodes 64       calibrated by a tune of one node
+flopsmith plan --nodes 64 --set bandwidth_gbs=25    change what it assumes
+flopsmith plan gemm --board NAME                    a design for an FPGA]],
+  configure = function(command)
+    command:argument("benchmark", "hpl (the default); with --board, any."):argname("BENCH"):args("?")
+    command:option("--topology", "A node, as hwloc XML (lstopo --of xml)."):argname("FILE")
+    command:option("--site", "A site profile: a name, or the path of its file."):argname("NAME")
+    command:option("--nodes", "How many nodes, or FPGAs (default 1)."):argname("N")
+    command:option("--memory", "Of each node for N, such as 80% (the default) or 200G."):argname("SIZE")
+    command:option("--layout", "One rank per core, l3, numa, package or node."):argname("NAME")
+    command:option("--launcher", "mpirun (the default), mpich, slurm or flux."):argname("NAME")
+    command
+      :option("--set", "Pin a parameter, or set an assumption: nb=192,256 or ghz=3.1.")
+      :argname("NAME=VALUES")
+      :count("*")
+    command:option("--hpl", "The HPL binary, by its path on that machine."):argname("PATH")
+    command:option("--from", "Calibrate by this folder, a tune of one node."):argname("DIR")
+    command:option("--out", "Folder for the files (default planned/NAME-NODESn)."):argname("DIR")
+    command:option("--board", "The FPGA board: a name, or the path of its file."):argname("NAME")
+    command:option("--backend", "For --board: intel-fpga or xilinx-fpga."):argname("NAME")
+  end,
+  run = function(args)
+    args.benchmark = args.benchmark or "hpl"
+    if args.board then
+      for _, option in ipairs({ "topology", "site", "memory", "layout", "launcher", "hpl", "from" }) do
+        if args[option] then
+          failure.usage("--%s is for planning a cluster, not for --board", option)
+        end
+      end
+      return require("search.fpga.plan")(args)
+    end
+    return require("search.plan.cluster")(args)
+  end,
+}

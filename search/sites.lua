@@ -1,0 +1,156 @@
+-- Site profiles: what a cluster's nodes are, and how programs are built and started there.
+local Source = require("search.user.source")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local read_fields = require("search.plan.site_fields")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local sites = {}
+
+---@class SiteGpus
+---@field vendor "amd"|"nvidia"
+---@field count integer of one node; each has one rank
+---@field architecture? string such as "gfx942"
+---@field memory? integer bytes of each, unless they share the node's
+---@field shared_memory? boolean
+---@field gflops? number of each, in a large DGEMM
+---@field order? integer[] the device of each rank, where that is not the rank's own number
+
+---@class Site
+---@field name string safe as a file name
+---@field launcher? "openmpi"|"mpich"|"slurm"|"flux"
+---@field launcher_options? string[] for srun, flux run or mpirun
+---@field batch_options? string[] more directives of the batch script
+---@field queue? string
+---@field account? string
+---@field module_reset? boolean `module reset` comes before the modules
+---@field modules? string[]
+---@field env? table<string, string>
+---@field thread_variables? string[] each is set to the number of a rank's threads
+---@field compilers? {cc: string?, cxx: string?, hip: string?, mpicc: string?}
+---@field blas? string a shared library; see sites.expand
+---@field link? string[] options for linking MPI programs; see sites.expand
+---@field topology? string a node, as an hwloc synthetic description
+---@field reserved? {cpus: integer[]?, first_of_l3: boolean?} cores that are the system's
+---@field layout? string
+---@field memory? integer bytes of a node
+---@field gpus? SiteGpus
+---@field binding? "ours"|"site"
+---@field transport? string for shared memory, on nodes that have it
+---@field fpga_build? string[] words put before the synthesis command
+---@field model? table<string, number> what `plan` assumes
+
+local MOST_PROFILES = 8 -- in one chain of `extends`
+
+--- A profile changes single fields of these tables. Any other field it replaces whole.
+local MERGED = { "compilers", "env", "gpus", "model" }
+
+---@return string
+local function shipped_folder()
+  return host.share_dir .. "/templates/sites"
+end
+
+--- Of the shipped profiles.
+---@return string[]
+function sites.names()
+  return tables.map(files.list(shipped_folder()), function(name)
+    return name:match("^(.+)%.lua$")
+  end)
+end
+
+---@param word string
+---@param folder? string of the profile that extends it
+---@return string? path
+---@return string? cause
+local function locate(word, folder)
+  if word:find("/") or word:lower():find("%.lua$") then
+    local path = folder and not word:find("^/") and folder .. "/" .. word or word
+    return files.kind(path) and path or nil, ("the site profile %s does not exist"):format(path)
+  elseif tables.index(sites.names(), word:lower()) then
+    return ("%s/%s.lua"):format(shipped_folder(), word:lower())
+  end
+  return nil, text.unknown("site", word, sites.names()) .. "; your own is a path: ./NAME.lua"
+end
+
+--- `false` removes what was inherited.
+---@param inherited table
+---@param own table
+---@return table
+local function overlay(inherited, own)
+  local merged = tables.merge(inherited, own)
+  for name, value in pairs(own) do
+    merged[name] = value or nil
+  end
+  return merged
+end
+
+---@param source Source
+---@param gpus SiteGpus with what it inherits
+local function check_gpus(source, gpus)
+  if not (gpus.vendor and gpus.count) then
+    source:refuse({ "gpus" }, "gpus lacks the field %s", gpus.vendor and "count" or "vendor")
+  elseif (gpus.memory ~= nil) == (gpus.shared_memory ~= nil) then
+    local message = "gpus needs either memory (of each GPU) or shared_memory = true, and not both"
+    source:refuse({ "gpus" }, message)
+  elseif gpus.order and not (#gpus.order == gpus.count and #tables.distinct(gpus.order) == gpus.count) then
+    source:refuse({ "gpus", "order" }, "order of gpus must name %d different devices", gpus.count)
+  end
+end
+
+---@param path string
+---@param heirs Source[] the profiles that have led here
+---@return Site
+local function load_file(path, heirs)
+  local source = Source.open(path, "site")
+  local chain = tables.join(heirs, { source })
+  local shown = table.concat(tables.field(chain, "path"), " extends ")
+  for _, heir in ipairs(heirs) do
+    if heir.text == source.text and files.basename(heir.path) == files.basename(path) then
+      failure.usage("site profiles extend each other in a circle: %s", shown)
+    end
+  end
+  if #chain > MOST_PROFILES then
+    failure.usage("at most %d site profiles may extend one another: %s", MOST_PROFILES, shown)
+  end
+  local own, inherited = read_fields(source), {}
+  if own.extends then
+    local parent, cause = locate(own.extends, files.dirname(path))
+    inherited = load_file(parent or source:refuse({ "extends" }, "%s", cause), chain)
+  end
+  for _, name in ipairs(MERGED) do
+    own[name] = own[name] and overlay(inherited[name] or {}, own[name])
+  end
+  local site = overlay(inherited, own)
+  site.extends = nil
+  local name = own.name or files.basename(path):gsub("%.[Ll][Uu][Aa]$", "")
+  site.name = name:gsub("[^%w_.-]", "_"):gsub("^[.-]", "_")
+  if site.gpus then
+    check_gpus(source, site.gpus)
+  end
+  return site
+end
+
+--- Any mistake is a usage failure.
+---@param name string of a shipped profile, or the path of one's own
+---@return Site
+function sites.load(name)
+  local path, cause = locate(name)
+  return load_file(path or failure.usage("%s", cause), {})
+end
+
+--- Replaces each $NAME and ${NAME}, which the site's modules set, by its value.
+---@param word string
+---@return string? expanded
+---@return string? unset the name of a variable that is not set
+function sites.expand(word)
+  local unset
+  local expanded = word:gsub("%${?([%a_][%w_]*)}?", function(name)
+    unset = unset or not os.getenv(name) and name or nil
+    return os.getenv(name)
+  end)
+  return not unset and expanded or nil, unset
+end
+
+return sites
