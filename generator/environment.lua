@@ -36,20 +36,30 @@ function environment.for_threads(cpus, extra)
   }, extra or {})
 end
 
---- For a launcher whose ranks bind themselves. One node needs no network, and Open MPI starts
---- faster without; other launchers ignore its variables.
+--- What every launch needs. Each launcher ignores the variables of the others.
+environment.launching = {
+  OMPI_ALLOW_RUN_AS_ROOT = "1",
+  OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
+  OMPI_MCA_rmaps_base_oversubscribe = "1",
+  PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe",
+  -- An mpirun in a job starts its daemons with srun, perhaps from within a step.
+  SLURM_OVERLAP = "1",
+  -- MPI's hwloc would start every OpenCL driver: slowly, and before the rank is bound.
+  HWLOC_COMPONENTS = "-opencl",
+}
+
+--- Unless the user has chosen: one node needs no network, and Open MPI starts faster without.
+environment.one_node = { OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader" }
+
+--- For a launcher whose ranks bind themselves.
+---@param nodes? integer 1 unless given
 ---@return table<string, string|false>
-function environment.for_ranks()
-  return tables.merge(cleared(), {
-    OMPI_ALLOW_RUN_AS_ROOT = "1",
-    OMPI_ALLOW_RUN_AS_ROOT_CONFIRM = "1",
-    OMPI_MCA_rmaps_base_oversubscribe = "1",
-    PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe",
-    OMPI_MCA_pml = os.getenv("OMPI_MCA_pml") or "ob1",
-    OMPI_MCA_btl = os.getenv("OMPI_MCA_btl") or "self,vader",
-    -- MPI's hwloc would start every OpenCL driver: slowly, and before the rank is bound.
-    HWLOC_COMPONENTS = "-opencl",
-  })
+function environment.for_ranks(nodes)
+  local changes = tables.merge(cleared(), environment.launching)
+  for name, value in pairs((nodes or 1) == 1 and environment.one_node or {}) do
+    changes[name] = os.getenv(name) or value
+  end
+  return changes
 end
 
 return environment

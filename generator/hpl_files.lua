@@ -1,9 +1,7 @@
 -- HPL.dat and the script that runs it. Trials run the very same two files that are emitted.
-local environment = require("generator.environment")
-local files = require("support.files")
+local hpl_script = require("generator.hpl_script")
 local tables = require("support.tables")
 local template = require("generator.template")
-local text = require("support.text")
 
 local hpl_files = {}
 
@@ -57,47 +55,6 @@ function hpl_files.ptrans_lines(block)
   return format:format(block and 1 or 0, block or 0)
 end
 
---- How a binary is started.
----@class Launch
----@field launcher string[]
----@field ranks {cpus: integer[]}[]
----@field binary? string absolute; without it, the xhpl beside the script
----@field env table<string, string>
----@field preloads? string[] libraries: absolute paths, or "./NAME" beside the script
-
---- LD_PRELOAD splits at spaces and has no quoting, so a library with one in its path is named
---- alone, and found through LD_LIBRARY_PATH.
----@param libraries string[]
----@return {names: string[], folders: string[], beside: string[]}
-local function preloading(libraries)
-  local plan = { names = {}, folders = {}, beside = {} }
-  for index, path in ipairs(libraries) do
-    local has_space = path:find(" ", 1, true)
-    plan.names[index] = has_space and files.basename(path) or path
-    plan.folders[#plan.folders + 1] = has_space and files.dirname(path) or nil
-    plan.beside[#plan.beside + 1] = path:sub(1, 1) == "." and path or nil
-  end
-  return plan
-end
-
----@param launch Launch
----@return string
-function hpl_files.script(launch)
-  return template.render("hpl/run-hpl.sh.in", {
-    quote = text.shell_quote,
-    launcher = table.concat(tables.map(launch.launcher, text.shell_quote), " "),
-    binary = launch.binary or false,
-    cleared_prefixes = environment.cleared_prefixes,
-    libraries = launch.preloads or {},
-    preload = preloading(launch.preloads or {}),
-    variables = tables.map(tables.keys(launch.env), function(name)
-      return { name = name, value = launch.env[name] }
-    end),
-    ranks = tables.map(launch.ranks, function(rank)
-      local cpus = rank.cpus
-      return { cpus = text.cpu_list(cpus), threads = #cpus, places = environment.places(cpus) }
-    end),
-  })
-end
+hpl_files.script = hpl_script.render
 
 return hpl_files

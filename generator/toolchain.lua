@@ -16,6 +16,7 @@ local toolchain = {}
 ---@field default string
 ---@field what string
 ---@field debian string
+---@field kind? string of a launcher
 
 ---@type table<string, Wanted>
 local WANTED = {
@@ -31,7 +32,10 @@ local WANTED = {
     default = "mpirun",
     what = "MPI launcher",
     debian = "openmpi-bin",
+    kind = "openmpi",
   },
+  srun = { default = "srun", what = "launcher", debian = "slurm-client", kind = "slurm" },
+  flux = { default = "flux", what = "launcher", debian = "flux-core", kind = "flux" },
   taskset = { default = "taskset", what = "program", debian = "util-linux" },
 }
 
@@ -60,24 +64,73 @@ local function probe(command)
   return { name = files.basename(argv[1]), argv = argv, version = outcome.stdout:match("[^\n]*") }
 end
 
---- A missing tool is a failure that names the package to install.
----@param role "cc"|"mpicc"|"mpirun"|"taskset"
+--- Open MPI and the family of MPICH cannot start or link each other's programs.
+---@param name string of a tool
+---@param is_open_mpi boolean that tool
+local function require_family(name, is_open_mpi)
+  local program = files.read(host.lib_dir .. "/mpi_size")
+  local was_open_mpi = program and program:find("ompi_mpi_comm_world", 1, true) ~= nil
+  if program and was_open_mpi ~= is_open_mpi then
+    failure.usage(
+      "Flopsmith was built for %s, but %s is not of that MPI; name the right ones in MPICC and "
+        .. "MPIRUN, or build again with make MPICC=... (in a bundle, ./rebuild)",
+      was_open_mpi and "Open MPI" or "MPICH",
+      name
+    )
+  end
+end
+
+--- For work that starts Flopsmith's own MPI programs. Other people's may use any MPI.
+---@param launcher Launcher
+function toolchain.require_own_mpi(launcher)
+  if launcher.kind == "mpich" or launcher.version:find("Open ?[MR][PT][IE]") then
+    require_family(launcher.name, launcher.kind == "openmpi")
+  end
+end
+
+--- Its headers tell, whatever kind of wrapper it is.
+---@param mpicc Tool
+local function check_mpicc(mpicc)
+  local macros = { "-E", "-dM", "-include", "mpi.h", "-x", "c", "/dev/null" }
+  local outcome = host.run({ { argv = tables.join(mpicc.argv, macros), timeout = 20 } })[1]
+  if outcome.code == 0 and outcome.stdout:find("#define MPI_VERSION ") then
+    require_family(mpicc.name, outcome.stdout:find("#define OPEN_MPI ") ~= nil)
+  end
+end
+
+--- The user's choice of a program, or else the site's.
+---@param role string
+---@param site? Site
+---@return string?
+local function choice(role, site)
+  local chosen = WANTED[role].variable and os.getenv(WANTED[role].variable) or ""
+  return chosen ~= "" and chosen or site and site.compilers and site.compilers[role]
+end
+
+--- A missing tool is a failure that names the package to install. A launcher also has its `kind`.
+---@param role "cc"|"mpicc"|"mpirun"|"srun"|"flux"|"taskset"
+---@param site? Site
 ---@return Tool
-function toolchain.find(role)
+function toolchain.find(role, site)
   local wanted = WANTED[role]
-  local chosen = wanted.variable and os.getenv(wanted.variable) or ""
-  local command = chosen ~= "" and chosen or wanted.default
+  local command = choice(role, site) or wanted.default
   local tool, cause = probe(command)
   local remedy = wanted.variable and ", or name another in " .. wanted.variable or ""
   local format = "the %s %s %s; install it (Debian: %s)%s"
-  return tool or failure.usage(format, wanted.what, command, cause, wanted.debian, remedy)
+  tool = tool or failure.usage(format, wanted.what, command, cause, wanted.debian, remedy)
+  if role == "mpicc" then
+    check_mpicc(tool)
+  end
+  local is_hydra = role == "mpirun" and (tool.version:find("^HYDRA") or tool.version:find("^Intel"))
+  return tables.merge(tool, { kind = is_hydra and "mpich" or wanted.kind })
 end
 
---- The default C compiler, then the others that are installed, unless CC has made the choice.
+--- The default C compiler, then the others that are installed, unless one has been chosen.
+---@param site? Site
 ---@return Tool[]
-function toolchain.compilers()
-  local compilers = { toolchain.find("cc") }
-  if (os.getenv("CC") or "") == "" then
+function toolchain.compilers(site)
+  local compilers = { toolchain.find("cc", site) }
+  if not choice("cc", site) then
     compilers = tables.join(compilers, tables.map({ "gcc", "clang" }, probe))
   end
   return tables.distinct(compilers, function(compiler)

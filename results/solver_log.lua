@@ -1,4 +1,5 @@
--- Reads the lines that the built-in solver adds to HPL's output format.
+-- Reads the lines that the built-in solver and run-hpl.sh add to HPL's output format.
+local host_ranges = require("support.host_ranges")
 local hpl_line = require("results.hpl_line")
 
 local solver_log = {}
@@ -31,6 +32,7 @@ local solver_log = {}
 
 ---@class SolverLog
 ---@field bindings SolverBinding[]
+---@field masks SolverBinding[] what a site gave each rank, as run-hpl.sh says; without `numa`
 ---@field profiles SolverProfile[] one for each result row
 ---@field samples SolverSample[]
 
@@ -89,11 +91,19 @@ local function read_binding(text)
     and { rank = integer(rank), host = host, cpus = integers(cpus), numa = integers(numa) }
 end
 
+---@param text string
+---@return SolverBinding?
+local function read_mask(text)
+  local rank, host, list = text:match("^Bound: rank (%d+) host (%S+) cpus ([%d,-]+)$")
+  local cpus = rank and host_ranges.expand("[" .. list .. "]")
+  return cpus and { rank = integer(rank), host = host, cpus = integers(table.concat(cpus, ",")) }
+end
+
 --- Never raises. A line that was cut short is left out.
 ---@param text string
 ---@return SolverLog
 function solver_log.parse(text)
-  local bindings, profiles, samples = {}, {}, {}
+  local bindings, masks, profiles, samples = {}, {}, {}, {}
   for line, ending in text:gmatch("([^\n]*)(\n?)") do
     local _, content = hpl_line.split_label(ending == "" and "" or line)
     if content:find("^Profile: ") then
@@ -102,9 +112,10 @@ function solver_log.parse(text)
       samples[#samples + 1] = read_record(content, SAMPLE_FIELDS)
     else
       bindings[#bindings + 1] = read_binding(content)
+      masks[#masks + 1] = read_mask(content)
     end
   end
-  return { bindings = bindings, profiles = profiles, samples = samples }
+  return { bindings = bindings, masks = masks, profiles = profiles, samples = samples }
 end
 
 return solver_log

@@ -15,6 +15,7 @@ struct command {
   const struct variable *env; /* ends with a null name; may be null */
   double timeout;             /* seconds from its start */
   double deadline;            /* on clock_now's scale; INFINITY for none */
+  double grace;               /* seconds that a launcher gets to stop; 0 for other programs */
   double memory_bytes;        /* resident in all its processes; 0 for no limit */
 };
 

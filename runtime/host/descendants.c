@@ -100,13 +100,23 @@ static void await_a_death(void) {
   sigtimedwait(&death, NULL, &(struct timespec){.tv_nsec = 10000000});
 }
 
-void descendants_end(void) {
-  if (!any_left())
-    return;
-  double grace_end = clock_now() + GRACE_SECONDS;
-  signal_children(SIGTERM);
-  while (any_left() && clock_now() < grace_end)
+static void ask_to_end(int number, double seconds) {
+  const double end = clock_now() + seconds;
+  if (any_left())
+    signal_children(number);
+  while (any_left() && clock_now() < end)
     await_a_death();
+}
+
+void descendants_end(double grace) {
+  if (grace > 0) {
+    ask_to_end(SIGTERM, 0.7 * grace);
+    /* Flux only passes SIGTERM on. Two interrupts in a row make it cancel its job. */
+    ask_to_end(SIGINT, 0.05 * grace);
+    ask_to_end(SIGINT, 0.25 * grace);
+  } else {
+    ask_to_end(SIGTERM, GRACE_SECONDS);
+  }
   for (int fruitless = 0; fruitless < FRUITLESS_ROUNDS && any_left(); await_a_death())
     fruitless = signal_children(SIGKILL) ? 0 : fruitless + 1;
 }

@@ -72,6 +72,8 @@ static void read_command(lua_State *L, struct command *command) {
   command->argv = read_argv(L);
   command->timeout = read_seconds(L, "timeout");
   command->deadline = read_seconds(L, "deadline");
+  lua_getfield(L, table, "grace");
+  command->grace = lua_tonumber(L, -1);
   lua_getfield(L, table, "memory");
   command->memory_bytes = lua_tonumber(L, -1);
   if (lua_getfield(L, table, "cwd") != LUA_TNIL)

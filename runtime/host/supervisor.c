@@ -195,7 +195,7 @@ void supervisor_main(const struct command *command, int output, int errors, int 
   close_inherited(lifeline);
 
   struct ending ending = supervise(command, lifeline);
-  descendants_end();
+  descendants_end(command->grace);
   add_usage(&ending);
   send(lifeline, &ending, sizeof ending, MSG_NOSIGNAL);
   _exit(0);

@@ -2,8 +2,10 @@
 -- runtime/worker/protocol.h is the other side.
 local environment = require("generator.environment")
 local host = require("host")
+local launchers = require("generator.launchers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
+local toolchain = require("generator.toolchain")
 
 local workloads = {}
 
@@ -75,13 +77,16 @@ function workloads.command(session, workload, target, kernel)
     { host.lib_dir .. "/" .. workload.program },
     workloads.words(workload, target, kernel, session.request.seed)
   )
-  local env = under_mpi and environment.for_ranks() or environment.for_threads(ranks[1].cpus)
+  local pocl = os.getenv("POCL_CACHE_DIR") or session.cache.folder .. "/pocl"
+  local env = tables.merge({ POCL_CACHE_DIR = pocl }, workload.env or {})
   if under_mpi then
-    local launcher = { "-np", tostring(#ranks), "--bind-to", "none" }
-    argv = tables.join(session.tools.mpirun.argv, launcher, argv)
+    toolchain.require_own_mpi(session.tools.mpirun)
   end
-  env.POCL_CACHE_DIR = os.getenv("POCL_CACHE_DIR") or session.cache.folder .. "/pocl"
-  return { argv = argv, cwd = session.scratch, env = tables.merge(env, workload.env or {}) }
+  local job = { hosts = target.hosts, per_node = #ranks, env = env }
+  local command = under_mpi and launchers.ranks(session.tools.mpirun, job, argv)
+    or { argv = argv, env = environment.for_threads(ranks[1].cpus, env) }
+  command.cwd = session.scratch
+  return command
 end
 
 ---@class Validation

@@ -1,8 +1,12 @@
 -- Runs an HPL binary on an HPL.dat, and decides which of its results count.
 local files = require("support.files")
+local host = require("host")
 local hpl_files = require("generator.hpl_files")
 local hpl_log = require("results.hpl_log")
+local hpl_script = require("generator.hpl_script")
+local launchers = require("generator.launchers")
 local peak = require("search.benchmarks.peak")
+local placement = require("search.hpl.placement")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
@@ -12,7 +16,7 @@ local launch = {}
 launch.THRESHOLD = 16
 
 --- The launcher passes on a rank's SIGKILL, which is the out-of-memory killer's.
-launch.STATUSES = { [137] = "memory" }
+launch.STATUSES = { [137] = "memory", [hpl_script.MISBOUND] = "wrong" }
 
 ---@param folder string
 ---@return string[] names of the script's working folders in it
@@ -22,17 +26,43 @@ local function work_folders(folder)
   end)
 end
 
+---@class ScriptLimits
+---@field argv? string[] for the binary
+---@field timeout? number
+---@field deadline? number
+
+--- Ranks on other nodes are not this process's to end. So the launcher gets time to reach them,
+--- and they get a limit of their own. The hosts are named, lest the script take others.
+---@param session Session
+---@param folder string
+---@param limits ScriptLimits
+---@param how? Launch
+---@return Command
+local function script_command(session, folder, limits, how)
+  local argv = tables.join({ "sh", "./run-hpl.sh" }, limits.argv or {})
+  local env = { XHPL = false, HPL_HOSTFILE = false, HPL_SECONDS = false }
+  local command = tables.merge(limits, { argv = argv, cwd = folder, env = env })
+  local hosts = how and hpl_script.hosts(how) or session.allocation and session.allocation.hosts
+  if hosts and hosts[1] then
+    local left = (limits.deadline or math.huge) - host.now()
+    env.HPL_SECONDS = launchers.own_limit(math.min(limits.timeout or math.huge, left)) or false
+    env.HPL_HOSTFILE = files.absolute(session.scratch .. "/hosts")
+    files.write(env.HPL_HOSTFILE, table.concat(hosts, "\n") .. "\n")
+    command.grace = launchers.GRACE
+  end
+  return command
+end
+
 --- Runs ./run-hpl.sh in a folder. Where the script is killed before it has printed hpcc's output
 --- and tidied up, that is done here.
 ---@param session Session
 ---@param folder string
----@param command {argv: string[]?, timeout: number?, deadline: number?} argv is for the binary
+---@param limits ScriptLimits
+---@param how? Launch what the script was written from
 ---@return Outcome
-function launch.script(session, folder, command)
-  local argv = tables.join({ "sh", "./run-hpl.sh" }, command.argv or {})
+function launch.script(session, folder, limits, how)
   local earlier = work_folders(folder)
-  local outcome =
-    session:execute(tables.merge(command, { argv = argv, cwd = folder, env = { XHPL = false } }))
+  local outcome = session:execute(script_command(session, folder, limits, how))
   for _, name in ipairs(outcome.code and {} or work_folders(folder)) do
     if not tables.index(earlier, name) then
       local work = folder .. "/" .. name
@@ -40,6 +70,7 @@ function launch.script(session, folder, command)
       files.remove(work)
     end
   end
+  placement.check(outcome, how)
   return outcome
 end
 
@@ -47,12 +78,12 @@ end
 ---@param session Session
 ---@param how Launch
 ---@param options table of HPL.dat
----@param command {argv: string[]?, timeout: number?, deadline: number?}
+---@param limits ScriptLimits
 ---@return Outcome
-function launch.trial(session, how, options, command)
+function launch.trial(session, how, options, limits)
   files.write(session.scratch .. "/HPL.dat", hpl_files.dat(options, "A trial of Flopsmith"))
   files.write(session.scratch .. "/run-hpl.sh", hpl_files.script(how))
-  return launch.script(session, session.scratch, command)
+  return launch.script(session, session.scratch, limits, how)
 end
 
 --- HPL exits with 0 after a failed test, and hpcc runs its defaults on input that it dislikes. So a
@@ -76,7 +107,7 @@ function launch.judge(session, row, config, output)
   elseif not (row.gflops > 0 and row.gflops < math.huge) then
     return failed("wrong", "HPL printed a rate of %g", row.gflops)
   end
-  return peak.exceeded(session, { type = "double", mode = "node" }, row.gflops, math.huge)
+  return peak.exceeded_by_hpl(session, row.gflops, math.huge)
     or { status = "ok", value = row.gflops, details = { residual = row.residual } }
 end
 

@@ -1,6 +1,7 @@
--- The ways in which MPI can move a large message between two processes of one node.
+-- The ways in which MPI can move a large message: within a node, and between nodes.
 local files = require("support.files")
 local host = require("host")
+local paths = require("generator.launchers.paths")
 local tables = require("support.tables")
 
 local transports = {}
@@ -9,85 +10,131 @@ local transports = {}
 ---@field present string[] the likely fastest first; "default" alone where MPI offers no choice
 ---@field missing table<string, string> why not, by name
 
---- Open MPI's single-copy mechanisms, in its own order of preference.
-local MECHANISMS = { "xpmem", "cma", "knem" }
+---@class TransportReport
+---@field shared_memory Transports
+---@field networks Transports
 
 local PTRACE_SCOPE = "/proc/sys/kernel/yama/ptrace_scope"
 local ADMIN_ONLY = 2
+local NOT_BUILT = "this MPI does not offer it"
+
+--- What ompi_info or mpichversion says of an MPI that has each one. Open MPI 4 has the mechanisms
+--- as choices of the component vader, and 5 as components of smsc. MPICH on UCX has those of UCX.
+local SIGNS = {
+  xpmem = { "mechanism:enum[%a:]+%d+:xpmem", "mca:smsc:xpmem:", "with%-xpmem", "Transport: xpmem" },
+  cma = { "mechanism:enum[%a:]+%d+:cma", "mca:smsc:cma:", "with%-cma", "Device:%s+ch4:ucx" },
+  knem = { "mechanism:enum[%a:]+%d+:knem", "mca:smsc:knem:", "Transport: knem" },
+  ucx = { "mca:pml:ucx:", "Device:%s+ch4:ucx" },
+  ofi = { "mca:mtl:ofi:", "Device:%s+ch4:ofi" },
+  tcp = { "mca:btl:tcp:", "MPICH Device:" },
+}
+
+--- The classes of device that each library drives. Without one, it would only wrap TCP.
+local ADAPTERS = { ucx = { "infiniband" }, ofi = { "infiniband", "cxi" } }
 
 ---@param name string
 ---@param root string
 ---@return string? reason
-local function kernel_lacks(name, root)
-  if name ~= "cma" then
-    return not files.kind(root .. "/dev/" .. name) and "there is no /dev/" .. name or nil
+local function node_lacks(name, root)
+  if ADAPTERS[name] then
+    local found = tables.filter(ADAPTERS[name], function(class)
+      local folder = root .. "/sys/class/" .. class
+      return files.kind(folder) == "directory" and files.list(folder)[1]
+    end)
+    return not found[1] and "there is no network adapter for it" or nil
+  elseif name == "cma" then
+    local scope = tonumber(files.read(root .. PTRACE_SCOPE) or "") or 0
+    return scope >= ADMIN_ONLY and "kernel.yama.ptrace_scope forbids it" or nil
   end
-  local scope = tonumber(files.read(root .. PTRACE_SCOPE) or "") or 0
-  return scope >= ADMIN_ONLY and "kernel.yama.ptrace_scope forbids it" or nil
+  return name ~= "tcp" and not files.kind(root .. "/dev/" .. name) and "there is no /dev/" .. name
+    or nil
 end
 
---- Version 4 has them as choices of the component vader, and version 5 as components of smsc.
----@param info string what ompi_info says; empty for any other MPI
----@param root string "" or a stand-in for the file system's root
+---@param names string[]
+---@param info string
+---@param root string
 ---@return Transports
-function transports.read(info, root)
-  local found, is_open_mpi = { present = {}, missing = {} }, info:find("mca:btl:")
-  for _, name in ipairs(MECHANISMS) do
-    local built = info:find("single_copy_mechanism:enumerator:value:%d+:" .. name)
-      or info:find("mca:smsc:" .. name .. ":")
-    found.missing[name] = not built and "this MPI does not offer it" or kernel_lacks(name, root)
+local function sort_out(names, info, root)
+  local found = { present = {}, missing = {} }
+  for _, name in ipairs(names) do
+    local signs = tables.filter(SIGNS[name], function(sign)
+      return info:find(sign)
+    end)
+    found.missing[name] = not signs[1] and NOT_BUILT or node_lacks(name, root)
     found.present[#found.present + 1] = not found.missing[name] and name or nil
   end
-  table.insert(found.present, is_open_mpi and "none" or "default")
   return found
 end
 
---- Asks the ompi_info beside the launcher, unless that is another MPI's.
+---@param info string what the MPI says of itself; empty for one that says nothing
+---@param root string "" or a stand-in for the file system's root
+---@return TransportReport
+function transports.read(info, root)
+  local shared_memory = sort_out(paths.MECHANISMS, info, root)
+  local can_choose = info:find("mca:btl:") or shared_memory.present[1]
+  table.insert(shared_memory.present, can_choose and "none" or "default")
+  local networks = sort_out({ "ucx", "ofi", "tcp" }, info, root)
+  networks.present[1] = networks.present[1] or "default"
+  return { shared_memory = shared_memory, networks = networks }
+end
+
+--- Asks the tools beside the launcher, those of its own MPI only.
 ---@return string
-local function open_mpi_info()
+local function mpi_info()
   local chosen = os.getenv("MPIRUN") or ""
   local launcher = files.which(chosen) or files.which(chosen:match("%S+") or "mpirun")
-  if not launcher then
-    return ""
+  local version = launcher and host.run({ { argv = { launcher, "--version" }, timeout = 20 } })[1]
+  local folder, queries = files.dirname(launcher or "."), {}
+  if version and version.stdout:find("Open ?[MR][PT][IE]") then
+    queries[1] = { folder .. "/ompi_info", "--parsable", "--level", "9" }
+    for _, framework in ipairs({ "btl", "smsc", "pml", "mtl" }) do
+      queries[1] = tables.join(queries[1], { "--param", framework, "all" })
+    end
+  elseif version and version.stdout:find("^HYDRA") then
+    queries = { { folder .. "/mpichversion" }, { "ucx_info", "-d" } }
   end
-  local query = { "--parsable", "--level", "9", "--param", "btl", "all", "--param", "smsc", "all" }
-  local outcomes = host.run({
-    { argv = { launcher, "--version" }, timeout = 20 },
-    { argv = tables.join({ files.dirname(launcher) .. "/ompi_info" }, query), timeout = 20 },
-  })
-  local is_open_mpi = (outcomes[1].stdout or ""):find("Open ?[MR][PT][IE]")
-  return is_open_mpi and outcomes[2].stdout or ""
+  return table.concat(tables.map(queries, function(argv)
+    return host.run({ { argv = argv, timeout = 20 } })[1].stdout
+  end))
 end
 
-local detected
+local described
 
 --- Those of this machine and its MPI.
----@return Transports
-function transports.detect()
-  detected = detected or transports.read(open_mpi_info(), "")
-  return detected
+---@return TransportReport
+function transports.describe()
+  described = described or transports.read(mpi_info(), "")
+  return described
 end
 
---- What chooses a transport, in either version of Open MPI.
----@param name string
----@return table<string, string>
-function transports.environment(name)
-  return name == "default" and {}
-    or {
-      OMPI_MCA_btl_vader_single_copy_mechanism = name,
-      OMPI_MCA_smsc = name == "none" and "^" .. table.concat(MECHANISMS, ",") or name,
-    }
+transports.environment = paths.environment
+
+---@param what string
+---@param found Transports
+---@return string
+local function with_reasons(what, found)
+  return what
+    .. table.concat(tables.map(tables.keys(found.missing), function(name)
+      return ("; not %s: %s"):format(name, found.missing[name])
+    end))
 end
 
 --- For a benchmark.
+---@param machine? {transports: TransportReport?} a surveyed node, which may have more than this one
 ---@return Parameter
-function transports.parameter()
-  local found = transports.detect()
-  local reasons = tables.map(tables.keys(found.missing), function(name)
-    return ("; not %s: %s"):format(name, found.missing[name])
-  end)
-  local doc = "single-copy mechanism of shared memory" .. table.concat(reasons)
+function transports.parameter(machine)
+  local found = (machine and machine.transports or transports.describe()).shared_memory
+  local doc = with_reasons("single-copy mechanism of shared memory", found)
   return { "transport", found.present, also = { "default" }, doc = doc }
+end
+
+--- MPI's own choice comes first, since it may know a fabric that is not one of these.
+---@param machine? {transports: TransportReport?}
+---@return Parameter
+function transports.network_parameter(machine)
+  local found = (machine and machine.transports or transports.describe()).networks
+  local values = tables.distinct(tables.join({ "default" }, found.present))
+  return { "network", values, doc = with_reasons("library between nodes", found) }
 end
 
 return transports

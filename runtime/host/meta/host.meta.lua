@@ -7,6 +7,7 @@
 ---@field env? table<string, string|false> changes to the inherited environment; false unsets
 ---@field timeout? number seconds from its start
 ---@field deadline? number on the scale of host.now(); once past, the command is not even started
+---@field grace? number for a launcher: seconds from the request to stop until SIGKILL
 ---@field memory? number bytes; it is stopped soon after its processes together hold more
 
 ---@class Outcome

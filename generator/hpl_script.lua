@@ -1,0 +1,191 @@
+-- run-hpl.sh, which starts a binary on the nodes of a job and binds its ranks.
+local environment = require("generator.environment")
+local files = require("support.files")
+local host_ranges = require("support.host_ranges")
+local launchers = require("generator.launchers")
+local paths = require("generator.launchers.paths")
+local tables = require("support.tables")
+local template = require("generator.template")
+local text = require("support.text")
+
+local hpl_script = {}
+
+--- The exit status of a rank that did not get its CPUs.
+hpl_script.MISBOUND = 78
+
+--- What runs on one kind of node.
+---@class NodeLaunch
+---@field ranks {cpus: integer[], numa: integer[]?, gpu: integer?}[] those of one node
+---@field hosts? string[] those that it was tuned on; a later allocation may have others
+---@field binary? string absolute, or "./PATH" beside the script; ./xhpl unless given
+---@field env? table<string, string>
+---@field preloads? string[] libraries: absolute paths, or "./NAME" beside the script
+
+--- How a binary is started.
+---@class Launch: NodeLaunch
+---@field launcher Launcher
+---@field nodes? integer of all kinds; as many as there are hosts, or 1, unless given
+---@field exclude? string[] hosts never to use
+---@field others? NodeLaunch[] with hosts and as many ranks; what they lack is as on the first kind
+---@field transport? string
+---@field network? string
+---@field site? Site
+---@field arguments? string[] for the binary, before the user's
+
+--- LD_PRELOAD splits at spaces and has no quoting, so a library with one in its path is named
+--- alone, and found through LD_LIBRARY_PATH.
+---@param libraries string[]
+---@return {names: string[], folders: string[]}
+local function preloading(libraries)
+  local plan = { names = {}, folders = {} }
+  for index, path in ipairs(libraries) do
+    local has_space = path:find(" ", 1, true)
+    plan.names[index] = has_space and files.basename(path) or path
+    plan.folders[#plan.folders + 1] = has_space and files.dirname(path) or nil
+  end
+  return plan
+end
+
+--- Every host of a launch, one kind after the other.
+---@param launch Launch
+---@return string[]
+function hpl_script.hosts(launch)
+  local others = tables.join(table.unpack(tables.field(launch.others or {}, "hosts")))
+  local is_other = {}
+  for _, name in ipairs(others) do
+    is_other[name] = true
+  end
+  local first = tables.filter(launch.hosts or {}, function(name)
+    return not is_other[name]
+  end)
+  return tables.join(first, others)
+end
+
+--- The assignments that place one rank.
+---@param rank {cpus: integer[], numa: integer[]?, gpu: integer?}
+---@param site_binds? boolean
+---@return string
+local function placing(rank, site_binds)
+  if site_binds then
+    return "threads=" .. #rank.cpus
+  end
+  local format, places = "cpus=%s threads=%d places='%s'", environment.places(rank.cpus)
+  local line = format:format(text.cpu_list(rank.cpus), #rank.cpus, places)
+  if rank.numa then
+    -- A preferred node spills over when it is full, where a bound one has the rank killed.
+    local policy = rank.numa[2] and "interleave" or "preferred"
+    line = ("%s memory=--%s=%s"):format(line, policy, text.cpu_list(rank.numa))
+  end
+  return rank.gpu and line .. " gpu=" .. rank.gpu or line
+end
+
+---@param launch Launch
+---@param launcher Launcher
+---@param hosts string[]
+---@return table[] kinds as the template wants them
+local function kinds_of(launch, launcher, hosts)
+  local site_env = launch.site and launch.site.env or {}
+  local shared = tables.merge(site_env, paths.environment(launch.transport, launch.network))
+  return tables.map(tables.join({ launch }, launch.others or {}), function(own)
+    local kind = tables.merge(launch, own)
+    return {
+      after = own ~= launch and tables.index(hosts, own.hosts[1]) - 1,
+      binary = own.binary,
+      env = tables.merge(shared, kind.env or {}),
+      preloads = kind.preloads or {},
+      preload = preloading(kind.preloads or {}),
+      ranks = tables.map(kind.ranks, function(rank)
+        return placing(rank, launcher.site_binds)
+      end),
+    }
+  end)
+end
+
+--- How the template writes things, so that text stays text.
+local SHELL = { quote = text.shell_quote, keys = tables.keys }
+
+---@param list string[]
+---@return string
+function SHELL.words(list)
+  return list[1] and " " .. table.concat(tables.map(list, text.shell_quote), " ") or ""
+end
+
+---@param path string
+---@return string
+function SHELL.path(path)
+  return path:find("^%./") and '"$here"' .. text.shell_quote(path:sub(2)) or text.shell_quote(path)
+end
+
+---@param variables table<string, string>
+---@return string[] lines
+function SHELL.exports(variables)
+  return tables.map(tables.keys(variables), function(name)
+    return ("export %s=%s"):format(name, text.shell_quote(tostring(variables[name])))
+  end)
+end
+
+---@param number integer
+---@param noun string
+---@return string
+function SHELL.count(number, noun)
+  return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
+end
+
+--- The arguments of each `module` command.
+---@param site? Site
+---@return string[][]
+local function module_commands(site)
+  return tables.map(site and site.modules or {}, function(name)
+    return (name == "reset" or name == "purge") and { name } or { "load", name }
+  end)
+end
+
+---@param launch Launch
+---@return Launcher
+function hpl_script.launcher(launch)
+  if launch.launcher[1] then -- TEMPORARY
+    return { kind = "openmpi", argv = launch.launcher }
+  end
+  return launchers.at_site(launch.launcher, launch.site)
+end
+
+---@param launch Launch
+---@return string
+function hpl_script.render(launch)
+  local launcher, hosts = hpl_script.launcher(launch), hpl_script.hosts(launch)
+  local nodes, is_scheduler = launch.nodes or math.max(#hosts, 1), launchers.is_scheduler(launcher)
+  local kinds, first = kinds_of(launch, launcher, hosts), launch.ranks[1]
+  local preloads = tables.distinct(tables.join(table.unpack(tables.field(kinds, "preloads"))))
+  local exclude, binds = launch.exclude or {}, not launcher.site_binds
+  local shape = { nodes = nodes, per_node = #launch.ranks, threads = not binds and #first.cpus }
+  local values = {
+    arguments = launch.arguments or {},
+    beside = tables.filter(preloads, function(path)
+      return path:find("^%.")
+    end),
+    chooses_hosts = #hosts + #exclude > 0 or nodes > 1 and not is_scheduler,
+    cleared_prefixes = environment.cleared_prefixes,
+    exclude = host_ranges.compress(exclude),
+    has_gpus = first.gpu ~= nil,
+    has_memory = binds and first.numa ~= nil,
+    hosts = host_ranges.compress(hosts),
+    is_scheduler = is_scheduler,
+    kinds = kinds,
+    launch_words = launchers.words(launcher, shape),
+    launcher_kind = launcher.kind,
+    launching = tables.merge(environment.launching, launch.site and launch.site.env or {}),
+    misbound = hpl_script.MISBOUND,
+    modules = module_commands(launch.site),
+    needed = tables.join(preloads, tables.field(launch.others or {}, "binary")),
+    nodes = nodes,
+    one_node = environment.one_node,
+    per_node = #launch.ranks,
+    site_binds = not binds,
+    style = launchers.style(launcher),
+    -- Under mpirun a node may know its kind only from its place in the list.
+    takes_spares = is_scheduler or not kinds[2],
+  }
+  return template.render("hpl/run-hpl.sh.in", tables.merge(SHELL, values))
+end
+
+return hpl_script

@@ -1,0 +1,157 @@
+-- Commands that start programs on the nodes of a job. launchers/ has each launcher's own words.
+local environment = require("generator.environment")
+local tables = require("support.tables")
+
+local launchers = {}
+
+---@class Launcher: Tool
+---@field kind "openmpi"|"mpich"|"slurm"|"flux"
+---@field mpi? string srun's --mpi
+---@field options? string[] the site's
+---@field site_binds? boolean those options bind the ranks
+---@field here? string this machine's name in the allocation, if it is part of one
+
+---@class JobShape
+---@field nodes integer
+---@field per_node integer ranks
+---@field threads? integer|false of a rank, to have the site bind it; otherwise ranks start unbound
+
+---@class LaunchStyle
+---@field program string
+---@field rank string for a shell: the rank's number
+---@field local_rank string and its number within the node
+---@field node? string and the name of its node, where that may not be the host name
+---@field words fun(launcher: Launcher, shape: JobShape): string[]
+---@field unbound string[] leaves each rank all of the job's CPUs on its node
+---@field bound? fun(threads: integer): string[] where the site binds
+---@field always? string[]
+---@field on_hosts fun(hosts: string[], per_node: integer): string[]
+---@field on_listed string for a shell: the options that read a file of hosts from descriptor 3
+---@field host_suffix? fun(per_node: integer): string what follows a name in that file
+---@field forward? string the option that sends a variable along, where not all are sent
+---@field cleared? string[] variables that would change the launch
+
+--- Seconds between the request to stop and SIGKILL. A launcher needs them to reach other nodes.
+launchers.GRACE = 3
+
+--- A process that finds no trace of a launcher may start MPI jobs of its own on its node.
+local PLAIN = [[
+for name in $(env | sed -nE 's/^((OMPI|PRTE|PMIX?|HYDRA|SLURM|FLUX|PBS)_[A-Za-z0-9_]*)=.*/\1/p')
+do unset "$name"; done
+while [ "$1" != + ]; do case $1 in *=*) export "$1" ;; *) unset "$1" ;; esac; shift; done
+cd -- "$2" && shift 2 && exec "$@"]]
+
+---@param launcher Launcher
+---@return LaunchStyle
+function launchers.style(launcher)
+  return require("generator.launchers." .. launcher.kind)
+end
+
+---@param launcher Launcher
+---@return boolean
+function launchers.is_scheduler(launcher)
+  return launcher.kind == "slurm" or launcher.kind == "flux"
+end
+
+--- Adds a site's options, if they are for this launcher.
+---@param launcher Launcher
+---@param site? Site
+---@return Launcher
+function launchers.at_site(launcher, site)
+  local name = launchers.is_scheduler(launcher) and launcher.kind or "mpirun"
+  if not site or (site.launcher or name) ~= name and site.launcher ~= launcher.kind then
+    return launcher
+  end
+  local more = { options = site.launcher_options, site_binds = site.binding == "site" }
+  return tables.merge(launcher, more)
+end
+
+--- For a machine that is not at hand.
+---@param kind string "mpirun" stands for Open MPI
+---@param site? Site
+---@return Launcher
+function launchers.described(kind, site)
+  local launcher = { kind = kind == "mpirun" and "openmpi" or kind, version = "" }
+  launcher.name = launchers.style(launcher).program
+  launcher.argv = { launcher.name }
+  return launchers.at_site(launcher, site)
+end
+
+--- The start of a command line, without the hosts.
+---@param launcher Launcher
+---@param shape JobShape
+---@return string[]
+function launchers.words(launcher, shape)
+  local style, threads = launchers.style(launcher), shape.threads
+  local own = style.words(launcher, shape)
+  local options = (threads or not launcher.site_binds) and launcher.options or {}
+  options = tables.filter(options, function(option)
+    return not (option:find("^%-%-") and tables.index(own, option))
+  end)
+  if threads then
+    own = tables.join(own, style.bound and style.bound(threads) or {})
+  end
+  local unbound = threads and {} or style.unbound
+  return tables.join(launcher.argv, own, options, unbound, style.always or {})
+end
+
+--- A rank on a node that the launcher can no longer reach must end by itself.
+---@param seconds? number the launch's time limit
+---@return string? seconds the rank's own
+function launchers.own_limit(seconds)
+  return seconds and seconds < 1e9 and ("%d"):format(math.ceil(seconds) + launchers.GRACE) or nil
+end
+
+---@class Job
+---@field hosts? string[] this machine, unless given
+---@field per_node integer
+---@field env? table<string, string|false> reaches the ranks on every node
+---@field timeout? number
+
+--- An MPI job whose ranks start unbound. Several may run at once, on hosts of their own.
+---@param launcher Launcher
+---@param job Job
+---@param argv string[]
+---@return Command
+function launchers.ranks(launcher, job, argv)
+  local style, hosts = launchers.style(launcher), job.hosts or launcher.here and { launcher.here }
+  local nodes = hosts and #hosts or 1
+  local words = launchers.words(launcher, { nodes = nodes, per_node = job.per_node })
+  local env = tables.merge(environment.for_ranks(nodes), job.env or {})
+  for _, name in ipairs(style.cleared or {}) do
+    env[name] = false
+  end
+  if not (hosts or launchers.is_scheduler(launcher)) then
+    return { argv = tables.join(words, argv), env = env, timeout = job.timeout }
+  end
+  words = tables.join(words, hosts and style.on_hosts(hosts, job.per_node) or {})
+  local sent = tables.merge({ LD_LIBRARY_PATH = os.getenv("LD_LIBRARY_PATH") }, env)
+  for _, name in ipairs(style.forward and tables.keys(sent) or {}) do
+    local is_needed = sent[name] and not name:find("^OMPI_")
+    words = tables.join(words, is_needed and { style.forward, name } or {})
+  end
+  local limit = launchers.own_limit(job.timeout)
+  words = tables.join(words, limit and { "timeout", "-s", "KILL", limit } or {}, argv)
+  return { argv = words, env = env, timeout = job.timeout, grace = launchers.GRACE }
+end
+
+--- One plain process on a host, with all of the job's CPUs there. Several hosts may run at once.
+---@param launcher Launcher
+---@param name string the host's
+---@param command Command
+---@return Command
+function launchers.on_host(launcher, name, command)
+  local plain = tables.merge(launcher, { options = {}, mpi = "none" })
+  local changes = tables.map(tables.keys(command.env or {}), function(variable)
+    local value = command.env[variable]
+    return value and variable .. "=" .. value or variable
+  end)
+  local start = { "sh", "-c", (PLAIN:gsub("\n", "; ")), "sh" }
+  local argv = tables.join(start, changes, { "+", command.cwd or "." }, command.argv)
+  local job = { hosts = { name }, per_node = 1, timeout = command.timeout }
+  local remote = launchers.ranks(plain, job, argv)
+  remote.deadline = command.deadline
+  return remote
+end
+
+return launchers

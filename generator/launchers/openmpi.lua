@@ -1,0 +1,25 @@
+-- Open MPI's mpirun, versions 4 and 5.
+local tables = require("support.tables")
+
+---@type LaunchStyle
+return {
+  program = "mpirun",
+  -- An mpirun that is only described may turn out to be MPICH's.
+  rank = "${OMPI_COMM_WORLD_RANK-${PMI_RANK-0}}",
+  local_rank = "${OMPI_COMM_WORLD_LOCAL_RANK-${MPI_LOCALRANKID-0}}",
+  words = function(_, shape)
+    -- A scheduler's count of slots would otherwise decide where ranks go.
+    local mapping = { "--map-by", ("ppr:%d:node:oversubscribe"):format(shape.per_node) }
+    local count = { "-np", tostring(shape.nodes * shape.per_node) }
+    return tables.join(count, shape.nodes > 1 and mapping or {})
+  end,
+  unbound = { "--bind-to", "none" },
+  on_hosts = function(hosts, per_node)
+    return { "--host", table.concat(hosts, ":" .. per_node .. ",") .. ":" .. per_node }
+  end,
+  host_suffix = function(per_node)
+    return " slots=" .. per_node
+  end,
+  on_listed = "--hostfile /dev/fd/3 ${LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}",
+  forward = "-x",
+}

@@ -1,0 +1,96 @@
+-- What Slurm, Flux and PBS say of the job that this process is in.
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local hostlist = require("search.cluster.hostlist")
+
+local schedulers = {}
+
+---@class SchedulerJob
+---@field scheduler "slurm"|"flux"|"pbs"
+---@field hosts string[]
+---@field cluster? string
+---@field here? string this machine's name there, where that may not be its own
+---@field seconds_left? number
+
+local FLUX_UNLIMITED = 2 ^ 32 - 1
+
+---@param name string
+---@return string?
+local function variable(name)
+  return os.getenv(name) ~= "" and os.getenv(name) or nil
+end
+
+---@param ... string
+---@return string? output
+---@return string cause
+local function ask(...)
+  local outcome = host.run({ { argv = { ... }, timeout = 20 } })[1]
+  if outcome.status == "interrupted" then
+    failure.interrupted("interrupted")
+  end
+  local cause = outcome.stderr:match("%w[^\n]*") or outcome.status
+  return outcome.code == 0 and outcome.stdout or nil, cause
+end
+
+--- Slurm writes [[days-]hours:]minutes:seconds, or a word where there is no limit.
+---@param written string
+---@return number?
+function schedulers.slurm_seconds(written)
+  local days, clock = written:match("^%s*(%d-)%-?(%d+:[%d:]+)%s*$")
+  if not clock then
+    return nil
+  end
+  local seconds = 0
+  for part in clock:gmatch("%d+") do
+    seconds = 60 * seconds + tonumber(part)
+  end
+  return 86400 * (tonumber(days) or 0) + seconds
+end
+
+---@return SchedulerJob?
+local function slurm()
+  local job, list = variable("SLURM_JOB_ID"), variable("SLURM_JOB_NODELIST")
+  -- A container inherits the variables, but not the commands.
+  if not (job and list and files.which("srun")) then
+    return nil
+  end
+  local left = ask("squeue", "--noheader", "--jobs=" .. job, "--format=%L")
+  return {
+    scheduler = "slurm",
+    hosts = hostlist.parse(list, "SLURM_JOB_NODELIST"),
+    cluster = variable("SLURM_CLUSTER_NAME"),
+    here = variable("SLURMD_NODENAME"),
+    seconds_left = schedulers.slurm_seconds((left or ""):match("[^\n]*")),
+  }
+end
+
+--- With FLUX_JOB_ID this process is a task of `flux run`, and the instance's nodes are not its own.
+---@return SchedulerJob?
+local function flux()
+  if not (variable("FLUX_URI") and files.which("flux")) or variable("FLUX_JOB_ID") then
+    return nil
+  end
+  local list, cause = ask("flux", "hostlist", "avail")
+  if not list then
+    failure.work("FLUX_URI is set, but flux hostlist failed (%s)", cause)
+  end
+  local left = tonumber(ask("flux", "job", "timeleft") or "")
+  return {
+    scheduler = "flux",
+    hosts = hostlist.parse(list --[[@as string]], "flux hostlist"),
+    seconds_left = left and left < FLUX_UNLIMITED and left or nil,
+  }
+end
+
+--- Flux comes first, since its instances are often started inside another scheduler's job.
+---@return SchedulerJob?
+function schedulers.job()
+  local pbs = variable("PBS_NODEFILE")
+  return flux()
+    or slurm()
+    or pbs and files.kind(pbs) and { scheduler = "pbs", hosts = hostlist.read(pbs) }
+    or nil
+end
+
+return schedulers

@@ -1,0 +1,61 @@
+-- Finds the way in which srun can start the MPI that Flopsmith was built with.
+local failure = require("support.failure")
+local host = require("host")
+local launchers = require("generator.launchers")
+local tables = require("support.tables")
+
+local srun = {}
+
+--- A wrong one either fails, or silently starts each rank as a job of its own.
+local PLUGINS = { "cray_shasta", "pmix", "pmi2" }
+
+---@param command Command
+---@return Outcome
+local function run(command)
+  local outcome = host.run({ command })[1]
+  if outcome.status == "interrupted" then
+    failure.interrupted("interrupted")
+  end
+  return outcome
+end
+
+--- The site's default is tried last: it is "none" unless the site has set it.
+---@param launcher Launcher
+---@return Launcher[]
+local function candidates(launcher)
+  local outcome = run({ argv = tables.join(launcher.argv, { "--mpi=list" }), timeout = 20 })
+  local found = tables.map(PLUGINS, function(plugin)
+    local is_listed = (outcome.stdout .. outcome.stderr):find("%s" .. plugin .. "%s")
+    return is_listed and tables.merge(launcher, { mpi = plugin }) or nil
+  end)
+  return tables.join(found, { launcher })
+end
+
+--- A choice of the user's or the site's is taken on trust: it may be for another binary's MPI.
+---@param launcher Launcher
+---@return Launcher? working
+---@return string? cause
+function srun.working(launcher)
+  local chosen = os.getenv("SLURM_MPI_TYPE") or ""
+  if chosen ~= "" then
+    return tables.merge(launcher, { mpi = chosen })
+  elseif table.concat(launcher.options or {}, " "):find("--mpi", 1, true) then
+    return launcher
+  end
+  local causes = {}
+  for _, candidate in ipairs(candidates(launcher)) do
+    local bare = tables.merge(candidate, { options = {} })
+    local job = { per_node = 2, timeout = 30 }
+    local outcome = run(launchers.ranks(bare, job, { host.lib_dir .. "/mpi_size" }))
+    if outcome.code == 0 and outcome.stdout:find("size 2\n") then
+      return candidate
+    end
+    local cause = outcome.code == 0 and "the ranks did not find each other"
+      or outcome.stderr:match("%w[^\n]*")
+      or outcome.status
+    table.insert(causes, ("%s: %s"):format(candidate.mpi or "the default", cause))
+  end
+  return nil, table.concat(causes, "; ")
+end
+
+return srun

@@ -1,0 +1,70 @@
+-- Host names in the short form of Slurm and Flux, such as "node[01-04,07]".
+local host_ranges = {}
+
+host_ranges.MOST = 100000
+
+---@param names string[] to add to
+---@param item string one name, with any number of brackets
+---@return string? mistake
+local function add_item(names, item)
+  local before, ranges, after = item:match("^([^%[%]]*)%[([^%[%]]+)%](.*)$")
+  if not before then
+    names[#names + 1] = item
+    return #names > host_ranges.MOST and ("more than %d hosts"):format(host_ranges.MOST) or nil
+  end
+  for range in (ranges .. ","):gmatch("(.-),") do
+    local first, last = range:match("^(%d+)%-(%d+)$")
+    first, last = first or range:match("^%d+$"), last or range
+    if not first or #first > 15 or #last > 15 or tonumber(first) > tonumber(last) then
+      return ('"%s" is not a range such as 01-04'):format(range)
+    end
+    for number = tonumber(first), tonumber(last) do
+      local mistake = add_item(names, before .. ("%0" .. #first .. "d"):format(number) .. after)
+      if mistake then
+        return mistake
+      end
+    end
+  end
+  return nil
+end
+
+---@param list string items parted by commas or spaces
+---@param names? string[] to add to
+---@return string[]? names
+---@return string? mistake
+function host_ranges.expand(list, names)
+  names = names or {}
+  local hidden = list:gsub("%b[]", function(ranges)
+    return (ranges:gsub("%s", ""):gsub(",", "\0"))
+  end)
+  for item in hidden:gmatch("[^,%s]+") do
+    local mistake = add_item(names, (item:gsub("%z", ",")))
+    if mistake then
+      return nil, mistake
+    end
+  end
+  return names
+end
+
+--- Keeps the order. Each item is a name, or has one range.
+---@param names string[]
+---@return string[] items
+function host_ranges.compress(names)
+  local items, index = {}, 1
+  while names[index] do
+    local before, digits, after = names[index]:match("^(.-)(%d+)(%D*)$")
+    local count = 1
+    local function number(offset)
+      return ("%0" .. #digits .. "d"):format(tonumber(digits) + offset)
+    end
+    while digits and #digits <= 9 and names[index + count] == before .. number(count) .. after do
+      count = count + 1
+    end
+    items[#items + 1] = count == 1 and names[index]
+      or ("%s[%s-%s]%s"):format(before, digits, number(count - 1), after)
+    index = index + count
+  end
+  return items
+end
+
+return host_ranges

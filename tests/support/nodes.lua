@@ -1,0 +1,92 @@
+-- Several named hosts on this machine, for Open MPI. An agent takes the place of ssh.
+--   local cluster = nodes.start({ count = 2 })
+--   cli.run({ "tune", "--hostfile", cluster.hostfile }, cluster.options)
+-- `before` is a shell line that each host runs first, with its name in $NODE.
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local nodes = {}
+
+-- As after ssh, little of the caller's environment is left. Hosts share /tmp and /dev/shm, where
+-- Open MPI would take them for one, so each gets a folder.
+local AGENT = [[#!/bin/sh
+while [ "${1#-}" != "$1" ]; do shift; done
+NODE=$1 && shift
+folder=$(dirname "$0")/$NODE
+[ -d "$folder" ] || { echo "ssh: Could not resolve hostname $NODE" >&2; exit 255; }
+%s
+cd / && exec env -i PATH="$PATH" HOME="$HOME" NODE="$NODE" TMPDIR="$folder" \
+  OMPI_MCA_btl_vader_backing_directory="$folder" OMPI_MCA_btl_sm_backing_directory="$folder" \
+  %s sh -c "%s$*"
+]]
+
+local function succeeds(line)
+  return cli.exec({ "sh", "-c", line }).code == 0
+end
+
+--- `enter` are the words that put a command on its host, and `interface` joins the hosts.
+local function describe(options, enter, interface)
+  local folder, hosts = cli.scratch(), {}
+  for index = 1, options.count or 2 do
+    hosts[index] = (options.stem or "node") .. index
+    files.make_directory(folder .. "/" .. hosts[index])
+  end
+  local is_named = succeeds("unshare --uts true")
+  local start = enter .. (is_named and " unshare --uts" or "")
+  local agent = AGENT:format(options.before or "", start, is_named and "hostname $NODE; " or "")
+  files.write(folder .. "/agent", agent, "755")
+  files.write(folder .. "/hostfile", table.concat(hosts, "\n") .. "\n")
+  local env = {
+    OMPI_MCA_plm_rsh_agent = folder .. "/agent",
+    OMPI_MCA_plm_rsh_no_tree_spawn = "1",
+    OMPI_MCA_if_base_do_not_resolve = "1",
+    OMPI_MCA_oob_tcp_if_include = interface,
+    OMPI_MCA_btl_tcp_if_include = interface,
+    -- The hosts share the cores, and MPI starts faster without looking for other networks.
+    OMPI_MCA_mpi_yield_when_idle = "1",
+    OMPI_MCA_pml = "ob1",
+    OMPI_MCA_btl = "self,vader,tcp",
+  }
+  local cluster = { hosts = hosts, hostfile = folder .. "/hostfile", env = env, folder = folder }
+  cluster.options = { env = env }
+  return cluster
+end
+
+--- Needs no root, and nothing to stop. Options: count (2), stem ("node") and before.
+function nodes.start(options)
+  return describe(options or {}, "", "lo")
+end
+
+--- Two hosts with a network of their own each, joined by a virtual cable that is "wire" at both
+--- ends; nil without root. Run commands with `options`, which puts them beside the first host, and
+--- call `stop`. `within(index, argv)` runs a command on a host, such as tc.
+function nodes.in_namespaces(options)
+  options = tables.merge(options or {}, { count = 2 })
+  local unique = files.basename(cli.scratch()) .. "-"
+  local cluster = describe(options, ("ip netns exec %s$NODE"):format(unique), "wire")
+  local spaces = tables.map(cluster.hosts, function(name)
+    return text.shell_quote(unique .. name)
+  end)
+  function cluster.stop()
+    succeeds(("ip netns delete %s; ip netns delete %s"):format(spaces[1], spaces[2]))
+  end
+  function cluster.within(index, argv)
+    return cli.exec(tables.join({ "ip", "netns", "exec", unique .. cluster.hosts[index] }, argv))
+  end
+  cluster.options.prefix = { "ip", "netns", "exec", unique .. cluster.hosts[1] }
+  local set_up = [[set -e; ip netns add %s; ip netns add %s
+    ip -n %s link add wire type veth peer name wire netns %s; number=1
+    for space in %s %s; do
+      ip -n $space address add 10.77.0.$number/24 dev wire
+      ip -n $space link set lo up; ip -n $space link set wire up; number=2
+    done]]
+  if succeeds(set_up:format(table.unpack(tables.join(spaces, spaces, spaces)))) then
+    return cluster
+  end
+  cluster.stop()
+  return nil
+end
+
+return nodes
