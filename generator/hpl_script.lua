@@ -15,7 +15,7 @@ hpl_script.MISBOUND = 78
 
 --- What runs on one kind of node.
 ---@class NodeLaunch
----@field ranks {cpus: integer[], numa: integer[]?, gpu: integer?}[] those of one node
+---@field ranks {cpus: integer[], numa: integer[]?}[] those of one node
 ---@field hosts? string[] those that it was tuned on; a later allocation may have others
 ---@field binary? string absolute, or "./PATH" beside the script; ./xhpl unless given
 ---@field env? table<string, string>
@@ -62,7 +62,7 @@ function hpl_script.hosts(launch)
 end
 
 --- The assignments that place one rank.
----@param rank {cpus: integer[], numa: integer[]?, gpu: integer?}
+---@param rank {cpus: integer[], numa: integer[]?}
 ---@param site_binds? boolean
 ---@return string
 local function placing(rank, site_binds)
@@ -76,7 +76,7 @@ local function placing(rank, site_binds)
     local policy = rank.numa[2] and "interleave" or "preferred"
     line = ("%s memory=--%s=%s"):format(line, policy, text.cpu_list(rank.numa))
   end
-  return rank.gpu and line .. " gpu=" .. rank.gpu or line
+  return line
 end
 
 ---@param launch Launch
@@ -131,13 +131,18 @@ function SHELL.count(number, noun)
   return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
 end
 
---- The arguments of each `module` command.
----@param site? Site
----@return string[][]
-local function module_commands(site)
-  return tables.map(site and site.modules or {}, function(name)
-    return (name == "reset" or name == "purge") and { name } or { "load", name }
-  end)
+--- Where no transport was measured, the script looks for the site's when it runs.
+---@param launch Launch
+---@return {device: string|false, sign: string, env: table<string, string>}|false
+local function preferred_transport(launch)
+  local name = not launch.transport and launch.site and launch.site.transport
+  return name
+      and {
+        device = (name == "knem" or name == "xpmem") and "/dev/" .. name,
+        sign = name == "copy" and "btl" or name,
+        env = paths.environment(name == "copy" and "none" or name),
+      }
+    or false
 end
 
 ---@param launch Launch
@@ -166,7 +171,6 @@ function hpl_script.render(launch)
     chooses_hosts = #hosts + #exclude > 0 or nodes > 1 and not is_scheduler,
     cleared_prefixes = environment.cleared_prefixes,
     exclude = host_ranges.compress(exclude),
-    has_gpus = first.gpu ~= nil,
     has_memory = binds and first.numa ~= nil,
     hosts = host_ranges.compress(hosts),
     is_scheduler = is_scheduler,
@@ -175,11 +179,12 @@ function hpl_script.render(launch)
     launcher_kind = launcher.kind,
     launching = tables.merge(environment.launching, launch.site and launch.site.env or {}),
     misbound = hpl_script.MISBOUND,
-    modules = module_commands(launch.site),
     needed = tables.join(preloads, tables.field(launch.others or {}, "binary")),
     nodes = nodes,
     one_node = environment.one_node,
     per_node = #launch.ranks,
+    preferred = preferred_transport(launch),
+    site = launch.site or {},
     site_binds = not binds,
     style = launchers.style(launcher),
     -- Under mpirun a node may know its kind only from its place in the list.

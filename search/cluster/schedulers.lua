@@ -37,7 +37,7 @@ end
 ---@param written string
 ---@return number?
 function schedulers.slurm_seconds(written)
-  local days, clock = written:match("^%s*(%d-)%-?(%d+:[%d:]+)%s*$")
+  local days, clock = written:match("(%d+)%-"), written:match("%d+:[%d:]+")
   if not clock then
     return nil
   end
@@ -61,7 +61,7 @@ local function slurm()
     hosts = hostlist.parse(list, "SLURM_JOB_NODELIST"),
     cluster = variable("SLURM_CLUSTER_NAME"),
     here = variable("SLURMD_NODENAME"),
-    seconds_left = schedulers.slurm_seconds((left or ""):match("[^\n]*")),
+    seconds_left = schedulers.slurm_seconds(left or ""),
   }
 end
 

@@ -24,6 +24,8 @@ local workloads = {}
 ---@field timed Figure[]
 ---@field samples integer of each figure
 ---@field ranks? {cpus: integer[]}[] in place of the target's; one rank still starts under MPI
+---@field hosts? string[] each of them gets the ranks; this machine, unless given
+---@field timeout? number of a job on hosts
 ---@field cpus? integer[] in place of the target's, for one process
 ---@field env? table<string, string>
 ---@field flops? number of one sample of everything, at least; says how long to wait
@@ -82,7 +84,7 @@ function workloads.command(session, workload, target, kernel)
   if under_mpi then
     toolchain.require_own_mpi(session.tools.mpirun)
   end
-  local job = { hosts = target.hosts, per_node = #ranks, env = env }
+  local job = { hosts = workload.hosts, per_node = #ranks, env = env, timeout = workload.timeout }
   local command = under_mpi and launchers.ranks(session.tools.mpirun, job, argv)
     or { argv = argv, env = environment.for_threads(ranks[1].cpus, env) }
   command.cwd = session.scratch

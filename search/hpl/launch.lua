@@ -1,4 +1,5 @@
 -- Runs an HPL binary on an HPL.dat, and decides which of its results count.
+local binding_check = require("search.hpl.binding_check")
 local files = require("support.files")
 local host = require("host")
 local hpl_files = require("generator.hpl_files")
@@ -6,7 +7,6 @@ local hpl_log = require("results.hpl_log")
 local hpl_script = require("generator.hpl_script")
 local launchers = require("generator.launchers")
 local peak = require("search.benchmarks.peak")
-local placement = require("search.hpl.placement")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
@@ -70,7 +70,7 @@ function launch.script(session, folder, limits, how)
       files.remove(work)
     end
   end
-  placement.check(outcome, how)
+  binding_check(outcome, how)
   return outcome
 end
 
