@@ -1,0 +1,103 @@
+-- templates/fpga/ptrans.cl.in. Over channels its two kernels and the link work at once; through
+-- the host they follow each other.
+local fabric = require("search.models.fpga.fabric")
+local link = require("search.models.fpga.link")
+local tables = require("support.tables")
+
+local model = {}
+
+--- As runtime/hpcc/ptrans/fpga_blocks.c deals them: two to each card in a round, a lone card last.
+---@param c Config
+---@param cards integer
+---@param card integer from 0
+---@return integer
+local function blocks_of(c, cards, card)
+  local all, paired = (c.n // c.block_size) * (c.n // c.block_size), cards // 2 * 2
+  local turns, rest = card < paired and { card, card + paired } or { 2 * card, 2 * card + 1 }, all % (2 * cards)
+  return all // (2 * cards) * 2 + (turns[1] < rest and 1 or 0) + (turns[2] < rest and 1 or 0)
+end
+
+--- Of a replica's two kernels. The sender loads a block while it sends the last, so it ends one
+--- block late.
+---@param c Config
+---@param blocks integer
+---@return integer sending
+---@return integer adding
+local function iterations(c, blocks)
+  local words = c.block_size * c.block_size // c.width
+  return (blocks + 1) * words, blocks * words
+end
+
+--- The first replica of the first card has the most.
+---@param c Config
+---@param target FpgaTarget
+---@return integer blocks
+local function largest_share(c, target)
+  return math.ceil(blocks_of(c, target.nodes, 0) / c.replications)
+end
+
+---@param c Config
+---@param target FpgaTarget
+---@return FpgaWork
+function model.work(c, target)
+  local senders, late = target.nodes * c.replications, iterations(c, 0)
+  return {
+    iterations = 2 * c.n * c.n // c.width + senders * late,
+    multiply_adds = c.n * c.n,
+    busiest = (iterations(c, largest_share(c, target))),
+  }
+end
+
+---@param c Config
+---@param target FpgaTarget
+---@return FpgaResources
+function model.resources(c, target)
+  local is_host, element = c.link == "host", fabric.bytes(c, 1)
+  local function ports(own)
+    return target.board.vendor == "xilinx" and 1 or own + (is_host and 1 or 0)
+  end
+  local senders = fabric.replicas(c, target, {
+    port = ports(1),
+    switch = 2 * 8 * element * c.width * math.log(c.width, 2), -- two rotations
+    memories = { { count = c.width, depth = 2 * c.block_size ^ 2 / c.width, bytes = element } },
+  })
+  local adders = fabric.replicas(c, target, { type = c.type, add = c.width, port = ports(2) })
+  local buffers = is_host and 5 or 3 -- A, B, C, and the messages out and in
+  local bytes = buffers * fabric.bytes(c, largest_share(c, target) * c.block_size ^ 2)
+  return {
+    units = tables.join(senders, adders),
+    banks = c.replications,
+    memory_bytes = c.replications * bytes,
+  }
+end
+
+---@param c Config
+---@param target FpgaTarget
+---@param fmax_mhz number
+---@return FpgaRate
+function model.rate(c, target, fmax_mhz)
+  local board, hertz = target.board, 1e6 * fmax_mhz
+  local sending, adding = iterations(c, largest_share(c, target))
+  local pass = fabric.bytes(c, adding * c.width) / fabric.bank_rate(c, target)
+  local seconds, limit
+  if c.link == "host" then
+    local bytes = fabric.bytes(c, blocks_of(c, target.nodes, 0) * c.block_size ^ 2)
+    local kernels = math.max(sending / hertz, 2 * pass) + math.max(adding / hertz, 3 * pass)
+    local messages = c.replications * link.through_host(board, bytes / c.replications)
+    seconds = kernels + messages
+    limit = messages > kernels and "host" or 3 * pass > adding / hertz and "memory" or "clock"
+  else
+    local times = {
+      channels = link.over_channel(board, adding, 1, board.channels.mhz),
+      clock = adding / hertz,
+      memory = 3 * pass,
+    }
+    limit = tables.ranked(tables.keys(times), function(name)
+      return times[name]
+    end)[1]
+    seconds = (sending - adding) / hertz + times[limit]
+  end
+  return { value = 1e-9 * c.n * c.n / seconds, limit = limit }
+end
+
+return model
