@@ -34,12 +34,29 @@ static void set_caches(lua_State *L, const struct topology *topology) {
   lua_setfield(L, -2, "caches");
 }
 
+static void set_flag(lua_State *L, const char *field, bool flag) {
+  lua_pushboolean(L, flag);
+  lua_setfield(L, -2, field);
+}
+
+static void set_siblings(lua_State *L, const struct topology_core *core) {
+  lua_newtable(L);
+  for (int i = 0; i < core->cpu_count; i++) {
+    lua_pushinteger(L, core->cpus[i]);
+    lua_rawseti(L, -2, i + 1);
+  }
+  lua_setfield(L, -2, "siblings");
+}
+
 static void set_cores(lua_State *L, const struct topology *topology) {
   lua_newtable(L);
   for (size_t i = 0; i < topology->core_count; i++) {
     const struct topology_core *core = &topology->cores[i];
     lua_newtable(L);
-    set_number(L, "cpu", core->cpu);
+    set_number(L, "cpu", core->cpus[0]);
+    set_siblings(L, core);
+    set_flag(L, "is_slow", core->is_slow);
+    set_flag(L, "leads_l3", core->leads_l3);
     set_number(L, "package", core->package);
     set_number(L, "l3", core->l3);
     set_number(L, "numa", core->numa);
@@ -63,7 +80,8 @@ static void set_nodes(lua_State *L, const struct topology *topology) {
 static int read_topology(lua_State *L) {
   struct topology topology;
   struct error error;
-  if (topology_read(luaL_optstring(L, 1, NULL), &topology, &error) != 0) {
+  const struct topology_source source = {luaL_optstring(L, 1, NULL), luaL_optstring(L, 2, NULL)};
+  if (topology_read(source, &topology, &error) != 0) {
     lua_pushnil(L);
     lua_pushstring(L, error.message);
     return 2;

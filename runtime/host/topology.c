@@ -1,5 +1,6 @@
 #include "host/topology.h"
 
+#include "host/core_kinds.h"
 #include "host/nearest_memory.h"
 
 #include <errno.h>
@@ -11,14 +12,20 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-static int load(hwloc_topology_t machine, const char *xml) {
-  if (xml && hwloc_topology_set_xmlbuffer(machine, xml, (int)strlen(xml) + 1) != 0)
+/* The largest real machines take a fraction of this; a mistyped count could take hours. */
+enum { LOAD_SECONDS = 10 };
+
+static int load(hwloc_topology_t machine, struct topology_source source) {
+  if (source.xml &&
+      hwloc_topology_set_xmlbuffer(machine, source.xml, (int)strlen(source.xml) + 1) != 0)
+    return -1;
+  if (source.synthetic && hwloc_topology_set_synthetic(machine, source.synthetic) != 0)
     return -1;
   return hwloc_topology_load(machine);
 }
 
 /* hwloc aborts or crashes on some damaged files, so a silent copy of this process tries first. */
-static int rehearse(hwloc_topology_t machine, const char *xml) {
+static int rehearse(hwloc_topology_t machine, struct topology_source source) {
   int survived[2];
   if (pipe(survived) != 0)
     return -1;
@@ -27,7 +34,8 @@ static int rehearse(hwloc_topology_t machine, const char *xml) {
   if (copy == 0) {
     close(STDERR_FILENO);
     setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-    _exit(load(machine, xml) != 0 || write(survived[1], &byte, 1) != 1);
+    alarm(LOAD_SECONDS);
+    _exit(load(machine, source) != 0 || write(survived[1], &byte, 1) != 1);
   }
   close(survived[1]);
   ssize_t answered = read(survived[0], &byte, 1);
@@ -70,30 +78,33 @@ static void describe(hwloc_topology_t machine, hwloc_obj_t thread, struct topolo
   }
 }
 
-static int leads_its_core(hwloc_topology_t machine, hwloc_obj_t thread, hwloc_bitmap_t usable) {
-  hwloc_obj_t core = above(machine, HWLOC_OBJ_CORE, thread);
-  hwloc_const_cpuset_t siblings = core ? core->cpuset : thread->cpuset;
-  int cpu = hwloc_bitmap_first(siblings);
-  while (cpu >= 0 && !hwloc_bitmap_isset(usable, (unsigned)cpu))
-    cpu = hwloc_bitmap_next(siblings, cpu);
-  return cpu >= 0 && cpu == (int)thread->os_index;
+static void list_siblings(hwloc_obj_t core, hwloc_bitmap_t usable, struct topology_core *entry) {
+  for (int cpu = -1; (cpu = hwloc_bitmap_next(core->cpuset, cpu)) >= 0;)
+    if (hwloc_bitmap_isset(usable, (unsigned)cpu) && entry->cpu_count < TOPOLOGY_MAX_SIBLINGS)
+      entry->cpus[entry->cpu_count++] = cpu;
 }
 
 static void list_cores(hwloc_topology_t machine, hwloc_bitmap_t usable, struct topology *topology) {
   hwloc_obj_t thread = NULL;
   while ((thread = hwloc_get_next_obj_by_type(machine, HWLOC_OBJ_PU, thread))) {
-    if (!leads_its_core(machine, thread, usable))
+    hwloc_obj_t core = above(machine, HWLOC_OBJ_CORE, thread);
+    core = core ? core : thread;
+    struct topology_core entry = {0};
+    list_siblings(core, usable, &entry);
+    if (entry.cpu_count == 0 || entry.cpus[0] != (int)thread->os_index)
       continue;
     if (topology->core_count == 0)
       describe(machine, thread, topology);
+    hwloc_obj_t l3 = above(machine, HWLOC_OBJ_L3CACHE, thread);
     hwloc_obj_t home = nearest_memory_home(machine, thread);
-    topology->cores[topology->core_count++] = (struct topology_core){
-        .cpu = (int)thread->os_index,
-        .package = domain_number(above(machine, HWLOC_OBJ_PACKAGE, thread)),
-        .l3 = domain_number(above(machine, HWLOC_OBJ_L3CACHE, thread)),
-        .numa = home ? (int)home->os_index : -1,
-        .memory_node = (int)nearest_memory_node(machine, thread)->os_index,
-    };
+    entry.is_slow = core_kinds_is_slow(machine, thread);
+    entry.leads_l3 =
+        l3 && hwloc_bitmap_first(l3->complete_cpuset) == hwloc_bitmap_first(core->complete_cpuset);
+    entry.package = domain_number(above(machine, HWLOC_OBJ_PACKAGE, thread));
+    entry.l3 = domain_number(l3);
+    entry.numa = home ? (int)home->os_index : -1;
+    entry.memory_node = (int)nearest_memory_node(machine, thread)->os_index;
+    topology->cores[topology->core_count++] = entry;
   }
 }
 
@@ -106,14 +117,16 @@ static void list_nodes(hwloc_topology_t machine, struct topology *topology) {
     };
 }
 
-static int survey(hwloc_topology_t machine, const char *xml, hwloc_bitmap_t usable,
+static int survey(hwloc_topology_t machine, struct topology_source source, hwloc_bitmap_t usable,
                   struct topology *topology, struct error *error) {
-  if (xml && (rehearse(machine, xml) != 0 || load(machine, xml) != 0))
-    return error_set(error, "hwloc cannot load it; it is damaged or cut short");
-  if (!xml && load(machine, NULL) != 0)
+  const bool is_elsewhere = source.xml || source.synthetic;
+  if (is_elsewhere && (rehearse(machine, source) != 0 || load(machine, source) != 0))
+    return error_set(error, "hwloc cannot load it; it is %s",
+                     source.xml ? "damaged or cut short" : "misspelt or far too large");
+  if (!is_elsewhere && load(machine, source) != 0)
     return error_set(error, "hwloc cannot read this machine: %s", strerror(errno));
   /* hwloc leaves out what the cpuset withholds, but not what the affinity mask does. */
-  if (xml || hwloc_get_cpubind(machine, usable, HWLOC_CPUBIND_THREAD) != 0)
+  if (is_elsewhere || hwloc_get_cpubind(machine, usable, HWLOC_CPUBIND_THREAD) != 0)
     hwloc_bitmap_copy(usable, hwloc_topology_get_allowed_cpuset(machine));
 
   int threads = hwloc_get_nbobjs_by_type(machine, HWLOC_OBJ_PU);
@@ -132,14 +145,14 @@ static int survey(hwloc_topology_t machine, const char *xml, hwloc_bitmap_t usab
   return topology->core_count > 0 ? 0 : error_set(error, "the topology has no usable CPU");
 }
 
-int topology_read(const char *xml, struct topology *topology, struct error *error) {
+int topology_read(struct topology_source source, struct topology *topology, struct error *error) {
   *topology = (struct topology){0};
   hwloc_topology_t machine;
   if (hwloc_topology_init(&machine) != 0)
     return error_set(error, "cannot start hwloc: %s", strerror(errno));
   hwloc_bitmap_t usable = hwloc_bitmap_alloc();
   int result =
-      usable ? survey(machine, xml, usable, topology, error) : error_set(error, "out of memory");
+      usable ? survey(machine, source, usable, topology, error) : error_set(error, "out of memory");
   hwloc_bitmap_free(usable);
   hwloc_topology_destroy(machine);
   if (result != 0)

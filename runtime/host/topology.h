@@ -3,12 +3,18 @@
 
 #include "common/error.h"
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
+enum { TOPOLOGY_MAX_SIBLINGS = 8 };
+
 /* A usable core. Cores of one domain have the same number for it, and -1 where there is none. */
 struct topology_core {
-  int cpu; /* OS number of its lowest usable hardware thread */
+  int cpus[TOPOLOGY_MAX_SIBLINGS]; /* OS numbers of its usable hardware threads, rising */
+  int cpu_count;
+  bool is_slow;  /* the lesser kind of a hybrid CPU */
+  bool leads_l3; /* the first of its L3, counting those that the job may not use */
   int package;
   int l3;
   int numa;        /* OS number of the NUMA node that it belongs to, which may lack memory */
@@ -30,8 +36,13 @@ struct topology {
   size_t node_count;
 };
 
-/* Reads hwloc XML or, given null, the part of this machine that the process may run on. */
-int topology_read(const char *xml, struct topology *topology, struct error *error);
+/* At most one is given. Neither means the part of this machine that the process may run on. */
+struct topology_source {
+  const char *xml;
+  const char *synthetic; /* such as "pack:2 l3:8 core:8 pu:2" */
+};
+
+int topology_read(struct topology_source source, struct topology *topology, struct error *error);
 
 void topology_free(struct topology *topology);
 

@@ -1,9 +1,13 @@
 -- flopsmith machine: what Flopsmith sees, and the layouts it would try.
 local detect = require("search.machine.detect")
 local devices = require("search.machine.devices")
+local draw = require("search.machine.drawing")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
+local sites = require("search.sites")
+local tables = require("support.tables")
 local text = require("support.text")
+local transports = require("search.machine.transports")
 
 local RANKS_SHOWN = 4
 
@@ -86,7 +90,7 @@ end
 ---@param label string
 ---@param value string
 local function show(label, value)
-  io.stdout:write(("%-11s%s\n"):format(label, value))
+  io.stdout:write(("%-15s%s\n"):format(label, value))
 end
 
 ---@param machine Machine
@@ -99,12 +103,29 @@ local function show_machine(machine)
     "Cores",
     ("%d in %s, on CPUs %s"):format(machine.cores, packages, text.cpu_list(machine.cpus))
   )
+  if machine.siblings then
+    local threads = #tables.join(table.unpack(machine.siblings))
+    show("SMT", ("%d hardware threads; HPL is tried with and without them"):format(threads))
+  end
+  if machine.reserved_cpus then
+    show("Reserved", ("CPUs %s, for the system"):format(text.cpu_list(machine.reserved_cpus)))
+  end
   show("Caches", caches(machine))
   show("Memory", memory(machine))
   io.stdout:write("\nLayouts\n")
-  for _, layout in ipairs(machine.layouts) do
-    local first = layouts.first_like(machine, layout)
+  local all = { layouts = tables.join(machine.layouts, machine.even_layouts or {}) }
+  for _, layout in ipairs(all.layouts) do
+    local first = layouts.first_like(all, layout)
     show("  " .. layout.name, first == layout and ranks(layout) or "same as " .. first.name)
+  end
+end
+
+---@param label string
+---@param found Transports
+local function show_transports(label, found)
+  show("  " .. label, table.concat(found.present, ", "))
+  for _, name in ipairs(tables.keys(found.missing)) do
+    show("", ("%s is missing: %s"):format(name, found.missing[name]))
   end
 end
 
@@ -144,18 +165,27 @@ taskset -c 0-7 flopsmith machine --json
 flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml)]],
   configure = function(command)
     command:option("--topology", "Describe the machine in this hwloc XML file."):argname("FILE")
+    command:option("--site", "Leave out the cores that this site reserves."):argname("NAME")
+    command:option("--layout", "Draw this layout, not the likely best."):argname("NAME")
   end,
   run = function(args)
-    local machine = detect({ topology = args.topology })
+    local reserved = args.site and sites.load(args.site).reserved
+    local machine = detect({ topology = args.topology, reserved = reserved })
+    local drawn = args.layout and layouts.find(machine, args.layout) or layouts.preferred(machine)
     local document = with_nulls(machine)
     if not args.topology then
       document.devices, document.devices_note = devices.list()
+      document.transports = transports.describe()
     end
     if args.json then
       io.stdout:write(json.encode(document, { indent = true }), "\n")
     else
       show_machine(machine)
-      if document.devices then
+      io.stdout:write("\n", draw(machine, drawn))
+      if not args.topology then
+        io.stdout:write("\nTransports of MPI\n")
+        show_transports("in a node", document.transports.shared_memory)
+        show_transports("networks", document.transports.networks)
         show_devices(document.devices, document.devices_note)
       end
     end

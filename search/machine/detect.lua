@@ -1,9 +1,12 @@
 -- Describes the part of a machine that this job may use.
+local failure = require("support.failure")
 local host = require("host")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local limits = require("search.machine.limits")
 local probe = require("host.machine")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
 local text = require("support.text")
 local topology = require("search.machine.topology")
 
@@ -26,6 +29,13 @@ local topology = require("search.machine.topology")
 ---@field cpu_quota? number in CPUs
 ---@field warnings string[]
 ---@field layouts Layout[] one for each of layouts.names
+---@field even_layouts? Layout[] subsets with equal ranks, where those have none
+---@field siblings? integer[][] the usable hardware threads of each core, where any has several
+---@field slow_cpus? integer[] the lesser cores of a hybrid CPU
+---@field reserved_cpus? integer[] cores that are left out for the system
+
+--- The cores that a site keeps for its system. One named CPU reserves its whole core.
+---@alias Reserved {cpus: integer[]?, first_of_l3: boolean?}
 
 local USUAL_LINE_BYTES = 64
 
@@ -64,6 +74,70 @@ local function warn_of_distant_memory(machine, found)
   end
 end
 
+---@param machine Machine
+local function warn_of_uneven_ranks(machine)
+  local subsets = machine.even_layouts or {}
+  if machine.slow_cpus then
+    local format = "CPUs %s are slower cores, which hold back the others; HPL also tries %s"
+    local names = table.concat(tables.field(subsets, "name"), " and ")
+    return warn(machine, format, text.cpu_list(machine.slow_cpus), names .. ", without them")
+  end
+  for _, subset in ipairs(subsets) do
+    local whole = layouts.find(machine, (subset.name:gsub("%-even$", "")))
+    local sizes = statistics.spread(tables.map(tables.field(whole.ranks, "cpus"), rawlen))
+    local format = "the ranks of layout %s have %d to %d cores, and the smallest sets the pace; "
+      .. "HPL also tries %s, with %d x %d cores"
+    local kept = #subset.ranks[1].cpus
+    warn(machine, format, whole.name, sizes[1], sizes[2], subset.name, #subset.ranks, kept)
+  end
+end
+
+--- The lowest CPU of each of these cores, in rising order; nil for none.
+---@param cores TopologyCore[]
+---@param is_meant fun(core: TopologyCore): any
+---@return integer[]?
+local function cpus_of(cores, is_meant)
+  local cpus = tables.field(tables.filter(cores, is_meant), "cpu")
+  table.sort(cpus)
+  return cpus[1] and cpus
+end
+
+---@param machine Machine
+---@param cores TopologyCore[]
+local function add_core_differences(machine, cores)
+  local subsets = layouts.build_even(machine, cores)
+  local slow = cpus_of(cores, function(core)
+    return core.is_slow
+  end)
+  machine.even_layouts = subsets[1] and subsets
+  machine.slow_cpus = slow and #slow < #cores and slow or nil
+  machine.siblings = cpus_of(cores, function(core)
+    return core.siblings[2]
+  end) and tables.field(cores, "siblings")
+  warn_of_uneven_ranks(machine)
+end
+
+---@param cores TopologyCore[]
+---@param reserved? Reserved
+---@return TopologyCore[] free
+---@return integer[]? reserved_cpus
+local function without_reserved(cores, reserved)
+  local rule = reserved or {}
+  local function is_reserved(core)
+    return rule.first_of_l3 and core.leads_l3
+      or tables.filter(core.siblings, function(cpu)
+        return tables.index(rule.cpus or {}, cpu)
+      end)[1]
+  end
+  local free = tables.filter(cores, function(core)
+    return not is_reserved(core)
+  end)
+  if #free == 0 then
+    failure.usage("the site reserves every core that this job may use")
+  end
+  return free, cpus_of(cores, is_reserved)
+end
+
 ---@param found Topology
 ---@param cores TopologyCore[] those to use
 ---@return Machine
@@ -96,6 +170,7 @@ local function describe(found, cores)
     layouts = placed.layouts,
   }
   warn_of_distant_memory(machine, found)
+  add_core_differences(machine, cores)
   return machine
 end
 
@@ -108,21 +183,24 @@ local function add_isa(machine)
   machine.vector_bytes, machine.vector_registers = set.bytes, set.registers
 end
 
+---@param reserved? Reserved
 ---@return Machine
-local function this_machine()
+local function this_machine(reserved)
   local found, ignored = topology.of_this_machine()
+  local cores, reserved_cpus = without_reserved(found.cores, reserved)
   local job = limits.read("")
   -- Threads beyond the quota would be stopped in turn, and the others would wait for them.
-  local count = math.max(math.floor(math.min(job.cpu_quota or math.huge, #found.cores)), 1)
-  local machine = describe(found, table.move(found.cores, 1, count, 1, {}))
+  local count = math.max(math.floor(math.min(job.cpu_quota or math.huge, #cores)), 1)
+  local machine = describe(found, tables.first(cores, count))
   machine.host = host.hostname()
+  machine.reserved_cpus = reserved_cpus
   machine.cpu_quota = job.cpu_quota
   machine.memory_bytes = limits.least(machine.memory_bytes, job.memory_bytes)
   machine.memory_available_bytes = limits.least(machine.memory_bytes, job.memory_available_bytes)
   add_isa(machine)
-  if job.cpu_quota and job.cpu_quota < #found.cores then
+  if job.cpu_quota and job.cpu_quota < #cores then
     local format = "this job's CPU quota is %g, so it uses %d of the %d cores that it may run on"
-    warn(machine, format, job.cpu_quota, count, #found.cores)
+    warn(machine, format, job.cpu_quota, count, #cores)
   end
   for _, name in ipairs(ignored) do
     warn(machine, "%s is ignored, since hwloc must describe the real machine", name)
@@ -130,12 +208,16 @@ local function this_machine()
   return machine
 end
 
----@param options? {topology: string?} the path of hwloc XML, to describe instead of this machine
+--- This machine, unless another is given: by the path of hwloc XML, or in hwloc's synthetic form.
+---@param options? {topology: string?, synthetic: string?, reserved: Reserved?}
 ---@return Machine
 return function(options)
-  if options and options.topology then
-    local found = topology.from_file(options.topology)
-    return describe(found, found.cores)
+  options = options or {}
+  local found = options.topology and topology.from_file(options.topology)
+    or options.synthetic and topology.from_description(options.synthetic)
+  if not found then
+    return this_machine(options.reserved)
   end
-  return this_machine()
+  local cores, reserved_cpus = without_reserved(found.cores, options.reserved)
+  return tables.merge(describe(found, cores), { reserved_cpus = reserved_cpus })
 end

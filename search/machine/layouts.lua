@@ -1,5 +1,7 @@
 -- Ways to divide a machine's cores among ranks, with one thread on each core.
+local even = require("search.machine.even")
 local failure = require("support.failure")
+local tables = require("support.tables")
 local text = require("support.text")
 
 local layouts = {}
@@ -119,35 +121,85 @@ function layouts.distinct(machine)
   return distinct
 end
 
---- Letter case is ignored. An unknown name is a usage failure.
+--- The subsets with equal ranks, of those layouts that lack them; each is named as in "l3-even".
 ---@param machine {layouts: Layout[]}
+---@param cores TopologyCore[]
+---@return Layout[]
+function layouts.build_even(machine, cores)
+  local by_cpu, slow_cpus, subsets = {}, {}, {}
+  for _, core in ipairs(cores) do
+    by_cpu[core.cpu] = core
+    slow_cpus[#slow_cpus + 1] = core.is_slow and core.cpu or nil
+  end
+  slow_cpus = #slow_cpus < #cores and slow_cpus or {}
+  for _, layout in ipairs(layouts.distinct(machine)) do
+    local ranks = tables.map(even.subset(layout, slow_cpus) or {}, function(cpus)
+      return rank_of(tables.map(cpus, function(cpu)
+        return by_cpu[cpu]
+      end))
+    end)
+    subsets[#subsets + 1] = ranks[1] and { name = layout.name .. "-even", ranks = ranks } or nil
+  end
+  return subsets
+end
+
+--- What a search of HPL tries.
+---@param machine {layouts: Layout[], even_layouts: Layout[]?}
+---@return Layout[]
+function layouts.searched(machine)
+  return layouts.distinct({ layouts = tables.join(machine.layouts, machine.even_layouts or {}) })
+end
+
+--- Letter case is ignored. An unknown name is a usage failure.
+---@param machine {layouts: Layout[], even_layouts: Layout[]?}
 ---@param name string
 ---@return Layout
 function layouts.find(machine, name)
-  local by_name = {}
-  for _, layout in ipairs(machine.layouts) do
-    by_name[layout.name] = layout
-  end
-  return by_name[name:lower()] or failure.usage("%s", text.unknown("layout", name, layouts.names))
+  local all = tables.join(machine.layouts, machine.even_layouts or {})
+  local names = tables.field(all, "name")
+  return all[tables.index(names, name:lower())]
+    or failure.usage("%s", text.unknown("layout", name, names))
 end
 
+--- The likely best for HPL: a rank's threads share an L3 and their memory, and ranks are equal.
 ---@param machine Machine
----@return Layout[]
-function layouts.searched(machine)
-  return layouts.distinct(machine)
+---@return Layout
+function layouts.preferred(machine)
+  local l3, numa = layouts.find(machine, "l3"), layouts.find(machine, "numa")
+  local finer = layouts.first_like(machine, #numa.ranks > #l3.ranks and numa or l3)
+  local subsets = machine.even_layouts or {}
+  local subset = subsets[tables.index(tables.field(subsets, "name"), finer.name .. "-even")]
+  return subset and layouts.first_like({ layouts = layouts.searched(machine) }, subset) or finer
 end
 
+--- The ranks of one node. With smt = 1, each has all hardware threads of its cores.
 ---@param machine Machine
 ---@param config {layout: string, smt: integer?}
 ---@return Rank[]
 function layouts.ranks(machine, config)
-  return layouts.find(machine, config.layout).ranks
+  local ranks = layouts.find(machine, config.layout).ranks
+  if config.smt ~= 1 or not machine.siblings then
+    return ranks
+  end
+  local by_first = {}
+  for _, siblings in ipairs(machine.siblings) do
+    by_first[siblings[1]] = siblings
+  end
+  return tables.map(ranks, function(rank)
+    local cpus = {}
+    for _, cpu in ipairs(rank.cpus) do
+      table.move(by_first[cpu], 1, #by_first[cpu], #cpus + 1, cpus)
+    end
+    table.sort(cpus)
+    return { cpus = cpus, numa = rank.numa }
+  end)
 end
 
----@param _ Machine
+---@param machine Machine
 ---@return Parameter
-function layouts.smt_parameter(_)
-  return { "smt", { 0 }, doc = "1 puts a thread on every hardware thread of a core" }
+function layouts.smt_parameter(machine)
+  local values = machine.siblings and { 0, 1 } or { 0 }
+  return { "smt", values, doc = "1 runs a thread on every hardware thread, where cores have more" }
 end
 
 return layouts

@@ -73,4 +73,12 @@ function topology.from_file(path)
   return found or failure.usage("cannot use the topology %s: %s", path, cause)
 end
 
+---@param description string in hwloc's synthetic form
+---@return Topology
+function topology.from_description(description)
+  unset_impostors()
+  local found, cause = probe.topology(nil, description)
+  return found or failure.usage('cannot use the topology "%s": %s', description, cause)
+end
+
 return topology

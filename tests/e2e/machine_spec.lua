@@ -103,6 +103,21 @@ describe("flopsmith machine", function()
     assert.matches("package +same as numa", summary)
   end)
 
+  it("draws the ranks on their packages, memory and caches", function()
+    local args = { "machine", "--topology", saved(synthetic_xml()), "--layout", "Package" }
+    local drawing = cli.run(args).stdout:match("Layout package.*"):gsub(" +", " ")
+    assert.equal(
+      [=[
+Layout package, as rank[CPUs]
+ package 0 NUMA 0 L3 0 0[0 2 4]
+ L3 1 0[6 8 10]
+ package 1 NUMA 1 L3 2 1[12 14 16]
+ L3 3 1[18 20 22]
+]=],
+      drawing
+    )
+  end)
+
   it("gives null for what a topology file does not say", function()
     local _, outcome = cli.json({ "machine", "--topology", saved(synthetic_xml()) })
     assert.matches('"isa": null', outcome.stdout)

@@ -91,6 +91,72 @@ describe("layouts of made-up machines", function()
   end)
 end)
 
+describe("SMT and reserved cores", function()
+  local SHAPE = "pack:2 [numa] l3:2 core:3 pu:2(indexes=2*12:1*2)"
+
+  it("give a rank the siblings of its own cores, on request", function()
+    local machine = detect({ synthetic = SHAPE })
+    assert.same({ 3, 4, 5 }, layouts.ranks(machine, { layout = "l3", smt = 0 })[2].cpus)
+    assert.same({ 3, 4, 5, 15, 16, 17 }, layouts.ranks(machine, { layout = "l3", smt = 1 })[2].cpus)
+    assert.same({ 0, 1 }, layouts.smt_parameter(machine)[2])
+    assert.same({ 0 }, layouts.smt_parameter(detect({ synthetic = "core:4 pu:1" }))[2])
+  end)
+
+  it("leave out a whole core, whichever of its CPUs is named", function()
+    local machine = detect({ synthetic = SHAPE, reserved = { cpus = { 13 }, first_of_l3 = true } })
+    assert.same({ 0, 1, 3, 6, 9 }, machine.reserved_cpus)
+    assert.same({ 2, 4, 5, 7, 8, 10, 11 }, machine.cpus)
+    assert.same({ 2, 14 }, layouts.ranks(machine, { layout = "l3", smt = 1 })[1].cpus)
+  end)
+
+  it("do not reserve a second core where the scheduler has withheld the first", function()
+    local path = cli.scratch() .. "/machine.xml"
+    local xml = hwloc("lstopo-no-graphics", "-i", "l3:2 core:4 pu:1", "--of", "xml")
+    files.write(path, (xml:gsub('allowed_cpuset="0x000000ff"', 'allowed_cpuset="0x000000fe"')))
+    local machine = detect({ topology = path, reserved = { first_of_l3 = true } })
+    assert.same({ 1, 2, 3, 5, 6, 7 }, machine.cpus)
+  end)
+
+  it("are refused where nothing would be left, as is a misspelt shape", function()
+    local everything = { synthetic = "l3:2 core:1 pu:1", reserved = { first_of_l3 = true } }
+    assert.matches("reserves every core", select(2, pcall(detect, everything)).message)
+    assert.matches("misspelt", select(2, pcall(detect, { synthetic = "crumb:2" })).message)
+  end)
+end)
+
+describe("even subsets", function()
+  it("keep as many cores as any equal ranks within the domains could", function()
+    math.randomseed(6)
+    for _ = 1, 40 do
+      local l3s, cores, reserved, left = math.random(2, 6), math.random(2, 8), {}, {}
+      for l3 = 1, l3s do
+        left[l3] = math.random(cores)
+        for core = left[l3], cores - 1 do
+          table.insert(reserved, (l3 - 1) * cores + core)
+        end
+      end
+      local shape = ("l3:%d core:%d pu:1"):format(l3s, cores)
+      local machine = detect({ synthetic = shape, reserved = { cpus = reserved } })
+      table.sort(left)
+      local most = 0
+      for index, size in ipairs(left) do
+        most = math.max(most, size * (l3s - index + 1))
+      end
+
+      local is_uneven = left[1] ~= left[l3s]
+      assert.equal(is_uneven, table.concat(machine.warnings):find("l3%-even") ~= nil)
+      local subset, seen = ranks(machine, is_uneven and "l3-even" or "l3"), {}
+      assert.equal(most, #subset * #subset[1].cpus)
+      for _, rank in ipairs(subset) do
+        local l3 = rank.cpus[1] // cores
+        assert.same({ #subset[1].cpus, l3 }, { #rank.cpus, rank.cpus[#rank.cpus] // cores })
+        assert.is_nil(seen[l3])
+        seen[l3] = true
+      end
+    end
+  end)
+end)
+
 describe("layouts of real machines", function()
   local folder = cli.shared("topologies")
   if not folder then
@@ -142,6 +208,28 @@ describe("layouts of real machines", function()
     assert.same(cores, seen)
   end
 
+  local function real(name)
+    return detect({ topology = ("%s/%s.xml"):format(folder, name) })
+  end
+
+  it("start from equal ranks that keep to one L3 and one memory", function()
+    for name, expected in pairs({
+      ["epyc-rome-2x7402"] = { "l3", 16, 3 },
+      ["epyc-genoax-vm-uneven-l3"] = { "l3-even", 20, 8 },
+      ["xeon-2x8480-snc4"] = { "numa", 8, 14 },
+      ["knl-7250-snc4-flat"] = { "l3-even", 4, 16 },
+      ["hybrid-i7-1370p"] = { "l3-even", 1, 6 },
+    }) do
+      local layout = layouts.preferred(real(name))
+      assert.same(expected, { layout.name, #layout.ranks, #layout.ranks[1].cpus }, name)
+    end
+  end)
+
+  it("tell a hybrid CPU's lesser cores from small differences of clock", function()
+    assert.same({ 12, 13, 14, 15, 16, 17, 18, 19 }, real("hybrid-i7-1370p").slow_cpus)
+    assert.is_nil(real("grace-gh200-nocaches").slow_cpus)
+  end)
+
   local lines = files.read(folder .. "/expected.tsv"):gmatch("[^\n]+")
   local header = lines()
   for line in lines do
@@ -168,6 +256,9 @@ describe("layouts of real machines", function()
         table.insert(sizes, #rank.cpus)
       end
       assert.equal(expected.cores_per_l3, table.concat(sizes, ","))
+
+      local threads = layouts.ranks(machine, { layout = "node", smt = 1 })[1].cpus
+      assert.equal(expected.usable_pus, tostring(#threads))
 
       local cores = ancestors_by_cpu(path)
       for _, layout in ipairs(machine.layouts) do

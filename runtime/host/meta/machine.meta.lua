@@ -4,6 +4,9 @@
 --- Cores of one domain have the same number for it, and nil where there is none.
 ---@class TopologyCore
 ---@field cpu integer OS number of its lowest usable hardware thread
+---@field siblings integer[] all its usable hardware threads
+---@field is_slow boolean the lesser kind of a hybrid CPU
+---@field leads_l3 boolean the first of its L3, counting those that the job may not use
 ---@field public package? integer
 ---@field l3? integer
 ---@field numa? integer OS number of the NUMA node that it belongs to, which may lack memory
@@ -19,10 +22,12 @@
 
 local machine = {}
 
----@param xml? string hwloc XML; without it, the part of this machine that the process may run on
+--- Given neither description: the part of this machine that the process may run on.
+---@param xml? string hwloc XML
+---@param synthetic? string such as "pack:2 l3:8 core:8 pu:2"
 ---@return Topology?
 ---@return string? cause
-function machine.topology(xml) end
+function machine.topology(xml, synthetic) end
 
 ---@return string[] names of the vector extensions that this process may use
 function machine.features() end
