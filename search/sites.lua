@@ -20,6 +20,7 @@ local sites = {}
 
 ---@class Site
 ---@field name string safe as a file name
+---@field path string of its file, absolute
 ---@field launcher? "openmpi"|"mpich"|"slurm"|"flux"
 ---@field launcher_options? string[] for srun, flux run or mpirun
 ---@field batch_options? string[] more directives of the batch script
@@ -94,7 +95,9 @@ local function check_gpus(source, gpus)
   elseif (gpus.memory ~= nil) == (gpus.shared_memory ~= nil) then
     local message = "gpus needs either memory (of each GPU) or shared_memory = true, and not both"
     source:refuse({ "gpus" }, message)
-  elseif gpus.order and not (#gpus.order == gpus.count and #tables.distinct(gpus.order) == gpus.count) then
+  elseif
+    gpus.order and not (#gpus.order == gpus.count and #tables.distinct(gpus.order) == gpus.count)
+  then
     source:refuse({ "gpus", "order" }, "order of gpus must name %d different devices", gpus.count)
   end
 end
@@ -123,7 +126,7 @@ local function load_file(path, heirs)
     own[name] = own[name] and overlay(inherited[name] or {}, own[name])
   end
   local site = overlay(inherited, own)
-  site.extends = nil
+  site.extends, site.path = nil, files.absolute(path)
   local name = own.name or files.basename(path):gsub("%.[Ll][Uu][Aa]$", "")
   site.name = name:gsub("[^%w_.-]", "_"):gsub("^[.-]", "_")
   if site.gpus then

@@ -1,5 +1,9 @@
 -- flopsmith plan: the best configuration by model, for a machine or board that is not at hand.
 local failure = require("support.failure")
+local sites = require("search.sites")
+local tables = require("support.tables")
+local template = require("generator.template")
+local text = require("support.text")
 
 ---@type CliCommand
 return {
@@ -11,13 +15,20 @@ flopsmith plan --from tuned/node01 --nodes 64       calibrated by a tune of one 
 flopsmith plan --nodes 64 --set bandwidth_gbs=25    change what it assumes
 flopsmith plan gemm --board NAME                    a design for an FPGA]],
   configure = function(command)
-    command:argument("benchmark", "hpl (the default); with --board, any."):argname("BENCH"):args("?")
+    command
+      :argument("benchmark", "hpl (the default); with --board, any.")
+      :argname("BENCH")
+      :args("?")
     command:option("--topology", "A node, as hwloc XML (lstopo --of xml)."):argname("FILE")
     command:option("--site", "A site profile: a name, or the path of its file."):argname("NAME")
     command:option("--nodes", "How many nodes, or FPGAs (default 1)."):argname("N")
-    command:option("--memory", "Of each node for N, such as 80% (the default) or 200G."):argname("SIZE")
+    command
+      :option("--memory", "Of each node for N, such as 80% (the default) or 200G.")
+      :argname("SIZE")
     command:option("--layout", "One rank per core, l3, numa, package or node."):argname("NAME")
-    command:option("--launcher", "mpirun (the default), mpich, slurm or flux."):argname("NAME")
+    command
+      :option("--launcher", "What starts the ranks: mpirun, mpich, slurm or flux.")
+      :argname("NAME")
     command
       :option("--set", "Pin a parameter, or set an assumption: nb=192,256 or ghz=3.1.")
       :argname("NAME=VALUES")
@@ -27,13 +38,20 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
     command:option("--out", "Folder for the files (default planned/NAME-NODESn)."):argname("DIR")
     command:option("--board", "The FPGA board: a name, or the path of its file."):argname("NAME")
     command:option("--backend", "For --board: intel-fpga or xilinx-fpga."):argname("NAME")
+    command:flag("--environment", "Only print the shell commands that set up the site's tools.")
   end,
   run = function(args)
     args.benchmark = args.benchmark or "hpl"
-    if args.board then
+    if args.environment then
+      local site = sites.load(args.site or failure.usage("--environment needs --site"))
+      local variables = tables.keys(site.env or {})
+      local values = { site = site, variables = variables, quote = text.shell_quote }
+      io.stdout:write(template.render("jobs/site.sh.in", values))
+      return
+    elseif args.board or (args.backend or ""):lower():find("fpga$") then
       for _, option in ipairs({ "topology", "site", "memory", "layout", "launcher", "hpl", "from" }) do
         if args[option] then
-          failure.usage("--%s is for planning a cluster, not for --board", option)
+          failure.usage("--%s is for planning a cluster, not an FPGA", option)
         end
       end
       return require("search.fpga.plan")(args)

@@ -36,22 +36,6 @@ local DOUBLE_BYTES = 8
 --- The NB at which the update runs at half its rate, since it passes over memory once a panel.
 local HALF_RATE_NB = { cpu = 8, gpu = 32 }
 
---- Every { p, q } of this many ranks, flattest first.
----@param ranks integer
----@return integer[][]
-function hpl_cluster.grids(ranks)
-  local flat, tall = {}, {}
-  for p = 1, math.floor(math.sqrt(ranks)) do
-    if ranks % p == 0 then
-      table.insert(flat, { p, ranks // p })
-      if p * p ~= ranks then
-        table.insert(tall, 1, { ranks // p, p })
-      end
-    end
-  end
-  return tables.join(flat, tall)
-end
-
 --- How many process rows and columns a node has a part in. A configuration's node_p says it, for a
 --- program that deals the grid out in tiles.
 ---@param config Config

@@ -29,6 +29,18 @@ assumptions.names = tables.field(KNOWN, 1)
 
 local PEAK = { "ghz", "flops_per_cycle", "gemm_share" }
 
+local LEAST, MOST = 1e-6, 1e9
+
+--- What is wrong with a value, if anything.
+---@param name string
+---@param value? number
+---@return string?
+function assumptions.fault(name, value)
+  local most = name:find("_share$") and 1 or MOST
+  local is_possible = value and value >= LEAST and value <= most
+  return not is_possible and ("%s must be from %g to %g"):format(name, LEAST, most) or nil
+end
+
 ---@class AssumptionLayer
 ---@field source string
 ---@field values table<string, number>

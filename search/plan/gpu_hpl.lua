@@ -1,7 +1,7 @@
 -- The rules of rocHPL and NVIDIA's HPL: ranks, block sizes, memory, options and arguments.
 local failure = require("support.failure")
 local files = require("support.files")
-local hpl_cluster = require("search.models.hpl_cluster")
+local grids = require("support.grids")
 local hpl_memory = require("search.models.hpl_memory")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
@@ -67,7 +67,10 @@ function gpu_hpl.layout(machine, gpus)
     local own = table.move(cores, first + 1, first + each, 1, {})
     local cpus = tables.join(table.unpack(tables.field(own, "cpus")))
     table.sort(cpus)
-    return { cpus = cpus, numa = tables.distinct(tables.join(table.unpack(tables.field(own, "numa")))) }
+    return {
+      cpus = cpus,
+      numa = tables.distinct(tables.join(table.unpack(tables.field(own, "numa")))),
+    }
   end)
   return { name = "gpu", ranks = ranks }
 end
@@ -109,15 +112,9 @@ end
 ---@param gpus SiteGpus
 ---@return integer[] heights the squarest tile's first; none for a program without tiles
 function gpu_hpl.tile_heights(config, gpus)
-  local tiles = tables.filter(hpl_cluster.grids(gpus.count), function(tile)
-    return gpus.vendor == "amd" and config.p % tile[1] == 0 and config.q % tile[2] == 0
+  return tables.map(gpus.vendor == "amd" and grids.of(gpus.count) or {}, function(tile)
+    return config.p % tile[1] == 0 and config.q % tile[2] == 0 and tile[1] or nil
   end)
-  return tables.field(
-    tables.ranked(tiles, function(tile)
-      return -math.max(tile[1], tile[2])
-    end),
-    1
-  )
 end
 
 --- rocHPL checks a node's tile against the grid on its command line, also when it reads a file. So

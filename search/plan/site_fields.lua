@@ -144,6 +144,8 @@ local function read_table(source, trail, record, schema)
       value = read_table(source, place, value, PARTS[name])
     elseif name == "env" then
       value = read_env(source, value)
+    elseif trail[1] == "model" and assumptions.fault(name, value) then
+      source:refuse(place, "%s", assumptions.fault(name, value))
     elseif name == "memory" then
       value = read_size(source, place, value)
     elseif CHOICES[name] then

@@ -16,7 +16,7 @@ return {
     order = { 4, 5, 2, 3, 6, 7, 0, 1 },
     gflops = 20000,
   },
-  model = { bandwidth_gbs = 100 },
+  model = { bandwidth_gbs = 100, local_bandwidth_gbs = 35 },
 
   module_reset = true,
   modules = { "PrgEnv-amd", "cray-mpich", "rocm", "craype-accel-amd-gfx90a" },

@@ -1,0 +1,191 @@
+-- Chooses N, NB, the grid and its mapping by the model, and advises on the number of nodes.
+local failure = require("support.failure")
+local gpu_hpl = require("search.plan.gpu_hpl")
+local grids = require("support.grids")
+local hpl_cluster = require("search.models.hpl_cluster")
+local hpl_files = require("generator.hpl_files")
+local hpl_memory = require("search.models.hpl_memory")
+local sizes = require("search.hpl.sizes")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local choose = {}
+
+---@class Planned: ClusterPrediction
+---@field config Config
+---@field bytes number on the fullest node
+
+local USUAL_NB, AVX512_NB = 256, 384
+local GRIDS_COMPARED = 8
+local TIE = 0.002 -- the model tells no nearer rates apart
+local AWKWARD, SHAPELY = 4, 2 -- of a grid's longer side over its shorter
+
+--- Blocks are dealt whole, so this counts every rank as the fullest.
+---@param config Config with n
+---@return number bytes over all ranks
+local function cpu_need(config)
+  local function longest(ranks)
+    return math.min(math.ceil(config.n / config.nb / ranks) * config.nb, config.n) + 0.0
+  end
+  local padded = longest(config.p) * config.p * longest(config.q) * config.q
+  return sizes.memory(config) + 8 * (padded - config.n ^ 2)
+end
+
+---@param target PlanTarget
+---@param config Config
+---@return Planned? planned nil where nothing fits
+local function sized(target, config)
+  local need, room = target.gpus and gpu_hpl.need or cpu_need, target.memory * (target.nodes + 0.0)
+  local n = config.n or hpl_memory.largest_n(room, config, need) // config.nb * config.nb
+  config = sizes.with_n(config, n)
+  if n == 0 or need(config) > room then
+    return nil
+  end
+  local planned = { config = config, bytes = need(config) / target.nodes }
+  return tables.merge(hpl_cluster.predict(config, target.model), planned)
+end
+
+--- All of HPL.dat but the grid, with the likeliest NB.
+---@param target PlanTarget
+---@return Config
+---@return string reason for NB
+function choose.options(target)
+  local program = target.gpus and gpu_hpl.program(target.gpus) or { fixed = {}, options = {} }
+  local settings, won = target.settings, target.tuned and target.tuned.row.config or {}
+  local is_wide = target.machine.isa == "avx512" or (settings.assumed.flops_per_cycle or 0) > 16
+  local config = tables.merge(hpl_files.defaults, program.options)
+  -- The other options had no effect, or another, on the grid of one node.
+  for _, name in ipairs({ "nb", "smt", "pfact", "rfact", "nbmin", "ndiv", "l1", "align" }) do
+    config[name] = won[name] or config[name]
+  end
+  for name, value in pairs(program.fixed) do
+    for _, asked in ipairs(settings.choices[name] or { settings.options[name] }) do
+      if asked ~= value then
+        failure.usage("--set %s=%d: %s runs only with %d", name, asked, program.name, value)
+      end
+    end
+  end
+  config = tables.merge(config, settings.options, program.fixed, { layout = target.layout.name })
+  config.nb = config.nb
+    or target.gpus and program.block_sizes[1]
+    or is_wide and AVX512_NB
+    or USUAL_NB
+  local asked = settings.choices.nb
+  return config,
+    asked and (asked[2] and "the model's choice of those given" or "as asked")
+      or won.nb and "it won the tune"
+      or target.gpus and "usual for " .. program.name
+      or "usual for such cores; a tune of one node finds the best"
+end
+
+--- The squarest grids that are not tall, or those that were asked for.
+---@param target PlanTarget
+---@return integer[][]
+local function allowed_grids(target)
+  local choices, ranks = target.settings.choices, target.nodes * #target.layout.ranks
+  local allowed = tables.filter(grids.of(ranks), function(grid)
+    return (not choices.p or tables.index(choices.p, grid[1]))
+      and (not choices.q or tables.index(choices.q, grid[2]))
+      and (choices.p or choices.q or grid[1] <= grid[2])
+  end)
+  if not allowed[1] then
+    local format = "no P x Q of those given is the %d ranks of %d nodes in layout %s; %d x %d is"
+    failure.usage(format, ranks, target.nodes, target.layout.name, table.unpack(grids.of(ranks)[1]))
+  end
+  return tables.first(allowed, GRIDS_COMPARED)
+end
+
+--- The ways to deal a grid out to the nodes.
+---@param target PlanTarget
+---@param config Config
+---@return Config[]
+local function mappings(target, config)
+  local heights = target.gpus and gpu_hpl.tile_heights(config, target.gpus) or {}
+  local has_effect = target.nodes > 1 and config.p > 1 and config.q > 1
+  local orders = target.settings.choices.pmap
+    or { config.pmap, has_effect and 1 - config.pmap or nil }
+  return tables.map(heights[1] and heights or orders, function(value)
+    return tables.merge(config, { [heights[1] and "node_p" or "pmap"] = value })
+  end)
+end
+
+--- The choice first, then the others by their rate. Among equals the squarest grid wins.
+---@param target PlanTarget
+---@param options Config
+---@return Planned[]
+function choose.ranked(target, options)
+  local candidates, allowed = {}, allowed_grids(target)
+  for _, grid in ipairs(allowed) do
+    for _, nb in ipairs(target.settings.choices.nb or { options.nb }) do
+      local config = tables.merge(options, { p = grid[1], q = grid[2], nb = nb })
+      for _, mapped in ipairs(mappings(target, config)) do
+        candidates[#candidates + 1] = sized(target, mapped)
+      end
+    end
+  end
+  if not candidates[1] then
+    local config = tables.merge(options, { p = allowed[1][1], q = allowed[1][2] })
+    config.nb = (target.settings.choices.nb or { options.nb })[1]
+    config.n = config.n or config.nb
+    local bytes = (target.gpus and gpu_hpl.need or cpu_need)(config) / target.nodes
+    local format = "N = %d with NB = %d needs %s of each node, but --memory allows %s"
+    failure.usage(format, config.n, config.nb, text.bytes(bytes), text.bytes(target.memory))
+  end
+  local ranked = tables.ranked(candidates, function(candidate)
+    return candidate.gflops
+  end)
+  local best = tables.filter(candidates, function(candidate)
+    return candidate.gflops >= (1 - TIE) * ranked[1].gflops
+  end)[1]
+  return tables.distinct(tables.join({ best }, ranked))
+end
+
+--- The squarest grid's longer side over its shorter, and that grid in words.
+---@param ranks integer
+---@return number
+---@return string
+local function shape_of(ranks)
+  local p, q = table.unpack(grids.of(ranks)[1])
+  return math.max(p / q, q / p), ("%d x %d"):format(p, q)
+end
+
+--- The nearest count, from this one on in steps, whose ranks have a good grid.
+---@param count integer
+---@param step integer
+---@param ranks_each integer
+---@return integer?
+local function nearest_shapely(count, step, ranks_each)
+  repeat
+    count = count + step
+  until count == 0 or shape_of(count * ranks_each) <= SHAPELY
+  return count > 0 and count or nil
+end
+
+--- A warning, where the ranks have no grid that is nearly square.
+---@param target PlanTarget
+---@return string?
+function choose.advice(target)
+  local each = #target.layout.ranks
+  local ranks = target.nodes * each
+  local flatness, squarest = shape_of(ranks)
+  local is_prime = flatness == ranks and ranks > 2
+  if flatness <= AWKWARD and not is_prime then
+    return nil
+  end
+  local format = is_prime and "%d ranks is a prime number, whose only grid is %s"
+    or "%d ranks is an awkward number, whose squarest grid is %s"
+  local better
+  if target.nodes == 1 then
+    local fewer = nearest_shapely(ranks, -1, 1) or 1
+    better = ("%d ranks (%s), or another --layout"):format(fewer, select(2, shape_of(fewer)))
+  else
+    local counts = tables.map({ -1, 1 }, function(step)
+      local nodes = nearest_shapely(target.nodes, step, each)
+      return nodes and ("--nodes %d (%s)"):format(nodes, select(2, shape_of(nodes * each)))
+    end)
+    better = table.concat(counts, " or ")
+  end
+  return format:format(ranks, squarest) .. "; better would be " .. better
+end
+
+return choose

@@ -1,0 +1,219 @@
+-- Turns the options of plan into the cluster that it plans for.
+local allocation = require("search.cluster.allocation")
+local assumptions = require("search.plan.assumptions")
+local detect = require("search.machine.detect")
+local failure = require("support.failure")
+local files = require("support.files")
+local gpu_hpl = require("search.plan.gpu_hpl")
+local launchers = require("generator.launchers")
+local layouts = require("search.machine.layouts")
+local quantities = require("search.cli.quantities")
+local read_settings = require("search.plan.settings")
+local sites = require("search.sites")
+local tables = require("support.tables")
+local text = require("support.text")
+local tuned = require("search.plan.tuned")
+
+---@class PlanTarget
+---@field name string for the folder
+---@field machine Machine
+---@field origin string where the machine's description is from
+---@field site? Site
+---@field gpus? SiteGpus
+---@field settings PlanSettings
+---@field tuned? TunedNode of a node like these
+---@field nodes integer
+---@field layout Layout
+---@field layout_reason string
+---@field memory integer bytes of each node, for N
+---@field capacity? integer bytes of which that is a part
+---@field launcher Launcher
+---@field binary? string
+---@field assumptions Assumption[]
+---@field model ClusterModel
+---@field warnings string[]
+
+local MOST_NODES, MOST_RANKS = 1000000, (1 << 31) - 1
+local AVX512_FLOPS = 32
+
+--- Which MPI is behind an mpirun cannot be seen from here; it is Open MPI unless named.
+local LAUNCHERS = tables.join(allocation.launchers, { "openmpi", "mpich" })
+
+---@param args table
+---@param settings PlanSettings
+---@return Site?
+local function read_site(args, settings)
+  local changes = { queue = settings.queue, account = settings.account }
+  local site = args.site and sites.load(args.site) or next(changes) and { name = "cluster" }
+  site = site and tables.merge(site, changes)
+  if site and settings.without_gpus then
+    site.gpus = nil
+  end
+  return site
+end
+
+---@param target PlanTarget
+---@param args table
+---@param node? TunedNode
+local function add_machine(target, args, node)
+  local site, machine = target.site or {}, nil
+  if args.topology then
+    machine = detect({ topology = args.topology, reserved = site.reserved })
+    target.origin, target.name = args.topology, files.basename(args.topology):gsub("%.[^.]*$", "")
+  elseif site.topology then
+    machine = detect({ synthetic = site.topology, reserved = site.reserved })
+    -- hwloc makes up a size where the description has none.
+    machine.memory_bytes = site.topology:find("memory=") and machine.memory_bytes or nil
+    target.origin, target.name = "the site " .. site.name, site.name
+  elseif node then
+    machine = node.machine
+    target.origin, target.name = "the tune in " .. node.folder, tostring(machine.host)
+  else
+    machine = detect({ reserved = site.reserved })
+    target.origin, target.name = "this machine", machine.host
+    local format = "the site %s describes no node, so this machine stands for one; give --topology"
+    target.warnings[1] = args.site and format:format(site.name)
+  end
+  -- A real node's own size is nearer the truth than the nominal one.
+  local has_own = (args.topology or node and not site.topology) and machine.memory_bytes
+  machine.memory_bytes = has_own or site.memory or machine.memory_bytes
+  target.machine, target.warnings = machine, tables.join(target.warnings, machine.warnings or {})
+end
+
+---@param target PlanTarget
+---@param word? string
+local function add_memory(target, word)
+  local capacity, share = target.machine.memory_bytes, "80%"
+  if target.gpus then
+    capacity, share = gpu_hpl.memory(target.machine, target.gpus)
+  end
+  if not capacity and (word or share):find("%%") then
+    local format = "%s does not say how much memory a node has; give what N may fill of it, "
+      .. "such as --memory 200G"
+    failure.usage(format, target.origin)
+  end
+  target.capacity, target.memory = capacity, quantities.memory(word or share, capacity)
+end
+
+---@param target PlanTarget
+---@return Layout
+---@return string reason
+local function choose_layout(target)
+  local machine, asked, site = target.machine, target.settings.layout, target.site or {}
+  if target.gpus then
+    local layout = asked and layouts.find(machine, asked) or gpu_hpl.layout(machine, target.gpus)
+    if #layout.ranks ~= target.gpus.count then
+      local format = "layout %s has %d ranks, but each of the %d GPUs needs one; "
+        .. "--set gpus=0 plans for the CPUs"
+      failure.usage(format, layout.name, #layout.ranks, target.gpus.count)
+    end
+    return layout, "one rank for each GPU"
+  elseif asked then
+    return layouts.find(machine, asked), "as asked"
+  end
+  local won = target.tuned and target.tuned.row.config.layout
+  local all = tables.join(machine.layouts, machine.even_layouts or {})
+  if won and tables.index(tables.field(all, "name"), won) then
+    return layouts.find(machine, won), "it won the tune"
+  elseif site.layout then
+    local subset = all[tables.index(tables.field(all, "name"), site.layout .. "-even")]
+    return subset or layouts.find(machine, site.layout), "the site's choice"
+  end
+  return layouts.preferred(machine), "equal ranks, whose threads share a cache and their memory"
+end
+
+---@param target PlanTarget
+---@param node TunedNode
+local function admit_tune(target, node)
+  local is_for_gpus = node.launch.arguments ~= nil
+  if target.gpus and not is_for_gpus then
+    local format = "--from: %s is a tune of CPUs, but the site has GPUs; add --set gpus=0"
+    failure.usage(format, node.folder)
+  elseif is_for_gpus and not target.gpus then
+    failure.usage("--from: %s is a tune of GPUs; name their site with --site", node.folder)
+  elseif tuned.is_like(node, target.machine) then
+    target.tuned = node
+  else
+    local format = "the tune in %s is of another kind of node (%s, %d cores), "
+      .. "so only its rate for each core is used"
+    table.insert(target.warnings, format:format(node.folder, node.machine.cpu, node.machine.cores))
+  end
+end
+
+--- Every rank gets an equal share of the matrix, so none uses more cores than the smallest has.
+---@param layout Layout
+---@return integer
+local function cores_in_step(layout)
+  local fewest = math.maxinteger
+  for _, rank in ipairs(layout.ranks) do
+    fewest = math.min(fewest, #rank.cpus)
+  end
+  return fewest * #layout.ranks
+end
+
+---@param target PlanTarget
+---@param node? TunedNode
+local function add_model(target, node)
+  local site, gpus, cores = target.site or {}, target.gpus, cores_in_step(target.layout)
+  local shape =
+    { nodes = target.nodes, ranks_per_node = #target.layout.ranks, accelerated = gpus ~= nil }
+  local flops = target.machine.isa == "avx512" and AVX512_FLOPS or nil
+  local gpu_rate = { node_gflops = gpus and gpus.gflops and gpus.count * gpus.gflops }
+  local layers = {
+    { source = "its vectors", values = { flops_per_cycle = flops } },
+    { source = "the site", values = tables.merge(gpu_rate, site.model or {}) },
+    { source = "--set", values = target.settings.assumed },
+  }
+  if node then
+    local rates = assumptions.rates(assumptions.settle(layers, cores))
+    local threads = math.min(node.row.threads or math.huge, node.machine.cores)
+    local rate = tuned.node_gflops(node, tables.merge(rates, shape))
+      * (gpus and 1 or cores / threads)
+    local format = "fitted to the tune's %s %.1f GFLOP/s at N = %d"
+    local source = format:format(node.row.basis, node.row.value, node.row.config.n)
+    table.insert(layers, #layers, { source = source, values = { node_gflops = rate } })
+  end
+  target.assumptions = assumptions.settle(layers, cores)
+  if gpus and target.assumptions[1].name ~= "node_gflops" then
+    failure.usage(
+      "the rate of GPUs follows from no clock; give the site's gpus.gflops, or --set node_gflops="
+    )
+  end
+  target.model = tables.merge(assumptions.rates(target.assumptions), shape)
+end
+
+---@param args table
+---@return PlanTarget
+return function(args)
+  local settings = read_settings(args)
+  local site, node = read_site(args, settings), args.from and tuned.read(args.from)
+  local kind = (args.launcher or site and site.launcher or "mpirun"):lower()
+  if not tables.index(LAUNCHERS, kind) then
+    failure.usage("%s", text.unknown("launcher", args.launcher, LAUNCHERS))
+  end
+  local target = {
+    settings = settings,
+    site = site,
+    gpus = site and site.gpus,
+    nodes = quantities.count("--nodes", args.nodes or "1", 1),
+    launcher = launchers.described(kind, site),
+    binary = args.hpl and files.absolute(args.hpl),
+    warnings = {},
+  }
+  if args.hpl and not args.hpl:find("^%C+$") then
+    failure.usage("--hpl needs the path of a program, on one line")
+  elseif (settings.queue or settings.account) and not launchers.is_scheduler(target.launcher) then
+    failure.usage("a queue and an account are for --launcher slurm or flux")
+  end
+  add_machine(target, args, node)
+  add_memory(target, args.memory)
+  if node then
+    admit_tune(target, node)
+  end
+  target.layout, target.layout_reason = choose_layout(target)
+  if target.nodes > MOST_NODES or target.nodes * #target.layout.ranks > MOST_RANKS then
+    failure.usage("plan takes at most %d nodes, and %d ranks", MOST_NODES, MOST_RANKS)
+  end
+  add_model(target, node)
+  return target
+end
