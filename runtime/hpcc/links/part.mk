@@ -1,0 +1,1 @@
+links_c_EXTRA := runtime/hpcc/beff/payload.c

@@ -1,0 +1,46 @@
+-- The rule that says which figures are too far behind those of like nodes.
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+
+local outliers = {}
+
+local DEVIATIONS = 4
+local DEVIATION_OF_MAD = 1.4826 -- for a normal distribution
+local WIDEST = 0.3 -- scatter excuses no more than this
+
+---@class Norm
+---@field figure ScreenFigure
+---@field value number the median; of two middle values, the better
+---@field margin number the share by which a figure may fall short of it
+
+--- Half of the values may be bad, so of two nodes the better one is the norm.
+---@param figure ScreenFigure
+---@param values number[] not empty
+---@param leniency number multiplies the figure's tolerance
+---@return Norm
+function outliers.norm(figure, values, leniency)
+  local middle = (#values + 1) // 2
+  local median = tables.ranked(values, function(value)
+    return trial.merit(value, figure.better)
+  end)[middle]
+  local deviations = tables.map(values, function(value)
+    return math.abs(trial.merit(value / median, figure.better) - 1)
+  end)
+  table.sort(deviations)
+  local scatter = math.min(DEVIATIONS * DEVIATION_OF_MAD * deviations[middle], WIDEST)
+  local tolerance = 1 - (1 - figure.tolerance) ^ leniency
+  return { figure = figure, value = median, margin = math.max(tolerance, scatter) }
+end
+
+---@param norm Norm
+---@param value number
+---@param control? number a healthy node's figure at the same moment, which can lower the norm
+---@return boolean
+function outliers.is_behind(norm, value, control)
+  local function lags(other)
+    return trial.merit(value / other, norm.figure.better) < 1 - norm.margin
+  end
+  return lags(norm.value) and lags(control or norm.value)
+end
+
+return outliers

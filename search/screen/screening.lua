@@ -1,0 +1,199 @@
+-- What a screen knows of its nodes, and how it judges their figures.
+local figures = require("results.screen_figures")
+local outliers = require("search.screen.outliers")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+
+---@alias Values table<string, number> by the figure's name
+---@alias Tally {passes: integer, mean: number, least: number, greatest: number}
+
+---@class ScreenedNode
+---@field host string
+---@field kind? integer none where it never answered
+---@field figures table<string, Tally>
+---@field residual? number HPL's largest
+---@field fault? string it crashed, was wrong or did not answer, and takes no further part
+---@field missed table<string, string> expectations, by figure
+---@field behind table<string, string> why it is an outlier, by figure
+
+--- What one node, or one pair, gave. "cut" is no verdict: the time ran out.
+---@class Reading
+---@field status Status
+---@field values? Values
+---@field residual? number
+---@field cause? string
+
+--- Runs one test on all units at once. A unit is one node, or a pair for "links".
+---@alias Measure fun(test: string, units: ScreenedNode[][], step: string): Reading[]
+
+---@class Screening
+---@field nodes ScreenedNode[]
+---@field measure Measure
+---@field expect Values
+---@field leniency number above 1, margins are wider and a crash gets a second try
+---@field links table<string, {hosts: string[], cause: string, failed: boolean}> between good nodes
+---@field rounds table[] the medians of each round of pairs, in the last pass
+---@field gaps table<string, true> tests that the time did not suffice for
+local Screening = {}
+Screening.__index = Screening
+
+Screening.RETESTS = 2
+
+---@param kinds {hosts: string[]}[]
+---@param fields {measure: Measure, expect: Values?, leniency: number?}
+---@return Screening
+function Screening.new(kinds, fields)
+  local defaults = { nodes = {}, expect = {}, leniency = 1, links = {}, rounds = {}, gaps = {} }
+  local self = setmetatable(tables.merge(defaults, fields), Screening)
+  for index, kind in ipairs(kinds) do
+    for _, name in ipairs(kind.hosts) do
+      self:add(name).kind = index
+    end
+  end
+  return self
+end
+
+---@param name string
+---@return ScreenedNode
+function Screening:add(name)
+  table.insert(self.nodes, { host = name, figures = {}, missed = {}, behind = {} })
+  return self.nodes[#self.nodes]
+end
+
+---@return ScreenedNode[]
+function Screening:living()
+  return tables.filter(self.nodes, function(node)
+    return not node.fault
+  end)
+end
+
+---@param node ScreenedNode
+---@param name string
+---@param value number
+local function tally(node, name, value)
+  local old = node.figures[name] or { passes = 0, mean = 0, least = value, greatest = value }
+  node.figures[name] = {
+    passes = old.passes + 1,
+    mean = old.mean + (value - old.mean) / (old.passes + 1),
+    least = math.min(old.least, value),
+    greatest = math.max(old.greatest, value),
+  }
+end
+
+---@param figure ScreenFigure
+---@param value number
+---@return boolean
+function Screening:misses(figure, value)
+  local expected = self.expect[figure.name]
+  return expected ~= nil and trial.merit(value / expected, figure.better) < 1
+end
+
+--- Records a node's figure for this pass.
+---@param node ScreenedNode
+---@param figure ScreenFigure
+---@param value number
+---@param norm? Norm that it has stayed behind in every retest
+function Screening:settle(node, figure, value, norm)
+  local name, found = figure.name, figure.name .. " " .. figures.amount(figure, value)
+  tally(node, name, value)
+  if self:misses(figure, value) and not node.missed[name] then
+    local format = "%s misses the expected %s"
+    node.missed[name] = format:format(found, figures.amount(figure, self.expect[name]))
+  end
+  if norm and not node.behind[name] then
+    local format = "%s is %.0f%% of its kind's %s"
+    node.behind[name] =
+      format:format(found, 100 * value / norm.value, figures.amount(figure, norm.value))
+  end
+end
+
+--- The nodes that are behind their kind, and have not been named for it before.
+---@param figure ScreenFigure
+---@param values table<ScreenedNode, number>
+---@return table<ScreenedNode, Norm> suspects
+---@return table<integer, ScreenedNode> controls of each kind, the node that gave the norm
+function Screening:suspects(figure, values)
+  local by_kind, norms, suspects, controls = {}, {}, {}, {}
+  for node, value in pairs(values) do
+    by_kind[node.kind] = by_kind[node.kind] or {}
+    table.insert(by_kind[node.kind], value)
+  end
+  for node, value in pairs(values) do
+    local norm = norms[node.kind] or outliers.norm(figure, by_kind[node.kind], self.leniency)
+    norms[node.kind] = norm
+    if value == norm.value then
+      controls[node.kind] = node
+    elseif outliers.is_behind(norm, value) and not node.behind[figure.name] then
+      suspects[node] = norm
+    end
+  end
+  return suspects, controls
+end
+
+---@private
+---@param test string
+---@param nodes ScreenedNode[]
+---@param step string
+---@param may_crash boolean
+---@return table<ScreenedNode, number>
+function Screening:run(test, nodes, step, may_crash)
+  local values, crashed = {}, {}
+  local units = tables.map(nodes, function(node)
+    return { node }
+  end)
+  for index, reading in ipairs(self.measure(test, units, step)) do
+    local node = nodes[index]
+    if test == "hpl" and reading.residual then
+      node.residual = math.max(node.residual or 0, reading.residual)
+    end
+    if reading.values then
+      values[node] = reading.values[test]
+    elseif reading.status == "cut" then
+      self.gaps[test] = true
+    elseif reading.status == "crash" and may_crash then
+      crashed[#crashed + 1] = node
+    else
+      node.fault = test .. " " .. reading.cause
+    end
+  end
+  return crashed[1] and tables.merge(values, self:run(test, crashed, "retry", false)) or values
+end
+
+--- One test on every node. A suspect runs again beside a healthy node of its kind, and is cleared
+--- by one good run. A node's figure is the median of its runs.
+---@param test "hpl"|"gemm"|"triad"
+function Screening:test_nodes(test)
+  local figure, may_crash, runs = figures.named[test], self.leniency > 1, {}
+  local first = self:run(test, self:living(), "first", may_crash)
+  local suspects, controls = self:suspects(figure, first)
+  for node, value in pairs(first) do
+    runs[node] = { value }
+  end
+  for _ = 1, Screening.RETESTS do
+    local wanted = {}
+    for node, value in pairs(first) do
+      if suspects[node] and not node.fault then
+        wanted[node], wanted[controls[node.kind]] = true, true
+      elseif self:misses(figure, value) and not node.missed[test] then
+        wanted[node] = true
+      end
+    end
+    local again = tables.filter(self:living(), function(node)
+      return wanted[node]
+    end)
+    local values = again[1] and self:run(test, again, "retest", may_crash) or {}
+    for _, node in ipairs(again) do
+      local value, norm = values[node], suspects[node]
+      runs[node][#runs[node] + 1] = value
+      -- A retest that the time did not allow clears a node, unless an earlier one has failed.
+      local stays = norm and value and outliers.is_behind(norm, value, values[controls[node.kind]])
+      suspects[node] = (stays or not value and #runs[node] > 1) and norm or nil
+    end
+  end
+  for node, values in pairs(runs) do
+    self:settle(node, figure, statistics.median(values), suspects[node])
+  end
+end
+
+return Screening

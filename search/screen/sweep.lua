@@ -1,0 +1,160 @@
+-- Starts a test on many nodes at once, with a bounded number of launches. Each unit, a node or a
+-- pair, has a launch of its own while they are few. Thousands share launches; where one of those
+-- fails, its units without a result go into smaller ones, and only a unit that fails alone is blamed.
+local failure = require("support.failure")
+local host = require("host")
+local launchers = require("generator.launchers")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+
+local sweep = {}
+
+--- Both fit the usual limit of 1024 open files; the larger group keeps the output below 4 MiB.
+sweep.LAUNCHES, sweep.LARGEST_GROUP = 128, 128
+
+local SPLIT = 8 -- at least, of a group that failed
+local TIMES_THE_OTHERS, SLACK_SECONDS = 3, 3 -- a launch that lags by more has stopped answering
+local SHARE_OF_THE_REST = 1 / 3 -- of the time, that one hung node may cost
+
+---@class Sweeper
+---@field session Session
+---@field allocation Allocation
+---@field deadline number nothing runs later
+
+---@alias Job {probe: Probe, hosts: string[], reading: Reading?}
+
+--- Groups of jobs with one probe each.
+---@param jobs Job[]
+---@param size integer
+---@return Job[][]
+local function deal(jobs, size)
+  local groups, open = {}, {}
+  for _, job in ipairs(jobs) do
+    if not open[job.probe] or #open[job.probe] == size then
+      open[job.probe] = {}
+      groups[#groups + 1] = open[job.probe]
+    end
+    table.insert(open[job.probe], job)
+  end
+  return groups
+end
+
+---@param sweeper Sweeper
+---@param group Job[]
+---@return Command
+local function command_of(sweeper, group)
+  local probe, allocation = group[1].probe, sweeper.allocation
+  local hosts = tables.join(table.unpack(tables.field(group, "hosts")))
+  local share = math.max(SHARE_OF_THE_REST * (sweeper.deadline - host.now()), probe.least_seconds)
+  local job = { hosts = allocation.hosts and hosts, per_node = probe.per_node }
+  job.timeout = math.min(probe.timeout, share)
+  local argv = tables.join({ "sh", probe.script }, group[2] and hosts or {})
+  local command = launchers.ranks(allocation.launcher, job, argv)
+  return tables.merge(command, { cwd = sweeper.session.scratch, deadline = sweeper.deadline })
+end
+
+--- What the ranks of each unit printed, and their first exit status that is not 0.
+---@param stdout string
+---@return table<integer, {lines: string[], code: integer?}>
+local function by_unit(stdout)
+  local units = {}
+  for number, line in ("\n" .. stdout):gmatch("\n@(%d+) ([^\n]+)") do
+    local unit = units[tonumber(number)] or { lines = {} }
+    local code = tonumber(line:match("^exit (%d+)$") or "")
+    units[tonumber(number) or 0] = unit
+    unit.code = (unit.code or 0) == 0 and code or unit.code
+    unit.lines[#unit.lines + 1] = not code and line or nil
+  end
+  return units
+end
+
+---@param output string
+---@return string
+local function gist(output)
+  local line = output:match("[^\n]*xhpl: [^\n]*") or output:match("%w[^\n]*") or "no message"
+  return (line:sub(1, 200):gsub("%c", " "))
+end
+
+--- Why a unit that ran alone has no result.
+---@param probe Probe
+---@param outcome Outcome
+---@param unit {lines: string[], code: integer?}
+---@return Reading
+local function failure_of(probe, outcome, unit)
+  if outcome.status == "timeout" then
+    local patience = TIMES_THE_OTHERS * (probe.usual.seconds or math.huge) + SLACK_SECONDS
+    if outcome.seconds < math.min(probe.timeout, patience) then
+      return { status = "cut" }
+    end
+    return { status = "timeout", cause = ("gave no result in %.0f s"):format(outcome.seconds) }
+  elseif (unit.code or 0) > 128 then
+    return { status = "crash", cause = ("crashed with signal %d"):format(unit.code - 128) }
+  end
+  local output = table.concat(unit.lines, "\n") .. "\n" .. outcome.stderr
+  return { status = "crash", cause = "failed: " .. gist(output) }
+end
+
+---@param groups Job[][]
+---@param outcomes Outcome[]
+local function note_usual_seconds(groups, outcomes)
+  local seconds = {}
+  for index, outcome in ipairs(outcomes) do
+    local usual = groups[index][1].probe.usual
+    if outcome.status == "unstartable" then
+      failure.work("%s", gist(outcome.stderr))
+    elseif outcome.code == 0 then
+      seconds[usual] = seconds[usual] or {}
+      table.insert(seconds[usual], outcome.seconds)
+    end
+  end
+  for usual, all in pairs(seconds) do
+    usual.seconds = usual.seconds or statistics.median(all)
+  end
+end
+
+--- The end of a job reaches its steps a moment before it reaches us, so after an interrupt, a
+--- failure is no verdict.
+---@param group Job[]
+---@param outcome Outcome
+local function collect(group, outcome)
+  local units = by_unit(outcome.stdout)
+  for number, job in ipairs(group) do
+    local unit = units[number] or { lines = {} }
+    job.reading = job.probe.read(table.concat(unit.lines, "\n") .. "\n", unit.code)
+    if not (job.reading or group[2] or host.interrupted()) then
+      job.reading = failure_of(job.probe, outcome, unit)
+    end
+  end
+end
+
+---@param job Job
+---@return boolean
+local function is_waiting(job)
+  return not job.reading
+end
+
+---@param sweeper Sweeper
+---@param jobs Job[]
+---@return Reading[]
+function sweep.run(sweeper, jobs)
+  local waiting, most = tables.filter(jobs, is_waiting), sweep.LARGEST_GROUP
+  while waiting[1] and host.now() < sweeper.deadline and not host.interrupted() do
+    local size = math.min((#waiting - 1) // sweep.LAUNCHES + 1, most)
+    local groups = deal(waiting, size)
+    local commands = tables.map(groups, function(group)
+      return command_of(sweeper, group)
+    end)
+    -- Each kind of node may add a launch.
+    local outcomes = host.run(commands, 2 * sweep.LAUNCHES, sweeper.session.cache.tick)
+    note_usual_seconds(groups, outcomes)
+    for index, group in ipairs(groups) do
+      collect(group, outcomes[index])
+    end
+    waiting, most = tables.filter(waiting, is_waiting), math.max(size // SPLIT, 1)
+  end
+  return tables.map(jobs, function(job)
+    return job.reading or { status = "cut" }
+  end)
+end
+
+return sweep
