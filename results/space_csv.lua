@@ -40,14 +40,9 @@ end
 ---@param path string
 ---@return string text with "\n" between its lines
 local function read_text(path)
-  local kind = files.kind(path)
-  if kind == "directory" then
-    failure.usage("%s is a folder; for a tune's, flopsmith report --format csv makes a CSV", path)
-  elseif kind == "file" and files.size(path) > MAX_MIB << 20 then
-    failure.usage("%s is larger than %d MiB, the most that replay reads", path, MAX_MIB)
-  end
-  local text, cause = files.read(path, MAX_MIB << 20)
-  text = text or failure.usage("%s", cause)
+  local advice = "for a tune's, flopsmith report --format csv makes a CSV"
+  local text =
+    files.read_input(path, { command = "replay", most_mib = MAX_MIB, for_folder = advice })
   if text:find("^\xFF\xFE") or text:find("^\xFE\xFF") then
     failure.usage("%s is in UTF-16; save it as CSV in UTF-8", path)
   elseif text:find("\0", 1, true) then

@@ -38,6 +38,22 @@ function files.read(path, limit)
   return text or ""
 end
 
+--- Reads a file that the user named. Whatever prevents that is a usage failure.
+---@param path string
+---@param reader {command: string, most_mib: integer, for_folder: string} the last is advice
+---@return string
+function files.read_input(path, reader)
+  local kind, limit = files.kind(path), reader.most_mib << 20
+  if kind == "directory" then
+    failure.usage("%s is a folder; %s", path, reader.for_folder)
+  elseif kind == "file" and files.size(path) > limit then
+    local format = "%s is larger than %d MiB, the most that %s reads"
+    failure.usage(format, path, reader.most_mib, reader.command)
+  end
+  local text, cause = files.read(path, limit)
+  return text or failure.usage("%s", cause) --[[@as string]]
+end
+
 --- Replaces the file atomically.
 ---@param path string
 ---@param text string
@@ -171,10 +187,11 @@ function files.lock(path)
   return checked("lock", path, system.lock(path))
 end
 
---- A new private folder under TMPDIR, for the caller to remove.
+--- A new private folder, for the caller to remove.
+---@param parent? string TMPDIR, unless given
 ---@return string path absolute
-function files.temporary_directory()
-  local parent = os.getenv("TMPDIR") or ""
+function files.temporary_directory(parent)
+  parent = parent or os.getenv("TMPDIR") or ""
   parent = files.absolute(parent ~= "" and parent or "/tmp")
   local pattern = parent .. "/flopsmith-XXXXXX"
   return checked("create a folder in", parent, system.make_unique_directory(pattern))

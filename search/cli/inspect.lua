@@ -1,4 +1,4 @@
--- flopsmith inspect: explains an HPL.dat or an HPL log, which it tells apart by content.
+-- flopsmith inspect: explains an HPL.dat, an HPL log or a synthesis report, told apart by content.
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
@@ -6,22 +6,15 @@ local hpl_dat = require("results.hpl_dat")
 local hpl_log = require("results.hpl_log")
 local inspect_dat = require("search.inspect.dat")
 local inspect_log = require("search.inspect.log")
+local inspect_synthesis = require("search.inspect.synthesis")
 local json = require("support.json")
+local synthesis_report = require("results.synthesis.report")
 
-local LIMIT_MIB = 32
-
----@param path string
----@return string
-local function read(path)
-  local kind = files.kind(path)
-  if kind == "directory" then
-    failure.usage("%s is a folder; name an HPL.dat or an HPL log in it", path)
-  elseif kind == "file" and files.size(path) > LIMIT_MIB << 20 then
-    failure.usage("%s is larger than %d MiB, the most that inspect reads", path, LIMIT_MIB)
-  end
-  local content, cause = files.read(path, LIMIT_MIB << 20)
-  return content or failure.usage("%s", cause) --[[@as string]]
-end
+local READER = {
+  command = "inspect",
+  most_mib = 32,
+  for_folder = "name an HPL.dat, an HPL log or a synthesis report in it",
+}
 
 --- Whether a refused text was meant as an HPL.dat: it has HPL's title, or opens with numbers.
 ---@param content string
@@ -72,7 +65,8 @@ end
 ---@param cause? string why it is not a valid HPL.dat
 local function refuse(args, content, cause)
   if not resembles_dat(content) then
-    local format = "%s is neither an HPL log nor an HPL.dat (read as the latter, %s)"
+    local format = "%s is neither an HPL log nor an HPL.dat (read as the latter, %s), nor a "
+      .. "synthesis report of aoc or v++ in a known format"
     failure.usage(format, args.file, cause)
   end
   show(args, { kind = "hpl.dat", valid = false, error = cause, warnings = {} }, {})
@@ -81,17 +75,18 @@ end
 
 ---@type CliCommand
 return {
-  summary = "Explain an HPL.dat or an HPL log, with warnings.",
+  summary = "Explain an HPL.dat, an HPL log or an FPGA synthesis report, with warnings.",
   examples = [[
 flopsmith inspect HPL.dat                     its values, memory, ranks and time here
 flopsmith inspect HPL.dat --from tuned/node1  its time at the rate that a tune measured
-flopsmith inspect hpccoutf.txt --json         the rows of a log, and which passed]],
+flopsmith inspect hpccoutf.txt --json         the rows of a log, and which passed
+flopsmith inspect acl_quartus_report.txt      the clock and resources of an FPGA design]],
   configure = function(command)
-    command:argument("file", "An HPL.dat or hpccinf.txt, or the output of HPL or hpcc.")
+    command:argument("file", "An HPL.dat, the output of HPL or hpcc, or a report of aoc or v++.")
     command:option("--from", "A tune's folder, whose HPL rate predicts the time."):argname("DIR")
   end,
   run = function(args)
-    local content = read(args.file)
+    local content = files.read_input(args.file, READER)
     local log = hpl_log.parse(content)
     local dat, cause = hpl_dat.parse(content)
     if is_log(log, dat, content) then
@@ -100,7 +95,14 @@ flopsmith inspect hpccoutf.txt --json         the rows of a log, and which passe
       local document = inspect_dat.document(dat, detect(), args.from)
       show(args, document, inspect_dat.lines(document))
     else
-      refuse(args, content, cause)
+      local report, damage = synthesis_report.parse(content)
+      if report then
+        show(args, inspect_synthesis.document(report), inspect_synthesis.lines(report))
+      elseif damage then
+        failure.usage("%s %s", args.file, (damage:gsub("%c", " ")))
+      else
+        refuse(args, content, cause)
+      end
     end
   end,
 }

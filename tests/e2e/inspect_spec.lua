@@ -123,6 +123,23 @@ describe("inspect on a log", function()
   end
 end)
 
+describe("inspect on a synthesis report", function()
+  local figures = { logic = "4,100", registers = 82, ram_blocks = 7, dsp = 576, fmax_mhz = 287.5 }
+  local report = require("tests.support.synthesis_samples").quartus_report(figures)
+
+  it("tells it by content, and prints its figures", function()
+    local document = inspect(report)
+    assert.same({ "synthesis-report", "intel-quartus-report" }, { document.kind, document.dialect })
+    local shown = cli.run({ "inspect", save(report) }).stdout
+    assert.matches("287.5 MHz, achieved", shown, 1, true)
+    assert.matches("576 of 5760 (10%)", shown, 1, true)
+  end)
+
+  it("exits 2 when it is cut short", function()
+    assert.matches("Quartus report, but it is cut short", refusal(save(report:sub(1, 100))))
+  end)
+end)
+
 describe("inspect on anything else", function()
   it("exits 2 with the cause", function()
     assert.matches("No such file", refusal(folder .. "/absent"))
