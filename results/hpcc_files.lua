@@ -34,6 +34,7 @@ local function remarks_of(row)
   return tables.join(
     row.remarks or {},
     { row.mode == "star" and ("each rank ran n = %d"):format(size) or nil },
+    { (row.nodes or 1) > 1 and ("%d nodes"):format(row.nodes) or nil },
     { row.provisional and "provisional: one trial of the search, not timed again" or nil }
   )
 end
@@ -86,11 +87,16 @@ end
 
 --- HPL.dat's lines, then the block size that won for PTRANS.
 ---@param results Row[]
----@param cores integer
+---@param cores integer of one node
 ---@return string?
 local function input_of(results, cores)
+  -- An FPGA design's LINPACK has no grid or pivoting that HPL could take over.
+  results = tables.filter(results, function(row)
+    return not row.board
+  end)
   local hpl = first(results, "hpl", "emitted") or first(results, "hpl")
   local ptrans = first(results, "ptrans")
+  cores = cores * (hpl and hpl.nodes or 1)
   local title = ("Tuned by Flopsmith for: mpirun -np %d hpcc"):format(cores)
   return hpl
     and hpl_files.dat(on_every_core(hpl.config, cores), title)
@@ -105,7 +111,7 @@ function hpcc_files.of(results, cores)
   local files = {}
   for _, backend in ipairs(tables.distinct(tables.field(results, "backend"))) do
     local rows = tables.filter(results, function(row)
-      return row.backend == backend
+      return row.backend == backend and (not row.board or row.on_fpga)
     end)
     local beyond_gemm = tables.filter(rows, function(row)
       return row.hpcc_key and row.benchmark ~= "gemm"

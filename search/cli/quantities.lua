@@ -11,8 +11,9 @@ local POWERS = { k = 1, m = 2, g = 3, t = 4 }
 
 --- Such as "90s", "1.5h" or "1h30m". A bare number is seconds.
 ---@param word string
+---@param option? string that it was given for, unless that is --budget
 ---@return number
-function quantities.budget(word)
+function quantities.budget(word, option)
   local seconds, parts = 0, 0
   local rest = word:lower():gsub("%s*([%d.]+)%s*(%a*)%s*", function(number, unit)
     local known = tonumber(number) and SECONDS[unit] and (unit ~= "" or parts == 0)
@@ -20,7 +21,8 @@ function quantities.budget(word)
     return ""
   end)
   if rest ~= "" or not (seconds > 0 and seconds <= LONGEST_BUDGET) then
-    failure.usage('--budget "%s" is not a time above 0 and up to 30d, such as 90s, 10m or 2h', word)
+    local format = '%s "%s" is not a time above 0 and up to 30d, such as 90s, 10m or 2h'
+    failure.usage(format, option or "--budget", word)
   end
   return seconds
 end

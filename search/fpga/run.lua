@@ -1,0 +1,113 @@
+-- run for an FPGA: a bitstream that was built elsewhere, or else a check and a prediction.
+local Build = require("search.fpga.build")
+local Trials = require("search.fpga.trials")
+local benchmark = require("search.fpga.benchmark")
+local design_file = require("search.fpga.design_file")
+local failure = require("support.failure")
+local files = require("support.files")
+local fpga_project = require("generator.fpga_project")
+local fpga_rows = require("search.fpga.rows")
+local planner = require("search.fpga.planner")
+local stock = require("search.fpga.stock")
+local tables = require("support.tables")
+local tree = require("results.synthesis.tree")
+local unbuilt = require("search.fpga.unbuilt")
+
+local RUNS = 3
+
+--- --set may change only what is not built in.
+---@param trials FpgaTrials
+---@param file DesignFile
+---@param pins Pins
+---@return Config
+local function recorded_config(trials, file, pins)
+  local name, board = trials.design.name, trials.target.board.name
+  if file.benchmark ~= name or file.board ~= board then
+    local format = "%s says that this is %s for the board %s, not %s for %s"
+    failure.usage(format, file.path, file.benchmark, file.board, name, board)
+  end
+  local recorded = stock.pins_of(file.config)
+  local built = stock.config_of(trials, recorded)
+  local config = stock.config_of(trials, tables.merge(recorded, pins))
+  if Build.hardware_of(trials, config) ~= Build.hardware_of(trials, built) then
+    failure.usage(
+      "--set cannot change what is built in; %s has %s",
+      file.path,
+      tables.describe(built)
+    )
+  end
+  return config
+end
+
+--- What --set leaves open is as `emit` would choose it.
+---@param trials FpgaTrials
+---@param path string
+---@param pins Pins
+---@return Config
+local function stated_config(trials, path, pins)
+  if not next(pins) then
+    failure.usage("%s has no design.json beside it; give its parameters with --set", path)
+  end
+  local fits, best = pcall(planner.best, trials.design, trials.target, pins, { count = 1 })
+  local config = fits and best[1].config or stock.config_of(trials, pins)
+  trials.session:note("without a design.json, this is taken to be %s", tables.describe(config))
+  return config
+end
+
+--- From the reports where a project's build, or the compiler alone, leaves them.
+---@param trials FpgaTrials
+---@param path string
+---@param config Config
+---@return BuildFigures|BuildResult
+local function figures_of(trials, path, config)
+  local folder, units =
+    files.dirname(path), fpga_project.units(trials.design, config, trials.target)
+  local figures = Build.result_in(folder)
+  for _, place in ipairs({ folder .. "/hardware", path .. ".info", (path:gsub("%.aocx$", "")) }) do
+    figures = figures.fmax_mhz and figures or tree.figures(place, "final", units)
+  end
+  return figures
+end
+
+---@param trials FpgaTrials
+---@param path string
+---@param pins Pins
+---@return Row[]
+local function run_bitstream(trials, path, pins)
+  if files.kind(path) ~= "file" then
+    failure.usage("--bitstream: %s is %s", path, files.kind(path) and "not a file" or "not there")
+  elseif not trials.cards.runner then
+    failure.usage("nothing here can run %s: %s", path, trials.cards.cause)
+  end
+  local file = design_file.beside(path)
+  local config = file and recorded_config(trials, file, pins) or stated_config(trials, path, pins)
+  local figures, runs = figures_of(trials, path, config), {}
+  local fmax = figures.fmax_mhz or benchmark.clock(pins)
+  local prediction = planner.predict(trials.design, config, trials.target, fmax)
+  for index = 1, trials.cards.is_fpga and RUNS or 1 do
+    runs[index] = trials:run(prediction, path, {}, "race")
+    if runs[index].status == "cut" then
+      failure.interrupted("interrupted")
+    elseif runs[index].status ~= "ok" then
+      local log = (runs[index].log or ""):gsub("%s+$", "")
+      local format = "%s failed on %s (%s):\n%s"
+      failure.work(format, path, trials.cards.runner.name, runs[index].status, log)
+    end
+  end
+  return fpga_rows.measured(trials, prediction, runs, fpga_rows.built(path, figures))
+end
+
+---@param session Session
+---@param design FpgaDesign
+---@param target FpgaTarget
+return function(session, design, target)
+  local trials, pins = Trials.new(session, design, target), session.request.pins[design.name]
+  local path = session.request.args.bitstream
+  if path then
+    fpga_rows.publish(trials, run_bitstream(trials, path, pins))
+  else
+    session:note("without --bitstream nothing runs on an FPGA, and the figure is the model's")
+    local best = planner.best(design, target, pins, { count = 1 })
+    fpga_rows.publish(trials, { (unbuilt(trials, best, math.huge)) })
+  end
+end

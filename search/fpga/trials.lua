@@ -1,0 +1,150 @@
+-- The trials of an FPGA design: checks of its source, builds, and runs of its bitstreams.
+-- Only a run on an FPGA is journalled as measured. Every other trial has the model's figure.
+local Build = require("search.fpga.build")
+local cards = require("search.fpga.cards")
+local host = require("host")
+local planner = require("search.fpga.planner")
+local tables = require("support.tables")
+local text = require("support.text")
+local trial = require("search.engine.trial")
+local verify = require("search.fpga.verify")
+
+---@class FpgaTrials: BuildScope
+---@field session Session
+---@field cards Cards
+---@field checks table<string, Trial> by circuit
+local Trials = {}
+Trials.__index = Trials
+
+--- A run of a bitstream. Its `details` are what the device gave, whatever that device is.
+---@class BitstreamRun: Measurement
+---@field config Config as it was run
+
+---@param session Session
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@return FpgaTrials
+function Trials.new(session, design, target)
+  return setmetatable({
+    session = session,
+    design = design,
+    target = target,
+    root = session.folder and session.folder.path,
+    cards = cards.find(session, target.board),
+    checks = {},
+  }, Trials)
+end
+
+---@private
+---@param stage string
+---@param prediction Prediction
+---@param device? Device
+---@return Subject|{setup: string, basis: string}
+function Trials:problem(stage, prediction, device)
+  local row = planner.row(self.design, self.target, prediction)
+  local conditions =
+    { row.benchmark, row.board, row.nodes, row.config.n, stage, device and device.name }
+  return {
+    benchmark = row.benchmark,
+    backend = row.backend,
+    metric = row.metric,
+    mode = row.mode,
+    unit = row.unit,
+    basis = stage == "run" and self.cards.is_fpga and "measured" or "predicted",
+    setup = self.session:setup(conditions),
+  }
+end
+
+--- Verifies the design's source at a small size, on a device that compiles it.
+---@param prediction Prediction
+---@param deadline? number
+---@return Trial
+function Trials:check(prediction, deadline)
+  local design, target, device = self.design, self.target, self.cards.checker
+  local problem, config = self:problem("check", prediction, device), prediction.config
+  local id = Build.hardware_of(self, config)
+  local result = self.checks[id]
+    or self.session.journal:last({ type = "trial", setup = problem.setup, id = id, status = "ok" })
+  if not result then
+    local start, small = host.now(), design.small(config, target)
+    local found =
+      verify.run(self.session, design, small, target, { device = device, deadline = deadline })
+    local passed = found.status == "ok"
+    result = trial.record(self.session, problem, "search", {
+      id = id,
+      stage = "check",
+      status = found.status,
+      config = config,
+      seconds = host.now() - start,
+      log = found.log,
+      value = passed and prediction.value or nil,
+      details = passed
+          and { device = device.name, n = small.n, validations = found.details.validations }
+        or nil,
+    })
+  end
+  self.checks[id] = result
+  return result
+end
+
+--- The first line says where the whole log is, and what went wrong.
+---@param build Build
+---@return string
+local function log_of(build)
+  local log, result = build:log(), build.result
+  local at = log:lower():find("%f[%w]error%f[%W]")
+  local cause = result.status == "timeout" and "stopped after " .. text.duration(result.limit)
+    or at and log:sub(at, at + 200):match("[^\r\n]*")
+    or log:sub(-200):match("([^\r\n]*)%s*$")
+  return ("%s/build.log: %s\n%s"):format(build.name, cause, log)
+end
+
+--- Journals a build that has ended, unless this journal has it under this fingerprint.
+---@param build Build
+---@param prediction Prediction
+function Trials:record(build, prediction)
+  local problem, result = self:problem(build.stage, prediction), build.result
+  local fields = { id = build.name, status = result.status }
+  local known = tables.merge(fields, { type = "trial", setup = problem.setup })
+  if not self.session.journal:last(known) then
+    local closure = build.stage == "hardware" and { fmax = build.fmax, seed = build.seed } or {}
+    fields = tables.merge(fields, {
+      stage = build.stage,
+      config = tables.merge(build.config, closure),
+      seconds = result.seconds or 0,
+      value = build:is_ok() and prediction.value or nil,
+      details = result,
+      log = not build:is_ok() and log_of(build) or nil,
+    })
+    trial.record(self.session, problem, "search", fields)
+  end
+end
+
+--- A device that is no FPGA gets a small size, unless the user has set one. Its refusal of a
+--- binary is no failure of the design, and is not journalled.
+---@param prediction Prediction
+---@param bitstream string path
+---@param closure {fmax: number?, seed: integer?}
+---@param phase Phase
+---@return BitstreamRun
+function Trials:run(prediction, bitstream, closure, phase)
+  local design, device, is_fpga = self.design, self.cards.runner, self.cards.is_fpga
+  local is_full = is_fpga or self.session.request.pins[design.name].n
+  local config = is_full and prediction.config or design.small(prediction.config, self.target)
+  local start, options = host.now(), { device = device, bitstream = bitstream }
+  local found = verify.run(self.session, design, config, self.target, options)
+  if is_fpga or found.status ~= "compile" then
+    local predicted =
+      { status = found.status, log = found.log, value = found.value and prediction.value }
+    local fields = {
+      stage = "run",
+      config = tables.merge(prediction.config, { fmax = closure.fmax, seed = closure.seed }),
+      seconds = host.now() - start,
+    }
+    local problem = self:problem("run", prediction, device)
+    trial.record(self.session, problem, phase, tables.merge(is_fpga and found or predicted, fields))
+  end
+  return tables.merge(found, { config = config })
+end
+
+return Trials

@@ -1,0 +1,46 @@
+-- What can be said without a bitstream: the model's best design whose source passes its check.
+local fpga_rows = require("search.fpga.rows")
+local host = require("host")
+local tables = require("support.tables")
+
+--- Checks designs in turn until `finish`, or longer while none has passed.
+---@param trials FpgaTrials
+---@param predictions Prediction[] best first
+---@param finish number
+---@return {prediction: Prediction, check: table}[] passed
+local function check_all(trials, predictions, finish)
+  local session, passed = trials.session, {}
+  for _, prediction in ipairs(predictions) do
+    local result = trials:check(prediction, passed[1] and finish or session.last_chance)
+    if result.status == "cut" or host.interrupted() then
+      break
+    elseif result.status == "ok" then
+      passed[#passed + 1] = { prediction = prediction, check = result.details }
+    end
+  end
+  return passed[1] and passed or session:give_up(trials.design.name)
+end
+
+---@param trials FpgaTrials
+---@param predictions Prediction[] best first
+---@param finish number
+---@return Row row which is predicted
+---@return Prediction winner
+return function(trials, predictions, finish)
+  local passed = { { prediction = predictions[1] } }
+  if trials.cards.checker then
+    passed = check_all(trials, predictions, finish)
+  else
+    trials.session:note("%s is not checked: %s", trials.design.name, trials.cards.cause)
+  end
+  local designs = tables.map(passed, function(entry)
+    local prediction = entry.prediction
+    return {
+      config = prediction.config,
+      predicted = prediction.value,
+      resources = prediction.resources,
+    }
+  end)
+  local fields = { check = passed[1].check, designs = designs }
+  return fpga_rows.predicted(trials, passed[1].prediction, fields), passed[1].prediction
+end

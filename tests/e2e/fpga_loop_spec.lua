@@ -1,0 +1,228 @@
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local json = require("support.json")
+local opencl = require("tests.support.opencl")
+local synthesis = require("tests.support.synthesis")
+local tables = require("support.tables")
+local tuning = require("tests.support.tuning")
+
+local missing = opencl.missing("timeout") or (files.which("aoc") or files.which("v++"))
+if missing then
+  pending("needs OpenCL, and no real aoc or v++ on PATH: " .. missing)
+  return
+end
+
+--- Two designs, of which the model prefers the wider.
+local SMALL = " --set replications=1 --set block_size=512 --set bank_type=ddr --set width=4,8 "
+local INTEL, XILINX = "--backend intel-fpga" .. SMALL, "--backend xilinx-fpga" .. SMALL
+
+local function tune(folder, line, env, ...)
+  return cli.run(tuning.words("tune stream " .. line, "--out", folder, ...), { env = env })
+end
+
+local function tuned(folder, ...)
+  local outcome = tune(folder, ...)
+  assert(outcome.code == 0, outcome.stderr)
+  return tuning.results(folder).results[1], outcome
+end
+
+--- With binaries that only a card would load, nothing is compiled or run.
+local function without_card(toolchain, more)
+  return tables.merge(toolchain.env, { STAND_IN_FOREIGN = "." }, more or {})
+end
+
+local function site_building_with(script)
+  local folder = cli.scratch()
+  files.write(folder .. "/submit", "#!/bin/sh\n" .. script, "777")
+  local profile = ('return { name = "s", fpga_build = { %q, "--wait" } }'):format(
+    folder .. "/submit"
+  )
+  files.write(folder .. "/site.lua", profile)
+  return folder .. "/site.lua"
+end
+
+describe("tune for an FPGA without a toolchain", function()
+  it("checks the best designs, and gives the model's figure everywhere", function()
+    local folder = cli.scratch()
+    local row, outcome = tuned(folder, INTEL .. "--set fmax=250", opencl.env)
+    local planned = cli.json(tuning.words("plan stream --set fmax=250 " .. INTEL)).results[1]
+    assert.same({ planned.value, "predicted", false }, { row.value, row.basis, row.verified })
+    assert.same({ 2, 250 }, { #row.designs, row.fmax_mhz })
+    local trials = tuning.records(folder, { type = "trial" })
+    assert.same({ "predicted", "predicted" }, tables.field(trials, "basis"))
+    assert.same(tables.field(row.designs, "predicted"), tables.field(trials, "value"))
+    assert.matches("aoc is not on PATH", outcome.stderr)
+    assert.matches("predicted, at the assumed clock of 250 MHz", outcome.stdout)
+    assert.matches("float by default", outcome.stdout)
+    assert.equal("file", files.kind(folder .. "/" .. row.project .. "/Makefile"))
+    assert.is_nil(files.kind(folder .. "/hpcc-summary-intel-fpga.txt"))
+    local shown = cli.run(tuning.words("run stream " .. INTEL), { env = opencl.env }).stdout
+    assert.matches("(predicted", shown, 1, true)
+    assert.not_matches(", verified", shown)
+  end)
+end)
+
+describe("tune with aoc", function()
+  local toolchain, folder = synthesis.toolchain(), cli.scratch() .. "/it's $HOME"
+  local line = INTEL .. "--evaluations 3"
+  local row, outcome, bitstream
+
+  setup(function()
+    row, outcome = tuned(folder, line, toolchain.env)
+    bitstream = folder .. "/" .. row.bitstream
+  end)
+
+  it("estimates and builds the best designs, then another clock and seed", function()
+    local calls = tables.map(toolchain.calls("."), function(call)
+      local width = call:match("_w(%d+)")
+      return ("%s %s %s"):format(call:match("^%a+"), width, call:match("(%d+MHz %-seed=%d)") or "")
+    end)
+    local last = "hardware 8 330MHz -seed=2"
+    local expected =
+      { "report 8 ", "hardware 8 300MHz -seed=1", "report 4 ", "hardware 4 300MHz -seed=1", last }
+    assert.same(expected, calls)
+  end)
+
+  it("records each bitstream's clock, resources and tools", function()
+    assert.same({ 320, 77, "final" }, { row.fmax_mhz, row.resources.dsp, row.resources.stage })
+    assert.same({ "520n", "aoc Version 21.2.0" }, { row.board, row.compiler })
+    assert.same({ 320, 300, 300 }, tables.field(row.bitstreams, "fmax_mhz"))
+    assert.equal(require("host").hostname(), row.build_host)
+    assert.matches("| ok | [^|]* | 330 | 2 | 320 | 160000 ALM", files.read(folder .. "/report.md"))
+    local project = json.decode(files.read(folder .. "/" .. row.project .. "/design.json"))
+    assert.same({ 330, 2 }, { project.fmax_mhz, project.seed })
+  end)
+
+  it("says that a run on PoCL is no FPGA's figure, and keeps it out of the trials", function()
+    assert.same({ "measured", true, false }, { row.basis, row.verified, row.on_fpga })
+    local report = files.read(folder .. "/report.md")
+    for _, shown in ipairs({ outcome.stdout, report, row.remarks[1] }) do
+      assert.matches("NOT an FPGA's figure", shown)
+    end
+    assert.same({}, tuning.records(folder, { type = "trial", basis = "measured" }))
+    assert.is_nil(files.kind(folder .. "/hpcc-summary-intel-fpga.txt"))
+  end)
+
+  it("builds nothing again for another version, size or journal", function()
+    local program =
+      tuning.program_changing("templates/fpga/stream.cl.in", "Generated", "Newly made")
+    files.remove(folder .. "/journal.jsonl")
+    files.remove(folder .. "/.flopsmith-cache")
+    local argv = tuning.words("tune stream --set n=5000 " .. line, "--out", folder)
+    assert.equal(0, cli.exec(tables.join({ program }, argv), { env = toolchain.env }).code)
+    assert.equal(5, #toolchain.calls("."))
+    assert.equal(3, #tuning.records(folder, { stage = "hardware" }))
+    assert.equal(row.bitstream, tuning.results(folder).results[1].bitstream)
+  end)
+
+  it("leaves a bitstream that run takes, by its design.json or by --set", function()
+    local function run(path, more)
+      return cli.run(tuning.words("run stream --json " .. more, "--bitstream", path))
+    end
+    local recorded = json.decode(run(bitstream, "").stdout).results[1]
+    assert.same({ 8, 320, true }, { recorded.config.width, recorded.fmax_mhz, recorded.verified })
+    assert.matches("cannot change what is built in", run(bitstream, "--set width=4").stderr)
+    local alone = cli.scratch() .. "/k.aocx"
+    files.write(alone, files.read(bitstream))
+    assert.matches("has no design.json", run(alone, "").stderr)
+    assert.equal(json.null, json.decode(run(alone, SMALL).stdout).results[1].fmax_mhz)
+    local mistaken = run(alone, SMALL .. "--set width=4")
+    assert.equal(1, mistaken.code)
+    assert.matches("built for another configuration", mistaken.stderr)
+  end)
+end)
+
+describe("tune with v++", function()
+  it("keeps predictions at the achieved clock without a card, and runs them later", function()
+    local toolchain, folder = synthesis.toolchain(), cli.scratch()
+    local line = XILINX .. "--set fmax=400 --evaluations 1"
+    local row, outcome = tuned(folder, line, without_card(toolchain))
+    local planned = cli.json(tuning.words("plan stream --set fmax=310 " .. XILINX)).results[1]
+    assert.same({ "predicted", 310, planned.value }, { row.basis, row.fmax_mhz, row.value })
+    assert.same({ "BRAM36", 340 }, { row.resources.ram_unit, row.resources.ram_blocks })
+    assert.matches("no card here loads", outcome.stderr)
+    local project = files.dirname(folder .. "/" .. row.bitstream)
+    files.remove(folder .. "/" .. row.bitstream)
+    assert.equal(0, cli.exec({ "make", "hardware" }, { cwd = project, env = toolchain.env }).code)
+    assert.is_true(tuned(folder, line, opencl.env).verified)
+  end)
+
+  it("passes over a design whose estimate is far too large, or whose compile fails", function()
+    for _, variable in ipairs({ "STAND_IN_HUGE", "STAND_IN_FAILS" }) do
+      local env = without_card(synthesis.toolchain(), { [variable] = "_w8" })
+      assert.equal(4, tuned(cli.scratch(), XILINX .. "--evaluations 1", env).config.width)
+    end
+  end)
+end)
+
+describe("a synthesis that goes wrong", function()
+  it("is a trial with its log, and only one that timed out is tried again, for longer", function()
+    local toolchain, folder = synthesis.toolchain(), cli.scratch()
+    local env = without_card(toolchain, { STAND_IN_FAILS = "^hardware.*_w8" })
+    local line, hanging = INTEL .. "--evaluations 2 --synthesis-timeout ", "^hardware.*_w4"
+    local outcome = tune(folder, line .. "2s", tables.merge(env, { STAND_IN_HANGS = hanging }))
+    assert.equal(1, outcome.code)
+    assert.matches("no bitstream of stream passed", outcome.stderr)
+    local trials = tuning.records(folder, { stage = "hardware" })
+    assert.same({ "compile", "timeout" }, tables.field(trials, "status"))
+    assert.matches("build.log: Error: the stand%-in cannot route", trials[1].log)
+    assert.matches("stopped after 2 s\nPlacing, for ever", trials[2].log)
+    assert.same(
+      { "ok", "compile" },
+      tables.field(tuned(folder, line .. "1m", env).bitstreams, "status")
+    )
+    assert.equal(3, #toolchain.calls("^hardware"))
+  end)
+
+  it("cannot win if its binary gives wrong answers", function()
+    local env = tables.merge(synthesis.toolchain().env, { STAND_IN_WRONG = "_w8" })
+    local row = tuned(cli.scratch(), INTEL .. "--evaluations 2", env)
+    assert.same({ "ok", "wrong" }, tables.field(row.bitstreams, "status"))
+    assert.equal(4, row.config.width)
+  end)
+
+  it("is taken up after kill -9, without its half-written binary", function()
+    local toolchain, folder = synthesis.toolchain(), cli.scratch()
+    local line = INTEL .. "--evaluations 2"
+    local env = without_card(toolchain, { STAND_IN_HANGS = "^hardware.*seed=2" })
+    local kill = 'until grep -qs "for ever" "$FOLDER"/bitstreams/*/build.log; do sleep 0.05; done;'
+      .. " kill -9 $pid"
+    assert.equal(
+      137,
+      tuning.meanwhile(tuning.words("tune stream " .. line), folder, "", kill, env).code
+    )
+    local row = tuned(folder, line, without_card(toolchain))
+    assert.same({ "ok", "ok" }, tables.field(row.bitstreams, "status"))
+    assert.same({ 1, 2 }, { #toolchain.calls("seed=1"), #toolchain.calls("seed=2") })
+    assert.not_matches("half a binary", files.read(folder .. "/" .. row.bitstream))
+  end)
+end)
+
+describe("a site's build command", function()
+  it("gets scripts that run from anywhere, several at once", function()
+    -- Like a batch system it runs a copy. No job starts before a second is in the queue.
+    local site = site_building_with([[
+      queue=$(dirname "$0")/$(basename "$(dirname "$PWD")"); mkdir -p "$queue"; cp "$2" "$queue/$$"
+      until [ "$(ls "$queue" | wc -l)" -ge 2 ]; do sleep 0.05; done
+      cd / && sh "$queue/$$"
+    ]])
+    local env = without_card(synthesis.toolchain())
+    local row = tuned(cli.scratch(), XILINX .. "--evaluations 4", env, "--site", site)
+    assert.same({ "ok", "ok", "ok", "ok" }, tables.field(row.bitstreams, "status"))
+    assert.equal(4, #files.list(files.dirname(site) .. "/bitstreams"))
+  end)
+
+  it("is blamed, and not the design, when it refuses a job or does not wait", function()
+    local env = without_card(synthesis.toolchain())
+    for script, cause in pairs({
+      ["echo no such queue; exit 1"] = "no such queue",
+      [":"] = "must wait",
+    }) do
+      local folder = cli.scratch()
+      local outcome = tune(folder, INTEL, env, "--site", site_building_with(script))
+      assert.equal(1, outcome.code)
+      assert.matches(cause, outcome.stderr)
+      assert.same({}, tuning.records(folder, { stage = "report" }))
+    end
+  end)
+end)
