@@ -4,6 +4,8 @@
 #               (check-c, check-unit and check-e2e run one kind; SPEC=file narrows it)
 # make lint     run the linters; make format rewrites the sources as they want them
 # make bench    compare with other libraries and benchmarks
+# make install  into $(DESTDIR)$(PREFIX); also uninstall, and the packages dist, deb and bundle
+# make SITE=S   any of these with the modules, compilers, MPI and BLAS of a site profile
 #
 # Every path is relative to the checkout, so that its location may hold spaces and quotes.
 
@@ -19,9 +21,14 @@ MAKEFLAGS += --no-builtin-rules --no-print-directory
 .DELETE_ON_ERROR:
 .SECONDEXPANSION:
 
+# With SITE, this make only loads the site's modules and starts the next.
+ifeq ($(origin SITE)$(SITE_STAGE),command line)
+include make/site.mk
+else
+
 include make/toolchain.mk make/share.mk make/tests.mk
 include $(wildcard runtime/*/rules.mk tests/bench/rules.mk)
-include make/lint.mk
+include make/lint.mk make/packages.mk
 
 .PHONY: all tune test lint format bench clean FORCE
 
@@ -29,9 +36,9 @@ all: $(PROGRAMS) share
 
 # Set-up comes first and the work runs in a second make, which sees what was installed.
 tune:
-	@scripts/setup.sh build
+	@$(if $(SITE_STAGE),,scripts/setup.sh build)
 	@$(MAKE) $(JOBS) all
-	$(BUILD)/bin/flopsmith tune --budget 2m $(TUNE_FLAGS)
+	$(BUILD)/bin/flopsmith tune --budget 2m $(if $(SITE_STAGE),--site "$$SITE") $(TUNE_FLAGS)
 
 test:
 	@scripts/setup.sh build test
@@ -53,3 +60,5 @@ bench:
 
 clean:
 	rm -rf $(BUILD)
+
+endif

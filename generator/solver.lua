@@ -32,6 +32,9 @@ function solver.link_recipe(object, mpicc, libraries)
   for line in (files.read(host.lib_dir .. "/xhpl.flags") or ""):gmatch("[^\n]+") do
     options[#options + 1] = line
   end
+  -- A bundle has its own hwloc, beside its BLIS.
+  local bundled = host.lib_dir .. "-bundled"
+  options[#options + 1] = files.kind(bundled) and "-L" .. bundled or nil
   for _, library in ipairs(libraries) do
     options =
       tables.join(options, { library, "-Xlinker", "-rpath", "-Xlinker", files.dirname(library) })

@@ -1,5 +1,5 @@
 #!/bin/sh
-# Usage: scripts/setup.sh GROUP...        (build, test, lint, bench)
+# Usage: scripts/setup.sh GROUP...        (build, test, lint, bench, deb, bundle)
 # Installs what those groups need and this machine lacks; what each needs is in packages.txt.
 set -eu
 
@@ -115,9 +115,9 @@ install_stylua() {
 
 for group in "${@:-}"; do
   case $group in
-  build | test | lint | bench) ;;
+  build | test | lint | bench | deb | bundle) ;;
   *)
-    say "unknown group \"$group\" (known: build, test, lint, bench)"
+    say "unknown group \"$group\" (known: build, test, lint, bench, deb, bundle)"
     exit 2
     ;;
   esac

@@ -8,7 +8,9 @@ local version = require("support.version")
 local COMMANDS = require("support.tables").filter(
   { "tune", "run", "emit", "plan", "machine", "inspect", "screen", "report", "reproduce", "replay" },
   function(name)
-    return require("support.files").kind(require("host").share_dir .. "/search/cli/" .. name .. ".lua")
+    return require("support.files").kind(
+      require("host").share_dir .. "/search/cli/" .. name .. ".lua"
+    )
   end
 )
 
@@ -77,6 +79,12 @@ local function build_parser()
   add_help(parser, EXAMPLES)
   parser:flag("--version", "Show the version."):action(function()
     answer("flopsmith " .. version)
+  end)
+  parser:flag("--manual", "Print the man page."):action(function()
+    answer((require("search.cli.manual").page(parser):gsub("\n$", "")))
+  end)
+  parser:flag("--completion", "Print the completion for bash."):action(function()
+    answer(require("search.cli.manual").completion(parser))
   end)
   for _, name in ipairs(COMMANDS) do
     local module = require("search.cli." .. name) --[[@as CliCommand]]

@@ -1,0 +1,87 @@
+-- The man page and bash's completion, made from the commands' own declarations.
+local all = require("search.benchmarks.all")
+local files = require("support.files")
+local host = require("host")
+local layouts = require("search.machine.layouts")
+local strategies = require("search.strategies.all")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local template = require("generator.template")
+local version = require("support.version")
+
+local manual = {}
+
+---@class DescribedOption
+---@field name? string of an option
+---@field value? string what its value is called
+---@field is_optional boolean
+---@field is_repeated boolean
+---@field description string
+
+---@param element table an argument or option of argparse
+---@return DescribedOption
+local function describe(element)
+  local aliases, takes_value = element._aliases or {}, element._maxargs > 0
+  return {
+    name = aliases[#aliases],
+    value = takes_value and (element._argname or element._name:upper()) or nil,
+    is_optional = element._minargs == 0,
+    is_repeated = element._maxargs > 1,
+    description = element._description or "",
+  }
+end
+
+---@param parser table
+---@return table[]
+local function commands_of(parser)
+  return tables.map(parser._commands, function(command)
+    return {
+      name = command._name,
+      summary = command._description,
+      examples = require("search.cli." .. command._name).examples,
+      arguments = tables.map(command._arguments, describe),
+      options = tables.map(command._options, describe),
+    }
+  end)
+end
+
+---@param folder string under templates
+---@return string[]
+local function shipped(folder)
+  return tables.map(files.list(host.share_dir .. "/templates/" .. folder), function(name)
+    return name:match("^(.*)%.lua$")
+  end)
+end
+
+---@param words string
+---@return string
+local function roff(words)
+  return "\\&" .. words:gsub("[\\-]", { ["\\"] = "\\e", ["-"] = "\\-" })
+end
+
+---@param parser table
+---@return string
+function manual.page(parser)
+  local values = { commands = commands_of(parser), version = version, roff = roff }
+  return template.render("manual/flopsmith.1.in", values)
+end
+
+---@param parser table
+---@return string
+function manual.completion(parser)
+  return template.render("manual/completion.bash.in", {
+    commands = commands_of(parser),
+    tables = tables,
+    benchmarks = summary.ORDER,
+    choices = {
+      backend = all.backends,
+      board = shipped("boards"),
+      launcher = { "mpirun", "slurm", "flux" },
+      layout = layouts.names,
+      site = shipped("sites"),
+      strategy = strategies.names,
+    },
+  })
+end
+
+return manual
