@@ -4,6 +4,7 @@ local Journal = require("results.journal")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
+local tables = require("support.tables")
 
 ---@class Folder
 ---@field path string absolute
@@ -45,6 +46,13 @@ function Folder.open(path, notify)
   clear_leftovers(path)
   local journal = Journal.open(path .. "/journal.jsonl")
   return setmetatable({ path = files.absolute(path), journal = journal, notify = notify }, Folder)
+end
+
+--- A folder inside this one, with the same journal.
+---@param name string
+---@return Folder
+function Folder:within(name)
+  return setmetatable(tables.merge(self, { path = self.path .. "/" .. name }), Folder)
 end
 
 --- The first of PATH.kept, PATH.kept.2 and so on that is free.

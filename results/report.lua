@@ -1,4 +1,7 @@
 -- results.json as people read it: report.md, and the summary in the terminal.
+local host_ranges = require("support.host_ranges")
+local screen_figures = require("results.screen_figures")
+local fpga = require("results.fpga")
 local summary = require("results.summary")
 local tables = require("support.tables")
 local template = require("generator.template")
@@ -15,11 +18,16 @@ local function escape(value)
   return (tostring(value):gsub("%c", " "):gsub("[\\`*%[%]<>|&#~]", "\\%0"):gsub("%f[%w_]_", "\\_"))
 end
 
+report.escape = escape
+
 --- A figure with its spread, and its basis unless it is an ordinary measurement.
 ---@param row Row
 ---@param unit? string for a finalist, which has none
 ---@return string
 local function figure(row, unit)
+  if row.board then
+    return fpga.figure(row)
+  end
   local spread = text.figure(row.spread[1]) .. " to " .. text.figure(row.spread[2])
   local basis = row.basis == "predicted"
       and (row.runs == 1 and "predicted from one sample" or "predicted, " .. spread)
@@ -39,23 +47,47 @@ end
 ---@param row Row
 ---@return string
 local function threads(row)
+  if row.board then
+    return fpga.place(row)
+  end
   local place = row.device and "the OpenCL device " .. row.device
     or row.command and "its own threads"
+    or row.gpus and row.gpus .. (row.gpus == 1 and " GPU" or " GPUs")
+    or row.config.smt == 1 and row.threads .. " hardware threads"
     or row.threads == 1 and "1 core"
     or row.threads .. " cores"
+  place = (row.nodes or 1) > 1 and ("%s of %d nodes"):format(place, row.nodes) or place
   local ranks = row.ranks and ("%d rank%s"):format(row.ranks, row.ranks == 1 and "" or "s")
   local format = row.mode == "star" and "each of %s on %s" or "%s on %s"
   return ranks and format:format(ranks, place) or place
 end
 
+--- Nil unless both are there, in one precision, and the peak of all the row's nodes is known.
 ---@param row? Row
----@param peak? Row
----@return string[] share none, unless both are there and in one precision
+---@param peak? Row of one node
+---@return {name: string, value: number}?
 local function efficiency(row, peak)
-  if row and peak and (row.metric == "float") == (peak.metric == "float") then
-    return { ("%s %.0f%%"):format(row.benchmark:upper(), 100 * row.value / peak.value) }
+  if not (row and peak) or row.gpus or (row.metric == "float") ~= (peak.metric == "float") then
+    return nil
   end
-  return {}
+  local ceiling = (row.nodes or 1) == 1 and peak.value or row.peak
+  return ceiling and { name = row.benchmark:upper(), value = row.value / ceiling }
+end
+
+--- The nodes of a tune in an allocation, as { label, text }.
+---@param cluster? Roster
+---@return string[][]
+local function node_lines(cluster)
+  if not cluster then
+    return {}
+  end
+  local kinds = cluster.kinds[2] and (", of %d kinds"):format(#cluster.kinds) or ""
+  local which = cluster.kinds[2] and "one node of the first kind" or "one node"
+  local line = ("%d of %s%s"):format(cluster.nodes, cluster.name, kinds)
+    .. (cluster.nodes > 1 and "; a figure is of " .. which .. " unless it says more" or "")
+  local hosts = host_ranges.compress(tables.field(cluster.left_out, "host"))
+  local left_out = hosts[1] and { "Left out", table.concat(hosts, ",") .. "; report.md says why" }
+  return { { "Nodes", line }, left_out }
 end
 
 --- The main figures, as { label, text }.
@@ -81,14 +113,23 @@ local function headlines(find)
     add("Not tried", "these GEMM libraries: %s", table.concat(gemm.untried_libraries, ", "))
   end
   if hpl then
-    add("HPL", "%s, %s", figure(hpl), hpl_shape(hpl.config))
+    local is_wide = (hpl.nodes or 1) > 1 or hpl.gpus or hpl.config.smt == 1
+    add(
+      "HPL",
+      "%s, %s%s",
+      figure(hpl),
+      hpl_shape(hpl.config),
+      is_wide and ", " .. threads(hpl) or ""
+    )
   end
-  local shares = tables.join(efficiency(gemm, peak), efficiency(hpl, peak))
+  local shares = tables.join({ efficiency(gemm, peak) }, { efficiency(hpl, peak) })
   if #shares > 0 then
-    local highest = math.max(gemm and gemm.value or 0, hpl and hpl.value or 0)
-    local doubt = peak and highest > SUSPECT_SHARE * peak.value
+    local doubt = math.max(table.unpack(tables.field(shares, "value"))) > SUSPECT_SHARE
+    local words = tables.map(shares, function(share)
+      return ("%s %.0f%%"):format(share.name, 100 * share.value)
+    end)
     local warning = doubt and "; too good to be true, so the machine was busy: tune again" or ""
-    add("Efficiency", "%s of the measured FMA peak%s", table.concat(shares, ", "), warning)
+    add("Efficiency", "%s of the measured FMA peak%s", table.concat(words, ", "), warning)
   end
   if hpl and baseline then
     local tie = hpl.tied_with_baseline and ", a tie" or ""
@@ -103,8 +144,9 @@ local function headlines(find)
       or "%s"
     add(
       "Full run",
-      "%s of memory, " .. format,
+      "%s of memory%s, " .. format,
       text.bytes(emitted.memory_bytes),
+      (emitted.nodes or 1) > 1 and " on each node" or "",
       text.duration(emitted.seconds)
     )
   end
@@ -154,7 +196,9 @@ local function other_headlines(results)
     end))
   do
     local is_shown = row.backend == "c" and tables.index({ "fma", "gemm", "hpl" }, row.benchmark)
-    if not tables.index(summary.ORDER, row.benchmark) then
+    if row.board then
+      lines = tables.join(lines, fpga.lines(row))
+    elseif not tables.index(summary.ORDER, row.benchmark) then
       lines = tables.join(lines, { { row.benchmark, figure(row) } }, winner_lines(row))
     elseif not is_shown or row.mode == "single" or row.mode == "star" then
       local remark = row.remarks and "; outside the official rules, see report.md" or ""
@@ -180,10 +224,18 @@ local function render(name, document, more)
   return template.render(
     name,
     tables.merge(document, more or {}, {
-      headlines = tables.join(headlines(find), other_headlines(document.results)),
+      headlines = tables.join(
+        node_lines(document.cluster),
+        headlines(find),
+        other_headlines(document.results)
+      ),
+      cluster = document.cluster or false,
+      host_ranges = host_ranges,
+      screen_figures = screen_figures,
       find = find,
       escape = escape,
       figure = figure,
+      fpga = fpga,
       threads = threads,
       title = title,
       tables = tables,

@@ -16,6 +16,7 @@ local summary = {}
 ---@field trials table<string, table<string, integer>> counts by benchmark, then by status
 ---@field failures table[] the last few failed trials
 ---@field notes string[]
+---@field cluster? Roster in an allocation; `results` are of its first kind, or of all nodes
 
 --- The built-in benchmarks, as they are tuned and reported.
 summary.ORDER = { "fma", "gemm", "stream", "randomaccess", "fft", "ptrans", "beff", "hpl" }
@@ -48,6 +49,33 @@ local function current_rows(journal, fingerprint)
   return tables.join(table.unpack(tables.field(records, "rows")))
 end
 
+--- Gives the rows of several nodes the FMA peak of them all, where that of each kind is known.
+---@param journal Journal
+---@param row Row
+---@return Row
+local function with_peak(journal, row)
+  local total = row.node_kinds and not row.gpus and 0 or nil
+  for fingerprint, count in pairs(total and row.node_kinds or {}) do
+    local fma =
+      journal:last({ type = "results", fingerprint = fingerprint, group = "fma double node" })
+    total = total and fma and total + count * fma.rows[1].value
+  end
+  return total and tables.merge(row, { peak = total }) or row
+end
+
+---@param journal Journal
+---@param roster Roster
+---@return Roster
+local function with_kernels_of_kinds(journal, roster)
+  local kinds = tables.map(roster.kinds, function(kind)
+    local rows = tables.filter(current_rows(journal, kind.fingerprint), function(row)
+      return row.benchmark ~= "hpl"
+    end)
+    return tables.merge(kind, { results = kind ~= roster.kinds[1] and rows or nil })
+  end)
+  return tables.merge(roster, { kinds = kinds })
+end
+
 --- Only what was measured with the last tune's CPU, compilers and templates is included.
 ---@param journal Journal
 ---@return Document
@@ -59,7 +87,9 @@ function summary.document(journal)
     version = session.version,
     started = session.started,
     compilers = session.compilers,
-    results = current_rows(journal, session.fingerprint),
+    results = tables.map(current_rows(journal, session.fingerprint), function(row)
+      return with_peak(journal, row)
+    end),
     complete = false,
     trials = json.object({}),
     failures = {},
@@ -68,9 +98,19 @@ function summary.document(journal)
   for index = tables.index(journal.records, session) or 1, #journal.records do
     local record = journal.records[index]
     document.notes[#document.notes + 1] = record.type == "note" and record.text or nil
+    document.cluster = record.type == "cluster" and record.roster or document.cluster
     document.complete = document.complete or record.type == "end" and record.status == "finished"
   end
-  for _, trial in ipairs(journal:select({ type = "trial", fingerprint = session.fingerprint })) do
+  document.cluster = document.cluster and with_kernels_of_kinds(journal, document.cluster)
+  local fingerprints =
+    tables.field(document.cluster and document.cluster.kinds or {}, "fingerprint")
+  local trials = tables.map(
+    tables.distinct(tables.join({ session.fingerprint }, fingerprints)),
+    function(fingerprint)
+      return journal:select({ type = "trial", fingerprint = fingerprint })
+    end
+  )
+  for _, trial in ipairs(tables.join(table.unpack(trials))) do
     local counts = document.trials[trial.benchmark] or {}
     document.trials[trial.benchmark], counts[trial.status] = counts, (counts[trial.status] or 0) + 1
     if trial.status ~= "ok" then

@@ -17,14 +17,16 @@ local USUAL_POINTS = 1 << 22 -- 64 MiB an array, more than one core's caches
 ---@return integer
 local function largest_size(target)
   local copies = target.goal.mode == "star" and #target.ranks or 1
-  local bytes = USABLE_MEMORY * (target.machine.memory_bytes or (1 << 40))
+  local bytes = USABLE_MEMORY
+    * fft.sharing_nodes(target)
+    * (target.machine.memory_bytes or (1 << 40))
   return math.floor(bytes / (copies * ARRAYS * fft.NUMBER_BYTES))
 end
 
 ---@param target Target
 ---@return integer
 local function usual_size(target)
-  local cores = target.goal.mode == "star" and 1 or #target.cpus
+  local cores = target.goal.mode == "star" and 1 or fft.sharing_nodes(target) * #target.cpus
   return math.min(USUAL_POINTS * math.max(1, cores // 2), largest_size(target) // 2)
 end
 

@@ -10,6 +10,7 @@ local hpl_memory = require("search.models.hpl_memory")
 local hpl_space = require("search.hpl.space")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_tune = require("search.engine.kernel_tune")
+local deployment = require("search.hpl.deployment")
 local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -39,15 +40,17 @@ end
 local function guess(context)
   local space = context.request.hpl and external_space.new(context)
     or builtin.space(context, { "generated" })
-  return space:nearest(hpl_space.guesses(context.machine, {})[1]) or {}
+  local machine, span = deployment.machine(context), deployment.span(context)
+  return space:nearest(hpl_space.guesses(machine, {}, span)[1]) or {}
 end
 
 ---@param context Context
 ---@param command string
 local function refuse_impossible_sizes(context, command)
   local request, config = context.request, guess(context)
-  if sizes.filling(request.memory, config) < SMALLEST_N then
-    local least = text.bytes(sizes.memory(sizes.with_n(config, SMALLEST_N)))
+  local of_a_node = sizes.of_a_node(context)
+  if sizes.emitted(context, config) < SMALLEST_N then
+    local least = text.bytes(of_a_node(sizes.with_n(config, SMALLEST_N)))
     failure.usage(
       "--memory %s is too little for HPL, which needs %s",
       text.bytes(request.memory),
@@ -56,18 +59,35 @@ local function refuse_impossible_sizes(context, command)
   end
   -- For tune, --memory sizes the emitted N, and n only the solves.
   local capped = request.memory_given and command ~= "tune"
-  local room = capped and request.memory or context.machine.memory_bytes or math.huge
-  local need = request.hpl_n and sizes.memory(sizes.with_n(config, request.hpl_n)) or 0
+  local room = capped and request.memory or sizes.room(context) or math.huge
+  local need = request.hpl_n and of_a_node(sizes.with_n(config, request.hpl_n)) or 0
   if need > room then
     failure.usage(
-      "N = %d needs %s, but %s %s; the largest N that fits is %d",
+      "N = %d needs %s%s, but %s %s; the largest N that fits is %d",
       request.hpl_n,
       text.bytes(need),
+      #context.cluster.nodes > 1 and " of each node" or "",
       capped and "--memory is" or "this job may use",
       text.bytes(room),
-      hpl_memory.largest_n(room, config, sizes.memory)
+      hpl_memory.largest_n(room, config, of_a_node)
     )
   end
+end
+
+--- Tunes GEMM for each kind of node that lacks a winner. Sessions keep what was found.
+---@param session Session
+---@param finish number of HPL
+---@return boolean every kind has a winner
+local function tune_gemm(session, finish)
+  local gemm_finish = host.now() + GEMM_SHARE * (finish - host.now())
+  for kind, kind_finish in kernel_tune.kinds(session, gemm_finish) do
+    local found = kind.found["gemm double node"]
+      or kernel_tune.headline(kind, gemm, gemm_pins(kind), kind_finish)
+    if not found.standings[1] then
+      return false
+    end
+  end
+  return true
 end
 
 ---@type Benchmark
@@ -76,43 +96,44 @@ return {
   share = 4.5,
 
   parameters = function(context)
-    local own = context.request.hpl and external_space.parameters(context.tools)
+    local own = context.request.hpl and external_space.parameters(context)
       or { { "update", {}, doc = "the GEMM that updates the matrix" } }
     local size = { "n", {}, doc = "order of the measured solves" }
-    return tables.join(hpl_space.parameters(context.machine), { size }, own)
+    return tables.join(
+      hpl_space.parameters(context.machine),
+      { size },
+      own,
+      deployment.parameters(context)
+    )
   end,
 
   check = function(context, command)
     if context.request.hpl then
-      binary.find(context.request.hpl)
+      context.request.hpl_path = binary.find(context.request.hpl).path
     end
     gemm_guess(context)
     refuse_impossible_sizes(context, command)
   end,
 
   tune = function(session, finish)
-    local function tuned_gemm()
-      local gemm_finish = host.now() + GEMM_SHARE * (finish - host.now())
-      return session.found["gemm double node"]
-        or kernel_tune.headline(session, gemm, gemm_pins(session), gemm_finish)
-    end
     if session.request.hpl then
-      return tune_external(session, tuned_gemm, finish)
+      return tune_external(session, function()
+        return tune_gemm(session, finish)
+      end, finish)
     end
-    local found = tuned_gemm()
-    if #found.standings == 0 or host.interrupted() then
+    if not tune_gemm(session, finish) or host.interrupted() then
       session:give_up("gemm")
     end
-    builtin.tune(session, found, finish)
+    builtin.tune(session, finish)
   end,
 
   run = function(session)
-    builtin.run(session, gemm_guess(session))
+    builtin.run(session, gemm_guess)
   end,
 
   emit = function(context)
     local config = guess(context)
-    config.n = context.request.hpl_n or sizes.filling(context.request.memory, config)
+    config.n = context.request.hpl_n or sizes.emitted(context, config)
     local title = "Written by Flopsmith for any xhpl, from its model: nothing was measured"
     return { name = "HPL.dat", text = hpl_files.dat(config, title) }
   end,

@@ -69,4 +69,43 @@ end
 --- That of the C back end.
 peak.exceeded = peak.ceiling(require("search.benchmarks.fma"))
 
+local WHOLE_NODE = { type = "double", mode = "node" }
+
+--- Of all nodes together, in GFLOP/s; nil while that of a kind has not been timed.
+---@param session Session
+---@return number?
+function peak.of_all_nodes(session)
+  local total = 0
+  for _, kind in ipairs(session:kinds()) do
+    local own = kind.peaks[kernel_problem.peak_key(nil, WHOLE_NODE)]
+    if not own then
+      return nil
+    end
+    total = total + own * #session.cluster:of_kind(kind.kind)
+  end
+  return total
+end
+
+--- The ceiling for a rate of all nodes together. A binary that runs on GPUs has none.
+---@param session Session
+---@param rate number
+---@param deadline number
+---@return Measurement?
+function peak.exceeded_by_hpl(session, rate, deadline)
+  if session.request.gpus then
+    return nil
+  end
+  local kinds, share = session:kinds(), 1 / #session.cluster.nodes
+  for _, kind in ipairs(kinds[2] and kinds or {}) do
+    peak.exceeded(kind, WHOLE_NODE, nil, deadline)
+  end
+  local total = kinds[2] and peak.of_all_nodes(session)
+  share = total and session.peaks[kernel_problem.peak_key(nil, WHOLE_NODE)] / total or share
+  local failed = peak.exceeded(session, WHOLE_NODE, share * rate, deadline)
+  if failed and share < 1 then
+    failed.log = ("for one of the %d nodes, %s"):format(#session.cluster.nodes, failed.log)
+  end
+  return failed
+end
+
 return peak

@@ -9,7 +9,9 @@ local tables = require("support.tables")
 ---@param target Target
 ---@return integer
 local function largest_size(target)
-  return math.floor(math.sqrt(0.85 * (target.machine.memory_bytes or (1 << 40)) / 16))
+  return math.floor(
+    math.sqrt(0.85 * target.nodes * (target.machine.memory_bytes or (1 << 40)) / 16)
+  )
 end
 
 ---@type KernelBenchmark
@@ -20,7 +22,7 @@ return {
   goals = ptrans.goals,
 
   parameters = function(target)
-    local orders = { "pairwise", target.machine.cores > 2 and "scattered" or nil }
+    local orders = { "pairwise", target.nodes * target.machine.cores > 2 and "scattered" or nil }
     return ptrans.parameters(target, largest_size(target), {
       { "prefetch", { 4, 0, 2, 8 }, range = { 0, 64 }, doc = "columns that B is fetched ahead" },
       { "tile", { 8, 16, 32 }, doc = "columns transposed side by side" },

@@ -16,11 +16,12 @@ local EAGER_BYTES = tostring(2 * randomaccess.LOOK_AHEAD * randomaccess.WORD_BYT
 ---@param ranks? Rank[]
 ---@return TableRoom
 local function room_of(target, ranks)
-  local memory = target.machine.memory_bytes or (1 << 40)
+  local nodes = target.goal.mode == "mpi" and target.nodes or 1 -- that share one table
+  local memory = nodes * (target.machine.memory_bytes or (1 << 40))
   return {
     mode = target.goal.mode,
-    processes = ranks and #ranks or 1,
-    cache_bytes = stream.cache_bytes(target.machine, target.cpus),
+    processes = ranks and nodes * #ranks or 1,
+    cache_bytes = nodes * stream.cache_bytes(target.machine, target.cpus),
     -- Officially, one process has the same table alone as beside the others.
     memory_bytes = memory / (ranks and 1 or target.machine.cores),
     table_bytes = USABLE_MEMORY * memory,
@@ -39,7 +40,8 @@ end
 ---@param target Target
 ---@return Parameter
 local function exchange_parameter(target)
-  local all, ranks = { "direct", "grid", "hypercube" }, #(target.ranks or target.cpus)
+  local all, ranks =
+    { "direct", "grid", "hypercube" }, target.nodes * #(target.ranks or target.cpus)
   local different = tables.distinct(all, function(exchange)
     return target.goal.mode == "mpi" and radix_of(exchange, ranks)
   end)
@@ -85,7 +87,7 @@ return {
   end,
 
   guesses = function(target, earlier)
-    local is_wide = #(target.ranks or {}) > MOST_RANKS_FOR_DIRECT
+    local is_wide = target.nodes * #(target.ranks or {}) > MOST_RANKS_FOR_DIRECT
     local usual = { prefetch = 64, exchange = is_wide and "grid" or "direct" }
     local guesses = tables.map({ {}, { locality = 0 }, { locality = 2 } }, function(changes)
       return tables.merge(usual, changes)

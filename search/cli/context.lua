@@ -1,14 +1,17 @@
 -- Turns the options of tune, run and emit into a checked request, before any work is done.
+local allocation = require("search.cluster.allocation")
 local baseline = require("search.hpl.baseline")
 local blas = require("generator.blas")
-local detect = require("search.machine.detect")
 local devices = require("search.machine.devices")
 local failure = require("support.failure")
 local files = require("support.files")
 local layouts = require("search.machine.layouts")
+local place = require("search.cli.place")
+local deployment = require("search.hpl.deployment")
 local quantities = require("search.cli.quantities")
 local read_pins = require("search.cli.pins")
 local read_starts = require("search.engine.starts")
+local sizes = require("search.hpl.sizes")
 local strategies = require("search.strategies.all")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -19,12 +22,14 @@ local context = {}
 ---@class Request
 ---@field pins table<string, Pins> by benchmark
 ---@field budget number seconds
----@field memory integer bytes for the emitted N
+---@field memory integer bytes of each node for the emitted N
 ---@field memory_given boolean
 ---@field hpl_n? integer
 ---@field seed integer
 ---@field evaluations? integer
 ---@field hpl? string the user's HPL program, as typed
+---@field gpus? SiteGpus the site's, where that program runs on them
+---@field hpl_path? string and as it was found
 ---@field sources table<string, string> the fingerprint of each user's benchmark, once checked
 ---@field everything boolean the command says `all`
 ---@field strategy string
@@ -37,12 +42,16 @@ local context = {}
 ---@field compilers Tool[] the default first
 ---@field libraries BlasLibrary[] BLIS first
 ---@field mpicc Tool only for the built-in HPL solver
----@field mpirun Tool only for HPL
+---@field mpirun Launcher only where there are ranks
 ---@field compiler fun(name: string?): Tool the default, unless another has that name
 ---@field library fun(name: string): BlasLibrary?
+---@field for_cpu fun(features: string[]): Tools the same, with another CPU's forms of BLIS
 
 ---@class Context
----@field machine Machine
+---@field machine Machine a compute node's, of the most common kind
+---@field cluster Cluster
+---@field allocation Allocation nil for emit and for FPGAs
+---@field site? Site
 ---@field request Request
 ---@field tools Tools
 ---@field device? Device where a benchmark is for OpenCL
@@ -70,6 +79,8 @@ end
 ---@param command table
 function context.configure_measuring(command)
   context.configure(command)
+  allocation.configure(command)
+  command:option("--site", "The site's profile: a name, or the path of its file."):argname("NAME")
   command:option("--blas", "One more BLAS library to try."):argname("PATH"):count("*")
   command:option("--seed", "Seed of the search and of the random inputs (default 1)."):argname("N")
 end
@@ -81,28 +92,38 @@ local function named(items, name)
   return items[tables.index(tables.field(items, "name"), name)]
 end
 
----@param args table
----@param machine Machine
+---@param compilers Tool[]
+---@param blis BlasLibrary[]
+---@param others BlasLibrary[]
 ---@return Tools
-local function find_tools(args, machine)
-  local tools = { libraries = {} }
-  if args.command == "emit" then
-    -- Nothing is built, so they need not be installed.
-    tools.compilers = tables.map({ "cc", "gcc", "clang" }, function(name)
-      return { name = name, argv = { name }, version = "" }
-    end)
-  else
-    local users = tables.map(args.blas, blas.from_file)
-    tools.compilers = toolchain.compilers()
-    tools.libraries = tables.join(blas.blis(machine.features), users)
-  end
+local function tools_of(compilers, blis, others)
+  local tools = { compilers = compilers, libraries = tables.join(blis, others) }
   function tools.compiler(name)
-    return named(tools.compilers, name) or tools.compilers[1]
+    return named(compilers, name) or compilers[1]
   end
   function tools.library(name)
     return named(tools.libraries, name)
   end
+  function tools.for_cpu(features)
+    return setmetatable(tools_of(compilers, blas.blis(features), others), { __index = tools })
+  end
   return tools
+end
+
+---@param args table
+---@param found Context
+---@return Tools
+function context.find_tools(args, found)
+  if args.command == "emit" then
+    -- Nothing is built, so they need not be installed.
+    local compilers = tables.map({ "cc", "gcc", "clang" }, function(name)
+      return { name = name, argv = { name }, version = "" }
+    end)
+    return tools_of(compilers, {}, {})
+  end
+  local others = tables.map(tables.join(args.blas, place.site_blas(found)), blas.from_file)
+  local blis = blas.blis(found.machine.features)
+  return tools_of(toolchain.compilers(found.site), blis, others)
 end
 
 ---@param found Context
@@ -114,15 +135,17 @@ local function add_hpl(found, args)
   end
   request.hpl_n = n and quantities.count("n", n[1], 1)
   if args.from and not next(request.starts) then
-    local configs, warnings = baseline.read(args.from, found.machine, args.hpl ~= nil)
+    local configs, warnings =
+      baseline.read(args.from, found.machine, args.hpl ~= nil, deployment.span(found))
     request.from, request.baselines = args.from, configs
     found.warnings = tables.join(found.warnings, warnings)
   end
   if args.command ~= "emit" then
-    found.tools.mpirun = toolchain.find("mpirun")
+    found.tools.mpirun = found.allocation.launcher or toolchain.find("mpirun")
     toolchain.find("taskset")
     if not request.hpl then
-      found.tools.mpicc = toolchain.find("mpicc")
+      toolchain.require_own_mpi(found.tools.mpirun)
+      found.tools.mpicc = toolchain.find("mpicc", found.site)
     end
   end
 end
@@ -141,15 +164,10 @@ end
 
 ---@param args table
 ---@param benchmarks Benchmark[]
----@return Context
-function context.read(args, benchmarks)
-  local machine = detect()
-  if args.layout then
-    layouts.find(machine, args.layout)
-  end
+---@return Request without its memory and pins, which depend on the nodes
+local function read_request(args, benchmarks)
   local request = {
     budget = quantities.budget(args.budget or "10m"),
-    memory = quantities.memory(args.memory or "80%", machine.memory_bytes),
     memory_given = args.memory ~= nil,
     seed = quantities.count("--seed", args.seed or "1", 0),
     evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),
@@ -164,15 +182,30 @@ function context.read(args, benchmarks)
   if not tables.index(strategies.names, request.strategy) then
     failure.usage("%s", text.unknown("strategy", args.strategy, strategies.names))
   end
-  local found = { machine = machine, request = request, warnings = machine.warnings }
-  if next(request.starts) then
-    found.warnings =
-      tables.join(found.warnings, { "the searches start from the winners in " .. args.from })
-  end
-  found.tools = find_tools(args, machine)
+  return request
+end
+
+---@param args table
+---@param benchmarks Benchmark[]
+---@return Context
+function context.read(args, benchmarks)
+  local request = read_request(args, benchmarks)
   local is_fpga = (benchmarks[1].backend or ""):find("fpga")
+  local found = place.read(args, args.command == "emit" or is_fpga ~= nil, request.budget)
+  found.request = request
+  if args.layout then
+    layouts.find(found.machine, args.layout)
+  end
+  request.gpus = args.hpl and found.site and found.site.gpus
+  local room, share = sizes.room(found)
+  request.memory = quantities.memory(args.memory or share, room)
+  if next(request.starts) then
+    table.insert(found.warnings, "the searches start from the winners in " .. args.from)
+  end
+  found.tools = context.find_tools(args, found)
   if tables.index(tables.field(benchmarks, "backend"), "opencl") then
-    found.device = devices.choose(args.device)
+    local kind = found.cluster.kinds[1] or {}
+    found.device = devices.choose(args.device, kind.devices, kind.devices_note)
   elseif args.device and not is_fpga then
     failure.usage("--device is for --backend opencl")
   end

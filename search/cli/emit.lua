@@ -47,6 +47,7 @@ flopsmith emit gemm --backend intel-fpga --out gemm  a folder to synthesize]],
   configure = function(command)
     command:argument("benchmark", all.described .. "."):argname("BENCH")
     context.configure(command)
+    command:option("--nodes", "How many FPGAs the design is for."):argname("N")
     command:option("--out", "Write into this folder, not to standard output."):argname("DIR")
   end,
   run = function(args)

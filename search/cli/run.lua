@@ -4,11 +4,13 @@ local Progress = require("search.engine.progress")
 local Session = require("search.engine.session")
 local all = require("search.benchmarks.all")
 local context = require("search.cli.context")
+local design_file = require("search.fpga.design_file")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
 local report = require("results.report")
+local roster = require("search.cluster.roster")
 local summary = require("results.summary")
 local tables = require("support.tables")
 
@@ -22,6 +24,7 @@ local function measure(benchmark, found, work)
   for _, warning in ipairs(found.warnings) do
     session:note("%s", warning)
   end
+  roster.call(session)
   benchmark.run(session)
   if host.interrupted() then
     failure.interrupted("interrupted")
@@ -36,7 +39,8 @@ return {
   examples = [[
 flopsmith run fma --set chains=1 --set depth=16     Argonne's form
 flopsmith run gemm --set n=3000 --set kc=384
-flopsmith run hpl --set n=8000 --layout core --json]],
+flopsmith run hpl --set n=8000 --layout core --json
+flopsmith run hpl --nodes 4 --memory 10%            in an allocation]],
   configure = function(command)
     command:argument("benchmark", all.described .. "."):argname("BENCH")
     context.configure_measuring(command)
@@ -44,9 +48,11 @@ flopsmith run hpl --set n=8000 --layout core --json]],
   end,
   run = function(args)
     host.catch_interrupts()
+    args.backend = args.backend or args.bitstream and design_file.backend_of(args.bitstream)
     local benchmark = all.find(args.benchmark, args.backend)
     local found = context.read(args, { benchmark })
-    local work = files.temporary_directory()
+    -- TMPDIR is seldom shared by the nodes.
+    local work = files.temporary_directory(found.cluster.allocation and "." or nil)
     local finished, result = xpcall(measure, failure.traced, benchmark, found, work)
     files.remove(work)
     if not finished then

@@ -5,14 +5,17 @@ local Session = require("search.engine.session")
 local all = require("search.benchmarks.all")
 local context = require("search.cli.context")
 local failure = require("support.failure")
+local fpga_options = require("search.fpga.options")
 local host = require("host")
 local hpl_outputs = require("search.hpl.outputs")
 local optimize = require("search.engine.optimize")
 local outputs = require("results.outputs")
 local report = require("results.report")
+local roster = require("search.cluster.roster")
 local strategies = require("search.strategies.all")
 local summary = require("results.summary")
 local tables = require("support.tables")
+local text = require("support.text")
 
 local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
 
@@ -24,18 +27,44 @@ local WRITING_SECONDS = 0.2
 -- built and solved once.
 local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.75, 3
 
+-- Of a job's remaining time, a tune leaves this much for the launcher to stop and the files.
+local JOB_MARGIN_SECONDS = 5
+
+--- The name does not depend on the hosts, so that the next job resumes.
+---@param found Context
+---@return string
+local function default_folder(found)
+  local job = found.cluster.allocation
+  return "tuned/" .. (job and ("%s-%dn"):format(job.name, job.nodes) or found.machine.host)
+end
+
+---@param found Context
+---@param left? number seconds of the job
+local function fit_budget_to_job(found, left)
+  local most = left and (left - JOB_MARGIN_SECONDS) / LAST_CHANCE
+  if most and most <= 0 then
+    failure.work("the job ends in %s; the same command resumes in the next", text.duration(left))
+  elseif most and most < found.request.budget then
+    found.request.budget = most
+    local format = "the job ends in %s, so the budget is %s; the same command resumes in the next"
+    table.insert(found.warnings, format:format(text.duration(left), text.duration(most)))
+  end
+end
+
 ---@param args table
 ---@param benchmarks Benchmark[]
 ---@param start number
 ---@return Session
 local function open_session(args, benchmarks, start)
   local found = context.read(args, benchmarks)
+  local left = found.allocation and found.allocation.seconds_left
+  fit_budget_to_job(found, left)
   local budget = found.request.budget
   local progress = Progress.new(start + budget)
   if args.out == "" then
     failure.usage("--out needs the name of a folder")
   end
-  local folder = Folder.open(args.out or ("tuned/" .. found.machine.host), function(message)
+  local folder = Folder.open(args.out or default_folder(found), function(message)
     progress:note(message)
   end)
   local session = Session.new(
@@ -43,6 +72,7 @@ local function open_session(args, benchmarks, start)
       folder = folder,
       journal = folder.journal,
       progress = progress,
+      job_end = left and start + left,
       last_chance = start + LAST_CHANCE * budget - WRITING_SECONDS,
     }),
     folder.path .. "/.flopsmith-cache"
@@ -59,6 +89,7 @@ end
 ---@param confirm? boolean
 local function search(session, benchmarks, finish, confirm)
   local last, last_chance = benchmarks[#benchmarks], session.last_chance
+  roster.call(session)
   for benchmark, benchmark_finish in optimize.schedule(benchmarks, finish) do
     local protected = PROTECTED_SHARE * (finish - benchmark_finish)
     protected = math.max(protected, last.name == "hpl" and FIRST_SOLVE_SECONDS or 0)
@@ -66,7 +97,9 @@ local function search(session, benchmarks, finish, confirm)
     session.last_chance = last_chance - (session.more_to_come and protected or 0)
     benchmark_finish = math.min(benchmark_finish, session.last_chance)
     if not host.interrupted() then
-      benchmark.tune(session, benchmark_finish)
+      roster.outlasting_losses(session, function()
+        benchmark.tune(session, benchmark_finish)
+      end)
     end
   end
   if confirm and not host.interrupted() then
@@ -100,13 +133,16 @@ flopsmith tune --budget 2m                  fma, gemm and hpl; the same command 
 flopsmith tune hpl --memory 20G --confirm   then run the emitted HPL.dat in full
 flopsmith tune hpl --hpl ./xhpl             the best HPL.dat and BLAS for your own binary
 flopsmith tune hpl --from HPL.dat           say how much faster than your own settings
+flopsmith tune --nodes 8 --budget 1h        in an allocation, or with --hostfile
 flopsmith tune all --backend opencl         all of HPC Challenge, on an OpenCL device
 flopsmith tune ./stencil.lua                your own kernel or command
 flopsmith tune gemm --set kc=256,384        narrow a parameter]],
   configure = function(command)
     command:argument("benchmarks", "all, " .. all.described .. "."):argname("BENCH"):args("*")
     command:option("--budget", "Wall time, such as 90s, 10m (the default) or 2h."):argname("TIME")
-    command:option("--out", "Folder for the results (default tuned/HOST)."):argname("DIR")
+    command
+      :option("--out", "Folder for the results (default tuned/HOST, or tuned/CLUSTER-Nn).")
+      :argname("DIR")
     context.configure_measuring(command)
     command:option("--evaluations", "At most this many new trials in each search."):argname("N")
     command
@@ -117,12 +153,13 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
       :option("--from", "Start from another tune's folder, or measure an HPL.dat as the baseline.")
       :argname("PATH")
     command:flag("--confirm", "After the search, run the emitted HPL.dat at full size.")
+    fpga_options.configure(command)
   end,
   run = function(args)
     local start = host.now()
     host.catch_interrupts()
-    local benchmarks =
-      all.choose(#args.benchmarks > 0 and args.benchmarks or DEFAULT_BENCHMARKS, args.backend)
+    local default = (args.backend or ""):lower():find("fpga$") and { "all" } or DEFAULT_BENCHMARKS
+    local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
     local session = open_session(args, benchmarks, start)
     local finish = start + PLANNED * session.request.budget - WRITING_SECONDS
     local finished, raised =

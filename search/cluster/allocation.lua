@@ -17,6 +17,7 @@ local allocation = {}
 ---@field name string the cluster's, safe as a file name
 ---@field hosts? string[] all that may be used; nil for only this machine
 ---@field nodes integer how many to use
+---@field scheduler? "slurm"|"flux"|"pbs" that gave the job
 ---@field seconds_left? number of the job, when it was read
 ---@field warnings string[]
 
@@ -139,6 +140,7 @@ function allocation.read(args, site)
     name = cluster_name(job, hosts),
     hosts = hosts,
     nodes = count_nodes(args.nodes, hosts),
+    scheduler = job and job.scheduler,
     seconds_left = job and job.seconds_left,
     warnings = {},
   }

@@ -1,5 +1,6 @@
 -- Tries the guesses, then what the strategy proposes, for as long as time allows.
 local host = require("host")
+local lanes = require("search.engine.lanes")
 local noise = require("search.engine.noise")
 local outlook = require("search.engine.outlook")
 local statistics = require("support.statistics")
@@ -27,6 +28,8 @@ local trial = require("search.engine.trial")
 ---@field references Trial[] runs of one variant, spread over the search
 ---@field resumed? integer trials that came from the journal
 ---@field allowed integer new trials
+---@field queue Config[] proposed and built, and not started yet
+---@field running integer trials that have started and not ended
 ---@field exhausted? boolean the strategy has nothing more
 ---@field gave_up? boolean though some configurations may be left that it cannot find
 ---@field finish number as the outlook has moved it
@@ -125,7 +128,7 @@ function Search:proposer()
     end
     observed = #trials
     local batch = {}
-    for _ = 1, math.min(count, problem.prepare and self.session.cache.jobs or 1, MAX_BATCH) do
+    for _ = 1, count do
       local config, gave_up = table.remove(guesses, 1), nil
       if not config then
         config, gave_up = strategy.propose()
@@ -133,6 +136,36 @@ function Search:proposer()
       batch[#batch + 1], self.gave_up = config, gave_up
     end
     return batch
+  end
+end
+
+--- Fills the queue with variants that are built together.
+---@param propose fun(count: integer): Config[]
+function Search:refill(propose)
+  local problem, nodes = self.problem, self.problem.nodes and #self.problem.nodes or 1
+  local builds = problem.prepare and math.min(self.session.cache.jobs, MAX_BATCH) or 1
+  -- In the last second, only one variant a node is likely to be timed.
+  local count = host.now() + 1 < self.finish and math.max(builds, nodes) or nodes
+  self.queue = propose(math.min(count, self.allowed - self.running))
+  self.exhausted = #self.queue == 0
+  if problem.prepare then
+    problem.prepare(self.queue, self:next_deadline() or 0)
+  end
+end
+
+--- Makes one trial after another. Several lanes may do so at once.
+---@param propose fun(count: integer): Config[]
+function Search:work(propose)
+  while self.allowed > self.running and self:next_deadline() and not self.exhausted do
+    if not self.queue[1] then
+      self:refill(propose)
+    end
+    local config, deadline = table.remove(self.queue, 1), self:next_deadline()
+    if config and deadline then
+      self.running = self.running + 1
+      self:try(config, deadline)
+      self.running = self.running - 1
+    end
   end
 end
 
@@ -163,6 +196,8 @@ return function(session, problem, limits)
     passed = {},
     merits = {},
     references = {},
+    queue = {},
+    running = 0,
     allowed = math.min(session.request.evaluations or most, limits.trials or most),
     finish = limits.finish,
   }, Search)
@@ -170,19 +205,12 @@ return function(session, problem, limits)
     search:resume()
   end
   local propose = search:proposer()
-  while search:next_deadline() and not search.exhausted do
-    -- In the last second, only one variant is likely to be timed.
-    local batch = propose(host.now() + 1 < search.finish and search.allowed or 1)
-    search.exhausted = #batch == 0
-    if problem.prepare then
-      problem.prepare(batch, search:next_deadline() or 0)
-    end
-    for _, config in ipairs(batch) do
-      local deadline = search:next_deadline()
-      if deadline then
-        search:try(config, deadline)
-      end
-    end
+  if problem.nodes then
+    lanes.run(session, problem.nodes, function()
+      search:work(propose)
+    end)
+  else
+    search:work(propose)
   end
   return tables.ranked(search.passed, noise.merit), search.trials, search
 end

@@ -45,7 +45,8 @@ local function check(benchmark, context, command)
       checked[goal.type or ""] = true
     end
     if target.ranks and command ~= "emit" then
-      context.tools.mpirun = context.tools.mpirun or toolchain.find("mpirun")
+      context.tools.mpirun = context.allocation.launcher or toolchain.find("mpirun")
+      toolchain.require_own_mpi(context.tools.mpirun)
     end
   end
 end
@@ -137,7 +138,9 @@ return function(benchmark)
       if cause then
         return session:note("%s is left out: it %s", benchmark.name, cause)
       end
-      kernel_tune.all(session, benchmark, session.request.pins[benchmark.name], finish)
+      for kind, kind_finish in kernel_tune.kinds(session, finish) do
+        kernel_tune.all(kind, benchmark, session.request.pins[benchmark.name], kind_finish)
+      end
     end,
     run = function(session)
       run(benchmark, session)

@@ -2,6 +2,7 @@
 local Space = require("search.engine.space")
 local failure = require("support.failure")
 local host = require("host")
+local lanes = require("search.engine.lanes")
 local layouts = require("search.machine.layouts")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
@@ -28,6 +29,8 @@ local kernel_problem = {}
 ---@field goal Goal
 ---@field cpus integer[]
 ---@field ranks? Rank[] in the modes star and mpi: one for each core, unless the workload differs
+---@field nodes integer that each have those ranks
+---@field all_nodes integer of the tune; more than `nodes` where some cannot take part
 ---@field device? Device for the OpenCL back end
 ---@field isa? string pinned by the user
 ---@field pace? number the greatest share of its patience that a passing variant has used
@@ -78,7 +81,18 @@ local TIMES_THE_SLOWEST = 8 -- of those that passed
 local START_SECONDS = { c = 3, opencl = 20 }
 local TIMES_THE_PEAK = 3 -- the time that any good variant stays within
 
----@param context {machine: Machine, tools: Tools, device: Device?}
+--- The nodes that ranks span: those of one kind that number their CPUs alike. The links between
+--- devices stay within a node.
+---@param context Context
+---@return Node[]
+local function spanned(context)
+  local alike = tables.filter(context.cluster and context.cluster.nodes or {}, function(node)
+    return node.machine == context.machine
+  end)
+  return context.device and tables.first(alike, 1) or alike
+end
+
+---@param context {machine: Machine, tools: Tools, device: Device?, cluster: Cluster?}
 ---@param goal Goal
 ---@return Target
 function kernel_problem.target(context, goal)
@@ -91,7 +105,21 @@ function kernel_problem.target(context, goal)
     -- The first CPU takes most of the system's interrupts.
     cpus = goal.mode == "single" and { cpus[#cpus] } or cpus,
     ranks = has_ranks and layouts.find(context.machine, "core").ranks or nil,
+    nodes = has_ranks and math.max(#spanned(context), 1) or 1,
+    all_nodes = context.cluster and #context.cluster.nodes or 1,
   }
+end
+
+--- The target on the node that is to run the next trial, which may number its CPUs differently.
+---@param session Session
+---@param target Target
+---@return Target
+local function on_next_node(session, target)
+  local machine = session.lane and session.lane.machine or target.machine
+  if machine == target.machine then
+    return target
+  end
+  return tables.merge(target, kernel_problem.target({ machine = machine }, target.goal))
 end
 
 --- What the journal calls a goal's trials.
@@ -175,6 +203,26 @@ local function built(session, variant, deadline)
 end
 
 ---@param session Session
+---@param workload Workload
+---@param target Target
+---@param kernel? string path
+---@param limits {timeout: number, deadline: number}
+---@return Outcome
+---@return string? host where it had only one of an allocation
+local function start_workload(session, workload, target, kernel, limits)
+  if not select(2, workloads.placement(workload, target)) then
+    local name, command = session:node().host, workloads.command(session, workload, target, kernel)
+    return session:on_node(tables.merge(command, limits)), name
+  end
+  local nodes = tables.first(spanned(session), workload.nodes or target.nodes)
+  local hosts, timeout = tables.field(nodes, "host"), session:patience(limits.timeout)
+  workload.hosts, workload.timeout = hosts[1] and hosts, timeout
+  workload.env = tables.merge(session.site and session.site.env or {}, workload.env or {})
+  local command = workloads.command(session, workload, target, kernel)
+  return session:execute(tables.merge(command, limits, { timeout = timeout }))
+end
+
+---@param session Session
 ---@param benchmark KernelBenchmark
 ---@param target Target
 ---@param config Config
@@ -184,13 +232,15 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   if benchmark.measure then
     return benchmark.measure(session, target, config, deadline)
   end
-  local variant, workload = benchmark.variant(config, target), benchmark.workload(config, target)
+  local variant = benchmark.variant(config, target)
   local kernel = built(session, variant, deadline)
   if kernel.status ~= "ok" then
     return kernel --[[@as Measurement]]
   elseif benchmark.ceiling then
     benchmark.ceiling(session, target.goal, nil, deadline)
   end
+  local placed = on_next_node(session, target)
+  local workload = benchmark.workload(config, placed)
   local flops = workload.flops and workload.samples * workload.flops
   local cores = target.goal.mode == "star" and 1 or #target.cpus
   local patience = workload.seconds or flops / (SLOWEST_FLOPS * cores)
@@ -198,20 +248,23 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   local key = kernel_problem.peak_key(benchmark.backend, target.goal)
   local quickest = flops and session.peaks[key] and flops / (session.peaks[key] * 1e9)
 
-  local command = workloads.command(session, workload, target, kernel.path)
-  command.env = tables.merge(command.env, variant.library and variant.library.env or {})
-  command.timeout = start + patience * math.min(TIMES_THE_SLOWEST * (target.pace or 1), 1)
-  command.deadline = first_deadline(target, start, quickest, deadline)
-  local outcome = session:execute(command)
-  local result = trial.failure_of(outcome, command.timeout, workloads.STATUSES)
+  workload.env = tables.merge(workload.env or {}, variant.library and variant.library.env or {})
+  local limits = {
+    timeout = start + patience * math.min(TIMES_THE_SLOWEST * (target.pace or 1), 1),
+    deadline = first_deadline(target, session:patience(start) or start, quickest, deadline),
+  }
+  local outcome, name = start_workload(session, workload, placed, kernel.path, limits)
+  local result = trial.failure_of(outcome, limits.timeout, workloads.STATUSES)
     or workloads.read(outcome.stdout, workload)
+  result.host = name
   if result.status ~= "ok" then
     return result
   elseif benchmark.is_peak then
     session.peaks[key] = math.max(session.peaks[key] or 0, result.score)
   end
   target.pace = math.max(target.pace or 0, outcome.seconds / patience)
-  local highest = statistics.spread(result.details.rates)[2]
+  local sharing = target.goal.mode == "mpi" and (workload.nodes or target.nodes) or 1
+  local highest = statistics.spread(result.details.rates)[2] / sharing
   return benchmark.ceiling and benchmark.ceiling(session, target.goal, highest, deadline) or result
 end
 
@@ -230,6 +283,7 @@ local function setup_of(session, benchmark, target, subject, space)
     tables.distinct(tables.field(session.tools.libraries, "version")),
     device and { device.name, device.driver } or "",
     benchmark.fingerprint or "",
+    target.nodes > 1 and target.nodes or nil,
   })
 end
 
@@ -242,7 +296,10 @@ end
 function kernel_problem.new(session, benchmark, target, pins, earlier)
   local subject = kernel_problem.subject(benchmark, target.goal)
   local space = kernel_problem.space(benchmark, target, pins)
+  -- Ranks have all nodes already, and a benchmark that measures for itself keeps state in files.
+  local nodes = not (target.ranks or benchmark.measure) and lanes.nodes(session) or {}
   return tables.merge(subject, {
+    nodes = nodes[2] and nodes,
     setup = setup_of(session, benchmark, target, subject, space),
     space = space,
     guesses = benchmark.guesses(target, earlier),

@@ -28,15 +28,19 @@ end
 function kernel_results.rows(benchmark, target, winner)
   local workload, list = benchmark.workload(winner.config, target), {}
   local ranks, under_mpi = workloads.placement(workload, target)
-  local remarks = workload.remarks and workload.remarks[1] and workload.remarks
+  local nodes, remarks = workload.nodes or target.nodes, tables.join(workload.remarks or {})
+  if target.ranks and nodes < target.all_nodes then
+    table.insert(remarks, ("its ranks ran on %d of the %d nodes"):format(nodes, target.all_nodes))
+  end
   local shared =
     tables.merge(evidence(winner.runs), kernel_problem.subject(benchmark, target.goal), {
-      threads = #tables.join(table.unpack(tables.field(ranks, "cpus"))),
-      ranks = under_mpi and #ranks or nil,
+      nodes = nodes,
+      threads = nodes * #tables.join(table.unpack(tables.field(ranks, "cpus"))),
+      ranks = under_mpi and nodes * #ranks or nil,
       device = benchmark.backend and target.device.name,
       config = winner.config,
       provisional = winner.provisional,
-      remarks = remarks,
+      remarks = remarks[1] and remarks,
     })
   for index, figure in ipairs(workload.timed) do
     local values = tables.map(winner.runs, function(run)

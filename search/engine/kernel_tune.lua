@@ -4,6 +4,7 @@ local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_results = require("search.engine.kernel_results")
 local optimize = require("search.engine.optimize")
+local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
@@ -13,6 +14,25 @@ local kernel_tune = {}
 local SHORT_BUDGET, SHORT_SEARCH = 20, 4 -- seconds
 local LONG_TRIAL_FLOPS = 1e9
 local GRACE = 0.04 -- of the budget: how far work that is not essential may overrun
+
+local FINAL_RUNS = 5
+
+--- The best of several tied medians is partly luck, so where the time allows, the winner gets a
+--- `final` figure from runs made after the choice.
+---@type Sequel
+kernel_tune.unbiased_winner = {
+  runs = FINAL_RUNS,
+  run = function(session, problem, standings, rules)
+    local winner, seconds = standings[1], standings[1].runs[1].seconds
+    local has_time = host.now() + race.MIN_ROUNDS * seconds < rules.overtime
+    if has_time and tables.index(tables.field(standings, "tied"), true) then
+      local entrant = { config = winner.config, seconds = seconds }
+      local again =
+        race.run(session, problem, { entrant }, tables.merge(rules, { rounds = FINAL_RUNS }))[1]
+      winner.final = again and #again.runs >= race.MIN_ROUNDS and again or nil
+    end
+  end,
+}
 
 --- A very short search halves a size that takes long, unless it can resume trials of the usual one.
 ---@param session Session
@@ -63,9 +83,10 @@ local function tune_goal(session, benchmark, goal, pins, limits)
   local group, goals = subjects.group(problem), kernel_goals.chosen(benchmark, session, pins)
   problem.guesses = tables.join({ session.request.starts[group] }, problem.guesses)
   local others_wait = session.more_to_come
+    or session.kind < session.cluster.nodes[#session.cluster.nodes].kind
     or tables.describe(goal) ~= tables.describe(goals[#goals])
-  local found =
-    optimize.run(session, problem, tables.merge(limits, { trials = goal.trials }), others_wait)
+  limits = tables.merge(limits, { trials = goal.trials })
+  local found = optimize.run(session, problem, limits, others_wait, kernel_tune.unbiased_winner)
   local winner = found.standings[1]
   if winner then
     session:remark_on(problem, found)
@@ -119,6 +140,23 @@ local function tune_optional_goal(session, benchmark, goal, pins, limits)
       or "it needs a larger --budget"
     local label = subjects.label(kernel_problem.subject(benchmark, goal))
     session:note("%s, is left out: %s", label, reason)
+  end
+end
+
+--- Kernels are tuned once for each kind of node, in equal parts of the time.
+---@param session Session
+---@param finish number
+---@return fun(): Session?, number? each kind's session, with the time by which it should be done
+function kernel_tune.kinds(session, finish)
+  local next_part = optimize.schedule(
+    tables.map(session:kinds(), function(kind)
+      return { share = 1, session = kind }
+    end),
+    finish
+  )
+  return function()
+    local part, part_finish = next_part()
+    return part and part.session, part_finish
   end
 end
 

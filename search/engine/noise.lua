@@ -47,6 +47,20 @@ function noise.confirmed(result, best, again)
   return combined(runs)
 end
 
+--- The trials of other nodes may lie between a trial and its repeats.
+---@param trials Trial[]
+---@param again Trial
+---@return integer? index
+local function repeated(trials, again)
+  local key = Space.key(again.config)
+  for index = #trials, 1, -1 do
+    if Space.key(trials[index].config) == key then
+      return index
+    end
+  end
+  return nil
+end
+
 --- The trials of a set-up that a journal holds, in order, each with its repeats taken in.
 ---@param journal Journal
 ---@param setup string
@@ -55,11 +69,12 @@ function noise.recorded(journal, setup)
   local trials, runs = {}, {}
   for _, record in ipairs(journal:select({ type = "trial", setup = setup })) do
     if record.phase == "search" then
-      trials[#trials + 1], runs = record, { record }
-    elseif record.phase == "repeat" and runs[1] then
-      local is_same = Space.key(record.config) == Space.key(runs[1].config)
-      runs[#runs + 1] = is_same and record or nil
-      trials[#trials] = combined(runs)
+      trials[#trials + 1] = record
+    end
+    local index = record.phase == "repeat" and repeated(trials, record)
+    if index then
+      runs[index] = tables.join(runs[index] or { trials[index] }, { record })
+      trials[index] = combined(runs[index])
     end
   end
   return trials

@@ -17,7 +17,12 @@ local optimize = {}
 ---@field exhausted? boolean every configuration has been tried
 ---@field drift? Drift
 
-local MAX_FINALISTS, MAX_ROUNDS, FINAL_RUNS = 8, 15, 5
+--- More runs of the winner, after the race. Should one fail, the race is held again without it.
+---@class Sequel
+---@field runs integer that the race leaves time for
+---@field run fun(session: Session, problem: Problem, standings: Standing[], rules: RaceLimits)
+
+local MAX_FINALISTS, MAX_ROUNDS = 8, 15
 local WITHIN_NOISE = 0.7 -- of the best trial
 
 -- Shares of a problem's time. Overtime is at the cost of later problems.
@@ -84,52 +89,35 @@ local function finalists(problem, sound, seconds)
   return tables.first(tables.distinct(order), math.floor(math.max(affordable, 2)))
 end
 
---- The best of several tied medians is partly luck, so where the time allows, the winner gets a
---- `final` figure from runs made after the choice.
----@param session Session
----@param problem Problem
----@param standings Standing[]
----@param rules RaceLimits
----@return Standing[] none where the winner fails now
-local function with_unbiased_winner(session, problem, standings, rules)
-  local winner, seconds = standings[1], standings[1].runs[1].seconds
-  local has_time = host.now() + race.MIN_ROUNDS * seconds < rules.overtime
-  if problem.basis or not (has_time and tables.index(tables.field(standings, "tied"), true)) then
-    return standings
-  end
-  local entrant = { config = winner.config, seconds = seconds }
-  local again =
-    race.run(session, problem, { entrant }, tables.merge(rules, { rounds = FINAL_RUNS }))[1]
-  if #never_failed(session, problem, { winner }) == 0 then
-    return {}
-  end
-  winner.final = again and #again.runs >= race.MIN_ROUNDS and again or nil
-  return standings
-end
-
 ---@param session Session
 ---@param problem Problem
 ---@param sound Trial[] best first, not empty
 ---@param rules RaceLimits
+---@param sequel? Sequel
 ---@return Standing[] none where every finalist fails
-local function decide(session, problem, sound, rules)
+local function decide(session, problem, sound, rules, sequel)
   local chosen = finalists(problem, sound, rules.finish - host.now())
   if problem.prepare then
     problem.prepare(tables.field(chosen, "config"), rules.last_chance)
   end
-  local finish = rules.finish - (problem.basis and 0 or FINAL_RUNS * sound[1].seconds)
+  local finish = rules.finish - (sequel and sequel.runs or 0) * sound[1].seconds
   local standings = race.run(session, problem, chosen, tables.merge(rules, { finish = finish }))
   local holder = guessed(problem, standings, 1)
   standings = holder and race.defended(standings, holder) or standings
-  return standings[1] and with_unbiased_winner(session, problem, standings, rules) or standings
+  if not (sequel and standings[1]) then
+    return standings
+  end
+  sequel.run(session, problem, standings, rules)
+  return never_failed(session, problem, { standings[1] })[1] and standings or {}
 end
 
 ---@param session Session
 ---@param problem Problem
 ---@param limits Limits for both steps together
 ---@param others_wait? boolean so it may give time to later searches, or take some from them
+---@param sequel? Sequel
 ---@return Found
-function optimize.run(session, problem, limits, others_wait)
+function optimize.run(session, problem, limits, others_wait, sequel)
   local finish, seconds = limits.finish, math.max(limits.finish - host.now(), 0)
   local label = subjects.label(problem)
   session.progress:stage(label .. ": search")
@@ -155,7 +143,7 @@ function optimize.run(session, problem, limits, others_wait)
   -- Where every finalist fails, the next best take their places.
   while #standings == 0 and #sound > 0 do
     session.progress:stage(label .. ": race")
-    standings = decide(session, problem, sound, rules)
+    standings = decide(session, problem, sound, rules, sequel)
     sound = never_failed(session, problem, sound)
   end
   return {

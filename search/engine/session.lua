@@ -1,9 +1,14 @@
 -- What every stage of one `tune` or `run` shares.
 local Cache = require("generator.cache")
+local Cluster = require("search.cluster.cluster")
+local detect = require("search.machine.detect")
+local devices = require("search.machine.devices")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
+local launchers = require("generator.launchers")
+local nodes = require("search.cluster.nodes")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -21,10 +26,18 @@ local version = require("support.version")
 ---@field fingerprint string of the CPU, compilers, templates and timing code
 ---@field found table<string, Found> by the group of its results, such as "gemm double node"
 ---@field peaks table<string, number> the highest FMA rates seen, by "type mode"
+---@field kind integer of the nodes that its kernels are for; the first kind's session leads
+---@field subfolder? string of the files of any other kind
+---@field by_kind Session[] of the cluster's kinds, once asked for
+---@field lane? Node while trials run on several at once: that of the trial at hand
+---@field job_end? number when the scheduler will end the job
+---@field emitted? Launch what run-hpl.sh was written from, if by this tune
+---@field told_left_out integer nodes that the user has been told of
 local Session = {}
 Session.__index = Session
 
 local NOTABLE_DRIFT = 0.1
+local REMOTE_START_SECONDS = 5 -- that a busy scheduler may take
 
 ---@param path string
 ---@return string
@@ -43,12 +56,9 @@ end
 ---@param tools Tools
 ---@return string
 local function fingerprint(machine, tools)
-  local shapes = tables.map(machine.layouts, function(layout)
-    return #layout.ranks
-  end)
   return host
     .sha256(json.encode({
-      { machine.cpu, machine.features, machine.caches, shapes },
+      nodes.traits(machine),
       tools.compilers,
       tools.libraries[1].version,
       hash_tree(host.share_dir .. "/templates"),
@@ -62,8 +72,12 @@ end
 ---@return Session
 function Session.new(fields, work)
   local session = setmetatable(tables.merge(fields, { found = {}, peaks = {} }), Session)
+  session.cluster = session.cluster or Cluster.of_this_machine(session.machine)
+  session.kind, session.by_kind, session.told_left_out = 1, { session }, 0
   session.fingerprint = fingerprint(session.machine, session.tools)
-  session.cache = Cache.new(work, session.machine.cores, function()
+  -- Compilers run here, even where the kernels do not.
+  local builder = session.cluster.allocation and detect() or session.machine
+  session.cache = Cache.new(work, builder.cores, function()
     session.progress:show()
   end)
   session.scratch = work .. "/trial"
@@ -84,6 +98,36 @@ function Session.new(fields, work)
   return session
 end
 
+--- The same session for another kind of node, which has its own kernels, peaks and files.
+---@param kind integer
+---@return Session
+function Session:for_kind(kind)
+  local surveyed = self.cluster.kinds[kind]
+  local own = { kind = kind, machine = surveyed.machine, found = {}, peaks = {} }
+  own.tools = self.tools.for_cpu(surveyed.machine.features)
+  own.device = self.device
+    and devices.choose(self.request.args.device, surveyed.devices, surveyed.devices_note)
+  own.subfolder = "kind-" .. kind
+  own.folder = self.folder and self.folder:within(own.subfolder)
+  own.fingerprint = fingerprint(own.machine, own.tools)
+  return setmetatable(own, { __index = self })
+end
+
+--- A session for each kind of node that is in use.
+---@return Session[]
+function Session:kinds()
+  return tables.map(tables.distinct(tables.field(self.cluster.nodes, "kind")), function(kind)
+    self.by_kind[kind] = self.by_kind[kind] or self.by_kind[1]:for_kind(kind)
+    return self.by_kind[kind]
+  end)
+end
+
+--- Where a trial of one node runs. Outside a lane that is always the same, so figures compare.
+---@return Node
+function Session:node()
+  return self.lane or self.cluster:of_kind(self.kind)[1]
+end
+
 --- Names the conditions of a problem's trials.
 ---@param conditions any what they depend on, beyond the fingerprint
 ---@return string
@@ -91,11 +135,33 @@ function Session:setup(conditions)
   return host.sha256(json.encode({ self.fingerprint, conditions })):sub(1, 16)
 end
 
---- Runs one program alone, while the progress line keeps moving.
+--- Runs one program here, while the progress line keeps moving. Only other lanes run beside it.
 ---@param command Command
 ---@return Outcome
 function Session:execute(command)
+  if self.lane then
+    return coroutine.yield(command)
+  end
   return host.run({ command }, 1, self.cache.tick)[1]
+end
+
+--- Runs one plain process on the session's node, with the site's environment.
+---@param command Command
+---@return Outcome
+function Session:on_node(command)
+  local name, env =
+    self:node().host, tables.merge(self.site and self.site.env or {}, command.env or {})
+  command = tables.merge(command, { env = env, timeout = self:patience(command.timeout) })
+  return self:execute(
+    name and launchers.on_host(self.allocation.launcher, name, command) or command
+  )
+end
+
+--- A time limit, with room for starting on another host.
+---@param seconds? number
+---@return number?
+function Session:patience(seconds)
+  return seconds and seconds + (self.cluster.allocation and REMOTE_START_SECONDS or 0)
 end
 
 --- Names what the user asked of a group's benchmark.
@@ -105,8 +171,9 @@ function Session:asked(group)
   local request, benchmark = self.request, group:match("^%S+")
   local files_of_hpl = benchmark == "hpl"
     and { request.memory, request.hpl or "", request.from or "", self.machine.cpus }
+  local others = #self.cluster.nodes > 1 and self.cluster:shape() or nil
   local source, device = request.sources[benchmark] or "", self.device and self.device.name or ""
-  return self:setup({ request.pins[benchmark] or {}, files_of_hpl, source, device })
+  return self:setup({ request.pins[benchmark] or {}, files_of_hpl, source, device, others })
 end
 
 --- Whether a group's new result should replace what the folder has. A provisional one does not

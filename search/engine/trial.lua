@@ -14,6 +14,7 @@ local trial = {}
 ---@field score? number ranks the search, where something steadier than `value` is at hand
 ---@field details? table
 ---@field log? string
+---@field host? string the one node of an allocation that it ran on
 
 ---@class Trial: Measurement
 ---@field config Config
@@ -26,10 +27,12 @@ local trial = {}
 ---@field setup string differs whenever an earlier trial's figure might not hold
 ---@field space Space
 ---@field guesses Config[] tried first
+---@field nodes? Node[] alike, and more than one: its search makes a trial on each at once
 ---@field prepare? fun(configs: Config[], deadline: number) builds several at once
 ---@field measure fun(config: Config, deadline: number): Measurement
 
 local LOG_BYTES = 4000
+local LAST_SECONDS = 10 -- of a tune, in which there is no time to ask whether nodes answer
 
 --- A figure on a scale where more is always better.
 ---@param value number
@@ -68,14 +71,26 @@ function trial.failure_of(outcome, timeout, statuses)
   return { status = statuses and statuses[outcome.code] or "crash", log = log }
 end
 
---- Journals a measurement, unless it was cut. A failure that an interrupt or a full disk may have
---- caused is not held against the variant.
+--- Whether it ended as it would on a dead node. The budget's last trial is cut anyway.
+---@param session Session
+---@param result Trial
+---@return boolean
+local function may_have_lost_node(session, result)
+  local is_early_cut = result.status == "cut" and host.now() + LAST_SECONDS < session.last_chance
+  return is_early_cut or tables.index({ "crash", "timeout", "memory" }, result.status) ~= nil
+end
+
+--- Journals a measurement, unless it was cut. A failure that an interrupt, a full disk or a dead
+--- node may have caused is not held against the variant.
 ---@param session Session
 ---@param problem Subject|{setup: string, basis: string?}
 ---@param phase Phase
 ---@param result Trial
 ---@return Trial
 function trial.record(session, problem, phase, result)
+  if session.cluster and not host.interrupted() and may_have_lost_node(session, result) then
+    session.cluster:require_answers(result.host)
+  end
   if result.status ~= "ok" and host.interrupted() then
     result.status = "cut"
   elseif result.status ~= "ok" and result.status ~= "cut" then

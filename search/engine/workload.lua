@@ -26,6 +26,7 @@ local workloads = {}
 ---@field ranks? {cpus: integer[]}[] in place of the target's; one rank still starts under MPI
 ---@field hosts? string[] each of them gets the ranks; this machine, unless given
 ---@field timeout? number of a job on hosts
+---@field nodes? integer in place of the target's
 ---@field cpus? integer[] in place of the target's, for one process
 ---@field env? table<string, string>
 ---@field flops? number of one sample of everything, at least; says how long to wait

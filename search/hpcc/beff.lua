@@ -1,5 +1,6 @@
 -- What b_eff declares alike on both back ends: its goals, sizes, placement and figures.
 local device_layout = require("search.hpcc.device_layout")
+local kernel_problem = require("search.engine.kernel_problem")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
 local transports = require("search.machine.transports")
@@ -39,7 +40,8 @@ end
 ---@param context Context
 ---@return string? cause
 function beff.obstacle(context)
-  return context.machine.cores < 2 and "needs two ranks, and this job may use only one core" or nil
+  local cores = kernel_problem.target(context, beff.goals[1]).nodes * context.machine.cores
+  return cores < 2 and "needs two ranks, and this job may use only one core" or nil
 end
 
 --- "spread" takes ranks from the two halves of the machine in turn, so neighbours are far apart.
@@ -65,8 +67,9 @@ function beff.parameters(target, largest, own)
   local orders = { "near", target.machine.cores > 3 and "spread" or nil }
   local range = { 1, math.min(largest, LARGEST_MESSAGE) }
   local size = { "n", { math.min(BANDWIDTH_BYTES, largest) }, range = range, doc = "message bytes" }
-  return tables.join(own, {
-    transports.parameter(),
+  local network = target.nodes > 1 and transports.network_parameter(target.machine) or nil
+  return tables.join(own, { network }, {
+    transports.parameter(target.machine),
     { "layout", { usual }, also = layouts.names, doc = "one rank for each" },
     { "order", orders, also = { "spread" }, doc = "where the natural ring's neighbours are" },
     not beff.is_latency(target) and size or nil,
@@ -75,7 +78,7 @@ end
 
 beff.constraints = {
   ["the layout has two ranks or more"] = function(c, target)
-    return target.any_cpu or #layouts.find(target.machine, c.layout).ranks >= 2
+    return target.any_cpu or target.nodes * #layouts.find(target.machine, c.layout).ranks >= 2
   end,
 }
 
@@ -172,7 +175,7 @@ function beff.workload(program, config, target, samples, arguments)
       or tables.join(pattern_figures(figure, key_ending), curve_figures(sizes)),
     samples = samples,
     ranks = ranks,
-    env = transports.environment(config.transport),
+    env = transports.environment(config.transport, config.network),
     seconds = 20 + samples * MESSAGES_IN_A_SAMPLE * bytes / SLOWEST_BYTES_A_SECOND,
     remarks = remarks(bytes, sizes, #ranks, target),
   }

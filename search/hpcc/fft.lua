@@ -37,7 +37,7 @@ end
 ---@return Parameter
 local function layout_parameter(target)
   local searched = tables.map(layouts.distinct(target.machine), function(layout)
-    local is_shared = target.goal.mode == "mpi" and #layout.ranks > 1
+    local is_shared = target.goal.mode == "mpi" and target.nodes * #layout.ranks > 1
     return (layout.name == "core" or is_shared) and layout.name or nil
   end)
   return { "layout", searched, also = layouts.names, doc = "one rank for each of these" }
@@ -90,21 +90,31 @@ function fft.nearest_size(n, largest)
   return nearest, "the points must be a power of two"
 end
 
---- A shared transform takes a power of two of the layout's ranks, evenly spread.
+--- The most nodes that can share one transform.
+---@param target Target
+---@return integer
+function fft.sharing_nodes(target)
+  return target.goal.mode == "mpi" and fft.power_within(target.nodes) or 1
+end
+
+--- A shared transform takes a power of two of the nodes, and of the layout's ranks on each, evenly
+--- spread.
 ---@param config Config
 ---@param target Target
----@return Rank[]? ranks nil for one process
+---@return Rank[]? ranks of one node; nil for one process
 ---@return integer sharing how many share one transform
 function fft.ranks(config, target)
   local all = target.ranks and layouts.find(target.machine, config.layout).ranks
   if not all or target.goal.mode ~= "mpi" then
     return all, 1
   end
-  local count = fft.power_within(math.min(#all, math.sqrt(config.n) / fft.LEAST_OWN))
+  local nodes = fft.sharing_nodes(target)
+  local sharing = fft.power_within(math.min(nodes * #all, math.sqrt(config.n) / fft.LEAST_OWN))
+  local count = math.max(sharing // nodes, 1)
   local used = tables.map(tables.range(0, count - 1), function(rank)
     return all[rank * #all // count + 1]
   end)
-  return used, count
+  return used, sharing
 end
 
 ---@param config Config
@@ -121,7 +131,7 @@ local function remarks(config, target)
   end
   if ranks and #ranks < all then
     local format = "%d of the %d ranks work: a power of two, and at most sqrt(n) / %d"
-    list[#list + 1] = format:format(sharing, all, fft.LEAST_OWN)
+    list[#list + 1] = format:format(sharing, target.nodes * all, fft.LEAST_OWN)
   end
   return list
 end
@@ -146,6 +156,7 @@ function fft.workload(config, target, program, arguments)
     timed = { { metric = target.goal.name or "double", shape = shape, fields = fields } },
     samples = SAMPLES,
     ranks = ranks,
+    nodes = ranks and target.goal.mode == "mpi" and sharing // #ranks or nil,
     -- The warm-up and the inverse transform count too.
     seconds = 5 + (SAMPLES + 2) * 5 * stages.log2(length) * (config.n / SLOWEST_FLOPS),
     remarks = remarks(config, target),

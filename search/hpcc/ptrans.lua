@@ -21,17 +21,17 @@ local LARGEST_BLOCK = 1024
 
 ---@param config Config
 ---@param target Target
----@return Rank[]
+---@return Rank[] of one node
 local function ranks_of(config, target)
   return layouts.find(target.machine, config.layout).ranks
 end
 
 --- One rank would send nothing, and win.
----@param machine Machine
+---@param target Target
 ---@return Layout[]
-local function searched_layouts(machine)
-  return tables.filter(layouts.distinct(machine), function(layout)
-    return #layout.ranks > 1 or layout.name == "core"
+local function searched_layouts(target)
+  return tables.filter(layouts.distinct(target.machine), function(layout)
+    return target.nodes * #layout.ranks > 1 or layout.name == "core"
   end)
 end
 
@@ -40,11 +40,12 @@ end
 ---@param own Parameter[] of the back end
 ---@return Parameter[]
 function ptrans.parameters(target, largest, own)
-  local usual = math.min(ORDER_ON_ONE_CORE * math.sqrt(target.machine.cores), largest / 2)
-  local sides = tables.filter(hpl_space.parameters(target.machine), function(parameter)
+  local cores, span = target.nodes * target.machine.cores, { nodes = target.nodes }
+  local usual = math.min(ORDER_ON_ONE_CORE * math.sqrt(cores), largest / 2)
+  local sides = tables.filter(hpl_space.parameters(target.machine, span), function(parameter)
     return parameter[1] == "p" or parameter[1] == "q"
   end)
-  local names = tables.field(searched_layouts(target.machine), "name")
+  local names = tables.field(searched_layouts(target), "name")
   local grid =
     tables.join({ { "layout", names, also = layouts.names, doc = "one rank for each" } }, sides)
   local blocks = { 224, 32, 64, 96, 128, 160, 192, 256, 384, 512 }
@@ -52,8 +53,9 @@ function ptrans.parameters(target, largest, own)
     { { "nb", blocks, range = { 1, LARGEST_BLOCK }, doc = "side of a block" } },
     grid,
     own,
+    { target.nodes > 1 and transports.network_parameter(target.machine) or nil },
     {
-      transports.parameter(),
+      transports.parameter(target.machine),
       { "n", { math.max(usual // 8 * 8 | 0, 1) }, range = { 1, largest }, doc = "order" },
     }
   )
@@ -61,7 +63,7 @@ end
 
 ptrans.constraints = {
   ["P x Q is the number of ranks in the layout"] = function(c, target)
-    return c.p * c.q == #ranks_of(c, target)
+    return c.p * c.q == target.nodes * #ranks_of(c, target)
   end,
 }
 
@@ -83,13 +85,10 @@ end
 ---@return Config[]
 function ptrans.guesses(target, layout, options)
   local first = layouts.first_like(target.machine, layout)
-  return tables.map(
-    tables.distinct(tables.join({ first }, searched_layouts(target.machine))),
-    function(one)
-      local grid = grids.of(#one.ranks)[1]
-      return tables.merge(options, { layout = one.name, p = grid[1], q = grid[2] })
-    end
-  )
+  return tables.map(tables.distinct(tables.join({ first }, searched_layouts(target))), function(one)
+    local grid = grids.of(target.nodes * #one.ranks)[1]
+    return tables.merge(options, { layout = one.name, p = grid[1], q = grid[2] })
+  end)
 end
 
 ---@param config Config
@@ -98,10 +97,10 @@ end
 ---@return string[]
 local function remarks(config, target, cache_bytes)
   local list = {}
-  if 16 * config.n ^ 2 < TIMES_THE_CACHE * cache_bytes then
+  if 16 * config.n ^ 2 < TIMES_THE_CACHE * target.nodes * cache_bytes then
     table.insert(list, "too small for HPC Challenge: the matrices are under four times the cache")
   end
-  if #ranks_of(config, target) == 1 then
+  if target.nodes * #ranks_of(config, target) == 1 then
     table.insert(list, "one rank has the whole matrix, so no message is sent")
   end
   return list
@@ -123,8 +122,9 @@ function ptrans.workload(program, config, target, cache_bytes, arguments)
     timed = { { metric = "ptrans", shape = { n, n }, fields = { hpcc_key = "PTRANS_GBs" } } },
     samples = SAMPLES,
     ranks = ranks,
-    env = transports.environment(config.transport),
-    seconds = 5 + SAMPLES * (8 * n ^ 2 / SLOWEST_BYTES_A_SECOND + 1e-5 * blocks) / #ranks,
+    env = transports.environment(config.transport, config.network),
+    seconds = 5
+      + SAMPLES * (8 * n ^ 2 / SLOWEST_BYTES_A_SECOND + 1e-5 * blocks) / (config.p * config.q),
     remarks = remarks(config, target, cache_bytes),
   }
 end

@@ -1,7 +1,7 @@
 -- The built-in solver under `tune` and `run`.
 local Solver = require("search.hpl.builtin.solver")
-local hpl_space = require("search.hpl.space")
 local outputs = require("search.hpl.outputs")
+local deployment = require("search.hpl.deployment")
 local problems = require("search.hpl.builtin.problems")
 local race = require("search.engine.race")
 local search = require("search.hpl.builtin.tune")
@@ -21,48 +21,70 @@ local NOMINAL_GFLOPS_A_VECTOR_BYTE = 1.25 -- two multiply-adds a cycle, at 2.5 G
 function builtin.space(context, updates)
   local libraries = tables.field(context.tools.libraries, "name")
   local update = { "update", updates, also = libraries, doc = "the GEMM that updates the matrix" }
-  return hpl_space.new(context.machine, context.request.pins.hpl, { update })
+  return deployment.space(context, { update })
 end
 
+--- The solver for one kind of node.
 ---@param session Session
 ---@param ranking Config[] of GEMM, best first
----@param rate number
----@return BuiltinTune
-local function with_kernels(session, ranking, rate)
+---@return Solver
+local function solver_of(session, ranking)
   local kernels, blis = {}, nil
   for _, config in ipairs(ranking) do
     kernels[config.kernel] = kernels[config.kernel] or config
     blis = blis or config.kernel:find("^blis") and session.tools.library(config.kernel) or nil
   end
+  local solver, best = Solver.new(session, kernels, blis or session.tools.libraries[1]), ranking[1]
   -- A library that won packs its operands again on each call, so it may still lose here.
-  local best = ranking[1].kernel
-  local updates = tables.distinct({ kernels.generated and "generated" or best, best })
+  solver.updates =
+    tables.distinct({ kernels.generated and "generated" or best.kernel, best.kernel })
+  return solver
+end
+
+--- All nodes have as much work, so the slowest kind sets the rate.
+---@param session Session
+---@param gemm_of fun(kind: Session): Config[], number its GEMMs, best first, and a node's rate
+---@return BuiltinTune
+local function with_kernels(session, gemm_of)
+  local kinds, slowest = {}, math.huge
+  for _, kind in ipairs(session:kinds()) do
+    local ranking, rate = gemm_of(kind)
+    kinds[kind.kind], slowest = solver_of(kind, ranking), math.min(slowest, rate)
+  end
+  kinds[1].kinds = kinds
   return {
     session = session,
-    solver = Solver.new(session, kernels, blis or session.tools.libraries[1]),
-    space = builtin.space(session, updates),
-    rate = rate,
+    solver = kinds[1],
+    space = builtin.space(session, kinds[1].updates),
+    rate = slowest * #session.cluster.nodes,
+    wire_seconds = 0,
   }
 end
 
+--- Every kind's GEMM must have been tuned.
 ---@param session Session
----@param gemm Found
 ---@param finish number
-function builtin.tune(session, gemm, finish)
-  local ranking = tables.field(tables.join(gemm.standings, gemm.passed), "config")
-  search(with_kernels(session, ranking, SHARE_OF_GEMM * gemm.standings[1].value), finish)
+function builtin.tune(session, finish)
+  local tune = with_kernels(session, function(kind)
+    local gemm = kind.found["gemm double node"]
+    local ranking = tables.field(tables.join(gemm.standings, gemm.passed), "config")
+    return ranking, SHARE_OF_GEMM * gemm.standings[1].value
+  end)
+  search(tune, finish)
 end
 
 --- One complete solve of the model's guess.
 ---@param session Session
----@param kernel Config of GEMM
-function builtin.run(session, kernel)
-  local machine, request = session.machine, session.request
-  local nominal = NOMINAL_GFLOPS_A_VECTOR_BYTE * machine.vector_bytes * machine.cores
-  local tune = with_kernels(session, { kernel }, nominal)
-  local n = request.hpl_n or sizes.filling(request.memory, tune.space:nearest({}) or {})
+---@param gemm_guess fun(kind: Session): Config
+function builtin.run(session, gemm_guess)
+  local request = session.request
+  local tune = with_kernels(session, function(kind)
+    local machine = kind.machine
+    return { gemm_guess(kind) }, NOMINAL_GFLOPS_A_VECTOR_BYTE * machine.vector_bytes * machine.cores
+  end)
+  local n = request.hpl_n or problems.emitted_n(tune)
   if not (request.hpl_n or request.memory_given) then
-    n = math.min(n, sizes.lasting(RUN_SECONDS, nominal))
+    n = math.min(n, sizes.lasting(RUN_SECONDS, tune.rate))
   end
   local problem = problems.solves(tune, n)
   local config = tune.space:nearest(problem.guesses[1]) or {}
@@ -71,11 +93,7 @@ function builtin.run(session, kernel)
     session:give_up("hpl")
   end
   local standing = race.standing(sizes.with_n(config, n), { result })
-  session:publish(
-    "hpl",
-    1,
-    { outputs.row("search", standing, tune.solver:launch(config).ranks, session.machine) }
-  )
+  session:publish("hpl", 1, { outputs.row(session, "search", standing) })
 end
 
 return builtin

@@ -1,7 +1,10 @@
 -- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows, and --confirm's run of them.
+local batch = require("generator.batch")
+local deployment = require("search.hpl.deployment")
 local failure = require("support.failure")
 local hpl_files = require("generator.hpl_files")
 local host = require("host")
+local json = require("support.json")
 local launch = require("search.hpl.launch")
 local official = require("search.hpcc.official")
 local race = require("search.engine.race")
@@ -26,7 +29,7 @@ local outputs = {}
 ---@field prediction Prediction for the emitted size
 ---@field baseline? Standing at the same n
 ---@field baseline_name? string
----@field install? fun(folder: Folder) writes what else the script needs
+---@field install? fun() writes what else the script needs
 
 ---@param residual? number some binaries print only PASSED
 ---@return Validation[]?
@@ -34,20 +37,32 @@ local function validations_of(residual)
   return residual and { { name = "residual", error = residual, tolerance = launch.THRESHOLD } }
 end
 
+---@param session Session
 ---@param n integer
----@param machine Machine
 ---@return string[]?
-local function remarks_on(n, machine)
-  local remarks = official.too_small("the coefficients", 8 * n * n, { machine = machine })
+local function remarks_on(session, n)
+  local memory = #session.cluster.nodes * (sizes.room(session) or 0)
+  local machine = tables.merge(session.machine, { memory_bytes = memory })
+  local remarks = official.too_small("the coefficients", 8.0 * n * n, { machine = machine })
   return remarks[1] and remarks
 end
 
+--- How many nodes there are of each kind, by its fingerprint; nil for one node.
+---@param session Session
+---@return table<string, integer>?
+local function node_kinds(session)
+  local counts = {}
+  for _, kind in ipairs(session:kinds()) do
+    counts[kind.fingerprint] = #session.cluster:of_kind(kind.kind)
+  end
+  return #session.cluster.nodes > 1 and counts or nil
+end
+
+---@param session Session
 ---@param metric string
 ---@param standing Standing
----@param ranks {cpus: integer[]}[]
----@param machine Machine
 ---@return Row
-function outputs.row(metric, standing, ranks, machine)
+function outputs.row(session, metric, standing)
   local typical = tables.ranked(standing.runs, function(run)
     return -math.abs(run.value - standing.value)
   end)[1]
@@ -55,21 +70,26 @@ function outputs.row(metric, standing, ranks, machine)
     benchmark = "hpl",
     metric = metric,
     mode = "mpi",
-    threads = #tables.join(table.unpack(tables.field(ranks, "cpus"))),
+    nodes = #session.cluster.nodes,
+    node_kinds = node_kinds(session),
+    gpus = session.request.gpus and standing.config.p * standing.config.q,
+    threads = deployment.threads(session, standing.config),
     config = standing.config,
     provisional = standing.provisional,
     residual = typical.details.residual,
     validations = validations_of(typical.details.residual),
-    remarks = remarks_on(standing.config.n, machine),
+    remarks = remarks_on(session, standing.config.n),
     profile = typical.details.profile,
   }, tables.field(standing.runs, "value"))
 end
 
+---@param session Session
 ---@param search Row
 ---@param config Config
----@param prediction Prediction
+---@param winner HplWinner
 ---@return Row
-local function emitted_row(search, config, prediction)
+local function emitted_row(session, search, config, winner)
+  local prediction, how = winner.prediction, winner.launch
   local row = tables.merge(search, prediction, {
     metric = "emitted",
     config = config,
@@ -77,10 +97,29 @@ local function emitted_row(search, config, prediction)
     verified = false,
     runs = 0,
     seconds = sizes.seconds(config.n, prediction.value),
-    memory_bytes = sizes.memory(config),
+    memory_bytes = math.floor(sizes.of_a_node(session)(config)),
+    launch = { binary = how.binary, env = json.object(how.env or {}), preloads = how.preloads },
   })
+  row.remarks = remarks_on(session, config.n)
   row.residual, row.validations, row.profile, row.provisional = nil, nil, nil, nil
   return row
+end
+
+--- None outside a scheduler's job. That scheduler may have left the launch to mpirun.
+---@param session Session
+---@param how Launch
+---@param seconds number that the run is expected to take
+---@return BatchScript?
+local function batch_script(session, how, seconds)
+  local job = session.cluster.allocation
+  return batch.script({
+    launcher = job and job.scheduler or how.launcher.kind,
+    site = session.site,
+    nodes = #session.cluster.nodes,
+    seconds = seconds,
+    exclude = how.exclude,
+    folder = session.folder.path,
+  })
 end
 
 ---@param session Session
@@ -91,29 +130,35 @@ function outputs.write(session, winner)
   end
   local folder = session.folder --[[@as Folder]]
   local measured = winner.standing.config
-  local config = sizes.with_n(measured, sizes.filling(session.request.memory, measured))
-  local search = outputs.row("search", winner.standing, winner.launch.ranks, session.machine)
+  local config = sizes.with_n(measured, sizes.emitted(session, measured))
+  local search = outputs.row(session, "search", winner.standing)
   search.binary = winner.binary
-  local list = { search, emitted_row(search, config, winner.prediction) }
-  list[2].remarks = remarks_on(config.n, session.machine)
+  local list = { search, emitted_row(session, search, config, winner) }
   search.finalists = winner.finalists
   if winner.baseline then
-    list[3] = outputs.row("baseline", winner.baseline, winner.launch.ranks, session.machine)
+    list[3] = outputs.row(session, "baseline", winner.baseline)
     list[3].source = winner.baseline_name
     search.gain = search.value / list[3].value
     search.tied_with_baseline = race.tied(winner.standing, winner.baseline)
   end
 
   if winner.install then
-    winner.install(folder)
+    winner.install()
   end
   local title = "Tuned by Flopsmith for " .. winner.binary
-  local subtitle = ("%s, layout %s; start it with run-hpl.sh"):format(
+  local subtitle = ("%s%s, layout %s; start it with run-hpl.sh"):format(
+    search.nodes > 1 and search.nodes .. " nodes of " or "",
     session.machine.cpu,
     config.layout
   )
   folder:write("HPL.dat", hpl_files.dat(config, title, subtitle))
   folder:write("run-hpl.sh", hpl_files.script(winner.launch), "777")
+  local script = batch_script(session, winner.launch, list[2].seconds)
+  if script then
+    folder:write(script.name, script.text, "777")
+    list[2].batch = { file = script.name, submit = script.submit }
+  end
+  session.emitted = winner.launch
   session:publish("hpl", 1, list)
 end
 
@@ -125,6 +170,11 @@ function outputs.confirm(session)
     session.journal:last({ type = "results", fingerprint = session.fingerprint, group = "hpl" })
   local list = tables.join(record and record.rows or {})
   local predicted = list[2]
+  local left = (session.job_end or math.huge) - host.now()
+  if predicted.seconds > left then
+    local format = "--confirm needs about %s, but the job ends in %s; submit the batch script in %s"
+    failure.work(format, text.duration(predicted.seconds), text.duration(left), folder.path)
+  end
   session.progress:note(
     ("running N = %d in full, for about %s (predicted)"):format(
       predicted.config.n,
@@ -133,7 +183,7 @@ function outputs.confirm(session)
   )
   session.progress:stage("hpl confirmation", host.now() + predicted.seconds)
   local timeout = 600 + 100 * predicted.seconds -- hpcc runs its other benchmarks first
-  local outcome = launch.script(session, folder.path, { timeout = timeout })
+  local outcome = launch.script(session, folder.path, { timeout = timeout }, session.emitted)
   folder:write("confirm.log", outcome.stdout .. outcome.stderr)
   local result = launch.verdict(session, outcome, timeout, predicted.config)
   if host.interrupted() then

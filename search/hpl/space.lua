@@ -9,8 +9,19 @@ local hpl_space = {}
 
 hpl_space.BLOCK_SIZES = { 256, 64, 96, 128, 160, 192, 224, 240, 288, 320, 336, 384, 448, 480, 512 }
 
---- The ranks of a configuration. The layout "even" is for a user's own grid, whose ranks match none
---- of the machine's domains: they share the cores equally.
+--- The nodes that one HPL runs on.
+---@class Span
+---@field nodes integer
+---@field most_ranks? integer the cores of the smallest
+---@field layout? string to try first
+
+local ONE_NODE = { nodes = 1 }
+
+--- Across nodes, grids beyond the squarest few are searched only where they are pinned.
+local SEARCHED_GRIDS = 8
+
+--- The ranks of a configuration on one node. The layout "even" is for a user's own grid, whose
+--- ranks match none of the machine's domains: they share the cores equally.
 ---@param machine Machine
 ---@param config Config
 ---@return {cpus: integer[]}[]
@@ -29,9 +40,12 @@ end
 --- Gives options that have no effect on this grid their defaults, so that they are not searched.
 ---@param config Config
 ---@param pins Pins
+---@param nodes integer
+---@param defaults Config
 ---@return Config
-local function without_idle_options(config, pins)
+local function without_idle_options(config, pins, nodes, defaults)
   local idle = {
+    transport = config.p * config.q == nodes,
     bcast = config.q == 1,
     depth = config.q == 1,
     swap = config.p == 1,
@@ -45,18 +59,19 @@ local function without_idle_options(config, pins)
   local canonical = tables.merge(config)
   for name, is_idle in pairs(idle) do
     if is_idle and config[name] and not pins[name] then
-      canonical[name] = hpl_files.defaults[name]
+      canonical[name] = defaults[name]
     end
   end
   return canonical
 end
 
 ---@param machine Machine
+---@param span? Span
 ---@return Parameter[]
-function hpl_space.parameters(machine)
+function hpl_space.parameters(machine, span)
   local distinct, sides = layouts.searched(machine), {}
   for _, layout in ipairs(distinct) do
-    sides = tables.join(sides, tables.field(grids.of(#layout.ranks), 1))
+    sides = tables.join(sides, tables.field(grids.of((span or ONE_NODE).nodes * #layout.ranks), 1))
   end
   sides = tables.distinct(sides)
   return {
@@ -84,49 +99,73 @@ end
 
 ---@param machine Machine
 ---@param pins Pins
+---@param span Span
+---@return table<string, fun(config: Config): boolean>
+local function constraints(machine, pins, span)
+  local counts = tables.map(layouts.searched(machine), function(layout)
+    return layout.name .. ": " .. span.nodes * #layout.ranks
+  end)
+  local format = "P x Q is the number of ranks in the layout%s (%s)"
+  local place = span.nodes > 1 and (" on %d nodes"):format(span.nodes) or ""
+  local rules = {}
+  rules[format:format(place, table.concat(counts, ", "))] = function(c)
+    local ranks = span.nodes * #layouts.find(machine, c.layout).ranks
+    return ranks == c.p * c.q
+      and (
+        span.nodes == 1
+        or pins.p ~= nil
+        or pins.q ~= nil
+        or tables.index(tables.field(grids.of(ranks), 1), c.p) <= SEARCHED_GRIDS
+      )
+  end
+  rules["every node has a core for each of its ranks"] = function(c)
+    return #layouts.find(machine, c.layout).ranks <= (span.most_ranks or math.huge)
+  end
+  return rules
+end
+
+---@param machine Machine
+---@param pins Pins
 ---@param more Parameter[] those that depend on the binary; they replace any of the same name
+---@param span? Span
 ---@return Space
-function hpl_space.new(machine, pins, more)
-  local parameters = hpl_space.parameters(machine)
+function hpl_space.new(machine, pins, more, span)
+  span = span or ONE_NODE
+  local parameters, defaults = hpl_space.parameters(machine, span), {}
   for _, parameter in ipairs(more) do
     parameters[tables.index(tables.field(parameters, 1), parameter[1]) or #parameters + 1] =
       parameter
   end
-  local constraint = ("P x Q is the number of ranks in the layout (%s)"):format(
-    table.concat(
-      tables.map(layouts.searched(machine), function(layout)
-        return layout.name .. ": " .. #layout.ranks
-      end),
-      ", "
-    )
-  )
+  for _, parameter in ipairs(parameters) do
+    local name, usual = parameter[1], hpl_files.defaults[parameter[1]]
+    defaults[name] = tables.index(parameter[2], usual) and usual or parameter[2][1]
+  end
   return Space.new({
     name = "hpl",
     parameters = parameters,
-    constraints = {
-      [constraint] = function(c)
-        return #layouts.find(machine, c.layout).ranks == c.p * c.q
-      end,
-    },
+    constraints = constraints(machine, pins, span),
     canonical = function(config)
-      return without_idle_options(config, pins)
+      return without_idle_options(config, pins, span.nodes, defaults)
     end,
   }, machine, pins)
 end
 
---- The squarest grid of each layout, with ranks the size of an L3 first.
+--- The squarest grid of each layout, the likeliest first; then that one with SMT.
 ---@param machine Machine
 ---@param options Config for all of them
+---@param span? Span
 ---@return Config[]
-function hpl_space.guesses(machine, options)
-  local l3 = layouts.first_like(machine, layouts.find(machine, "l3"))
-  return tables.map(
-    tables.distinct(tables.join({ l3 }, layouts.searched(machine))),
-    function(layout)
-      local grid = grids.of(#layout.ranks)[1]
-      return tables.merge({ layout = layout.name, p = grid[1], q = grid[2] }, options)
-    end
-  )
+function hpl_space.guesses(machine, options, span)
+  span = span or ONE_NODE
+  local searched = layouts.searched(machine)
+  local first = span.layout and layouts.find(machine, span.layout) or layouts.preferred(machine)
+  first = layouts.first_like({ layouts = searched }, first)
+  local guesses = tables.map(tables.distinct(tables.join({ first }, searched)), function(layout)
+    local grid = grids.of(span.nodes * #layout.ranks)[1]
+    local fits = #layout.ranks <= (span.most_ranks or math.huge)
+    return fits and tables.merge({ layout = layout.name, p = grid[1], q = grid[2] }, options) or nil
+  end)
+  return tables.join(guesses, { machine.siblings and tables.merge(guesses[1], { smt = 1 }) })
 end
 
 return hpl_space

@@ -128,9 +128,13 @@ end
 
 --- The device of that number. Without one, the first that is not a CPU, or else the first.
 ---@param word? string of --device
+---@param list? Device[] another machine's
+---@param cause? string why that has none
 ---@return Device
-function devices.choose(word)
-  local list, cause = devices.list()
+function devices.choose(word, list, cause)
+  if not list then
+    list, cause = devices.list()
+  end
   if not list[1] then
     failure.usage("%s, or use --backend c", cause)
   end

@@ -84,6 +84,18 @@ function hpl_memory.builtin(test)
   return math.tointeger(DOUBLE_BYTES * doubles) or DOUBLE_BYTES * doubles
 end
 
+--- Blocks are dealt whole. This is what the ranks would hold in addition, were all as full as the
+--- fullest.
+---@param test HplShape
+---@return number bytes
+function hpl_memory.unevenness(test)
+  local function fullest(ranks)
+    local whole, rest = test.n // (test.nb * ranks), test.n % (test.nb * ranks)
+    return (whole * test.nb + math.min(rest, test.nb) + 0.0) * ranks
+  end
+  return DOUBLE_BYTES * (fullest(test.p) * fullest(test.q) - test.n ^ 2)
+end
+
 --- The largest N at which the test fits, or 0 if none does. The test's own n is ignored.
 ---@param bytes number
 ---@param test table

@@ -38,7 +38,7 @@ end
 ---@return Outcome
 ---@return Measurement? failure
 local function execute(session, command, most_output)
-  local outcome = session:execute(command)
+  local outcome = session:on_node(command)
   local exited = { status = "crash", log = ("it exited with status %s"):format(outcome.code) }
   return outcome,
     Limits.broken(outcome, command, most_output) or outcome.code ~= 0 and exited or nil

@@ -89,7 +89,7 @@ end
 ---@return Answer
 function worker.run(session, target, job)
   local command = command_of(session, target, job)
-  local outcome = session:execute(command)
+  local outcome = session:on_node(command)
   local lines = "\n" .. outcome.stdout
   local code, message = lines:match("\nend (%d) (.*)\n$")
   local exited = ("it exited with status %s before it had returned"):format(outcome.code)

@@ -6,6 +6,7 @@ local Space = require("search.engine.space")
 local cli = require("tests.support.cli")
 local explore = require("search.engine.explore")
 local host = require("host")
+local kernel_tune = require("search.engine.kernel_tune")
 local optimize = require("search.engine.optimize")
 local race = require("search.engine.race")
 local tables = require("support.tables")
@@ -201,7 +202,8 @@ describe("search and race together", function()
         return 80 + 40 * random:uniform()
       end)
       problem.setup, problem.guesses = "alike " .. tune, {}
-      sum = sum + optimize.run(session, problem, within(900)).standings[1].final.value
+      local found = optimize.run(session, problem, within(900), false, kernel_tune.unbiased_winner)
+      sum = sum + found.standings[1].final.value
     end
     assert.near(100, sum / tunes, 2.5) -- the best of the race's medians is about 107
   end)

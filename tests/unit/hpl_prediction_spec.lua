@@ -1,3 +1,4 @@
+local Cluster = require("search.cluster.cluster")
 local model = require("search.models.hpl_samples")
 local tables = require("support.tables")
 
@@ -60,6 +61,8 @@ describe("the predicted rate of the emitted size", function()
   local function predicted(rates, peak)
     local config, memory = { nb = 64, p = 1, q = 1, depth = 1 }, 1 << 28
     local session = { request = { memory = memory }, peaks = { ["double node"] = peak } }
+    session.cluster, session.kind, session.by_kind = Cluster.of_this_machine({}), 1, { session }
+    setmetatable(session, require("search.engine.session"))
     local runs = tables.map(rates, function(rate)
       return { value = rate }
     end)

@@ -1,6 +1,7 @@
 -- The rate to expect of the winning settings at the emitted size.
 local host = require("host")
 local model = require("search.models.hpl_samples")
+local peak = require("search.benchmarks.peak")
 local problems = require("search.hpl.builtin.problems")
 local race = require("search.engine.race")
 local sizes = require("search.hpl.sizes")
@@ -20,12 +21,12 @@ local SAME_SIZE_ERROR, FEW_RUNS_ERROR, OTHER_SIZE_ERROR = 0.03, 0.1, 0.2
 ---@param error? number
 ---@return Prediction
 local function prediction_from(tune, runs, method, error)
-  local standing, peak = race.standing({}, runs), tune.session.peaks["double node"] or math.huge
+  local standing, ceiling = race.standing({}, runs), peak.of_all_nodes(tune.session) or math.huge
   error = error or #runs < race.MIN_ROUNDS and FEW_RUNS_ERROR or SAME_SIZE_ERROR
   -- A long run meets the slow moments too, which a median would leave out.
-  local value = math.min(statistics.harmonic_mean(tables.field(runs, "value")), peak)
+  local value = math.min(statistics.harmonic_mean(tables.field(runs, "value")), ceiling)
   local low = math.min(standing.spread[1], value) * (1 - error)
-  local high = math.min(standing.spread[2] * (1 + error), peak)
+  local high = math.min(standing.spread[2] * (1 + error), ceiling)
   return { value = value, spread = { low, high }, method = method }
 end
 
@@ -36,7 +37,7 @@ end
 ---@return table<Config, Standing>
 ---@return string method
 local function time_at(tune, n, configs, finish)
-  local session, start, run_seconds = tune.session, host.now(), sizes.seconds(n, tune.rate)
+  local session, start, run_seconds = tune.session, host.now(), problems.seconds(tune, n)
   local seconds = math.min(finish - start, #configs * math.max(MAX_COST * run_seconds, 2))
   local problem = run_seconds <= problems.SAMPLED_ABOVE_SECONDS and problems.solves(tune, n)
     or problems.samples(tune, nil, model.PREDICTION_SIZES, TIMED_SHARE * seconds / #configs)
@@ -62,7 +63,7 @@ end
 ---@return Prediction
 return function(tune, solved, ranked, finish)
   local winner, baseline = solved.winner, solved.baseline and solved.baseline.config
-  local n = sizes.filling(tune.session.request.memory, winner.config)
+  local n = sizes.emitted(tune.session, winner.config)
   if math.abs(n / winner.config.n - 1) < 0.1 then
     return prediction_from(tune, winner.runs, "complete solves of nearly that size")
   end

@@ -1,23 +1,26 @@
 -- The built-in solver as something to measure: by complete solves, or by samples of a larger one.
+local deployment = require("search.hpl.deployment")
 local generate = require("generator.solver")
-local hpl_space = require("search.hpl.space")
 local launch = require("search.hpl.launch")
 local model = require("search.models.hpl_samples")
 local peak = require("search.benchmarks.peak")
 local sizes = require("search.hpl.sizes")
 local solver_log = require("results.solver_log")
 local tables = require("support.tables")
-local text = require("support.text")
 local trial = require("search.engine.trial")
 
 ---@class Solver
 ---@field session Session
 ---@field kernels table<string, Config> GEMM configurations, by the value of the option `update`
 ---@field blis BlasLibrary for all that is not generated
+---@field updates string[] the values of `update` that are worth trying, the likeliest first
+---@field kinds Solver[] by kind of node; the first is this one
+---@field slowest? number GFLOP/s of the runs that passed
 local Solver = {}
 Solver.__index = Solver
 
 local SLOWEST_GFLOPS = 0.1 -- a core; a run slower than this counts as hung
+local TIMES_THE_SLOWEST = 10 -- and in an allocation, so does one this much slower than any other
 
 --- The solver has its own threads, so a library in it must start none.
 local SERIAL = { OPENBLAS_NUM_THREADS = "1", MKL_NUM_THREADS = "1" }
@@ -27,7 +30,9 @@ local SERIAL = { OPENBLAS_NUM_THREADS = "1", MKL_NUM_THREADS = "1" }
 ---@param blis BlasLibrary
 ---@return Solver
 function Solver.new(session, kernels, blis)
-  return setmetatable({ session = session, kernels = kernels, blis = blis }, Solver)
+  local solver = setmetatable({ session = session, kernels = kernels, blis = blis }, Solver)
+  solver.kinds = { solver }
+  return solver
 end
 
 ---@param config Config
@@ -58,29 +63,53 @@ function Solver:build(config, deadline)
 end
 
 ---@param config Config
----@return Launch
-function Solver:launch(config)
+---@return table<string, string>
+function Solver:env(config)
   local library = self:library(config)
-  return {
-    launcher = self.session.tools.mpirun.argv,
-    ranks = hpl_space.ranks(self.session.machine, config),
-    env = tables.merge(self.blis.env, library.env, library.path ~= self.blis.path and SERIAL or {}),
-  }
+  return tables.merge(self.blis.env, library.env, library.path ~= self.blis.path and SERIAL or {})
 end
 
---- A run on other cores than the layout's would be a measurement of something else.
----@param ranks {cpus: integer[]}[]
----@param bindings {rank: integer, cpus: integer[]}[]
----@return Measurement?
-local function misplaced(ranks, bindings)
-  for index, rank in ipairs(ranks) do
-    local wanted, got = text.cpu_list(rank.cpus), text.cpu_list((bindings[index] or {}).cpus or {})
-    if wanted ~= got then
-      local format = 'rank %d should run on CPUs %s, but its threads read back "%s"'
-      return { status = "wrong", log = format:format(index - 1, wanted, got) }
-    end
+--- The search chooses the update of the first kind of node. Any other has its own likeliest.
+---@param kind Session
+---@param config Config
+---@return Solver
+---@return Config
+function Solver:of_kind(kind, config)
+  local solver = self.kinds[kind.kind]
+  return solver, solver == self and config or tables.merge(config, { update = solver.updates[1] })
+end
+
+---@param config Config
+---@param binaries? string[] by kind; without them, those that `install` writes
+---@return Launch
+function Solver:launch(config, binaries)
+  return deployment.launch(self.session, config, function(kind)
+    local solver, own = self:of_kind(kind, config)
+    local installed = kind.subfolder and "./" .. kind.subfolder .. "/xhpl"
+    return { env = solver:env(own), binary = binaries and binaries[kind.kind] or installed }
+  end)
+end
+
+--- Writes each kind's xhpl, and the source of its update.
+---@param config Config
+function Solver:install(config)
+  for _, kind in ipairs(self.session:kinds()) do
+    local solver, own = self:of_kind(kind, config)
+    kind.folder:install("xhpl", solver:build(own, math.huge).path)
+    kind.folder:write_kernel("hpl-update", solver:update_recipe(own))
   end
-  return nil
+end
+
+--- A node that has stopped answering would hold a run up for this long.
+---@param flops number
+---@return number seconds
+function Solver:timeout(flops)
+  local session = self.session
+  local rate = SLOWEST_GFLOPS * session.machine.cores
+  if session.cluster.allocation and self.slowest then
+    rate = self.slowest / TIMES_THE_SLOWEST
+  end
+  return 20 + flops / (rate * 1e9)
 end
 
 --- Builds and starts the solver, and has `read` make a measurement of how it ended.
@@ -89,17 +118,24 @@ end
 ---@param read fun(outcome: Outcome, timeout: number, log: table): Measurement
 ---@return Measurement
 function Solver:run(config, command, read)
-  local built = self:build(config, command.deadline)
-  if not built.path then
-    return built --[[@as Measurement]]
+  local binaries = {}
+  for _, kind in ipairs(self.session:kinds()) do
+    local solver, own = self:of_kind(kind, config)
+    local built = solver:build(own, command.deadline)
+    if not built.path then
+      return built --[[@as Measurement]]
+    end
+    binaries[kind.kind] = built.path
   end
-  local how = tables.merge(self:launch(config), { binary = built.path })
-  local timeout = 20 + command.flops / (SLOWEST_GFLOPS * 1e9 * self.session.machine.cores)
+  local timeout = self:timeout(command.flops)
   local limits = { argv = command.argv, timeout = timeout, deadline = command.deadline }
-  local outcome = launch.trial(self.session, how, config, limits)
-  local log = solver_log.parse(outcome.stdout)
-  local result = read(outcome, timeout, log)
-  return result.status == "ok" and misplaced(how.ranks, log.bindings) or result
+  local outcome = launch.trial(self.session, self:launch(config, binaries), config, limits)
+  local result = read(outcome, timeout, solver_log.parse(outcome.stdout))
+  if result.status == "ok" then
+    result.details.seconds = outcome.seconds
+    self.slowest = math.min(self.slowest or math.huge, result.value)
+  end
+  return result
 end
 
 ---@param config Config with n
@@ -129,12 +165,12 @@ function Solver:sample(config, plan, deadline)
   end
   -- The size in HPL.dat is not used, but must fit.
   return self:run(sizes.with_n(config, config.nb), command, function(outcome, timeout, log)
-    local failed = trial.failure_of(outcome, timeout)
+    local failed = trial.failure_of(outcome, timeout, launch.STATUSES)
     if failed or #log.samples ~= #plan then
       return failed or { status = "crash", log = "samples are missing\n" .. outcome.stdout }
     end
     local rate = sizes.flops(config.n) / model.integrate(config.n, config.nb, log.samples) / 1e9
-    return peak.exceeded(self.session, { type = "double", mode = "node" }, rate, deadline)
+    return peak.exceeded_by_hpl(self.session, rate, deadline)
       or { status = "ok", value = rate, details = { n = config.n, samples = log.samples } }
   end)
 end

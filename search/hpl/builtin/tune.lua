@@ -17,6 +17,7 @@ local SOLVE_SHARE, PREDICTION_SHARE = 0.24, 0.12
 local PINNED_SOLVE_SHARE = 0.6 -- at most
 local SAMPLE_SECONDS = 0.5 -- of timed steps in one ranking trial
 local MAX_SOLVES = 5
+local LOCAL_LAUNCH_SECONDS = 0.4
 
 --- A small solve comes first, so that there is something verified to write whatever happens later.
 ---@param tune BuiltinTune
@@ -36,6 +37,20 @@ local function first_solve(tune, largest)
   )
 end
 
+--- Across nodes, the first solve shows what the network and the launcher cost.
+---@param tune BuiltinTune
+---@param first Standing
+---@return number seconds of a launch
+local function learn_costs(tune, first)
+  local run, n = first.runs[1], first.config.n
+  if #tune.session.cluster.nodes == 1 then
+    return math.min(run.seconds, LOCAL_LAUNCH_SECONDS)
+  end
+  local solving = sizes.seconds(n, first.value)
+  tune.wire_seconds = math.max(solving - sizes.seconds(n, tune.rate), 0) / n ^ 2
+  return math.max(run.details.seconds - solving, 0)
+end
+
 --- The order of the complete solves, and the time to set aside for them.
 ---@param tune BuiltinTune
 ---@param largest integer
@@ -47,12 +62,15 @@ local function plan_solves(tune, largest, seconds, launch_seconds)
   local request = tune.session.request
   local sides, allowed = #request.baselines > 0 and 2 or 1, SOLVE_SHARE * seconds
   -- Generating and checking the matrix add to the time of a solve.
-  local round = sides * (launch_seconds + 1.2 * sizes.seconds(largest, tune.rate))
+  local round = sides * (launch_seconds + 1.2 * problems.seconds(tune, largest))
   if request.hpl_n and round < PINNED_SOLVE_SHARE * seconds then
     return largest, math.min(MAX_SOLVES * round, math.max(allowed, round))
   end
   local each = (allowed / (sides * race.MIN_ROUNDS) - launch_seconds) / 1.2
   local n = math.min(sizes.lasting(math.max(each, 0.1), tune.rate), largest)
+  if tune.wire_seconds > 0 then
+    n = math.min(n, math.max(math.floor(math.sqrt(math.max(each, 0.1) / tune.wire_seconds)), 300))
+  end
   if request.hpl_n and n < largest then
     tune.session:note("solving N = %d needs a larger --budget, so N = %d is solved", largest, n)
   end
@@ -109,9 +127,8 @@ local function write(tune, winner)
       binary = "its built-in xhpl",
       launch = solver:launch(config),
       baseline_name = tune.session.request.from,
-      install = function(folder)
-        folder:install("xhpl", solver:build(config, math.huge).path)
-        folder:write_kernel("hpl-update", solver:update_recipe(config))
+      install = function()
+        solver:install(config)
       end,
     })
   )
@@ -121,15 +138,15 @@ end
 ---@param finish number
 return function(tune, finish)
   local session, pinned = tune.session, tune.session.request.hpl_n
-  local largest = pinned or sizes.filling(session.request.memory, tune.space:nearest({}) or {})
+  local largest = pinned or problems.emitted_n(tune)
   local first = first_solve(tune, largest)
 
   local seconds = math.max(finish - host.now(), 0)
-  local n, solve_seconds = plan_solves(tune, largest, seconds, math.min(first.runs[1].seconds, 0.4))
+  local n, solve_seconds = plan_solves(tune, largest, seconds, learn_costs(tune, first))
   local solved_by = finish - PREDICTION_SHARE * seconds
   local ranked_by = solved_by - solve_seconds
 
-  local sampled = sizes.seconds(largest, tune.rate) > problems.SAMPLED_ABOVE_SECONDS
+  local sampled = problems.seconds(tune, largest) > problems.SAMPLED_ABOVE_SECONDS
   local ranking = sampled and problems.samples(tune, pinned, model.RANKING_SIZES, SAMPLE_SECONDS)
     or problems.solves(tune, largest)
   local baseline = best_baseline(tune, ranking, host.now() + (ranked_by - host.now()) / 4)

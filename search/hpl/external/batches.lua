@@ -63,12 +63,13 @@ local function merge_along(list, loop)
 end
 
 ---@param configs Config[] distinct, with every option
+---@param one_grid? boolean a launch has only one
 ---@return Batch[] in the order of their first candidates
-function batches.pack(configs)
+function batches.pack(configs, one_grid)
   local list = tables.map(configs, function(config)
     return { tests = { config }, options = config }
   end)
-  for _, loop in ipairs(LOOPS) do
+  for _, loop in ipairs(tables.first(LOOPS, one_grid and #LOOPS - 1 or #LOOPS)) do
     list = merge_along(list, loop)
   end
   return list

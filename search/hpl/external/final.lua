@@ -123,15 +123,29 @@ function final.give_up(tune)
   return tune.session:give_up("hpl")
 end
 
+--- The rate of all nodes at the pace of the slowest kind's GEMM, or else of its FMA peak.
+---@param session Session
+---@return number?
+local function ceiling(session)
+  local gpus, slowest = session.request.gpus, math.huge
+  if gpus then
+    return gpus.gflops and gpus.gflops * gpus.count * #session.cluster.nodes
+  end
+  for _, kind in ipairs(session:kinds()) do
+    local gemm = kind.found["gemm double node"]
+    slowest = math.min(slowest, gemm and gemm.standings[1].value or kind.peaks["double node"] or 0)
+  end
+  return slowest * #session.cluster.nodes
+end
+
 ---@param tune ExternalTune
 ---@param winner Standing
 ---@param finalists Standing[]
 ---@param baseline? Standing
 local function write(tune, winner, finalists, baseline)
   local session, binary = tune.session, tune.trials.binary
-  local gemm = session.found["gemm double node"]
   local limits = {
-    rate = gemm and gemm.standings[1].value or session.peaks["double node"],
+    rate = ceiling(session),
     is_at_hand = tune.can_preload and tune.has_library,
   }
   for _, name in ipairs(winner.runs[1].details.ignored) do
@@ -142,7 +156,7 @@ local function write(tune, winner, finalists, baseline)
     launch = runner.launch(session, binary, winner.config),
     standing = winner,
     finalists = rows.finalists(finalists),
-    prediction = predict(winner, sizes.filling(session.request.memory, winner.config), limits),
+    prediction = predict(winner, sizes.emitted(session, winner.config), limits),
     baseline = baseline,
     baseline_name = session.request.from or ("the untuned run of " .. files.basename(binary.path)),
   })

@@ -11,18 +11,20 @@ local KEPT_SHARE, MOST_ROUNDS = 1 / 3, 3
 local MARGIN = 1.01
 
 -- Sizes come from a fixed ladder, so that stages and later tunes meet trials that they can reuse.
-local STEP = 2 ^ (1 / 4)
+local STEP, USUAL_UNIT = 2 ^ (1 / 4), 50
 
 ---@param smallest integer
 ---@param largest integer
+---@param unit? integer of which all but the largest are multiples
 ---@return integer[]
-function halving.ladder(smallest, largest)
+function halving.ladder(smallest, largest, unit)
+  unit = unit or USUAL_UNIT
   local ladder, n = {}, smallest
   while n * math.sqrt(STEP) < largest do
-    table.insert(ladder, math.floor(n / 50 + 0.5) * 50)
+    table.insert(ladder, math.floor(n / unit + 0.5) * unit)
     n = n * STEP
   end
-  return tables.join(ladder, { largest })
+  return tables.distinct(tables.join(ladder, { largest }))
 end
 
 ---@param ladder integer[]

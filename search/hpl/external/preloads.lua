@@ -31,11 +31,19 @@ function preloads.tuned_over(name)
   return preloads.is_tuned(name) and name or TUNED .. name
 end
 
---- Those without the tuned library, likeliest first: users name a library for a reason.
----@param tools Tools
+--- Those without the tuned library that every node can run, likeliest first: users name a library
+--- for a reason.
+---@param context Context
 ---@return string[]
-function preloads.plain(tools)
-  local libraries = tables.ranked(tools.libraries, function(library)
+function preloads.plain(context)
+  local libraries = context.tools.libraries
+  for kind = 2, context.cluster.nodes[#context.cluster.nodes].kind do
+    local tools = context.tools.for_cpu(context.cluster.kinds[kind].machine.features)
+    libraries = tables.filter(libraries, function(library)
+      return tools.library(library.name)
+    end)
+  end
+  libraries = tables.ranked(libraries, function(library)
     return library.name == library.path and 1 or 0
   end)
   return tables.join({ preloads.INSTALLED }, tables.field(libraries, "name"))
@@ -59,7 +67,8 @@ function preloads.find(session, name)
     found.env[variable] = os.getenv(variable)
   end
   if tuned then
-    table.insert(found.files, 1, "./" .. preloads.TUNED_FILE)
+    local folder = session.subfolder and session.folder.path or "."
+    table.insert(found.files, 1, folder .. "/" .. preloads.TUNED_FILE)
     table.insert(found.versions, host.sha256(preloads.tuned_library(session) or ""))
   end
   return found

@@ -1,8 +1,9 @@
 -- One launch of the user's binary, and the verdict on each of its tests.
 local cost = require("search.hpl.external.cost")
+local deployment = require("search.hpl.deployment")
 local files = require("support.files")
+local gpu_hpl = require("search.plan.gpu_hpl")
 local hpl_log = require("results.hpl_log")
-local hpl_space = require("search.hpl.space")
 local launch = require("search.hpl.launch")
 local loader_trace = require("search.hpl.external.loader_trace")
 local matching = require("search.hpl.external.matching")
@@ -22,14 +23,14 @@ local runner = {}
 ---@param config Config
 ---@return Launch
 function runner.launch(session, binary, config)
-  local preload = preloads.find(session, config.blas)
-  return {
-    launcher = session.tools.mpirun.argv,
-    ranks = hpl_space.ranks(session.machine, config),
-    binary = binary.path,
-    env = preload.env,
-    preloads = preload.files,
-  }
+  local gpus = session.request.gpus
+  local how = deployment.launch(session, config, function(kind)
+    local preload = preloads.find(kind, config.blas)
+    local env = tables.merge(preload.env, gpus and gpu_hpl.env(gpus) or {})
+    return { env = env, preloads = preload.files }
+  end)
+  how.binary, how.arguments = binary.path, gpus and gpu_hpl.arguments(config, gpus, binary.path)
+  return how
 end
 
 --- The tests that have a verdict. Of those that lack one, the first takes the blame and the others

@@ -1,7 +1,8 @@
 -- The space of a user's binary: that of the built-in solver, and what only HPL proper has.
+local deployment = require("search.hpl.deployment")
+local gpu_hpl = require("search.plan.gpu_hpl")
 local grids = require("support.grids")
 local hpl_files = require("generator.hpl_files")
-local hpl_space = require("search.hpl.space")
 local preloads = require("search.hpl.external.preloads")
 local tables = require("support.tables")
 
@@ -11,37 +12,73 @@ external_space.LAST_NETLIB_BCAST = 5
 
 local UNTUNED_NB = 128
 
----@param tools Tools
+--- A vendor's GPU program has its own blocks and BLAS, and insists on some options.
+---@param gpus SiteGpus
 ---@return Parameter[]
-function external_space.parameters(tools)
-  local plain = preloads.plain(tools)
+local function gpu_parameters(gpus)
+  local program = gpu_hpl.program(gpus)
+  local parameters = {
+    { "nb", program.block_sizes, range = { 1, 8192 }, doc = "block size" },
+    { "blas", { preloads.INSTALLED }, doc = "its own" },
+  }
+  for _, name in ipairs(tables.keys(program.fixed)) do
+    table.insert(parameters, { name, { program.fixed[name] }, doc = "fixed for " .. program.name })
+  end
+  for _, name in ipairs({ "nbmin", "swap_threshold" }) do
+    local values = { program.options[name] }
+    parameters[#parameters + 1] = values[1]
+      and { name, values, range = { 1, 8192 }, doc = "its own" }
+  end
+  return parameters
+end
+
+--- Later ones replace earlier ones of the same name.
+---@param context Context
+---@return Parameter[]
+function external_space.parameters(context)
+  local plain, gpus = preloads.plain(context), context.request.gpus
   local tuned = tables.map(plain, preloads.tuned_over)
-  return {
+  return tables.join({
     { "blas", tables.join(plain, tuned), doc = "the BLAS that is preloaded" },
     { "bcast", { 1, 0, 2, 3, 4, 5, 7, 6 }, doc = "broadcast of the panel; 6 and 7 are vendors'" },
     { "l1", { 0, 1 }, doc = "the panel's triangle is transposed, or not" },
     { "u", { 0, 1 }, doc = "the row panel is transposed, or not" },
     { "equil", { 1, 0 }, doc = "even out the pieces of U" },
     { "align", { 8 }, range = { 1, 4096 }, doc = "alignment in doubles" },
-  }
+  }, gpus and gpu_parameters(gpus) or {})
 end
 
 ---@param context Context
 ---@return Space
 function external_space.new(context)
-  local more = external_space.parameters(context.tools)
-  return hpl_space.new(context.machine, context.request.pins.hpl, more)
+  return deployment.space(context, external_space.parameters(context))
 end
 
---- The tests of --from, or else netlib's starting point with one rank for each core.
+--- Netlib's starting point with one rank for each core, or the GPU vendor's with one for each GPU.
+---@param context Context
+---@return Config
+local function usual(context)
+  local span, gpus = deployment.span(context), context.request.gpus
+  local p, q = table.unpack(grids.of(span.nodes * (gpus and gpus.count or span.most_ranks))[1])
+  if gpus then
+    local program = gpu_hpl.program(gpus)
+    local shape = { nb = program.block_sizes[1], layout = span.layout, p = p, q = q }
+    return tables.merge(program.options, program.fixed, shape)
+  end
+  local layout = span.most_ranks == context.machine.cores and "core" or "even"
+  return { nb = UNTUNED_NB, layout = layout, p = p, q = q }
+end
+
+--- The tests of --from, or else the usual start.
 ---@param context Context
 ---@return Config[]
 function external_space.untuned(context)
-  local grid = grids.of(context.machine.cores)[1]
-  local usual = { nb = UNTUNED_NB, layout = "core", p = grid[1], q = grid[2] }
-  local given = context.request.baselines
-  return tables.map(#given > 0 and given or { usual }, function(config)
-    return tables.merge(hpl_files.defaults, config, { blas = preloads.INSTALLED })
+  local given, plain = context.request.baselines, { blas = preloads.INSTALLED, smt = 0 }
+  for _, parameter in ipairs(deployment.parameters(context)) do
+    plain[parameter[1]] = parameter[2][1]
+  end
+  return tables.map(#given > 0 and given or { usual(context) }, function(config)
+    return tables.merge(hpl_files.defaults, config, plain)
   end)
 end
 

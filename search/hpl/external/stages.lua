@@ -1,4 +1,5 @@
 -- What is searched, most influential first. Each stage proposes changes to the best so far.
+local deployment = require("search.hpl.deployment")
 local grids = require("support.grids")
 local layouts = require("search.machine.layouts")
 local preloads = require("search.hpl.external.preloads")
@@ -25,7 +26,7 @@ local function combinations(...)
     local changes = { {} }
     for _, name in ipairs(names) do
       changes = tables.join(table.unpack(tables.map(changes, function(change)
-        return tables.map(tune.space.values[name], function(value)
+        return tables.map(tune.space.values[name] or {}, function(value)
           return tables.merge(change, { [name] = value })
         end)
       end)))
@@ -67,10 +68,10 @@ end
 ---@param tune ExternalTune
 ---@return Config[]
 local function other_layouts(tune)
-  local machine, changes = tune.session.machine, {}
+  local machine, nodes, changes = deployment.machine(tune.session), #tune.session.cluster.nodes, {}
   for _, blas in ipairs({ tune.best.blas, tune.second_blas }) do
     for _, layout in ipairs(tune.space.values.layout) do
-      local grid = grids.of(#layouts.find(machine, layout).ranks)[1]
+      local grid = grids.of(nodes * #layouts.find(machine, layout).ranks)[1]
       if layout ~= tune.best.layout then
         table.insert(changes, { blas = blas, layout = layout, p = grid[1], q = grid[2] })
       end
@@ -84,7 +85,8 @@ end
 ---@param tune ExternalTune
 ---@param rounds Round[]
 local function note_idle_threads(tune, rounds)
-  local round, best, cores = rounds[#rounds], tune.best, tune.session.machine.cores
+  local round, best, cores =
+    rounds[#rounds], tune.best, tune.session.machine.cores * #tune.session.cluster.nodes
   if not round or best.p * best.q < cores then
     return
   end
@@ -145,8 +147,11 @@ return {
     changes = other_layouts,
     review = note_idle_threads,
   },
+  { name = "network", share = 1.5, changes = combinations("network") },
   { name = "NB and grid", share = 6, changes = blocks_and_grids },
   { name = "broadcast", share = 2.5, changes = combinations("depth", "bcast") },
+  { name = "SMT", share = 1, changes = combinations("smt") },
+  { name = "transport", share = 1, changes = combinations("transport") },
   { name = "swaps", share = 1.5, changes = single_changes },
   { name = "recursion", share = 1, changes = combinations("rfact", "nbmin") },
   { name = "panel", share = 1, changes = combinations("pfact", "ndiv") },

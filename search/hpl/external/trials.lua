@@ -67,6 +67,7 @@ function Trials:admit(blas)
     self.binary.sha256,
     preloads.find(session, blas),
     session.tools.mpirun.version,
+    session.cluster:shape(),
     { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" },
   })
   local records = session.journal:select({ type = "trial", setup = self.setups[blas] })
@@ -104,13 +105,20 @@ function Trials:untried(configs, n)
   end)
 end
 
+--- rocHPL's grid is also on its command line.
+---@param tests Config[]
+---@return Batch[]
+function Trials:pack(tests)
+  return batches.pack(tests, self.session.request.gpus ~= nil)
+end
+
 --- The expected time of Trials:search.
 ---@param configs Config[]
 ---@param n integer
 ---@return number
 function Trials:seconds(configs, n)
   local seconds = 0
-  for _, batch in ipairs(batches.pack(self:untried(configs, n))) do
+  for _, batch in ipairs(self:pack(self:untried(configs, n))) do
     seconds = seconds + cost.launch(self.passed, batch.tests)
   end
   return seconds
@@ -120,7 +128,9 @@ end
 ---@return number
 function Trials:timeout(tests)
   if #self.passed > 0 then
-    return PATIENCE * cost.launch(self.passed, tests) + PATIENCE_SECONDS
+    return assert(
+      self.session:patience(PATIENCE * cost.launch(self.passed, tests) + PATIENCE_SECONDS)
+    )
   end
   local left = self.session.last_chance - host.now()
   return math.min(math.max(FIRST_SHARE * left, FIRST_LEAST), FIRST_MOST)
@@ -159,7 +169,7 @@ end
 ---@param limits {finish: number, deadline: number} no launch starts that is likely to end later
 function Trials:search(configs, n, limits)
   while self.allowed > 0 and not host.interrupted() do
-    local batch = batches.pack(tables.first(self:untried(configs, n), self.allowed))[1]
+    local batch = self:pack(tables.first(self:untried(configs, n), self.allowed))[1]
     if not batch or host.now() + cost.launch(self.passed, batch.tests) > limits.finish then
       return
     end

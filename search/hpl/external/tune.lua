@@ -3,6 +3,7 @@ local Space = require("search.engine.space")
 local Trials = require("search.hpl.external.trials")
 local batches = require("search.hpl.external.batches")
 local binary = require("search.hpl.external.binary")
+local deployment = require("search.hpl.deployment")
 local external_space = require("search.hpl.external.space")
 local final = require("search.hpl.external.final")
 local halving = require("search.hpl.external.halving")
@@ -31,24 +32,39 @@ local tables = require("support.tables")
 
 local RACE_SHARE = 0.35
 local SMALLEST_N_PER_CORE = 500 -- in the square: each core gets the same part of the matrix
+-- NVIDIA's HPL cuts N down to whole blocks, so trials on GPUs are multiples of all its NBs.
+local GPU_UNIT, SMALLEST_N_PER_GPU = 6144, 12288
 local SOLVE_SECONDS = 0.04
 local CLOSE = 0.93 -- of the best rate, for a place in the race
 local MOST_STARTS = 4
 local BASELINE_SHARE = 0.15 -- of the search, where --from has several tests
 
 ---@param session Session
+---@param emitted_n integer
+---@return integer[]
+local function ladder_of(session, emitted_n)
+  local request, nodes = session.request, #session.cluster.nodes
+  if not request.gpus then
+    local smallest = math.floor(SMALLEST_N_PER_CORE * math.sqrt(nodes * session.machine.cores))
+    return halving.ladder(smallest, request.hpl_n or emitted_n)
+  end
+  local smallest = math.floor(SMALLEST_N_PER_GPU * math.sqrt(nodes * request.gpus.count))
+  local largest = emitted_n < GPU_UNIT and emitted_n or emitted_n // GPU_UNIT * GPU_UNIT
+  return halving.ladder(smallest, request.hpl_n or largest, GPU_UNIT)
+end
+
+---@param session Session
 ---@return ExternalTune
 local function begin(session)
   local request, space = session.request, external_space.new(session)
   local best = space:nearest(external_space.untuned(session)[1]) or {}
-  local emitted_n = sizes.filling(request.memory, best)
-  local smallest = math.floor(SMALLEST_N_PER_CORE * math.sqrt(session.machine.cores))
+  local emitted_n = sizes.emitted(session, best)
   return {
     session = session,
     space = space,
     trials = Trials.new(session, binary.find(request.hpl)),
     emitted_n = emitted_n,
-    ladder = halving.ladder(smallest, request.hpl_n or emitted_n),
+    ladder = ladder_of(session, emitted_n),
     best = best,
     former = {},
     search_finish = 0,
@@ -94,9 +110,10 @@ local function starts(tune)
   local libraries = tables.map(tune.space.values.blas, function(blas)
     return not preloads.is_tuned(blas) and blas ~= tune.best.blas and { blas = blas } or nil
   end)
+  local machine, span = deployment.machine(tune.session), deployment.span(tune.session)
   local others = tables.join(
     tables.first(blocks, 1),
-    tables.join({ tune.session.request.starts.hpl }, hpl_space.guesses(tune.session.machine, {})),
+    tables.join({ tune.session.request.starts.hpl }, hpl_space.guesses(machine, {}, span)),
     tables.first(libraries, 1),
     blocks
   )
@@ -104,15 +121,16 @@ local function starts(tune)
 end
 
 ---@param tune ExternalTune
----@param tune_gemm fun(): Found
+---@param tune_gemm fun(): boolean
 local function make_library(tune, tune_gemm)
   if tune.has_library == nil and not host.interrupted() then
-    tune.has_library = #tune_gemm().standings > 0 and preloads.tuned_library(tune.session) ~= nil
+    tune.has_library = tune_gemm()
+      and #tables.map(tune.session:kinds(), preloads.tuned_library) == #tune.session:kinds()
   end
 end
 
 ---@param tune ExternalTune
----@param tune_gemm fun(): Found
+---@param tune_gemm fun(): boolean
 local function prepare_preloads(tune, tune_gemm)
   tune.can_preload = #tables.field(tables.field(tune.trials.passed, "details"), "dgemm") > 0
   if not tune.can_preload then
@@ -202,7 +220,7 @@ local function choose_baseline(tune, untuned)
 end
 
 ---@param session Session
----@param tune_gemm fun(): Found called only where the binary can use the tuned library
+---@param tune_gemm fun(): boolean called only where the binary can use the tuned library
 ---@param finish number
 return function(session, tune_gemm, finish)
   local tune, untuned = begin(session), external_space.untuned(session)
@@ -214,7 +232,9 @@ return function(session, tune_gemm, finish)
   tune.best = first_to_pass(tune, starts(tune))
     or tune.baseline and final.may_win(tune, tune.baseline) and tune.baseline
     or final.give_up(tune)
-  prepare_preloads(tune, tune_gemm)
+  if not session.request.gpus then
+    prepare_preloads(tune, tune_gemm)
+  end
 
   local race_seconds = RACE_SHARE * math.max(finish - host.now(), 0)
   tune.search_finish, tune.search_deadline = finish - race_seconds, finish - race_seconds / 2

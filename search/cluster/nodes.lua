@@ -1,0 +1,162 @@
+-- Asks the nodes of an allocation what they are, whether they answer, and what files they see.
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+local launchers = require("generator.launchers")
+local tables = require("support.tables")
+
+local nodes = {}
+
+--- Nodes that run the same kernels equally well.
+---@class Kind
+---@field machine Machine of the first host, with the least memory of any
+---@field hosts string[]
+---@field devices Device[]
+---@field devices_note? string
+
+---@class Survey
+---@field kinds Kind[] the most common first
+---@field machines table<string, Machine> by host; one table for those that number their CPUs alike
+---@field silent table<string, string> the cause, by host
+
+local AT_ONCE = 64
+local SURVEY_SECONDS, ANSWER_SECONDS = 45, 10
+
+--- Like nodes differ by a few pages, which must not make one job's trials useless to the next.
+local MEMORY_BITS = 8
+
+local PROGRAM = files.dirname(files.dirname(host.share_dir)) .. "/bin/flopsmith"
+
+local UNSEEN = 97
+local SEES = ('for path; do [ -e "$path" ] || { printf %%s "$path"; exit %d; }; done'):format(
+  UNSEEN
+)
+local DESCRIBES = ('[ -e "$1" ] || { printf %%s "$1"; exit %d; }; exec "$@"'):format(UNSEEN)
+
+---@param outcome Outcome
+---@return string? cause
+local function trouble_of(outcome)
+  if outcome.code == 0 then
+    return nil
+  elseif outcome.code == UNSEEN then
+    return ("it cannot see %s; all nodes must share that file system"):format(outcome.stdout)
+  elseif outcome.status == "timeout" then
+    return ("it did not answer within %.0f s"):format(outcome.seconds)
+  end
+  local words = outcome.stderr:gsub("%-%-%-%-+", ""):gsub("%s+", " "):match("^ ?(.-) ?$")
+  return "it cannot run Flopsmith: " .. (words ~= "" and words:sub(1, 240) or outcome.status)
+end
+
+---@param allocation Allocation
+---@param hosts string[]
+---@param script string
+---@param words string[] its arguments
+---@param timeout number
+---@return table<string, string> causes of those that failed, by host
+---@return Outcome[]
+local function ask(allocation, hosts, script, words, timeout)
+  local argv = tables.join({ "sh", "-c", script, "sh" }, words)
+  local commands = tables.map(hosts, function(name)
+    local command = launchers.on_host(allocation.launcher, name, { argv = argv, cwd = "/" })
+    return tables.merge(command, { timeout = timeout })
+  end)
+  local outcomes, causes = host.run(commands, AT_ONCE), {}
+  if host.interrupted() then
+    failure.interrupted("interrupted")
+  end
+  for index, name in ipairs(hosts) do
+    causes[name] = trouble_of(outcomes[index])
+  end
+  return causes, outcomes
+end
+
+--- Finds the hosts that cannot see all of these paths, or do not answer.
+---@param allocation Allocation
+---@param hosts string[]
+---@param paths string[]
+---@return table<string, string> causes by host
+function nodes.require_shared(allocation, hosts, paths)
+  return (ask(allocation, hosts, SEES, paths, ANSWER_SECONDS))
+end
+
+--- What makes a kind. Neither the host's name nor its CPU numbers count.
+---@param machine Machine
+---@return table
+function nodes.traits(machine)
+  local shapes = tables.map(machine.layouts, function(layout)
+    return #layout.ranks
+  end)
+  return { machine.cpu, machine.features, machine.caches, shapes }
+end
+
+--- A login shell may greet before the document begins.
+---@param output string
+---@return table? machine
+local function read_machine(output)
+  local document = json.decode(output:match("%f[^\n%z]{\n.*\n}") or "")
+  for key, value in pairs(document or {}) do
+    document[key] = value ~= json.null and value or nil
+  end
+  return document and document.layouts and document
+end
+
+---@param bytes integer
+---@return integer
+local function rounded_down(bytes)
+  local shift = math.max(math.floor(math.log(bytes, 2)) + 1 - MEMORY_BITS, 0)
+  return bytes >> shift << shift
+end
+
+---@param members {host: string, machine: table}[] of one kind
+---@param machines table<string, Machine> gets theirs
+---@return Kind
+local function kind_of(members, machines)
+  local first, numberings = members[1].machine, {}
+  local memory = tables.field(tables.field(members, "machine"), "memory_bytes")
+  table.sort(memory)
+  for _, member in ipairs(members) do
+    local machine = tables.merge(member.machine, { host = member.host })
+    machine.memory_bytes = memory[1] and rounded_down(memory[1])
+    machine.devices, machine.devices_note = nil, nil
+    local numbering = json.encode({ machine.layouts, machine.siblings })
+    numberings[numbering] = numberings[numbering] or machine
+    machines[member.host] = numberings[numbering]
+  end
+  return {
+    machine = machines[members[1].host],
+    hosts = tables.field(members, "host"),
+    devices = first.devices or {},
+    devices_note = first.devices_note,
+  }
+end
+
+---@param allocation Allocation with hosts
+---@param site? Site
+---@param seconds? number for a node to answer in
+---@return Survey
+function nodes.survey(allocation, site, seconds)
+  local hosts = allocation.hosts --[[@as string[] ]]
+  local words =
+    tables.join({ PROGRAM, "machine", "--json" }, site and { "--site", site.path } or {})
+  local silent, outcomes =
+    ask(allocation, hosts, DESCRIBES, words, math.min(seconds or math.huge, SURVEY_SECONDS))
+  local groups, by_traits, machines = {}, {}, {}
+  for index, name in ipairs(hosts) do
+    local machine = not silent[name] and read_machine(outcomes[index].stdout)
+    if machine then
+      local traits = json.encode(nodes.traits(machine))
+      by_traits[traits] = by_traits[traits] or {}
+      groups[#groups + 1] = not by_traits[traits][1] and by_traits[traits] or nil
+      table.insert(by_traits[traits], { host = name, machine = machine })
+    else
+      silent[name] = silent[name] or "it did not describe itself"
+    end
+  end
+  local kinds = tables.map(tables.ranked(groups, rawlen), function(members)
+    return kind_of(members, machines)
+  end)
+  return { kinds = kinds, machines = machines, silent = silent }
+end
+
+return nodes

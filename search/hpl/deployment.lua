@@ -1,0 +1,163 @@
+-- Where HPL's ranks go: on which nodes, CPUs and GPUs, and how their messages travel. Every node
+-- has as many ranks, and so as much of the matrix, as every other.
+local gpu_hpl = require("search.plan.gpu_hpl")
+local grids = require("support.grids")
+local hpl_cluster = require("search.models.hpl_cluster")
+local hpl_space = require("search.hpl.space")
+local layouts = require("search.machine.layouts")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local transports = require("search.machine.transports")
+
+local deployment = {}
+
+local MODELLED_GRIDS, RUNNERS_UP = 8, 2
+
+--- A node as HPL's space sees it. With GPUs, its one layout has a rank for each.
+---@param context Context
+---@param machine? Machine of the most common kind, unless given
+---@return Machine
+function deployment.machine(context, machine)
+  local gpus = context.request.gpus
+  machine = machine or context.machine
+  return gpus
+      and tables.merge(machine, { layouts = { gpu_hpl.layout(machine, gpus) }, even_layouts = {} })
+    or machine
+end
+
+---@param context Context
+---@return Span
+function deployment.span(context)
+  local machine, site = deployment.machine(context), context.site or {}
+  local cores = tables.field(tables.field(context.cluster.nodes, "machine"), "cores")
+  local chosen = context.request.gpus and machine.layouts[1].name or site.layout
+  return {
+    nodes = #context.cluster.nodes,
+    most_ranks = statistics.spread(cores)[1],
+    layout = chosen,
+  }
+end
+
+--- The ways for messages, with the site's first where the nodes have it.
+---@param context Context
+---@return Parameter[]
+function deployment.parameters(context)
+  if not context.allocation then
+    return {}
+  end
+  local transport = transports.parameter(context.machine)
+  local preferred = context.site and context.site.transport
+  transport[2] = tables.ranked(transport[2], function(name)
+    return name == preferred and 1 or 0
+  end)
+  local is_networked = #context.cluster.nodes > 1
+  return { transport, is_networked and transports.network_parameter(context.machine) or nil }
+end
+
+---@param context Context
+---@param own Parameter[] those that depend on the binary
+---@return Space
+function deployment.space(context, own)
+  local more, pins = tables.join(own, deployment.parameters(context)), context.request.pins.hpl
+  return hpl_space.new(deployment.machine(context), pins, more, deployment.span(context))
+end
+
+--- The grids and mappings of a guess's layout, as the model of a cluster ranks them.
+---@param guess Config
+---@param n integer
+---@param model {nodes: integer, node_gflops: number}
+---@return Config[]
+local function by_model(guess, n, model)
+  local ranks, configs = guess.p * guess.q, {}
+  for _, grid in ipairs(tables.first(grids.of(ranks), MODELLED_GRIDS)) do
+    for pmap = 0, math.min(grid[1], grid[2], 2, ranks // model.nodes) - 1 do
+      table.insert(configs, tables.merge(guess, { p = grid[1], q = grid[2], pmap = pmap }))
+    end
+  end
+  local cluster = tables.merge(model, { ranks_per_node = ranks // model.nodes })
+  return tables.ranked(configs, function(config)
+    return hpl_cluster.predict(tables.merge(config, { n = n }), cluster).gflops
+  end)
+end
+
+--- The likeliest grid of each layout. Across nodes, the first is also tried on every network and on
+--- its next best grids.
+---@param context Context
+---@param nb integer
+---@param n integer
+---@param rate number expected of all nodes, in GFLOP/s
+---@return Config[]
+function deployment.guesses(context, nb, n, rate)
+  local span = deployment.span(context)
+  local squarest = hpl_space.guesses(deployment.machine(context), { nb = nb }, span)
+  if span.nodes == 1 then
+    return squarest
+  end
+  local ranked = tables.map(squarest, function(guess)
+    return by_model(guess, n, { nodes = span.nodes, node_gflops = rate / span.nodes })
+  end)
+  local networks = tables.map(transports.network_parameter(context.machine)[2], function(name)
+    return tables.merge(ranked[1][1], { network = name })
+  end)
+  return tables.join(networks, tables.first(ranked[1], 1 + RUNNERS_UP), tables.field(ranked, 1))
+end
+
+--- A node whose layout of that name has another number of ranks shares its cores out equally.
+---@param context Context
+---@param machine Machine
+---@param config Config
+---@return Rank[] of one node
+function deployment.ranks(context, machine, config)
+  local count = config.p * config.q // #context.cluster.nodes
+  if context.request.gpus then
+    machine = deployment.machine(context, machine)
+    config = tables.merge(config, { layout = machine.layouts[1].name })
+  end
+  local same = tables.filter(tables.join(machine.layouts, machine.even_layouts or {}), function(one)
+    return one.name == config.layout and #one.ranks == count
+  end)
+  return same[1] and layouts.ranks(machine, config)
+    or hpl_space.ranks(machine, { layout = "even", p = 1, q = count })
+end
+
+--- Over all nodes.
+---@param context Context
+---@param config Config
+---@return integer
+function deployment.threads(context, config)
+  local threads = 0
+  for _, group in ipairs(context.cluster:groups()) do
+    for _, rank in ipairs(deployment.ranks(context, group[1].machine, config)) do
+      threads = threads + #group * #rank.cpus
+    end
+  end
+  return threads
+end
+
+---@param session Session
+---@param config Config
+---@param program fun(kind: Session): table a kind's binary, env and preloads
+---@return Launch
+function deployment.launch(session, config, program)
+  local cluster, kinds = session.cluster, {}
+  for _, kind in ipairs(session:kinds()) do
+    kinds[kind.kind] = program(kind)
+  end
+  local groups = tables.map(cluster:groups(), function(group)
+    local ranks = deployment.ranks(session, group[1].machine, config)
+    local hosts = group[1].host and tables.field(group, "host")
+    return tables.merge(kinds[group[1].kind], { hosts = hosts, ranks = ranks })
+  end)
+  return tables.merge(table.remove(groups, 1), {
+    launcher = session.tools.mpirun,
+    nodes = #cluster.nodes,
+    hosts = cluster:hosts(),
+    others = groups[1] and groups,
+    exclude = cluster.left_out[1] and tables.field(cluster.left_out, "host"),
+    transport = config.transport,
+    network = config.network,
+    site = session.site,
+  })
+end
+
+return deployment
