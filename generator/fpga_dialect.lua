@@ -2,9 +2,11 @@
 --
 -- A template includes fpga/dialect.cl.in, whose macros are these:
 --   KERNEL            a single work-item kernel
+--   INLINE            a function, which becomes part of its caller's pipeline
 --   UNROLL            a loop with a constant trip count becomes parallel hardware
 --   PIPELINE          a loop starts an iteration in every cycle
 --   SERIAL            an outer loop's iterations do not overlap, so its arrays exist once
+--   FLATTEN           a loop and those nested in it are one pipeline
 --   INDEPENDENT       no iteration waits for an earlier one's stores (Intel only)
 --   DISTANCE(a, n)    what an iteration stores in the array is read n or more iterations later
 --   REGISTERS         after an array: it is kept in registers

@@ -46,6 +46,7 @@ local design = {}
 ---@field independent? boolean several FPGAs each have a problem of their own, and their rates add up
 ---@field parameters fun(target: FpgaTarget): Parameter[]
 ---@field constraints? table<string, fun(config: Config, target: FpgaTarget): boolean> of shape only
+---@field canonical? fun(config: Config): Config as for Space.new
 ---@field source fun(config: Config, target: FpgaTarget): string
 ---@field kernels fun(config: Config, target: FpgaTarget): FpgaKernel[]
 ---@field files? fun(config: Config, target: FpgaTarget): table<string, string> more, by name
@@ -106,6 +107,18 @@ function design.most_banks(target)
     most = math.max(most, banks.count)
   end
   return most
+end
+
+--- The banks of one copy of a kernel with several streams. Each stream has an HBM channel to
+--- itself; DDR banks are few, so they are shared in turn.
+---@param config Config
+---@param target FpgaTarget
+---@param banks integer[] as if there were enough
+---@return integer[]
+function design.wrapped_banks(config, target, banks)
+  return tables.map(banks, function(bank)
+    return config.bank_type == "ddr" and bank % target.board.banks.ddr.count or bank
+  end)
 end
 
 ---@param most integer that are searched

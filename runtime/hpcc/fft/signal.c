@@ -16,7 +16,8 @@ struct signal signal_of(const struct world *world) {
                          .count = argument_integer("n") / ranks,
                          .ranks = ranks,
                          .rank = shared ? world->rank : 0,
-                         .seed = world->seed + (shared ? 0 : world->rank)};
+                         .seed = world->seed + (shared ? 0 : world->rank),
+                         .epsilon = 0x1p-53};
 }
 
 /* Both parts are in [0, 1), as in HPC Challenge: its threshold is for errors of that scale. */
@@ -83,7 +84,7 @@ static enum verdict validate(const struct signal *signal, struct number *output,
     return VERDICT_MEMORY;
   const double largest = world_max(signal->world, largest_error(signal, output));
   report_fact("max_error", largest);
-  const double residual = largest / (0x1p-53 * log((double)signal->length));
+  const double residual = largest / (signal->epsilon * log((double)signal->length));
   return report_check("residual", residual, THRESHOLD, error);
 }
 

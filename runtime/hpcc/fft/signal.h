@@ -1,4 +1,4 @@
-/* The data of the FFT and their validation, for both back ends. */
+/* The data of the FFT and their validation, for all back ends. */
 #ifndef FLOPSMITH_HPCC_FFT_SIGNAL_H
 #define FLOPSMITH_HPCC_FFT_SIGNAL_H
 
@@ -16,9 +16,10 @@ struct signal {
   int ranks;      /* that share a transform */
   int rank;       /* among those */
   uint64_t seed;
+  double epsilon; /* of the transform's arithmetic */
 };
 
-/* From the arguments n, length and shared. */
+/* From the arguments n, length and shared, for a transform in double. */
 struct signal signal_of(const struct world *world);
 
 static inline size_t signal_bytes(const struct signal *signal) {

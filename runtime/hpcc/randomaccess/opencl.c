@@ -27,12 +27,7 @@ struct job {
 };
 
 static struct table slice_of(const struct job *job, const struct table *table, int replica) {
-  const int64_t first = table->count * replica / job->device.queue_count;
-  struct table slice = *table;
-  slice.words += first;
-  slice.first += first;
-  slice.count = table->count * (replica + 1) / job->device.queue_count - first;
-  return slice;
+  return table_slice(table, replica, job->device.queue_count);
 }
 
 /* The work-items take equal runs of the sequence, in order. Returns the length of a run. */

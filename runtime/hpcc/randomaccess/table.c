@@ -24,6 +24,15 @@ int table_allocate(const struct world *world, bool huge_pages, struct table *tab
   return table->words ? 0 : -1;
 }
 
+struct table table_slice(const struct table *table, int part, int parts) {
+  const int64_t first = table->count * part / parts;
+  struct table slice = *table;
+  slice.words += first;
+  slice.first += first;
+  slice.count = table->count * (part + 1) / parts - first;
+  return slice;
+}
+
 struct share table_share(const struct table *table, int64_t updates) {
   const int64_t first = updates * table->owner / table->owners;
   return (struct share){first, updates * (table->owner + 1) / table->owners - first,

@@ -1,4 +1,4 @@
-/* RandomAccess's table, samples and validation, for both back ends. Arguments: n, the words of a
+/* RandomAccess's table, samples and validation, for all back ends. Arguments: n, the words of a
    table, which is a power of two; global, 1 where the ranks share one table. */
 #ifndef FLOPSMITH_HPCC_RANDOMACCESS_TABLE_H
 #define FLOPSMITH_HPCC_RANDOMACCESS_TABLE_H
@@ -26,6 +26,9 @@ typedef int table_updater(void *state, const struct table *table, int64_t update
 /* The caller frees `words`. */
 int table_allocate(const struct world *world, bool huge_pages, struct table *table,
                    struct error *error);
+
+/* One of so many nearly equal parts of the rank's words. */
+struct table table_slice(const struct table *table, int part, int parts);
 
 struct share table_share(const struct table *table, int64_t updates);
 

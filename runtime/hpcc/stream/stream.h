@@ -1,4 +1,4 @@
-/* STREAM's rounds and validation, for both back ends. */
+/* STREAM's rounds and validation, for all back ends. */
 #ifndef FLOPSMITH_HPCC_STREAM_H
 #define FLOPSMITH_HPCC_STREAM_H
 

@@ -124,6 +124,34 @@ function fabric.bytes(config, elements)
   return elements * design.ELEMENT_BYTES[config.type]
 end
 
+--- Adds up an amount, such as bytes held or moved, for each bank.
+---@param config Config
+---@param banks fun(copy: integer): integer[]
+---@param amounts fun(copy: integer): number[] for the same arguments
+---@return {banks: integer, total: number, most: number}
+function fabric.by_bank(config, banks, amounts)
+  local sums, load = {}, { banks = 0, total = 0, most = 0 }
+  for copy = 1, config.replications do
+    local own = amounts(copy)
+    for argument, bank in ipairs(banks(copy)) do
+      sums[bank] = (sums[bank] or 0) + own[argument]
+      load.banks, load.most = math.max(load.banks, bank + 1), math.max(load.most, sums[bank])
+      load.total = load.total + own[argument]
+    end
+  end
+  return load
+end
+
+--- The part of so many things that a replica gets.
+---@param config Config
+---@param count integer
+---@param copy integer from 1; the last has the most
+---@return integer first
+---@return integer after
+function fabric.share(config, count, copy)
+  return count * (copy - 1) // config.replications, count * copy // config.replications
+end
+
 --- The rate at which every FPGA does `work`, in thousand millions, in the longer of two times.
 ---@param target FpgaTarget
 ---@param work number of one FPGA

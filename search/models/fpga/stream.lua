@@ -10,7 +10,7 @@ local SLICE_MULTIPLE = 1024 -- elements, as in runtime/hpcc/stream/stream.c
 ---@param c Config
 ---@return integer words
 local function largest_share(c)
-  local before = c.n // SLICE_MULTIPLE * (c.replications - 1) // c.replications * SLICE_MULTIPLE
+  local before = fabric.share(c, c.n // SLICE_MULTIPLE, c.replications) * SLICE_MULTIPLE
   return (c.n - before + c.width - 1) // c.width
 end
 
