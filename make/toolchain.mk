@@ -23,7 +23,23 @@ NETTLE_LIBS := $(call package,--libs nettle)
 # Its own flags name the folder yajl, whose headers need the one above.
 YAJL_CFLAGS := $(addsuffix /..,$(call package,--cflags-only-I yajl))
 YAJL_LIBS := $(call package,--libs yajl)
+
+unless_command = $(if $(shell command -v $(firstword $1)),,$2)
+unless_header = $(shell echo | $(CC) $(CPPFLAGS) $(CFLAGS) -E -include $1 - >/dev/null 2>&1 || echo $2)
+
+# make/site.mk sets these stages. Where a site has no BLIS, its own BLAS takes that place.
+ifeq ($(SITE_STAGE),loaded)
+PLAIN_LDFLAGS := $(filter-out $(SITE_LINK),$(LDFLAGS))
+override LDFLAGS := $(PLAIN_LDFLAGS) $(SITE_LINK)
+BLAS_FOR_BLIS := $(if $(call unless_header,blis.h,absent),$(SITE_BLAS))
+endif
+ifdef BLAS_FOR_BLIS
+BLIS_LIBS ?= runtime/site/threads.c $(BLAS_FOR_BLIS) -Wl,-rpath,$(dir $(BLAS_FOR_BLIS))
+MISSING_BLAS = $(if $(wildcard $(BLAS_FOR_BLIS)),,BLIS or $(BLAS_FOR_BLIS))
+else
 BLIS_LIBS ?= -lblis
+MISSING_BLAS = $(call unless_header,blis.h,'BLIS (libblis-openmp-dev)')
+endif
 
 # Modules written in Lua that are built into the executable.
 LUA_MODULE_DIRS ?= $(call package,--variable=INSTALL_LMOD $(LUA_PACKAGE)) \
@@ -33,17 +49,15 @@ lua_module = $(firstword $(wildcard $(addsuffix /$1.lua,$(LUA_MODULE_DIRS))))
 PROJECT_CFLAGS = -std=c11 -Wall -Wextra -fPIC -Iruntime -D_GNU_SOURCE -MMD -MP $(CPPFLAGS) $(CFLAGS)
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-frame-pointer
 
-unless_command = $(if $(shell command -v $(firstword $1)),,$2)
-unless_header = $(shell echo | $(CC) $(CPPFLAGS) $(CFLAGS) -E -include $1 - >/dev/null 2>&1 || echo $2)
 MISSING = $(strip \
   $(call unless_command,$(CC),$(CC)) \
-  $(call unless_command,$(MPICC),$(MPICC) (libopenmpi-dev)) \
+  $(if $(filter reader,$(SITE_STAGE)),,\
+    $(call unless_command,$(MPICC),$(MPICC) (libopenmpi-dev)) $(MISSING_BLAS)) \
   $(call unless_command,$(PKG_CONFIG),pkg-config) \
   $(if $(LUA_LIBS),,Lua 5.4 (liblua5.4-dev)) \
   $(if $(HWLOC_LIBS),,hwloc (libhwloc-dev)) \
   $(if $(NETTLE_LIBS),,nettle (nettle-dev)) \
   $(if $(YAJL_LIBS),,YAJL (libyajl-dev)) \
-  $(call unless_header,blis.h,'BLIS (libblis-openmp-dev)') \
   $(if $(call lua_module,argparse),,argparse.lua (lua-argparse)))
 
 .PHONY: dependencies

@@ -125,7 +125,7 @@ end
 ---@param target PlanTarget
 ---@param node TunedNode
 local function admit_tune(target, node)
-  local is_for_gpus = node.launch.arguments ~= nil
+  local is_for_gpus = node.row.gpus ~= nil
   if target.gpus and not is_for_gpus then
     local format = "--from: %s is a tune of CPUs, but the site has GPUs; add --set gpus=0"
     failure.usage(format, node.folder)
@@ -202,7 +202,7 @@ return function(args)
   }
   if args.hpl and not args.hpl:find("^%C+$") then
     failure.usage("--hpl needs the path of a program, on one line")
-  elseif (settings.queue or settings.account) and not launchers.is_scheduler(target.launcher) then
+  elseif (settings.queue or settings.account) and not launchers.is_scheduler(target.launcher.kind) then
     failure.usage("a queue and an account are for --launcher slurm or flux")
   end
   add_machine(target, args, node)

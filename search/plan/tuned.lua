@@ -12,7 +12,7 @@ local tuned = {}
 ---@field machine Machine
 ---@field row Row of the emitted HPL.dat
 ---@field gemm? number GFLOP/s of the node
----@field launch {binary: string?, env: table<string, string>, preloads: string[]?, arguments: string[]?}
+---@field launch {binary: string?, env: table<string, string>, preloads: string[]?}
 
 local LARGEST_FILE = 64 << 20
 local FITTING_ROUNDS = 20

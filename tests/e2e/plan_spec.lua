@@ -1,0 +1,228 @@
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local hpl_dat = require("results.hpl_dat")
+local hpl_log = require("results.hpl_log")
+local json = require("support.json")
+local plans = require("tests.support.plans")
+local tables = require("support.tables")
+
+local GIB = 1 << 30
+local SITE = plans.site(plans.NODE)
+
+local function at_site(...)
+  return { "--site", SITE, ... }
+end
+
+--- The one test of a folder's HPL.dat, as the reader of netlib's format sees it.
+local function written(folder)
+  local dat = hpl_dat.read(folder .. "/HPL.dat")
+  assert.equal(1, hpl_dat.count(dat))
+  return hpl_dat.test(dat, 1)
+end
+
+local function assumed(document, name)
+  local index = tables.index(tables.field(document.assumptions, "name"), name)
+  return document.assumptions[index] or {}
+end
+
+describe("plan", function()
+  it("fills 10,000 nodes, with no MPI or compiler at hand, and calls it all predicted", function()
+    local row, folder, document =
+      plans.make(at_site("--nodes", "10000", "--launcher", "slurm"), { env = { PATH = "/none" } })
+    assert.same({ 1, 32 }, { document.format, document.machine.cores })
+    assert.same(
+      { "hpl", "emitted", "predicted", false },
+      { row.benchmark, row.metric, row.basis, row.verified }
+    )
+    local test, config = written(folder), row.config
+    assert.same({ config.n, config.nb, config.p, config.q }, { test.n, test.nb, test.p, test.q })
+    assert.same({ "l3", 40000, 0 }, { config.layout, test.p * test.q, test.n % test.nb })
+    assert.is_true(test.p <= test.q and test.q <= 4 * test.p)
+    local share = 8.0 * test.n * test.n / (10000 * 64 * GIB)
+    assert.is_true(share > 0.77 and share <= 0.8, share)
+    assert.is_true(row.value < 10000 * 32 * 2.5 * 16)
+    assert.same({ "HPL.dat", "job-slurm.sh", "plan.json", "run-hpl.sh" }, files.list(folder))
+  end)
+
+  it("plans for every real topology, and asks for memory where that has no size", function()
+    local folder = cli.shared("topologies")
+    if not folder then
+      return pending("needs ../shared/data")
+    end
+    for line in files.read(folder .. "/expected.tsv"):gmatch("\n([^\n]+)") do
+      local name, gibibytes = line:match("^([^\t]+)" .. ("\t[^\t]*"):rep(7) .. "\t([^\t]*)")
+      local arguments = { "--topology", folder .. "/" .. name, "--nodes", "12" }
+      if gibibytes == "" then
+        assert.matches("such as --memory 200G", plans.refusal(arguments), 1, true)
+        arguments, gibibytes = tables.join(arguments, { "--memory", "80G" }), 100
+      end
+      local share = 8.0 * plans.make(arguments).config.n ^ 2 / (12 * gibibytes * GIB)
+      assert.is_true(share > 0.65 and share < 0.805, name .. ": " .. share)
+    end
+  end)
+
+  it("explains each choice, and states what it assumes", function()
+    local folder = cli.scratch()
+    local shown = cli.run(tables.join({ "plan" }, at_site("--nodes", "4")), { cwd = folder }).stdout
+    assert.matches("^HPL on 4 nodes: [%d.]+ TFLOP/s in [^\n]*, predicted", shown)
+    for _, label in ipairs({ "Layout", "N", "NB", "Grid", "Options" }) do
+      assert.matches("\n" .. label .. " [^\n]+: %a", shown)
+    end
+    for _, name in ipairs({ "ghz", "flops_per_cycle", "latency_us", "bandwidth_gbs" }) do
+      assert.matches("\n  " .. name .. " +%d", shown)
+    end
+    assert.equal("file", files.kind(folder .. "/planned/site-4n/HPL.dat"))
+  end)
+
+  it("obeys --set and --layout", function()
+    local usual = plans.make(at_site("--nodes", "4"))
+    local faster, _, document = plans.make(at_site("--nodes", "4", "--set", "ghz=5"))
+    assert.near(2, faster.value / usual.value, 0.1)
+    assert.equal("--set", assumed(document, "ghz").source)
+    assert.is_true(
+      plans.make(at_site("--nodes", "4", "--set", "bandwidth_gbs=.01")).value < usual.value / 2
+    )
+    local pins = { "--set", "n=9999", "--set", "NB=100", "--set", "p=8", "--set", "hpl.bcast=4" }
+    local _, folder = plans.make(tables.join(at_site("--nodes", "4", "--layout", "numa"), pins))
+    local test = written(folder)
+    assert.same({ 9999, 100, 8, 1, 4 }, { test.n, test.nb, test.p, test.q, test.bcast })
+  end)
+
+  it("warns of a prime or awkward number of ranks, and names a better one", function()
+    local function warning(nodes, layout)
+      return select(4, plans.make(at_site("--nodes", nodes, "--layout", layout))).stderr
+    end
+    assert.matches("13 ranks is a prime.*%-%-nodes 12 %(3 x 4%)", warning("13", "node"))
+    assert.matches("404 ranks is an awkward.*%-%-nodes 100 %(20 x 20%)", warning("101", "l3"))
+    assert.equal("", warning("12", "node"))
+    local seven = plans.site('topology = "Core:7 PU:1", memory = "8G", layout = "core"')
+    assert.matches(
+      "6 ranks (2 x 3)",
+      select(3, plans.make({ "--site", seven })).warnings[1],
+      1,
+      true
+    )
+  end)
+
+  it("refuses bad input with its cause", function()
+    local broken = cli.scratch() .. "/node.xml"
+    files.write(broken, '<topology version="3.0"></topology>')
+    for cause, arguments in pairs({
+      ["hwloc 3"] = { "--topology", broken },
+      ["cannot read"] = { "--topology", broken .. "x" },
+      ['did you mean "tuolumne"'] = { "--site", "toulumne" },
+      ["does not say how much memory"] = { "--site", plans.site('topology = "Core:4 PU:1"') },
+      ["cannot use the topology"] = { "--site", plans.site('topology = "four cores"') },
+      ["--nodes must be a whole number"] = at_site("--nodes", "0"),
+      ["at most 1000000 nodes"] = at_site("--nodes", "99999999999"),
+      ["more than the 64 GiB"] = at_site("--memory", "65G"),
+      ["but --memory allows 1 KiB"] = at_site("--memory", "1k"),
+      ["N = 900000 with NB = 256 needs"] = at_site("--set", "n=900000"),
+      ["the 12 ranks"] = at_site("--nodes", "3", "--set", "p=5"),
+      ['unknown parameter "clock"'] = at_site("--set", "clock=3"),
+      ["ghz must be"] = at_site("--set", "ghz=-1"),
+      ["give one value"] = at_site("--set", "depth=0,1"),
+      ['unknown launcher "pbs"'] = at_site("--launcher", "pbs"),
+      ["only of hpl"] = { "gemm" },
+      ["no results.json"] = at_site("--from", cli.scratch()),
+      ["rocHPL runs only with 1"] = { "--site", "frontier", "--set", "depth=2" },
+      ["each of the 4 GPUs needs one"] = { "--site", "tuolumne", "--layout", "l3" },
+    }) do
+      assert.matches(cause, plans.refusal(arguments), 1, true)
+    end
+  end)
+
+  it("replaces its own files, and keeps the user's", function()
+    local _, folder = plans.make(at_site("--launcher", "flux"))
+    plans.make(at_site("--nodes", "2"), { out = folder })
+    assert.same({ "HPL.dat", "plan.json", "run-hpl.sh" }, files.list(folder))
+    files.write(folder .. "/HPL.dat", "edited")
+    local outcome = select(4, plans.make(at_site("--nodes", "4"), { out = folder }))
+    assert.equal("edited", files.read(folder .. "/HPL.dat.kept"))
+    assert.matches("kept as", outcome.stderr)
+  end)
+end)
+
+describe("plan for GPUs", function()
+  it("fills Frontier's device memory with what rocHPL accepts", function()
+    local row, folder = plans.make({ "--site", "frontier", "--nodes", "24" })
+    local test = written(folder)
+    assert.same({ 1, 1, 0, 0 }, { test.depth, test.swap, test.u, test.equil })
+    assert.equal(24 * 8, test.p * test.q)
+    local share = 8.0 * test.n * test.n / (24 * 8 * 64 * GIB)
+    assert.is_true(share > 0.85 and share < 0.9, share)
+    assert.is_true(row.value < 24 * 8 * 23950)
+  end)
+
+  it("counts the memory of an MI300A once, and can plan for its CPUs alone", function()
+    local config = plans.make({ "--site", "tuolumne", "--nodes", "9" }).config
+    local share = 8.0 * config.n * config.n / (9 * 512 * GIB)
+    assert.is_true(share > 0.75 and share < 0.8 and config.p * config.q == 36, share)
+    local row = plans.make({ "--site", "tuolumne", "--set", "gpus=0" })
+    assert.same({ 12, 84 }, { row.config.p * row.config.q, row.threads })
+  end)
+end)
+
+describe("plan --from", function()
+  local tune, measured
+  lazy_setup(function()
+    tune = cli.scratch()
+    local options = { "--budget", "2m", "--evaluations", "1", "--set", "n=600", "--set", "nb=96" }
+    cli.json(tables.join({ "tune", "hpl", "--out", tune, "--memory", "20M" }, options))
+    measured = tables.filter(json.decode(files.read(tune .. "/results.json")).results, function(row)
+      return row.metric == "emitted"
+    end)[1]
+  end)
+
+  it("takes the tune's solver, NB and layout, and the result runs", function()
+    local row, folder, document = plans.make({ "--from", tune, "--memory", "10M" })
+    assert.same({ 96, measured.config.layout }, { row.config.nb, row.config.layout })
+    assert.matches("fitted to the tune's", assumed(document, "node_gflops").source)
+    local result = hpl_log.parse(cli.exec({ folder .. "/run-hpl.sh" }).stdout).results[1]
+    assert.same({ true, row.config.n }, { result.passed, result.n })
+  end)
+
+  --- A copy of the tune that says 50 GFLOP/s at a large N, and is then changed.
+  local function retold(change)
+    local folder, document = cli.scratch(), json.decode(files.read(tune .. "/results.json"))
+    local row = tables.merge(measured, { value = 50 })
+    row.config, document.results = tables.merge(row.config, { n = 9600 }), { row }
+    change(row, document)
+    files.write(folder .. "/results.json", json.encode(document))
+    files.write(folder .. "/xhpl", "")
+    return folder
+  end
+
+  it("gives the tune's own rate for one node, and less for each of many", function()
+    local from = retold(function() end)
+    assert.near(50, plans.make({ "--from", from, "--set", "n=9600" }).value, 0.5)
+    local many = plans.make({ "--from", from, "--set", "n=38400", "--nodes", "16" }).value
+    assert.is_true(many > 16 * 25 and many < 16 * 50, many)
+  end)
+
+  it("leaves the binary behind for another kind of node", function()
+    local other = retold(function(_, document)
+      document.machine.cores = 5
+    end)
+    local _, folder, document = plans.make(at_site("--from", other))
+    assert.matches("another kind of node", document.warnings[1])
+    assert.is_nil(files.kind(folder .. "/xhpl"))
+  end)
+
+  it("refuses a tune that is damaged, of several nodes, or not of the site's GPUs", function()
+    for cause, change in pairs({ ["is damaged"] = { config = 3 }, ["of 2 nodes"] = { nodes = 2 } }) do
+      local from = retold(function(row, document)
+        document.results[1] = tables.merge(row, change)
+      end)
+      assert.matches(cause, plans.refusal({ "--from", from }))
+    end
+    assert.matches("a tune of CPUs", plans.refusal({ "--from", tune, "--site", "frontier" }))
+  end)
+
+  it("keeps a tune's files when it writes into their folder", function()
+    local dat, results = files.read(tune .. "/HPL.dat"), files.read(tune .. "/results.json")
+    plans.make({ "--from", tune, "--nodes", "4" }, { out = tune })
+    assert.equal(dat, files.read(tune .. "/HPL.dat.kept"))
+    assert.equal(results, files.read(tune .. "/results.json"))
+  end)
+end)
