@@ -84,14 +84,13 @@ end
 ---@param hosts string[]
 ---@return table[] kinds as the template wants them
 local function kinds_of(launch, launcher, hosts)
-  local site_env = launch.site and launch.site.env or {}
-  local shared = tables.merge(site_env, paths.environment(launch.transport, launch.network))
+  local chosen = paths.environment(launch.transport, launch.network)
   return tables.map(tables.join({ launch }, launch.others or {}), function(own)
     local kind = tables.merge(launch, own)
     return {
       after = own ~= launch and tables.index(hosts, own.hosts[1]) - 1,
       binary = own.binary,
-      env = tables.merge(shared, kind.env or {}),
+      env = tables.merge(launcher.env or {}, chosen, kind.env or {}),
       preloads = kind.preloads or {},
       preload = preloading(kind.preloads or {}),
       ranks = tables.map(kind.ranks, function(rank)
@@ -146,19 +145,11 @@ local function preferred_transport(launch)
 end
 
 ---@param launch Launch
----@return Launcher
-function hpl_script.launcher(launch)
-  if launch.launcher[1] then -- TEMPORARY
-    return { kind = "openmpi", argv = launch.launcher }
-  end
-  return launchers.at_site(launch.launcher, launch.site)
-end
-
----@param launch Launch
 ---@return string
 function hpl_script.render(launch)
-  local launcher, hosts = hpl_script.launcher(launch), hpl_script.hosts(launch)
-  local nodes, is_scheduler = launch.nodes or math.max(#hosts, 1), launchers.is_scheduler(launcher)
+  local launcher, hosts = launchers.at_site(launch.launcher, launch.site), hpl_script.hosts(launch)
+  local nodes, is_scheduler =
+    launch.nodes or math.max(#hosts, 1), launchers.is_scheduler(launcher.kind)
   local kinds, first = kinds_of(launch, launcher, hosts), launch.ranks[1]
   local preloads = tables.distinct(tables.join(table.unpack(tables.field(kinds, "preloads"))))
   local exclude, binds = launch.exclude or {}, not launcher.site_binds
@@ -177,7 +168,7 @@ function hpl_script.render(launch)
     kinds = kinds,
     launch_words = launchers.words(launcher, shape),
     launcher_kind = launcher.kind,
-    launching = tables.merge(environment.launching, launch.site and launch.site.env or {}),
+    launching = tables.merge(environment.launching, launcher.env or {}),
     misbound = hpl_script.MISBOUND,
     needed = tables.join(preloads, tables.field(launch.others or {}, "binary")),
     nodes = nodes,

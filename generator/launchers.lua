@@ -8,6 +8,7 @@ local launchers = {}
 ---@field kind "openmpi"|"mpich"|"slurm"|"flux"
 ---@field mpi? string srun's --mpi
 ---@field options? string[] the site's
+---@field env? table<string, string> the site's
 ---@field site_binds? boolean those options bind the ranks
 ---@field here? string this machine's name in the allocation, if it is part of one
 
@@ -28,7 +29,7 @@ local launchers = {}
 ---@field on_hosts fun(hosts: string[], per_node: integer): string[]
 ---@field on_listed string for a shell: the options that read a file of hosts from descriptor 3
 ---@field host_suffix? fun(per_node: integer): string what follows a name in that file
----@field forward? string the option that sends a variable along, where not all are sent
+---@field forward? fun(env: table<string, string|false>): string[] where not all variables are sent
 ---@field cleared? string[] variables that would change the launch
 
 --- Seconds between the request to stop and SIGKILL. A launcher needs them to reach other nodes.
@@ -47,23 +48,24 @@ function launchers.style(launcher)
   return require("generator.launchers." .. launcher.kind)
 end
 
----@param launcher Launcher
+--- Other launchers are some kind of mpirun.
+---@param kind string
 ---@return boolean
-function launchers.is_scheduler(launcher)
-  return launcher.kind == "slurm" or launcher.kind == "flux"
+function launchers.is_scheduler(kind)
+  return kind == "slurm" or kind == "flux"
 end
 
---- Adds a site's options, if they are for this launcher.
+--- Adds a site's variables, and its options if they are for this launcher.
 ---@param launcher Launcher
 ---@param site? Site
 ---@return Launcher
 function launchers.at_site(launcher, site)
-  local name = launchers.is_scheduler(launcher) and launcher.kind or "mpirun"
-  if not site or (site.launcher or name) ~= name and site.launcher ~= launcher.kind then
+  if not site then
     return launcher
   end
-  local more = { options = site.launcher_options, site_binds = site.binding == "site" }
-  return tables.merge(launcher, more)
+  local is_theirs = (site.launcher or launcher.kind) == launcher.kind
+  local theirs = { options = site.launcher_options, site_binds = site.binding == "site" }
+  return tables.merge(launcher, { env = site.env }, is_theirs and theirs or {})
 end
 
 --- For a machine that is not at hand.
@@ -117,19 +119,15 @@ function launchers.ranks(launcher, job, argv)
   local style, hosts = launchers.style(launcher), job.hosts or launcher.here and { launcher.here }
   local nodes = hosts and #hosts or 1
   local words = launchers.words(launcher, { nodes = nodes, per_node = job.per_node })
-  local env = tables.merge(environment.for_ranks(nodes), job.env or {})
+  local env = tables.merge(environment.for_ranks(nodes), launcher.env or {}, job.env or {})
   for _, name in ipairs(style.cleared or {}) do
     env[name] = false
   end
-  if not (hosts or launchers.is_scheduler(launcher)) then
+  if not (hosts or launchers.is_scheduler(launcher.kind)) then
     return { argv = tables.join(words, argv), env = env, timeout = job.timeout }
   end
   words = tables.join(words, hosts and style.on_hosts(hosts, job.per_node) or {})
-  local sent = tables.merge({ LD_LIBRARY_PATH = os.getenv("LD_LIBRARY_PATH") }, env)
-  for _, name in ipairs(style.forward and tables.keys(sent) or {}) do
-    local is_needed = sent[name] and not name:find("^OMPI_")
-    words = tables.join(words, is_needed and { style.forward, name } or {})
-  end
+  words = tables.join(words, style.forward and style.forward(env) or {})
   local limit = launchers.own_limit(job.timeout)
   words = tables.join(words, limit and { "timeout", "-s", "KILL", limit } or {}, argv)
   return { argv = words, env = env, timeout = job.timeout, grace = launchers.GRACE }
@@ -142,9 +140,9 @@ end
 ---@return Command
 function launchers.on_host(launcher, name, command)
   local plain = tables.merge(launcher, { options = {}, mpi = "none" })
-  local changes = tables.map(tables.keys(command.env or {}), function(variable)
-    local value = command.env[variable]
-    return value and variable .. "=" .. value or variable
+  local env = command.env or {}
+  local changes = tables.map(tables.keys(env), function(variable)
+    return env[variable] and variable .. "=" .. env[variable] or variable
   end)
   local start = { "sh", "-c", (PLAIN:gsub("\n", "; ")), "sh" }
   local argv = tables.join(start, changes, { "+", command.cwd or "." }, command.argv)

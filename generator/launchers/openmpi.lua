@@ -4,7 +4,7 @@ local tables = require("support.tables")
 ---@type LaunchStyle
 return {
   program = "mpirun",
-  -- An mpirun that is only described may turn out to be MPICH's.
+  -- An mpirun that is unknown, or only described, may turn out to be Hydra.
   rank = "${OMPI_COMM_WORLD_RANK-${PMI_RANK-0}}",
   local_rank = "${OMPI_COMM_WORLD_LOCAL_RANK-${MPI_LOCALRANKID-0}}",
   words = function(_, shape)
@@ -20,6 +20,15 @@ return {
   host_suffix = function(per_node)
     return " slots=" .. per_node
   end,
-  on_listed = "--hostfile /dev/fd/3 ${LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}",
-  forward = "-x",
+  on_listed = "--hostfile /dev/fd/3 -x PATH ${LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}",
+  -- Over ssh, only its own variables reach other nodes.
+  forward = function(env)
+    local search_paths =
+      { PATH = os.getenv("PATH"), LD_LIBRARY_PATH = os.getenv("LD_LIBRARY_PATH") }
+    local sent, words = tables.merge(search_paths, env), {}
+    for _, name in ipairs(tables.keys(sent)) do
+      words = tables.join(words, sent[name] and not name:find("^OMPI_") and { "-x", name } or {})
+    end
+    return words
+  end,
 }

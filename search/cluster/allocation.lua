@@ -111,11 +111,12 @@ local function find_launcher(found, asked, job, site)
     local here = job and name_here(job)
     return launchers.at_site(tables.merge(toolchain.find(role), { here = here }), site)
   end
-  local name = asked or site and site.launcher == "mpirun" and "mpirun" or job and job.scheduler
+  local wants_mpirun = site and site.launcher and not launchers.is_scheduler(site.launcher)
+  local name = asked or not wants_mpirun and job and job.scheduler
   if name == "flux" then
     return tool("flux")
   elseif name == "slurm" then
-    local working, cause = srun.working(tool("srun"))
+    local working, cause = srun.working(tool("srun"), found.hosts or {})
     if working then
       return working
     elseif asked then
@@ -133,7 +134,11 @@ end
 function allocation.read(args, site)
   local asked, job = allocation.launcher_name(args.launcher), schedulers.job()
   if HOW_TO_ALLOCATE[asked] and not (job and job.scheduler == asked) then
-    failure.usage("--launcher %s needs an allocation; get one with %s", asked, HOW_TO_ALLOCATE[asked])
+    failure.usage(
+      "--launcher %s needs an allocation; get one with %s",
+      asked,
+      HOW_TO_ALLOCATE[asked]
+    )
   end
   local hosts = usable_hosts(args.hostfile, job)
   local found = {

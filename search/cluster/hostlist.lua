@@ -16,7 +16,7 @@ local LONGEST_NAME = 253
 local function without_settings(line)
   local words = {}
   for word in line:gsub("#.*", ""):gsub("%s+", " "):gsub(" ?= ?", "="):gmatch("%S+") do
-    local is_setting = word:find("^[%a_-]+=") or words[1] and word:find("^:?%d*$")
+    local is_setting = word:find("^%a[%a_-]*=") or words[1] and word:find("^:?%d*$")
     words[#words + 1] = not is_setting and word:gsub("[:*]%d+[^,]*", ""):gsub(":$", "") or nil
   end
   return table.concat(words, " ")

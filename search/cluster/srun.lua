@@ -31,11 +31,30 @@ local function candidates(launcher)
   return tables.join(found, { launcher })
 end
 
+--- Starts two ranks on one node. That node may be the one at fault, so a hang is tried on another.
+---@param launcher Launcher
+---@param hosts string[]
+---@return string? cause nil where they found each other
+local function try(launcher, hosts)
+  local bare, outcome = tables.merge(launcher, { options = {} }), nil
+  for _, name in ipairs(tables.distinct({ launcher.here or hosts[1], hosts[#hosts] })) do
+    local job = { hosts = { name }, per_node = 2, timeout = 20 }
+    outcome = run(launchers.ranks(bare, job, { host.lib_dir .. "/mpi_size" }))
+    if outcome.code == 0 then
+      return not outcome.stdout:find("size 2\n") and "the ranks did not find each other" or nil
+    elseif outcome.code then
+      break
+    end
+  end
+  return outcome.stderr:match("%w[^\n]*") or outcome.status
+end
+
 --- A choice of the user's or the site's is taken on trust: it may be for another binary's MPI.
 ---@param launcher Launcher
+---@param hosts string[]
 ---@return Launcher? working
 ---@return string? cause
-function srun.working(launcher)
+function srun.working(launcher, hosts)
   local chosen = os.getenv("SLURM_MPI_TYPE") or ""
   if chosen ~= "" then
     return tables.merge(launcher, { mpi = chosen })
@@ -44,15 +63,10 @@ function srun.working(launcher)
   end
   local causes = {}
   for _, candidate in ipairs(candidates(launcher)) do
-    local bare = tables.merge(candidate, { options = {} })
-    local job = { per_node = 2, timeout = 30 }
-    local outcome = run(launchers.ranks(bare, job, { host.lib_dir .. "/mpi_size" }))
-    if outcome.code == 0 and outcome.stdout:find("size 2\n") then
+    local cause = try(candidate, hosts)
+    if not cause then
       return candidate
     end
-    local cause = outcome.code == 0 and "the ranks did not find each other"
-      or outcome.stderr:match("%w[^\n]*")
-      or outcome.status
     table.insert(causes, ("%s: %s"):format(candidate.mpi or "the default", cause))
   end
   return nil, table.concat(causes, "; ")

@@ -1,5 +1,6 @@
 -- Whether the ranks of a run were where they should be. Elsewhere, it measured something else.
 local hpl_script = require("generator.hpl_script")
+local launchers = require("generator.launchers")
 local solver_log = require("results.solver_log")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -46,7 +47,7 @@ end
 ---@param how? Launch without it, only what the script says counts
 return function(outcome, how)
   local fault = overlapping(solver_log.parse(outcome.stderr).masks)
-  if how and not hpl_script.launcher(how).site_binds then
+  if how and not launchers.at_site(how.launcher, how.site).site_binds then
     fault = misplaced(how, solver_log.parse(outcome.stdout).bindings)
   end
   if fault then

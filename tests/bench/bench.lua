@@ -7,6 +7,7 @@ local hpl_log = require("results.hpl_log")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
+local toolchain = require("generator.toolchain")
 
 local bench = { build = build, machine = require("search.machine.detect")(), met = 0, targets = 0 }
 
@@ -61,7 +62,7 @@ end
 function bench.hpl_command(launch, options, arguments)
   local folder = cli.scratch()
   local ranks = layouts.find(bench.machine, options.layout).ranks
-  local how = tables.merge({ launcher = { "mpirun" }, ranks = ranks, env = {} }, launch)
+  local how = tables.merge({ launcher = toolchain.find("mpirun"), ranks = ranks, env = {} }, launch)
   files.write(folder .. "/HPL.dat", hpl_files.dat(options, "make bench"))
   files.write(folder .. "/run-hpl.sh", hpl_files.script(how))
   return { argv = tables.join({ "sh", folder .. "/run-hpl.sh" }, arguments or {}) }

@@ -3,6 +3,7 @@ local external = require("tests.support.external_hpl")
 local files = require("support.files")
 local hpl_files = require("generator.hpl_files")
 local tables = require("support.tables")
+local toolchain = require("generator.toolchain")
 
 local cpus = cli.json({ "machine" }).layouts[5].ranks[1].cpus
 
@@ -31,7 +32,7 @@ end
 
 local function emit(launch)
   local folder = awkward_folder()
-  local usual = { launcher = { "mpirun" }, ranks = { { cpus = cpus } }, env = {} }
+  local usual = { launcher = toolchain.find("mpirun"), ranks = { { cpus = cpus } }, env = {} }
   files.write(folder .. "/HPL.dat", hpl_files.dat({ n = 300, nb = 32, p = 1, q = 1 }, "a test"))
   files.write(folder .. "/run-hpl.sh", hpl_files.script(tables.merge(usual, launch)), "755")
   return folder .. "/run-hpl.sh", folder

@@ -43,9 +43,14 @@ local function describe(options, enter, interface)
     OMPI_MCA_plm_rsh_no_tree_spawn = "1",
     OMPI_MCA_if_base_do_not_resolve = "1",
     OMPI_MCA_oob_tcp_if_include = interface,
+    PRTE_MCA_plm_ssh_agent = folder .. "/agent",
+    PRTE_MCA_plm_ssh_no_tree_spawn = "1",
+    PRTE_MCA_prte_do_not_resolve = "1",
+    PRTE_MCA_prte_if_include = interface,
     OMPI_MCA_btl_tcp_if_include = interface,
     -- The hosts share the cores, and MPI starts faster without looking for other networks.
     OMPI_MCA_mpi_yield_when_idle = "1",
+    OMPI_MCA_odls_base_sigkill_timeout = "0",
     OMPI_MCA_pml = "ob1",
     OMPI_MCA_btl = "self,vader,tcp",
   }

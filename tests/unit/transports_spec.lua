@@ -19,24 +19,49 @@ end
 describe("transports", function()
   it("are those that both MPI and the kernel have", function()
     local root = root_with({ ["/dev/knem"] = "" })
-    local found = transports.read(VERSION_4, root)
+    local found = transports.read(VERSION_4, root).shared_memory
     assert.same({ "cma", "none" }, found.present)
     assert.same(
       { xpmem = "there is no /dev/xpmem", knem = "this MPI does not offer it" },
       found.missing
     )
-    assert.same({ "cma", "knem", "none" }, transports.read(VERSION_5, root).present)
+    assert.same({ "cma", "knem", "none" }, transports.read(VERSION_5, root).shared_memory.present)
   end)
 
   it("lack cma where only an administrator may trace processes", function()
     local root = root_with({ ["/proc/sys/kernel/yama/ptrace_scope"] = "2\n", ["/dev/xpmem"] = "" })
-    assert.same({ "xpmem", "none" }, transports.read(VERSION_4, root).present)
+    assert.same({ "xpmem", "none" }, transports.read(VERSION_4, root).shared_memory.present)
   end)
 
   it("leave another MPI to itself", function()
-    local found = transports.read("", root_with({}))
+    local found = transports.read("", root_with({})).shared_memory
     assert.same({ "default" }, found.present)
     assert.same({ "cma", "knem", "xpmem" }, tables.keys(found.missing))
     assert.same({}, transports.environment("default"))
+  end)
+
+  it("of MPICH are those of its device", function()
+    local root = root_with({ ["/dev/xpmem"] = "", ["/sys/class/cxi/cxi0"] = "" })
+    local found = transports.read("MPICH Device:    \tch4:ofi\n--with-xpmem=/opt\n", root)
+    assert.same({ "xpmem", "none" }, found.shared_memory.present)
+    assert.same({ "ofi", "tcp" }, found.networks.present)
+    assert.same({ ucx = "this MPI does not offer it" }, found.networks.missing)
+  end)
+end)
+
+describe("networks", function()
+  local BUILT = "mca:btl:tcp:version:x\nmca:pml:ucx:version:x\nmca:mtl:ofi:version:x\n"
+
+  it("need an adapter, except TCP", function()
+    local plain = transports.read(BUILT, root_with({})).networks
+    assert.same({ "tcp" }, plain.present)
+    assert.equal("there is no network adapter for it", plain.missing.ucx)
+    local fast = transports.read(BUILT, root_with({ ["/sys/class/infiniband/mlx5_0"] = "" }))
+    local parameter = transports.network_parameter({ transports = fast })
+    assert.same({ "default", "ucx", "ofi", "tcp" }, parameter[2])
+  end)
+
+  it("include TCP in the MPI of this machine", function()
+    assert.truthy(tables.index(transports.describe().networks.present, "tcp"))
   end)
 end)

@@ -1,0 +1,62 @@
+-- What the specs of launchers share.
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local host = require("host")
+local launch = require("search.hpl.launch")
+local tables = require("support.tables")
+
+local launching = {}
+
+--- A program that is a shell script.
+function launching.program(body)
+  local path = cli.scratch() .. "/program"
+  files.write(path, "#!/bin/sh\n" .. body .. "\n", "755")
+  return path
+end
+
+--- Runs a command as the tuner does. Options: env and prefix.
+function launching.run(command, options)
+  options = options or {}
+  local changes = {
+    argv = tables.join(options.prefix or {}, command.argv),
+    env = tables.merge(command.env or {}, options.env or {}),
+    timeout = command.timeout or 60,
+  }
+  return host.run({ tables.merge(command, changes) })[1]
+end
+
+--- A trial of HPL. Options: env, prefix, timeout, and dat (the values of HPL.dat).
+function launching.trial(how, options)
+  options = options or {}
+  local session = { scratch = cli.scratch() }
+  function session.execute(_, command)
+    return launching.run(command, options)
+  end
+  local dat = options.dat or { n = 300, nb = 32, p = 1, q = 1 }
+  return launch.trial(session, how, dat, { timeout = options.timeout or 60 }), session.scratch
+end
+
+--- What the ranks of a run that must succeed printed, sorted.
+function launching.lines(outcome)
+  assert(outcome.code == 0, outcome.stdout .. outcome.stderr)
+  local lines = {}
+  for line in outcome.stdout:gmatch("[^\n]+") do
+    lines[#lines + 1] = line
+  end
+  table.sort(lines)
+  return lines
+end
+
+--- Waits for the processes whose numbers name the files of a folder. Returns those still alive.
+function launching.survivors(folder)
+  local deadline = host.now() + 20
+  while true do
+    local alive = tables.filter(files.list(folder), cli.is_alive)
+    if not alive[1] or host.now() > deadline then
+      return alive
+    end
+    cli.exec({ "sleep", "0.05" })
+  end
+end
+
+return launching
