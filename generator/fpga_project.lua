@@ -27,9 +27,11 @@ local fpga_project = {}
 ---@field name string as v++ names it
 ---@field kernel string
 ---@field banks integer[] of each memory argument
+---@field ports integer[] the bank of each; a kernel that keeps to one bank has one port
 
 --- Vivado's placer has no seed. Another directive gives another placement.
-local PLACERS = { "Default", "Explore", "ExtraNetDelay_high", "SSI_SpreadLogic_high", "EarlyBlockPlacement" }
+local PLACERS =
+  { "Default", "Explore", "ExtraNetDelay_high", "SSI_SpreadLogic_high", "EarlyBlockPlacement" }
 
 --- XRT's scheduler on the card runs about so many compute units at once.
 local SCHEDULED_UNITS = 16
@@ -42,21 +44,16 @@ local SCHEDULED_UNITS = 16
 function fpga_project.units(design, config, target)
   local units = {}
   for _, kernel in ipairs(design.kernels(config, target)) do
-    for copy = 1, kernel.copies do
-      local name = ("%s_%d"):format(kernel.name, copy)
-      units[#units + 1] = { name = name, kernel = kernel.name, banks = kernel.banks(copy) }
+    local banks, is_spread = tables.map(tables.range(1, kernel.copies), kernel.banks), false
+    for _, own in ipairs(banks) do
+      is_spread = is_spread or #tables.distinct(own) > 1
+    end
+    for copy, own in ipairs(banks) do
+      local name, ports = kernel.name .. "_" .. copy, is_spread and own or { own[1] }
+      units[#units + 1] = { name = name, kernel = kernel.name, banks = own, ports = ports }
     end
   end
   return units
-end
-
---- The kernels that reach several banks, and so need a port for each argument.
----@param units ComputeUnit[]
----@return string[]
-local function with_many_ports(units)
-  return tables.distinct(tables.map(units, function(unit)
-    return #tables.distinct(unit.banks) > 1 and unit.kernel or nil
-  end))
 end
 
 ---@param config Config
@@ -107,7 +104,10 @@ local function xilinx_step(design, config, target, stage, build)
     { "--report_dir", reports, "--log_dir", stage .. "/logs", "--temp_dir", stage .. "/work" }
   )
   local compile = tables.join({ "v++", "-c" }, common)
-  for _, kernel in ipairs(with_many_ports(fpga_project.units(design, config, target))) do
+  local spread = tables.map(fpga_project.units(design, config, target), function(unit)
+    return unit.ports[2] and unit.kernel
+  end)
+  for _, kernel in ipairs(tables.distinct(spread)) do
     compile = tables.join(compile, { "--hls.max_memory_ports", kernel })
   end
   compile = tables.join(compile, { "-o", stem .. ".xo", design.name .. ".cl" })
@@ -122,7 +122,8 @@ local function xilinx_step(design, config, target, stage, build)
     placer and { "--vivado.prop", "run.impl_1.STEPS.PLACE_DESIGN.ARGS.DIRECTIVE=" .. placer } or {},
     { "-o", stem .. ".xclbin", stem .. ".xo" }
   )
-  local device = { not is_real and tables.join({ "emconfigutil" }, platform, { "--od", stage }) or nil }
+  local device =
+    { not is_real and tables.join({ "emconfigutil" }, platform, { "--od", stage }) or nil }
   local commands = tables.join(device, { compile, link })
   return { folder = stage, commands = commands, output = stem .. ".xclbin", reports = stage }
 end
@@ -161,17 +162,11 @@ end
 ---@return table<string, string>
 local function xilinx_files(design, config, target, placement)
   local units = fpga_project.units(design, config, target)
-  local many_ports = with_many_ports(units)
-  for index, unit in ipairs(units) do
-    units[index] = tables.merge(unit, {
-      slr = placement and placement[index],
-      many_ports = tables.index(many_ports, unit.kernel),
-    })
-  end
   local values = {
     kernels = design.kernels(config, target),
     units = units,
-    memory = (config.bank_type or target.board.bank_types[1]):upper(),
+    placement = placement or {},
+    memory = config.bank_type:upper(),
   }
   return {
     ["link.ini"] = template.render("fpga/link.ini.in", values),

@@ -2,6 +2,7 @@
 local all = require("search.benchmarks.all")
 local context = require("search.cli.context")
 local emit_project = require("search.fpga.emit")
+local failure = require("support.failure")
 local json = require("support.json")
 local save = require("search.cli.save")
 local tables = require("support.tables")
@@ -38,7 +39,7 @@ end
 
 ---@type CliCommand
 return {
-  summary = "Write one variant's source (for hpl, an HPL.dat; for an FPGA, a folder), with nothing built.",
+  summary = "Write one variant's source, an HPL.dat or an FPGA design's folder. Nothing is built.",
   examples = [[
 flopsmith emit gemm --set mr=12 --set nr=4 > gemm.c
 flopsmith emit gemm --set isa=neon --out kernels     for another CPU
@@ -52,6 +53,9 @@ flopsmith emit gemm --backend intel-fpga --out gemm  a folder to synthesize]],
   end,
   run = function(args)
     local benchmark = all.find(args.benchmark, args.backend)
+    if args.nodes and not (benchmark.backend or ""):find("fpga$") then
+      failure.usage("emit takes --nodes for FPGAs only; for a cluster's HPL.dat, use plan")
+    end
     local document = write(benchmark.emit(context.read(args, { benchmark })), args.out)
     if args.json then
       io.stdout:write(json.encode(document, { indent = true }), "\n")

@@ -6,8 +6,9 @@ local files = require("support.files")
 ---@param folder string
 ---@param name string
 ---@param text string
+---@param mode? string
 ---@return string path
-return function(folder, name, text)
+return function(folder, name, text, mode)
   if folder == "" then
     failure.usage("--out needs the name of a folder")
   end
@@ -22,7 +23,7 @@ return function(folder, name, text)
       files.rename(path, spare)
       io.stderr:write(("flopsmith: the earlier %s is kept as %s\n"):format(path, spare))
     end
-    files.write(path, text)
+    files.write(path, text, mode)
   end)
   return saved and path or failure.usage("--out: %s", (tostring(cause):gsub("^%S+%.lua:%d+: ", "")))
 end

@@ -10,7 +10,7 @@ local benchmark = {}
 
 local DEFAULT_BOARDS = { ["intel-fpga"] = "520n", ["xilinx-fpga"] = "u280" }
 
-local MOST_NODES = 4096
+local MOST_NODES = 1024
 
 --- What design.json says of the bitstream that is to be run.
 ---@param args table
@@ -22,28 +22,29 @@ end
 --- The board of --board, else a bitstream's, else the back end's default.
 ---@param args table
 ---@return Board
-function benchmark.board(args)
+local function board_of(args)
   local backend = args.backend and args.backend:lower()
   local board = boards.load(args.board or recorded(args).board or DEFAULT_BOARDS[backend])
   if backend and backend ~= board.backend then
-    failure.usage("the board %s is for --backend %s, not %s", board.name, board.backend, args.backend)
+    failure.usage(
+      "the board %s is for --backend %s, not %s",
+      board.name,
+      board.backend,
+      args.backend
+    )
   end
   return board
 end
 
---- A design that does not communicate has one FPGA, whatever --nodes says.
----@param design FpgaDesign
 ---@param args table
 ---@return FpgaTarget
-function benchmark.target(design, args)
-  local board = benchmark.board(args)
+function benchmark.target(args)
+  local board = board_of(args)
   local nodes = quantities.count("--nodes", tostring(args.nodes or recorded(args).nodes or 1), 1)
   if nodes > MOST_NODES then
     failure.usage("--nodes must be at most %d FPGAs, not %d", MOST_NODES, nodes)
   end
-  local target = { board = board, dialect = board.vendor, nodes = nodes }
-  target.nodes = tables.index(tables.field(design.parameters(target), 1), "link") and nodes or 1
-  return target
+  return { board = board, dialect = board.vendor, nodes = nodes }
 end
 
 --- Of --set fmax=, for the commands that search no clocks.
@@ -66,9 +67,11 @@ end
 function benchmark.project(design, target, prediction, fmax)
   local row = planner.row(design, target, prediction)
   local build = { fmax = fmax, placement = prediction.placement, predicted = row }
-  local files, name = fpga_project.files(design, prediction.config, target, build), design.name .. ".cl"
-  local folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
-  return { name = name, text = files[name], project = { files = files, folder = folder, row = row } }
+  local files, name =
+    fpga_project.files(design, prediction.config, target, build), design.name .. ".cl"
+  local project = { files = files, row = row }
+  project.folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
+  return { name = name, text = files[name], project = project }
 end
 
 ---@param design FpgaDesign
@@ -78,7 +81,7 @@ function benchmark.of(design, backend)
   local target ---@type FpgaTarget
   ---@param context Context
   local function target_of(context)
-    target = target or benchmark.target(design, context.request.args)
+    target = target or benchmark.target(context.request.args)
     return target
   end
   return {

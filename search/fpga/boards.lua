@@ -23,6 +23,7 @@ local boards = {}
 ---@field bytes integer
 ---@field efficiency number the share of the peak that bursts reach
 ---@field updates number random read-modify-writes a second
+---@field ports? integer how many kernel ports v++ connects to all these banks together
 ---@field slrs? integer[] the SLR of each bank, from 0
 
 ---@class BoardChannels
@@ -94,6 +95,7 @@ local BANKS = {
   bytes = "count!",
   efficiency = "positive!",
   updates = "positive!",
+  ports = "count",
   slrs = "list",
 }
 local CHANNELS = {
@@ -129,7 +131,8 @@ local function checked(source, trail, record, schema, greatest)
   local owner, copy = trail[1] and table.concat(trail, ".") or "the board", {}
   fields.check(source, trail, owner, record, schema)
   for _, name in ipairs(tables.keys(record)) do
-    local value, most, place = record[name], (greatest or GREATEST)[name], tables.join(trail, { name })
+    local value, most, place =
+      record[name], (greatest or GREATEST)[name], tables.join(trail, { name })
     if most and value > most then
       source:refuse(place, "%s of %s must be at most %s, not %s", name, owner, most, value)
     elseif type(value) == "string" and (value == "" or value:find("%c")) then
@@ -172,7 +175,13 @@ local function read_slrs(source, board)
       sum = sum + slr[name]
     end
     if sum ~= board[name] then
-      source:refuse({ "slrs" }, "the SLRs have %s = %d in all, but the board %d", name, sum, board[name])
+      source:refuse(
+        { "slrs" },
+        "the SLRs have %s = %d in all, but the board %d",
+        name,
+        sum,
+        board[name]
+      )
     end
   end
   return slrs
@@ -184,7 +193,8 @@ end
 local function read_banks(source, board)
   local kinds = checked(source, { "banks" }, board.banks, { ddr = "table", hbm = "table" })
   for _, kind in ipairs(tables.keys(kinds)) do
-    local banks, trail = checked(source, { "banks", kind }, kinds[kind], BANKS), { "banks", kind, "slrs" }
+    local banks, trail =
+      checked(source, { "banks", kind }, kinds[kind], BANKS), { "banks", kind, "slrs" }
     local slrs = tables.map(banks.slrs or {}, function(slr)
       return tables.index(tables.range(0, #board.slrs - 1), slr) and math.tointeger(slr)
     end)
@@ -202,7 +212,8 @@ end
 local function read(path)
   local source = Source.open(path, "board")
   local board = checked(source, {}, source.declared, BOARD)
-  local vendor = fields.choose(source, { "vendor" }, "vendor", board.vendor:lower(), tables.keys(VENDORS))
+  local vendor =
+    fields.choose(source, { "vendor" }, "vendor", board.vendor:lower(), tables.keys(VENDORS))
   board = tables.merge({ title = board.name }, board, VENDORS[vendor])
   board.vendor, board.backend = vendor, vendor .. "-fpga"
   read_shell(source, {}, board, board)

@@ -15,9 +15,12 @@ local text = require("support.text")
 ---@param project FpgaProject
 local function refuse_other_bitstream(folder, project)
   local is_same = files.read(folder .. "/design.json") == project.files["design.json"]
-  for _, name in ipairs(not is_same and files.kind(folder) == "directory" and files.list(folder) or {}) do
+  for _, name in
+    ipairs(not is_same and files.kind(folder) == "directory" and files.list(folder) or {})
+  do
     if name:find("%.aocx$") or name:find("%.xclbin$") then
-      local format = "%s holds %s, a bitstream of another design; name another folder with --out"
+      local format =
+        "%s holds the bitstream %s, whose design.json differs; name another folder with --out"
       failure.usage(format, folder, name)
     end
   end
@@ -31,7 +34,7 @@ return function(project, out)
   local folder = out or project.folder
   refuse_other_bitstream(folder, project)
   for _, name in ipairs(tables.keys(project.files)) do
-    save(folder, name, project.files[name])
+    save(folder, name, project.files[name], name:find("%.sh$") and "777" or nil)
   end
   return folder, ("make -C %s hardware"):format(text.shell_quote(folder))
 end

@@ -5,18 +5,19 @@ local text = require("support.text")
 
 local fit = {}
 
---- What a design's model says that it needs of one card.
----@class Needs
----@field units Amounts[] one for each compute unit, without the shell
----@field banks integer
----@field memory_bytes number
----@field bank_bytes? number in the fullest bank, where they are not filled evenly
+---@class FitNeeds: FpgaResources
+---@field ports? integer of all compute units
+
+---@class Excess
+---@field resource string
+---@field share number of its limit
+---@field message string
 
 ---@class Fit
 ---@field placement integer[] the SLR of each unit, from 0
 ---@field used Amounts by all units
----@field fullness table<string, number> by resource: the share of its limit in the fullest SLR
----@field excesses string[] none, if it fits
+---@field fullness table<string, number> shares of the board; of the fullest SLR, with the shell
+---@field excesses Excess[] none, if it fits
 
 local RESOURCES = boards.RESOURCES
 
@@ -30,7 +31,8 @@ local function limits_of(board, config)
     local limit = {}
     for _, name in ipairs(RESOURCES) do
       local routable = board.caps[name] * slr[name] - package.occupied[name] / dies
-      limit[name] = math.max(math.floor(math.min(routable, slr[name] - package.shell[name] / dies)), 0)
+      limit[name] =
+        math.max(math.floor(math.min(routable, slr[name] - package.shell[name] / dies)), 0)
     end
     return limit
   end)
@@ -94,30 +96,45 @@ function fit.label(board, name)
 end
 
 ---@param judged Fit
+---@param resource string
+---@param share_of_limit number
+---@param format string how much it is over by, and why
+---@param ... any
+local function exceed(judged, resource, share_of_limit, format, ...)
+  local message = resource .. " is over by " .. format:format(...)
+  table.insert(judged.excesses, { resource = resource, share = share_of_limit, message = message })
+end
+
+---@param judged Fit
 ---@param board Board
+---@param config Config
 ---@param loads Amounts[]
 ---@param limits Amounts[]
-local function judge_fabric(judged, board, loads, limits)
+local function judge_fabric(judged, board, config, loads, limits)
+  local shell = boards.package(board, config).occupied
   for _, name in ipairs(RESOURCES) do
-    local worst, most = 1, 0
+    local worst, over, fullest = 1, 0, 0
     for slr, load in ipairs(loads) do
       judged.used[name] = judged.used[name] + load[name]
-      local reached = load[name] / math.max(limits[slr][name], 0.5)
-      if reached > most then
-        worst, most = slr, reached
+      fullest = math.max(fullest, (load[name] + shell[name] / #loads) / board.slrs[slr][name])
+      if load[name] - limits[slr][name] > over then
+        worst, over = slr, load[name] - limits[slr][name]
       end
     end
-    judged.fullness[name] = most
-    if most > 1 then
-      local needed, limit = math.ceil(loads[worst][name]), limits[worst][name]
-      judged.excesses[#judged.excesses + 1] = (
-        "%s is over by %.0f %s: the kernels need %.0f%s, where %d can be routed beside the shell"
-      ):format(
+    judged.fullness[name] = fullest
+    if over > 0 then
+      local format = "%.0f %s: the kernels need %.0f%s, and %d can be routed beside the shell"
+      local limit, where = limits[worst][name], #loads > 1 and " in SLR" .. worst - 1 or ""
+      local amount, label = -(-over // 1), fit.label(board, name)
+      exceed(
+        judged,
         name,
-        needed - limit,
-        fit.label(board, name),
-        needed,
-        #loads > 1 and " in SLR" .. worst - 1 or "",
+        1 + over / (limit + 1),
+        format,
+        amount,
+        label,
+        limit + amount,
+        where,
         limit
       )
     end
@@ -127,47 +144,39 @@ end
 ---@param judged Fit
 ---@param kind string
 ---@param banks Banks
----@param needs Needs
+---@param needs FitNeeds
 local function judge_memory(judged, kind, banks, needs)
   local bytes = needs.bank_bytes or needs.memory_bytes / math.max(needs.banks, 1)
   judged.fullness.banks, judged.fullness.memory = needs.banks / banks.count, bytes / banks.bytes
-  if needs.banks > banks.count then
-    local format = "banks is over by %d: it needs %d %s banks, and the board has %d"
-    table.insert(judged.excesses, 1, format:format(needs.banks - banks.count, needs.banks, kind:upper(), banks.count))
+  for _, counted in ipairs({ { "banks", banks.count }, { "ports", banks.ports } }) do
+    local name, most = counted[1], counted[2]
+    local count = needs[name]
+    if most and count and count > most then
+      local format = "%d: it needs %d %s %s, and the board has %d"
+      exceed(judged, name, count / most, format, count - most, count, kind, name, most)
+    end
   end
   if bytes > banks.bytes then
-    local format = "memory is over by %s: it needs %s in one %s bank, which holds %s; lower n"
-    judged.excesses[#judged.excesses + 1] = format:format(
-      text.bytes(bytes - banks.bytes),
-      text.bytes(bytes),
-      kind:upper(),
-      text.bytes(banks.bytes)
-    )
+    local amounts = tables.map({ bytes - banks.bytes, bytes, banks.bytes }, text.bytes)
+    local format = "%s: it needs %s in one %s bank, which holds %s"
+    exceed(judged, "memory", bytes / banks.bytes, format, amounts[1], amounts[2], kind, amounts[3])
   end
 end
 
---- The type of the banks that a design uses.
 ---@param board Board
 ---@param config Config
----@return string
-function fit.bank_type(board, config)
-  return config.bank_type or board.bank_types[1]
-end
-
----@param board Board
----@param config Config
----@param needs Needs
+---@param needs FitNeeds
 ---@param homes? table<integer, integer> by unit, the SLR of its bank: kept to, where all then fit
 ---@return Fit
 function fit.judge(board, config, needs, homes)
-  local limits, kind = limits_of(board, config), fit.bank_type(board, config)
+  local limits = limits_of(board, config)
   local placement, loads, fits = place(needs.units, limits, homes or {})
   if homes and not fits then
     placement, loads = place(needs.units, limits, {})
   end
   local judged = { placement = placement, used = nothing(), fullness = {}, excesses = {} }
-  judge_fabric(judged, board, loads, limits)
-  judge_memory(judged, kind, board.banks[kind], needs)
+  judge_memory(judged, config.bank_type:upper(), board.banks[config.bank_type], needs)
+  judge_fabric(judged, board, config, loads, limits)
   return judged
 end
 

@@ -10,7 +10,7 @@ local planner = require("search.fpga.planner")
 local read_pins = require("search.cli.pins")
 local tables = require("support.tables")
 
---- The pins of each way to communicate that is compared; of one search, on one FPGA.
+--- The pins of each way to communicate that is compared; of one search, where there is no link.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
@@ -18,7 +18,7 @@ local tables = require("support.tables")
 local function strategies_of(design, target, pins)
   local parameters = design.parameters(target)
   local link = parameters[tables.index(tables.field(parameters, 1), "link")]
-  if target.nodes == 1 then
+  if target.nodes == 1 or not link then
     return { pins }
   end
   local names = tables.map(pins.link or link[2], function(word)
@@ -55,32 +55,34 @@ end
 
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param args table
 ---@param fmax? number
 ---@return string[]
-local function notes_on(design, target, args, fmax)
+local function notes_on(design, target, fmax)
   local board, notes = target.board, {}
   if not fmax then
-    local format = "%g MHz is the board's default, and full designs close lower; state one with --set fmax="
+    local format = "%g MHz is the board's default (--set fmax=); full designs close lower"
     notes[1] = format:format(board.fmax)
   end
-  if target.nodes < tonumber(args.nodes or 1) then
-    notes[#notes + 1] = design.name .. " does not communicate, so its figures are of one FPGA"
+  if target.nodes > 1 and design.independent then
+    notes[#notes + 1] = design.name .. " does not communicate, so the rates of its FPGAs add up"
   elseif target.nodes > 1 and not board.channels then
-    notes[#notes + 1] = ("the %s has no external channels, so its FPGAs can only use their hosts"):format(board.name)
+    notes[#notes + 1] = ("the %s has no external channels, so its FPGAs can only use their hosts"):format(
+      board.name
+    )
   end
   return notes
 end
 
 ---@param args table of the command line
 return function(args)
-  local board = benchmark.board(args)
-  local chosen = all.find(args.benchmark or "hpl", board.backend)
+  local target = benchmark.target(args)
+  local board = target.board
+  local chosen = all.find(args.benchmark, board.backend)
   local design = require("search.benchmarks.fpga." .. chosen.name) --[[@as FpgaDesign]]
   local context = { request = { args = args } } --[[@as Context]]
-  local pins, target = read_pins(args, { chosen }, context)[design.name], benchmark.target(design, args)
+  local pins = read_pins(args, { chosen }, context)[design.name]
   local fmax = benchmark.clock(pins)
-  local notes = notes_on(design, target, args, fmax)
+  local notes = notes_on(design, target, fmax)
   local lists = search(design, target, pins, notes)
   local rows = tables.map(lists, function(list)
     local finalists = tables.map(list, function(prediction)
@@ -94,6 +96,6 @@ return function(args)
   end
   io.stdout:write(
     args.json and json.encode(document, { indent = true }) .. "\n"
-      or plan_text(document, tables.field(design.parameters(target), 1), args.board, fmax)
+      or plan_text(document, tables.field(design.parameters(target), 1), args)
   )
 end

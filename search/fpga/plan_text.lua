@@ -4,7 +4,13 @@ local fit = require("search.fpga.fit")
 local tables = require("support.tables")
 local text = require("support.text")
 
-local STRATEGIES = { mpi = "PCIe and MPI (link=host)", channels = "external channels (link=channels)" }
+local STRATEGIES =
+  { mpi = " with PCIe and MPI (link=host)", channels = " with external channels (link=channels)" }
+
+local LEGENDS = {
+  device = "Amounts and percentages are of one FPGA, with its shell.",
+  kernels = "Amounts are of one FPGA's kernels, and percentages of its fullest SLR, with the shell.",
+}
 
 --- The last two columns are words, and the others figures.
 ---@param cells string[][]
@@ -50,8 +56,12 @@ local function designs(row, names, board)
       return ("%d (%.0f%%)"):format(design.resources[name], 100 * design.fullness[name])
     end)
     local rate = (design.upper_bound and "at most " or "") .. text.figure(design.value)
-    cells[#cells + 1] =
-      tables.join({ rate }, values, amounts, { fit.label(board, design.limiting), design.bound_by })
+    cells[#cells + 1] = tables.join(
+      { rate },
+      values,
+      amounts,
+      { fit.label(board, design.limiting), design.bound_by }
+    )
   end
   return tables.join({ "  " .. table.concat(shared, " ") }, aligned(cells))
 end
@@ -73,48 +83,41 @@ local function comparison(rows)
     )
 end
 
---- The command that writes the first design.
+--- The command that writes the first design: with the same options, emit makes the same choice.
 ---@param row Row
----@param names string[]
----@param board_word? string
----@param fmax? number
+---@param args table
 ---@return string
-local function emit_command(row, names, board_word, fmax)
+local function emit_command(row, args)
   local words = tables.join(
     { "flopsmith", "emit", row.benchmark, "--backend", row.backend },
-    board_word and { "--board", board_word } or {},
-    row.nodes > 1 and { "--nodes", tostring(row.nodes) } or {},
-    fmax and { "--set", "fmax=" .. fmax } or {}
+    args.board and { "--board", args.board } or {},
+    args.nodes and { "--nodes", args.nodes } or {},
+    tables.map(args.set, function(setting)
+      return "--set=" .. setting
+    end)
   )
-  for _, name in ipairs(names) do
-    words = tables.join(words, row.config[name] and { "--set", name .. "=" .. row.config[name] } or {})
-  end
   return table.concat(tables.map(words, text.shell_quote), " ")
 end
 
 ---@param document {machine: Board, results: Row[], notes: string[], path: string?}
 ---@param names string[] of the design's parameters
----@param board_word? string as typed
----@param fmax? number as stated
+---@param args table of the command line
 ---@return string
-return function(document, names, board_word, fmax)
+return function(document, names, args)
   local board, rows, lines = document.machine, document.results, {}
   for _, row in ipairs(rows) do
     local place = row.nodes == 1 and board.title
-      or ("%d x %s with %s"):format(row.nodes, board.title, STRATEGIES[row.mode])
+      or ("%d x %s%s"):format(row.nodes, board.title, STRATEGIES[row.mode] or "")
     local heading = ("%s on %s, predicted at %g MHz"):format(row.benchmark, place, row.fmax_mhz)
     lines = tables.join(lines, { heading }, designs(row, names, board), { "" })
   end
   lines[#lines + 1] = comparison(rows)
-  lines[#lines + 1] = ("Amounts are of one FPGA, %s the shell. Percentages are of what kernels can route%s."):format(
-    rows[1].resources.scope == "device" and "with" or "without",
-    #board.slrs > 1 and " in an SLR" or ""
-  )
+  lines[#lines + 1] = LEGENDS[rows[1].resources.scope]
   local remarks = tables.distinct(tables.join(table.unpack(tables.field(rows, "remarks"))))
   for _, note in ipairs(tables.join(remarks, document.notes)) do
     lines[#lines + 1] = "Note: " .. note
   end
   lines[#lines + 1] = document.path and ("The first design is in %s."):format(document.path)
-    or "To write the first design: " .. emit_command(rows[1], names, board_word, fmax)
+    or "To write the first design: " .. emit_command(rows[1], args)
   return table.concat(lines, "\n") .. "\n"
 end

@@ -3,35 +3,12 @@ local Space = require("search.engine.space")
 local boards = require("search.fpga.boards")
 local failure = require("support.failure")
 local fit = require("search.fpga.fit")
-local fpga_project = require("generator.fpga_project")
-local json = require("support.json")
+local prediction = require("search.fpga.prediction")
 local tables = require("support.tables")
 
 local planner = {}
 
---- What reports have shown of the models.
----@class Corrections
----@field logic? number a factor on every unit, as are the next two
----@field ram_blocks? number
----@field dsp? number
----@field rate? number a factor
----@field fmax_mhz? number in place of the board's default
-
----@alias Corrector Corrections|fun(config: Config): Corrections
-
----@class Prediction
----@field config Config without fmax
----@field value number in the design's unit
----@field fmax_mhz number
----@field resources table with the keys and units of a synthesis report
----@field kernel_resources Amounts without the shell
----@field fullness table<string, number> by resource, the share of its limit
----@field limiting string the resource that keeps the design from growing
----@field bound_by string what sets its rate
----@field upper_bound? boolean
----@field placement integer[] the SLR of each compute unit, from 0
----@field misfit? string why it does not fit
-
+local MODES = { host = "mpi", channels = "channels" }
 local LISTED, SLOWEST_MHZ, FASTEST_MHZ = 5, 10, 2000
 
 --- The clocks of --set fmax=, in MHz.
@@ -48,145 +25,39 @@ function planner.clocks(pins)
   end)
 end
 
----@param corrections? Corrector
----@param config Config
----@return Corrections
-local function corrections_for(corrections, config)
-  return type(corrections) == "function" and corrections(config) or corrections --[[@as any]] or {}
-end
+planner.predict = prediction.of
 
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@param factors Corrections
----@return Needs
-local function needs_of(design, config, target, factors)
-  local needs = design.model.resources(config, target)
-  local units = tables.map(needs.units, function(unit)
-    local corrected = {}
-    for _, name in ipairs(boards.RESOURCES) do
-      corrected[name] = unit[name] * (factors[name] or 1)
+--- A type or a size changes the problem, so neither is searched. The type is the default, and
+--- there are pins for each size, the default first.
+---@param parameters Parameter[]
+---@param pins Pins
+---@return Pins[]
+local function problems_of(parameters, pins)
+  local problems = { pins }
+  for _, name in ipairs({ "type", "batch", "n" }) do
+    local parameter = not pins[name] and parameters[tables.index(tables.field(parameters, 1), name)]
+    local values = parameter and tables.first(parameter[2], name == "type" and 1 or math.maxinteger)
+    local sized = {}
+    for _, value in ipairs(values or {}) do
+      for _, problem in ipairs(problems) do
+        sized[#sized + 1] = tables.merge(problem, { [name] = { tostring(value) } })
+      end
     end
-    return corrected
-  end)
-  return tables.merge(needs, { units = units })
-end
-
---- Designs that only rounding tells apart are equal.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@param fmax? number
----@param factors Corrections
----@return number value
----@return table rate the model's, with the clock
-local function rate_of(design, config, target, fmax, factors)
-  local mhz = fmax or factors.fmax_mhz or target.board.fmax
-  local rate = tables.merge(design.model.rate(config, target, mhz), { mhz = mhz })
-  return tonumber(("%.9g"):format(rate.value * (factors.rate or 1))) + 0.0, rate
-end
-
---- Intel's reports count the shell, and the per-kernel reports of Xilinx do not.
----@param board Board
----@param config Config
----@param used Amounts
----@return table
-local function as_reported(board, config, used)
-  local with_shell = board.vendor == "intel"
-  local resources = {
-    stage = "estimate",
-    scope = with_shell and "device" or "kernels",
-    logic_unit = board.logic_unit,
-    ram_unit = board.ram_unit,
-    registers = json.null,
-  }
-  for _, name in ipairs(boards.RESOURCES) do
-    local shell = with_shell and boards.package(board, config).occupied[name] or 0
-    resources[name] = math.ceil(used[name] + shell)
+    problems = parameter and sized or problems
   end
-  return resources
+  return problems
 end
 
---- The SLR of each compute unit's first bank, where the board says.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@return table<integer, integer>?
-local function homes_of(design, config, target)
-  local slrs, homes = target.board.banks[fit.bank_type(target.board, config)].slrs, {}
-  for index, unit in ipairs(slrs and fpga_project.units(design, config, target) or {}) do
-    homes[index] = unit.banks[1] and slrs[unit.banks[1] + 1]
-  end
-  return slrs and homes
-end
-
---- Banks, if one more replica would find none; else what is nearest to its cap.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@param judged Fit
----@return string
-local function limiting_of(design, config, target, judged)
-  local banks = target.board.banks[fit.bank_type(target.board, config)]
-  local grown = tables.merge(config, { replications = (config.replications or 0) + 1 })
-  if design.model.resources(grown, target).banks > banks.count then
-    return "banks"
-  end
-  return tables.ranked(boards.RESOURCES, function(name)
-    return judged.fullness[name]
-  end)[1]
-end
-
---- Of one configuration, whether or not it fits.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@param fmax? number MHz; the board's default, unless given
----@param corrections? Corrector
----@return Prediction
-function planner.predict(design, config, target, fmax, corrections)
-  local board, factors = target.board, corrections_for(corrections, config)
-  local needs = needs_of(design, config, target, factors)
-  local judged = fit.judge(board, config, needs, homes_of(design, config, target))
-  local value, rate = rate_of(design, config, target, fmax, factors)
-  return {
-    config = config,
-    value = value,
-    fmax_mhz = rate.mhz,
-    resources = as_reported(board, config, judged.used),
-    kernel_resources = judged.used,
-    fullness = judged.fullness,
-    limiting = limiting_of(design, config, target, judged),
-    bound_by = rate.limit,
-    upper_bound = rate.upper_bound or nil,
-    placement = judged.placement,
-    misfit = judged.excesses[1] and table.concat(judged.excesses, "; "),
-  }
-end
-
---- A size or type changes the problem, so neither is searched: there is one space for each size,
---- the default first.
+--- One for each problem that the pins leave possible.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
 ---@return Space[]
 local function spaces_of(design, target, pins)
-  local parameters = design.parameters(target)
-  local declaration = tables.merge(design, { parameters = parameters })
-  local stated, sizes = tables.merge(pins), { pins.n or {} }
-  for _, parameter in ipairs(parameters) do
-    if parameter[1] == "type" then
-      stated.type = pins.type or { parameter[2][1] }
-    elseif parameter[1] == "n" and not pins.n then
-      sizes = tables.map(parameter[2], function(n)
-        return { tostring(n) }
-      end)
-    end
-  end
+  local declaration = tables.merge(design, { parameters = design.parameters(target) })
   local first_refusal
-  local spaces = tables.map(sizes, function(n)
-    local sized = tables.merge(stated, { n = n })
-    local possible, space = pcall(Space.new, declaration, target, sized)
+  local spaces = tables.map(problems_of(declaration.parameters, pins), function(problem)
+    local possible, space = pcall(Space.new, declaration, target, problem)
     if not possible and not failure.is(space) then
       error(space, 0)
     end
@@ -198,38 +69,72 @@ end
 
 ---@class Candidate
 ---@field config Config
----@field value number 0 if it does not fit
----@field cost number its shares of the fabric, added up; else how far it is over its limits
 ---@field key string
+---@field factors Corrections
+---@field value number 0 once it is known not to fit
+---@field cost? number its shares of the fabric, added up; else how far it is over its limits
 
---- Fastest first, and cheapest first among equals. Those that do not fit come last, nearest first.
+--- Fastest first. Of the fit, only banks and memory are judged yet, since placing takes longest.
 ---@param design FpgaDesign
 ---@param space Space
 ---@param fmax? number
----@param corrections? Corrector
+---@param corrector? Corrector
 ---@return Candidate[]
-local function rank(design, space, fmax, corrections)
-  local target, candidates = space.context, {}
+local function candidates_of(design, space, fmax, corrector)
+  local target, candidates, seen = space.context, {}, {}
   for config in space:each() do
-    local factors = corrections_for(corrections, config)
-    local judged = fit.judge(target.board, config, needs_of(design, config, target, factors))
-    local fits, cost = not judged.excesses[1], 0
-    for _, name in ipairs(tables.keys(judged.fullness)) do
-      local share = judged.used[name] and judged.used[name] / target.board[name] or 0
-      cost = cost + (fits and share or math.max(judged.fullness[name] - 1, 0))
+    local key, factors = Space.key(config), corrector and corrector(config) or {}
+    if not seen[key] then
+      local needs = tables.merge(design.model.resources(config, target), { units = {} })
+      local has_room = not fit.judge(target.board, config, needs).excesses[1]
+      local mhz = fmax or factors.fmax_mhz or target.board.fmax
+      local value = has_room and prediction.rate(design, config, target, mhz).value or 0
+      table.insert(candidates, { config = config, key = key, factors = factors, value = value })
     end
-    local value = fits and rate_of(design, config, target, fmax, factors) or 0
-    candidates[#candidates + 1] = { config = config, value = value, cost = cost, key = Space.key(config) }
+    seen[key] = true
   end
-  table.sort(candidates, function(a, b)
+  return tables.ranked(candidates, function(candidate)
+    return candidate.value
+  end)
+end
+
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param candidate Candidate
+local function judge(design, target, candidate)
+  local judged, cost = prediction.fit(design, candidate.config, target, candidate.factors), 0
+  for _, excess in ipairs(judged.excesses) do
+    candidate.value, cost = 0, cost + excess.share
+  end
+  for _, name in ipairs(judged.excesses[1] and {} or boards.RESOURCES) do
+    cost = cost + judged.used[name] / target.board[name]
+  end
+  candidate.cost = cost
+end
+
+--- The fastest that fit, the cheapest first among equals. If none does, the nearest miss is first.
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param candidates Candidate[] fastest first
+---@param count integer
+---@return Candidate[]
+local function shortlist(design, target, candidates, count)
+  local judged, values = {}, {}
+  for _, candidate in ipairs(candidates) do
+    if values[count] and candidate.value < values[count] then
+      break
+    end
+    judge(design, target, candidate)
+    judged[#judged + 1], values[#values + 1] =
+      candidate, candidate.value > 0 and candidate.value or nil
+  end
+  table.sort(judged, function(a, b)
     if a.value ~= b.value then
       return a.value > b.value
     end
     return a.cost < b.cost or a.cost == b.cost and a.key < b.key
   end)
-  return tables.distinct(candidates, function(candidate)
-    return candidate.key
-  end)
+  return tables.first(judged, math.max(math.min(count, #values), 1))
 end
 
 --- The best that fit, best first. If none does, that is a usage failure which says by how much.
@@ -242,52 +147,42 @@ function planner.best(design, target, pins, options)
   options = options or {}
   local fmax, nearest = planner.clocks(pins)[1], nil
   local function predict(candidate)
-    return planner.predict(design, candidate.config, target, fmax, options.corrections)
+    return prediction.of(design, candidate.config, target, fmax, options.corrections)
   end
   for _, space in ipairs(spaces_of(design, target, pins)) do
-    local ranked = rank(design, space, fmax, options.corrections)
-    local fitting = tables.filter(tables.first(ranked, options.count or LISTED), function(candidate)
-      return candidate.value > 0
-    end)
-    if fitting[1] then
-      return tables.map(fitting, predict)
+    local candidates = candidates_of(design, space, fmax, options.corrections)
+    local best = shortlist(design, target, candidates, options.count or LISTED)
+    if best[1].value > 0 then
+      return tables.map(best, predict)
     end
-    nearest = nearest and nearest.cost <= ranked[1].cost and nearest or ranked[1]
+    nearest = nearest and nearest.cost <= best[1].cost and nearest or best[1]
   end
   local format = "%s does not fit the %s: %s (with %s)"
   return failure.usage(format, design.name, target.board.name, predict(nearest).misfit, nearest.key)
 end
 
---- Of one FPGA, or of several with their way to communicate.
----@param config Config
----@param target FpgaTarget
----@return string
-function planner.mode(config, target)
-  return target.nodes == 1 and "single" or config.link == "channels" and "channels" or "mpi"
-end
-
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param prediction Prediction
+---@param predicted Prediction
 ---@return Row
-function planner.row(design, target, prediction)
-  local bound = "an upper bound: the model leaves out part of the time"
-  return tables.merge(prediction, {
+function planner.row(design, target, predicted)
+  local bound = "the prediction is an upper bound: the model leaves out part of the time"
+  return tables.merge(predicted, {
     benchmark = design.name,
     backend = target.board.backend,
-    metric = design.metric or prediction.config.type,
-    mode = planner.mode(prediction.config, target),
+    metric = design.metric or predicted.config.type,
+    mode = target.nodes == 1 and "single" or MODES[predicted.config.link] or "star",
     board = target.board.name,
     nodes = target.nodes,
     threads = target.nodes,
-    spread = { prediction.value, prediction.value },
+    spread = { predicted.value, predicted.value },
     runs = 0,
     unit = design.unit,
     better = "higher",
     basis = "predicted",
     verified = false,
-    upper_bound = prediction.upper_bound == true,
-    remarks = tables.join(design.departures, { prediction.upper_bound and bound or nil }),
+    upper_bound = predicted.upper_bound == true,
+    remarks = tables.join(design.departures, { predicted.upper_bound and bound or nil }),
   })
 end
 

@@ -25,9 +25,17 @@ return {
       bytes = 16 << 30,
       efficiency = 0.89,
       updates = 20e6,
+      ports = 30,
       slrs = { 0, 1 },
     },
-    hbm = { count = 32, gbs = 14.375, bytes = 256 << 20, efficiency = 0.82, updates = 4e6 },
+    hbm = {
+      count = 32,
+      gbs = 14.375,
+      bytes = 256 << 20,
+      efficiency = 0.82,
+      updates = 4e6,
+      ports = 32,
+    },
   },
   host = { gbs = 1.18, latency_us = 15 },
 }

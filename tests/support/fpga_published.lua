@@ -1,0 +1,114 @@
+-- The published HPCC FPGA designs, each beside what the models say of it.
+local Space = require("search.engine.space")
+local all = require("search.benchmarks.all")
+local boards = require("search.fpga.boards")
+local cli = require("tests.support.cli")
+local csv = require("support.csv")
+local files = require("support.files")
+local planner = require("search.fpga.planner")
+local tables = require("support.tables")
+
+local published = {}
+
+--- The rows of a file, by column name and without empty cells; nil where the data is absent.
+function published.table(name)
+  local path = cli.shared("fpga/" .. name)
+  if not path then
+    return nil
+  end
+  local text, rows = files.read(path):gsub("\r", ""), {}
+  local header, from = csv.record(text, 1, ",", 100)
+  while from <= #text do
+    local row, cells, after = {}, csv.record(text, from, ",", #header)
+    for column, cell in ipairs(cells) do
+      row[header[column]] = cell ~= "" and (tonumber(cell) or cell) or nil
+    end
+    rows[#rows + 1], from = row, after
+  end
+  return rows
+end
+
+--- What a user would give to --set. A parameter that a row leaves open is searched.
+local function pins_of(row, design, target, replications)
+  local values = {
+    replications = replications,
+    block_size = row.block_size or row.buffer,
+    register_block = row.register_block,
+    width = row.width or row.benchmark == "RandomAccess" and 1 or nil,
+    n = row.problem_size,
+    batch = row.batch,
+    bank_type = row.memory or "ddr",
+    link = ({ IEC = "channels", PCIE = "host" })[row.comm],
+  }
+  local pins = { fmax = row.fmax_mhz and { tostring(row.fmax_mhz) } }
+  for _, name in ipairs(tables.field(design.parameters(target), 1)) do
+    pins[name] = values[name] and { tostring(values[name]) }
+  end
+  return pins
+end
+
+local function predict(row, design, target, replications)
+  local declared = tables.merge(design, { parameters = design.parameters(target) })
+  local config = Space.new(declared, target, pins_of(row, design, target, replications)):nearest({})
+  return planner.predict(design, config, target, row.fmax_mhz)
+end
+
+--- The rows that do not use host memory. Each gains the predictions `built` and `ran`, which
+--- differ where a run left replicas idle, the rate's `error`, and the planner's `first` choice for
+--- the same size and clock.
+function published.designs()
+  local rows = published.table("published.csv")
+  return rows
+    and tables.map(rows, function(row)
+      if row.memory == "SVM" then
+        return nil
+      end
+      local board = boards.load(row.board)
+      local design = require("search.benchmarks.fpga." .. all.name_of(row.benchmark))
+      local target = { board = board, dialect = board.vendor, nodes = 1 }
+      local pins = pins_of(row, design, target)
+      local ran = predict(row, design, target, row.replications_used)
+      local same_problem = { n = pins.n, batch = pins.batch, fmax = pins.fmax }
+      return tables.merge(row, {
+        design_unit = design.unit,
+        ran = ran,
+        built = predict(row, design, target, row.replications),
+        error = ran.value / row.result - 1,
+        first = planner.best(design, target, same_problem, { count = 1 })[1],
+      })
+    end)
+end
+
+--- The sizes of the rate's errors, in the rows of these benchmarks or in all.
+function published.errors(rows, names)
+  return tables.map(rows, function(row)
+    return (not names or tables.index(names, row.benchmark)) and math.abs(row.error) or nil
+  end)
+end
+
+--- The size of the DSP count's error, for each STREAM and GEMM design.
+function published.dsp_errors(rows)
+  return tables.map(rows, function(row)
+    local is_judged = row.benchmark == "STREAM" or row.benchmark == "GEMM"
+    return is_judged and math.abs(row.built.resources.dsp / row.dsp - 1) or nil
+  end)
+end
+
+--- As docs/fpga.md has it.
+function published.line(row)
+  local function figure(value)
+    return ("%.4g"):format(value)
+  end
+  local cells = {
+    row.id,
+    row.fmax_mhz and ("%.0f"):format(row.fmax_mhz) or "",
+    figure(row.result) .. " " .. row.unit,
+    (row.ran.upper_bound and "at most " or "") .. figure(row.ran.value),
+    ("%+.1f%%"):format(100 * row.error),
+    row.dsp and ("%d / %d"):format(row.dsp, row.built.resources.dsp) or "",
+    row.dsp and ("%d / %d"):format(row.ram_blocks, row.built.resources.ram_blocks) or "",
+  }
+  return "| " .. table.concat(cells, " | ") .. " |"
+end
+
+return published
