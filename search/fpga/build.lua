@@ -94,27 +94,33 @@ function Build:has_succeeded()
   return files.kind(self.path .. "/" .. self:product()) ~= nil
 end
 
---- Writes the project, unless it is there, and the script that builds it.
----@param prediction Prediction
+--- Its files by name. Those that the folder already has are what was built, and stand.
+---@param placement? integer[]
+---@return table<string, string>
+function Build:project(placement)
+  local options = { fmax = self.fmax, seed = self.seed, placement = placement }
+  local project = fpga_project.files(self.scope.design, self.config, self.scope.target, options)
+  for name, content in pairs(project) do
+    project[name] = files.read(self.path .. "/" .. name) or content
+  end
+  return project
+end
+
+--- Writes the project, and the script that builds it.
+---@param placement integer[]
 ---@param seconds number its limit
----@return string script path
-function Build:prepare(prediction, seconds)
+function Build:prepare(placement, seconds)
   local made, message = files.make_directory(self.path)
   if not made then
     failure.work("%s", message)
   end
-  local options = { fmax = self.fmax, seed = self.seed, placement = prediction.placement }
-  local project = fpga_project.files(self.scope.design, self.config, self.scope.target, options)
-  for name, content in pairs(project) do
-    if not files.kind(self.path .. "/" .. name) then
-      files.write(self.path .. "/" .. name, content)
-    end
+  for name, content in pairs(self:project(placement)) do
+    files.write(self.path .. "/" .. name, content)
   end
   files.remove(self.path .. "/build.state")
   local values =
     { build = self, seconds = ("%.3f"):format(seconds), quote = text.shell_quote, tables = tables }
   files.write(self.path .. "/build.sh", template.render("fpga/build.sh.in", values), "777")
-  return self.path .. "/build.sh"
 end
 
 --- What the script has said: its host once it starts, and the rest when it ends.

@@ -1,4 +1,5 @@
 -- The OpenCL devices for an FPGA design: one to check its source on, and one for its binaries.
+local allocation = require("search.cluster.allocation")
 local devices = require("search.machine.devices")
 local tables = require("support.tables")
 
@@ -8,7 +9,9 @@ local cards = {}
 ---@field checker? Device compiles source, which no FPGA's runtime does
 ---@field runner? Device a card of the board's vendor, else the nearest thing to one
 ---@field is_fpga boolean the runner is no emulator and no other kind of device
----@field cause string why there may be no checker
+---@field cause? string why there may be no checker
+---@field hosts? string[] where this node has too few cards
+---@field lack? string why its cards cannot be used
 
 --- Each turns a vendor's runtime into an emulator that may still bear a card's name.
 local EMULATION_VARIABLES = {
@@ -52,17 +55,53 @@ function cards.among(list, board, named)
     checker = others[1],
     runner = runner,
     is_fpga = runner ~= nil and is_fpga(runner),
-    cause = "no OpenCL device is a CPU; install one (Debian: pocl-opencl-icd)",
   }
 end
 
+--- The fewest hosts that share the FPGAs evenly, taking each to have as many cards as this one.
+---@param hosts string[]
+---@param fpgas integer
+---@param per_host integer
+---@return string[]?
+function cards.spread(hosts, fpgas, per_host)
+  for count = math.ceil(fpgas / per_host), math.min(#hosts, fpgas) do
+    if fpgas % count == 0 then
+      return tables.first(hosts, count)
+    end
+  end
+  return nil
+end
+
+--- Ranks may share a device that is no FPGA. A card takes only one.
 ---@param session Session
----@param board Board
+---@param found Cards
+---@param fpgas integer
+local function add_hosts(session, found, fpgas)
+  local args = session.request.args
+  local at_hand =
+    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, session.site)
+  found.hosts = cards.spread(at_hand.hosts or {}, fpgas, found.runner.alike)
+  if found.hosts then
+    session.tools.mpirun = at_hand.launcher
+  else
+    local format = "it takes %d FPGAs, and this node has %d; use an allocation or --hostfile"
+    found.lack = format:format(fpgas, found.runner.alike)
+    found.runner, found.is_fpga = nil, false
+  end
+end
+
+---@param session Session
+---@param target FpgaTarget
 ---@return Cards
-function cards.find(session, board)
+function cards.find(session, target)
   local word = session.request.args.device
   local list, cause = devices.list()
-  return tables.merge(cards.among(list, board, word and devices.choose(word)), { cause = cause })
+  local found = cards.among(list, target.board, word and devices.choose(word))
+  found.cause = cause or "no OpenCL device is a CPU; install one (Debian: pocl-opencl-icd)"
+  if found.is_fpga and found.runner.alike < target.nodes then
+    add_hosts(session, found, target.nodes)
+  end
+  return found
 end
 
 return cards

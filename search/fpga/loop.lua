@@ -71,6 +71,19 @@ function Loop:ended(stage)
   end)
 end
 
+---@param session Session
+---@param build Build that has just ended
+local function remark_on(session, build)
+  if not build:is_ok() then
+    local format = "a %s ended as %s; see %s/build.log"
+    session:note(format, STAGES[build.stage], build.result.status, build.name)
+  elseif build.stage == "report" and corrections.is_doubtful(build) then
+    session:note("%s is estimated far beyond the board, so other designs come first", build.name)
+  elseif build.stage == "hardware" and not build.result.fmax_mhz then
+    session:note("no report in %s gives its clock, so the target is assumed", build.name)
+  end
+end
+
 --- Runs builds of one stage, and journals them.
 ---@param builds Build[]
 function Loop:execute(builds)
@@ -78,7 +91,7 @@ function Loop:execute(builds)
   local corrector = corrections.from(self.report, self.hardware)
   for _, build in ipairs(builds) do
     local prediction = planner.predict(trials.design, build.config, trials.target, nil, corrector)
-    build:prepare(prediction, self.limits.seconds)
+    build:prepare(prediction.placement, self.limits.seconds)
     self[stage] = tables.distinct(tables.join({ build }, self[stage]), function(each)
       return each.name
     end)
@@ -90,6 +103,7 @@ function Loop:execute(builds)
   for _, build in ipairs(builds) do
     if build.result then
       trials:record(build, self:predict(build))
+      remark_on(trials.session, build)
     end
   end
   if host.interrupted() then

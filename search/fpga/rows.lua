@@ -9,6 +9,9 @@ local workloads = require("search.engine.workload")
 
 local fpga_rows = {}
 
+--- A bitstream has overtaken what the model says of its fit.
+local MODELLED_FIT = { "kernel_resources", "fullness", "limiting", "placement", "misfit" }
+
 --- What a row says of the bitstream behind it.
 ---@param file string
 ---@param result BuildFigures|BuildResult
@@ -29,6 +32,9 @@ end
 ---@return Row
 function fpga_rows.predicted(trials, prediction, fields)
   local row = planner.row(trials.design, trials.target, prediction)
+  for _, key in ipairs(fields.bitstream and MODELLED_FIT or {}) do
+    row[key] = nil
+  end
   return tables.merge(
     row,
     { host = host.hostname(), departures = trials.design.departures },

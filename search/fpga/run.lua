@@ -77,7 +77,7 @@ local function run_bitstream(trials, path, pins)
   if files.kind(path) ~= "file" then
     failure.usage("--bitstream: %s is %s", path, files.kind(path) and "not a file" or "not there")
   elseif not trials.cards.runner then
-    failure.usage("nothing here can run %s: %s", path, trials.cards.cause)
+    failure.usage("nothing here can run %s: %s", path, trials.cards.lack or trials.cards.cause)
   end
   local file = design_file.beside(path)
   local config = file and recorded_config(trials, file, pins) or stated_config(trials, path, pins)
@@ -103,6 +103,15 @@ end
 return function(session, design, target)
   local trials, pins = Trials.new(session, design, target), session.request.pins[design.name]
   local path = session.request.args.bitstream
+  -- TMPDIR is seldom shared by the nodes.
+  local shared = path and trials.cards.hosts and files.temporary_directory(".")
+  local _ <close> = shared
+    and setmetatable({}, {
+      __close = function()
+        files.remove(shared)
+      end,
+    })
+  session.scratch = shared or session.scratch
   if path then
     fpga_rows.publish(trials, run_bitstream(trials, path, pins))
   else

@@ -1,6 +1,8 @@
 -- Runs a tune's bitstreams, ranks them, and makes the rows of the best.
+local corrections = require("search.fpga.corrections")
 local fpga_rows = require("search.fpga.rows")
 local host = require("host")
+local json = require("support.json")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 
@@ -138,6 +140,8 @@ function Standings:rows(winner, fields)
     or { fpga_rows.predicted(trials, prediction, fields) }
   local builds =
     tables.distinct(tables.join({ winner }, self:ranked(), self.loop:ended("hardware")))
+  local corrector = corrections.from(self.loop.report, self.loop.hardware)
+  list[1].corrections = json.object(corrector(winner.config))
   list[1].bitstreams = tables.map(builds, function(build)
     return self:entry(build)
   end)

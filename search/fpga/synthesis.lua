@@ -10,6 +10,7 @@ local synthesis = {}
 synthesis.COMPILERS = { intel = { "aoc", "-version" }, xilinx = { "v++", "--version" } }
 
 local VERSION_SECONDS = 120
+local PROGRESS_SECONDS = 300 -- or a day of synthesis fills a log
 local GRACE_SECONDS = 5 -- for srun or flux to cancel its job
 local TIMED_OUT, KILLED = 124, 137 -- as timeout(1) reports them
 
@@ -70,7 +71,14 @@ function synthesis.run(session, builds, limits, compiler)
     local argv = tables.join(prefix, { build.path .. "/build.sh" })
     return { argv = argv, cwd = build.path, grace = prefix[1] and GRACE_SECONDS }
   end)
-  local outcomes, trouble = host.run(commands, limits.jobs, session.cache.tick), nil
+  local shown = host.now()
+  local function tick()
+    if host.now() >= shown + PROGRESS_SECONDS then
+      shown = host.now()
+      session.progress:show()
+    end
+  end
+  local outcomes, trouble = host.run(commands, limits.jobs, tick), nil
   for index, build in ipairs(builds) do
     local status = status_of(build, outcomes[index], limits.seconds)
     if status == "crash" then

@@ -30,7 +30,7 @@ function Trials.new(session, design, target)
     design = design,
     target = target,
     root = session.folder and session.folder.path,
-    cards = cards.find(session, target.board),
+    cards = cards.find(session, target),
     checks = {},
   }, Trials)
 end
@@ -131,7 +131,8 @@ function Trials:run(prediction, bitstream, closure, phase)
   local design, device, is_fpga = self.design, self.cards.runner, self.cards.is_fpga
   local is_full = is_fpga or self.session.request.pins[design.name].n
   local config = is_full and prediction.config or design.small(prediction.config, self.target)
-  local start, options = host.now(), { device = device, bitstream = bitstream }
+  local options = { device = device, bitstream = bitstream, hosts = self.cards.hosts }
+  local start = host.now()
   local found = verify.run(self.session, design, config, self.target, options)
   if is_fpga or found.status ~= "compile" then
     local predicted =

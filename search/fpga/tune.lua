@@ -11,14 +11,11 @@ local synthesis = require("search.fpga.synthesis")
 local tables = require("support.tables")
 local unbuilt = require("search.fpga.unbuilt")
 
---- Writes the winner's project, as `emit` would.
 ---@param trials FpgaTrials
----@param config Config
----@param build FpgaBuild
+---@param project table<string, string> the winner's files
 ---@return table fields for its rows
-local function write_project(trials, config, build)
+local function write_project(trials, project)
   local folder = ("kernels/%s-%s"):format(trials.design.name, trials.target.board.backend)
-  local project = fpga_project.files(trials.design, config, trials.target, build)
   for _, name in ipairs(tables.keys(project)) do
     trials.session.folder:write(folder .. "/" .. name, project[name])
   end
@@ -36,7 +33,8 @@ local function predict(loop, finish)
   local best = planner.best(design, trials.target, loop.pins, { count = loop.limits.builds })
   local row, winner = unbuilt(trials, best, finish)
   local build = { fmax = planner.clocks(loop.pins)[1], placement = winner.placement }
-  fpga_rows.publish(trials, { tables.merge(row, write_project(trials, winner.config, build)) })
+  local project = fpga_project.files(design, winner.config, trials.target, build)
+  fpga_rows.publish(trials, { tables.merge(row, write_project(trials, project)) })
 end
 
 --- Runs what is new, and publishes the best so far: the next build may take hours.
@@ -46,9 +44,7 @@ local function take_stock(standings)
   standings:update()
   local loop, winner = standings.loop, standings:winner()
   if winner then
-    local placement = loop:predict(winner).placement
-    local build = { fmax = winner.fmax, seed = winner.seed, placement = placement }
-    local fields = write_project(loop.trials, winner.config, build)
+    local fields = write_project(loop.trials, winner:project())
     fpga_rows.publish(loop.trials, standings:rows(winner, fields))
   end
   return winner
@@ -92,9 +88,10 @@ local function synthesize(loop)
   if not (winner or host.interrupted()) then
     give_up(trials)
   elseif winner and not (standings.runs[winner.name] or {})[1] and not host.interrupted() then
-    local format = "no card here loads the bitstreams of %s, so its figure is predicted; the same "
-      .. "command, with this --out, runs them where there is one"
-    trials.session:note(format, trials.design.name)
+    local format = "the figure of %s is predicted, since %s; the same command, with this --out, "
+      .. "runs the bitstreams where it can"
+    local lack = trials.cards.lack or "no card here loads its binary"
+    trials.session:note(format, trials.design.name, lack)
   end
 end
 
@@ -106,7 +103,8 @@ end
 return function(session, design, target, finish)
   local loop = Loop.open(Trials.new(session, design, target))
   if
-    loop.compiler or tables.filter(loop.hardware, function(build)
+    loop.compiler
+    or tables.filter(loop.hardware, function(build)
       return build:is_ok()
     end)[1]
   then

@@ -1,4 +1,5 @@
 -- What can be said without a bitstream: the model's best design whose source passes its check.
+local failure = require("support.failure")
 local fpga_rows = require("search.fpga.rows")
 local host = require("host")
 local tables = require("support.tables")
@@ -7,18 +8,23 @@ local tables = require("support.tables")
 ---@param trials FpgaTrials
 ---@param predictions Prediction[] best first
 ---@param finish number
----@return {prediction: Prediction, check: table}[] passed
+---@return {prediction: Prediction, check: table?}[] those that passed, else the one that was cut
 local function check_all(trials, predictions, finish)
-  local session, passed = trials.session, {}
+  local session, name, passed = trials.session, trials.design.name, {}
   for _, prediction in ipairs(predictions) do
     local result = trials:check(prediction, passed[1] and finish or session.last_chance)
-    if result.status == "cut" or host.interrupted() then
-      break
-    elseif result.status == "ok" then
+    if result.status == "ok" then
       passed[#passed + 1] = { prediction = prediction, check = result.details }
+    elseif result.status == "cut" and passed[1] then
+      break
+    elseif host.interrupted() then
+      failure.interrupted("interrupted")
+    elseif result.status == "cut" then
+      session:note("%s is not checked: the time ran out; give a larger --budget", name)
+      return { { prediction = prediction } }
     end
   end
-  return passed[1] and passed or session:give_up(trials.design.name)
+  return passed[1] and passed or session:give_up(name)
 end
 
 ---@param trials FpgaTrials
@@ -34,13 +40,9 @@ return function(trials, predictions, finish)
     trials.session:note("%s is not checked: %s", trials.design.name, trials.cards.cause)
   end
   local designs = tables.map(passed, function(entry)
-    local prediction = entry.prediction
-    return {
-      config = prediction.config,
-      predicted = prediction.value,
-      resources = prediction.resources,
-    }
+    local config, value = entry.prediction.config, entry.prediction.value
+    return { config = config, predicted = value, resources = entry.prediction.resources }
   end)
-  local fields = { check = passed[1].check, designs = designs }
+  local fields = passed[1].check and { check = passed[1].check, designs = designs } or {}
   return fpga_rows.predicted(trials, passed[1].prediction, fields), passed[1].prediction
 end

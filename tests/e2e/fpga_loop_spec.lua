@@ -26,9 +26,14 @@ local function tuned(folder, ...)
   return tuning.results(folder).results[1], outcome
 end
 
---- With binaries that only a card would load, nothing is compiled or run.
+--- Without an OpenCL driver nothing is checked or run, which saves the time of PoCL's compiler.
 local function without_card(toolchain, more)
-  return tables.merge(toolchain.env, { STAND_IN_FOREIGN = "." }, more or {})
+  return tables.merge(
+    toolchain.env,
+    opencl.env_with_driver(),
+    { STAND_IN_FOREIGN = "." },
+    more or {}
+  )
 end
 
 local function site_building_with(script)
@@ -115,9 +120,31 @@ describe("tune with aoc", function()
     assert.equal(row.bitstream, tuning.results(folder).results[1].bitstream)
   end)
 
+  it("times the best again on a device that counts as an FPGA, and only then measures", function()
+    local program = tuning.program_changing(
+      "search/fpga/cards.lua",
+      "return vendor ~= nil",
+      "return true or vendor"
+    )
+    local copy = cli.scratch()
+    assert.equal(0, cli.exec({ "cp", "-R", folder .. "/bitstreams", copy }).code)
+    local argv =
+      tuning.words("tune stream --json --set n=5000 --set fmax=330 " .. INTEL, "--out", copy)
+    local measured =
+      json.decode(cli.exec(tables.join({ program }, argv), { env = opencl.env }).stdout).results[1]
+    local values =
+      tables.field(tuning.records(copy, { basis = "measured", phase = "race" }), "value")
+    table.sort(values)
+    assert.same({ true, 3, values[2] }, { measured.on_fpga, #values, measured.value })
+    assert.equal(measured.value, measured.bitstreams[1].measured)
+  end)
+
   it("leaves a bitstream that run takes, by its design.json or by --set", function()
     local function run(path, more)
-      return cli.run(tuning.words("run stream --json " .. more, "--bitstream", path))
+      return cli.run(
+        tuning.words("run stream --json " .. more, "--bitstream", path),
+        { env = opencl.env }
+      )
     end
     local recorded = json.decode(run(bitstream, "").stdout).results[1]
     assert.same({ 8, 320, true }, { recorded.config.width, recorded.fmax_mhz, recorded.verified })
@@ -136,7 +163,8 @@ describe("tune with v++", function()
   it("keeps predictions at the achieved clock without a card, and runs them later", function()
     local toolchain, folder = synthesis.toolchain(), cli.scratch()
     local line = XILINX .. "--set fmax=400 --evaluations 1"
-    local row, outcome = tuned(folder, line, without_card(toolchain))
+    local row, outcome =
+      tuned(folder, line, tables.merge(toolchain.env, { STAND_IN_FOREIGN = "." }))
     local planned = cli.json(tuning.words("plan stream --set fmax=310 " .. XILINX)).results[1]
     assert.same({ "predicted", 310, planned.value }, { row.basis, row.fmax_mhz, row.value })
     assert.same({ "BRAM36", 340 }, { row.resources.ram_unit, row.resources.ram_blocks })
@@ -212,17 +240,25 @@ describe("a site's build command", function()
     assert.equal(4, #files.list(files.dirname(site) .. "/bitstreams"))
   end)
 
-  it("is blamed, and not the design, when it refuses a job or does not wait", function()
-    local env = without_card(synthesis.toolchain())
-    for script, cause in pairs({
-      ["echo no such queue; exit 1"] = "no such queue",
-      [":"] = "must wait",
-    }) do
-      local folder = cli.scratch()
-      local outcome = tune(folder, INTEL, env, "--site", site_building_with(script))
-      assert.equal(1, outcome.code)
-      assert.matches(cause, outcome.stderr)
-      assert.same({}, tuning.records(folder, { stage = "report" }))
+  it("may leave a job that outlives its tune, whose bitstream is then used", function()
+    local toolchain, folder = synthesis.toolchain(), cli.scratch()
+    local site =
+      site_building_with('case $2 in */bitstreams/*) echo "$2" >"$0.job" ;; *) "$2" ;; esac')
+    local line, env = INTEL .. "--evaluations 1", without_card(toolchain)
+    assert.matches("must wait", tune(folder, line, env, "--site", site).stderr)
+    local job = files.read(files.dirname(site) .. "/submit.job"):match("[^\n]*")
+    for _ = 1, 2 do
+      assert.equal(0, cli.exec({ job }, { env = env }).code)
     end
+    assert.equal(300, tuned(folder, line, env).achieved_mhz)
+    assert.equal(1, #toolchain.calls("^hardware"))
+  end)
+
+  it("is blamed, and not the design, when it refuses a job", function()
+    local folder, site = cli.scratch(), site_building_with("echo no such queue; exit 1")
+    local outcome = tune(folder, INTEL, without_card(synthesis.toolchain()), "--site", site)
+    assert.equal(1, outcome.code)
+    assert.matches("failed %(exit status 1%)\nno such queue", outcome.stderr)
+    assert.same({}, tuning.records(folder, { type = "trial" }))
   end)
 end)

@@ -1,0 +1,90 @@
+local boards = require("search.fpga.boards")
+local cards = require("search.fpga.cards")
+local cli = require("tests.support.cli")
+local corrections = require("search.fpga.corrections")
+local files = require("support.files")
+local samples = require("tests.support.synthesis_samples")
+local tables = require("support.tables")
+local tree = require("results.synthesis.tree")
+
+describe("the device for a bitstream", function()
+  local cpu = { name = "pthread", platform = "Portable Computing Language", kind = "cpu" }
+  local gpu = { name = "A100", platform = "NVIDIA CUDA", kind = "gpu" }
+  local emulator = {
+    name = "Intel(R) FPGA Emulation Device",
+    platform = "Intel(R) FPGA Emulation Platform for OpenCL(TM)",
+    kind = "accelerator",
+  }
+  local other =
+    { name = "pac_s10_dc", platform = "Intel(R) FPGA SDK for OpenCL", kind = "accelerator" }
+  local card = tables.merge(other, { name = "p520_hpc_sg280l : BittWare" })
+  local list = { gpu, emulator, other, card, cpu }
+
+  it("is the board's own card, and source is checked on the CPU", function()
+    assert.same(
+      { runner = card, checker = cpu, is_fpga = true },
+      cards.among(list, boards.load("520n"))
+    )
+  end)
+
+  it("is no FPGA if it is an emulator, or if the cards are another vendor's", function()
+    local emulated = cards.among(list, boards.load("520n"), emulator)
+    assert.same({ runner = emulator, checker = cpu, is_fpga = false }, emulated)
+    assert.same(
+      { runner = cpu, checker = cpu, is_fpga = false },
+      cards.among(list, boards.load("u280"))
+    )
+  end)
+
+  it("is on as few hosts as share the FPGAs evenly", function()
+    assert.same({ "a", "b" }, cards.spread({ "a", "b", "c" }, 4, 2))
+    assert.same({ "a", "b", "c" }, cards.spread({ "a", "b", "c" }, 3, 2))
+    assert.is_nil(cards.spread({ "a", "b", "c" }, 4, 1))
+  end)
+end)
+
+describe("the model's corrections", function()
+  local design = { model = {} }
+  function design.model.resources()
+    return { units = { { logic = 100000, ram_blocks = 4000, dsp = 2000 } } }
+  end
+  local scope = { design = design, target = { board = boards.load("520n") } }
+
+  local function build(stage, config, fmax_mhz, resources)
+    resources.stage, resources.scope = stage == "report" and "estimate" or "final", "device"
+    local result = { fmax_mhz = fmax_mhz, resources = resources }
+    return { scope = scope, stage = stage, config = config, result = result, is_ok = next }
+  end
+
+  -- The shell is 1047 DSPs and 2627 RAMs in an estimate, and 332 RAMs in a final report.
+  local estimate = build("report", {}, nil, { dsp = 1047 + 3000, ram_blocks = 2627 + 12000 })
+  local final = build("hardware", { width = 8 }, 200, { ram_blocks = 332 + 2000 })
+
+  it("believe an estimate's DSPs, but little of its RAM", function()
+    local factors = corrections.from({ estimate }, {})({})
+    assert.near(1.5, factors.dsp, 0.03)
+    assert.near(1.25, factors.ram_blocks, 1e-9)
+    assert.same({}, { factors.logic, factors.fmax_mhz })
+    assert.is_false(corrections.is_doubtful(estimate))
+  end)
+
+  it("put a final report above any estimate, and the nearest design above others", function()
+    assert.near(0.5, corrections.from({ estimate }, { final })({ width = 8 }).ram_blocks, 0.03)
+    local corrector = corrections.from({}, { final, build("hardware", { width = 4 }, 400, {}) })
+    assert.is_true(corrector({ width = 8 }).fmax_mhz < 250)
+    assert.is_true(corrector({ width = 4 }).fmax_mhz > 330)
+  end)
+end)
+
+describe("the figures of a build", function()
+  it("count each compute unit of the compile step's estimate, and no false DSPs", function()
+    local folder = cli.scratch()
+    local figures = { logic = 100, registers = 200, ram_blocks = 7, dsp = 0, fmax_mhz = 411 }
+    files.write(folder .. "/system_estimate_k.xtxt", samples.system_estimate(figures))
+    local found = tree.figures(folder, "estimate", { { kernel = "k" }, { kernel = "k" } })
+    assert.same({ 200, 14 }, { found.resources.logic, found.resources.ram_blocks })
+    assert.equal(require("support.json").null, found.resources.dsp)
+    assert.is_nil(found.fmax_mhz)
+    assert.same({}, tree.figures(folder, "final", {}))
+  end)
+end)
