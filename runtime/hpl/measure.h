@@ -9,11 +9,13 @@ struct measurement {
   double phases[PHASES]; /* means over the ranks, which add up to `seconds` */
   double area;           /* over all ranks */
   double residual;       /* of a solve that was checked */
+  double joules;         /* of a solve, over all its nodes; NaN unless each has a meter */
   double scalable;       /* of a sample: the seconds that grow with the trailing width */
   long steps;            /* of a sample */
 };
 
-struct measurement measure_solve(struct solver *solver, bool check);
+/* One rank of each node reads its meter. */
+struct measurement measure_solve(struct solver *solver, bool check, bool reads_meter);
 
 /* Times at most `steps` steps, once the look-ahead is under way. */
 struct measurement measure_sample(struct solver *solver, long steps);

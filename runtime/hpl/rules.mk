@@ -1,6 +1,7 @@
 # The solver without its kernel. The tuner links xhpl from this and a generated update.o.
 
-XHPL_SOURCES = $(wildcard runtime/hpl/*.c) runtime/host/nearest_memory.c $(HPL_DAT_SOURCES)
+XHPL_SOURCES = $(wildcard runtime/hpl/*.c) runtime/host/nearest_memory.c runtime/energy/energy.c \
+  $(HPL_DAT_SOURCES)
 XHPL_LIBRARY := $(BUILD)/lib/flopsmith/libxhpl.a
 XHPL_SANITIZED := $(BUILD)/tests/libxhpl.a
 

@@ -1,10 +1,24 @@
 /* Prints the version and file of the BLIS that Flopsmith is linked with, then a line for each
-   sub-configuration that it knows: the value of BLIS_ARCH_TYPE that selects it, and its name. */
+   sub-configuration that it knows: the value of BLIS_ARCH_TYPE that selects it, and its name.
+   With --choices, it prints instead which kernels BLIS, and OpenBLAS if any, pick by themselves. */
 #include <blis.h>
 #include <dlfcn.h>
 #include <stdio.h>
 
-int main(void) {
+static int print_choices(void) {
+  bli_init();
+  printf("BLIS %s\n", bli_arch_string(bli_arch_query_id()));
+  void *openblas = dlopen("libopenblas.so.0", RTLD_LAZY);
+  const char *(*core_name)(void) = openblas ? dlsym(openblas, "openblas_get_corename") : NULL;
+  if (core_name)
+    printf("OpenBLAS %s\n", core_name());
+  return 0;
+}
+
+int main(int argc, char **argv) {
+  (void)argv;
+  if (argc > 1)
+    return print_choices();
   Dl_info library;
   if (!dladdr(bli_arch_string(0), &library))
     return 1;

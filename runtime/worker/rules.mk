@@ -1,7 +1,8 @@
 # The process that verifies and times a kernel, and the one that says which BLIS it uses.
 WORKER := $(BUILD)/lib/flopsmith/worker
 BLIS_INFO := $(BUILD)/lib/flopsmith/blis-info
-WORKER_SOURCES := $(filter-out %/blis_info.c,$(wildcard runtime/worker/*.c)) runtime/common/error.c
+WORKER_SOURCES := $(filter-out %/blis_info.c,$(wildcard runtime/worker/*.c)) \
+  runtime/common/error.c runtime/energy/energy.c
 PROGRAMS += $(WORKER) $(BLIS_INFO)
 
 # The FMA reference must round exactly where it says.

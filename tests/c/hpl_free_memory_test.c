@@ -1,48 +1,14 @@
 #include "hpl/free_memory.h"
 
-#include <ftw.h>
-#include <limits.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
-#include <stdio.h>
-#include <stdlib.h>
-#include <string.h>
-#include <sys/stat.h>
 
 #include <cmocka.h>
 
-static char root[64];
-
-static int make_root(void **state) {
-  (void)state;
-  snprintf(root, sizeof root, "/tmp/flopsmith-test-XXXXXX");
-  return mkdtemp(root) ? 0 : -1;
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk) {
-  (void)status, (void)kind, (void)walk;
-  return remove(path);
-}
-
-static int remove_root(void **state) {
-  (void)state;
-  return nftw(root, remove_entry, 16, FTW_DEPTH | FTW_PHYS);
-}
-
-static void put(const char *name, const char *text) {
-  char path[PATH_MAX];
-  snprintf(path, sizeof path, "%s/%s", root, name);
-  for (char *slash = path + strlen(root); (slash = strchr(slash + 1, '/')); *slash = '/') {
-    *slash = '\0';
-    mkdir(path, 0700);
-  }
-  FILE *file = fopen(path, "w");
-  assert_non_null(file);
-  fputs(text, file);
-  fclose(file);
-}
+#include "fake_root.h"
 
 static void is_what_the_kernel_calls_available(void **state) {
   (void)state;
@@ -73,8 +39,6 @@ static void obeys_version_1_in_a_container_that_hides_the_path(void **state) {
   put("sys/fs/cgroup/memory/memory.stat", "total_inactive_file 500\n");
   assert_int_equal(free_memory(root), 5500);
 }
-
-#define IN_ROOT(test) cmocka_unit_test_setup_teardown(test, make_root, remove_root)
 
 int main(void) {
   const struct CMUnitTest tests[] = {

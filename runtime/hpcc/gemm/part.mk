@@ -1,2 +1,3 @@
-gemm_c_EXTRA := $(addprefix runtime/worker/,gemm.c gemm_call.c gemm_verify.c job.c timing.c)
+gemm_c_EXTRA := $(addprefix runtime/worker/,gemm.c gemm_call.c gemm_verify.c job.c timing.c) \
+  runtime/energy/energy.c
 gemm_c_LIBS := $(BLIS_LIBS)
