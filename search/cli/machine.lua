@@ -112,6 +112,12 @@ local function show_machine(machine)
   end
   show("Caches", caches(machine))
   show("Memory", memory(machine))
+  if machine.system then
+    local settings = tables.map({ "kernel", "governor", "boost", "huge_pages" }, function(name)
+      return machine.system[name] and name:gsub("_", " ") .. " " .. machine.system[name]
+    end)
+    show("System", table.concat(settings, ", "))
+  end
   io.stdout:write("\nLayouts\n")
   local all = { layouts = tables.join(machine.layouts, machine.even_layouts or {}) }
   for _, layout in ipairs(all.layouts) do
@@ -156,6 +162,14 @@ local function show_devices(list, cause)
   io.stdout:write(cause and "  " .. cause .. "\n" or "")
 end
 
+---@param list Advice[]
+local function show_advice(list)
+  io.stdout:write("\nAdvice\n", list[1] and "" or "  nothing was found that holds it back\n")
+  for _, advice in ipairs(list) do
+    io.stdout:write(("  %s\n    remedy: %s\n"):format(advice.problem, advice.remedy))
+  end
+end
+
 ---@type CliCommand
 return {
   summary = "Show what Flopsmith sees, and the layouts it would try.",
@@ -188,6 +202,7 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
         show_transports("networks", document.transports.networks)
         show_devices(document.devices, document.devices_note)
       end
+      show_advice(machine.advice)
     end
     io.stdout:flush()
     for _, warning in ipairs(machine.warnings) do

@@ -105,6 +105,7 @@ local function dispatch(argv)
     io.stderr:write(parser:get_help(), "\n")
     return 2
   end
+  args.typed = argv
   return require("search.cli." .. args.command).run(args) or 0
 end
 

@@ -1,4 +1,5 @@
 -- Describes the part of a machine that this job may use.
+local advise = require("search.machine.advice")
 local failure = require("support.failure")
 local host = require("host")
 local isa = require("generator.isa")
@@ -6,6 +7,7 @@ local layouts = require("search.machine.layouts")
 local limits = require("search.machine.limits")
 local probe = require("host.machine")
 local statistics = require("support.statistics")
+local system = require("search.machine.system")
 local tables = require("support.tables")
 local text = require("support.text")
 local topology = require("search.machine.topology")
@@ -27,11 +29,15 @@ local topology = require("search.machine.topology")
 ---@field memory_bytes? integer what the job may use; the same from run to run
 ---@field memory_available_bytes? integer what it could allocate now
 ---@field cpu_quota? number in CPUs
+---@field quota_binds? boolean it is less than the cores that the job may run on
 ---@field warnings string[]
 ---@field layouts Layout[] one for each of layouts.names
 ---@field even_layouts? Layout[] subsets with equal ranks, where those have none
 ---@field siblings? integer[][] the usable hardware threads of each core, where any has several
 ---@field slow_cpus? integer[] the lesser cores of a hybrid CPU
+---@field numa_bytes? integer[] the memory of each NUMA node that has usable cores
+---@field system? System
+---@field advice? Advice[] absent from what was stored before there was any
 ---@field reserved_cpus? integer[] cores that are left out for the system
 
 --- The cores that a site keeps for its system. One named CPU reserves its whole core.
@@ -138,6 +144,23 @@ local function without_reserved(cores, reserved)
   return free, cpus_of(cores, is_reserved)
 end
 
+--- Cores without a node count as a node without memory.
+---@param found Topology
+---@param cores TopologyCore[]
+---@return integer[]
+local function numa_sizes(found, cores)
+  local bytes = {}
+  for _, node in ipairs(found.nodes) do
+    bytes[node.number] = node.bytes
+  end
+  local homes = tables.distinct(tables.map(cores, function(core)
+    return core.numa or -1
+  end))
+  return tables.map(homes, function(number)
+    return bytes[number] or 0
+  end)
+end
+
 ---@param found Topology
 ---@param cores TopologyCore[] those to use
 ---@return Machine
@@ -166,6 +189,7 @@ local function describe(found, cores)
     cores = #cores,
     cpus = table.move(cpus, 1, #cpus, 1, {}),
     memory_bytes = memory > 0 and memory or nil,
+    numa_bytes = memory > 0 and numa_sizes(found, cores) or nil,
     warnings = {},
     layouts = placed.layouts,
   }
@@ -198,7 +222,10 @@ local function this_machine(reserved)
   machine.memory_bytes = limits.least(machine.memory_bytes, job.memory_bytes)
   machine.memory_available_bytes = limits.least(machine.memory_bytes, job.memory_available_bytes)
   add_isa(machine)
+  machine.system = system.read("", machine.cpus)
+  machine.system.blas_kernels = system.blas_kernels()
   if job.cpu_quota and job.cpu_quota < #cores then
+    machine.quota_binds = true
     local format = "this job's CPU quota is %g, so it uses %d of the %d cores that it may run on"
     warn(machine, format, job.cpu_quota, count, #cores)
   end
@@ -208,6 +235,14 @@ local function this_machine(reserved)
   return machine
 end
 
+---@param found Topology
+---@param reserved? Reserved
+---@return Machine
+local function other_machine(found, reserved)
+  local cores, reserved_cpus = without_reserved(found.cores, reserved)
+  return tables.merge(describe(found, cores), { reserved_cpus = reserved_cpus })
+end
+
 --- This machine, unless another is given: by the path of hwloc XML, or in hwloc's synthetic form.
 ---@param options? {topology: string?, synthetic: string?, reserved: Reserved?}
 ---@return Machine
@@ -215,9 +250,7 @@ return function(options)
   options = options or {}
   local found = options.topology and topology.from_file(options.topology)
     or options.synthetic and topology.from_description(options.synthetic)
-  if not found then
-    return this_machine(options.reserved)
-  end
-  local cores, reserved_cpus = without_reserved(found.cores, options.reserved)
-  return tables.merge(describe(found, cores), { reserved_cpus = reserved_cpus })
+  local machine = found and other_machine(found, options.reserved) or this_machine(options.reserved)
+  machine.advice = advise(machine)
+  return machine
 end

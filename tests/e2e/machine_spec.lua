@@ -2,6 +2,7 @@ local cgroup = require("search.machine.cgroup")
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local host = require("host")
+local tables = require("support.tables")
 
 local function synthetic_xml()
   local shape = "pack:2 [numa(memory=0)] l3:2 core:3 pu:2"
@@ -57,6 +58,18 @@ describe("flopsmith machine", function()
     end
   end)
 
+  it("advises on a BLIS that runs its generic kernels", function()
+    local known = cli.exec({ host.lib_dir .. "/blis-info" }).stdout
+    local env = { BLIS_ARCH_TYPE = known:match("(%d+) generic") }
+    local machine = cli.json({ "machine" }, { env = env })
+    assert.equal("generic", machine.system.blas_kernels.BLIS)
+    local shown = cli.run({ "machine" }, { env = env }).stdout
+    assert.equal(
+      machine.isa ~= "portable",
+      shown:find("BLIS picks its slow.*remedy: update") ~= nil
+    )
+  end)
+
   it("stays within taskset's mask", function()
     local cpu = table.remove(cli.json({ "machine" }).cpus)
     local machine = cli.json({ "machine" }, { prefix = { "taskset", "-c", tostring(cpu) } })
@@ -74,6 +87,7 @@ describe("flopsmith machine", function()
     end
     assert.same({ 0.5, 1 }, { machine.cpu_quota, machine.cores })
     assert.matches("quota is 0.5", table.concat(machine.warnings))
+    assert.truthy(tables.index(tables.field(machine.advice, "name"), "quota"))
   end)
 
   it("reports a real memory limit", function()
@@ -105,7 +119,7 @@ describe("flopsmith machine", function()
 
   it("draws the ranks on their packages, memory and caches", function()
     local args = { "machine", "--topology", saved(synthetic_xml()), "--layout", "Package" }
-    local drawing = cli.run(args).stdout:match("Layout package.*"):gsub(" +", " ")
+    local drawing = cli.run(args).stdout:match("(Layout package.-\n)\n"):gsub(" +", " ")
     assert.equal(
       [=[
 Layout package, as rank[CPUs]
