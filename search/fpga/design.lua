@@ -43,7 +43,7 @@ local design = {}
 ---@field metric string
 ---@field unit string
 ---@field departures string[] from HPC Challenge
----@field independent? boolean several FPGAs each have a problem of their own, and their rates add up
+---@field independent? boolean each FPGA has a problem of its own, and their rates add up
 ---@field parameters fun(target: FpgaTarget): Parameter[]
 ---@field constraints? table<string, fun(config: Config, target: FpgaTarget): boolean> of shape only
 ---@field canonical? fun(config: Config): Config as for Space.new

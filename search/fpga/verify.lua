@@ -10,7 +10,7 @@ local verify = {}
 
 ---@class VerifyOptions
 ---@field device Device
----@field bitstream? string path; without it the device builds the source, and its rate means nothing
+---@field bitstream? string path; without it the source is built, and the rate is no FPGA's
 ---@field deadline? number
 ---@field hosts? string[] that share the FPGAs evenly; otherwise all are in this machine
 

@@ -58,14 +58,13 @@ local function prepare(run)
   local options = { device = assert(hpcc.device()), bitstream = run.bitstream }
   local command, workload =
     verify.prepare(fpga.session(run.edit), design, run.config, run.target, options)
-  -- A preloaded library and the address sanitizer do not go together.
-  local sanitizes = not (run.env and run.env.LD_PRELOAD)
   command.argv = tables.map(command.argv, function(word)
-    local is_program = sanitizes and files.basename(word) == workload.program
+    local is_program = files.basename(word) == workload.program
     return is_program and build .. "/tests/" .. workload.program or word
   end)
   command.env = tables.merge(command.env, {
-    ASAN_OPTIONS = "detect_leaks=0", -- MPI and the OpenCL drivers keep memory to the end
+    -- MPI and the OpenCL drivers keep memory to the end, and a run may preload a library.
+    ASAN_OPTIONS = "detect_leaks=0:verify_asan_link_order=0",
     POCL_CACHE_DIR = hpcc.pocl_cache,
     OMPI_MCA_mpi_yield_when_idle = "1",
     OMPI_MCA_odls_base_sigkill_timeout = "0", -- or a failed job takes two seconds to end

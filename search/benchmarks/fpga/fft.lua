@@ -38,7 +38,7 @@ return {
   parameters = function(target)
     return {
       design.replications_parameter(math.max(design.most_banks(target) // 2, 1)),
-      { "width", { 8, 4, 16 }, also = { 32 }, doc = "points that enter in a cycle" },
+      { "width", { 8, 4 }, also = { 16, 32 }, doc = "points that enter in a cycle" },
       design.bank_type_parameter(target),
       design.type_parameter(),
       { "n", { 4096, 512, 64 }, range = { 8, 1 << 24 }, doc = "points of one transform" },

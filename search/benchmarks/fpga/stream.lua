@@ -34,7 +34,7 @@ return {
   parameters = function(target)
     return {
       design.replications_parameter(design.most_banks(target)),
-      { "width", { 16, 8, 4, 32 }, also = { 1, 2, 64 }, doc = "values moved in a cycle" },
+      { "width", { 16, 8, 4 }, also = { 1, 2, 32, 64 }, doc = "values moved in a cycle" },
       {
         "block_size",
         design.powers(512, 32768),

@@ -7,6 +7,9 @@ local fabric = {}
 --- From the start of a pipelined loop to its first result, with the memory's latency.
 fabric.FILL_CYCLES = 128
 
+--- The most that a kernel moves to or from a bank in one of its own cycles.
+local PORT_BYTES = 64
+
 --- A `port` moves data to or from a bank, and a `switch` is a two-way choice of one bit. An Intel
 --- DSP makes a float multiply-add. Its doubles are added in logic. The costs in float agree with
 --- published builds; none of those is in double.
@@ -122,6 +125,14 @@ end
 ---@return number
 function fabric.bytes(config, elements)
   return elements * design.ELEMENT_BYTES[config.type]
+end
+
+--- The cycles of an iteration that moves a word of so many elements.
+---@param config Config
+---@param elements integer
+---@return integer
+function fabric.word_cycles(config, elements)
+  return math.ceil(fabric.bytes(config, elements) / PORT_BYTES)
 end
 
 --- Adds up an amount, such as bytes held or moved, for each bank.

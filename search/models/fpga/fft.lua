@@ -95,8 +95,9 @@ end
 function model.rate(c, target, fmax_mhz)
   local bits = #fft_pipeline(c).stages
   local loops = (bits - 1) // 2 + 1
+  local cycles = model.work(c, target).busiest * fabric.word_cycles(c, 2 * c.width)
   return fabric.rate(target, 5.0 * bits * c.n * c.batch, {
-    clock = (model.work(c, target).busiest + loops * fabric.FILL_CYCLES) / (fmax_mhz * 1e6),
+    clock = (cycles + loops * fabric.FILL_CYCLES) / (fmax_mhz * 1e6),
     memory = bytes_by_bank(c, target).most / fabric.bank_rate(c, target),
   })
 end

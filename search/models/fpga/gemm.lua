@@ -109,7 +109,9 @@ function model.rate(c, target, fmax_mhz)
   local shape, hertz, bank = shape_of(c), fmax_mhz * 1e6, fabric.bank_rate(c, target)
   local blocks, block_bytes = shape.blocks, fabric.bytes(c, c.block_size ^ 2)
   local function waiting(streams)
-    return math.max(streams * block_bytes / bank * hertz - shape.words, 0) + fabric.FILL_CYCLES
+    local by_port = shape.words * fabric.word_cycles(c, c.width)
+    local by_bank = streams * block_bytes / bank * hertz
+    return math.max(by_port, by_bank) - shape.words + fabric.FILL_CYCLES
   end
   local banks = model.banks(c, target)
   local load = waiting(banks(1)[1] == banks(1)[2] and 2 or 1)

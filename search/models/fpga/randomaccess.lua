@@ -1,5 +1,5 @@
--- templates/fpga/randomaccess.cl.in: a cycle to read each update's word, and one to write it. A bank
--- makes a number of updates a second that its latency sets, whatever the clock.
+-- templates/fpga/randomaccess.cl.in: a cycle to read each update's word, and one to write it.
+-- A bank makes a number of updates a second that its latency sets, whatever the clock.
 local fabric = require("search.models.fpga.fabric")
 
 local model = {}
@@ -11,8 +11,8 @@ local WORD_BYTES = 8
 --- For each value of a step: its test against the slice, and its part in the choice of one.
 local VALUE_SWITCHES = 6 * 64
 
---- Of each replica. A step takes a cycle for each update in the slice, or one if there is none. That
---- is exact for one replica or a width of 1, and otherwise what random values would give.
+--- Of each replica. A step takes a cycle for each update in the slice, or one if there is none.
+--- That is exact for one replica or a width of 1, and otherwise what random values would give.
 ---@param c Config
 ---@return number
 local function blocks_of(c)

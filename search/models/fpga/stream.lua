@@ -50,7 +50,7 @@ function model.rate(c, target, fmax_mhz)
   local loops = ARRAYS * math.ceil(largest_share(c) / c.block_size)
   local idle = loops * fabric.FILL_CYCLES / hertz
   return fabric.rate(target, fabric.bytes(c, ARRAYS * c.n), {
-    clock = idle + iterations / hertz,
+    clock = idle + iterations * fabric.word_cycles(c, c.width) / hertz,
     memory = idle + fabric.bytes(c, iterations * c.width) / fabric.bank_rate(c, target),
   })
 end
