@@ -14,3 +14,11 @@ const struct link *link_find(struct device *device, const char *name) {
   device_fail(device, VERDICT_UNUSABLE, "there is no communication strategy %s", name);
   return NULL;
 }
+
+int link_launch(struct device *device, const struct link_kernel *kernel) {
+  size_t count = 0;
+  while (count < LINK_MOST_ARGUMENTS && kernel->arguments[count].bytes > 0)
+    count++;
+  return device_launch(device, kernel->queue, kernel->kernel, grid_1d(1, 1), kernel->arguments,
+                       count);
+}

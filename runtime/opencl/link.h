@@ -17,19 +17,40 @@ struct link_message {
   int peer;
 };
 
+enum { LINK_MOST_ARGUMENTS = 8 };
+
+/* A single work-item that makes a message, or uses it up, as it passes. Its first argument is the
+   message's buffer, where the message waits if the strategy needs that. */
+struct link_kernel {
+  struct link_message message;
+  unsigned channels; /* the set that it is built on, if any, each with a part of the message */
+  cl_kernel kernel;
+  int queue;
+  struct launch_argument arguments[LINK_MOST_ARGUMENTS]; /* the rest are zero */
+};
+
 struct link {
   /* All messages are under way at once. Those between two ranks pair up in the order of the lists,
-     and have equal sizes. A range that receives overlaps no other. */
+     and have equal sizes. A range that receives overlaps no other. NULL for external channels,
+     which only kernels can reach. */
   int (*exchange)(struct device *device, int queue, MPI_Comm ranks,
                   const struct link_message *sends, int send_count,
                   const struct link_message *receives, int receive_count);
   int (*broadcast)(struct device *device, int queue, MPI_Comm ranks, struct device_range range,
                    int root);
+  /* An exchange from kernel to kernel, in `rounds` equal parts, each after the last has arrived.
+     Returns the seconds in which messages were under way. */
+  double (*stream)(struct device *device, MPI_Comm ranks, const struct link_kernel *senders,
+                   const struct link_kernel *receivers, int count, int rounds);
 };
 
-/* "host": device to host, MPI, host to device. NULL for an unknown name, with the device failed. */
+/* "host": device to host, MPI, host to device. NULL for an unknown name, with the device failed.
+   FPGAs have another, in fpga/links.h. */
 const struct link *link_find(struct device *device, const char *name);
 
 extern const struct link link_host;
+
+/* For the strategies: enqueues the kernel, and does not wait. */
+int link_launch(struct device *device, const struct link_kernel *kernel);
 
 #endif

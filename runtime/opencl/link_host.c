@@ -100,4 +100,33 @@ static int broadcast(struct device *device, int queue, MPI_Comm ranks, struct de
   return unmap(device, queue, &mapping, count);
 }
 
-const struct link link_host = {exchange, broadcast};
+static void run_all(struct device *device, const struct link_kernel *kernels, int count) {
+  for (int i = 0; i < count; i++)
+    link_launch(device, &kernels[i]);
+  device_seconds(device);
+}
+
+static struct link_message part_of(struct link_message message, int round, int rounds) {
+  message.range.bytes /= rounds;
+  message.range.offset += round * message.range.bytes;
+  return message;
+}
+
+static double stream(struct device *device, MPI_Comm ranks, const struct link_kernel *senders,
+                     const struct link_kernel *receivers, int count, int rounds) {
+  struct link_message sends[DEVICE_MAX_QUEUES], receives[DEVICE_MAX_QUEUES];
+  run_all(device, senders, count);
+  const double start = MPI_Wtime();
+  for (int round = 0; round < rounds && !device_failed(device); round++) {
+    for (int i = 0; i < count; i++) {
+      sends[i] = part_of(senders[i].message, round, rounds);
+      receives[i] = part_of(receivers[i].message, round, rounds);
+    }
+    exchange(device, 0, ranks, sends, count, receives, count);
+  }
+  const double seconds = MPI_Wtime() - start;
+  run_all(device, receivers, count);
+  return seconds;
+}
+
+const struct link link_host = {exchange, broadcast, stream};

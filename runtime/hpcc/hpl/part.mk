@@ -3,3 +3,5 @@ hpl_opencl_EXTRA := runtime/hpcc/gemm/opencl_product.c $(addprefix runtime/hpl/,
   grid.c matrix.c panel.c pivot.c profile.c residual.c schedule.c solver.c substitute.c \
   swap_plan.c team.c)
 hpl_opencl_LIBS := $(BLIS_LIBS)
+
+hpl_fpga_EXTRA := runtime/hpl/grid.c

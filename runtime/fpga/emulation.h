@@ -1,0 +1,33 @@
+/* External channels on a device that has none, such as PoCL's. A kernel writes its channels to
+   tapes (templates/fpga/channels.cl.in), MPI carries each along the cable that the routing file
+   gives it, and the kernel at the far end reads it. So kernels run one after the other, and no
+   channel is ever full. What would make cards wait for ever is a failure of the device here. */
+#ifndef FLOPSMITH_FPGA_EMULATION_H
+#define FLOPSMITH_FPGA_EMULATION_H
+
+#include "fpga/cables.h"
+#include "opencl/link.h"
+
+struct emulation {
+  struct device *device;
+  int card;
+  struct cable_end far[CHANNELS];
+  /* Of the call in progress: */
+  char *sent[CHANNELS], *arrived[CHANNELS];
+  int arrived_bytes[CHANNELS];
+  MPI_Request requests[CHANNELS];
+  int64_t turns;
+};
+
+/* False where the program has real channels. Otherwise it reads the file that routing= names. */
+bool emulation_open(struct emulation *emulation, struct device *device);
+
+/* Peers are ranks of the world. */
+void emulation_stream(struct emulation *emulation, const struct link_kernel *senders,
+                      const struct link_kernel *receivers, int count);
+
+/* A sender that also receives, from `previous` on the set of channels `inputs`. */
+void emulation_relay(struct emulation *emulation, const struct link_kernel *relay, unsigned inputs,
+                     int previous);
+
+#endif
