@@ -61,7 +61,7 @@ end
 --- The folder of a design, ready to synthesize.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param prediction Prediction
+---@param prediction FpgaPrediction
 ---@param fmax? number
 ---@return Emitted
 function benchmark.project(design, target, prediction, fmax)

@@ -34,7 +34,7 @@ end
 ---@param target FpgaTarget
 ---@param pins Pins
 ---@param notes string[]
----@return Prediction[][] the best strategy first
+---@return FpgaPrediction[][] the best strategy first
 local function search(design, target, pins, notes)
   local first_refusal
   local lists = tables.map(strategies_of(design, target, pins), function(own)
@@ -66,7 +66,7 @@ local function notes_on(design, target, fmax)
   if target.nodes > 1 and design.independent then
     notes[#notes + 1] = design.name .. " does not communicate, so the rates of its FPGAs add up"
   elseif target.nodes > 1 and not board.channels then
-    notes[#notes + 1] = ("the %s has no external channels, so its FPGAs can only use their hosts"):format(
+    notes[#notes + 1] = ("the %s has no external channels, so it can only use the host"):format(
       board.name
     )
   end
@@ -79,7 +79,7 @@ return function(args)
   local board = target.board
   local chosen = all.find(args.benchmark, board.backend)
   local design = require("search.benchmarks.fpga." .. chosen.name) --[[@as FpgaDesign]]
-  local context = { request = { args = args } } --[[@as Context]]
+  local context = { request = { args = args } } --[[@as any]]
   local pins = read_pins(args, { chosen }, context)[design.name]
   local fmax = benchmark.clock(pins)
   local notes = notes_on(design, target, fmax)

@@ -9,7 +9,7 @@ local STRATEGIES =
 
 local LEGENDS = {
   device = "Amounts and percentages are of one FPGA, with its shell.",
-  kernels = "Amounts are of one FPGA's kernels, and percentages of its fullest SLR, with the shell.",
+  kernels = "Amounts are of one FPGA's kernels; percentages of its fullest SLR, with the shell.",
 }
 
 --- The last two columns are words, and the others figures.
@@ -55,7 +55,9 @@ local function designs(row, names, board)
     local amounts = tables.map(boards.RESOURCES, function(name)
       return ("%d (%.0f%%)"):format(design.resources[name], 100 * design.fullness[name])
     end)
-    local rate = (design.upper_bound and "at most " or "") .. text.figure(design.value)
+    local figure = design.value < 1000 and text.figure(design.value)
+      or ("%.0f"):format(design.value)
+    local rate = (design.upper_bound and "at most " or "") .. figure
     cells[#cells + 1] = tables.join(
       { rate },
       values,

@@ -13,7 +13,7 @@ local LISTED, SLOWEST_MHZ, FASTEST_MHZ = 5, 10, 2000
 
 --- The clocks of --set fmax=, in MHz.
 ---@param pins Pins
----@return number[] none, unless it is set
+---@return number[] clocks none unless it is set
 function planner.clocks(pins)
   return tables.map(pins.fmax or {}, function(word)
     local mhz = tonumber(word:lower():match("^([%d.]+)%s*mhz$") or word:match("^[%d.]+$") or "")
@@ -67,7 +67,7 @@ local function spaces_of(design, target, pins)
   return spaces[1] and spaces or error(first_refusal, 0)
 end
 
----@class Candidate
+---@class FpgaCandidate
 ---@field config Config
 ---@field key string
 ---@field factors Corrections
@@ -79,7 +79,7 @@ end
 ---@param space Space
 ---@param fmax? number
 ---@param corrector? Corrector
----@return Candidate[]
+---@return FpgaCandidate[]
 local function candidates_of(design, space, fmax, corrector)
   local target, candidates, seen = space.context, {}, {}
   for config in space:each() do
@@ -100,7 +100,7 @@ end
 
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param candidate Candidate
+---@param candidate FpgaCandidate
 local function judge(design, target, candidate)
   local judged, cost = prediction.fit(design, candidate.config, target, candidate.factors), 0
   for _, excess in ipairs(judged.excesses) do
@@ -115,9 +115,9 @@ end
 --- The fastest that fit, the cheapest first among equals. If none does, the nearest miss is first.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param candidates Candidate[] fastest first
+---@param candidates FpgaCandidate[] fastest first
 ---@param count integer
----@return Candidate[]
+---@return FpgaCandidate[]
 local function shortlist(design, target, candidates, count)
   local judged, values = {}, {}
   for _, candidate in ipairs(candidates) do
@@ -142,7 +142,7 @@ end
 ---@param target FpgaTarget
 ---@param pins Pins with the clock as the first value of fmax
 ---@param options? {count: integer?, corrections: Corrector?}
----@return Prediction[]
+---@return FpgaPrediction[]
 function planner.best(design, target, pins, options)
   options = options or {}
   local fmax, nearest = planner.clocks(pins)[1], nil
@@ -158,12 +158,13 @@ function planner.best(design, target, pins, options)
     nearest = nearest and nearest.cost <= best[1].cost and nearest or best[1]
   end
   local format = "%s does not fit the %s: %s (with %s)"
-  return failure.usage(format, design.name, target.board.name, predict(nearest).misfit, nearest.key)
+  local misfit = predict(nearest).misfit
+  return failure.usage(format, design.name, target.board.name, misfit, nearest.key) --[[@as any]]
 end
 
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param predicted Prediction
+---@param predicted FpgaPrediction
 ---@return Row
 function planner.row(design, target, predicted)
   local bound = "the prediction is an upper bound: the model leaves out part of the time"

@@ -16,7 +16,7 @@ local prediction = {}
 
 ---@alias Corrector fun(config: Config): Corrections
 
----@class Prediction
+---@class FpgaPrediction
 ---@field config Config without fmax
 ---@field value number in the design's unit
 ---@field fmax_mhz number
@@ -70,6 +70,7 @@ end
 ---@return table
 local function as_reported(board, config, used)
   local with_shell = board.vendor == "intel"
+  ---@type table<string, any>
   local resources = {
     stage = "estimate",
     scope = with_shell and "device" or "kernels",
@@ -87,7 +88,7 @@ end
 --- The link, if it sets the rate. Else the fullest of what one more replica would exceed. Where
 --- that would fit: the banks, if all are busy and it would gain nothing, or else the fullest.
 ---@param design FpgaDesign
----@param known Prediction
+---@param known FpgaPrediction
 ---@param target FpgaTarget
 ---@param factors Corrections
 ---@return string
@@ -117,7 +118,7 @@ end
 ---@param target FpgaTarget
 ---@param fmax? number MHz; the board's default, unless given
 ---@param corrector? Corrector
----@return Prediction
+---@return FpgaPrediction
 function prediction.of(design, config, target, fmax, corrector)
   local factors = corrector and corrector(config) or {}
   local mhz = fmax or factors.fmax_mhz or target.board.fmax

@@ -49,7 +49,8 @@ describe("plan for an FPGA board", function()
       assert.equal(name == "hpl", row.upper_bound)
       assert.is_string(row.remarks[1])
       assert.same({ row.config, row.value }, { row.finalists[1].config, row.finalists[1].value })
-      for rank = 2, 5 do
+      assert.is_true(#row.finalists > 1)
+      for rank = 2, #row.finalists do
         assert.is_true(row.finalists[rank].value <= row.finalists[rank - 1].value)
       end
     end

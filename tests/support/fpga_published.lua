@@ -37,7 +37,7 @@ local function pins_of(row, design, target, replications)
     width = row.width or row.benchmark == "RandomAccess" and 1 or nil,
     n = row.problem_size,
     batch = row.batch,
-    bank_type = row.memory or "ddr",
+    bank_type = row.memory == "HBM" and "hbm" or "ddr",
     link = ({ IEC = "channels", PCIE = "host" })[row.comm],
   }
   local pins = { fmax = row.fmax_mhz and { tostring(row.fmax_mhz) } }
@@ -53,16 +53,13 @@ local function predict(row, design, target, replications)
   return planner.predict(design, config, target, row.fmax_mhz)
 end
 
---- The rows that do not use host memory. Each gains the predictions `built` and `ran`, which
---- differ where a run left replicas idle, the rate's `error`, and the planner's `first` choice for
---- the same size and clock.
+--- Each row gains the predictions `built` and `ran`, which differ where a run left replicas idle,
+--- and the planner's `first` choice for the same size and clock. One that uses the card's memory
+--- also has the rate's `error`.
 function published.designs()
   local rows = published.table("published.csv")
   return rows
     and tables.map(rows, function(row)
-      if row.memory == "SVM" then
-        return nil
-      end
       local board = boards.load(row.board)
       local design = require("search.benchmarks.fpga." .. all.name_of(row.benchmark))
       local target = { board = board, dialect = board.vendor, nodes = 1 }
@@ -73,7 +70,7 @@ function published.designs()
         design_unit = design.unit,
         ran = ran,
         built = predict(row, design, target, row.replications),
-        error = ran.value / row.result - 1,
+        error = row.memory ~= "SVM" and ran.value / row.result - 1 or nil,
         first = planner.best(design, target, same_problem, { count = 1 })[1],
       })
     end)
@@ -82,7 +79,8 @@ end
 --- The sizes of the rate's errors, in the rows of these benchmarks or in all.
 function published.errors(rows, names)
   return tables.map(rows, function(row)
-    return (not names or tables.index(names, row.benchmark)) and math.abs(row.error) or nil
+    local is_meant = not names or tables.index(names, row.benchmark)
+    return is_meant and row.error and math.abs(row.error) or nil
   end)
 end
 
@@ -103,8 +101,9 @@ function published.line(row)
     row.id,
     row.fmax_mhz and ("%.0f"):format(row.fmax_mhz) or "",
     figure(row.result) .. " " .. row.unit,
-    (row.ran.upper_bound and "at most " or "") .. figure(row.ran.value),
-    ("%+.1f%%"):format(100 * row.error),
+    row.error and (row.ran.upper_bound and "at most " or "") .. figure(row.ran.value)
+      or "host memory",
+    row.error and ("%+.1f%%"):format(100 * row.error) or "",
     row.dsp and ("%d / %d"):format(row.dsp, row.built.resources.dsp) or "",
     row.dsp and ("%d / %d"):format(row.ram_blocks, row.built.resources.ram_blocks) or "",
   }

@@ -2,7 +2,7 @@ local published = require("tests.support.fpga_published")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 
-describe("the FPGA models, on the published designs that use card memory", function()
+describe("the FPGA models, on the published designs", function()
   local rows = published.designs()
   if not rows then
     return pending("needs ../shared/data/fpga")
@@ -13,7 +13,7 @@ describe("the FPGA models, on the published designs that use card memory", funct
   end
 
   it("predict in the published units", function()
-    assert.equal(30, #rows)
+    assert.same({ 35, 30 }, { #rows, #published.errors(rows) })
     assert.same(
       {},
       ids(function(row)
