@@ -4,6 +4,7 @@ local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
 local launchers = require("generator.launchers")
+local limits = require("search.machine.limits")
 local tables = require("support.tables")
 
 local nodes = {}
@@ -20,7 +21,7 @@ local nodes = {}
 ---@field machines table<string, Machine> by host; one table for those that number their CPUs alike
 ---@field silent table<string, string> the cause, by host
 
-local AT_ONCE = 64
+local AT_ONCE, KEPT_AT_ONCE = 64, 512 -- questions; answers
 local SURVEY_SECONDS, ANSWER_SECONDS = 45, 10
 
 --- Like nodes differ by a few pages, which must not make one job's trials useless to the next.
@@ -40,11 +41,16 @@ local function trouble_of(outcome)
   if outcome.code == 0 then
     return nil
   elseif outcome.code == UNSEEN then
-    return ("it cannot see %s; all nodes must share that file system"):format(outcome.stdout)
+    return ("it cannot see %s, which must be on a shared file system"):format(outcome.stdout)
   elseif outcome.status == "timeout" then
     return ("it did not answer within %.0f s"):format(outcome.seconds)
   end
-  local words = outcome.stderr:gsub("%-%-%-%-+", ""):gsub("%s+", " "):match("^ ?(.-) ?$")
+  -- Open MPI follows the cause with a page of advice, between rules.
+  local words = (outcome.stderr:match("^(.-%S.-)\n%-%-%-%-") or outcome.stderr):gsub(
+    "%-%-%-%-+",
+    ""
+  )
+  words = words:gsub("%s+", " "):match("^ ?(.-) ?$")
   return "it cannot run Flopsmith: " .. (words ~= "" and words:sub(1, 240) or outcome.status)
 end
 
@@ -108,27 +114,24 @@ local function rounded_down(bytes)
   return bytes >> shift << shift
 end
 
----@param members {host: string, machine: table}[] of one kind
----@param machines table<string, Machine> gets theirs
----@return Kind
-local function kind_of(members, machines)
-  local first, numberings = members[1].machine, {}
-  local memory = tables.field(tables.field(members, "machine"), "memory_bytes")
-  table.sort(memory)
-  for _, member in ipairs(members) do
-    local machine = tables.merge(member.machine, { host = member.host })
-    machine.memory_bytes = memory[1] and rounded_down(memory[1])
-    machine.devices, machine.devices_note = nil, nil
-    local numbering = json.encode({ machine.layouts, machine.siblings })
-    numberings[numbering] = numberings[numbering] or machine
-    machines[member.host] = numberings[numbering]
+--- Adds a host to its kind. Only one description is kept of those that are the same.
+---@param survey Survey
+---@param known table<string, Kind|Machine> by traits, and by traits with CPU numbers
+---@param name string
+---@param machine table
+local function admit(survey, known, name, machine)
+  local traits = json.encode(nodes.traits(machine))
+  local numbering = traits .. json.encode({ machine.layouts, machine.siblings })
+  local kind = known[traits] or { machine = machine, hosts = {} }
+  if not known[traits] then
+    kind.devices, kind.devices_note = machine.devices or {}, machine.devices_note
+    known[traits], survey.kinds[#survey.kinds + 1] = kind, kind
   end
-  return {
-    machine = machines[members[1].host],
-    hosts = tables.field(members, "host"),
-    devices = first.devices or {},
-    devices_note = first.devices_note,
-  }
+  machine.host, machine.devices, machine.devices_note = name, nil, nil
+  kind.machine.memory_bytes = limits.least(kind.machine.memory_bytes, machine.memory_bytes)
+  known[numbering] = known[numbering] or machine
+  survey.machines[name] = known[numbering]
+  table.insert(kind.hosts, name)
 end
 
 ---@param allocation Allocation with hosts
@@ -136,27 +139,32 @@ end
 ---@param seconds? number for a node to answer in
 ---@return Survey
 function nodes.survey(allocation, site, seconds)
-  local hosts = allocation.hosts --[[@as string[] ]]
   local words =
     tables.join({ PROGRAM, "machine", "--json" }, site and { "--site", site.path } or {})
-  local silent, outcomes =
-    ask(allocation, hosts, DESCRIBES, words, math.min(seconds or math.huge, SURVEY_SECONDS))
-  local groups, by_traits, machines = {}, {}, {}
-  for index, name in ipairs(hosts) do
-    local machine = not silent[name] and read_machine(outcomes[index].stdout)
-    if machine then
-      local traits = json.encode(nodes.traits(machine))
-      by_traits[traits] = by_traits[traits] or {}
-      groups[#groups + 1] = not by_traits[traits][1] and by_traits[traits] or nil
-      table.insert(by_traits[traits], { host = name, machine = machine })
-    else
-      silent[name] = silent[name] or "it did not describe itself"
+  local survey, known, all = { kinds = {}, machines = {}, silent = {} }, {}, allocation.hosts or {}
+  seconds = math.min(seconds or math.huge, SURVEY_SECONDS)
+  for first = 1, #all, KEPT_AT_ONCE do
+    local hosts = table.move(all, first, math.min(first + KEPT_AT_ONCE - 1, #all), 1, {})
+    local causes, outcomes = ask(allocation, hosts, DESCRIBES, words, seconds)
+    for index, name in ipairs(hosts) do
+      local machine = not causes[name] and read_machine(outcomes[index].stdout)
+      if machine then
+        admit(survey, known, name, machine)
+      else
+        survey.silent[name] = causes[name] or "it did not describe itself"
+      end
     end
   end
-  local kinds = tables.map(tables.ranked(groups, rawlen), function(members)
-    return kind_of(members, machines)
+  for _, kind in ipairs(survey.kinds) do
+    local memory = kind.machine.memory_bytes and rounded_down(kind.machine.memory_bytes)
+    for _, name in ipairs(kind.hosts) do
+      survey.machines[name].memory_bytes = memory
+    end
+  end
+  survey.kinds = tables.ranked(survey.kinds, function(kind)
+    return #kind.hosts
   end)
-  return { kinds = kinds, machines = machines, silent = silent }
+  return survey
 end
 
 return nodes

@@ -10,6 +10,8 @@ local tables = require("support.tables")
 local roster = {}
 
 local SCREEN_SHARE, LONGEST_SCREEN = 0.08, 120 -- of the budget; seconds
+local MOST_SCREEN_SHARE = 0.3 -- with the retests of a suspect
+local LEAST_SCREENED_BUDGET = 20 -- seconds
 
 ---@class RosterKind
 ---@field machine Machine
@@ -79,9 +81,9 @@ local function require_shared_files(session)
   local causes = nodes.require_shared(assert(cluster.allocation), hosts, paths)
   files.remove(token)
   if 2 * #tables.keys(causes) >= #hosts then
-    local remedy = session.folder and "name such a folder with --out" or "start in such a folder"
-    local format = "the nodes need a file system that they share; %s:%s"
-    failure.usage(format, remedy, Cluster.list_causes(causes))
+    local own = session.folder and "--out" or "the current folder"
+    local format = "%s, the BLAS and any --hpl must be on a file system that all nodes share:%s"
+    failure.usage(format, own, Cluster.list_causes(causes))
   end
   cluster:leave_out(causes)
 end
@@ -94,14 +96,20 @@ local function screen(session)
   local kinds = tables.map(cluster:groups(members), function(group)
     return { machine = group[1].machine, hosts = tables.field(group, "host") }
   end)
-  local seconds = math.min(SCREEN_SHARE * session.request.budget, LONGEST_SCREEN)
-  local found =
-    short_screen(session, session.allocation, tables.field(members, "host"), seconds, kinds)
+  local budget, last_chance = session.request.budget, session.last_chance
+  local seconds, hosts =
+    math.min(SCREEN_SHARE * budget, LONGEST_SCREEN), tables.field(members, "host")
+  session.last_chance = math.min(last_chance, host.now() + MOST_SCREEN_SHARE * budget)
+  local found = short_screen(session, session.allocation, hosts, seconds, kinds)
+  session.last_chance = last_chance
   cluster.figures = found.nodes
   for _, node in ipairs(found.left_out) do
     causes[node.host] = node.cause
   end
   cluster:leave_out(causes)
+  if not tables.field(tables.field(found.nodes, "figures"), "gemm")[1] then
+    session:note("the screen has no figures, so a slow node may have stayed in")
+  end
 end
 
 --- A tune makes do with the nodes that are sound. A run needs as many as it asked for.
@@ -113,13 +121,17 @@ function roster.call(session)
   end
   require_shared_files(session)
   roster.update(session)
-  if session.folder and #cluster.nodes > 1 then
+  local is_screened = session.folder and #cluster.nodes > 1
+  if is_screened and session.request.budget < LEAST_SCREENED_BUDGET then
+    session:note("the nodes are not screened on a --budget below %d s", LEAST_SCREENED_BUDGET)
+  elseif is_screened then
     screen(session)
     roster.update(session)
   end
   local asked = cluster.allocation.nodes
-  if #cluster.nodes < asked and not session.folder then
-    failure.work("only %d of the %d nodes can be used", #cluster.nodes, asked)
+  if #cluster.nodes < asked then
+    local message = ("only %d of the %d nodes can be used"):format(#cluster.nodes, asked)
+    session:note("%s", session.folder and message or failure.work("%s", message))
   end
 end
 

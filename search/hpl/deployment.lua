@@ -47,6 +47,7 @@ function deployment.parameters(context)
   end
   local transport = transports.parameter(context.machine)
   local preferred = context.site and context.site.transport
+  preferred = preferred == "copy" and "none" or preferred
   transport[2] = tables.ranked(transport[2], function(name)
     return name == preferred and 1 or 0
   end)
@@ -80,6 +81,16 @@ local function by_model(guess, n, model)
   end)
 end
 
+--- The median of the nodes in the screen, where that measured it.
+---@param context Context
+---@param name string
+---@param unit number
+---@return number?
+local function screened(context, name, unit)
+  local tallies = tables.field(tables.field(context.cluster.figures, "figures"), name)
+  return tallies[1] and unit * statistics.median(tables.field(tallies, "mean"))
+end
+
 --- The likeliest grid of each layout. Across nodes, the first is also tried on every network and on
 --- its next best grids.
 ---@param context Context
@@ -93,8 +104,14 @@ function deployment.guesses(context, nb, n, rate)
   if span.nodes == 1 then
     return squarest
   end
+  local model = {
+    nodes = span.nodes,
+    node_gflops = rate / span.nodes,
+    bandwidth = screened(context, "bandwidth", 1e9),
+    latency = screened(context, "latency", 1e-6),
+  }
   local ranked = tables.map(squarest, function(guess)
-    return by_model(guess, n, { nodes = span.nodes, node_gflops = rate / span.nodes })
+    return by_model(guess, n, model)
   end)
   local networks = tables.map(transports.network_parameter(context.machine)[2], function(name)
     return tables.merge(ranked[1][1], { network = name })

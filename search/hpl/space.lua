@@ -24,16 +24,19 @@ local SEARCHED_GRIDS = 8
 --- ranks match none of the machine's domains: they share the cores equally.
 ---@param machine Machine
 ---@param config Config
----@return {cpus: integer[]}[]
+---@return Rank[]
 function hpl_space.ranks(machine, config)
   if config.layout ~= "even" then
     return layouts.ranks(machine, config)
   end
-  local neighbours =
-    tables.join(table.unpack(tables.field(layouts.find(machine, "core").ranks, "cpus")))
-  local each = #neighbours // (config.p * config.q)
+  local cores = layouts.find(machine, "core").ranks
+  local each = #cores // (config.p * config.q)
   return tables.map(tables.range(0, config.p * config.q - 1), function(rank)
-    return { cpus = table.move(neighbours, rank * each + 1, (rank + 1) * each, 1, {}) }
+    local own = table.move(cores, rank * each + 1, (rank + 1) * each, 1, {})
+    return {
+      cpus = tables.join(table.unpack(tables.field(own, "cpus"))),
+      numa = tables.distinct(tables.join(table.unpack(tables.field(own, "numa")))),
+    }
   end)
 end
 

@@ -1,4 +1,7 @@
+local Cluster = require("search.cluster.cluster")
 local Space = require("search.engine.space")
+local deployment = require("search.hpl.deployment")
+local detect = require("search.machine.detect")
 local hpl_space = require("search.hpl.space")
 local layouts = require("search.machine.layouts")
 local sizes = require("search.hpl.sizes")
@@ -55,7 +58,62 @@ describe("HPL's space", function()
   end)
 end)
 
+describe("HPL's space across nodes", function()
+  it("has grids of all nodes' ranks, and no more ranks than the smallest has cores", function()
+    local span = { nodes = 10000, most_ranks = 8, layout = "numa" }
+    local space = hpl_space.new(machine(), {}, {}, span)
+    local shapes = tables.map(hpl_space.guesses(machine(), {}, span), function(guess)
+      assert.same(guess.p, space:nearest(guess).p)
+      return ("%s %dx%d"):format(guess.layout, guess.p, guess.q)
+    end)
+    assert.same({ "numa 125x160", "l3 200x200", "node 100x100" }, shapes)
+    assert.is_nil(space:nearest({}, { layout = "core" }))
+  end)
+
+  it("has a very flat grid only where it is pinned", function()
+    local span = { nodes = 10000 }
+    assert.is_nil(hpl_space.new(machine(), {}, {}, span):nearest({}, { p = 1 }))
+    local pins = { p = { "1" }, layout = { "node" } }
+    assert.equal(10000, hpl_space.new(machine(), pins, {}, span):nearest({}).q)
+  end)
+end)
+
+describe("HPL's threads", function()
+  --- L3s of three cores and of two, with two hardware threads each.
+  local function uneven()
+    local node = detect({
+      synthetic = "Package:1 [NUMANode] L3Cache:2 Core:3 PU:2",
+      reserved = { cpus = { 0 } },
+    })
+    return { machine = node, cluster = Cluster.of_this_machine(node), request = {} }
+  end
+
+  it("are tried with equal ranks first, and with SMT", function()
+    local context = uneven()
+    local counts = tables.map(hpl_space.guesses(context.machine, {}), function(guess)
+      return ("%s %d"):format(guess.layout, deployment.threads(context, guess))
+    end)
+    assert.same({ "l3-even 4", "core 5", "l3 5", "numa 5", "l3-even 8" }, counts)
+  end)
+
+  it("are shared out equally on a node of another shape", function()
+    local other = detect({ synthetic = "Package:1 [NUMANode] L3Cache:1 Core:4 PU:1" })
+    local ranks = deployment.ranks(uneven(), other, { layout = "l3", p = 1, q = 2 })
+    assert.same({ { 0, 1 }, { 2, 3 } }, tables.field(ranks, "cpus"))
+  end)
+end)
+
 describe("the emitted N", function()
+  it("fits the fullest of many nodes", function()
+    local context = { cluster = { nodes = tables.range(1, 64) }, request = { memory = 200 << 20 } }
+    local n = sizes.emitted(context, { nb = 512, p = 8, q = 8, depth = 1 })
+    local rows = 0
+    for row = 0, n - 1 do
+      rows = rows + (row // 512 % 8 == 0 and 1 or 0)
+    end
+    assert.is_true(8 * rows * rows < 200 << 20 and 8 * n * n > 64 * (100 << 20))
+  end)
+
   it("fills the memory, panels included, to within 3%", function()
     math.randomseed(2)
     for _ = 1, 200 do
