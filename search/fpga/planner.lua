@@ -145,21 +145,24 @@ end
 ---@return FpgaPrediction[]
 function planner.best(design, target, pins, options)
   options = options or {}
-  local fmax, nearest = planner.clocks(pins)[1], nil
-  local function predict(candidate)
-    return prediction.of(design, candidate.config, target, fmax, options.corrections)
-  end
+  local fmax, best = planner.clocks(pins)[1], {}
   for _, space in ipairs(spaces_of(design, target, pins)) do
     local candidates = candidates_of(design, space, fmax, options.corrections)
-    local best = shortlist(design, target, candidates, options.count or LISTED)
-    if best[1].value > 0 then
-      return tables.map(best, predict)
+    local found = shortlist(design, target, candidates, options.count or LISTED)
+    local fits = found[1].value > 0
+    best = (fits or not best[1] or found[1].cost < best[1].cost) and found or best
+    if fits then
+      break
     end
-    nearest = nearest and nearest.cost <= best[1].cost and nearest or best[1]
   end
-  local format = "%s does not fit the %s: %s (with %s)"
-  local misfit = predict(nearest).misfit
-  return failure.usage(format, design.name, target.board.name, misfit, nearest.key) --[[@as any]]
+  local predictions = tables.map(best, function(candidate)
+    return prediction.of(design, candidate.config, target, fmax, options.corrections)
+  end)
+  if predictions[1].misfit then
+    local format = "%s does not fit the %s: %s (with %s)"
+    failure.usage(format, design.name, target.board.name, predictions[1].misfit, best[1].key)
+  end
+  return predictions
 end
 
 ---@param design FpgaDesign
