@@ -23,6 +23,21 @@ local WRITING_SECONDS = 20 -- before the job's limit; at most a tenth of the job
 local LEAST_MEMORY = 8 << 20
 local SURVEY_SHARE, LEAST_SURVEY_SECONDS = 1 / 4, 10 -- of the budget
 
+---@param folder string --from
+---@param notes string[] to add to
+---@return table<string, Config>
+local function winners_in(folder, notes)
+  if files.kind(folder) ~= "directory" then
+    failure.usage("--from: %s is not a folder; name that of an earlier tune", folder)
+  end
+  local winners = read_starts(folder, { "gemm", "stream", "hpl" })
+  for _, group in ipairs({ "gemm double node", "stream double node", "hpl" }) do
+    local format = "%s has no winner for %s, so the model's guess runs"
+    notes[#notes + 1] = not winners[group] and format:format(folder, group:match("%a+")) or nil
+  end
+  return winners
+end
+
 --- All that can be refused without asking any node.
 ---@param args table
 ---@return table order the first fields of an Order
@@ -31,13 +46,10 @@ local function read_options(args)
   order.rpeak = args.rpeak and targets.rpeak(args.rpeak)
   order.soak = args.soak and quantities.budget(args.soak, "--soak")
   order.budget = math.min(quantities.budget(args.budget or "10m"), order.soak or math.huge)
-  if args.from and files.kind(args.from) ~= "directory" then
-    failure.usage("--from: %s is not a folder; name that of an earlier tune", args.from)
-  end
-  order.starts = args.from and read_starts(args.from, { "gemm", "stream", "hpl" }) or {}
   order.site = args.site and require("search.sites").load(args.site)
   order.allocation = allocation.read(args, order.site)
   order.notes = tables.join(order.allocation.warnings)
+  order.starts = args.from and winners_in(args.from, order.notes) or {}
   for _, name in ipairs(order.allocation.nodes == 1 and { "bandwidth", "latency" } or {}) do
     if order.expect[name] then
       failure.usage("--expect %s needs two nodes or more, since it is measured between pairs", name)
@@ -88,6 +100,7 @@ end
 ---@return Session
 local function open_session(order, work, progress)
   local machine = order.survey.kinds[1].machine
+  order.notes = tables.join(order.notes, machine.warnings)
   local found = { machine = machine, site = order.site, warnings = order.notes }
   local tools = context.find_tools({ blas = {} }, found --[[@as Context]])
   tools.mpicc = toolchain.find("mpicc", order.site)
@@ -128,7 +141,8 @@ local function screen(acceptance, as_json)
     error(result, 0)
   elseif next(acceptance.screening.gaps) then
     local tests = table.concat(tables.keys(acceptance.screening.gaps), ", ")
-    failure.work("the time ran out in %s; give a larger --budget", tests)
+    local option = acceptance.soak == acceptance.budget and "--soak" or "--budget"
+    failure.work("the time ran out in %s; give a larger %s, or a longer job", tests, option)
   end
   return document.verdict == "pass" and 0 or 1
 end

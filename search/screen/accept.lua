@@ -25,7 +25,6 @@ local version = require("support.version")
 ---@class Acceptance: Order
 ---@field bench Bench
 ---@field screening Screening
----@field pass integer the one that is running
 ---@field passes integer those that came to their end
 ---@field started string
 local Acceptance = {}
@@ -37,14 +36,14 @@ local IMPLAUSIBLE_SHARE = 0.2 -- of Rpeak, for GEMM
 ---@param order Order
 ---@return Acceptance
 function Acceptance.new(order)
-  local state = { pass = 0, passes = 0, started = os.date("!%Y-%m-%dT%H:%M:%SZ") }
+  local state = { passes = 0, started = os.date("!%Y-%m-%dT%H:%M:%SZ") }
   local self = setmetatable(tables.merge(order, state), Acceptance)
   self.bench = Bench.new(order.session, order.allocation, order.survey, order.finish)
   self.screening = Screening.new(order.survey.kinds, {
     expect = order.expect,
     measure = function(test, units, step)
       local readings = self.bench:measure(test, units, step)
-      self.folder:record({ pass = self.pass, test = test, step = step }, units, readings)
+      self.folder:record({ pass = self.screening.pass, test = test, step = step }, units, readings)
       self.session.progress:resume(nil, #units)
       return readings
     end,
@@ -68,10 +67,11 @@ function Acceptance:describe_kind(index, notes)
       notes[#notes + 1] = ("%s is %s"):format(test, remark)
     end
   end
-  if self.survey.kinds[2] and not kind.hosts[2] then
-    local format = "%s is the only node of its kind, so only --expect can judge it; if it should be "
-      .. "like the others, look at its cores and its BIOS settings"
-    notes[#notes + 1] = format:format(kind.hosts[1])
+  if not kind.hosts[2] then
+    local hint = "; if it should be like the others, look at its cores and its BIOS settings"
+    notes[#notes + 1] = kind.hosts[1]
+      .. " is the only node of its kind, so only --expect judges its speed"
+      .. (self.survey.kinds[2] and hint or "")
   end
   local machine = kind.machine
   return { cpu = machine.cpu, cores = machine.cores, memory_bytes = kind.memory, configs = configs }
@@ -118,12 +118,12 @@ end
 ---@private
 ---@param deadline number
 function Acceptance:run_pass(deadline)
-  self.pass, self.bench.deadline = self.pass + 1, deadline
+  self.screening.pass, self.bench.deadline = self.screening.pass + 1, deadline
   self.screening:test_nodes("gemm")
   self.screening:test_nodes("triad")
   test_links(self.screening)
   self.screening:test_nodes("hpl")
-  self.passes = host.interrupted() and self.passes or self.pass
+  self.passes = host.interrupted() and self.passes or self.screening.pass
 end
 
 --- A soak starts another pass for as long as one more would fit.

@@ -36,6 +36,12 @@ function Bench.new(session, allocation, survey, deadline)
 end
 
 ---@private
+---@return boolean
+function Bench:has_time()
+  return host.now() < self.deadline and not host.interrupted()
+end
+
+---@private
 ---@param node ScreenedNode
 ---@return KindSession
 function Bench:session_on(node)
@@ -44,7 +50,7 @@ function Bench:session_on(node)
     machine = machine,
     tools = session.tools.for_cpu(machine.features),
     allocation = self.allocation,
-    request = tables.merge(session.request, { memory = kind.memory or machine.memory_bytes }),
+    request = tables.merge(session.request, { memory = kind.memory or session.request.memory }),
   })
 end
 
@@ -75,7 +81,7 @@ function Bench:make_probe(test, node, setup)
     end)
     return probes.links(session, name, #tables.distinct(machines) == 1)
   elseif test == "hpl" then
-    return setup.plan and probes.hpl(session, name, setup.plan, self.deadline)
+    return probes.hpl(session, name, setup.plan, self.deadline)
   end
   return probes.kernel(session, name, test, self.deadline)
 end
@@ -89,10 +95,12 @@ function Bench:probe(test, node, units)
   -- A pair may be of two kinds, so all pairs have one probe.
   local key = test == "links" and test or test .. " " .. node.kind
   local machine = test == "links" and self.session.machine or self.machines[node.host]
-  local setup = self.setups[key]
-    or { probes = {}, usual = {}, plan = test == "hpl" and self:plan_solve(node.kind, units) or nil }
+  local setup = self.setups[key] or { probes = {}, usual = {} }
+  if test == "hpl" and not self.setups[key] then
+    setup.plan = self:plan_solve(node.kind, units)
+  end
   self.setups[key] = setup
-  if not setup.probes[machine] and host.now() < self.deadline and not host.interrupted() then
+  if not setup.probes[machine] and (test ~= "hpl" or setup.plan) and self:has_time() then
     local probe = self:make_probe(test, node, setup)
     setup.probes[machine] = probe and tables.merge(probe, { usual = setup.usual })
   end
@@ -114,7 +122,9 @@ end
 ---@param step string
 ---@return Reading[]
 function Bench:measure(test, units, step)
-  self.session.progress:stage(("screen %s: %s"):format(test, step))
+  if units[1] and self:has_time() then
+    self.session.progress:stage(("screen %s: %s"):format(test, step))
+  end
   local jobs = tables.map(units, function(unit)
     local probe = self:probe(test, unit[1], units)
     local reading = not probe and { status = "cut" } or nil

@@ -12,6 +12,7 @@ local FIGURES = { figures.named.bandwidth, figures.named.latency }
 local MOST_TURNS = 4 -- of one healthy node, in one retest
 local HOPELESS_ROUNDS = 3 -- in which no pair worked
 local SLOW_LINK = 0.5 -- of the median bandwidth of its round
+local SLOW_PATHS_OF_A_NODE = 3
 
 ---@class Played
 ---@field pair ScreenedNode[]
@@ -94,7 +95,8 @@ function LinkTest:trace_failures(round)
     return self.doubts[node]
   end)
   for node, played in pairs(retested) do
-    node.fault = self.doubts[node] and fault_in(played, node) .. ", as did its other links"
+    node.fault = self.doubts[node]
+      and self.screening:dated(fault_in(played, node) .. ", as did its other links")
   end
 end
 
@@ -122,12 +124,13 @@ end
 function LinkTest:report(played, cause)
   local hosts = tables.field(played.pair, "host")
   self.screening.links[table.concat(hosts, " ")] =
-    { hosts = hosts, cause = cause, failed = not played.reading.values }
+    { hosts = hosts, cause = self.screening:dated(cause), failed = not played.reading.values }
 end
 
 --- What neither end explains lies between them. Far pairs cross more switches than near ones, so a
 --- pair is only compared with those of its round.
 ---@param round Played[]
+---@return Played[] slow the pairs that stayed so in their retests
 function LinkTest:judge_paths(round)
   local function is_explained(node)
     return node.fault or node.behind.bandwidth or self.doubts[node]
@@ -152,14 +155,31 @@ function LinkTest:judge_paths(round)
   for _ = 1, Screening.RETESTS do
     slow = slow[1] and tables.filter(self:play(tables.field(slow, "pair"), "retest"), is_slow) or {}
   end
-  for _, played in ipairs(slow) do
-    local found = figures.amount(FIGURES[1], played.reading.values.bandwidth)
-    local usual = figures.amount(FIGURES[1], medians.bandwidth)
-    self:report(played, ("gives %s, where its round's pairs give %s"):format(found, usual))
-  end
   for _, played in ipairs(unexplained) do
     if not played.reading.values then
       self:report(played, played.reading.cause)
+    end
+  end
+  return slow
+end
+
+--- A node on several slow paths is at fault after all, or its switch is.
+---@param slow Played[] of all rounds
+function LinkTest:judge_slow_paths(slow)
+  local counts = {}
+  for _, played in ipairs(slow) do
+    for _, node in ipairs(played.pair) do
+      counts[node] = (counts[node] or 0) + 1
+    end
+  end
+  for node, count in pairs(counts) do
+    local cause = ("bandwidth is less than half of the usual on %d of its links"):format(count)
+    node.behind.bandwidth = count >= SLOW_PATHS_OF_A_NODE and self.screening:dated(cause) or nil
+  end
+  for _, played in ipairs(slow) do
+    if not (played.pair[1].behind.bandwidth or played.pair[2].behind.bandwidth) then
+      local found = figures.amount(FIGURES[1], played.reading.values.bandwidth)
+      self:report(played, ("gives %s, less than half of the usual"):format(found))
     end
   end
 end
@@ -188,7 +208,8 @@ return function(screening, is_late)
   end
   self:judge_nodes()
   screening.rounds = {}
-  for _, round in ipairs(results) do
-    self:judge_paths(round)
-  end
+  local slow = tables.map(results, function(round)
+    return self:judge_paths(round)
+  end)
+  self:judge_slow_paths(tables.join(table.unpack(slow)))
 end

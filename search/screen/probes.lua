@@ -46,9 +46,16 @@ local SAMPLES = 5
 local WRONG = 3 -- the workers' exit status
 local HPL_BLOCK = 192
 
+---@class RankScript
+---@field argv string[]
+---@field ranks {cpus: integer[]}[] of one node; none for a process that is left unbound
+---@field env? table<string, string>
+---@field is_pair? boolean
+---@field uses_mpi? boolean
+
 ---@param session KindSession
 ---@param name string of the probe's folder
----@param rank {argv: string[], ranks: {cpus: integer[]}[], env: table?, is_pair: boolean?, uses_mpi: boolean?}
+---@param rank RankScript
 ---@return string path
 local function write_script(session, name, rank)
   local folder = session.scratch .. "/" .. name
@@ -222,7 +229,9 @@ end
 ---@return Probe?
 function probes.hpl(session, name, plan, deadline)
   local kernel = configuration(session, gemm)
-  local config = solve_configuration(session, kernel.kernel, sizes.lasting(plan.seconds, plan.rate))
+  local winner = (session.request.starts.hpl or {}).update
+  local update = session.tools.library(winner) and winner or kernel.kernel
+  local config = solve_configuration(session, update, sizes.lasting(plan.seconds, plan.rate))
   local solver = Solver.new(session, { [kernel.kernel] = kernel }, session.tools.libraries[1])
   local object = build(session, solver:update_recipe(config), deadline)
   if not object then

@@ -32,6 +32,7 @@ local trial = require("search.engine.trial")
 ---@field measure Measure
 ---@field expect Values
 ---@field leniency number above 1, margins are wider and a crash gets a second try
+---@field pass integer of a soak, the one that is running
 ---@field links table<string, {hosts: string[], cause: string, failed: boolean}> between good nodes
 ---@field rounds table[] the medians of each round of pairs, in the last pass
 ---@field gaps table<string, true> tests that the time did not suffice for
@@ -44,8 +45,8 @@ Screening.RETESTS = 2
 ---@param fields {measure: Measure, expect: Values?, leniency: number?}
 ---@return Screening
 function Screening.new(kinds, fields)
-  local defaults = { nodes = {}, expect = {}, leniency = 1, links = {}, rounds = {}, gaps = {} }
-  local self = setmetatable(tables.merge(defaults, fields), Screening)
+  local state = { nodes = {}, pass = 0, links = {}, rounds = {}, gaps = {} }
+  local self = setmetatable(tables.merge(state, { expect = {}, leniency = 1 }, fields), Screening)
   for index, kind in ipairs(kinds) do
     for _, name in ipairs(kind.hosts) do
       self:add(name).kind = index
@@ -66,6 +67,13 @@ function Screening:living()
   return tables.filter(self.nodes, function(node)
     return not node.fault
   end)
+end
+
+--- What only shows late in a soak is often heat.
+---@param cause string
+---@return string
+function Screening:dated(cause)
+  return self.pass > 1 and ("%s, in pass %d"):format(cause, self.pass) or cause
 end
 
 ---@param node ScreenedNode
@@ -99,12 +107,12 @@ function Screening:settle(node, figure, value, norm)
   tally(node, name, value)
   if self:misses(figure, value) and not node.missed[name] then
     local format = "%s misses the expected %s"
-    node.missed[name] = format:format(found, figures.amount(figure, self.expect[name]))
+    node.missed[name] = self:dated(format:format(found, figures.amount(figure, self.expect[name])))
   end
   if norm and not node.behind[name] then
     local format = "%s is %.0f%% of its kind's %s"
     node.behind[name] =
-      format:format(found, 100 * value / norm.value, figures.amount(figure, norm.value))
+      self:dated(format:format(found, 100 * value / norm.value, figures.amount(figure, norm.value)))
   end
 end
 
@@ -154,7 +162,7 @@ function Screening:run(test, nodes, step, may_crash)
     elseif reading.status == "crash" and may_crash then
       crashed[#crashed + 1] = node
     else
-      node.fault = test .. " " .. reading.cause
+      node.fault = self:dated(test .. " " .. reading.cause)
     end
   end
   return crashed[1] and tables.merge(values, self:run(test, crashed, "retry", false)) or values

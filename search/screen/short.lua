@@ -1,4 +1,4 @@
--- The screen at the start of a tune across nodes. Losing a healthy node costs more than it gains, so
+-- The screen at the start of a tune across nodes. A healthy node must not be lost to noise, so
 -- margins are wide, a crash gets a second try, and a node that there was no time for stays in.
 local Bench = require("search.screen.bench")
 local Screening = require("search.screen.screening")

@@ -1,6 +1,6 @@
 -- Starts a test on many nodes at once, with a bounded number of launches. Each unit, a node or a
 -- pair, has a launch of its own while they are few. Thousands share launches; where one of those
--- fails, its units without a result go into smaller ones, and only a unit that fails alone is blamed.
+-- fails, its units without a result go into smaller ones. Only a unit that fails alone is blamed.
 local failure = require("support.failure")
 local host = require("host")
 local launchers = require("generator.launchers")
@@ -21,12 +21,12 @@ local SHARE_OF_THE_REST = 1 / 3 -- of the time, that one hung node may cost
 ---@field allocation Allocation
 ---@field deadline number nothing runs later
 
----@alias Job {probe: Probe, hosts: string[], reading: Reading?}
+---@alias SweptUnit {probe: Probe, hosts: string[], reading: Reading?}
 
---- Groups of jobs with one probe each.
----@param jobs Job[]
+--- Groups with one probe each.
+---@param jobs SweptUnit[]
 ---@param size integer
----@return Job[][]
+---@return SweptUnit[][]
 local function deal(jobs, size)
   local groups, open = {}, {}
   for _, job in ipairs(jobs) do
@@ -40,7 +40,7 @@ local function deal(jobs, size)
 end
 
 ---@param sweeper Sweeper
----@param group Job[]
+---@param group SweptUnit[]
 ---@return Command
 local function command_of(sweeper, group)
   local probe, allocation = group[1].probe, sweeper.allocation
@@ -89,12 +89,15 @@ local function failure_of(probe, outcome, unit)
     return { status = "timeout", cause = ("gave no result in %.0f s"):format(outcome.seconds) }
   elseif (unit.code or 0) > 128 then
     return { status = "crash", cause = ("crashed with signal %d"):format(unit.code - 128) }
+  elseif not unit.code and outcome.stderr:find(probe.script, 1, true) then
+    local format = "cannot see %s; all nodes must share the file system of --out"
+    return { status = "crash", cause = format:format(probe.script) }
   end
   local output = table.concat(unit.lines, "\n") .. "\n" .. outcome.stderr
   return { status = "crash", cause = "failed: " .. gist(output) }
 end
 
----@param groups Job[][]
+---@param groups SweptUnit[][]
 ---@param outcomes Outcome[]
 local function note_usual_seconds(groups, outcomes)
   local seconds = {}
@@ -114,7 +117,7 @@ end
 
 --- The end of a job reaches its steps a moment before it reaches us, so after an interrupt, a
 --- failure is no verdict.
----@param group Job[]
+---@param group SweptUnit[]
 ---@param outcome Outcome
 local function collect(group, outcome)
   local units = by_unit(outcome.stdout)
@@ -127,14 +130,14 @@ local function collect(group, outcome)
   end
 end
 
----@param job Job
+---@param job SweptUnit
 ---@return boolean
 local function is_waiting(job)
   return not job.reading
 end
 
 ---@param sweeper Sweeper
----@param jobs Job[]
+---@param jobs SweptUnit[]
 ---@return Reading[]
 function sweep.run(sweeper, jobs)
   local waiting, most = tables.filter(jobs, is_waiting), sweep.LARGEST_GROUP
