@@ -59,7 +59,7 @@ end
 ---@param node table
 ---@return Usage
 local function fitted(node)
-  local usage = { name = tostring(node.name) }
+  local usage = { name = tostring(node.name) } ---@type table<string, any>
   for name, key in pairs(FITTED) do
     usage[name] = reading.number(node[key])
   end

@@ -10,6 +10,8 @@ local reading = {}
 ---@field marks string[] patterns, of which any one identifies it
 ---@field read fun(text: string): SynthesisReport without `dialect` and `title`
 
+---@alias Refusal {cause: string}
+
 --- Raised by a reader, and turned into a cause by results.synthesis.report.
 ---@param format string
 ---@param ... any

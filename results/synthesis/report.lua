@@ -92,7 +92,7 @@ function synthesis_report.parse(content)
   elseif type(report) ~= "table" then
     error(report, 0)
   end
-  return nil, ("looks like %s, but %s"):format(format.title, report.cause)
+  return nil, ("looks like %s, but %s"):format(format.title, (report --[[@as Refusal]]).cause)
 end
 
 return synthesis_report

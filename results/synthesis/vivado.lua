@@ -128,7 +128,7 @@ end
 local function read_full_util(text)
   local used, available = {}, {}
   for from in text:gmatch("()\n%+%-[-+]*%+\n| ?Site Type ?| ?Used ?|") do
-    local rows = reading.grid(text, from, "a table")
+    local rows = reading.grid(text, from --[[@as integer]], "a table")
     used = tables.merge(site_figures(rows, 2), used)
     available = tables.merge(site_figures(rows, tables.index(rows[1], "Available")), available)
   end

@@ -44,8 +44,9 @@ function Loop.open(trials)
     },
   }, Loop)
   for _, stage in ipairs({ "report", "hardware" }) do
-    loop[stage] = stock.list(trials, stage, loop.pins, problem)
-    for _, build in ipairs(loop[stage]) do
+    local builds = stock.list(trials, stage, loop.pins, problem)
+    loop[stage] = builds
+    for _, build in ipairs(builds) do
       if build:recall(loop.limits.seconds, loop.compiler).result then
         trials:record(build, loop:predict(build))
       end
@@ -56,7 +57,7 @@ end
 
 --- At the clock that it achieved; where that is not known, at its target.
 ---@param build Build
----@return Prediction
+---@return FpgaPrediction
 function Loop:predict(build)
   local fmax = build.result and build.result.fmax_mhz or build.fmax
   return planner.predict(self.trials.design, build.config, self.trials.target, fmax)
@@ -115,7 +116,7 @@ end
 
 --- The designs that fit by the corrected model, best first; by the plain one, if none does.
 ---@private
----@return Prediction[]
+---@return FpgaPrediction[]
 function Loop:ranking()
   local design, target = self.trials.design, self.trials.target
   local count = self.limits.builds + SPARE_DESIGNS
@@ -168,6 +169,7 @@ function Loop:new_designs(count)
         return Build.new(self.trials, "hardware", estimate.config, self.first)
       end)
     end
+    self.trials.session.progress:stage(self.trials.design.name .. ": checking the best designs")
     local sound = tables.filter(unknown, function(estimate)
       local check = self.trials.cards.checker and self.trials:check(self:predict(estimate))
       return not check or check.status ~= "wrong"

@@ -27,7 +27,7 @@ function fpga_rows.built(file, result)
 end
 
 ---@param trials FpgaTrials
----@param prediction Prediction
+---@param prediction FpgaPrediction
 ---@param fields table
 ---@return Row
 function fpga_rows.predicted(trials, prediction, fields)
@@ -44,12 +44,12 @@ end
 
 --- One row for each figure of the workload. Its clock is a report's, or null.
 ---@param trials FpgaTrials
----@param prediction Prediction
+---@param prediction FpgaPrediction
 ---@param runs BitstreamRun[] that passed
 ---@param fields table
 ---@return Row[]
 function fpga_rows.measured(trials, prediction, runs, fields)
-  local device, is_fpga = trials.cards.runner, trials.cards.is_fpga
+  local device, is_fpga = assert(trials.cards.runner), trials.cards.is_fpga
   local workload = verify.workload(trials.design, runs[1].config, trials.target)
   local details = tables.field(runs, "details")
   local checks = tables.join(table.unpack(tables.field(details, "validations")))
@@ -60,6 +60,7 @@ function fpga_rows.measured(trials, prediction, runs, fields)
     device = device.name,
     driver = device.platform .. " " .. device.driver,
     on_fpga = is_fpga,
+    departures = workload.remarks,
     validations = workloads.worst(checks),
     remarks = tables.join({ not is_fpga and warning or nil }, workload.remarks),
   })

@@ -58,11 +58,11 @@ end
 ---@param trials FpgaTrials
 ---@param path string
 ---@param config Config
----@return BuildFigures|BuildResult
+---@return BuildFigures
 local function figures_of(trials, path, config)
   local folder, units =
     files.dirname(path), fpga_project.units(trials.design, config, trials.target)
-  local figures = Build.result_in(folder)
+  local figures = Build.result_in(folder) --[[@as BuildFigures]]
   for _, place in ipairs({ folder .. "/hardware", path .. ".info", (path:gsub("%.aocx$", "")) }) do
     figures = figures.fmax_mhz and figures or tree.figures(place, "final", units)
   end

@@ -21,7 +21,7 @@ function Standings.new(loop)
   return setmetatable({ loop = loop, runs = {} }, Standings)
 end
 
---- An interrupted run is none, and neither is a refusal to load by a device that is no FPGA.
+--- An interrupted run is none. Of a device that is no FPGA, only an answer counts.
 ---@private
 ---@param build Build
 ---@param phase Phase
@@ -31,8 +31,8 @@ function Standings:run(build, phase)
   trials.session.progress:stage(("%s: running %s"):format(trials.design.name, build.name))
   local bitstream = build.path .. "/" .. build:product()
   local run = trials:run(self.loop:predict(build), bitstream, build, phase)
-  local is_refused = run.status == "compile" and not trials.cards.is_fpga
-  return not (is_refused or run.status == "cut") and run or nil
+  local has_answered = run.status == "ok" or run.status == "wrong"
+  return (has_answered or trials.cards.is_fpga and run.status ~= "cut") and run or nil
 end
 
 --- Runs each bitstream that this call has not yet tried.
@@ -109,7 +109,7 @@ end
 ---@param build Build
 ---@return table
 function Standings:entry(build)
-  local result, is_built = build.result, build:is_ok()
+  local result, is_built = assert(build.result), build:is_ok()
   return {
     folder = build.name,
     file = is_built and build.name .. "/" .. build:product() or nil,

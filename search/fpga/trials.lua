@@ -37,7 +37,7 @@ end
 
 ---@private
 ---@param stage string
----@param prediction Prediction
+---@param prediction FpgaPrediction
 ---@param device? Device
 ---@return Subject|{setup: string, basis: string}
 function Trials:problem(stage, prediction, device)
@@ -56,11 +56,11 @@ function Trials:problem(stage, prediction, device)
 end
 
 --- Verifies the design's source at a small size, on a device that compiles it.
----@param prediction Prediction
+---@param prediction FpgaPrediction
 ---@param deadline? number
 ---@return Trial
 function Trials:check(prediction, deadline)
-  local design, target, device = self.design, self.target, self.cards.checker
+  local design, target, device = self.design, self.target, assert(self.cards.checker)
   local problem, config = self:problem("check", prediction, device), prediction.config
   local id = Build.hardware_of(self, config)
   local result = self.checks[id]
@@ -91,7 +91,7 @@ end
 ---@param build Build
 ---@return string
 local function log_of(build)
-  local log, result = build:log(), build.result
+  local log, result = build:log(), assert(build.result)
   local at = log:lower():find("%f[%w]error%f[%W]")
   local cause = result.status == "timeout" and "stopped after " .. text.duration(result.limit)
     or at and log:sub(at, at + 200):match("[^\r\n]*")
@@ -101,9 +101,9 @@ end
 
 --- Journals a build that has ended, unless this journal has it under this fingerprint.
 ---@param build Build
----@param prediction Prediction
+---@param prediction FpgaPrediction
 function Trials:record(build, prediction)
-  local problem, result = self:problem(build.stage, prediction), build.result
+  local problem, result = self:problem(build.stage, prediction), assert(build.result)
   local fields = { id = build.name, status = result.status }
   local known = tables.merge(fields, { type = "trial", setup = problem.setup })
   if not self.session.journal:last(known) then
@@ -122,15 +122,18 @@ end
 
 --- A device that is no FPGA gets a small size, unless the user has set one. Its refusal of a
 --- binary is no failure of the design, and is not journalled.
----@param prediction Prediction
+---@param prediction FpgaPrediction
 ---@param bitstream string path
 ---@param closure {fmax: number?, seed: integer?}
 ---@param phase Phase
 ---@return BitstreamRun
 function Trials:run(prediction, bitstream, closure, phase)
-  local design, device, is_fpga = self.design, self.cards.runner, self.cards.is_fpga
-  local is_full = is_fpga or self.session.request.pins[design.name].n
-  local config = is_full and prediction.config or design.small(prediction.config, self.target)
+  local design, device, is_fpga = self.design, assert(self.cards.runner), self.cards.is_fpga
+  local config =
+    tables.merge(is_fpga and prediction.config or design.small(prediction.config, self.target))
+  for name in pairs(self.session.request.pins[design.name]) do
+    config[name] = prediction.config[name]
+  end
   local options = { device = device, bitstream = bitstream, hosts = self.cards.hosts }
   local start = host.now()
   local found = verify.run(self.session, design, config, self.target, options)

@@ -6,9 +6,9 @@ local tables = require("support.tables")
 
 --- Checks designs in turn until `finish`, or longer while none has passed.
 ---@param trials FpgaTrials
----@param predictions Prediction[] best first
+---@param predictions FpgaPrediction[] best first
 ---@param finish number
----@return {prediction: Prediction, check: table?}[] those that passed, else the one that was cut
+---@return {prediction: FpgaPrediction, check: table?}[] that passed, else the one that was cut
 local function check_all(trials, predictions, finish)
   local session, name, passed = trials.session, trials.design.name, {}
   for _, prediction in ipairs(predictions) do
@@ -28,10 +28,10 @@ local function check_all(trials, predictions, finish)
 end
 
 ---@param trials FpgaTrials
----@param predictions Prediction[] best first
+---@param predictions FpgaPrediction[] best first
 ---@param finish number
 ---@return Row row which is predicted
----@return Prediction winner
+---@return FpgaPrediction winner
 return function(trials, predictions, finish)
   local passed = { { prediction = predictions[1] } }
   if trials.cards.checker then
