@@ -1,16 +1,17 @@
 -- Host names in the short form of Slurm and Flux, such as "node[01-04,07]".
 local host_ranges = {}
 
-host_ranges.MOST = 100000
+local MOST_HOSTS = 100000
+host_ranges.LONGEST_NAME = 253
 
 ---@param names string[] to add to
 ---@param item string one name, with any number of brackets
 ---@return string? mistake
 local function add_item(names, item)
   local before, ranges, after = item:match("^([^%[%]]*)%[([^%[%]]+)%](.*)$")
-  if not before then
+  if not before or #before > host_ranges.LONGEST_NAME then
     names[#names + 1] = item
-    return #names > host_ranges.MOST and ("more than %d hosts"):format(host_ranges.MOST) or nil
+    return #names > MOST_HOSTS and ("more than %d hosts"):format(MOST_HOSTS) or nil
   end
   for range in (ranges .. ","):gmatch("(.-),") do
     local first, last = range:match("^(%d+)%-(%d+)$")
@@ -34,11 +35,11 @@ end
 ---@return string? mistake
 function host_ranges.expand(list, names)
   names = names or {}
-  local hidden = list:gsub("%b[]", function(ranges)
+  local hidden = list:gsub("%[[^%[%]]*%]", function(ranges)
     return (ranges:gsub("%s", ""):gsub(",", "\0"))
   end)
   for item in hidden:gmatch("[^,%s]+") do
-    local mistake = add_item(names, (item:gsub("%z", ",")))
+    local mistake = add_item(names, (item:gsub("\0", ",")))
     if mistake then
       return nil, mistake
     end

@@ -110,10 +110,10 @@ static void ask_to_end(int number, double seconds) {
 
 void descendants_end(double grace) {
   if (grace > 0) {
-    ask_to_end(SIGTERM, 0.7 * grace);
+    ask_to_end(SIGTERM, 0.6 * grace);
     /* Flux only passes SIGTERM on. Two interrupts in a row make it cancel its job. */
-    ask_to_end(SIGINT, 0.05 * grace);
-    ask_to_end(SIGINT, 0.25 * grace);
+    ask_to_end(SIGINT, 0.2 * grace);
+    ask_to_end(SIGINT, 0.2 * grace);
   } else {
     ask_to_end(SIGTERM, GRACE_SECONDS);
   }

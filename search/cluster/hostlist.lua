@@ -8,7 +8,6 @@ local hostlist = {}
 
 local MOST_BYTES = 32 << 20 -- PBS writes a line for each core
 local LONGEST_LINE = 1 << 20
-local LONGEST_NAME = 253
 
 --- What a line says beside its hosts. How many ranks a node gets is the layout's choice.
 ---@param line string
@@ -29,7 +28,7 @@ local function misnamed(name)
   local shown = name:sub(1, 60):gsub("%c", "?")
   if name:find("^%-") then
     return ('the host name "%s" starts with a dash'):format(shown)
-  elseif #name > LONGEST_NAME or not name:find("^[%w_][%w_.@-]*$") then
+  elseif #name > host_ranges.LONGEST_NAME or not name:find("^[%w_][%w_.@-]*$") then
     return ('"%s" is not a host name, which has only letters, digits and . - _'):format(shown)
   end
   return nil
@@ -54,7 +53,7 @@ end
 ---@param source string for messages
 ---@return string[] hosts in order, each once, and at least one
 function hostlist.parse(text, source)
-  if text:find("%z") then
+  if text:find("\0") then
     failure.usage("%s is not plain text; if it is UTF-16, save it as UTF-8", source)
   end
   local names, seen, number = {}, {}, 0

@@ -5,7 +5,6 @@ local host = require("host")
 local launchers = require("generator.launchers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
-local toolchain = require("generator.toolchain")
 
 local workloads = {}
 
@@ -82,9 +81,6 @@ function workloads.command(session, workload, target, kernel)
   )
   local pocl = os.getenv("POCL_CACHE_DIR") or session.cache.folder .. "/pocl"
   local env = tables.merge({ POCL_CACHE_DIR = pocl }, workload.env or {})
-  if under_mpi then
-    toolchain.require_own_mpi(session.tools.mpirun)
-  end
   local job = { hosts = workload.hosts, per_node = #ranks, env = env, timeout = workload.timeout }
   local command = under_mpi and launchers.ranks(session.tools.mpirun, job, argv)
     or { argv = argv, env = environment.for_threads(ranks[1].cpus, env) }

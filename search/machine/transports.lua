@@ -86,16 +86,16 @@ local function mpi_info()
   local version = launcher and host.run({ { argv = { launcher, "--version" }, timeout = 20 } })[1]
   local folder, queries = files.dirname(launcher or "."), {}
   if version and version.stdout:find("Open ?[MR][PT][IE]") then
-    queries[1] = { folder .. "/ompi_info", "--parsable", "--level", "9" }
-    for _, framework in ipairs({ "btl", "smsc", "pml", "mtl" }) do
-      queries[1] = tables.join(queries[1], { "--param", framework, "all" })
-    end
+    -- The components, then the choices of one. Version 5 heeds only one --param.
+    local info = { folder .. "/ompi_info", "--parsable" }
+    queries = { info, tables.join(info, { "--level", "9", "--param", "btl", "vader" }) }
   elseif version and version.stdout:find("^HYDRA") then
     queries = { { folder .. "/mpichversion" }, { "ucx_info", "-d" } }
   end
-  return table.concat(tables.map(queries, function(argv)
-    return host.run({ { argv = argv, timeout = 20 } })[1].stdout
-  end))
+  local commands = tables.map(queries, function(argv)
+    return { argv = argv, timeout = 20 }
+  end)
+  return table.concat(tables.field(host.run(commands, 2), "stdout"))
 end
 
 local described

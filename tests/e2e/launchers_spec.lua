@@ -180,12 +180,15 @@ end)
 
 describe("a launcher that must be stopped", function()
   it("is asked once, and then interrupted twice, as Flux needs", function()
+    local folder = cli.scratch()
     local stubborn = launching.program([[
-      trap 'echo TERM' TERM; trap 'echo INT; [ -z "$again" ] || exit; again=1' INT
-      while :; do sleep 0.01; done]])
-    local command = { argv = { stubborn }, timeout = 1, grace = launchers.GRACE }
-    local outcome = host.run({ command })[1]
-    assert.same({ "timeout", "TERM\nINT\nINT\n" }, { outcome.status, outcome.stdout })
+      trap 'echo TERM >>log' TERM; trap 'echo INT >>log; [ -z "$again" ] || exit; again=1' INT
+      touch log; while :; do sleep 0.01; done]])
+    local command = { argv = { stubborn }, cwd = folder, timeout = 60, grace = launchers.GRACE }
+    pcall(host.run, { command }, 1, function()
+      assert(not files.kind(folder .. "/log"))
+    end)
+    assert.equal("TERM\nINT\nINT\n", files.read(folder .. "/log"))
   end)
 end)
 

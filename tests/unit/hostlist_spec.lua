@@ -50,6 +50,7 @@ describe("a list of hosts", function()
     assert.equal("hosts names no host", refusal("# none\n\n"))
     assert.matches("UTF-16", refusal("\255\254n\0001\0"), 1, true)
     assert.matches('"4-1" is not a range', refusal("n[4-1]"), 1, true)
+    assert.matches("is not a host name", refusal(("n[1]"):rep(200000)))
     assert.matches("more than 100000 hosts", refusal("n[0-999999999999]"))
   end)
 
