@@ -32,7 +32,10 @@ links.constraints = {
   ["external channels are Intel's, so other back ends need link=host"] = function(c, target)
     return c.link == "host" or target.dialect == "intel"
   end,
-  ["link=channels needs a board with four external channels of 8 to 128 bytes"] = function(c, target)
+  ["link=channels needs a board with four external channels of 8 to 128 bytes"] = function(
+    c,
+    target
+  )
     return c.link == "host" or target.dialect ~= "intel" or has_channels(target)
   end,
 }

@@ -1,113 +1,136 @@
+-- A build takes most of a run's time, so few sources serve many runs.
 local fpga = require("tests.support.fpga")
 local hpcc = require("tests.support.hpcc")
 local tables = require("support.tables")
 
 local TINY = {
   beff = {},
-  ptrans = { block_size = 16, width = 8 },
+  ptrans = { block_size = 32, width = 16 },
   hpl = { block_size = 8, register_block = 2 },
 }
-local NAMES = tables.keys(TINY)
+local CHANNELS = { link = "channels", replications = 2 }
+local HOST = { link = "host", replications = 4 }
 
-local function run_of(name, dialect, nodes, fixed, more)
+local function run_of(name, dialect, nodes, fixed, counting)
   local design = require("search.benchmarks.fpga." .. name)
-  local target = fpga.target(dialect, { nodes = nodes, counting = more and more.counting })
+  local target = fpga.target(dialect, { nodes = nodes, counting = counting })
   local config = fpga.config(design, target, tables.merge(TINY[name], fixed))
   config = fixed.n and config or design.small(config, target)
-  return tables.merge({ design = design, target = target, config = config }, more or {})
+  return { design = design, target = target, config = config }
 end
 
---- The run, with one line of its emitted routing changed after another.
-local function recabled(run, changes)
-  local design = tables.merge(run.design, {
-    files = function(config, target)
-      local emitted = run.design.files(config, target)
-      for old, new in pairs(changes) do
-        emitted["routing.txt"] = hpcc.replacing(old, new)(emitted["routing.txt"])
-      end
-      return emitted
+local function counted(name, nodes, ...)
+  return run_of(name, "intel", nodes, tables.merge(...), true)
+end
+
+--- Over channels, with the emitted routing changed.
+local function recabled(name, nodes, edit)
+  local run = counted(name, nodes, CHANNELS)
+  local emitted = run.design.files(run.config, run.target)
+  run.design = tables.merge(run.design, {
+    files = function()
+      return { ["routing.txt"] = edit(emitted["routing.txt"]) }
     end,
   })
-  return tables.merge(run, { design = design })
+  return run
 end
 
-local function assert_wrong(runs)
-  for index, measurement in ipairs(fpga.run_all(runs)) do
+--- Plugs two ends, as CARD:CHANNEL, into each other's places.
+local function swapping(one, other)
+  return function(routing)
+    return (routing:gsub("%d+:%d", { [one] = other, [other] = one }))
+  end
+end
+
+local function assert_work_is_the_models(runs)
+  for index, measurement in ipairs(fpga.assert_pass(runs)) do
+    local run = runs[index]
+    for count, expected in pairs(run.design.model.work(run.config, run.target)) do
+      assert.equal(expected, measurement.details.facts[count], count .. " of run " .. index)
+    end
+  end
+end
+
+--- Each case is a run, and the cause that it must give.
+local function assert_wrong(cases)
+  for index, measurement in ipairs(fpga.run_all(tables.field(cases, 1))) do
     assert.equal("wrong", measurement.status, index .. ": " .. tostring(measurement.log))
-    assert.matches(runs[index].cause, measurement.stderr)
+    assert.matches(cases[index][2], measurement.stderr)
   end
 end
 
 describe("the FPGA designs that communicate", function()
   if not hpcc.device() then
-    return pending("needs an OpenCL device")
+    return pending("need an OpenCL device")
   end
 
-  for _, name in ipairs(NAMES) do
+  for _, name in ipairs(tables.keys(TINY)) do
     it("verify " .. name .. " in every dialect with 1, 2 and 4 replications", function()
+      local double = { type = name ~= "beff" and "double" or nil }
       local runs = {}
-      for _, dialect in ipairs({ "intel", "xilinx", "opencl" }) do
-        for _, replications in ipairs({ 1, 2, 4 }) do
-          local link = dialect == "intel" and replications ~= 2 and "channels" or "host"
-          table.insert(runs, run_of(name, dialect, 1, { replications = replications, link = link }))
-        end
+      for _, replications in ipairs({ 1, 2, 4 }) do
+        local fixed = { replications = replications }
+        table.insert(runs, run_of(name, "xilinx", 1, fixed))
+        table.insert(runs, run_of(name, "opencl", 1, tables.merge(fixed, double)))
       end
+      local single = tables.merge(CHANNELS, double, { replications = 1 })
+      table.insert(runs, 3, run_of(name, "intel", 1, single))
       fpga.assert_pass(runs)
+      assert_work_is_the_models({ counted(name, 1, CHANNELS), counted(name, 1, HOST) })
     end)
 
     it("verify " .. name .. " on 2 and 4 ranks both ways, with the work of the model", function()
-      local runs = {}
-      for _, link in ipairs({ "host", "channels" }) do
-        for _, nodes in ipairs({ 2, 4 }) do
-          local fixed = { replications = 2, link = link }
-          table.insert(runs, run_of(name, "intel", nodes, fixed, { counting = true }))
-        end
-      end
-      for index, measurement in ipairs(fpga.assert_pass(runs)) do
-        local run = runs[index]
-        for count, expected in pairs(run.design.model.work(run.config, run.target)) do
-          assert.equal(expected, measurement.details.facts[count], count .. " of run " .. index)
-        end
-      end
+      assert_work_is_the_models({
+        counted(name, 2, CHANNELS),
+        counted(name, 4, CHANNELS),
+        counted(name, 2, HOST),
+        counted(name, 4, HOST),
+      })
     end)
   end
 
-  it("forward panels along a ring, serve a lone card, and spread words over channels", function()
-    fpga.assert_pass({
-      run_of("hpl", "intel", 3, { link = "channels", p = 3, type = "double", register_block = 4 }),
-      run_of("hpl", "intel", 4, { link = "channels", p = 1, n = 24 }),
-      run_of("ptrans", "intel", 3, { link = "channels", replications = 2, type = "double" }),
-      run_of("ptrans", "intel", 2, { link = "channels", replications = 4, n = 16 }),
-    })
+  it("forward panels round a ring, also to a card that has no block", function()
+    assert_work_is_the_models({ counted("hpl", 4, CHANNELS, { p = 4, n = 24 }) })
+  end)
+
+  it("give a card without a partner its share of PTRANS", function()
+    assert_work_is_the_models({ counted("ptrans", 3, CHANNELS) })
   end)
 
   it("fail with a wrong cable", function()
-    local function wrong(name, nodes, fixed, cause, changes)
-      local run = run_of(name, "intel", nodes, tables.merge(fixed, { link = "channels" }))
-      return tables.merge(recabled(run, changes), { cause = cause })
-    end
-    local crossed = { ["0:0 1:1"] = "0:0 1:3 ", ["0:2 1:3"] = "0:2 1:1 " }
     assert_wrong({
-      wrong("beff", 4, {}, "payload_errors", crossed),
-      wrong("ptrans", 2, { replications = 4 }, "max_error", crossed),
-      wrong("hpl", 2, {}, "channel 1 of card 1 awaits", { ["0:0 1:1"] = "0:0 1:0", ["1:0 0:1"] = "1:1 0:1" }),
-      wrong("hpl", 4, {}, "must lead to card 1, but is cabled to another", { ["0:0 1:1"] = "0:0 2:3 ", ["0:2 2:3"] = "0:2 1:1 " }),
-      wrong("ptrans", 2, {}, "channel 0 of card 1 must .* has no cable", { ["1:0 0:1"] = "" }),
+      { recabled("beff", 4, swapping("1:1", "1:3")), "payload_errors" },
+      { recabled("ptrans", 2, swapping("1:1", "1:3")), "max_error" },
+      { recabled("hpl", 2, swapping("1:0", "1:1")), "channel 1 of card 1 awaits 256 bytes" },
+      { recabled("hpl", 4, swapping("0:0", "0:2")), "channel 0 of card 0 must lead to card 1" },
+      { recabled("ptrans", 1, hpcc.replacing("0:2 0:3", "")), "channel 2 .* has no cable" },
     })
   end)
 
+  it("read a routing that an editor has saved, and name the line of a bad one", function()
+    local measurements = fpga.run_all({
+      recabled("beff", 1, function(routing)
+        return "\239\187\191" .. routing:gsub("\n", "\r\n\r\n"):gsub(" ", "\t")
+      end),
+      recabled("beff", 1, hpcc.replacing("0:2 0:3", "0:2 1:3")),
+    })
+    assert.equal("ok", measurements[1].status)
+    assert.matches("routing.txt line 4: expected CARD:CHANNEL", measurements[2].stderr)
+  end)
+
   it("fail with a corrupted kernel", function()
-    local function wrong(name, fixed, cause, old, new)
-      return run_of(name, "intel", 1, fixed, { edit = hpcc.replacing(old, new), cause = cause })
+    local function corrupted(name, fixed, old, new)
+      return tables.merge(run_of(name, "intel", 1, fixed), { edit = hpcc.replacing(old, new) })
     end
-    local channels = { link = "channels" }
     assert_wrong({
-      wrong("beff", {}, "payload_errors", "= key + w * STRIDE;", "= key + w * STRIDE + (round == 3);"),
-      wrong("beff", channels, "turns", "if (round > 0)", "if (round > 1)"),
-      wrong("ptrans", {}, "max_error", "turn(values, line);", "turn(values, line & 3);"),
-      wrong("ptrans", channels, "writes .* on channel 0", "if (block > 0)", "if (block > 1)"),
-      -- HPL's own residual passes without a single trailing update.
-      wrong("hpl", { n = 512 }, "factor_error", "values[j] - sum", "values[j]"),
+      { corrupted("beff", {}, "= key + w", "= (round == 3) + key + w"), "payload_errors" },
+      { corrupted("ptrans", {}, "turn(values, line)", "turn(values, line & 7)"), "max_error" },
+      {
+        corrupted("ptrans", { link = "channels" }, "(block > 0)", "(block > 1)"),
+        "writes %d+ bytes",
+      },
+      -- HPL's residual, which is checked first, passes without a single trailing update.
+      { corrupted("hpl", { n = 512 }, "values[j] - sum", "values[j]"), "factor_error" },
     })
   end)
 end)

@@ -15,7 +15,8 @@ local SLOWEST_FLOPS, SLOWEST_ELEMENTS_A_SECOND = 1e10, 1e6 -- of a card, and of 
 ---@param target FpgaTarget
 ---@return FpgaKernel[]
 local function kernels(c, target)
-  local spelled, panels = { "link", "type", "block_size", "register_block" }, model.banks(c, target) - 1
+  local spelled, panels =
+    { "link", "type", "block_size", "register_block" }, model.banks(c, target) - 1
   local function kernel(role, copies, first_argument)
     return {
       role = role,
@@ -105,7 +106,8 @@ return {
   end,
 
   workload = function(c, target)
-    local q, seconds = target.nodes // c.p, c.n ^ 3 / SLOWEST_FLOPS + c.n ^ 2 / SLOWEST_ELEMENTS_A_SECOND
+    local q, seconds =
+      target.nodes // c.p, c.n ^ 3 / SLOWEST_FLOPS + c.n ^ 2 / SLOWEST_ELEMENTS_A_SECOND
     return links.workload(c, {
       program = "hpl-fpga",
       arguments = {

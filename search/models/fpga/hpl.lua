@@ -9,7 +9,7 @@ local model = {}
 --- Newton's steps for a reciprocal.
 local RECIPROCAL_MULTIPLY_ADDS = 4
 
---- The pipelined iterations of the two kernels for one block. Each makes block_size^3 multiply-adds.
+--- Of the two kernels for one block, in which each makes block_size^3 multiply-adds.
 ---@param c Config
 ---@return integer factoring
 ---@return integer multiplying
@@ -80,7 +80,7 @@ function model.resources(c, target)
   }
 end
 
---- Through the host MPI spreads it in a tree; over channels it goes once round the ring.
+--- MPI is taken to reach all hosts at once. Over channels it goes once round the ring.
 ---@param c Config
 ---@param board Board
 ---@param cards integer

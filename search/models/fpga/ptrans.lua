@@ -13,7 +13,8 @@ local model = {}
 ---@return integer
 local function blocks_of(c, cards, card)
   local all, paired = (c.n // c.block_size) * (c.n // c.block_size), cards // 2 * 2
-  local turns, rest = card < paired and { card, card + paired } or { 2 * card, 2 * card + 1 }, all % (2 * cards)
+  local turns, rest =
+    card < paired and { card, card + paired } or { 2 * card, 2 * card + 1 }, all % (2 * cards)
   return all // (2 * cards) * 2 + (turns[1] < rest and 1 or 0) + (turns[2] < rest and 1 or 0)
 end
 
