@@ -82,7 +82,7 @@ local function survey_of(order)
   return survey
 end
 
----@param survey Survey
+---@param survey {kinds: table[]} each gets its `memory`
 ---@param word string --memory
 local function share_memory(survey, word)
   for _, kind in ipairs(survey.kinds) do
@@ -97,7 +97,7 @@ end
 ---@param order table
 ---@param work string a folder
 ---@param progress Progress
----@return Session
+---@return table session
 local function open_session(order, work, progress)
   local machine = order.survey.kinds[1].machine
   order.notes = tables.join(order.notes, machine.warnings)
@@ -105,7 +105,9 @@ local function open_session(order, work, progress)
   local tools = context.find_tools({ blas = {} }, found --[[@as Context]])
   tools.mpicc = toolchain.find("mpicc", order.site)
   toolchain.find("taskset")
-  toolchain.require_own_mpi(order.allocation.launcher or toolchain.find("mpirun"))
+  toolchain.require_own_mpi(
+    order.allocation.launcher or toolchain.find("mpirun") --[[@as Launcher]]
+  )
   files.remove(work)
   local cache = Cache.new(work, 1, function()
     progress:show()
@@ -118,7 +120,7 @@ local function open_session(order, work, progress)
     cache = cache,
     scratch = work,
     progress = progress,
-  } --[[@as Session]]
+  }
 end
 
 --- Whatever ended the screen, what it has measured is written and shown.
@@ -178,7 +180,7 @@ flopsmith screen --soak 8h --from tuned/mine      a burn-in, with a tune's winne
       Progress.new(math.min(order.start + (order.soak or order.budget), order.finish))
     order.survey = survey_of(order)
     share_memory(order.survey, args.memory or "80%")
-    order.folder = ScreenFolder.open(args.out or "tuned/" .. order.allocation.name, function(note)
+    order.folder = ScreenFolder.open(args.out or ("tuned/" .. order.allocation.name), function(note)
       progress:note(note)
     end)
     local work = order.folder.path .. "/.flopsmith-screen"

@@ -73,8 +73,8 @@ function Acceptance:describe_kind(index, notes)
       .. " is the only node of its kind, so only --expect judges its speed"
       .. (self.survey.kinds[2] and hint or "")
   end
-  local machine = kind.machine
-  return { cpu = machine.cpu, cores = machine.cores, memory_bytes = kind.memory, configs = configs }
+  local machine, memory = kind.machine, self.bench.kinds[index].memory
+  return { cpu = machine.cpu, cores = machine.cores, memory_bytes = memory, configs = configs }
 end
 
 ---@private

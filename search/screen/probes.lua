@@ -195,7 +195,7 @@ local function read_solve(output, config)
   if not row or row.passed == nil or row.n ~= config.n then
     return nil
   elseif not (row.passed and row.residual and row.residual < launch.THRESHOLD) then
-    local cause = ("failed its residual check, with %g"):format(row.residual or 0 / 0)
+    local cause = "failed its residual check, with " .. (row.residual or "no number")
     return { status = "wrong", residual = row.residual, cause = cause }
   end
   local is_rate = row.gflops > 0 and row.gflops < math.huge
@@ -209,7 +209,7 @@ end
 ---@param largest integer
 ---@return Config with n
 local function solve_configuration(session, update, largest)
-  local space = hpl_space.new(session.machine, {}, { { "update", { update } } })
+  local space = hpl_space.new(session.machine, {}, { { "update", { update }, doc = "" } })
   local guess = hpl_space.guesses(session.machine, { nb = HPL_BLOCK })[1]
   local wish = tables.merge(guess, session.request.starts.hpl or {})
   wish.layout = tables.index(space.values.layout, wish.layout) and wish.layout or guess.layout

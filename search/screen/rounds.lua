@@ -2,11 +2,11 @@
 -- differs in bit k: first its neighbour, then nodes ever further away, as HPL's messages do.
 local tables = require("support.tables")
 
----@alias Round integer[][] pairs of node numbers; no node is in two
+---@alias PairRound integer[][] pairs of node numbers; no node is in two
 
 ---@param count integer
 ---@param distance integer a power of two
----@return Round
+---@return PairRound
 local function at_distance(count, distance)
   local round, waiting = {}, nil
   for node = 0, count - 1 do
@@ -24,8 +24,8 @@ end
 
 --- With only one partner, a node could not be told from it. The last nodes may have had no more.
 ---@param count integer
----@param rounds Round[]
----@return Round
+---@param rounds PairRound[]
+---@return PairRound
 local function second_partners(count, rounds)
   local only, round, busy = {}, {}, {}
   for _, pair in ipairs(tables.join(table.unpack(rounds))) do
@@ -48,7 +48,7 @@ end
 
 --- At most log2(count) + 1 rounds, rounded up. Two nodes meet twice.
 ---@param count integer
----@return Round[]
+---@return PairRound[]
 return function(count)
   local rounds, distance = {}, 1
   while distance < count do
