@@ -45,7 +45,7 @@ cd -- "$2" && shift 2 && exec "$@"]]
 ---@param launcher Launcher
 ---@return LaunchStyle
 function launchers.style(launcher)
-  return require("generator.launchers." .. launcher.kind)
+  return (require("generator.launchers." .. launcher.kind))
 end
 
 --- Other launchers are some kind of mpirun.
