@@ -5,6 +5,8 @@ local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
 
+local FOR_CLUSTERS = { "topology", "site", "memory", "layout", "launcher", "hpl", "from" }
+
 ---@type CliCommand
 return {
   summary = "Predict the best configuration for a cluster or FPGA board that is not at hand.",
@@ -49,7 +51,7 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
       io.stdout:write(template.render("jobs/site.sh.in", values))
       return
     elseif args.board or (args.backend or ""):lower():find("fpga$") then
-      for _, option in ipairs({ "topology", "site", "memory", "layout", "launcher", "hpl", "from" }) do
+      for _, option in ipairs(FOR_CLUSTERS) do
         if args[option] then
           failure.usage("--%s is for planning a cluster, not an FPGA", option)
         end

@@ -61,7 +61,7 @@ function choose.options(target)
   for name, value in pairs(program.fixed) do
     for _, asked in ipairs(settings.choices[name] or { settings.options[name] }) do
       if asked ~= value then
-        failure.usage("--set %s=%d: %s runs only with %d", name, asked, program.name, value)
+        failure.usage("--set %s=%d: %s supports only %d", name, asked, program.name, value)
       end
     end
   end

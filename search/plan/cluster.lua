@@ -79,35 +79,27 @@ local function row_of(target, ranked, launch)
   }
 end
 
----@param args table
-local function refuse_others(args)
-  if all.name_of(args.benchmark) ~= "hpl" then
-    failure.usage(
-      'for a cluster there is a plan only of hpl, not of "%s"; for an FPGA, give --board',
-      args.benchmark
-    )
-  elseif args.backend and args.backend:lower() ~= "c" then
-    failure.usage(
-      "%s",
-      text.unknown("back end", args.backend, { "c", "intel-fpga", "xilinx-fpga" })
-    )
-  elseif args.out == "" then
-    failure.usage("--out needs the name of a folder")
-  end
+---@param target PlanTarget
+---@param config Config
+---@param reader string the program that it is for
+---@return string
+local function dat_of(target, config, reader)
+  local title = ("Planned by Flopsmith for %s: predicted, not measured"):format(reader)
+  local format = "Nodes: %d, layout %s; start it with run-hpl.sh"
+  return hpl_files.dat(config, title, format:format(target.nodes, config.layout))
 end
 
----@param args table
-return function(args)
-  refuse_others(args)
-  local target = read_target(args)
+--- Returns the files by name, the row, and the explanation.
+---@param target PlanTarget
+---@param folder string
+---@return table<string, string>
+---@return Row
+---@return string
+local function plan(target, folder)
   local options, nb_reason = choose.options(target)
   local ranked = choose.ranked(target, options)
-  local config = ranked[1].config
-  local launch, texts = launch_of(target, config)
-  local row, warnings =
-    row_of(target, ranked, launch), tables.join(target.warnings, { choose.advice(target) })
-  local folder = args.out
-    or ("planned/%s-%dn"):format(target.name:gsub("[^%w_.-]", "_"), target.nodes)
+  local launch, texts = launch_of(target, ranked[1].config)
+  local row, program = row_of(target, ranked, launch), target.gpus and gpu_hpl.program(target.gpus)
   local job = batch.script({
     launcher = target.launcher.kind,
     site = target.site,
@@ -115,16 +107,9 @@ return function(args)
     seconds = row.seconds,
     folder = files.absolute(folder),
   })
-  local program = target.gpus and gpu_hpl.program(target.gpus)
-  local title = ("Planned by Flopsmith for %s: predicted, not measured"):format(
-    program and program.name or launch.binary or "any xhpl"
-  )
-  local subtitle = ("%d nodes, layout %s; start it with run-hpl.sh"):format(
-    target.nodes,
-    config.layout
-  )
-  texts["HPL.dat"], texts["run-hpl.sh"] =
-    hpl_files.dat(config, title, subtitle), hpl_files.script(launch)
+  local reader = program and program.name or launch.binary or "any xhpl"
+  texts["HPL.dat"] = dat_of(target, row.config, reader)
+  texts["run-hpl.sh"] = hpl_files.script(launch)
   if job then
     texts[job.name] = job.text
   end
@@ -140,6 +125,30 @@ return function(args)
     names = tables.keys(texts),
     has_binary = launch.binary ~= nil or texts.xhpl ~= nil,
   })
+  return texts, row, explanation
+end
+
+---@param args table
+local function refuse_others(args)
+  local backends = { "c", "intel-fpga", "xilinx-fpga" }
+  if all.name_of(args.benchmark) ~= "hpl" then
+    local format = 'for a cluster there is a plan only of hpl, not of "%s"; an FPGA needs --board'
+    failure.usage(format, args.benchmark)
+  elseif args.backend and args.backend:lower() ~= "c" then
+    failure.usage("%s", text.unknown("back end", args.backend, backends))
+  elseif args.out == "" then
+    failure.usage("--out needs the name of a folder")
+  end
+end
+
+---@param args table
+return function(args)
+  refuse_others(args)
+  local target = read_target(args)
+  local name = target.name:gsub("[^%w_.-]", "_")
+  local folder = args.out or ("planned/%s-%dn"):format(name, target.nodes)
+  local texts, row, explanation = plan(target, folder)
+  local warnings = tables.join(target.warnings, { choose.advice(target) })
   local record = write_folder(folder, texts, {
     format = Journal.FORMAT,
     version = version,

@@ -8,44 +8,65 @@ local tables = require("support.tables")
 
 local RECORD = "plan.json"
 
---- The hashes of what an earlier plan wrote here, by name.
+---@param path string
+---@return string?
+local function contents_of(path)
+  return files.kind(path) == "file" and files.read(path) or nil
+end
+
+--- The files that an earlier plan wrote here, and that nobody has changed since.
 ---@param folder string
----@return table<string, string>
-local function earlier_files(folder)
-  local path = folder .. "/" .. RECORD
-  local contents = files.kind(path) == "file" and files.read(path) or ""
-  local document = json.decode(contents)
-  local hashes = type(document) == "table" and document.files
-  local is_ours = type(hashes) == "table" and hashes["HPL.dat"] and document.assumptions
-  return is_ours and tables.merge(hashes, { [RECORD] = host.sha256(contents) }) or {}
+---@return table<string, true>
+local function own_files(folder)
+  local document = json.decode(contents_of(folder .. "/" .. RECORD) or "")
+  local is_plan = type(document) == "table" and document.assumptions
+  if not (is_plan and type(document.files) == "table") then
+    return {}
+  end
+  local own = { [RECORD] = true }
+  for _, name in ipairs(files.list(folder)) do
+    local contents = document.files[name] and contents_of(folder .. "/" .. name)
+    if contents and host.sha256(contents) == document.files[name] then
+      own[name] = true
+    end
+  end
+  return own
 end
 
 ---@param folder string
 ---@param texts table<string, string>
-local function write(folder, texts)
+---@param document table
+---@return string record
+local function write(folder, texts, document)
   if files.kind(folder .. "/.lock") and not files.lock(folder .. "/.lock") then
     failure.usage("%s is in use by a tune; wait for it, or name another folder", folder)
   end
-  local earlier = earlier_files(folder)
-  -- An earlier plan's batch script or binary would not suit this one.
-  local stale = tables.filter(files.list(folder), function(name)
-    return earlier[name] and not texts[name]
-  end)
-  for _, name in ipairs(tables.join(stale, tables.keys(texts))) do
+  local own, hashes = own_files(folder), json.object({})
+  local function put(name, contents, mode)
     local path = folder .. "/" .. name
-    local old = files.kind(path) == "file" and files.read(path)
-    local is_ours = old and (old == texts[name] or host.sha256(old) == earlier[name])
-    if is_ours and not texts[name] then
-      files.remove(path)
-    elseif texts[name] and files.kind(path) and not is_ours then
+    if files.kind(path) and not own[name] then
       local spare = Folder.spare_name(path)
       files.rename(path, spare)
       io.stderr:write(("flopsmith: the earlier %s is kept as %s\n"):format(path, spare))
     end
-    if texts[name] then
-      files.write(path, texts[name], (name == RECORD or name == "HPL.dat") and "666" or "777")
+    files.write(path, contents, mode)
+  end
+  for _, name in ipairs(tables.keys(texts)) do
+    -- Another's file that is already right, such as the tune's own xhpl, stays another's.
+    if own[name] or contents_of(folder .. "/" .. name) ~= texts[name] then
+      put(name, texts[name], name == "HPL.dat" and "666" or "777")
+      hashes[name] = host.sha256(texts[name])
     end
   end
+  -- An earlier plan's batch script or binary would not suit this one.
+  for name in pairs(own) do
+    if not texts[name] and name ~= RECORD then
+      files.remove(folder .. "/" .. name)
+    end
+  end
+  local record = json.encode(tables.merge(document, { files = hashes }), { indent = true }) .. "\n"
+  put(RECORD, record)
+  return record
 end
 
 ---@param folder string
@@ -53,14 +74,9 @@ end
 ---@param document table
 ---@return string json the document with the files' hashes, as plan.json has it
 return function(folder, texts, document)
-  local hashes = {}
-  for name, contents in pairs(texts) do
-    hashes[name] = host.sha256(contents)
-  end
-  local record = json.encode(tables.merge(document, { files = hashes }), { indent = true }) .. "\n"
-  local written, cause = files.make_directory(folder)
+  local written, result = files.make_directory(folder)
   if written then
-    written, cause = pcall(write, folder, tables.merge(texts, { [RECORD] = record }))
+    written, result = pcall(write, folder, texts, document)
   end
-  return written and record or failure.usage("--out: %s", tostring(cause))
+  return written and result or failure.usage("--out: %s", tostring(result))
 end

@@ -56,7 +56,8 @@ end
 ---@param args table
 ---@param node? TunedNode
 local function add_machine(target, args, node)
-  local site, machine = target.site or {}, nil
+  local site = target.site or {}
+  local machine
   if args.topology then
     machine = detect({ topology = args.topology, reserved = site.reserved })
     target.origin, target.name = args.topology, files.basename(args.topology):gsub("%.[^.]*$", "")
@@ -202,7 +203,9 @@ return function(args)
   }
   if args.hpl and not args.hpl:find("^%C+$") then
     failure.usage("--hpl needs the path of a program, on one line")
-  elseif (settings.queue or settings.account) and not launchers.is_scheduler(target.launcher.kind) then
+  elseif
+    (settings.queue or settings.account) and not launchers.is_scheduler(target.launcher.kind)
+  then
     failure.usage("a queue and an account are for --launcher slurm or flux")
   end
   add_machine(target, args, node)

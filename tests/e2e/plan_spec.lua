@@ -5,6 +5,7 @@ local hpl_log = require("results.hpl_log")
 local json = require("support.json")
 local plans = require("tests.support.plans")
 local tables = require("support.tables")
+local tuning = require("tests.support.tuning")
 
 local GIB = 1 << 30
 local SITE = plans.site(plans.NODE)
@@ -125,7 +126,7 @@ describe("plan", function()
       ['unknown launcher "pbs"'] = at_site("--launcher", "pbs"),
       ["only of hpl"] = { "gemm" },
       ["no results.json"] = at_site("--from", cli.scratch()),
-      ["rocHPL runs only with 1"] = { "--site", "frontier", "--set", "depth=2" },
+      ["rocHPL supports only 1"] = { "--site", "frontier", "--set", "depth=2" },
       ["each of the 4 GPUs needs one"] = { "--site", "tuolumne", "--layout", "l3" },
     }) do
       assert.matches(cause, plans.refusal(arguments), 1, true)
@@ -167,16 +168,14 @@ describe("plan --from", function()
   local tune, measured
   lazy_setup(function()
     tune = cli.scratch()
-    local options = { "--budget", "2m", "--evaluations", "1", "--set", "n=600", "--set", "nb=96" }
-    cli.json(tables.join({ "tune", "hpl", "--out", tune, "--memory", "20M" }, options))
-    measured = tables.filter(json.decode(files.read(tune .. "/results.json")).results, function(row)
-      return row.metric == "emitted"
-    end)[1]
+    local line = "tune gemm hpl --budget 5m --evaluations 2 --memory 8M --set gemm.n=100 "
+      .. "--set type=double --set mode=node --set hpl.n=300 --set nb=96 --layout node --out"
+    measured = tuning.row(cli.json(tuning.words(line, tune)), "hpl", "emitted")
   end)
 
   it("takes the tune's solver, NB and layout, and the result runs", function()
     local row, folder, document = plans.make({ "--from", tune, "--memory", "10M" })
-    assert.same({ 96, measured.config.layout }, { row.config.nb, row.config.layout })
+    assert.same({ 96, "node" }, { row.config.nb, row.config.layout })
     assert.matches("fitted to the tune's", assumed(document, "node_gflops").source)
     local result = hpl_log.parse(cli.exec({ folder .. "/run-hpl.sh" }).stdout).results[1]
     assert.same({ true, row.config.n }, { result.passed, result.n })
@@ -184,7 +183,7 @@ describe("plan --from", function()
 
   --- A copy of the tune that says 50 GFLOP/s at a large N, and is then changed.
   local function retold(change)
-    local folder, document = cli.scratch(), json.decode(files.read(tune .. "/results.json"))
+    local folder, document = cli.scratch(), tuning.results(tune)
     local row = tables.merge(measured, { value = 50 })
     row.config, document.results = tables.merge(row.config, { n = 9600 }), { row }
     change(row, document)
@@ -210,7 +209,8 @@ describe("plan --from", function()
   end)
 
   it("refuses a tune that is damaged, of several nodes, or not of the site's GPUs", function()
-    for cause, change in pairs({ ["is damaged"] = { config = 3 }, ["of 2 nodes"] = { nodes = 2 } }) do
+    local changes = { ["is damaged"] = { config = 3 }, ["of 2 nodes"] = { nodes = 2 } }
+    for cause, change in pairs(changes) do
       local from = retold(function(row, document)
         document.results[1] = tables.merge(row, change)
       end)
@@ -222,6 +222,8 @@ describe("plan --from", function()
   it("keeps a tune's files when it writes into their folder", function()
     local dat, results = files.read(tune .. "/HPL.dat"), files.read(tune .. "/results.json")
     plans.make({ "--from", tune, "--nodes", "4" }, { out = tune })
+    plans.make(at_site(), { out = tune })
+    assert.equal("file", files.kind(tune .. "/xhpl"))
     assert.equal(dat, files.read(tune .. "/HPL.dat.kept"))
     assert.equal(results, files.read(tune .. "/results.json"))
   end)

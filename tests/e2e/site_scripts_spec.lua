@@ -22,12 +22,15 @@ done]]
 
 local STAND_INS = {
   flux = LAUNCHER,
-  srun = LAUNCHER,
+  srun = '[ "$1" != --mpi=list ] || exec echo none pmix\necho "mpi ${SLURM_MPI_TYPE-}" >>"$CALLS"\n'
+    .. LAUNCHER,
+  scontrol = 'echo "MpiDefault   = ${MPI_DEFAULT-none}"',
   -- A scheduler runs a copy of the script.
   submit = 'cp "$1" "$CALLS.job" && exec sh "$CALLS.job"',
   -- This machine lacks the sites' CPUs.
   taskset = [[
-case $1$# in -cp2) echo "list: 1" ;; -cp3) echo "list: $2" ;; *) export CPUS=$2; shift 2; exec "$@" ;; esac]],
+case $1$# in -cp2) echo "list: 1" ;; -cp3) echo "list: $2" ;;
+  *) export CPUS=$2; shift 2; exec "$@" ;; esac]],
   getconf = "echo 192",
   numactl = "exit 1",
   hpl = [[echo "hpl $* | cpus ${CPUS-} threads $OMP_NUM_THREADS ${BLIS_NUM_THREADS-} |" \
@@ -41,7 +44,9 @@ module() {
   echo "module $*" >>"$CALLS"
   [ "${2-}" != "${BROKEN_MODULE-none}" ] || return 1
   export CRAY_LIBSCI_PREFIX_DIR="$MODULESHOME"
-  case $* in *gfx942) export PE_MPICH_GTL_DIR_amd_gfx942=-L/gtl PE_MPICH_GTL_LIBS_amd_gfx942=-lmpi_gtl_hsa ;; esac
+  case $* in *gfx942)
+    export PE_MPICH_GTL_DIR_amd_gfx942=-L/gtl PE_MPICH_GTL_LIBS_amd_gfx942=-lmpi_gtl_hsa ;;
+  esac
 }]]
 
 local TUOLUMNE_MODULES = "module reset\nmodule load PrgEnv-amd\nmodule load cray-mpich\n"
@@ -110,6 +115,18 @@ describe("a site's scripts", function()
   it("give BLIS the cores of an L3 on EPYC", function()
     local site = plans.site('extends = "epyc", launcher = "slurm", ' .. plans.NODE)
     assert_has(submitted({ "--site", site }, "job-slurm.sh", 4), "cpus 8-15 threads 8 8 |")
+  end)
+
+  it("have srun start MPI through PMIx, unless the site or the user has chosen", function()
+    local _, folder = plans.make({ "--site", "frontier", "--hpl", tools .. "/hpl" })
+    for expected, env in pairs({
+      pmix = {},
+      pmi2 = { SLURM_MPI_TYPE = "pmi2" },
+      [""] = { MPI_DEFAULT = "cray_shasta" },
+    }) do
+      local calls = recorded({ folder .. "/job-slurm.sh" }, tables.merge(env, { RANKS = "0" }))
+      assert_has(calls, "\nmpi " .. expected .. "\n")
+    end
   end)
 
   it("stop where a module does not load", function()

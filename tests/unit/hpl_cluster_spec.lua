@@ -6,7 +6,7 @@ local FREE = { latency = 0, local_latency = 0, bandwidth = math.huge, local_band
 local function predict(config, cluster)
   local nodes = config.p * config.q // (cluster.ranks_per_node or 1)
   return hpl_cluster.predict(
-    tables.merge({ n = 400000, nb = 256, depth = 1 }, config),
+    tables.merge({ n = 400000, nb = 256, depth = 1, bcast = 0 }, config),
     tables.merge({ node_gflops = 1000, ranks_per_node = 1, nodes = nodes }, cluster)
   )
 end
@@ -45,7 +45,8 @@ describe("the model of HPL on a cluster", function()
 
   it("charges the network only for what leaves a node", function()
     local function terms(pmap, bandwidth)
-      return predict({ p = 4, q = 4, pmap = pmap }, { ranks_per_node = 4, bandwidth = bandwidth }).terms
+      local cluster = { ranks_per_node = 4, bandwidth = bandwidth }
+      return predict({ p = 4, q = 4, pmap = pmap }, cluster).terms
     end
     assert.equal(terms(0, 1e10).broadcast, terms(0, 1e8).broadcast)
     assert.is_true(terms(0, 1e8).swap > 50 * terms(0, 1e10).swap)

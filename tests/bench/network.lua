@@ -1,0 +1,122 @@
+-- The model's ranking of grids against the measured one, on two nodes with a throttled link; and
+-- how long a plan takes.
+local bench = require("tests.bench.bench")
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local grids = require("support.grids")
+local hpl_cluster = require("search.models.hpl_cluster")
+local hpl_files = require("generator.hpl_files")
+local launchers = require("generator.launchers")
+local nodes = require("tests.support.nodes")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+
+local N, NB, ROUNDS = 1500, 64, 3
+local MEGABITS, LATENCY = 250, 30e-6
+local RANKS_PER_NODE = { 1, 2, 4 }
+local DISTINCT = 1.1 -- rates nearer than this have no order
+
+local function time_plan()
+  local cores = 'topology = "Package:2 [NUMANode] L3Cache:12 Core:8 PU:2", memory = "768G"'
+  local site, slowest = cli.scratch() .. "/site.lua", 0
+  files.write(site, ('return { extends = "slurm", layout = "core", %s }'):format(cores))
+  for _, name in ipairs({ "frontier", "tuolumne", site }) do
+    local argv = { cli.program, "plan", "--site", name, "--nodes", "10000", "--out", cli.scratch() }
+    slowest = math.max(slowest, bench.exec(argv).seconds)
+  end
+  bench.target("plan for 10,000 nodes", ("%.3f s at most"):format(slowest), "1 s", slowest < 1)
+end
+
+--- Each node has one core, which its ranks share.
+local function solve(cluster, solver, per_node, configs)
+  local function ranks_on(cpu)
+    return tables.map(tables.range(1, per_node), function()
+      return { cpus = { cpu } }
+    end)
+  end
+  local cpus, folder = bench.machine.cpus, cli.scratch()
+  local script = hpl_files.script(tables.merge(solver, {
+    launcher = launchers.described("openmpi"),
+    hosts = cluster.hosts,
+    ranks = ranks_on(cpus[1]),
+    others = {
+      { hosts = { cluster.hosts[2] }, ranks = ranks_on(cpus[#cpus]), binary = solver.binary },
+    },
+  }))
+  local lists = { p = tables.field(configs, "p"), q = tables.field(configs, "q") }
+  local options = tables.merge(configs[1], lists)
+  files.write(folder .. "/HPL.dat", hpl_files.dat(options, "make bench"))
+  files.write(folder .. "/run-hpl.sh", script)
+  local outcome = bench.exec({ "sh", folder .. "/run-hpl.sh" }, cluster.options)
+  return tables.field(bench.hpl_rows(outcome.stdout, options), "gflops")
+end
+
+--- Every grid, in both orders where they differ, with its measured and its predicted rate.
+local function contest(cluster, solver, per_node, node_gflops)
+  local model = { node_gflops = node_gflops, nodes = 2, ranks_per_node = per_node }
+  -- Ranks on one core wait for its scheduler, about as long as for TCP.
+  model.latency, model.local_latency, model.bandwidth = LATENCY, LATENCY, MEGABITS * 1e6 / 8
+  local orders = { {}, {} }
+  for _, grid in ipairs(grids.of(2 * per_node)) do
+    for pmap = 0, math.min(grid[1], grid[2], 2) - 1 do
+      local config = { n = N, nb = NB, p = grid[1], q = grid[2], pmap = pmap, depth = 1 }
+      local predicted = hpl_cluster.predict(config, model).gflops
+      table.insert(orders[pmap + 1], { config = config, predicted = predicted, rates = {} })
+    end
+  end
+  for _ = 1, ROUNDS do
+    for _, entries in ipairs(tables.filter(orders, next)) do
+      local rates = solve(cluster, solver, per_node, tables.field(entries, "config"))
+      for index, rate in ipairs(rates) do
+        table.insert(entries[index].rates, rate)
+        entries[index].measured = statistics.median(entries[index].rates)
+      end
+    end
+  end
+  return tables.ranked(tables.join(orders[1], orders[2]), function(entry)
+    return entry.predicted
+  end)
+end
+
+local function compare(cluster, solver, node_gflops)
+  local agreed, compared, worst_share = 0, 0, 1
+  for _, per_node in ipairs(RANKS_PER_NODE) do
+    local entries = contest(cluster, solver, per_node, node_gflops)
+    for index, entry in ipairs(entries) do
+      local config = entry.config
+      local order = config.pmap == 1 and "by columns" or "by rows"
+      local format = "%d x %d %-10s  predicted %5.1f  measured %5.1f GFLOP/s"
+      bench.note(format, config.p, config.q, order, entry.predicted, entry.measured)
+      worst_share = math.min(worst_share, entries[1].measured / entry.measured)
+      for later = index + 1, #entries do
+        local ratio = entry.measured / entries[later].measured
+        agreed = agreed
+          + (ratio > DISTINCT and entry.predicted > entries[later].predicted and 1 or 0)
+        compared = compared + (math.max(ratio, 1 / ratio) > DISTINCT and 1 or 0)
+      end
+    end
+  end
+  local figure = ("%d of %d pairs"):format(agreed, compared)
+  bench.target("grids in the measured order", figure, "80%", agreed >= 0.8 * compared)
+  figure = ("%.0f%% of the best, at worst"):format(100 * worst_share)
+  bench.target("the model's first grid", figure, "90%", worst_share >= 0.9)
+end
+
+time_plan()
+local _, folder = bench.tuned("network", { "hpl", "--budget", "20s", "--set", "n=" .. N })
+local solver =
+  { binary = folder .. "/xhpl", env = require("search.plan.tuned").read(folder).launch.env }
+local cluster = nodes.in_namespaces()
+if not cluster then
+  return bench.note("the ranking of grids needs root, for network namespaces")
+end
+local _ <close> = setmetatable({}, { __close = cluster.stop })
+local free = solve(cluster, solver, 1, { { n = N, nb = NB, p = 1, q = 2 } })[1]
+bench.note("N = %d: %.1f GFLOP/s on a free link, which now gets %d Mbit/s", N, free, MEGABITS)
+for index = 1, 2 do
+  local limit = { "tbf", "rate", MEGABITS .. "mbit", "burst", "8k", "latency", "200ms" }
+  local outcome =
+    cluster.within(index, tables.join({ "tc", "qdisc", "add", "dev", "wire", "root" }, limit))
+  assert(outcome.code == 0, outcome.stderr)
+end
+compare(cluster, solver, free / 2)
