@@ -40,7 +40,7 @@ local design = {}
 
 ---@class FpgaDesign
 ---@field name string
----@field metric string
+---@field metric? string the configuration's type, unless given
 ---@field unit string
 ---@field departures string[] from HPC Challenge
 ---@field independent? boolean each FPGA has a problem of its own, and their rates add up

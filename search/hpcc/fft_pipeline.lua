@@ -55,7 +55,7 @@ local function build(length, width)
   local held, pipeline = tables.range(0, bits - 1), { stages = {}, latency = 0, root_words = 0 }
   for number = 1, bits do
     local stage = { bit = bits - number, before = pipeline.latency }
-    local place, is_second = tables.index(held, stage.bit), number % 2 == 0
+    local place, is_second = assert(tables.index(held, stage.bit)), number % 2 == 0
     if place > lane_bits then
       -- A pair has the two highest lane bits, so a quarter of the lanes need no multiplier.
       local lane = is_second and lane_bits - 1 or lane_bits

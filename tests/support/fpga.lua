@@ -15,6 +15,13 @@ local fpga = {}
 
 local BOARDS = { intel = "520n", xilinx = "u280", opencl = "520n" }
 
+local SANITIZER = {
+  "detect_leaks=0", -- MPI and the OpenCL drivers keep memory to the end
+  "verify_asan_link_order=0", -- a run may preload a library
+  "malloc_context_size=0", -- this and the next save a third of the driver's compile time
+  "quarantine_size_mb=1",
+}
+
 local tools = {}
 
 --- `more` may have nodes, counting and board.
@@ -63,8 +70,7 @@ local function prepare(run)
     return is_program and build .. "/tests/" .. workload.program or word
   end)
   command.env = tables.merge(command.env, {
-    -- MPI and the OpenCL drivers keep memory to the end, and a run may preload a library.
-    ASAN_OPTIONS = "detect_leaks=0:verify_asan_link_order=0",
+    ASAN_OPTIONS = table.concat(SANITIZER, ":"),
     POCL_CACHE_DIR = hpcc.pocl_cache,
     OMPI_MCA_mpi_yield_when_idle = "1",
     OMPI_MCA_odls_base_sigkill_timeout = "0", -- or a failed job takes two seconds to end

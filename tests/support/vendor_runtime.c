@@ -15,28 +15,29 @@ static const char *setting(const char *name) {
   return text ? text : "";
 }
 
-cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info what, size_t bytes, void *value,
-                         size_t *needed) {
-  if (what != CL_PLATFORM_NAME || !value)
-    return NEXT(clGetPlatformInfo)(platform, what, bytes, value, needed);
-  snprintf(value, bytes, "%s", setting("PLATFORM"));
+cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
+                         size_t param_value_size, void *param_value, size_t *param_value_size_ret) {
+  if (param_name != CL_PLATFORM_NAME || !param_value)
+    return NEXT(clGetPlatformInfo)(platform, param_name, param_value_size, param_value,
+                                   param_value_size_ret);
+  snprintf(param_value, param_value_size, "%s", setting("PLATFORM"));
   return CL_SUCCESS;
 }
 
-cl_kernel clCreateKernel(cl_program program, const char *name, cl_int *code) {
+cl_kernel clCreateKernel(cl_program program, const char *kernel_name, cl_int *errcode_ret) {
   char plain[256];
-  snprintf(plain, sizeof plain, "%.*s", (int)strcspn(name, ":"), name);
-  const char *unit = strchr(name, ':') ? strrchr(name, '_') : NULL;
+  snprintf(plain, sizeof plain, "%.*s", (int)strcspn(kernel_name, ":"), kernel_name);
+  const char *unit = strchr(kernel_name, ':') ? strrchr(kernel_name, '_') : NULL;
   const int is_absent = unit && strtol(unit + 1, NULL, 10) > strtol(setting("UNITS"), NULL, 10);
-  cl_kernel kernel = NEXT(clCreateKernel)(program, is_absent ? "absent" : plain, code);
-  if (kernel && code)
-    fprintf(stderr, "kernel %s\n", name);
+  cl_kernel kernel = NEXT(clCreateKernel)(program, is_absent ? "absent" : plain, errcode_ret);
+  if (kernel && errcode_ret)
+    fprintf(stderr, "kernel %s\n", kernel_name);
   return kernel;
 }
 
-cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t bytes, void *pages,
-                      cl_int *code) {
+cl_mem clCreateBuffer(cl_context context, cl_mem_flags flags, size_t size, void *host_ptr,
+                      cl_int *errcode_ret) {
   if (flags >> 16)
     fprintf(stderr, "flags %d\n", (int)(flags >> 16));
-  return NEXT(clCreateBuffer)(context, flags & 0xFFFF, bytes, pages, code);
+  return NEXT(clCreateBuffer)(context, flags & 0xFFFF, size, host_ptr, errcode_ret);
 }
