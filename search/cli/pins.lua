@@ -33,7 +33,10 @@ local function meant(takers, name, request)
   local first = tables.filter(takers, function(benchmark)
     return tables.index(LINEAR_ALGEBRA, benchmark)
   end)
-  takers = request.everything and first[1] and name ~= "mode" and first or takers
+  -- The designs of an FPGA share all their parameters but the size.
+  local is_shared = name == "mode"
+    or name ~= "n" and (request.args.backend or ""):lower():find("fpga")
+  takers = request.everything and first[1] and not is_shared and first or takers
   -- These two mean other things to fma.
   local yields = #takers > 1 and takers[1] == "fma" and (name == "n" or name == "depth")
   return yields and table.move(takers, 2, #takers, 1, {}) or takers

@@ -38,7 +38,8 @@ function deployment.span(context)
   }
 end
 
---- The ways for messages, with the site's first where the nodes have it.
+--- The ways for messages: the site's where the nodes have it, MPI's own choice, then the rest. The
+--- likely fastest is that choice, and is not searched again under its name.
 ---@param context Context
 ---@return Parameter[]
 function deployment.parameters(context)
@@ -46,11 +47,10 @@ function deployment.parameters(context)
     return {}
   end
   local transport = transports.parameter(context.machine)
-  local preferred = context.site and context.site.transport
-  preferred = preferred == "copy" and "none" or preferred
-  transport[2] = tables.ranked(transport[2], function(name)
-    return name == preferred and 1 or 0
-  end)
+  local present, preferred = transport[2], context.site and context.site.transport
+  preferred = present[tables.index(present, preferred == "copy" and "none" or preferred)]
+  transport[2] = tables.join({ preferred }, { "default" }, table.move(present, 2, #present, 1, {}))
+  transport.also = tables.join(present, { "default" })
   local is_networked = #context.cluster.nodes > 1
   return { transport, is_networked and transports.network_parameter(context.machine) or nil }
 end

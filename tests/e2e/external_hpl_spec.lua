@@ -7,6 +7,7 @@ local tables = require("support.tables")
 local text = require("support.text")
 
 local ONE_VALUE = "nb=128 layout=core p=1 depth=1 bcast=1 l1=0 rfact=2 nbmin=4 pfact=1 ndiv=2 "
+  .. "smt=0 transport=default "
 local cores = cli.json({ "machine" }).cores
 
 -- On a machine of any size these run on two cores, with every option pinned but those given.
