@@ -27,7 +27,7 @@ local TIME_FACTOR, EXTRA_MINUTES = 1.5, 10
 ---@field submit string
 ---@field prefix string of a directive
 ---@field escape fun(word: string): string neither reads directives quite as a shell would
----@field options fun(job: BatchJob, site: Site|{}, minutes: integer): (string|false|nil)[]
+---@field options fun(job: BatchJob, site: Site, minutes: integer): any[] false for one left out
 
 ---@param option string
 ---@param value any

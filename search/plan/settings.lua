@@ -74,8 +74,11 @@ end
 ---@param args table
 ---@return PlanSettings
 return function(args)
+  ---@type PlanSettings
   local settings = { options = {}, choices = {}, assumed = {} }
-  local pins = read_pins(args, { PLAN }, { request = {} } --[[@as Context]]).hpl
+  ---@type any
+  local context = { request = { args = args } }
+  local pins = read_pins(args, { PLAN }, context).hpl
   for _, name in ipairs(tables.keys(pins)) do
     local words = tables.distinct(pins[name])
     if name == "queue" or name == "account" then

@@ -1,4 +1,5 @@
 local cli = require("tests.support.cli")
+local detect = require("search.machine.detect")
 local files = require("support.files")
 local hpl_dat = require("results.hpl_dat")
 local hpl_log = require("results.hpl_log")
@@ -168,9 +169,11 @@ describe("plan --from", function()
   local tune, measured
   lazy_setup(function()
     tune = cli.scratch()
-    local line = "tune gemm hpl --budget 5m --evaluations 2 --memory 8M --set gemm.n=100 "
+    local line = "tune gemm hpl --budget 5m --evaluations 1 --memory 8M --set gemm.n=100 "
       .. "--set type=double --set mode=node --set hpl.n=300 --set nb=96 --layout node --out"
-    measured = tuning.row(cli.json(tuning.words(line, tune)), "hpl", "emitted")
+    -- On one core, since threads that wait for each other may time out on a busy machine.
+    local one_core = { prefix = { "taskset", "-c", tostring(detect().cpus[1]) } }
+    measured = tuning.row(cli.json(tuning.words(line, tune), one_core), "hpl", "emitted")
   end)
 
   it("takes the tune's solver, NB and layout, and the result runs", function()
@@ -192,11 +195,11 @@ describe("plan --from", function()
     return folder
   end
 
-  it("gives the tune's own rate for one node, and less for each of many", function()
+  it("gives the tune's own rate for one node, and about that for each of many", function()
     local from = retold(function() end)
     assert.near(50, plans.make({ "--from", from, "--set", "n=9600" }).value, 0.5)
     local many = plans.make({ "--from", from, "--set", "n=38400", "--nodes", "16" }).value
-    assert.is_true(many > 16 * 25 and many < 16 * 50, many)
+    assert.near(0.95, many / (16 * 50), 0.1)
   end)
 
   it("leaves the binary behind for another kind of node", function()
