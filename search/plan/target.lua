@@ -35,6 +35,7 @@ local tuned = require("search.plan.tuned")
 
 local MOST_NODES, MOST_RANKS = 1000000, (1 << 31) - 1
 local AVX512_FLOPS = 32
+local ANY_GPU_GFLOPS = 20000
 
 --- Which MPI is behind an mpirun cannot be seen from here; it is Open MPI unless named.
 local LAUNCHERS = tables.join(allocation.launchers, { "openmpi", "mpich" })
@@ -162,6 +163,7 @@ local function add_model(target, node)
   local gpu_rate = { node_gflops = gpus and gpus.gflops and gpus.count * gpus.gflops }
   local layers = {
     { source = "its vectors", values = { flops_per_cycle = flops } },
+    { source = "a guess", values = { node_gflops = gpus and gpus.count * ANY_GPU_GFLOPS } },
     { source = "the site", values = tables.merge(gpu_rate, site.model or {}) },
     { source = "--set", values = target.settings.assumed },
   }
@@ -176,9 +178,7 @@ local function add_model(target, node)
   end
   target.assumptions = assumptions.settle(layers, cores)
   if gpus and target.assumptions[1].name ~= "node_gflops" then
-    failure.usage(
-      "the rate of GPUs follows from no clock; give the site's gpus.gflops, or --set node_gflops="
-    )
+    failure.usage("the rate of GPUs follows from no clock; set node_gflops in its place")
   end
   target.model = tables.merge(assumptions.rates(target.assumptions), shape)
 end

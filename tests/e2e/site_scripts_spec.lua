@@ -104,7 +104,7 @@ describe("a site's scripts", function()
   end)
 
   it("run NVIDIA's HPL at a user's site", function()
-    local gpus = 'gpus = { vendor = "nvidia", count = 4, memory = "80G", gflops = 45000 }'
+    local gpus = 'gpus = { vendor = "nvidia", count = 4, memory = "80G" }'
     local site = plans.site(('extends = "slurm", %s, %s'):format(plans.NODE, gpus))
     local calls, _, config = submitted({ "--site", site, "--nodes", "2" }, "job-slurm.sh", 4)
     assert_has(calls, "hpl --dat HPL.dat | cpus 24-31 threads 8")
