@@ -69,7 +69,7 @@ end
 
 --- Always under MPI, since even one card talks to itself.
 ---@param c Config
----@param workload Workload
+---@param workload table the design's own fields of a Workload
 ---@return Workload
 function links.workload(c, workload)
   local arguments = { link = c.link, routing = fpga_routing.FILE, replications = c.replications }

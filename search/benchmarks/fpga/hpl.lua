@@ -99,10 +99,12 @@ return {
   end),
 
   -- Every card factors a block and sends a panel, and every replica of one has a block to update.
+  -- The target may have fewer cards than the configuration was chosen for.
   small = function(c, target)
-    local q = target.nodes // c.p
-    local side = math.max(2, c.p, q, math.ceil(math.sqrt(c.replications * target.nodes)))
-    return tables.merge(c, { n = (side + 1) * c.block_size })
+    local p = target.nodes % c.p == 0 and c.p or grids.of(target.nodes)[1][1]
+    local busy = math.ceil(math.sqrt(c.replications * target.nodes))
+    local side = math.max(2, p, target.nodes // p, busy)
+    return tables.merge(c, { n = (side + 1) * c.block_size, p = p })
   end,
 
   workload = function(c, target)

@@ -13,12 +13,32 @@ local RECIPROCAL_MULTIPLY_ADDS = 4
 ---@param c Config
 ---@return integer factoring
 ---@return integer multiplying
+---@return integer moving those of either that load and store
 local function iterations(c)
   local side, tiles = c.block_size, c.block_size // c.register_block
   local moving = 2 * side * tiles
-  return moving + side * (tiles + tiles * tiles), moving + tiles * tiles * tiles
+  return moving + side * (tiles + tiles * tiles), moving + tiles * tiles * tiles, moving
 end
 
+--- The products of all steps, where every stage of a step waits for the card that has most of it.
+---@param c Config
+---@param target FpgaTarget
+---@param units integer that share a card's products
+---@return integer turns
+local function turns_of(c, target, units)
+  local p, q, sum = c.p, target.nodes // c.p, 0
+  local function turns(blocks)
+    return (blocks + units - 1) // units
+  end
+  for left = 1, c.n // c.block_size - 1 do
+    local rows, columns = (left + p - 1) // p, (left + q - 1) // q
+    local panels = math.max(turns(rows), turns(columns), turns(left // p) + turns(left // q))
+    sum = sum + panels + turns(rows * columns)
+  end
+  return sum
+end
+
+--- On several cards no one unit is the busiest in every step.
 ---@param c Config
 ---@param target FpgaTarget
 ---@return FpgaWork
@@ -33,7 +53,9 @@ function model.work(c, target)
     local packets = fabric.bytes(c, c.block_size * c.block_size) // target.board.channels.bytes
     relayed = cards * (steps - 1 + in_a_panel) * packets
   end
+  local busiest = math.max(steps * factoring, turns_of(c, target, c.replications) * multiplying)
   return {
+    busiest = target.nodes == 1 and busiest or nil,
     iterations = steps * factoring + products * multiplying + relayed,
     multiply_adds = (steps + products) * c.block_size ^ 3,
   }
@@ -80,23 +102,29 @@ function model.resources(c, target)
   }
 end
 
---- MPI is taken to reach all hosts at once. Over channels it goes once round the ring.
+--- Of all steps along one axis: an inverse, and the largest share of a panel. MPI is taken to reach
+--- all hosts at once; over channels a broadcast goes once round the ring.
 ---@param c Config
 ---@param board Board
----@param cards integer
----@param bytes number
+---@param cards integer along the axis
+---@param shares integer cards across it, which share a panel
 ---@param fmax_mhz number
 ---@return number seconds
-local function broadcast(c, board, cards, bytes, fmax_mhz)
-  if cards == 1 then
+local function broadcasts(c, board, cards, shares, fmax_mhz)
+  local steps = c.n // c.block_size - 1
+  if cards == 1 or steps == 0 then
     return 0
-  elseif c.link == "host" then
-    return link.through_host(board, bytes)
   end
-  return link.over_channel(board, bytes / board.channels.bytes, cards - 1, fmax_mhz)
+  local whole = steps // shares
+  local blocks = steps + (whole + 1) * (shares * whole / 2 + steps % shares)
+  local count = 2 * steps
+  local mean = fabric.bytes(c, c.block_size ^ 2) * blocks / count
+  if c.link == "host" then
+    return count * link.through_host(board, mean)
+  end
+  return count * link.over_channel(board, mean / board.channels.bytes, cards - 1, fmax_mhz)
 end
 
---- Every stage of a step takes as long as on the card that has the most to do in it.
 ---@param c Config
 ---@param target FpgaTarget
 ---@param fmax_mhz number
@@ -104,24 +132,15 @@ end
 function model.rate(c, target, fmax_mhz)
   local steps, p, q = c.n // c.block_size, c.p, target.nodes // c.p
   local block, hertz = fabric.bytes(c, c.block_size ^ 2), 1e6 * fmax_mhz
-  local function turns(blocks)
-    return math.ceil(blocks / c.replications)
-  end
-  local all_turns, products, messages = 0, 0, 0
-  for left = 1, steps - 1 do
-    local rows, columns = math.ceil(left / p), math.ceil(left / q)
-    local panels = math.max(turns(rows), turns(columns), turns(left // p) + turns(left // q))
-    all_turns = all_turns + panels + turns(rows * columns)
-    products = products + math.max(rows, columns, left // p + left // q) + rows * columns
-    messages = messages
-      + broadcast(c, target.board, q, (1 + rows) * block, fmax_mhz)
-      + broadcast(c, target.board, p, (1 + columns) * block, fmax_mhz)
-  end
-  local factoring, multiplying = iterations(c)
-  local clock = all_turns * (multiplying + 3 * fabric.FILL_CYCLES) / hertz
+  local messages = broadcasts(c, target.board, q, p, fmax_mhz)
+    + broadcasts(c, target.board, p, q, fmax_mhz)
+  local factoring, multiplying, moving = iterations(c)
+  local stalls = moving * (fabric.word_cycles(c, c.register_block) - 1)
+  local product = (multiplying + stalls + 3 * fabric.FILL_CYCLES) / hertz
+  local clock = turns_of(c, target, c.replications) * product
   local moved = model.banks(c, target) > 1 and 2 or 3 -- blocks, in the matrix's bank
-  local memory = products * moved * block / fabric.bank_rate(c, target)
-  local diagonal = steps * (factoring + 2 * c.block_size * fabric.FILL_CYCLES) / hertz
+  local memory = turns_of(c, target, 1) * moved * block / fabric.bank_rate(c, target)
+  local diagonal = steps * (factoring + stalls + 2 * c.block_size * fabric.FILL_CYCLES) / hertz
   local kernels = diagonal + math.max(clock, memory)
   return {
     value = 1e-9 * 2 / 3 * c.n ^ 3 / (kernels + messages),

@@ -6,16 +6,14 @@ local tables = require("support.tables")
 
 local model = {}
 
---- As runtime/hpcc/ptrans/fpga_blocks.c deals them: two to each card in a round, a lone card last.
+--- The first card has the most. runtime/hpcc/ptrans/fpga_blocks.c deals two to each in a round.
 ---@param c Config
 ---@param cards integer
----@param card integer from 0
 ---@return integer
-local function blocks_of(c, cards, card)
-  local all, paired = (c.n // c.block_size) * (c.n // c.block_size), cards // 2 * 2
-  local turns, rest =
-    card < paired and { card, card + paired } or { 2 * card, 2 * card + 1 }, all % (2 * cards)
-  return all // (2 * cards) * 2 + (turns[1] < rest and 1 or 0) + (turns[2] < rest and 1 or 0)
+local function most_blocks(c, cards)
+  local side, second_turn = c.n // c.block_size, math.max(cards // 2 * 2, 1)
+  local rounds, rest = side * side // (2 * cards), side * side % (2 * cards)
+  return 2 * rounds + (rest > 0 and 1 or 0) + (rest > second_turn and 1 or 0)
 end
 
 --- Of a replica's two kernels. The sender loads a block while it sends the last, so it ends one
@@ -29,12 +27,12 @@ local function iterations(c, blocks)
   return (blocks + 1) * words, blocks * words
 end
 
---- The first replica of the first card has the most.
+--- Of that card's first replica.
 ---@param c Config
 ---@param target FpgaTarget
 ---@return integer blocks
 local function largest_share(c, target)
-  return math.ceil(blocks_of(c, target.nodes, 0) / c.replications)
+  return math.ceil(most_blocks(c, target.nodes) / c.replications)
 end
 
 ---@param c Config
@@ -77,12 +75,13 @@ end
 ---@param fmax_mhz number
 ---@return FpgaRate
 function model.rate(c, target, fmax_mhz)
-  local board, hertz = target.board, 1e6 * fmax_mhz
+  local board, hertz = target.board, 1e6 * fmax_mhz / fabric.word_cycles(c, c.width)
   local sending, adding = iterations(c, largest_share(c, target))
+  local idle = largest_share(c, target) * fabric.FILL_CYCLES / (1e6 * fmax_mhz) -- between blocks
   local pass = fabric.bytes(c, adding * c.width) / fabric.bank_rate(c, target)
   local seconds, limit
   if c.link == "host" then
-    local bytes = fabric.bytes(c, blocks_of(c, target.nodes, 0) * c.block_size ^ 2)
+    local bytes = fabric.bytes(c, most_blocks(c, target.nodes) * c.block_size ^ 2)
     local kernels = math.max(sending / hertz, 2 * pass) + math.max(adding / hertz, 3 * pass)
     local messages = c.replications * link.through_host(board, bytes / c.replications)
     seconds = kernels + messages
@@ -98,7 +97,7 @@ function model.rate(c, target, fmax_mhz)
     end)[1]
     seconds = (sending - adding) / hertz + times[limit]
   end
-  return { value = 1e-9 * c.n * c.n / seconds, limit = limit }
+  return { value = 1e-9 * c.n * c.n / (idle + seconds), limit = limit }
 end
 
 return model
