@@ -81,8 +81,8 @@ return function(args)
   local pins = read_pins(args, { PLAN }, context).hpl
   for _, name in ipairs(tables.keys(pins)) do
     local words = tables.distinct(pins[name])
-    if name == "queue" or name == "account" then
-      settings[name] = table.concat(words, ",")
+    if name == "queue" then
+      settings.queue = table.concat(words, ",")
     elseif #words > MOST_VALUES then
       failure.usage("--set %s: plan compares at most %d values", name, MOST_VALUES)
     elseif tables.index(MODELLED, name) then
@@ -94,6 +94,8 @@ return function(args)
       failure.usage(format, name, table.concat(MODELLED, ", "))
     elseif OPTIONS[name] then
       settings.options[name] = option(name, words[1])
+    elseif name == "account" then
+      settings.account = words[1]
     elseif name == "layout" then
       settings.layout = words[1]
     elseif name == "gpus" then
