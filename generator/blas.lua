@@ -57,7 +57,9 @@ function blas.blis(features)
       table.insert(libraries, { name = "blis-" .. name, path = path, env = env, version = version })
     end
   end
-  libraries[1] = libraries[1] or { name = "blis", path = path, env = {}, version = version }
+  -- At a site without BLIS, its own BLAS has taken that place.
+  local name = files.basename(path):find("blis") and "blis" or files.basename(path)
+  libraries[1] = libraries[1] or { name = name, path = path, env = {}, version = version }
   return tables.ranked(libraries, function(library)
     local needs = NEEDS[library.name:sub(6)] or {}
     return tables.index(needs, "avx512f") and 2 or needs == AVX2 and 1 or 0
