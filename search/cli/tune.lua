@@ -39,12 +39,12 @@ local function default_folder(found)
 end
 
 ---@param found Context
----@param left? number seconds of the job
+---@param left number seconds of the job
 local function fit_budget_to_job(found, left)
-  local most = left and (left - JOB_MARGIN_SECONDS) / LAST_CHANCE
-  if most and most <= 0 then
+  local most = (left - JOB_MARGIN_SECONDS) / LAST_CHANCE
+  if most <= 0 then
     failure.work("the job ends in %s; the same command resumes in the next", text.duration(left))
-  elseif most and most < found.request.budget then
+  elseif most < found.request.budget then
     found.request.budget = most
     local format = "the job ends in %s, so the budget is %s; the same command resumes in the next"
     table.insert(found.warnings, format:format(text.duration(left), text.duration(most)))
@@ -58,7 +58,7 @@ end
 local function open_session(args, benchmarks, start)
   local found = context.read(args, benchmarks)
   local left = found.allocation and found.allocation.seconds_left
-  fit_budget_to_job(found, left)
+  fit_budget_to_job(found, left or math.huge)
   local budget = found.request.budget
   local progress = Progress.new(start + budget)
   if args.out == "" then

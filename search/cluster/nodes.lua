@@ -116,7 +116,7 @@ end
 
 --- Adds a host to its kind. Only one description is kept of those that are the same.
 ---@param survey Survey
----@param known table<string, Kind|Machine> by traits, and by traits with CPU numbers
+---@param known table<string, any> kinds by their traits, and machines by those and CPU numbers
 ---@param name string
 ---@param machine table
 local function admit(survey, known, name, machine)

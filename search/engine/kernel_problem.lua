@@ -3,9 +3,9 @@ local Space = require("search.engine.space")
 local failure = require("support.failure")
 local host = require("host")
 local lanes = require("search.engine.lanes")
-local layouts = require("search.machine.layouts")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
+local targets = require("search.engine.targets")
 local trial = require("search.engine.trial")
 local workloads = require("search.engine.workload")
 
@@ -21,20 +21,6 @@ local kernel_problem = {}
 ---@field share number of the benchmark's time
 ---@field on_request? boolean only for `all`, or where --set mode= names it
 ---@field trials? integer more than this many would gain nothing
-
---- What a benchmark's functions and constraints are told.
----@class Target
----@field machine Machine
----@field tools Tools
----@field goal Goal
----@field cpus integer[]
----@field ranks? Rank[] in the modes star and mpi: one for each core, unless the workload differs
----@field nodes integer that each have those ranks
----@field all_nodes integer of the tune; more than `nodes` where some cannot take part
----@field device? Device for the OpenCL back end
----@field isa? string pinned by the user
----@field pace? number the greatest share of its patience that a passing variant has used
----@field any_cpu? boolean the variant will only be written out, so it need not run here
 
 --- At most one of these; none where the workload's program needs no kernel.
 ---@class Variant
@@ -81,46 +67,7 @@ local TIMES_THE_SLOWEST = 8 -- of those that passed
 local START_SECONDS = { c = 3, opencl = 20 }
 local TIMES_THE_PEAK = 3 -- the time that any good variant stays within
 
---- The nodes that ranks span: those of one kind that number their CPUs alike. The links between
---- devices stay within a node.
----@param context Context
----@return Node[]
-local function spanned(context)
-  local alike = tables.filter(context.cluster and context.cluster.nodes or {}, function(node)
-    return node.machine == context.machine
-  end)
-  return context.device and tables.first(alike, 1) or alike
-end
-
----@param context {machine: Machine, tools: Tools, device: Device?, cluster: Cluster?}
----@param goal Goal
----@return Target
-function kernel_problem.target(context, goal)
-  local cpus, has_ranks = context.machine.cpus, goal.mode == "star" or goal.mode == "mpi"
-  return {
-    machine = context.machine,
-    tools = context.tools,
-    device = context.device,
-    goal = goal,
-    -- The first CPU takes most of the system's interrupts.
-    cpus = goal.mode == "single" and { cpus[#cpus] } or cpus,
-    ranks = has_ranks and layouts.find(context.machine, "core").ranks or nil,
-    nodes = has_ranks and math.max(#spanned(context), 1) or 1,
-    all_nodes = context.cluster and #context.cluster.nodes or 1,
-  }
-end
-
---- The target on the node that is to run the next trial, which may number its CPUs differently.
----@param session Session
----@param target Target
----@return Target
-local function on_next_node(session, target)
-  local machine = session.lane and session.lane.machine or target.machine
-  if machine == target.machine then
-    return target
-  end
-  return tables.merge(target, kernel_problem.target({ machine = machine }, target.goal))
-end
+kernel_problem.target = targets.new
 
 --- What the journal calls a goal's trials.
 ---@param benchmark KernelBenchmark
@@ -203,26 +150,6 @@ local function built(session, variant, deadline)
 end
 
 ---@param session Session
----@param workload Workload
----@param target Target
----@param kernel? string path
----@param limits {timeout: number, deadline: number}
----@return Outcome
----@return string? host where it had only one of an allocation
-local function start_workload(session, workload, target, kernel, limits)
-  if not select(2, workloads.placement(workload, target)) then
-    local name, command = session:node().host, workloads.command(session, workload, target, kernel)
-    return session:on_node(tables.merge(command, limits)), name
-  end
-  local nodes = tables.first(spanned(session), workload.nodes or target.nodes)
-  local hosts, timeout = tables.field(nodes, "host"), session:patience(limits.timeout)
-  workload.hosts, workload.timeout = hosts[1] and hosts, timeout
-  workload.env = tables.merge(session.site and session.site.env or {}, workload.env or {})
-  local command = workloads.command(session, workload, target, kernel)
-  return session:execute(tables.merge(command, limits, { timeout = timeout }))
-end
-
----@param session Session
 ---@param benchmark KernelBenchmark
 ---@param target Target
 ---@param config Config
@@ -239,7 +166,7 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   elseif benchmark.ceiling then
     benchmark.ceiling(session, target.goal, nil, deadline)
   end
-  local placed = on_next_node(session, target)
+  local placed = targets.on_next_node(session, target)
   local workload = benchmark.workload(config, placed)
   local flops = workload.flops and workload.samples * workload.flops
   local cores = target.goal.mode == "star" and 1 or #target.cpus
@@ -253,7 +180,7 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
     timeout = start + patience * math.min(TIMES_THE_SLOWEST * (target.pace or 1), 1),
     deadline = first_deadline(target, session:patience(start) or start, quickest, deadline),
   }
-  local outcome, name = start_workload(session, workload, placed, kernel.path, limits)
+  local outcome, name = targets.start(session, workload, placed, kernel.path, limits)
   local result = trial.failure_of(outcome, limits.timeout, workloads.STATUSES)
     or workloads.read(outcome.stdout, workload)
   result.host = name

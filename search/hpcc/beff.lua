@@ -1,8 +1,8 @@
 -- What b_eff declares alike on both back ends: its goals, sizes, placement and figures.
 local device_layout = require("search.hpcc.device_layout")
-local kernel_problem = require("search.engine.kernel_problem")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
+local targets = require("search.engine.targets")
 local transports = require("search.machine.transports")
 
 local beff = {}
@@ -40,7 +40,7 @@ end
 ---@param context Context
 ---@return string? cause
 function beff.obstacle(context)
-  local cores = kernel_problem.target(context, beff.goals[1]).nodes * context.machine.cores
+  local cores = targets.new(context, beff.goals[1]).nodes * context.machine.cores
   return cores < 2 and "needs two ranks, and this job may use only one core" or nil
 end
 

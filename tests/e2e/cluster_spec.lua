@@ -43,7 +43,7 @@ local function json_of(outcome)
   return json.decode(outcome.stdout)
 end
 
-describe("a tune of two kinds of node #kinds", function()
+describe("a tune of two kinds of node", function()
   if not cpus[2] then
     pending("needs two cores")
     return
@@ -91,7 +91,7 @@ describe("a tune of two kinds of node #kinds", function()
   end)
 end)
 
-describe("a tune of like nodes #like", function()
+describe("a tune of like nodes", function()
   it("spreads its search, races on one node, and resumes on hosts of other names", function()
     local folder = cli.scratch()
     for _, stem in ipairs({ "first", "second" }) do
@@ -112,11 +112,24 @@ describe("a tune of like nodes #like", function()
     local dies = ("[ $NODE = node1 ] && grep -qs '\"phase\"' %s/journal.jsonl && exit 255"):format(
       folder
     )
-    local line = ONE_FMA .. " --evaluations 3 --json --out"
+    local line = ONE_FMA .. " --evaluations 2 --json --out"
     local document = json_of(run(twins({ before = dies }), line, folder))
     assert.same({ "node2" }, document.cluster.kinds[1].hosts)
     assert.same({ "node1" }, tables.field(document.cluster.left_out, "host"))
     assert.same({ "ok" }, tables.keys(document.trials.fma))
+  end)
+
+  it("leaves out a node that the screen finds slow", function()
+    local cluster, thief =
+      hosts_with({ { cpus[1] }, { cpus[#cpus] } }), cli.scratch() .. "/thief.so"
+    local build = tuning.words("cc -O1 -shared -fPIC tests/support/cycle_thief.c -o", thief)
+    assert.equal(0, cli.exec(build).code)
+    local shim = '#!/bin/sh\n[ "$NODE $1" = "node1 -c" ] && export LD_PRELOAD=%s\nexec %s "$@"\n'
+    files.write(cluster.folder .. "/taskset", shim:format(thief, files.which("taskset")), "755")
+    cluster.env.PATH, cluster.program = cluster.folder .. ":" .. os.getenv("PATH"), hasty(true)
+    local document = json_of(run(cluster, ONE_FMA .. " --budget 60s --evaluations 1 --json"))
+    assert.same({ "node2" }, document.cluster.kinds[1].hosts)
+    assert.matches("gemm .* of its kind's", document.cluster.left_out[1].cause)
   end)
 
   it("is refused where the nodes have a folder of that name, but not that folder", function()
@@ -128,7 +141,7 @@ describe("a tune of like nodes #like", function()
   end)
 end)
 
-describe("run on two nodes #run", function()
+describe("run on two nodes", function()
   it("solves HPL on both, and leaves nothing behind", function()
     local cluster = twins()
     local before = files.list(cluster.folder)
@@ -146,7 +159,7 @@ describe("run on two nodes #run", function()
   end
 end)
 
-describe("tune --hpl on a site with GPUs #gpu", function()
+describe("tune --hpl on a site with GPUs", function()
   it("gives rocHPL a rank for each, its own options, and an N for their memory", function()
     local cluster = twins()
     local site = cluster.folder .. "/site.lua"

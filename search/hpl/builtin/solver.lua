@@ -15,12 +15,13 @@ local trial = require("search.engine.trial")
 ---@field blis BlasLibrary for all that is not generated
 ---@field updates string[] the values of `update` that are worth trying, the likeliest first
 ---@field kinds Solver[] by kind of node; the first is this one
----@field slowest? number GFLOP/s of the runs that passed
+---@field passed? {slowest: number, longest: number} GFLOP/s and seconds of the runs that passed
 local Solver = {}
 Solver.__index = Solver
 
 local SLOWEST_GFLOPS = 0.1 -- a core; a run slower than this counts as hung
-local TIMES_THE_SLOWEST = 10 -- and in an allocation, so does one this much slower than any other
+local START_SECONDS = 20
+local TIMES_THE_SLOWEST, TIMES_THE_LONGEST = 10, 3 -- of the runs that passed
 
 --- The solver has its own threads, so a library in it must start none.
 local SERIAL = { OPENBLAS_NUM_THREADS = "1", MKL_NUM_THREADS = "1" }
@@ -100,16 +101,16 @@ function Solver:install(config)
   end
 end
 
---- A node that has stopped answering would hold a run up for this long.
+--- In an allocation it is learnt, since a node that has stopped answering holds a run up so long.
 ---@param flops number
 ---@return number seconds
 function Solver:timeout(flops)
-  local session = self.session
-  local rate = SLOWEST_GFLOPS * session.machine.cores
-  if session.cluster.allocation and self.slowest then
-    rate = self.slowest / TIMES_THE_SLOWEST
+  local session, passed = self.session, self.passed
+  if session.cluster.allocation and passed then
+    local start = math.min(START_SECONDS, TIMES_THE_LONGEST * passed.longest)
+    return assert(session:patience(start + TIMES_THE_SLOWEST * flops / (passed.slowest * 1e9)))
   end
-  return 20 + flops / (rate * 1e9)
+  return START_SECONDS + flops / (SLOWEST_GFLOPS * 1e9 * session.machine.cores)
 end
 
 --- Builds and starts the solver, and has `read` make a measurement of how it ended.
@@ -133,7 +134,9 @@ function Solver:run(config, command, read)
   local result = read(outcome, timeout, solver_log.parse(outcome.stdout))
   if result.status == "ok" then
     result.details.seconds = outcome.seconds
-    self.slowest = math.min(self.slowest or math.huge, result.value)
+    local passed = self.passed or { slowest = math.huge, longest = 0 }
+    passed.slowest = math.min(passed.slowest, result.value)
+    self.passed, passed.longest = passed, math.max(passed.longest, outcome.seconds)
   end
   return result
 end
