@@ -48,10 +48,6 @@ return {
     "GFLOP/s counts n^2 additions; HPC Challenge's GB/s is that times the bytes of an element",
   },
 
-  restated = function(c)
-    return { metric = "ptrans", unit = "GB/s", factor = fabric.bytes(c, 1) }
-  end,
-
   parameters = function(target)
     return {
       links.parameter(target),
