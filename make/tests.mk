@@ -21,5 +21,13 @@ check-c: $(CHOSEN_C_TESTS)
 check-unit: $(BUILD)/tests/host.so share
 	$(BUSTED) $(or $(SPEC),tests/unit)
 
+# Most specs wait for a tune's budget or keep one core busy, so several files run at a time.
+SPEC_JOBS ?= 3
+SPEC_RUNS := $(addprefix spec/,$(or $(SPEC),$(wildcard tests/e2e/*_spec.lua)))
+
 check-e2e: $(BUILD)/tests/host.so all
-	$(BUSTED) $(or $(SPEC),tests/e2e)
+	@$(MAKE) -j$(SPEC_JOBS) --keep-going --output-sync $(SPEC_RUNS)
+
+spec/%: FORCE
+	@echo $*
+	@OMPI_MCA_mpi_yield_when_idle=1 $(BUSTED) $*
