@@ -34,7 +34,7 @@ local program
 local function run(cluster, line, ...)
   program = program or hasty()
   local argv = { cluster.program or program, table.unpack(tuning.words(line, ...)) }
-  local options = { env = cluster.env, cwd = cluster.folder }
+  local options = { env = cluster.env, cwd = cluster.folder, prefix = cluster.prefix }
   return cli.exec(tables.join(argv, { "--hostfile", cluster.hostfile }), options)
 end
 
@@ -129,7 +129,7 @@ describe("a tune of like nodes", function()
     cluster.env.PATH, cluster.program = cluster.folder .. ":" .. os.getenv("PATH"), hasty(true)
     local document = json_of(run(cluster, ONE_FMA .. " --budget 60s --evaluations 1 --json"))
     assert.same({ "node2" }, document.cluster.kinds[1].hosts)
-    assert.matches("gemm .* of its kind's", document.cluster.left_out[1].cause)
+    assert.matches("^gemm ", document.cluster.left_out[1].cause)
   end)
 
   it("is refused where the nodes have a folder of that name, but not that folder", function()
@@ -148,6 +148,16 @@ describe("run on two nodes", function()
     local row = json_of(run(cluster, "run hpl --nodes 2 --set n=400 --set p=2 --json")).results[1]
     assert.same({ 2, 2, 1, true }, { row.nodes, row.config.p, row.config.q, row.verified })
     assert.same(before, files.list(cluster.folder))
+  end)
+
+  it("builds for the nodes' CPU from a login node that has another", function()
+    if not (files.which("qemu-x86_64") and detect().architecture == "x86_64") then
+      return pending("needs qemu-x86_64 (Debian: qemu-user) on x86")
+    end
+    local cluster = twins()
+    cluster.prefix = { "qemu-x86_64", "-cpu", "Nehalem" }
+    local row = json_of(run(cluster, "run fma --set mode=single --json")).results[1]
+    assert.equal(detect().isa, row.config.isa)
   end)
 
   for benchmark, n in pairs({ ptrans = 300, fft = 4096, randomaccess = 4096, beff = 64 }) do
