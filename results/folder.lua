@@ -28,21 +28,32 @@ local function clear_leftovers(path)
   end
 end
 
+--- Creates a folder, and locks it against others of the same command.
+---@param path string
+---@param lock string the name of the lock's file
+---@param command string
+function Folder.claim(path, lock, command)
+  if path == "" then
+    failure.usage("--out needs the name of a folder")
+  end
+  local made, message = files.make_directory(path)
+  if not made then
+    failure.usage("--out: %s", message)
+  end
+  local writable, locked = pcall(files.lock, path .. "/" .. lock)
+  if not writable then
+    failure.usage("cannot write in %s: %s", path, tostring(locked))
+  elseif not locked then
+    failure.usage("%s is in use by another %s; wait for it, or name another folder", path, command)
+  end
+end
+
 --- Creates and locks the folder, and opens its journal.
 ---@param path string
 ---@param notify fun(message: string)
 ---@return Folder
 function Folder.open(path, notify)
-  local made, message = files.make_directory(path)
-  if not made then
-    failure.usage("--out: %s", message)
-  end
-  local writable, locked = pcall(files.lock, path .. "/.lock")
-  if not writable then
-    failure.usage("cannot write in %s: %s", path, tostring(locked))
-  elseif not locked then
-    failure.usage("%s is in use by another tune; wait for it, or name another folder", path)
-  end
+  Folder.claim(path, ".lock", "tune")
   clear_leftovers(path)
   local journal = Journal.open(path .. "/journal.jsonl")
   return setmetatable({ path = files.absolute(path), journal = journal, notify = notify }, Folder)
@@ -55,16 +66,36 @@ function Folder:within(name)
   return setmetatable(tables.merge(self, { path = self.path .. "/" .. name }), Folder)
 end
 
---- The first of PATH.kept, PATH.kept.2 and so on that is free.
+--- Moves a file to the first of PATH.kept, PATH.kept.2 and so on that is free.
 ---@param path string
----@return string
-function Folder.spare_name(path)
+---@return string spare
+local function move_aside(path)
   local spare, number = path .. ".kept", 1
   while files.kind(spare) do
     number = number + 1
     spare = ("%s.kept.%d"):format(path, number)
   end
+  files.rename(path, spare)
   return spare
+end
+
+--- For a file that may well be Flopsmith's own, from an earlier command.
+---@param path string
+---@param notify? fun(message: string) standard error, unless given
+function Folder.keep_earlier(path, notify)
+  local message = ("the earlier %s is kept as %s"):format(path, move_aside(path))
+  if notify then
+    notify(message)
+  else
+    io.stderr:write("flopsmith: ", message, "\n")
+  end
+end
+
+---@param path string of a file that is in the way
+---@param name string by which the user knows it
+---@param notify fun(message: string)
+function Folder.set_aside(path, name, notify)
+  notify(("%s is not as Flopsmith wrote it, and is kept as %s"):format(name, move_aside(path)))
 end
 
 --- Replaces a file atomically. The journal remembers what Flopsmith wrote; anything else is kept.
@@ -76,9 +107,7 @@ function Folder:write(name, text, mode)
   local old = files.kind(path) == "file" and files.read(path)
   local known = old and self.journal:last({ type = "file", name = name, sha256 = host.sha256(old) })
   if files.kind(path) and not known and old ~= text then
-    local spare = Folder.spare_name(path)
-    files.rename(path, spare)
-    self.notify(("%s is not as Flopsmith wrote it, and is kept as %s"):format(name, spare))
+    Folder.set_aside(path, name, self.notify)
   end
   self.journal:append({ type = "file", name = name, sha256 = host.sha256(text) })
   files.make_directory(files.dirname(path))

@@ -119,6 +119,18 @@ function searches.name(search)
   return table.concat({ search.benchmark, search.backend, search.metric, search.mode }, " ")
 end
 
+--- Best first, by the last merit; among equals by the one before it, and so on.
+---@generic T
+---@param list T[]
+---@param merits (fun(search: T): number)[]
+---@return T[]
+function searches.by_merits(list, merits)
+  for _, merit in ipairs(merits) do
+    list = tables.ranked(list, merit)
+  end
+  return list
+end
+
 --- Likeliest to be wanted first: measured, of the first row of results.json, recent, large.
 ---@param journal Journal
 ---@param list RecordedSearch[]
@@ -126,7 +138,7 @@ end
 function searches.headline_first(journal, list)
   local rows = summary.document(journal).results
   local names, benchmarks = tables.map(rows, searches.name), tables.field(rows, "benchmark")
-  local least_weighty_first = {
+  return searches.by_merits(list, {
     function(search)
       return #search.trials
     end,
@@ -142,11 +154,7 @@ function searches.headline_first(journal, list)
     function(search)
       return search.basis == "measured" and 1 or 0
     end,
-  }
-  for _, merit in ipairs(least_weighty_first) do
-    list = tables.ranked(list, merit)
-  end
-  return list
+  })
 end
 
 --- Those that the user means by a number, or by words of their name or basis.

@@ -1,5 +1,6 @@
 -- JSON that is the same for the same value: with sorted keys and exact numbers.
 local reader = require("host.json")
+local valid_utf8 = require("support.text").valid_utf8
 
 local json = {}
 
@@ -31,21 +32,6 @@ local function encode_float(number)
     end
   end
   return digits:find("[.e]") and digits or digits .. ".0"
-end
-
---- Replaces each byte that is not part of a UTF-8 character with U+FFFD.
----@param text string
----@return string
-local function valid_utf8(text)
-  local parts, from = {}, 1
-  while true do
-    local _, bad = utf8.len(text, from)
-    if not bad then
-      return table.concat(parts) .. text:sub(from)
-    end
-    parts[#parts + 1] = text:sub(from, bad - 1) .. "\u{FFFD}"
-    from = bad + 1
-  end
 end
 
 local ESCAPES = { ['"'] = '\\"', ["\\"] = "\\\\", ["\n"] = "\\n", ["\r"] = "\\r", ["\t"] = "\\t" }

@@ -70,6 +70,42 @@ function text.shell_quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
+--- Replaces each byte that is not part of a UTF-8 character with U+FFFD.
+---@param bytes string
+---@return string
+function text.valid_utf8(bytes)
+  local parts, from = {}, 1
+  while true do
+    local _, bad = utf8.len(bytes, from)
+    if not bad then
+      return table.concat(parts) .. bytes:sub(from)
+    end
+    parts[#parts + 1] = bytes:sub(from, bad - 1) .. "\u{FFFD}"
+    from = bad + 1
+  end
+end
+
+--- One line of valid UTF-8. Control characters, and those that turn the direction of writing,
+--- become spaces.
+---@param value any
+---@return string
+function text.printable(value)
+  local line = tostring(value):gsub("%c", " ")
+  if line:find("[\128-\255]") then
+    line = text.valid_utf8(line):gsub("\194[\128-\159]", " ")
+    line = line:gsub("\226\128[\168-\174]", " "):gsub("\226\129[\166-\169]", " ")
+  end
+  return line
+end
+
+--- Such as "1 core" and "2 cores".
+---@param count integer
+---@param noun string
+---@return string
+function text.counted(count, noun)
+  return ("%d %s%s"):format(count, noun, count == 1 and "" or "s")
+end
+
 --- A measured figure: one decimal from 10 up, and three digits below that.
 ---@param value number
 ---@return string

@@ -1,0 +1,138 @@
+-- What a report is made of. One list of blocks is written both as HTML and as Markdown, and only
+-- the writers make markup, so whatever a block holds stays text.
+local tables = require("support.tables")
+
+local blocks = {}
+
+---@class Span
+---@field text string
+---@field style? "code"|"strong"|"predicted"
+
+---@alias Text string|number|Span[]
+
+---@class Column
+---@field title string
+---@field is_numeric? boolean
+---@field is_drawn? boolean its cells are Ranges, which repeat what other cells say
+
+---@class Range places on a scale from 0 to 1
+---@field low number
+---@field middle number
+---@field high number
+---@field is_predicted? boolean
+
+---@class Block
+---@field kind "heading"|"paragraph"|"list"|"facts"|"table"|"listing"|"cards"|"picture"
+---@field [string] any
+
+--- As string.format. In the format, and never in the values, `this` is code and *this* is strong.
+---@param format string
+---@param ... any
+---@return Span[]
+function blocks.text(format, ...)
+  local spans, values, used = {}, { ... }, 0
+  local function add(piece, style)
+    local count = select(2, piece:gsub("%%%%", ""):gsub("%%", ""))
+    local words = piece:format(table.unpack(values, used + 1, used + count))
+    spans[#spans + 1], used = words ~= "" and { text = words, style = style } or nil, used + count
+  end
+  local rest = format:gsub("(.-)([`*])(.-)%2", function(plain, mark, marked)
+    add(plain)
+    add(marked, mark == "`" and "code" or "strong")
+    return ""
+  end)
+  add(rest)
+  return spans
+end
+
+--- Text that must itself say that it is predicted; the style only makes that easier to see.
+---@param words string
+---@param is_predicted? boolean
+---@return Text
+function blocks.marked(words, is_predicted)
+  return is_predicted and { { text = words, style = "predicted" } } or words
+end
+
+---@param words Text
+---@return Span[]
+function blocks.spans(words)
+  return type(words) == "table" and words or { { text = tostring(words) } }
+end
+
+---@param words string
+---@param level? integer 2 unless given
+---@return Block
+function blocks.heading(words, level)
+  return { kind = "heading", text = words, level = level or 2 }
+end
+
+--- A heading and its content, or nothing where there is no content.
+---@param title string
+---@param content Block[]
+---@param level? integer
+---@return Block[]
+function blocks.section(title, content, level)
+  return content[1] and tables.join({ blocks.heading(title, level) }, content) or {}
+end
+
+---@param words Text
+---@param tone? "warning"|"subtitle"
+---@return Block
+function blocks.paragraph(words, tone)
+  return { kind = "paragraph", text = words, tone = tone }
+end
+
+--- A list and the line that leads to it, or nothing where there is no item.
+---@param items Text[]
+---@param lead? Text
+---@return Block[]
+function blocks.list(items, lead)
+  local before = { lead and blocks.paragraph(lead) or nil }
+  return items[1] and tables.join(before, { { kind = "list", items = items } }) or {}
+end
+
+---@param lines {[1]: string, [2]: Text}[] labels and texts; an indented label belongs to the last
+---@return Block
+function blocks.facts(lines)
+  return { kind = "facts", lines = lines }
+end
+
+---@param title string
+---@return Column
+function blocks.numeric(title)
+  return { title = title, is_numeric = true }
+end
+
+---@param columns (string|Column)[]
+---@param rows (Text|Range)[][]
+---@param folded? string on a page, the table is closed behind these words
+---@return Block
+function blocks.table(columns, rows, folded)
+  columns = tables.map(columns, function(column)
+    return type(column) == "table" and column or { title = column }
+  end)
+  return { kind = "table", columns = columns, rows = rows, folded = folded }
+end
+
+---@param content string lines, as in a file
+---@return Block
+function blocks.listing(content)
+  return { kind = "listing", content = content }
+end
+
+---@class Picture
+---@field form "bars"|"panels"|"heat"|"plot"|"radar"|"cores" its module in results/html
+---@field title string
+---@field caption? Text
+---@field data table
+---@field table Block the same figures, for Markdown
+---@field shows_table? boolean the page has them too
+---@field is_wide? boolean it takes the width of the page; others stand in pairs
+
+---@param picture Picture
+---@return Block
+function blocks.picture(picture)
+  return tables.merge(picture, { kind = "picture" })
+end
+
+return blocks

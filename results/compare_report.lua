@@ -1,0 +1,221 @@
+-- A comparison as people read it: as blocks for its two files, and as text for the terminal.
+local blocks = require("results.blocks")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local compare_report = {}
+
+local MOST_COLUMNS, MOST_SERIES, LEAST_SPOKES = 4, 6, 3
+
+---@param figure ComparedFigure
+---@return string
+local function name_of(figure)
+  return figure.name .. (figure.better == "lower" and " (lower is better)" or "")
+end
+
+---@param entry ComparedEntry
+---@return string
+local function amount(entry)
+  local basis = entry.upper_bound and " (predicted upper bound)"
+    or entry.basis == "predicted" and " (predicted)"
+    or entry.provisional and " (provisional)"
+  return ("%s %s%s"):format(text.figure(entry.value), entry.unit, basis or "")
+end
+
+---@param entry ComparedEntry
+---@return string?
+local function share(entry)
+  return entry.share and ("%.0f%%"):format(100 * entry.share)
+end
+
+---@param entry ComparedEntry|false
+---@return string
+local function with_share(entry)
+  return entry and table.concat({ amount(entry), share(entry) }, ", ") or "not run"
+end
+
+---@param entry ComparedEntry|false
+---@return string
+local function conditions(entry)
+  if not entry then
+    return ""
+  end
+  local size = entry.size ~= "" and "size " .. entry.size or nil
+  local words = tables.join({ entry.metric }, { entry.precision }, { entry.on }, { size })
+  return table.concat(tables.distinct(words), ", ")
+end
+
+---@param comparison Comparison
+---@param cell fun(entry: ComparedEntry|false): Text
+---@return Text[][]
+local function figure_rows(comparison, cell)
+  return tables.map(comparison.figures, function(figure)
+    return tables.join({ name_of(figure) }, tables.map(figure.entries, cell))
+  end)
+end
+
+---@param comparison Comparison
+---@return string[][]
+local function difference_rows(comparison)
+  return tables.map(comparison.differences, function(difference)
+    return tables.join({ difference.label }, difference.texts)
+  end)
+end
+
+---@param comparison Comparison
+---@return string[]
+local function caveats(comparison)
+  local partial = tables.map(comparison.subjects, function(subject)
+    return not subject.complete and subject.label .. " is partial: its tune did not end." or nil
+  end)
+  return tables.join(
+    partial,
+    tables.map(comparison.figures, function(figure)
+      return figure.caveats[1]
+        and ("%s: %s."):format(figure.name, table.concat(figure.caveats, "; "))
+    end)
+  )
+end
+
+--- Many subjects make several tables, each as wide as a page.
+---@param comparison Comparison
+---@param corner string
+---@param rows Text[][] a label, then a cell for each subject
+---@return Block[]
+local function side_by_side(comparison, corner, rows)
+  local titles = tables.join({ corner }, tables.field(comparison.subjects, "label"))
+  return tables.map(tables.range(2, rows[1] and #titles or 0, MOST_COLUMNS), function(first)
+    local function part(row)
+      return table.move(row, first, first + MOST_COLUMNS - 1, 2, { row[1] })
+    end
+    return blocks.table(part(titles), tables.map(rows, part))
+  end)
+end
+
+---@param figure ComparedFigure
+---@return boolean
+local function has_shares(figure)
+  return tables.filter(figure.entries, function(entry)
+    return entry and entry.share
+  end)[1] ~= nil
+end
+
+---@param comparison Comparison
+---@return Block
+local function radar(comparison)
+  local spokes = tables.filter(comparison.figures, function(figure)
+    return figure.is_standard and has_shares(figure)
+  end)
+  if #spokes < LEAST_SPOKES then
+    return blocks.paragraph("A radar plot needs three figures that two of these have in common.")
+  end
+  local series, rows, names = {}, {}, tables.field(spokes, "name")
+  for index, subject in ipairs(comparison.subjects) do
+    series[index], rows[index] = { name = subject.label, points = {} }, { subject.label }
+    for spoke, figure in ipairs(spokes) do
+      local entry = figure.entries[index] or {}
+      local is_predicted = entry.basis == "predicted"
+      series[index].points[spoke] = entry.share ~= nil
+        and { share = entry.share, is_predicted = is_predicted }
+      rows[index][spoke + 1] = entry.share
+          and share(entry) .. (is_predicted and " (predicted)" or "")
+        or ""
+    end
+  end
+  local cut = #series > MOST_SERIES and (" Only the first %d are drawn."):format(MOST_SERIES) or ""
+  return blocks.picture({
+    form = "radar",
+    is_wide = true,
+    title = "Each figure as a share of the best",
+    caption = "More is better, also for latency, where half the time is twice the share. A "
+      .. "missing figure leaves a gap. Predicted figures are drawn hollow and dashed."
+      .. cut,
+    data = { spokes = names, series = tables.first(series, MOST_SERIES) },
+    table = blocks.table(tables.join({ "" }, tables.map(names, blocks.numeric)), rows),
+  })
+end
+
+---@param comparison Comparison
+---@return Block[]
+function compare_report.blocks(comparison)
+  local subjects = tables.map(comparison.subjects, function(subject)
+    return { subject.label, subject.description }
+  end)
+  local figures = figure_rows(comparison, function(entry)
+    local is_best = entry and entry.share == 1 and entry.basis == "measured"
+    return is_best and blocks.text("*%s*", with_share(entry))
+      or blocks.marked(with_share(entry), entry and entry.basis == "predicted")
+  end)
+  local differences = side_by_side(comparison, "", difference_rows(comparison))
+  return tables.join(
+    { blocks.heading("Flopsmith: a comparison", 1), blocks.facts(subjects) },
+    blocks.section(
+      "Results",
+      tables.join(
+        { radar(comparison) },
+        side_by_side(comparison, "figure", figures),
+        blocks.list(caveats(comparison), "To bear in mind:")
+      )
+    ),
+    blocks.section(
+      "What was run",
+      side_by_side(comparison, "figure", figure_rows(comparison, conditions))
+    ),
+    blocks.section(
+      "What differs in the set-ups",
+      differences[1] and differences or { blocks.paragraph("Nothing that was recorded.") }
+    )
+  )
+end
+
+---@param rows string[][]
+---@return string[] lines
+local function aligned(rows)
+  local widths = {}
+  rows = tables.map(rows, function(row)
+    return tables.map(row, text.printable)
+  end)
+  for _, row in ipairs(rows) do
+    for index, cell in ipairs(row) do
+      widths[index] = math.max(widths[index] or 0, utf8.len(cell) or 0)
+    end
+  end
+  return tables.map(rows, function(row)
+    for index = 1, #row - 1 do
+      row[index] = row[index] .. (" "):rep(widths[index] - utf8.len(row[index]))
+    end
+    return table.concat(row, "  ")
+  end)
+end
+
+--- Set-ups stand one below the other, as their texts are long.
+---@param comparison Comparison
+---@return string
+function compare_report.terminal(comparison)
+  local subjects = tables.map(comparison.subjects, function(subject)
+    return { subject.label, subject.description }
+  end)
+  local titles = tables.join({ "" }, tables.field(comparison.subjects, "label"))
+  local differences = {}
+  for _, difference in ipairs(comparison.differences) do
+    local texts = difference.is_incidental and {} or tables.distinct(difference.texts)
+    for index, words in ipairs(texts) do
+      local numbers = tables.filter(tables.range(1, #subjects), function(number)
+        return difference.texts[number] == words
+      end)
+      local label = index == 1 and difference.label or ""
+      differences[#differences + 1] = { label, text.cpu_list(numbers) .. ":", words }
+    end
+  end
+  local parts = tables.map({
+    aligned(subjects),
+    aligned(tables.join({ titles }, figure_rows(comparison, with_share))),
+    tables.map(caveats(comparison), text.printable),
+    aligned(differences),
+  }, function(lines)
+    return lines[1] and table.concat(lines, "\n") .. "\n"
+  end)
+  return table.concat(parts, "\n")
+end
+
+return compare_report

@@ -1,0 +1,155 @@
+-- The nodes of a tune in an allocation: their kinds, those left out, and all side by side.
+local blocks = require("results.blocks")
+local host_ranges = require("support.host_ranges")
+local screen_figures = require("results.screen_figures")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local text = require("support.text")
+local wording = require("results.wording")
+
+local MOST_BARS, CURVE_POINTS, WORST_MARKED = 24, 200, 3
+
+---@param cluster Roster
+---@return Block
+local function kinds(cluster)
+  local rows = {}
+  for index, kind in ipairs(cluster.kinds) do
+    local node = kind.machine
+    rows[index] = {
+      index,
+      table.concat(host_ranges.compress(kind.hosts), ","),
+      node.cpu .. ", " .. node.isa,
+      node.cores,
+      node.memory_bytes and text.bytes(node.memory_bytes) or "unknown",
+    }
+  end
+  local columns = { "kind", "hosts", "CPU", blocks.numeric("cores"), blocks.numeric("memory") }
+  return blocks.table(columns, rows)
+end
+
+---@param cluster Roster
+---@return Block[]
+local function left_out(cluster)
+  local items = tables.map(cluster.left_out, function(node)
+    return node.host .. ": " .. node.cause
+  end)
+  local lead = "Left out (%d nodes were used, and %d asked for):"
+  return blocks.list(items, lead:format(cluster.nodes, cluster.asked))
+end
+
+--- Every node that has this figure, the worst first.
+---@param nodes table[]
+---@param figure ScreenFigure
+---@return Bar[]
+local function bars_of(nodes, figure)
+  local bars = tables.map(nodes, function(node)
+    local own, is_bad = node.figures[figure.name], node.verdict ~= "pass"
+    return own
+      and {
+        label = node.host .. (is_bad and " (" .. node.verdict .. ")" or ""),
+        value = own.mean,
+        text = text.figure(own.mean),
+        is_bad = is_bad,
+      }
+  end)
+  return tables.ranked(bars, function(bar)
+    return figure.better == "lower" and bar.value or -bar.value
+  end)
+end
+
+--- The worst nodes are never thinned out, and those of them that did not pass are named.
+---@param bars Bar[]
+---@param figure ScreenFigure
+---@return Plot
+local function curve(bars, figure)
+  local line, marks, stride = {}, {}, #bars // CURVE_POINTS + 1
+  for place, bar in ipairs(bars) do
+    if place <= CURVE_POINTS or place % stride == 0 or place == #bars then
+      line[#line + 1] = { place, bar.value }
+    end
+    if bar.is_bad and place <= WORST_MARKED then
+      marks[#marks + 1] = { place, bar.value, label = bar.label }
+    end
+  end
+  local x, y = { title = "nodes, from the worst" }, { title = figure.unit }
+  return { x = x, y = y, lines = { line }, marks = marks }
+end
+
+---@param nodes table[]
+---@param figure ScreenFigure
+---@return Block
+local function picture(nodes, figure)
+  local bars = bars_of(nodes, figure)
+  local median = statistics.median(tables.field(bars, "value"))
+  local extremes = {
+    ("%s, %s"):format(bars[1].text, bars[1].label),
+    text.figure(median),
+    ("%s, %s"):format(bars[#bars].text, bars[#bars].label),
+  }
+  local is_few = #bars <= MOST_BARS
+  return blocks.picture({
+    form = is_few and "bars" or "plot",
+    title = ("%s of %s, in %s"):format(figure.title, text.counted(#bars, "node"), figure.unit),
+    caption = not is_few and ("Worst: %s. Median: %s. Best: %s."):format(table.unpack(extremes))
+      or nil,
+    data = is_few and { bars = bars } or curve(bars, figure),
+    table = blocks.table({ "worst", "median", "best" }, { extremes }),
+  })
+end
+
+---@param nodes table[]
+---@return Block[]
+local function screen(nodes)
+  local screened = tables.filter(screen_figures.all, function(figure)
+    return tables.field(tables.field(nodes, "figures"), figure.name)[1]
+  end)
+  if not screened[1] then
+    return {}
+  end
+  local rows = tables.map(nodes, function(node)
+    return tables.join(
+      { node.host, node.verdict },
+      tables.map(screened, function(figure)
+        local own = node.figures[figure.name]
+        return own and screen_figures.amount(figure, own.mean) or ""
+      end)
+    )
+  end)
+  local titles = tables.map(tables.field(screened, "title"), blocks.numeric)
+  local folded = #nodes > MOST_BARS and ("The figures of all %d nodes"):format(#nodes) or nil
+  return tables.join(
+    { blocks.paragraph("The short screen, with untuned kernels on all nodes at once:") },
+    tables.map(screened, function(figure)
+      return picture(nodes, figure)
+    end),
+    { blocks.table(tables.join({ "host", "verdict" }, titles), rows, folded) }
+  )
+end
+
+---@param kind RosterKind
+---@param index integer
+---@return Block[]
+local function kernels(kind, index)
+  local rows = tables.map(kind.results or {}, function(row)
+    local config = tables.describe(row.config)
+    return { wording.title(row), wording.threads(row), wording.figure(row), config }
+  end)
+  return blocks.section("Kernels of kind " .. index, rows[1] and {
+    blocks.paragraph(blocks.text("Their files are in `%s/`.", kind.folder)),
+    blocks.table({ "benchmark", "on", "figure", "configuration" }, rows),
+  } or {}, 3)
+end
+
+---@param evidence Evidence
+---@return Block[]
+return function(evidence)
+  local cluster = evidence.document.cluster
+  if not cluster then
+    return {}
+  end
+  local content = tables.join({ kinds(cluster) }, left_out(cluster), screen(cluster.figures))
+  for index, kind in ipairs(cluster.kinds) do
+    content = tables.join(content, kernels(kind, index))
+  end
+  return blocks.section("Nodes", content)
+end

@@ -1,0 +1,77 @@
+-- The search that a report shows for each benchmark.
+local searches = require("results.searches")
+local tables = require("support.tables")
+local wording = require("results.wording")
+
+---@class ShownSearch: RecordedSearch
+---@field row? Row its benchmark's headline
+---@field explored table[] the trials that tried something, and passed
+---@field is_better fun(trial: table, than: table?): boolean never of a variant that has ever failed
+
+---@param search RecordedSearch
+---@return table[]
+local function explored(search)
+  return tables.filter(search.trials, function(trial)
+    return trial.phase == "search" and trial.status == "ok"
+  end)
+end
+
+--- Only a trial that would be the best is looked up among the failures, which is slow.
+---@param search RecordedSearch
+---@return fun(trial: table, than: table?): boolean
+local function judge(search)
+  local failed, sign = {}, search.better == "lower" and -1 or 1
+  for _, trial in ipairs(search.trials) do
+    if trial.status ~= "ok" then
+      failed[tables.describe(trial.config)] = true
+    end
+  end
+  return function(trial, than)
+    return (not than or sign * trial.value > sign * than.value)
+      and not failed[tables.describe(trial.config)]
+  end
+end
+
+--- Those of the last tune's CPU and compilers, and of the last version of a user's files.
+---@param journal Journal
+---@return RecordedSearch[]
+local function current(journal)
+  local sessions, sources = journal:select({ type = "session" }), {}
+  for _, session in ipairs(sessions) do
+    sources = tables.merge(sources, session.sources or {})
+  end
+  return tables.filter(searches.of(journal), function(search)
+    return search.trials[1].fingerprint == sessions[#sessions].fingerprint
+      and (search.session.sources or {})[search.benchmark] == sources[search.benchmark]
+  end)
+end
+
+--- Of those that compared anything: the one behind the headline, else the latest, else the largest.
+---@param journal Journal
+---@param results Row[]
+---@return ShownSearch[] in the order of the results
+return function(journal, results)
+  local rows = wording.first_rows(results)
+  local names = tables.map(rows, wording.key)
+  local list = tables.map(current(journal), function(search)
+    local row, tried = rows[tables.index(names, wording.key(search))], explored(search)
+    return tried[2] and tables.merge(search, { row = row, explored = tried })
+  end)
+  list = searches.by_merits(list, {
+    function(search)
+      return #search.explored
+    end,
+    function(search)
+      return -search.age
+    end,
+    function(search)
+      return search.row and searches.name(search.row) == searches.name(search) and 1 or 0
+    end,
+    function(search)
+      return -(tables.index(names, wording.key(search)) or math.huge)
+    end,
+  })
+  return tables.map(tables.distinct(list, wording.key), function(search)
+    return tables.merge(search, { is_better = judge(search) })
+  end)
+end

@@ -1,0 +1,156 @@
+-- Blocks as one page of HTML, which needs no other file and no script.
+local markup = require("results.html.markup")
+local tables = require("support.tables")
+local template = require("generator.template")
+
+local escape, inline, each, percent = markup.escape, markup.inline, markup.each, markup.percent
+
+local FORMS = {
+  bars = require("results.html.bars").one,
+  panels = require("results.html.bars").panels,
+  cores = require("results.html.cores"),
+  heat = require("results.html.heat"),
+  plot = require("results.html.plot"),
+  radar = require("results.html.radar"),
+}
+
+local PHONE_LETTERS = 48
+
+---@type table<string, fun(block: Block, index: integer?): string>
+local writers = {}
+
+function writers.heading(block, index)
+  return ('<h%d id="s%d">%s</h%d>'):format(block.level, index, inline(block.text), block.level)
+end
+
+function writers.paragraph(block)
+  local class = block.tone and (' class="%s"'):format(block.tone) or ""
+  return ("<p%s>%s</p>"):format(class, inline(block.text))
+end
+
+function writers.list(block)
+  return "<ul>"
+    .. each(block.items, function(item)
+      return "<li>" .. inline(item) .. "</li>"
+    end)
+    .. "</ul>"
+end
+
+function writers.facts(block)
+  return '<table class="facts">'
+    .. each(block.lines, function(fact)
+      local class = fact[1]:find("^ ") and ' class="detail"' or ""
+      return ("<tr%s><th>%s</th><td>%s</td></tr>\n"):format(class, inline(fact[1]), inline(fact[2]))
+    end)
+    .. "</table>"
+end
+
+---@param range Range
+---@return string
+local function drawn(range)
+  local format =
+    '<div class="range%s"><i style="left:%s;width:%s"></i><b style="left:%s"></b></div>'
+  return format:format(
+    range.is_predicted and " predicted" or "",
+    percent(range.low),
+    percent(range.high - range.low),
+    percent(range.middle)
+  )
+end
+
+--- A phone shows each row of such a table as a list.
+---@param block Block
+---@return boolean
+local function is_too_wide(block)
+  local letters = 0
+  for index, column in ipairs(block.columns) do
+    local longest = #column.title
+    for _, row in ipairs(column.is_drawn and {} or block.rows) do
+      longest = math.max(longest, #inline(row[index]))
+    end
+    letters = letters + longest + 2
+  end
+  return #block.columns > 2 and letters > PHONE_LETTERS
+end
+
+function writers.table(block)
+  local is_stacked = not block.folded and is_too_wide(block)
+  local head, openings = {}, {}
+  for index, column in ipairs(block.columns) do
+    local class = column.is_numeric and ' class="n"' or column.is_drawn and ' class="drawn"' or ""
+    local label = is_stacked and (' data-label="%s"'):format(escape(column.title)) or ""
+    head[index] = ("<th%s>%s</th>"):format(class, escape(column.title))
+    openings[index] = ("<td%s%s>"):format(class, label)
+  end
+  local body = each(block.rows, function(row)
+    return "<tr>"
+      .. each(block.columns, function(column, index)
+        return openings[index] .. (column.is_drawn and drawn or inline)(row[index]) .. "</td>"
+      end)
+      .. "</tr>\n"
+  end)
+  local whole = ('<table class="%s"><thead><tr>%s</tr></thead><tbody>\n%s</tbody></table>'):format(
+    is_stacked and "rows stacked" or "rows",
+    table.concat(head),
+    body
+  )
+  local format = "<details><summary>%s</summary>%s</details>"
+  return block.folded and format:format(escape(block.folded), whole) or whole
+end
+
+function writers.listing(block)
+  return "<pre>" .. block.content:gsub("[^\n]+", escape) .. "</pre>"
+end
+
+function writers.cards(block)
+  return '<div class="cards">'
+    .. each(block.cards, function(card)
+      return ('<div class="card%s"><h4>%s</h4><p><b>%s</b> %s</p><small>%s</small></div>\n'):format(
+        card.is_predicted and " predicted" or "",
+        escape(card.label),
+        escape(card.value),
+        escape(card.unit or ""),
+        table.concat(tables.map(card.details, escape), "<br>")
+      )
+    end)
+    .. "</div>"
+end
+
+function writers.picture(block)
+  return ("<figure%s><h4>%s</h4>%s%s</figure>%s"):format(
+    block.is_wide and ' class="wide"' or "",
+    escape(block.title),
+    FORMS[block.form](block.data, block.title),
+    block.caption and "<figcaption>" .. inline(block.caption) .. "</figcaption>" or "",
+    block.shows_table and "<div>" .. writers.table(block.table) .. "</div>" or ""
+  )
+end
+
+---@param list Block[]
+---@return string
+local function contents(list)
+  return "<nav>"
+    .. each(list, function(block, index)
+      return block.level == 2 and ('<a href="#s%d">%s</a> '):format(index, inline(block.text))
+        or nil
+    end)
+    .. "</nav>"
+end
+
+---@param list Block[] the first is the title
+---@return string
+return function(list)
+  local function is_picture(index)
+    return list[index] and list[index].kind == "picture"
+  end
+  local first_section = tables.filter(list, function(block)
+    return block.level == 2
+  end)[1]
+  local body = each(list, function(block, index)
+    local before = is_picture(index) and not is_picture(index - 1) and '<div class="pictures">'
+      or block == first_section and contents(list)
+    local after = is_picture(index) and not is_picture(index + 1) and "</div>"
+    return (before or "") .. writers[block.kind](block, index) .. (after or "") .. "\n"
+  end)
+  return template.render("html/page.html.in", { title = escape(list[1].text), body = body })
+end
