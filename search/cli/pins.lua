@@ -28,14 +28,14 @@ local LINEAR_ALGEBRA = { "fma", "gemm", "hpl" }
 ---@param takers string[]
 ---@param name string
 ---@param request Request
+---@param is_fpga? any
 ---@return string[]
-local function meant(takers, name, request)
+local function meant(takers, name, request, is_fpga)
   local first = tables.filter(takers, function(benchmark)
     return tables.index(LINEAR_ALGEBRA, benchmark)
   end)
   -- The designs of an FPGA share all their parameters but the size.
-  local is_shared = name == "mode"
-    or name ~= "n" and (request.args.backend or ""):lower():find("fpga")
+  local is_shared = name == "mode" or name ~= "n" and is_fpga
   takers = request.everything and first[1] and not is_shared and first or takers
   -- These two mean other things to fma.
   local yields = #takers > 1 and takers[1] == "fma" and (name == "n" or name == "depth")
@@ -55,7 +55,7 @@ return function(args, chosen, context)
     pins[benchmark.name] = {}
     names[benchmark.name] = tables.field(benchmark.parameters(context), 1)
   end
-  local reachable = tables.keys(pins)
+  local reachable, is_fpga = tables.keys(pins), (chosen[1].backend or ""):find("fpga")
 
   ---@param benchmarks string[]
   ---@param name string
@@ -82,7 +82,7 @@ return function(args, chosen, context)
     elseif not tables.index(active, takers[1]) and tables.index({ "n", "type", "mode" }, name) then
       failure.usage("--set %s: hpl is always in double, and sizes its GEMM itself", setting)
     end
-    for _, benchmark in ipairs(meant(takers, name, context.request)) do
+    for _, benchmark in ipairs(meant(takers, name, context.request, is_fpga)) do
       pins[benchmark][name] = words
     end
   end
