@@ -21,13 +21,17 @@ check-c: $(CHOSEN_C_TESTS)
 check-unit: $(BUILD)/tests/host.so share
 	$(BUSTED) $(or $(SPEC),tests/unit)
 
-# Most specs wait for a tune's budget or keep one core busy, so several files run at a time.
+# Most specs wait for a tune's budget or keep one core busy, so several files run at a time. Those
+# tagged #alone have a deadline that a crowded machine would miss, and run afterwards.
 SPEC_JOBS ?= 3
-SPEC_RUNS := $(addprefix spec/,$(or $(SPEC),$(wildcard tests/e2e/*_spec.lua)))
+E2E_SPECS := $(or $(SPEC),$(wildcard tests/e2e/*_spec.lua))
+ALONE_TAG := \#alone
+ALONE_SPECS = $(shell grep -l '$(ALONE_TAG)' $(E2E_SPECS))
 
 check-e2e: $(BUILD)/tests/host.so all
-	@$(MAKE) -j$(SPEC_JOBS) --keep-going --output-sync $(SPEC_RUNS)
+	@$(MAKE) -j$(SPEC_JOBS) --keep-going --output-sync $(addprefix spec/,$(E2E_SPECS))
+	$(if $(ALONE_SPECS),$(BUSTED) --tags=alone $(ALONE_SPECS))
 
 spec/%: FORCE
 	@echo $*
-	@OMPI_MCA_mpi_yield_when_idle=1 $(BUSTED) $*
+	@OMPI_MCA_mpi_yield_when_idle=1 $(BUSTED) --exclude-tags=alone $*

@@ -7,7 +7,7 @@ local tables = require("support.tables")
 
 local hpcc = files.which("hpcc")
 
-describe("tune hpl --hpl hpcc", function()
+describe("tune hpl --hpl hpcc #alone", function()
   if not hpcc then
     return pending("hpcc is not installed")
   end

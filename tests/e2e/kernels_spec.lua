@@ -193,8 +193,9 @@ describe("NEON kernels under qemu", function()
         return name:find("%.c$") and name ~= "blis_info.c" and "runtime/worker/" .. name or nil
       end)
       local argv = { CROSS, "-O1", "-fopenmp", "-ffp-contract=off", "-Iruntime", "-D_GNU_SOURCE" }
-      local others = { "runtime/common/error.c", "tests/support/plain_gemm.c", "-lm", "-o", worker }
-      assert.equal(0, cli.exec(tables.join(argv, sources, others)).code)
+      local others = { "runtime/common/error.c", "runtime/energy/energy.c" }
+      local last = { "tests/support/plain_gemm.c", "-lm", "-o", worker }
+      assert.equal(0, cli.exec(tables.join(argv, sources, others, last)).code)
       local qemu = { "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", worker }
       for _, job in ipairs({
         arguments(gemm, configs[1], libraries[1], { checked = "131,207,83", timed = "61,67,71" }),
