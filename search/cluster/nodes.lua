@@ -140,7 +140,7 @@ end
 ---@return Survey
 function nodes.survey(allocation, site, seconds)
   local words =
-    tables.join({ PROGRAM, "machine", "--json" }, site and { "--site", site.path } or {})
+    tables.join({ PROGRAM, "machine", "--json" }, site and { "--here", "--site", site.path } or {})
   local survey, known, all = { kinds = {}, machines = {}, silent = {} }, {}, allocation.hosts or {}
   seconds = math.min(seconds or math.huge, SURVEY_SECONDS)
   for first = 1, #all, KEPT_AT_ONCE do
