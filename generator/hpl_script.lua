@@ -30,6 +30,7 @@ hpl_script.MISBOUND = 78
 ---@field transport? string
 ---@field network? string
 ---@field site? Site
+---@field takes_any_binary? boolean none was tuned for, so the user names one
 ---@field arguments? string[] for the binary, before the user's
 
 --- LD_PRELOAD splits at spaces and has no quoting, so a library with one in its path is named
@@ -101,7 +102,7 @@ local function kinds_of(launch, launcher, hosts)
 end
 
 --- How the template writes things, so that text stays text.
-local SHELL = { quote = text.shell_quote, keys = tables.keys }
+local SHELL = { quote = text.shell_quote, keys = tables.keys, count = text.counted }
 
 ---@param list string[]
 ---@return string
@@ -121,13 +122,6 @@ function SHELL.exports(variables)
   return tables.map(tables.keys(variables), function(name)
     return ("export %s=%s"):format(name, text.shell_quote(tostring(variables[name])))
   end)
-end
-
----@param number integer
----@param noun string
----@return string
-function SHELL.count(number, noun)
-  return ("%d %s%s"):format(number, noun, number == 1 and "" or "s")
 end
 
 --- Where no transport was measured, the script looks for the site's when it runs.
@@ -178,6 +172,7 @@ function hpl_script.render(launch)
     site = launch.site or {},
     site_binds = not binds,
     style = launchers.style(launcher),
+    takes_any_binary = launch.takes_any_binary or false,
     -- Under mpirun a node may know its kind only from its place in the list.
     takes_spares = is_scheduler or not kinds[2],
   }

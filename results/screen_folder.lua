@@ -1,7 +1,6 @@
 -- The files of a screen. They may lie beside a tune's, and never replace what was there before.
 local Folder = require("results.folder")
 local csv = require("support.csv")
-local failure = require("support.failure")
 local figures = require("results.screen_figures")
 local files = require("support.files")
 local json = require("support.json")
@@ -25,19 +24,7 @@ local COLUMNS = "format,time,pass,step,figure,host,partner,status,value,unit,res
 ---@param notify fun(message: string)
 ---@return ScreenFolder
 function ScreenFolder.open(path, notify)
-  if path == "" then
-    failure.usage("--out needs the name of a folder")
-  end
-  local made, message = files.make_directory(path)
-  if not made then
-    failure.usage("--out: %s", message)
-  end
-  local writable, locked = pcall(files.lock, path .. "/.screen-lock")
-  if not writable then
-    failure.usage("cannot write in %s: %s", path, tostring(locked))
-  elseif not locked then
-    failure.usage("%s is in use by another screen; wait for it, or name another folder", path)
-  end
+  Folder.claim(path, ".screen-lock", "screen")
   return setmetatable({ path = files.absolute(path), notify = notify, written = {} }, ScreenFolder)
 end
 
@@ -47,9 +34,7 @@ end
 function ScreenFolder:keep(name)
   local path, own = self.path .. "/" .. name, self.written[name]
   if files.kind(path) and not (own and files.read(path) == own) then
-    local spare = Folder.spare_name(path)
-    files.rename(path, spare)
-    self.notify(("the earlier %s is kept as %s"):format(name, files.basename(spare)))
+    Folder.keep_earlier(path, self.notify)
   end
 end
 

@@ -9,13 +9,7 @@ local screen_report = {}
 
 local MOST_LINES = 20 -- of one list in the terminal
 
----@param count integer
----@param noun string
----@return string
-local function counted(count, noun)
-  local plural = noun:find("s$") and "es" or "s"
-  return ("%d %s%s"):format(count, noun, count == 1 and "" or plural)
-end
+local counted = text.counted
 
 ---@param document ScreenDocument|table
 ---@return string
@@ -43,9 +37,10 @@ end
 
 --- A kind's figures, as { label, text }.
 ---@param kind table
----@param expect table<string, number>
+---@param document ScreenDocument
 ---@return string[][]
-local function kind_lines(kind, expect)
+local function kind_lines(kind, document)
+  local expect = document.expect
   return tables.map(figures.all, function(figure)
     local found, config = kind.figures[figure.name], kind.configs[figure.name]
     if not found then
@@ -55,10 +50,12 @@ local function kind_lines(kind, expect)
       text.figure(found.least),
       text.figure(found.greatest)
     )
+    local worst = document.passes > 1 and found.worst
     local line = figures.amount(figure, found.median)
       .. (kind.nodes > 1 and range or "")
       .. of_rpeak((kind.efficiency or {})[figure.name])
       .. (config and (", %s = %d"):format(figure.name == "hpl" and "N" or "n", config.n) or "")
+      .. (worst and "; worst pass " .. text.figure(worst) or "")
       .. (expect[figure.name] and "; expected " .. text.figure(expect[figure.name]) or "")
     return { figure.title, line }
   end)

@@ -69,19 +69,23 @@ local function efficiency(figure_of, rpeak)
   return shares
 end
 
---- Of each figure, the median of the nodes' means, and the extremes of those.
+--- Of each figure, the median of the nodes' means, the extremes of those, and the worst pass.
 ---@param nodes table[]
 ---@return table<string, table>
 local function spreads(nodes)
   local found = json.object({})
   for _, figure in ipairs(figures.all) do
-    local means = tables.field(tables.field(tables.field(nodes, "figures"), figure.name), "mean")
+    local tallies = tables.field(tables.field(nodes, "figures"), figure.name)
+    local means, is_time = tables.field(tallies, "mean"), figure.better == "lower"
+    local passes = tables.field(tallies, is_time and "greatest" or "least")
+    table.sort(passes)
     table.sort(means)
     found[figure.name] = means[1]
       and {
         median = statistics.median(means),
         least = means[1],
         greatest = means[#means],
+        worst = passes[is_time and #passes or 1],
         unit = figure.unit,
       }
   end

@@ -1,5 +1,6 @@
 -- Site profiles: what a cluster's nodes are, and how programs are built and started there.
 local Source = require("search.user.source")
+local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -141,6 +142,22 @@ end
 function sites.load(name)
   local path, cause = locate(name)
   return load_file(path or failure.usage("%s", cause), {})
+end
+
+--- The node that a profile describes, if it does.
+---@param site Site
+---@return Machine?
+function sites.node(site)
+  if not site.topology then
+    return nil
+  end
+  local machine = detect({ synthetic = site.topology, reserved = site.reserved })
+  -- hwloc makes up a size where the description has none.
+  if not site.topology:find("memory=") then
+    machine.memory_bytes, machine.numa_bytes = nil, nil
+  end
+  machine.memory_bytes = site.memory or machine.memory_bytes
+  return machine
 end
 
 --- Replaces each $NAME and ${NAME}, which the site's modules set, by its value.

@@ -2,6 +2,7 @@
 local detect = require("search.machine.detect")
 local devices = require("search.machine.devices")
 local draw = require("search.machine.drawing")
+local failure = require("support.failure")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local sites = require("search.sites")
@@ -10,6 +11,8 @@ local text = require("support.text")
 local transports = require("search.machine.transports")
 
 local RANKS_SHOWN = 4
+
+local counted = text.counted
 
 --- Keys that the JSON always has, as null when unknown.
 local NULLABLE = {
@@ -34,18 +37,11 @@ local function with_nulls(machine)
   return document
 end
 
----@param count integer|string
----@param noun string
----@return string
-local function counted(count, noun)
-  return ("%s %s%s"):format(count, noun, count == 1 and "" or "s")
-end
-
 ---@param machine Machine
 ---@return string
 local function vectors(machine)
   if not machine.isa then
-    return "unknown: a topology file does not say"
+    return "unknown: a topology does not say"
   end
   local format = "%s, %d registers of %d bits"
   return format:format(machine.isa, machine.vector_registers, machine.vector_bytes * 8)
@@ -81,7 +77,7 @@ local function ranks(layout)
   end
   return ("%s of %s, on CPUs %s%s"):format(
     counted(#layout.ranks, "rank"),
-    counted(fewest == most and most or fewest .. " to " .. most, "thread"),
+    (fewest < most and fewest .. " to " or "") .. counted(most, "thread"),
     table.concat(shown, " | "),
     #layout.ranks > RANKS_SHOWN and " | ..." or ""
   )
@@ -163,8 +159,11 @@ local function show_devices(list, cause)
 end
 
 ---@param list Advice[]
-local function show_advice(list)
-  io.stdout:write("\nAdvice\n", list[1] and "" or "  nothing was found that holds it back\n")
+---@param is_here boolean
+local function show_advice(list, is_here)
+  local none = is_here and "  nothing was found that holds it back\n"
+    or "  a topology does not show the governor, huge pages or load; run this on the node\n"
+  io.stdout:write("\nAdvice\n", list[1] and "" or none)
   for _, advice in ipairs(list) do
     io.stdout:write(("  %s\n    remedy: %s\n"):format(advice.problem, advice.remedy))
   end
@@ -176,18 +175,25 @@ return {
   examples = [[
 flopsmith machine
 taskset -c 0-7 flopsmith machine --json
+flopsmith machine --site tuolumne
 flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml)]],
   configure = function(command)
     command:option("--topology", "Describe the machine in this hwloc XML file."):argname("FILE")
-    command:option("--site", "Leave out the cores that this site reserves."):argname("NAME")
+    command:option("--site", "A node of this site, less its reserved cores."):argname("NAME")
+    command:flag("--here", "With --site: this machine, not the node in the profile.")
     command:option("--layout", "Draw this layout, not the likely best."):argname("NAME")
   end,
   run = function(args)
-    local reserved = args.site and sites.load(args.site).reserved
-    local machine = detect({ topology = args.topology, reserved = reserved })
+    if args.here and args.topology then
+      failure.usage("--here and --topology name two machines; give one")
+    end
+    local site = args.site and sites.load(args.site) or {}
+    local of_site = not (args.here or args.topology or args.json) and sites.node(site)
+    local machine = of_site or detect({ topology = args.topology, reserved = site.reserved })
+    local is_here = not (of_site or args.topology)
     local drawn = args.layout and layouts.find(machine, args.layout) or layouts.preferred(machine)
     local document = with_nulls(machine)
-    if not args.topology then
+    if is_here then
       document.devices, document.devices_note = devices.list()
       document.transports = transports.describe()
     end
@@ -196,13 +202,13 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
     else
       show_machine(machine)
       io.stdout:write("\n", draw(machine, drawn))
-      if not args.topology then
+      if is_here then
         io.stdout:write("\nTransports of MPI\n")
         show_transports("in a node", document.transports.shared_memory)
         show_transports("networks", document.transports.networks)
         show_devices(document.devices, document.devices_note)
       end
-      show_advice(machine.advice)
+      show_advice(machine.advice, is_here)
     end
     io.stdout:flush()
     for _, warning in ipairs(machine.warnings) do

@@ -49,6 +49,9 @@ local function read_options(args)
   order.site = args.site and require("search.sites").load(args.site)
   order.allocation = allocation.read(args, order.site)
   order.notes = tables.join(order.allocation.warnings)
+  if order.site and order.site.gpus then
+    table.insert(order.notes, "the site's GPUs are not screened; every figure is of the CPUs")
+  end
   order.starts = args.from and winners_in(args.from, order.notes) or {}
   for _, name in ipairs(order.allocation.nodes == 1 and { "bandwidth", "latency" } or {}) do
     if order.expect[name] then

@@ -84,7 +84,7 @@ end
 local function warn_of_uneven_ranks(machine)
   local subsets = machine.even_layouts or {}
   if machine.slow_cpus then
-    local format = "CPUs %s are slower cores, which hold back the others; HPL also tries %s"
+    local format = "CPUs %s are slower cores, which hold back the others; a tune also tries %s"
     local names = table.concat(tables.field(subsets, "name"), " and ")
     return warn(machine, format, text.cpu_list(machine.slow_cpus), names .. ", without them")
   end
@@ -92,7 +92,7 @@ local function warn_of_uneven_ranks(machine)
     local whole = layouts.find(machine, (subset.name:gsub("%-even$", "")))
     local sizes = statistics.spread(tables.map(tables.field(whole.ranks, "cpus"), rawlen))
     local format = "the ranks of layout %s have %d to %d cores, and the smallest sets the pace; "
-      .. "HPL also tries %s, with %d x %d cores"
+      .. "a tune also tries %s, with %d x %d cores"
     local kept = #subset.ranks[1].cpus
     warn(machine, format, whole.name, sizes[1], sizes[2], subset.name, #subset.ranks, kept)
   end

@@ -89,8 +89,9 @@ local function allowed_grids(target)
       and (choices.p or choices.q or grid[1] <= grid[2])
   end)
   if not allowed[1] then
-    local format = "no P x Q of those given is the %d ranks of %d nodes in layout %s; %d x %d is"
-    failure.usage(format, ranks, target.nodes, target.layout.name, table.unpack(grids.of(ranks)[1]))
+    local format = "no P x Q of those given is the %d ranks of %s in layout %s; %d x %d is"
+    local nodes = text.counted(target.nodes, "node")
+    failure.usage(format, ranks, nodes, target.layout.name, table.unpack(grids.of(ranks)[1]))
   end
   return tables.first(allowed, GRIDS_COMPARED)
 end

@@ -35,6 +35,7 @@ local function launch_of(target, config)
     env = tables.merge(used.env or {}, gpus and gpu_hpl.env(gpus) or {}),
     preloads = used.preloads,
   }
+  launch.takes_any_binary = not (launch.binary or node)
   launch.arguments = gpus and gpu_hpl.arguments(config, gpus, launch.binary)
   local copies = {}
   local beside =
@@ -123,7 +124,7 @@ local function plan(target, folder)
     job = job or false,
     folder = folder,
     names = tables.keys(texts),
-    has_binary = launch.binary ~= nil or texts.xhpl ~= nil,
+    has_binary = not launch.takes_any_binary,
   })
   return texts, row, explanation
 end

@@ -45,9 +45,7 @@ local function write(folder, texts, document)
   local function put(name, contents, mode)
     local path = folder .. "/" .. name
     if files.kind(path) and not own[name] then
-      local spare = Folder.spare_name(path)
-      files.rename(path, spare)
-      io.stderr:write(("flopsmith: the earlier %s is kept as %s\n"):format(path, spare))
+      Folder.keep_earlier(path)
     end
     files.write(path, contents, mode)
   end

@@ -63,13 +63,16 @@ local function add_machine(target, args, node)
     machine = detect({ topology = args.topology, reserved = site.reserved })
     target.origin, target.name = args.topology, files.basename(args.topology):gsub("%.[^.]*$", "")
   elseif site.topology then
-    machine = detect({ synthetic = site.topology, reserved = site.reserved })
-    -- hwloc makes up a size where the description has none.
-    machine.memory_bytes = site.topology:find("memory=") and machine.memory_bytes or nil
+    machine = assert(sites.node(site))
     target.origin, target.name = "the site " .. site.name, site.name
   elseif node then
     machine = node.machine
     target.origin, target.name = "the tune in " .. node.folder, tostring(machine.host)
+    if site.reserved and not machine.reserved_cpus then
+      local format = "--from: the tune in %s ran on cores that the site %s reserves; "
+        .. "give --topology too, or tune with --site"
+      failure.usage(format, node.folder, site.name)
+    end
   else
     machine = detect({ reserved = site.reserved })
     target.origin, target.name = "this machine", machine.host
@@ -80,6 +83,12 @@ local function add_machine(target, args, node)
   local has_own = (args.topology or node and not site.topology) and machine.memory_bytes
   machine.memory_bytes = has_own or site.memory or machine.memory_bytes
   target.machine, target.warnings = machine, tables.join(target.warnings, machine.warnings or {})
+  -- Every rank gets as much of the matrix, so a small NUMA node overflows into the others.
+  for _, advice in ipairs(machine.advice or {}) do
+    if advice.name == "memory" then
+      table.insert(target.warnings, advice.problem .. "; " .. advice.remedy)
+    end
+  end
 end
 
 ---@param target PlanTarget

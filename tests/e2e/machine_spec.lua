@@ -132,6 +132,12 @@ Layout package, as rank[CPUs]
     )
   end)
 
+  it("describes a site's node, and not this machine", function()
+    local shown = cli.run({ "machine", "--site", "tuolumne" }).stdout
+    assert.matches("\nCores +84 in 4 packages.*\nMemory +512 GiB in 4 NUMA nodes", shown)
+    assert.is_nil(shown:find("nothing was found"))
+  end)
+
   it("gives null for what a topology file does not say", function()
     local _, outcome = cli.json({ "machine", "--topology", saved(synthetic_xml()) })
     assert.matches('"isa": null', outcome.stdout)

@@ -106,6 +106,26 @@ describe("plan", function()
     )
   end)
 
+  it("says which cores it leaves idle, and warns of uneven memory", function()
+    local site = plans.site(plans.NODE .. ", reserved = { cpus = { 0 } }")
+    assert.matches("leaves 3 cores idle", select(3, plans.make({ "--site", site })).explanation)
+    local folder = cli.shared("topologies")
+    if not folder then
+      return pending("needs ../shared/data")
+    end
+    local _, _, document = plans.make({ "--topology", folder .. "/opteron-4s-sparse-numa.xml" })
+    assert.matches("memory is uneven.* 8 GiB to 16 GiB", document.warnings[1])
+  end)
+
+  it("asks for a binary when it has none, and takes any without a warning", function()
+    local _, folder = plans.make(at_site("--nodes", "2"))
+    local outcome = cli.exec({ folder .. "/run-hpl.sh" })
+    assert.equal(2, outcome.code)
+    assert.matches("name yours with XHPL=path", outcome.stderr)
+    outcome = cli.exec({ folder .. "/run-hpl.sh" }, { env = { XHPL = "true" } })
+    assert.matches("^run%-hpl.sh: start it inside an allocation", outcome.stderr)
+  end)
+
   it("refuses bad input with its cause", function()
     local broken = cli.scratch() .. "/node.xml"
     files.write(broken, '<topology version="3.0"></topology>')
@@ -220,6 +240,11 @@ describe("plan --from", function()
       assert.matches(cause, plans.refusal({ "--from", from }))
     end
     assert.matches("a tune of CPUs", plans.refusal({ "--from", tune, "--site", "frontier" }))
+  end)
+
+  it("never takes a layout from a tune that used the site's reserved cores", function()
+    local site = plans.site("reserved = { cpus = { 0 } }")
+    assert.matches("the site site reserves", plans.refusal({ "--from", tune, "--site", site }))
   end)
 
   it("keeps a tune's files when it writes into their folder", function()

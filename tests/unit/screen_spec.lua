@@ -258,6 +258,20 @@ describe("the files of a screen", function()
     assert.matches("| node1 | 1 | pass | ", markdown, 1, true)
   end)
 
+  it("show the worst pass of a soak, which the mean hides", function()
+    local rate
+    local screening = imagined({ { hosts = names(2) } }, function()
+      return gemm(rate)
+    end)
+    for pass, value in ipairs({ 100, 100, 40 }) do
+      screening.pass, rate = pass, value
+      screening:test_nodes("gemm")
+    end
+    local facts = { kinds = { { cpu = "hot", cores = 1, configs = {} } }, passes = 3 }
+    local shown = screen_report.terminal(summary.document(screening, facts, {}), ".")
+    assert.matches("\nGEMM +80.0 GFLOP/s[^\n]*; worst pass 40.0\n", shown)
+  end)
+
   it("keep a host's name as text", function()
     local path, document, name = cli.scratch(), sample(), '=1+2,"|*x*'
     local folder = ScreenFolder.open(path, error)
