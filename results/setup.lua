@@ -59,7 +59,9 @@ local function entries(document)
       { "Compilers", joined(document.compilers, "; ") },
       { "BLIS", origin.blis },
       { "MPI", origin.mpi },
+      { "Launcher", origin.launcher },
       { "OpenCL", origin.opencl },
+      { "Site", origin.site },
       { "Flopsmith", document.version },
       { "Seed", origin.seed },
       {
@@ -69,6 +71,9 @@ local function entries(document)
       },
       { "Started", document.started, is_incidental = true },
     },
+    tables.map(tables.keys(origin.blas or {}), function(path)
+      return { "SHA-256 of " .. path, origin.blas[path] }
+    end),
     tables.map(tables.keys(variables), function(name)
       return { "$" .. name, variables[name] }
     end)
@@ -94,12 +99,27 @@ function setup.differences(documents)
     return fact.label
   end)
   return tables.map(all, function(fact)
-    local texts = tables.map(lists, function(facts)
-      local own = facts[tables.index(tables.field(facts, "label"), fact.label)]
-      return own and own.text or fact.label:find("^%$") and "not set" or UNKNOWN
+    local texts = tables.map(tables.range(1, #lists), function(index)
+      local own = lists[index][tables.index(tables.field(lists[index], "label"), fact.label)]
+      local is_unset = fact.label:find("^%$") and documents[index].provenance
+      return own and own.text or is_unset and "not set" or UNKNOWN
     end)
     local differs = #tables.distinct(texts) > 1
     return differs and { label = fact.label, texts = texts, is_incidental = fact.is_incidental }
+      or nil
+  end)
+end
+
+--- What has changed since a tune, as far as that recorded it.
+---@param before Document
+---@param now Document
+---@return {label: string, before: string, now: string}[]
+function setup.changes(before, now)
+  return tables.map(setup.differences({ before, now }), function(fact)
+    local old, new = table.unpack(fact.texts)
+    return not fact.is_incidental
+        and old ~= UNKNOWN
+        and { label = fact.label, before = old, now = new }
       or nil
   end)
 end

@@ -35,6 +35,7 @@ local solver_log = {}
 ---@field masks SolverBinding[] what a site gave each rank, as run-hpl.sh says; without `numa`
 ---@field profiles SolverProfile[] one for each result row
 ---@field samples SolverSample[]
+---@field energies {joules: number, watts: number}[] of all nodes; none where it cannot be read
 
 local integer, finite = hpl_line.integer, hpl_line.finite
 
@@ -46,6 +47,8 @@ local PROFILE_FIELDS = {
   waiting = finite,
   solve = finite,
 }
+
+local ENERGY_FIELDS = { joules = finite, watts = finite }
 
 local SAMPLE_FIELDS = {
   nb = integer,
@@ -103,19 +106,27 @@ end
 ---@param text string
 ---@return SolverLog
 function solver_log.parse(text)
-  local bindings, masks, profiles, samples = {}, {}, {}, {}
+  local bindings, masks, profiles, samples, energies = {}, {}, {}, {}, {}
   for line, ending in text:gmatch("([^\n]*)(\n?)") do
     local _, content = hpl_line.split_label(ending == "" and "" or line)
     if content:find("^Profile: ") then
       profiles[#profiles + 1] = read_record(content, PROFILE_FIELDS)
     elseif content:find("^Sample: ") then
       samples[#samples + 1] = read_record(content, SAMPLE_FIELDS)
+    elseif content:find("^Energy: ") then
+      energies[#energies + 1] = read_record(content, ENERGY_FIELDS)
     else
       bindings[#bindings + 1] = read_binding(content)
       masks[#masks + 1] = read_mask(content)
     end
   end
-  return { bindings = bindings, masks = masks, profiles = profiles, samples = samples }
+  return {
+    bindings = bindings,
+    masks = masks,
+    profiles = profiles,
+    samples = samples,
+    energies = energies,
+  }
 end
 
 return solver_log

@@ -26,6 +26,8 @@ local toolchain = require("generator.toolchain")
 ---@field tune fun(session: Session, finish: number)
 ---@field run fun(session: Session)
 ---@field emit fun(context: Context): Emitted
+---@field declared? KernelBenchmark behind a kernel benchmark
+---@field design? FpgaDesign behind one for an FPGA
 
 ---@param benchmark KernelBenchmark
 ---@param context Context
@@ -117,6 +119,7 @@ return function(benchmark)
     name = benchmark.name,
     backend = benchmark.backend,
     share = benchmark.share,
+    declared = benchmark,
     parameters = function(context)
       local goals = kernel_goals.all(benchmark, context)
       local own = tables.map(goals, function(goal)

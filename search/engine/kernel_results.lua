@@ -1,9 +1,11 @@
 -- What a kernel benchmark's search leaves: rows, and the winner's source.
 local host = require("host")
 local kernel_problem = require("search.engine.kernel_problem")
+local provenance = require("search.engine.provenance")
 local rows = require("search.engine.rows")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
+local with_energy = require("search.engine.energy")
 local workloads = require("search.engine.workload")
 
 local kernel_results = {}
@@ -16,9 +18,24 @@ local function evidence(runs)
   local checks = tables.join(table.unpack(tables.field(details, "validations")))
   local fields, facts = { validations = workloads.worst(checks) }, tables.field(details, "facts")
   for name in pairs(facts[1] or {}) do
-    fields[name] = statistics.median(tables.field(facts, name))
+    fields[name] = not name:find("^watts_%d+$") and statistics.median(tables.field(facts, name))
+      or nil
   end
   return fields
+end
+
+--- The nodes, threads and ranks that a workload has.
+---@param workload Workload
+---@param target Target
+---@return {nodes: integer, threads: integer, ranks: integer?}
+function kernel_results.extent(workload, target)
+  local ranks, under_mpi = workloads.placement(workload, target)
+  local nodes = workload.nodes or target.nodes
+  return {
+    nodes = nodes,
+    threads = nodes * #tables.join(table.unpack(tables.field(ranks, "cpus"))),
+    ranks = under_mpi and nodes * #ranks or nil,
+  }
 end
 
 ---@param benchmark KernelBenchmark
@@ -27,16 +44,13 @@ end
 ---@return Row[]
 function kernel_results.rows(benchmark, target, winner)
   local workload, list = benchmark.workload(winner.config, target), {}
-  local ranks, under_mpi = workloads.placement(workload, target)
-  local nodes, remarks = workload.nodes or target.nodes, tables.join(workload.remarks or {})
+  local extent = kernel_results.extent(workload, target)
+  local nodes, remarks = extent.nodes, tables.join(workload.remarks or {})
   if target.ranks and nodes < target.all_nodes then
     table.insert(remarks, ("its ranks ran on %d of the %d nodes"):format(nodes, target.all_nodes))
   end
   local shared =
-    tables.merge(evidence(winner.runs), kernel_problem.subject(benchmark, target.goal), {
-      nodes = nodes,
-      threads = nodes * #tables.join(table.unpack(tables.field(ranks, "cpus"))),
-      ranks = under_mpi and nodes * #ranks or nil,
+    tables.merge(evidence(winner.runs), kernel_problem.subject(benchmark, target.goal), extent, {
       device = benchmark.backend and target.device.name,
       config = winner.config,
       provisional = winner.provisional,
@@ -48,9 +62,23 @@ function kernel_results.rows(benchmark, target, winner)
     end)
     local own =
       { metric = figure.metric, unit = figure.unit, better = figure.better, shape = figure.shape }
-    list[index] = rows.measured(tables.merge(shared, own, figure.fields or {}), values)
+    local readings = tables.map(winner.runs, function(run)
+      local watts = (run.details.facts or {})["watts_" .. index]
+      return watts and { watts = watts }
+    end)
+    local row = rows.measured(tables.merge(shared, own, figure.fields or {}), values)
+    list[index] = with_energy(row, readings)
   end
   return benchmark.fold_rows and benchmark.fold_rows(list) or list
+end
+
+--- The text that a variant's file has, if it has one.
+---@param variant Variant
+---@return string?
+function kernel_results.source(variant)
+  return variant.opencl
+    or variant.file and variant.file.text
+    or variant.recipe and variant.recipe.source
 end
 
 ---@param session Session
@@ -64,11 +92,12 @@ local function write_variant(session, benchmark, goal, variant, is_headline)
   ---@cast folder -nil
   local subject = kernel_problem.subject(benchmark, goal)
   local name = table.concat(tables.distinct({ benchmark.name, subject.metric, goal.mode }), "-")
-  local text = variant.opencl or variant.file and variant.file.text
-  if text then
+  local text, device = kernel_results.source(variant), variant.opencl and session.device
+  if text and not recipe then
     local file = "kernels/" .. name .. (variant.file and "-" .. variant.file.name or ".cl")
     folder:write(file, text)
-    return { file = file, sha256 = host.sha256(text) }
+    local compiler = device and device.platform .. " " .. device.driver
+    return { file = file, sha256 = host.sha256(text), compiler = compiler }
   end
   local built = recipe and session.cache:build({ recipe }, session.last_chance)[1]
   if not (recipe and built and built.path) then
@@ -78,8 +107,7 @@ local function write_variant(session, benchmark, goal, variant, is_headline)
   if library then
     folder:install(library, built.path)
   end
-  local file = folder:write_kernel(name, recipe)
-  return { file = file, library = library, sha256 = host.sha256(recipe.source) }
+  return tables.merge(provenance.write_kernel(folder, name, recipe), { library = library })
 end
 
 --- Writes the best generated variant. It is the winner, unless a library beat them all.

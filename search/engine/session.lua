@@ -9,6 +9,7 @@ local host = require("host")
 local json = require("support.json")
 local launchers = require("generator.launchers")
 local nodes = require("search.cluster.nodes")
+local provenance = require("search.engine.provenance")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -94,6 +95,7 @@ function Session.new(fields, work)
     budget = session.request.budget,
     compilers = tables.field(session.tools.compilers, "version"),
     machine = session.machine,
+    provenance = provenance.of(session),
   })
   return session
 end

@@ -88,6 +88,7 @@ function benchmark.of(design, backend)
     name = design.name,
     backend = backend,
     share = 1,
+    design = design,
     parameters = function(context)
       local fmax = { "fmax", { target_of(context).board.fmax }, doc = "the kernels' clock in MHz" }
       return tables.join(design.parameters(target), { fmax })

@@ -10,8 +10,10 @@ local official = require("search.hpcc.official")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local sizes = require("search.hpl.sizes")
+local solver_log = require("results.solver_log")
 local tables = require("support.tables")
 local text = require("support.text")
+local with_energy = require("search.engine.energy")
 
 local outputs = {}
 
@@ -23,13 +25,14 @@ local outputs = {}
 
 ---@class HplWinner
 ---@field binary string its name for people
+---@field binary_sha256? string of the user's
 ---@field launch Launch
 ---@field standing Standing complete solves; the configuration has their n
 ---@field finalists table[]
 ---@field prediction Prediction for the emitted size
 ---@field baseline? Standing at the same n
 ---@field baseline_name? string
----@field install? fun() writes what else the script needs
+---@field install? fun(): table writes what else the script needs, and gives fields for the rows
 
 ---@param residual? number some binaries print only PASSED
 ---@return Validation[]?
@@ -66,7 +69,7 @@ function outputs.row(session, metric, standing)
   local typical = tables.ranked(standing.runs, function(run)
     return -math.abs(run.value - standing.value)
   end)[1]
-  return rows.measured({
+  local row = rows.measured({
     benchmark = "hpl",
     metric = metric,
     mode = "mpi",
@@ -81,6 +84,7 @@ function outputs.row(session, metric, standing)
     remarks = remarks_on(session, standing.config.n),
     profile = typical.details.profile,
   }, tables.field(standing.runs, "value"))
+  return with_energy(row, tables.field(tables.field(standing.runs, "details"), "energy"))
 end
 
 ---@param session Session
@@ -102,7 +106,21 @@ local function emitted_row(session, search, config, winner)
   })
   row.remarks = remarks_on(session, config.n)
   row.residual, row.validations, row.profile, row.provisional = nil, nil, nil, nil
+  row.watts, row.joules, row.per_watt = nil, nil, nil
   return row
+end
+
+--- The HPL.dat of an emitted row.
+---@param row Row
+---@param cpu string
+---@return string
+function outputs.dat(row, cpu)
+  local subtitle = ("%s%s, layout %s; start it with run-hpl.sh"):format(
+    (row.nodes or 1) > 1 and row.nodes .. " nodes of " or "",
+    cpu,
+    row.config.layout
+  )
+  return hpl_files.dat(row.config, "Tuned by Flopsmith for " .. row.binary, subtitle)
 end
 
 --- None outside a scheduler's job. That scheduler may have left the launch to mpirun.
@@ -132,7 +150,7 @@ function outputs.write(session, winner)
   local measured = winner.standing.config
   local config = sizes.with_n(measured, sizes.emitted(session, measured))
   local search = outputs.row(session, "search", winner.standing)
-  search.binary = winner.binary
+  search.binary, search.binary_sha256 = winner.binary, winner.binary_sha256
   local list = { search, emitted_row(session, search, config, winner) }
   search.finalists = winner.finalists
   if winner.baseline then
@@ -142,16 +160,8 @@ function outputs.write(session, winner)
     search.tied_with_baseline = race.tied(winner.standing, winner.baseline)
   end
 
-  if winner.install then
-    winner.install()
-  end
-  local title = "Tuned by Flopsmith for " .. winner.binary
-  local subtitle = ("%s%s, layout %s; start it with run-hpl.sh"):format(
-    search.nodes > 1 and search.nodes .. " nodes of " or "",
-    session.machine.cpu,
-    config.layout
-  )
-  folder:write("HPL.dat", hpl_files.dat(config, title, subtitle))
+  list[1] = tables.merge(search, winner.install and winner.install() or {})
+  folder:write("HPL.dat", outputs.dat(list[2], session.machine.cpu))
   folder:write("run-hpl.sh", hpl_files.script(winner.launch), "777")
   local script = batch_script(session, winner.launch, list[2].seconds)
   if script then
@@ -207,6 +217,7 @@ function outputs.confirm(session)
     }),
     { result.value }
   )
+  list[2] = with_energy(list[2], solver_log.parse(outcome.stdout).energies)
   session:publish("hpl", 1, list)
 end
 

@@ -53,12 +53,13 @@ describe("a tune", function()
   end)
 
   it("leaves its files, and keeps the HPL.dat that was there", function()
-    for name in ("HPL.dat run-hpl.sh xhpl libflopsmith_blas.so report.md"):gmatch("%S+") do
+    for name in ("HPL.dat run-hpl.sh xhpl libflopsmith_blas.so report.md report.html"):gmatch("%S+") do
       assert.equal("file", files.kind(folder .. "/" .. name), name)
     end
     assert.same(document, tuning.results(folder))
     assert.same({ type = "header", format = 1 }, tuning.records(folder, {})[1])
     assert.equal("my own\n", files.read(folder .. "/HPL.dat.kept"))
+    assert.matches(files.read(folder .. "/HPL.dat"), files.read(folder .. "/report.md"), 1, true)
   end)
 
   it("gives rows that keep the contract", function()
@@ -77,7 +78,8 @@ describe("a tune", function()
       { "fma double node", "fma double single", "gemm double node" },
       tables.first(names, 3)
     )
-    assert.same({ "hpl search mpi", "hpl emitted mpi" }, { table.unpack(names, #names - 1) })
+    local hpl = { "hpl search mpi", "hpl emitted mpi", "hpl baseline mpi" }
+    assert.same(hpl, { table.unpack(names, #names - 2) })
   end)
 
   it("reports the median of the race's runs, not of the search's", function()

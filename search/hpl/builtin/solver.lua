@@ -4,6 +4,7 @@ local generate = require("generator.solver")
 local launch = require("search.hpl.launch")
 local model = require("search.models.hpl_samples")
 local peak = require("search.benchmarks.peak")
+local provenance = require("search.engine.provenance")
 local sizes = require("search.hpl.sizes")
 local solver_log = require("results.solver_log")
 local tables = require("support.tables")
@@ -18,6 +19,9 @@ local trial = require("search.engine.trial")
 ---@field passed? {slowest: number, longest: number} GFLOP/s and seconds of the runs that passed
 local Solver = {}
 Solver.__index = Solver
+
+--- As `update`: BLIS for everything, on the kernels that it picks itself.
+Solver.UNTUNED = "untuned"
 
 local SLOWEST_GFLOPS = 0.1 -- a core; a run slower than this counts as hung
 local START_SECONDS = 20
@@ -66,6 +70,9 @@ end
 ---@param config Config
 ---@return table<string, string>
 function Solver:env(config)
+  if config.update == Solver.UNTUNED then
+    return {}
+  end
   local library = self:library(config)
   return tables.merge(self.blis.env, library.env, library.path ~= self.blis.path and SERIAL or {})
 end
@@ -77,7 +84,8 @@ end
 ---@return Config
 function Solver:of_kind(kind, config)
   local solver = self.kinds[kind.kind]
-  return solver, solver == self and config or tables.merge(config, { update = solver.updates[1] })
+  local is_alike = solver == self or config.update == Solver.UNTUNED
+  return solver, is_alike and config or tables.merge(config, { update = solver.updates[1] })
 end
 
 ---@param config Config
@@ -93,12 +101,20 @@ end
 
 --- Writes each kind's xhpl, and the source of its update.
 ---@param config Config
+---@return {kernel: KernelOrigin, other_kernels: table<string, KernelOrigin>?} fields for its rows
 function Solver:install(config)
+  local origins = {}
   for _, kind in ipairs(self.session:kinds()) do
     local solver, own = self:of_kind(kind, config)
     kind.folder:install("xhpl", solver:build(own, math.huge).path)
-    kind.folder:write_kernel("hpl-update", solver:update_recipe(own))
+    origins[kind.fingerprint] = tables.merge(
+      provenance.write_kernel(kind.folder, "hpl-update", solver:update_recipe(own)),
+      { config = solver.kernels[own.update] or { kernel = own.update }, blas = solver.blis.name }
+    )
   end
+  local first = origins[self.session.fingerprint]
+  origins[self.session.fingerprint] = nil
+  return { kernel = first, other_kernels = next(origins) and origins }
 end
 
 --- In an allocation it is learnt, since a node that has stopped answering holds a run up so long.
@@ -149,7 +165,7 @@ function Solver:solve(config, deadline)
   return self:run(config, command, function(outcome, timeout, log)
     local result = launch.verdict(self.session, outcome, timeout, config)
     if result.details then
-      result.details.profile = log.profiles[1]
+      result.details.profile, result.details.energy = log.profiles[1], log.energies[1]
     end
     return result
   end)

@@ -11,9 +11,13 @@ local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
+local trial = require("search.engine.trial")
+local untuned = require("search.hpl.builtin.untuned")
 
 -- Shares of the time; ranking has the rest.
 local SOLVE_SHARE, PREDICTION_SHARE = 0.24, 0.12
+local UNTUNED_SHARE = 0.08 -- that the solves gain, where they include the untuned settings
+local SLOW_BASELINE = 2 -- times the winner's time, from which it is run only once
 local PINNED_SOLVE_SHARE = 0.6 -- at most
 local SAMPLE_SECONDS = 0.5 -- of timed steps in one ranking trial
 local MAX_SOLVES = 5
@@ -51,20 +55,36 @@ local function learn_costs(tune, first)
   return math.max(run.details.seconds - solving, 0)
 end
 
+---@param plain? Untuned
+---@return integer
+local function baseline_rounds(plain)
+  return plain and plain.slowdown >= SLOW_BASELINE and 1 or MAX_SOLVES
+end
+
 --- The order of the complete solves, and the time to set aside for them.
 ---@param tune BuiltinTune
 ---@param largest integer
 ---@param seconds number of the whole search
 ---@param launch_seconds number
+---@param plain? Untuned
 ---@return integer n
 ---@return number seconds
-local function plan_solves(tune, largest, seconds, launch_seconds)
+local function plan_solves(tune, largest, seconds, launch_seconds, plain)
   local request = tune.session.request
   local sides, allowed = #request.baselines > 0 and 2 or 1, SOLVE_SHARE * seconds
   -- Generating and checking the matrix add to the time of a solve.
-  local round = sides * (launch_seconds + 1.2 * problems.seconds(tune, largest))
-  if request.hpl_n and round < PINNED_SOLVE_SHARE * seconds then
-    return largest, math.min(MAX_SOLVES * round, math.max(allowed, round))
+  local solve = launch_seconds + 1.2 * problems.seconds(tune, largest)
+  -- A size that the user has set comes before a baseline that the user has not.
+  local is_pinned = request.hpl_n and sides * solve < PINNED_SOLVE_SHARE * seconds
+  local first_round = (sides + (plain and plain.slowdown or 0)) * solve
+  if plain then
+    sides = 1 + plain.slowdown * math.min(baseline_rounds(plain) / race.MIN_ROUNDS, 1)
+    allowed = allowed + UNTUNED_SHARE * seconds
+  end
+  local round = sides * solve
+  if is_pinned then
+    local least = math.min(first_round, PINNED_SOLVE_SHARE * seconds)
+    return largest, math.max(math.min(MAX_SOLVES * round, allowed), least)
   end
   local each = (allowed / (sides * race.MIN_ROUNDS) - launch_seconds) / 1.2
   local n = math.min(sizes.lasting(math.max(each, 0.1), tune.rate), largest)
@@ -91,10 +111,30 @@ local function best_baseline(tune, problem, finish)
   return (standings[1] or entrants[1] or {}).config
 end
 
+--- The winner's runs of the rounds that the baseline had no part in, as far as the time allows.
+---@param tune BuiltinTune
+---@param winner Standing
+---@param limits RaceLimits
+---@return Standing? nil if one of them fails
+local function go_on_alone(tune, winner, limits)
+  local problem, runs = problems.solves(tune, winner.config.n), tables.join(winner.runs)
+  while #runs < race.MIN_ROUNDS do
+    local result = host.now() + runs[#runs].seconds <= limits.overtime
+      and trial.run(tune.session, problem, "race", runs[1].config, limits.last_chance)
+    if not result or result.status == "cut" then
+      break
+    elseif result.status ~= "ok" then
+      return nil
+    end
+    table.insert(runs, result)
+  end
+  return race.standing(winner.config, runs)
+end
+
 --- Complete solves of the first finalist that passes them, in turn with the baseline's.
 ---@param tune BuiltinTune
 ---@param finalists Config[]
----@param baseline? Config
+---@param baseline? {config: Config, seconds: number}
 ---@param n integer
 ---@param limits RaceLimits
 ---@return Standing? winner
@@ -102,16 +142,17 @@ end
 local function verify(tune, finalists, baseline, n, limits)
   tune.session.progress:stage("hpl complete solves")
   for _, config in ipairs(finalists) do
-    local entrants = tables.map({ config, baseline }, function(settings)
-      return { config = settings, seconds = 0 }
-    end)
-    local solved = {}
+    local entrants, solved = { { config = config, seconds = 0 }, baseline }, {}
     for _, standing in ipairs(race.run(tune.session, problems.solves(tune, n), entrants, limits)) do
       solved[standing.config] =
         tables.merge(standing, { config = sizes.with_n(standing.config, n) })
     end
-    if solved[config] then
-      return solved[config], solved[baseline]
+    local winner, against = solved[config], baseline and solved[baseline.config]
+    if winner and baseline and (limits.rounds == 1 or not against) then
+      winner = go_on_alone(tune, winner, limits)
+    end
+    if winner then
+      return winner, against
     end
   end
   return nil, nil
@@ -126,9 +167,8 @@ local function write(tune, winner)
     tables.merge(winner, {
       binary = "its built-in xhpl",
       launch = solver:launch(config),
-      baseline_name = tune.session.request.from,
       install = function()
-        solver:install(config)
+        return solver:install(config)
       end,
     })
   )
@@ -141,34 +181,39 @@ return function(tune, finish)
   local largest = pinned or problems.emitted_n(tune)
   local first = first_solve(tune, largest)
 
+  local from, launch_seconds = session.request.from, learn_costs(tune, first)
+  local plain = not from and untuned.probe(tune, first, finish, launch_seconds) or nil
+
   local seconds = math.max(finish - host.now(), 0)
-  local n, solve_seconds = plan_solves(tune, largest, seconds, learn_costs(tune, first))
+  local n, solve_seconds = plan_solves(tune, largest, seconds, launch_seconds, plain)
   local solved_by = finish - PREDICTION_SHARE * seconds
   local ranked_by = solved_by - solve_seconds
 
   local sampled = problems.seconds(tune, largest) > problems.SAMPLED_ABOVE_SECONDS
   local ranking = sampled and problems.samples(tune, pinned, model.RANKING_SIZES, SAMPLE_SECONDS)
     or problems.solves(tune, largest)
-  local baseline = best_baseline(tune, ranking, host.now() + (ranked_by - host.now()) / 4)
+  local baseline = plain and plain.config
+    or best_baseline(tune, ranking, host.now() + (ranked_by - host.now()) / 4)
   local found = optimize.run(session, ranking, { finish = ranked_by, last_chance = ranked_by })
   local standings = found.standings
   session:remark_on(ranking, found)
 
   local finalists = tables.field(tables.join(standings, first.runs), "config")
-  local winner, against = verify(tune, finalists, baseline, n, {
+  local expected = plain and plain.slowdown * problems.seconds(tune, n) or 0
+  local rival = baseline and { config = baseline, seconds = expected }
+  local winner, against = verify(tune, finalists, rival, n, {
     finish = solved_by,
     overtime = (solved_by + finish) / 2,
     last_chance = session.last_chance,
-    rounds = MAX_SOLVES,
+    rounds = baseline_rounds(plain),
     keep_all = true,
   })
-  if baseline and not against and not host.interrupted() then
+  if baseline and not against then
     local trials = session.journal:select({ setup = problems.solves(tune, n).setup })
     local failed = #tables.filter(trials, function(result)
       return result.status ~= "ok" and tables.describe(result.config) == tables.describe(baseline)
     end) > 0
-    local cause = failed and "failed" or "need a larger --budget"
-    session:note("no gain is reported: the settings in %s %s", session.request.from, cause)
+    untuned.excuse(session, from and "the settings in " .. from or "the untuned settings", failed)
   end
   local ranked = sampled
     and not pinned
@@ -181,10 +226,11 @@ return function(tune, finish)
     finalists = rows.finalists(winner and standings or {}, ranking.basis),
     prediction = predict(
       tune,
-      { winner = winner or first, baseline = against },
+      { winner = winner or first, baseline = from and against },
       ranked or nil,
       finish
     ),
     baseline = against,
+    baseline_name = plain and plain.name or from,
   })
 end

@@ -153,6 +153,7 @@ local function write(tune, winner, finalists, baseline)
   end
   outputs.write(session, {
     binary = binary.path,
+    binary_sha256 = binary.sha256,
     launch = runner.launch(session, binary, winner.config),
     standing = winner,
     finalists = rows.finalists(finalists),

@@ -1,0 +1,145 @@
+-- flopsmith reproduce: runs a tune's winners again, and says whether their figures hold.
+local Stage = require("search.reproduce.stage")
+local all = require("search.benchmarks.all")
+local allocation = require("search.cluster.allocation")
+local as_text = require("search.reproduce.text")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+local provenance = require("search.engine.provenance")
+local read_tune = require("results.read_tune")
+local read_winners = require("search.reproduce.winners")
+local rerun = require("search.reproduce.rerun")
+local setup = require("results.setup")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local text = require("support.text")
+local verdict = require("search.reproduce.verdict")
+
+---@class Reproduction
+---@field format integer
+---@field reproduced boolean
+---@field complete boolean the tune came to its end
+---@field tolerance number
+---@field counts table<Verdict, integer>
+---@field results Finding[]
+---@field files FileCheck[]
+---@field setup {label: string, before: string, now: string}[]
+---@field advice table[] on the machine as it is now
+
+---@param word? string
+---@return number
+local function read_tolerance(word)
+  local percent = word and tonumber(word:match("^%s*([%d.]+)%s*%%%s*$") or "")
+  if word and not (percent and percent < 100) then
+    failure.usage('--tolerance "%s" is not a percentage below 100, such as 5%%', word)
+  end
+  return percent and percent / 100 or verdict.DEFAULT_TOLERANCE
+end
+
+--- Those of the benchmarks that are named, if any. A path also says where a user's file is now.
+---@param winners Winner[]
+---@param args table gains `files`
+---@return Winner[]
+local function chosen(winners, args)
+  local known = tables.distinct(tables.map(winners, function(winner)
+    return winner.rows[1].benchmark
+  end))
+  args.files = tables.filter(args.benchmarks, provenance.path_in)
+  local names = tables.map(args.benchmarks, function(word)
+    local name = provenance.path_in(word) and all.find(word).name or all.name_of(word)
+    return (name == "all" or tables.index(known, name)) and name
+      or failure.usage("%s, in this folder", text.unknown("benchmark", name, known))
+  end)
+  return tables.filter(winners, function(winner)
+    return not names[1]
+      or tables.index(names, "all")
+      or tables.index(names, winner.rows[1].benchmark)
+  end)
+end
+
+---@param args table
+---@return Tuned
+local function read_tuned(args)
+  local journal = read_tune(args.folder)
+  local winners, document, kinds = read_winners(journal)
+  if not winners[1] then
+    failure.usage("the tune in %s has no result to reproduce", args.folder)
+  end
+  return {
+    path = files.absolute(args.folder),
+    journal = journal,
+    document = document,
+    kinds = kinds,
+    winners = chosen(winners, args),
+  }
+end
+
+---@param tuned Tuned
+---@param args table
+---@param found Context
+---@param work string
+---@return Reproduction
+local function reproduce(tuned, args, found, work)
+  local stage, counts = Stage.open(tuned, args, found, work), json.object({})
+  local findings, checks = rerun(stage, args.tolerance)
+  for _, finding in ipairs(findings) do
+    counts[finding.verdict] = (counts[finding.verdict] or 0) + 1
+  end
+  local now = summary.document(stage.session.journal)
+  return {
+    format = 1,
+    reproduced = counts.holds == #findings - (counts.skipped or 0),
+    complete = tuned.document.complete,
+    tolerance = args.tolerance,
+    counts = counts,
+    results = findings,
+    files = checks,
+    setup = setup.changes(tuned.document, now),
+    advice = now.machine.advice or {},
+  }
+end
+
+---@type CliCommand
+return {
+  summary = "Run a tune's winners again, and exit with 1 unless their figures hold.",
+  examples = [[
+flopsmith reproduce tuned/node1                      after an update, or in CI
+flopsmith reproduce tuned/node1 --tolerance 5%       on a quiet machine
+flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size]],
+  configure = function(command)
+    command:argument("folder", "The folder of a tune. It is only read."):argname("DIR")
+    command
+      :argument("benchmarks", "Only these; a path says where your own benchmark file is now.")
+      :argname("BENCH")
+      :args("*")
+    local tolerance =
+      "How much worse a figure may be, if that is more than its spread (default %g%%)."
+    command:option("--tolerance", tolerance:format(100 * verdict.DEFAULT_TOLERANCE)):argname("N%")
+    command:flag("--confirm", "Also run a confirmed HPL.dat at full size.")
+    allocation.configure(command)
+    command:option("--site", "The site's profile, if not the tune's."):argname("NAME")
+    command:option("--board", "The FPGA board's file, if it has moved."):argname("PATH")
+    command:option("--hpl", "The tuned xhpl or hpcc, if it has moved."):argname("PATH")
+    command:option("--blas", "A library of the tune, if it has moved."):argname("PATH"):count("*")
+    command:option("--device", "Which of several OpenCL devices of the same name."):argname("N")
+  end,
+  run = function(args)
+    host.catch_interrupts()
+    args.tolerance = read_tolerance(args.tolerance)
+    local tuned = read_tuned(args)
+    local found = Stage.context(tuned, args)
+    -- TMPDIR is seldom shared by the nodes.
+    local work = files.temporary_directory(found.cluster.allocation and "." or nil)
+    local finished, outcome = xpcall(reproduce, failure.traced, tuned, args, found, work)
+    files.remove(work)
+    if not finished then
+      error(outcome, 0)
+    end
+    io.stdout:write(
+      args.json and json.encode(outcome, { indent = true }) .. "\n" or as_text(outcome)
+    )
+    return outcome.reproduced and 0 or 1
+  end,
+}

@@ -1,0 +1,106 @@
+-- What another person needs to know of a tune to repeat it, beyond the machine.
+local Cache = require("generator.cache")
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+local launchers = require("generator.launchers")
+local tables = require("support.tables")
+local toolchain = require("generator.toolchain")
+
+local provenance = {}
+
+---@class Provenance
+---@field command string[]
+---@field seed integer
+---@field strategy string
+---@field blis string
+---@field mpi? string
+---@field launcher? string a scheduler's, in place of mpirun
+---@field opencl? string
+---@field environment table<string, string>
+---@field blas? table<string, string> the hash of each other library, by its path
+---@field files? string[] the user's benchmarks
+---@field site? string a name or a path
+---@field board? string likewise
+
+--- A winner's source, as its row has it.
+---@class KernelOrigin
+---@field file string relative to the folder
+---@field sha256 string
+---@field compiler? string
+---@field flags? string[]
+---@field command? string
+---@field config? Config
+---@field blas? string for HPL: the library that does all but the update
+
+--- Whole names only, since a prefix could catch a secret. Those that trials never inherit, such as
+--- OMP_NUM_THREADS, have no bearing.
+local VARIABLES = [[
+  CC MPICC MPIRUN CPATH LIBRARY_PATH LD_LIBRARY_PATH LD_PRELOAD LOADEDMODULES GLIBC_TUNABLES
+  MALLOC_ARENA_MAX MALLOC_MMAP_THRESHOLD_ HUGETLB_MORECORE OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
+  OMPI_CC OMPI_MCA_pml OMPI_MCA_btl OMPI_MCA_mtl OMPI_MCA_coll OMPI_MCA_btl_tcp_if_include
+  OMPI_MCA_btl_vader_single_copy_mechanism OMPI_MCA_mpi_yield_when_idle UCX_TLS UCX_NET_DEVICES
+  FI_PROVIDER I_MPI_FABRICS MPICH_CC MPICH_GPU_SUPPORT_ENABLED MPICH_OFI_NIC_POLICY
+  MPICH_SMP_SINGLE_COPY_MODE SLURM_MPI_TYPE SLURM_CPU_FREQ_REQ OCL_ICD_VENDORS POCL_DEVICES
+  POCL_MAX_PTHREAD_COUNT POCL_CPU_MAX_CU_COUNT POCL_AFFINITY CUDA_VISIBLE_DEVICES
+  ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES HSA_XNACK XCL_EMULATION_MODE]]
+
+--- Benchmarks, sites and boards are named by a word or by a path.
+---@param word? string
+---@return string? path absolute
+function provenance.path_in(word)
+  return word and (word:find("/") or word:lower():find("%.lua$")) and files.absolute(word) or nil
+end
+
+---@param launcher? Launcher
+---@return {mpi: string?, launcher: string?}
+local function mpi_versions(launcher)
+  if not (launcher and launchers.is_scheduler(launcher.kind)) then
+    return { mpi = launcher and launcher.version }
+  end
+  local is_found, mpirun = pcall(toolchain.find, "mpirun")
+  return { mpi = is_found and mpirun.version or nil, launcher = launcher.version }
+end
+
+---@param context Context
+---@return Provenance
+function provenance.of(context)
+  local request, device, args = context.request, context.device, context.request.args
+  local environment, blas = json.object({}), {}
+  for name in VARIABLES:gmatch("%S+") do
+    environment[name] = os.getenv(name)
+  end
+  for _, library in ipairs(context.tools.libraries) do
+    blas[library.name] = library.name:find("^/") and library.version or nil
+  end
+  local own_files = tables.map(args.benchmarks or { args.benchmark }, provenance.path_in)
+  return tables.merge(mpi_versions(context.allocation and context.allocation.launcher), {
+    command = tables.join({ "flopsmith" }, args.typed or {}),
+    seed = request.seed,
+    strategy = request.strategy,
+    blis = context.tools.libraries[1].version,
+    opencl = device and ("%s %s, %s"):format(device.platform, device.driver, device.name),
+    environment = environment,
+    blas = next(blas) and blas,
+    files = own_files[1] and own_files,
+    site = provenance.path_in(args.site) or args.site,
+    board = provenance.path_in(args.board) or args.board,
+  })
+end
+
+--- Writes a source and its script into the folder.
+---@param folder Folder
+---@param name string
+---@param recipe Recipe
+---@return KernelOrigin
+function provenance.write_kernel(folder, name, recipe)
+  return {
+    file = folder:write_kernel(name, recipe),
+    sha256 = host.sha256(recipe.source),
+    compiler = recipe.compiler.version,
+    flags = recipe.flags,
+    command = Cache.shell_command(recipe, name),
+  }
+end
+
+return provenance

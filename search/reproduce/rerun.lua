@@ -1,0 +1,174 @@
+-- Runs the winners in turn, the suspects more often, and says how each row fared.
+local failure = require("support.failure")
+local file_checks = require("search.reproduce.files")
+local fpga = require("search.reproduce.fpga")
+local host = require("host")
+local hpl = require("search.reproduce.hpl")
+local kernel = require("search.reproduce.kernel")
+local race = require("search.engine.race")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local text = require("support.text")
+local verdict = require("search.reproduce.verdict")
+
+--- A winner, ready to run.
+---@class Prepared
+---@field run fun(): Measurement, {metric: string, value: number}[]? the figures of one that passed
+---@field remarks string[]
+---@field files WantedFile[]
+---@field is_long? boolean a single run has to do, unless it is suspect
+
+--- Raises a failure where the winner cannot run here.
+---@alias Preparer fun(stage: RerunStage, winner: Winner): Prepared
+
+---@alias Verdict "holds"|"regressed"|"failed"|"unavailable"|"skipped"
+
+---@class Attempt
+---@field winner Winner
+---@field prepared? Prepared
+---@field verdict? Verdict of all its rows, where no figure decides
+---@field cause? string
+---@field values number[][] of each row
+
+--- What became of one row.
+---@class Finding
+---@field verdict Verdict
+---@field recorded {value: number, spread: number[], runs: integer, basis: string}
+---@field [string] any
+
+--- A suspect's median is judged again after each of these numbers of runs.
+local RUNS, LONG_RUNS = { race.MIN_ROUNDS, 7, 11 }, { 1, 3 }
+local CAUSE_BYTES = 2000
+
+---@param stage RerunStage
+---@param winner Winner
+---@return Attempt
+local function attempt_of(stage, winner)
+  local row, is_hpl = winner.rows[1], winner.record.group == "hpl"
+  local attempt = { winner = winner, values = {} }
+  if row.basis ~= "measured" then
+    return tables.merge(attempt, { verdict = "skipped", cause = "it is predicted" })
+  elseif is_hpl and row.metric == "emitted" and not stage.args.confirm then
+    return tables.merge(attempt, { verdict = "skipped", cause = "the full size needs --confirm" })
+  end
+  local runner = is_hpl and hpl or row.backend:find("fpga$") and fpga or kernel
+  local is_ready, prepared = xpcall(runner.prepare, failure.traced, stage, winner)
+  if host.interrupted() then
+    failure.interrupted("interrupted")
+  end
+  return tables.merge(attempt, is_ready and { prepared = prepared } or {
+    verdict = "unavailable",
+    cause = tostring(prepared),
+  })
+end
+
+---@param attempt Attempt
+local function run_once(attempt)
+  local result, rows = attempt.prepared.run()
+  if host.interrupted() then
+    failure.interrupted("interrupted")
+  elseif result.status ~= "ok" then
+    local log = (result.log or ""):sub(1, CAUSE_BYTES):gsub("%s+$", "")
+    attempt.verdict, attempt.cause = "failed", ("%s: %s"):format(result.status, log)
+    return
+  end
+  for index, row in ipairs(attempt.winner.rows) do
+    local own = assert(rows)[tables.index(tables.field(rows, "metric"), row.metric)]
+    attempt.values[index] = tables.join(attempt.values[index] or {}, { own and own.value })
+  end
+end
+
+---@param attempt Attempt
+---@param done integer its runs so far
+---@param tolerance number
+---@return boolean
+local function wants_a_run(attempt, done, tolerance)
+  local steps = attempt.prepared.is_long and LONG_RUNS or RUNS
+  if done == steps[#steps] or not tables.index(steps, done) then
+    return done < steps[#steps]
+  end
+  for index, row in ipairs(attempt.winner.rows) do
+    local values = attempt.values[index]
+    if values[1] and not verdict.holds(row, values, tolerance) then
+      return true
+    end
+  end
+  return false
+end
+
+---@param attempt Attempt
+---@param index integer
+---@param tolerance number
+---@return Finding
+local function finding_of(attempt, index, tolerance)
+  local row, values = attempt.winner.rows[index], attempt.values[index] or {}
+  local finding = {
+    kind = attempt.winner.kind.folder,
+    recorded = { value = row.value, spread = row.spread, runs = row.runs, basis = row.basis },
+    verdict = attempt.verdict,
+    cause = attempt.cause,
+    remarks = attempt.prepared and attempt.prepared.remarks[1] and attempt.prepared.remarks,
+  }
+  for _, key in ipairs({ "benchmark", "backend", "metric", "mode", "unit", "better", "config" }) do
+    finding[key] = row[key]
+  end
+  if attempt.verdict or not values[1] then
+    return tables.merge({ verdict = "unavailable", cause = "it is no longer measured" }, finding)
+  end
+  return tables.merge(finding, {
+    verdict = verdict.holds(row, values, tolerance) and "holds" or "regressed",
+    value = statistics.median(values),
+    spread = statistics.spread(values),
+    runs = #values,
+    change = statistics.median(values) / row.value - 1,
+    limit = verdict.limit(row, tolerance),
+  })
+end
+
+--- The files of a winner that cannot run here are checked as far as its row names them.
+---@param attempt Attempt
+---@return WantedFile[]
+local function files_of(attempt)
+  local winner, origin = attempt.winner, attempt.winner.rows[1].kernel
+  return attempt.prepared and attempt.prepared.files
+    or tables.join(
+      { origin and { file = origin.file, sha256 = origin.sha256, kind = winner.kind } },
+      winner.record.group == "hpl" and { { file = "HPL.dat" }, { file = "run-hpl.sh" } } or {}
+    )
+end
+
+--- Each round runs every winner once, so that a passing disturbance costs none of them its median.
+---@param stage RerunStage
+---@param tolerance number
+---@return Finding[]
+---@return FileCheck[]
+return function(stage, tolerance)
+  local attempts = tables.map(stage.tuned.winners, function(winner)
+    return attempt_of(stage, winner)
+  end)
+  local running, round = attempts, 0
+  repeat
+    running = tables.filter(running, function(attempt)
+      return not attempt.verdict and wants_a_run(attempt, round, tolerance)
+    end)
+    if running[1] and (round == 0 or tables.index(RUNS, round)) then
+      local count = text.counted(#running, round == 0 and "winner" or "suspect")
+      stage.session.progress:note(("running %s again"):format(count))
+    end
+    round = round + 1
+    for _, attempt in ipairs(running) do
+      run_once(attempt)
+    end
+  until not running[1]
+  local findings, wanted = {}, {}
+  for _, attempt in ipairs(attempts) do
+    wanted = tables.join(wanted, files_of(attempt))
+    for index in ipairs(attempt.winner.rows) do
+      table.insert(findings, finding_of(attempt, index, tolerance))
+    end
+  end
+  return findings,
+    tables.distinct(file_checks.of(stage.tuned, wanted), function(check)
+      return check.file
+    end)
+end

@@ -1,0 +1,171 @@
+-- The machine, tools and scratch folder on which a tune's winners run again.
+local Journal = require("results.journal")
+local Progress = require("search.engine.progress")
+local Session = require("search.engine.session")
+local all = require("search.benchmarks.all")
+local blas = require("generator.blas")
+local context = require("search.cli.context")
+local devices = require("search.machine.devices")
+local failure = require("support.failure")
+local files = require("support.files")
+local json = require("support.json")
+local nodes = require("search.cluster.nodes")
+local roster = require("search.cluster.roster")
+local tables = require("support.tables")
+
+--- What is known of the tune.
+---@class Tuned
+---@field path string of its folder
+---@field journal Journal
+---@field document Document
+---@field kinds RosterKind[]
+---@field winners Winner[] those to run again
+
+---@class RerunStage
+---@field tuned Tuned
+---@field args table
+---@field session Session
+---@field work string
+local Stage = {}
+Stage.__index = Stage
+
+--- The paths of the libraries that the tune was given, as far as the journal tells.
+---@param tuned Tuned
+---@return string[]
+local function named_libraries(tuned)
+  local paths = tables.keys((tuned.document.provenance or {}).blas or {})
+  for _, winner in ipairs(tuned.winners) do
+    for _, name in ipairs({ "kernel", "update", "blas" }) do
+      paths[#paths + 1] = tostring(winner.rows[1].config[name]):match("^[^/]*(/.*)")
+    end
+  end
+  return tables.distinct(paths)
+end
+
+--- A --blas of the same file name says where a library is now. Each keeps its name in the rows.
+---@param tuned Tuned
+---@param given string[]
+---@param found Context
+---@return Tools
+local function tools_of(tuned, given, found)
+  local paths, names = named_libraries(tuned), {}
+  local present = tables.filter(paths, function(path)
+    return not tables.index(tables.map(given, files.basename), files.basename(path))
+      and pcall(blas.from_file, path)
+  end)
+  for _, path in ipairs(given) do
+    local name = files.basename(path)
+    names[files.absolute(path)] = paths[tables.index(tables.map(paths, files.basename), name)]
+      or failure.usage("--blas: the tune had no library named %s", name)
+  end
+  local tools = context.find_tools({ blas = tables.join(given, present) }, found)
+  for _, library in ipairs(tools.libraries) do
+    library.name = names[library.name] or library.name
+  end
+  return tools
+end
+
+--- Of a larger allocation, as many nodes as the tune had; its own first.
+---@param cluster Cluster
+---@param tuned Tuned
+local function narrow(cluster, tuned)
+  local known = tables.join(table.unpack(tables.field(tuned.kinds, "hosts")))
+  local ranked = tables.ranked(cluster.nodes, function(node)
+    return tables.index(known, node.host) and 1 or 0
+  end)
+  local chosen = tables.first(ranked, math.max(#known, 1))
+  cluster.nodes = tables.filter(cluster.nodes, function(node)
+    return tables.index(chosen, node)
+  end)
+  cluster.allocation.nodes = #cluster.nodes
+end
+
+--- The device of that name, unless --device picks one.
+---@param found Context
+---@param name string
+---@param word? string of --device
+---@return Device? device
+---@return string? cause
+local function find_device(found, name, word)
+  local list = (found.cluster.kinds[1] or {}).devices or devices.list()
+  local device = word and devices.choose(word, list, "there is no OpenCL device")
+    or list[tables.index(tables.field(list, "name"), name)]
+  if not (device and device.name == name) then
+    local other = device and "not " .. device.name or "which is not here"
+    return nil, ("it was measured on %s, %s"):format(name, other)
+  end
+  return device
+end
+
+--- The options default to the tune's own, except for its hosts.
+---@param tuned Tuned
+---@param args table
+---@return Context
+function Stage.context(tuned, args)
+  local origin = tuned.document.provenance or {}
+  local sites = tables.field(tables.field(tuned.winners, "origin"), "site")
+  local found = context.read({
+    command = args.command,
+    typed = args.typed,
+    nodes = args.nodes,
+    hostfile = args.hostfile,
+    launcher = args.launcher,
+    site = args.site or sites[#sites],
+    seed = origin.seed and tostring(origin.seed),
+    set = {},
+    blas = {},
+  }, { all.find("fma") })
+  if found.cluster.allocation and not args.nodes then
+    narrow(found.cluster, tuned)
+  end
+  found.tools = tools_of(tuned, args.blas, found)
+  return found
+end
+
+---@param tuned Tuned
+---@param args table
+---@param found Context
+---@param work string
+---@return RerunStage
+function Stage.open(tuned, args, found, work)
+  local fields = { journal = Journal.open(), progress = Progress.new(), last_chance = math.huge }
+  for _, winner in ipairs(tuned.winners) do
+    local row = winner.rows[1]
+    fields.device = row.backend == "opencl" and find_device(found, row.device, args.device)
+      or fields.device
+  end
+  local session = Session.new(tables.merge(found, fields), work)
+  session.device = nil -- it was for the record of the set-up; each winner finds its own
+  for _, warning in ipairs(found.warnings) do
+    session:note("%s", warning)
+  end
+  roster.call(session)
+  return setmetatable({ tuned = tuned, args = args, session = session, work = work }, Stage)
+end
+
+--- The session as one winner needs it. Builds and peaks are shared.
+---@param winner Winner
+---@return Session
+function Stage:session_for(winner)
+  local base, row = self.session, winner.rows[1]
+  local request = tables.merge(base.request, { seed = winner.origin.seed })
+  local session = setmetatable({ request = request }, { __index = base })
+  session.by_kind = { session }
+  if row.backend == "opencl" then
+    local device, cause = find_device(base, row.device, self.args.device)
+    session.device = device or failure.work("%s", cause)
+    request.args = tables.merge(request.args, { device = tostring(session.device.index) })
+  end
+  return session --[[@as Session]]
+end
+
+--- Whether today's nodes of a kind stand for those of the tune. With one kind, any do.
+---@param kind Session
+---@param recorded RosterKind
+---@return boolean
+function Stage:matches(kind, recorded)
+  return #self.tuned.kinds == 1
+    or json.encode(nodes.traits(kind.machine)) == json.encode(nodes.traits(recorded.machine))
+end
+
+return Stage

@@ -1,0 +1,227 @@
+-- What a tune records of itself, and what reproduce makes of that.
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local reproducing = require("tests.support.reproducing")
+local tables = require("support.tables")
+local tuning = require("tests.support.tuning")
+
+local words, row, run = tuning.words, tuning.row, reproducing.run
+local modest, changed_files = reproducing.modest, reproducing.changed_files
+
+-- A counter that is the uptime, so that it gains one microjoule a second.
+local METER = [[
+  mount -t tmpfs none /sys/class && zone=/sys/class/powercap/intel-rapl:0 && mkdir -p $zone &&
+  echo package-0 >$zone/name && ln -s /proc/uptime $zone/energy_uj && exec "$@"]]
+local METERED = { "unshare", "--mount", "sh", "-c", METER, "sh" }
+local can_meter = files.which("unshare") and cli.exec({ "true" }, { prefix = METERED }).code == 0
+
+local function listing(folder)
+  return cli.exec({ "find", folder, "-printf", "%p %s %T@\n" }).stdout
+end
+
+describe("a tune of the C back end", function()
+  local TUNE = "tune fma gemm hpl --budget 10m --evaluations 1 --memory 40M --confirm --seed 7 "
+    .. "--set gemm.n=200 --set type=double --set mode=node --out"
+  local ENV = { UCX_TLS = "self", UCX_TOKEN = "hunter2" }
+  local folder, document
+
+  lazy_setup(function()
+    folder = cli.scratch()
+    local options = { timeout = 600, env = ENV, prefix = can_meter and METERED or nil }
+    document = cli.json(words(TUNE, folder), options)
+  end)
+
+  it("records its command, versions and named variables, and no others", function()
+    local origin = document.provenance
+    assert.same(words("flopsmith " .. TUNE, folder, "--json"), origin.command)
+    assert.same({ 7, "auto", "self" }, { origin.seed, origin.strategy, origin.environment.UCX_TLS })
+    assert.equal(cli.exec({ "mpirun", "--version" }).stdout:match("[^\n]*"), origin.mpi)
+    assert.matches("^%d+%.%d+", origin.blis)
+    assert.not_matches("hunter2", files.read(folder .. "/journal.jsonl"))
+  end)
+
+  it("gives each winner the hash of its source, and what built it", function()
+    for _, own in ipairs({ row(document, "gemm", "double"), row(document, "hpl", "search") }) do
+      local kernel, path = own.kernel, folder .. "/" .. own.kernel.file
+      assert.equal(cli.exec({ "sha256sum", path }).stdout:match("%x+"), kernel.sha256)
+      assert.truthy(tables.index(document.compilers, kernel.compiler))
+      local script = files.read((path:gsub("c$", "sh")))
+      assert.truthy(script:find(table.concat(kernel.flags, " "), 1, true))
+    end
+  end)
+
+  it("measures the untuned settings beside the winner, and names them", function()
+    local winner, baseline = row(document, "hpl", "search"), row(document, "hpl", "baseline")
+    local config = baseline.config
+    assert.same({ 192, winner.config.n }, { config.nb, config.n })
+    assert.equal(document.machine.cores, config.p * config.q)
+    assert.matches("a rank for each core, .* NB 192, .* picks itself", baseline.source)
+    assert.near(winner.value / baseline.value, winner.gain, 1e-9)
+  end)
+
+  it("gives the energy of what ran", function()
+    if not can_meter then
+      return pending("needs root, for a mount namespace")
+    end
+    for _, own in ipairs(document.results) do
+      assert.is_true(0.2e-6 < own.watts and own.watts < 3e-6, own.metric .. " " .. own.watts)
+      assert.near(1, own.per_watt * own.watts / own.value, 1e-9)
+      assert.same({ own.benchmark == "hpl" }, { own.joules ~= nil, own.watts_1 })
+    end
+    local full = row(document, "hpl", "emitted")
+    assert.near(1, full.joules / full.watts / full.seconds, 0.01)
+    for _, record in ipairs(tuning.records(folder, { group = "hpl" })) do
+      assert.equal(record.rows[2].basis == "measured", record.rows[2].watts ~= nil)
+    end
+  end)
+
+  it("is reproduced from a moved folder, which stays as it was", function()
+    local moved = modest(folder)
+    local before = listing(moved)
+    local outcome = run(moved, "--confirm", { env = { UCX_TLS = "sm" } })
+    assert.same({ 0, true, { holds = 6 } }, { outcome.code, outcome.reproduced, outcome.counts })
+    assert.same({ 3, 3, 3, 3, 1, 3 }, tables.field(outcome.results, "runs"))
+    assert.same({}, changed_files(outcome))
+    assert.equal(4, #tables.field(outcome.files, "regenerated"))
+    assert.same({ label = "$UCX_TLS", before = "self", now = "sm" }, outcome.setup[#outcome.setup])
+    assert.equal(before, listing(moved))
+  end)
+
+  it("fails on a figure that is out of reach, and names what was edited", function()
+    local copy = reproducing.claiming(folder, 1e6)
+    files.append(copy .. "/kernels/fma-double-node.c", "\n")
+    local outcome = cli.run({ "reproduce", copy, "FMA" })
+    assert.equal(1, outcome.code)
+    assert.matches("^REGRESSED +fma double, all cores .* 11 runs", outcome.stdout)
+    assert.matches("kernels/fma-double-node.c was edited", outcome.stdout, 1, true)
+  end)
+
+  it("fails on a wrong answer, and says that the template has changed", function()
+    local program = tuning.program_changing("templates/c/fma.c.in", "+= x%d * f;", "-= x%d * f;")
+    local outcome = run(modest(folder), "fma", { program = program })
+    assert.same({ 1, { failed = 1 } }, { outcome.code, outcome.counts })
+    assert.matches("^wrong", outcome.results[1].cause)
+    assert.same({ "kernels/fma-double-node.c intact different" }, changed_files(outcome))
+  end)
+
+  it("never counts what cannot run here as holding", function()
+    local function causes(copy, line, options)
+      local outcome = run(copy, line, options)
+      assert.same({ 1, false }, { outcome.code, outcome.reproduced })
+      assert.is_nil(outcome.counts.holds)
+      return table.concat(tables.field(outcome.results, "cause"), "\n"), outcome
+    end
+    local foreign = modest(folder, function(own)
+      own.config.isa = document.machine.isa == "neon" and "avx2" or "neon"
+    end)
+    assert.matches("this CPU runs the instruction set", (causes(foreign, "fma")))
+    if document.machine.cores > 1 then
+      local copy, cpu = modest(folder), tostring(document.machine.cpus[1])
+      files.append(copy .. "/HPL.dat", "\n")
+      local said, outcome = causes(copy, "", { prefix = { "taskset", "-c", cpu } })
+      assert.matches("measured on %d+ threads, and has 1 here.*needs %-%-confirm", said)
+      assert.same({ "HPL.dat edited" }, changed_files(outcome))
+    end
+  end)
+
+  it("runs a library that won, from where --blas says that it is now", function()
+    local blis = require("generator.blas").blis(document.machine.features)[1].path
+    local copy = modest(folder, function(own)
+      own.config = { kernel = "/gone/" .. files.basename(blis), type = "double", n = 100 }
+    end)
+    assert.matches("/gone/.* is not there", run(copy, "gemm").results[1].cause)
+    assert.same({ holds = 2 }, run(copy, "gemm --blas", { last = blis }).counts)
+  end)
+end)
+
+describe("reproduce", function()
+  it("reruns the sample of format 1", function()
+    local machine = cli.json({ "machine" })
+    if not (machine.cpus[2] and tables.index(machine.features, "avx2")) then
+      return pending("needs two cores with AVX2")
+    end
+    local prefix = { "taskset", "-c", machine.cpus[1] .. "," .. machine.cpus[2] }
+    local sample = modest("tests/samples/format-1", function(own)
+      own.config.n = math.min(own.config.n, 300)
+    end)
+    local outcome = run(sample, "", { prefix = prefix })
+    assert.same({ 0, { holds = 4, skipped = 1 } }, { outcome.code, outcome.counts })
+    assert.same({ label = "Host", before = "node01", now = machine.host }, outcome.setup[1])
+  end)
+
+  it("refuses a bad folder or option, and leaves the folder alone", function()
+    local sample = files.read("tests/samples/format-1/journal.jsonl")
+    for _, case in ipairs({
+      { "has no journal" },
+      { "line 2 is damaged", (sample:gsub("\n{", "\n", 1)) },
+      { "has format 2", (sample:gsub('"format":1', '"format":2', 1)) },
+      { "has no result", sample:match(".-\n.-\n") },
+      { "is not a percentage", sample, "--tolerance 0.05" },
+      { "unknown benchmark", sample, "stream" },
+    }) do
+      local folder = cli.scratch()
+      if case[2] then
+        files.write(folder .. "/journal.jsonl", case[2])
+      end
+      local before = listing(folder)
+      local outcome = cli.run(tables.join({ "reproduce", folder }, words(case[3] or "")))
+      assert.same({ 2, before }, { outcome.code, listing(folder) })
+      assert.matches(case[1], outcome.stderr)
+    end
+  end)
+end)
+
+describe("reproduce of a user's command that prints a time", function()
+  -- It prints the first of the lines in TIMES, and takes that away unless it is the last.
+  local FILE = [[return {
+    name = "clock", parameters = { { "x", { 1 } } }, figure = "(%S+)", unit = "s", better = "lower",
+    verify = "%d",
+    command = { "sh", "-c", 'head -n 1 "$TIMES"; sed -i \'1{$!d}\' "$TIMES"' },
+  }]]
+  local home = cli.scratch()
+  local path, folder, env = home .. "/clock.lua", home .. "/out", { TIMES = home .. "/times" }
+
+  local function given(times, line, tuned)
+    files.write(env.TIMES, times:gsub(" ", "\n") .. "\n")
+    local outcome = run(tuned or folder, line, { env = env })
+    local own = outcome.results[1]
+    return { outcome.code, own.verdict, own.value, own.runs }, own
+  end
+
+  lazy_setup(function()
+    files.write(path, FILE)
+    files.write(env.TIMES, "100\n")
+    cli.json(words("tune clock.lua --out out"), { cwd = home, env = env })
+  end)
+
+  it("takes less for better, within the tolerance", function()
+    assert.same({ 0, "holds", 50, 3 }, (given("50")))
+    assert.same({ 0, "holds", 104, 3 }, (given("104", "--tolerance 5%")))
+    assert.same({ 1, "regressed", 106, 11 }, (given("106", "--tolerance 5%")))
+    assert.same({ 1, "regressed", 150, 11 }, (given("150")))
+  end)
+
+  it("runs a suspect again, and judges the median of all its runs", function()
+    assert.same({ 0, "holds", 101, 7 }, (given("200 200 200 101")))
+    assert.same({ 1, "regressed", 200, 11 }, (given("100 200 200 200 200 200 200 100")))
+  end)
+
+  it("allows the tune's spread, but not a wild one", function()
+    local wide = reproducing.claiming(folder, 1, function(own)
+      own.spread = { 90, 400 }
+    end)
+    assert.same({ 0, "holds", 120, 3 }, (given("120", "--tolerance 0%", wide)))
+    assert.same({ 1, "regressed", 150, 11 }, (given("150", "--tolerance 0%", wide)))
+  end)
+
+  it("asks for a file that has moved, and says that it has changed", function()
+    files.remove(path)
+    local verdict, own = given("100")
+    assert.same({ 1, "unavailable" }, verdict)
+    assert.matches("clock.lua.*name its file", own.cause)
+    files.write(home .. "/new.lua", FILE)
+    assert.is_nil(select(2, given("100", home .. "/new.lua")).remarks)
+    files.append(home .. "/new.lua", "-- edited")
+    assert.matches("have changed", select(2, given("100", home .. "/new.lua")).remarks[1])
+  end)
+end)

@@ -1,0 +1,52 @@
+-- What the specs of reproduce share. None depends on the machine's pace: they edit the figures.
+local cli = require("tests.support.cli")
+local files = require("support.files")
+local json = require("support.json")
+local tables = require("support.tables")
+local tuning = require("tests.support.tuning")
+
+local reproducing = {}
+
+--- A copy of a folder, in whose journal every figure is that many times as good.
+function reproducing.claiming(folder, times, edit)
+  local copy = cli.scratch() .. '/it\'s "moved"'
+  assert(cli.exec({ "cp", "-R", folder, copy }).code == 0)
+  local lines = tables.map(tuning.records(copy, {}), function(record)
+    for _, row in ipairs(record.rows or {}) do
+      row.value = row.better == "lower" and row.value / times or row.value * times
+      row.spread = { row.value, row.value }
+      assert(not edit or pcall(edit, row))
+    end
+    return json.encode(record) .. "\n"
+  end)
+  files.write(copy .. "/journal.jsonl", table.concat(lines))
+  return copy
+end
+
+--- A copy whose figures any run that passes bears out.
+function reproducing.modest(folder, edit)
+  return reproducing.claiming(folder, 1e-6, edit)
+end
+
+--- The document, with the exit status as `code`, and `verdicts` by "benchmark metric".
+function reproducing.run(folder, line, options)
+  options = tables.merge({ timeout = 600 }, options or {})
+  local argv = { options.program or cli.program, "reproduce", folder, "--json" }
+  local outcome = cli.exec(tables.join(argv, tuning.words(line or "", options.last)), options)
+  local document = assert(json.decode(outcome.stdout), outcome.stderr)
+  document.code, document.verdicts = outcome.code, {}
+  for _, row in ipairs(document.results) do
+    document.verdicts[table.concat({ row.benchmark, row.metric, row.kind }, " ")] = row.verdict
+  end
+  return document
+end
+
+--- The files that are not as the tune left them, as lines.
+function reproducing.changed_files(document)
+  return tables.map(document.files, function(check)
+    local is_changed = check.state ~= "intact" or check.regenerated == "different"
+    return is_changed and table.concat({ check.file, check.state, check.regenerated }, " ") or nil
+  end)
+end
+
+return reproducing
