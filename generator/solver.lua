@@ -7,6 +7,18 @@ local template = require("generator.template")
 
 local solver = {}
 
+--- Exists only in a bundle, which has its own hwloc and BLIS.
+local BUNDLED = host.lib_dir .. "-bundled"
+--- The folder beside an xhpl in which it looks for those first.
+local CARRIED = "libraries"
+
+--- Not -Wl, which would split a path at its commas.
+---@param folder string
+---@return string[]
+local function run_path(folder)
+  return { "-Xlinker", "-rpath", "-Xlinker", folder }
+end
+
 --- The update kernel, as an object file.
 ---@param config Config of GEMM: a generated one, or a library
 ---@param compiler Tool
@@ -29,15 +41,14 @@ end
 ---@return Recipe
 function solver.link_recipe(object, mpicc, libraries)
   local options = {}
+  if files.kind(BUNDLED) then
+    options = tables.join({ "-L" .. BUNDLED }, run_path("$ORIGIN/" .. CARRIED), run_path(BUNDLED))
+  end
   for line in (files.read(host.lib_dir .. "/xhpl.flags") or ""):gmatch("[^\n]+") do
     options[#options + 1] = line
   end
-  -- A bundle has its own hwloc, beside its BLIS.
-  local bundled = host.lib_dir .. "-bundled"
-  options[#options + 1] = files.kind(bundled) and "-L" .. bundled or nil
   for _, library in ipairs(libraries) do
-    options =
-      tables.join(options, { library, "-Xlinker", "-rpath", "-Xlinker", files.dirname(library) })
+    options = tables.join(options, { library }, run_path(files.dirname(library)))
   end
   return {
     compiler = mpicc,
@@ -45,6 +56,19 @@ function solver.link_recipe(object, mpicc, libraries)
     inputs = { object, host.lib_dir .. "/libxhpl.a" },
     libraries = tables.join(options, { "-lm" }),
   }
+end
+
+--- Writes xhpl into a folder, with the libraries that it takes from a bundle, which may move.
+---@param binary string
+---@param folder Folder
+function solver.install(binary, folder)
+  folder:install("xhpl", binary)
+  if files.kind(BUNDLED) then
+    local loaded = host.run({ { argv = { "ldd", binary }, timeout = 20 } })[1].stdout
+    for name in loaded:gmatch("/flopsmith%-bundled/([^/%s]+) %(0x") do
+      folder:install(CARRIED .. "/" .. name, BUNDLED .. "/" .. name)
+    end
+  end
 end
 
 return solver
