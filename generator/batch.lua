@@ -9,6 +9,7 @@ local batch = {}
 ---@class BatchJob
 ---@field launcher string its kind
 ---@field site? Site
+---@field tuned_in? {queue: string?, account: string?} a job; another queue may have other nodes
 ---@field nodes integer
 ---@field seconds number that the solve is expected to take
 ---@field exclude? string[] hosts
@@ -89,7 +90,8 @@ end
 ---@param job BatchJob
 ---@return BatchScript? script nil for a launcher that is no scheduler
 function batch.script(job)
-  local scheduler, site = SCHEDULERS[job.launcher], job.site or {}
+  local scheduler, earlier = SCHEDULERS[job.launcher], job.tuned_in or {}
+  local site = tables.merge({ queue = earlier.queue, account = earlier.account }, job.site or {})
   if not scheduler then
     return nil
   end

@@ -188,7 +188,7 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
       failure.usage("--here and --topology name two machines; give one")
     end
     local site = args.site and sites.load(args.site) or {}
-    local of_site = not (args.here or args.topology or args.json) and sites.node(site)
+    local of_site = not (args.here or args.topology) and sites.node(site)
     local machine = of_site or detect({ topology = args.topology, reserved = site.reserved })
     local is_here = not (of_site or args.topology)
     local drawn = args.layout and layouts.find(machine, args.layout) or layouts.preferred(machine)

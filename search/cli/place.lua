@@ -9,9 +9,6 @@ local tables = require("support.tables")
 
 local place = {}
 
--- A node that hangs may cost this share of the budget, but any node gets these seconds.
-local SURVEY_SHARE, LEAST_SURVEY_SECONDS = 0.25, 10
-
 --- The warnings of the other kinds say whom they are about.
 ---@param cluster Cluster
 ---@return string[]
@@ -37,8 +34,7 @@ function place.read(args, is_local, budget)
   end
   local site = args.site and sites.load(args.site)
   local job = not is_local and allocation.read(args, site) or nil
-  local patience = math.max(SURVEY_SHARE * budget, LEAST_SURVEY_SECONDS)
-  local cluster = job and job.hosts and Cluster.surveyed(job, site, patience)
+  local cluster = job and job.hosts and Cluster.surveyed(job, site, budget)
     or Cluster.of_this_machine(detect({ reserved = site and site.reserved }))
   return {
     site = site,

@@ -1,7 +1,6 @@
 -- flopsmith screen: measure every node and link, and name those that would hold HPL back.
 local Acceptance = require("search.screen.accept")
 local Cache = require("generator.cache")
-local Cluster = require("search.cluster.cluster")
 local Progress = require("search.engine.progress")
 local ScreenFolder = require("results.screen_folder")
 local allocation = require("search.cluster.allocation")
@@ -21,7 +20,6 @@ local toolchain = require("generator.toolchain")
 
 local WRITING_SECONDS = 20 -- before the job's limit; at most a tenth of the job
 local LEAST_MEMORY = 8 << 20
-local SURVEY_SHARE, LEAST_SURVEY_SECONDS = 1 / 4, 10 -- of the budget
 
 ---@param folder string --from
 ---@param notes string[] to add to
@@ -77,12 +75,7 @@ local function survey_of(order)
     return { kinds = { kind }, machines = { [machine.host] = machine }, silent = {} }
   end
   local chosen = tables.merge(found, { hosts = tables.first(found.hosts, found.nodes) })
-  local seconds = math.max(SURVEY_SHARE * order.budget, LEAST_SURVEY_SECONDS)
-  local survey = nodes.survey(chosen, order.site, seconds)
-  if not survey.kinds[1] then
-    failure.work("no node can be used:%s", Cluster.list_causes(survey.silent))
-  end
-  return survey
+  return nodes.survey(chosen, order.site, order.budget)
 end
 
 ---@param survey {kinds: table[]} each gets its `memory`

@@ -19,6 +19,8 @@ local allocation = {}
 ---@field nodes integer how many to use
 ---@field scheduler? "slurm"|"flux"|"pbs" that gave the job
 ---@field seconds_left? number of the job, when it was read
+---@field queue? string of the job, like the account
+---@field account? string
 ---@field warnings string[]
 
 allocation.launchers = { "mpirun", "slurm", "flux" }
@@ -147,6 +149,8 @@ function allocation.read(args, site)
     nodes = count_nodes(args.nodes, hosts),
     scheduler = job and job.scheduler,
     seconds_left = job and job.seconds_left,
+    queue = job and job.queue,
+    account = job and job.account,
     warnings = {},
   }
   if hosts then

@@ -20,7 +20,6 @@ local Cluster = {}
 Cluster.__index = Cluster
 
 local NODES_FOR_A_SPARE = 8
-local CAUSES_SHOWN = 3
 
 ---@param machine Machine
 ---@return Cluster
@@ -30,32 +29,17 @@ function Cluster.of_this_machine(machine)
   return setmetatable(cluster, Cluster)
 end
 
---- As indented lines, of the first few.
----@param causes table<string, string> by host
----@return string
-function Cluster.list_causes(causes)
-  local hosts = tables.keys(causes)
-  local lines = tables.map(tables.first(hosts, CAUSES_SHOWN), function(name)
-    return ("\n  %s: %s"):format(name, causes[name])
-  end)
-  local rest = #hosts - #lines
-  return table.concat(lines) .. (rest > 0 and ("\n  and %d more"):format(rest) or "")
-end
-
 --- Takes as many nodes as the allocation asks for, of the most common kinds.
 ---@param allocation Allocation with hosts
 ---@param site? Site
----@param seconds? number for a node to answer in
+---@param budget number seconds
 ---@return Cluster
-function Cluster.surveyed(allocation, site, seconds)
-  local survey, all = nodes.survey(allocation, site, seconds), {}
+function Cluster.surveyed(allocation, site, budget)
+  local survey, all = nodes.survey(allocation, site, budget), {}
   for index, kind in ipairs(survey.kinds) do
     for _, name in ipairs(kind.hosts) do
       table.insert(all, { host = name, machine = survey.machines[name], kind = index })
     end
-  end
-  if not all[1] then
-    failure.work("no node can be used:%s", Cluster.list_causes(survey.silent))
   end
   local cluster = { allocation = allocation, kinds = survey.kinds, figures = {} }
   cluster.nodes = tables.first(all, allocation.nodes)
@@ -131,7 +115,7 @@ function Cluster:require_answers(name)
   local causes = hosts and nodes.require_shared(self.allocation, hosts, {}) or {}
   if next(causes) then
     self:leave_out(causes)
-    failure.work("a node has stopped answering:%s", Cluster.list_causes(causes))
+    failure.work("a node has stopped answering:%s", nodes.list_causes(causes))
   end
 end
 

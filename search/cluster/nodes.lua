@@ -22,7 +22,11 @@ local nodes = {}
 ---@field silent table<string, string> the cause, by host
 
 local AT_ONCE, KEPT_AT_ONCE = 64, 512 -- questions; answers
-local SURVEY_SECONDS, ANSWER_SECONDS = 45, 10
+local ANSWER_SECONDS = 10
+local CAUSES_SHOWN = 3
+
+-- In a survey, a node that hangs may cost this share of the budget, within these seconds.
+local SURVEY_SHARE, LONGEST_SURVEY = 0.25, 45
 
 --- Like nodes differ by a few pages, which must not make one job's trials useless to the next.
 local MEMORY_BITS = 8
@@ -34,6 +38,18 @@ local SEES = ('for path; do [ -e "$path" ] || { printf %%s "$path"; exit %d; }; 
   UNSEEN
 )
 local DESCRIBES = ('[ -e "$1" ] || { printf %%s "$1"; exit %d; }; exec "$@"'):format(UNSEEN)
+
+--- As indented lines, of the first few.
+---@param causes table<string, string> by host
+---@return string
+function nodes.list_causes(causes)
+  local hosts = tables.keys(causes)
+  local lines = tables.map(tables.first(hosts, CAUSES_SHOWN), function(name)
+    return ("\n  %s: %s"):format(name, causes[name])
+  end)
+  local rest = #hosts - #lines
+  return table.concat(lines) .. (rest > 0 and ("\n  and %d more"):format(rest) or "")
+end
 
 ---@param outcome Outcome
 ---@return string? cause
@@ -134,15 +150,16 @@ local function admit(survey, known, name, machine)
   table.insert(kind.hosts, name)
 end
 
+--- Fails unless some node answers.
 ---@param allocation Allocation with hosts
 ---@param site? Site
----@param seconds? number for a node to answer in
+---@param budget number seconds of the whole command
 ---@return Survey
-function nodes.survey(allocation, site, seconds)
+function nodes.survey(allocation, site, budget)
   local words =
     tables.join({ PROGRAM, "machine", "--json" }, site and { "--here", "--site", site.path } or {})
   local survey, known, all = { kinds = {}, machines = {}, silent = {} }, {}, allocation.hosts or {}
-  seconds = math.min(seconds or math.huge, SURVEY_SECONDS)
+  local seconds = math.min(math.max(SURVEY_SHARE * budget, ANSWER_SECONDS), LONGEST_SURVEY)
   for first = 1, #all, KEPT_AT_ONCE do
     local hosts = table.move(all, first, math.min(first + KEPT_AT_ONCE - 1, #all), 1, {})
     local causes, outcomes = ask(allocation, hosts, DESCRIBES, words, seconds)
@@ -154,6 +171,9 @@ function nodes.survey(allocation, site, seconds)
         survey.silent[name] = causes[name] or "it did not describe itself"
       end
     end
+  end
+  if not survey.kinds[1] then
+    failure.work("no node can be used:%s", nodes.list_causes(survey.silent))
   end
   for _, kind in ipairs(survey.kinds) do
     local memory = kind.machine.memory_bytes and rounded_down(kind.machine.memory_bytes)

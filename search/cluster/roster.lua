@@ -1,5 +1,4 @@
 -- Decides which nodes take part in a tune or a run, and keeps the journal's record of them.
-local Cluster = require("search.cluster.cluster")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -83,7 +82,7 @@ local function require_shared_files(session)
   if 2 * #tables.keys(causes) >= #hosts then
     local own = session.folder and "--out" or "the current folder"
     local format = "%s, the BLAS and any --hpl must be on a file system that all nodes share:%s"
-    failure.usage(format, own, Cluster.list_causes(causes))
+    failure.usage(format, own, nodes.list_causes(causes))
   end
   cluster:leave_out(causes)
 end

@@ -12,6 +12,8 @@ local schedulers = {}
 ---@field cluster? string
 ---@field here? string this machine's name there, where that may not be its own
 ---@field seconds_left? number
+---@field queue? string
+---@field account? string
 
 local FLUX_UNLIMITED = 2 ^ 32 - 1
 
@@ -61,6 +63,8 @@ local function slurm()
     hosts = hostlist.parse(list, "SLURM_JOB_NODELIST"),
     cluster = variable("SLURM_CLUSTER_NAME"),
     here = variable("SLURMD_NODENAME"),
+    queue = variable("SLURM_JOB_PARTITION"),
+    account = variable("SLURM_JOB_ACCOUNT"),
     seconds_left = schedulers.slurm_seconds(left or ""),
   }
 end

@@ -136,6 +136,7 @@ Layout package, as rank[CPUs]
     local shown = cli.run({ "machine", "--site", "tuolumne" }).stdout
     assert.matches("\nCores +84 in 4 packages.*\nMemory +512 GiB in 4 NUMA nodes", shown)
     assert.is_nil(shown:find("nothing was found"))
+    assert.equal(56, cli.json({ "machine", "--site", "frontier" }).cores)
   end)
 
   it("gives null for what a topology file does not say", function()

@@ -1,6 +1,8 @@
 local Space = require("search.engine.space")
+local Trials = require("search.hpl.external.trials")
 local batches = require("search.hpl.external.batches")
 local cost = require("search.hpl.external.cost")
+local host = require("host")
 local hpl_dat = require("results.hpl_dat")
 local hpl_files = require("generator.hpl_files")
 local hpl_log = require("results.hpl_log")
@@ -124,5 +126,17 @@ describe("the prediction for a user's binary", function()
 
   it("promises no gain from a GEMM that the binary cannot use", function()
     assert.equal(50, predict(standing, 100000, { rate = 80 }).value)
+  end)
+end)
+
+describe("the first launch of a binary", function()
+  it("may take the 12 s that hpcc needs over TCP, on several nodes with 30 s left", function()
+    local function timeout(nodes)
+      local cluster = { nodes = tables.range(1, nodes) }
+      return Trials.new({ request = {}, cluster = cluster, last_chance = host.now() + 30 })
+        :timeout({ test({}) })
+    end
+    assert.is_true(timeout(2) > 12 and timeout(2) < 30)
+    assert.is_true(timeout(1) < 12)
   end)
 end)

@@ -27,7 +27,9 @@ local SOLVES = { benchmark = "hpl", metric = "solve", mode = "mpi" }
 local PATIENCE, PATIENCE_SECONDS = 2.5, 3
 
 -- Until one has passed, a launch gets this share of the time that is left, within these seconds.
-local FIRST_SHARE, FIRST_LEAST, FIRST_MOST = 0.3, 3, 120
+-- Across nodes, hpcc's other benchmarks wait for the network, and a second try would get less.
+local FIRST_ON_ONE_NODE = { share = 0.3, least = 3, most = 120 }
+local FIRST_ACROSS_NODES = { share = 0.75, least = 3, most = 600 }
 
 ---@param config Config
 ---@return Config
@@ -133,7 +135,8 @@ function Trials:timeout(tests)
     )
   end
   local left = self.session.last_chance - host.now()
-  return math.min(math.max(FIRST_SHARE * left, FIRST_LEAST), FIRST_MOST)
+  local first = #self.session.cluster.nodes > 1 and FIRST_ACROSS_NODES or FIRST_ON_ONE_NODE
+  return math.min(math.max(first.share * left, first.least), first.most)
 end
 
 ---@param batch Batch
