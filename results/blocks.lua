@@ -8,7 +8,7 @@ local blocks = {}
 ---@field text string
 ---@field style? "code"|"strong"|"predicted"
 
----@alias Text string|number|Span[]
+---@alias Prose string|number|Span[]
 
 ---@class Column
 ---@field title string
@@ -48,12 +48,12 @@ end
 --- Text that must itself say that it is predicted; the style only makes that easier to see.
 ---@param words string
 ---@param is_predicted? boolean
----@return Text
+---@return Prose
 function blocks.marked(words, is_predicted)
   return is_predicted and { { text = words, style = "predicted" } } or words
 end
 
----@param words Text
+---@param words Prose
 ---@return Span[]
 function blocks.spans(words)
   return type(words) == "table" and words or { { text = tostring(words) } }
@@ -75,7 +75,7 @@ function blocks.section(title, content, level)
   return content[1] and tables.join({ blocks.heading(title, level) }, content) or {}
 end
 
----@param words Text
+---@param words Prose
 ---@param tone? "warning"|"subtitle"
 ---@return Block
 function blocks.paragraph(words, tone)
@@ -83,15 +83,15 @@ function blocks.paragraph(words, tone)
 end
 
 --- A list and the line that leads to it, or nothing where there is no item.
----@param items Text[]
----@param lead? Text
+---@param items Prose[]
+---@param lead? Prose
 ---@return Block[]
 function blocks.list(items, lead)
   local before = { lead and blocks.paragraph(lead) or nil }
   return items[1] and tables.join(before, { { kind = "list", items = items } }) or {}
 end
 
----@param lines {[1]: string, [2]: Text}[] labels and texts; an indented label belongs to the last
+---@param lines {[1]: string, [2]: Prose}[] labels and texts; an indented label belongs to the last
 ---@return Block
 function blocks.facts(lines)
   return { kind = "facts", lines = lines }
@@ -104,7 +104,7 @@ function blocks.numeric(title)
 end
 
 ---@param columns (string|Column)[]
----@param rows (Text|Range)[][]
+---@param rows (Prose|Range)[][]
 ---@param folded? string on a page, the table is closed behind these words
 ---@return Block
 function blocks.table(columns, rows, folded)
@@ -123,7 +123,7 @@ end
 ---@class Picture
 ---@field form "bars"|"panels"|"heat"|"plot"|"radar"|"cores" its module in results/html
 ---@field title string
----@field caption? Text
+---@field caption? Prose
 ---@field data table
 ---@field table Block the same figures, for Markdown
 ---@field shows_table? boolean the page has them too

@@ -46,8 +46,8 @@ local function conditions(entry)
 end
 
 ---@param comparison Comparison
----@param cell fun(entry: ComparedEntry|false): Text
----@return Text[][]
+---@param cell fun(entry: ComparedEntry|false): Prose
+---@return Prose[][]
 local function figure_rows(comparison, cell)
   return tables.map(comparison.figures, function(figure)
     return tables.join({ name_of(figure) }, tables.map(figure.entries, cell))
@@ -80,7 +80,7 @@ end
 --- Many subjects make several tables, each as wide as a page.
 ---@param comparison Comparison
 ---@param corner string
----@param rows Text[][] a label, then a cell for each subject
+---@param rows Prose[][] a label, then a cell for each subject
 ---@return Block[]
 local function side_by_side(comparison, corner, rows)
   local titles = tables.join({ corner }, tables.field(comparison.subjects, "label"))

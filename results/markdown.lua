@@ -24,7 +24,7 @@ local function fence(content, least)
 end
 
 --- Readers of Markdown disagree about a bar or a backtick in code, so such text is plain.
----@param words Text
+---@param words Prose
 ---@return string
 local function inline(words)
   return table.concat(tables.map(blocks.spans(words), function(span)
@@ -37,7 +37,7 @@ local function inline(words)
 end
 
 --- At the start of a line, more characters have a meaning.
----@param words Text
+---@param words Prose
 ---@return string
 local function line(words)
   return (inline(words):gsub("^ +", ""):gsub("^[-+=]", "\\%0"):gsub("^(%d+)([.)])", "%1\\%2"))

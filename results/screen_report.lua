@@ -1,6 +1,6 @@
 -- screen.json as people read it: screen.md, and the summary in the terminal.
 local figures = require("results.screen_figures")
-local report = require("results.report")
+local markdown = require("results.markdown")
 local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
@@ -110,7 +110,7 @@ end
 ---@param document ScreenDocument
 ---@return string
 function screen_report.markdown(document)
-  local more = { escape = report.escape, cell = cell, describe = tables.describe }
+  local more = { escape = markdown.escape, cell = cell, describe = tables.describe }
   return render("screen/screen.md.in", document, more)
 end
 

@@ -12,6 +12,7 @@ local summary = {}
 ---@field version string
 ---@field started string
 ---@field compilers string[]
+---@field provenance? Provenance absent in older journals
 ---@field complete boolean whether the last tune came to its end
 ---@field trials table<string, table<string, integer>> counts by benchmark, then by status
 ---@field failures table[] the last few failed trials
@@ -21,7 +22,7 @@ local summary = {}
 --- The built-in benchmarks, as they are tuned and reported.
 summary.ORDER = { "fma", "gemm", "stream", "randomaccess", "fft", "ptrans", "beff", "hpl" }
 
-local FAILURES_SHOWN = 10
+local FAILURES_SHOWN, LONGEST_CAUSE = 10, 200
 
 --- The latest rows of each group, by benchmark, headline first. Those of a user's benchmark go once
 --- a tune has seen that its files have changed.
@@ -55,10 +56,10 @@ end
 ---@return Row
 local function with_peak(journal, row)
   local total = row.node_kinds and not row.gpus and 0 or nil
-  for fingerprint, count in pairs(total and row.node_kinds or {}) do
+  for _, fingerprint in ipairs(tables.keys(total and row.node_kinds or {})) do
     local fma =
       journal:last({ type = "results", fingerprint = fingerprint, group = "fma double node" })
-    total = total and fma and total + count * fma.rows[1].value
+    total = total and fma and total + row.node_kinds[fingerprint] * fma.rows[1].value
   end
   return total and tables.merge(row, { peak = total }) or row
 end
@@ -76,6 +77,28 @@ local function with_kernels_of_kinds(journal, roster)
   return tables.merge(roster, { kinds = kinds })
 end
 
+--- The trials of the last tune's CPU, compilers and templates, on any of its kinds of node.
+---@param journal Journal
+---@param document Document
+---@return table[]
+function summary.trials(journal, document)
+  local session = journal:last({ type = "session" }) or {}
+  local others = tables.field(document.cluster and document.cluster.kinds or {}, "fingerprint")
+  local fingerprints = tables.distinct(tables.join({ session.fingerprint }, others))
+  return tables.join(table.unpack(tables.map(fingerprints, function(fingerprint)
+    return journal:select({ type = "trial", fingerprint = fingerprint })
+  end)))
+end
+
+--- The line of a failed trial's log that names an error, or else its first.
+---@param trial table
+---@return string
+function summary.cause(trial)
+  local log = tostring(trial.log or "")
+  local start = log:sub(1, log:find("error", 1, true) or 0):match(".*\n()") or 1
+  return log:sub(start, start + LONGEST_CAUSE - 1):match("[^\n]*")
+end
+
 --- Only what was measured with the last tune's CPU, compilers and templates is included.
 ---@param journal Journal
 ---@return Document
@@ -87,6 +110,7 @@ function summary.document(journal)
     version = session.version,
     started = session.started,
     compilers = session.compilers,
+    provenance = session.provenance,
     results = tables.map(current_rows(journal, session.fingerprint), function(row)
       return with_peak(journal, row)
     end),
@@ -102,22 +126,12 @@ function summary.document(journal)
     document.complete = document.complete or record.type == "end" and record.status == "finished"
   end
   document.cluster = document.cluster and with_kernels_of_kinds(journal, document.cluster)
-  local fingerprints =
-    tables.field(document.cluster and document.cluster.kinds or {}, "fingerprint")
-  local trials = tables.map(
-    tables.distinct(tables.join({ session.fingerprint }, fingerprints)),
-    function(fingerprint)
-      return journal:select({ type = "trial", fingerprint = fingerprint })
-    end
-  )
-  for _, trial in ipairs(tables.join(table.unpack(trials))) do
+  for _, trial in ipairs(summary.trials(journal, document)) do
     local counts = document.trials[trial.benchmark] or {}
     document.trials[trial.benchmark], counts[trial.status] = counts, (counts[trial.status] or 0) + 1
     if trial.status ~= "ok" then
-      local cause = (trial.log or ""):match("[^\n]*error[^\n]*")
-        or (trial.log or ""):match("[^\n]*")
       local failed = { benchmark = trial.benchmark, status = trial.status, config = trial.config }
-      table.insert(document.failures, 1, tables.merge(failed, { cause = cause:sub(1, 200) }))
+      table.insert(document.failures, 1, tables.merge(failed, { cause = summary.cause(trial) }))
       document.failures[FAILURES_SHOWN + 1] = nil
     end
   end

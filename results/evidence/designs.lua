@@ -134,8 +134,8 @@ return function(evidence)
     local title = ("%s for the %s"):format(row.benchmark, row.board)
     if row.bitstreams then
       content = tables.join(content, blocks.section("Bitstreams: " .. title, bitstreams(row)))
-    elseif row.check then
-      local pictured = tables.join(unbuilt(row), { fullness(row) })
+    elseif row.check or row.board and row.basis == "predicted" and row.fullness then
+      local pictured = tables.join(row.check and unbuilt(row) or {}, { fullness(row) })
       content = tables.join(content, blocks.section("Designs: " .. title, pictured))
     end
   end

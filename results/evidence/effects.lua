@@ -173,7 +173,7 @@ end
 ---@return Block? none without two cells
 local function heat_map(search, down, across)
   local lines, trials = values_of(search, best_by(search, search.explored, down), MOST_VALUES)
-  local columns = values_of(search, best_by(search, search.explored, across), MOST_COLUMNS)
+  local columns, others = values_of(search, best_by(search, search.explored, across), MOST_COLUMNS)
   if #lines * #columns < 2 then
     return nil
   end
@@ -202,7 +202,8 @@ local function heat_map(search, down, across)
   return blocks.picture({
     form = "heat",
     title = ("%s against %s (%s)"):format(down.name, across.name, effects.unit(search)),
-    caption = "The best trial with each pair of values. An empty cell had none.",
+    caption = "The best trial with each pair of values. An empty cell had none."
+      .. ((#trials > #lines or #others > #columns) and " The weakest values are left out." or ""),
     data = { corner = corner, columns = titles, rows = rows, is_predicted = is_predicted },
     table = blocks.table(
       tables.join({ corner }, tables.map(titles, blocks.numeric)),

@@ -10,7 +10,7 @@ local METHOD = "Unless it is marked provisional, a measured figure is the median
   .. "runs was verified."
 
 ---@param row Row
----@return Text[]
+---@return Prose[]
 local function cells_of(row)
   local checks = tables.map(row.validations or {}, function(check)
     return ("%s %.3g (%.3g)"):format(check.name, check.error, check.tolerance)
@@ -57,7 +57,8 @@ end
 ---@return Block[]
 return function(evidence)
   local results = evidence.document.results
-  local columns = { "benchmark", "metric", "on", "size", "figure", "error (and tolerance)" }
+  local size = blocks.numeric("size")
+  local columns = { "benchmark", "metric", "on", size, "figure", "error (and tolerance)" }
   local content = { blocks.paragraph(METHOD), blocks.table(columns, tables.map(results, cells_of)) }
   content = results[1] and tables.join(content, remarks(results)) or {}
   return tables.join(blocks.section("All results", content), energy(results))

@@ -40,7 +40,7 @@ local function caption(machine, hpl, ranks)
 end
 
 ---@param cell MapCell
----@return Text[]
+---@return Prose[]
 local function row_of(cell)
   local cpus, ranks = tables.field(cell.cores, "cpu"), tables.field(cell.cores, "rank")
   local idle = #ranks > 0 and #ranks < #cpus and ("; %d idle"):format(#cpus - #ranks) or ""

@@ -5,7 +5,7 @@ local tables = require("support.tables")
 local wording = require("results.wording")
 
 ---@param row Row
----@return {[1]: string, [2]: Text}[]
+---@return {[1]: string, [2]: Prose}[]
 local function winner(row)
   local kernel = row.kernel or {}
   local details = {

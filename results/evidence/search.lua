@@ -106,18 +106,18 @@ return function(evidence)
     return row.chains and row.chains[1]
   end)
   local fma = wording.find(with_chains, { metric = "double", mode = "single" }) or with_chains[1]
-  local content, pending = {}, fma and chains(fma)
+  local content, pending = {}, { fma and chains(fma) }
   for _, search in ipairs(evidence.searches) do
     local own = {}
     if fma and wording.key(search) == wording.key(fma) then
-      own, pending = { pending }, nil
+      own, pending = pending, {}
     end
     local metric = search.metric ~= search.benchmark and search.metric .. ", " or ""
     local title = ("%s: %s%s"):format(wording.benchmark(search), metric, search.mode)
     local pictures = tables.join({ progress(search) }, own, effects.of(search))
     content = tables.join(content, blocks.section(title, pictures, 3))
   end
-  content = tables.join({ pending }, content)
+  content = tables.join(pending, content)
   local caveat = "These figures are single trials, so they are noisy, and the best flatters. "
     .. "Parameters were not varied one at a time. The winner's values are in bold."
   return content[1] and blocks.section("Search", tables.join({ blocks.paragraph(caveat) }, content))

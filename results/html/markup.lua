@@ -20,7 +20,7 @@ function markup.escape(value)
   return (text.printable(value):gsub('[&<>"]', ENTITIES))
 end
 
----@param words Text
+---@param words Prose
 ---@return string
 function markup.inline(words)
   return markup.each(blocks.spans(words), function(span)

@@ -10,7 +10,7 @@ local tables = require("support.tables")
 ---@field spokes string[]
 ---@field series RadarSeries[] at most as many as there are shapes
 
-local WIDTH, HEIGHT, RADIUS = 440, 320, 125
+local WIDTH, HEIGHT, RADIUS = 460, 320, 125
 
 local SHAPES = {
   "m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0",

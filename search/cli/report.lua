@@ -1,10 +1,14 @@
--- flopsmith report: writes a tune's report again from its journal, or exports its trials.
+-- flopsmith report: writes a tune's report again, compares tunes, or exports trials.
 local Folder = require("results.folder")
-local Journal = require("results.journal")
+local compare = require("results.compare")
+local compare_report = require("results.compare_report")
 local export = require("results.export")
 local failure = require("support.failure")
 local files = require("support.files")
+local json = require("support.json")
 local outputs = require("results.outputs")
+local pages = require("results.pages")
+local read_tune = require("results.read_tune")
 local report = require("results.report")
 local searches = require("results.searches")
 local summary = require("results.summary")
@@ -12,28 +16,11 @@ local tables = require("support.tables")
 local text = require("support.text")
 
 local FORMATS = { "csv", "t4" }
-local SEARCHES_SHOWN = 20
+local SEARCHES_SHOWN, MOST_FOLDERS = 20, 100
 
 ---@param message string
 local function note(message)
   io.stderr:write("flopsmith: ", message, "\n")
-end
-
----@param folder string
----@return Journal
-local function read_journal(folder)
-  local path, kind = folder .. "/journal.jsonl", files.kind(folder)
-  if kind ~= "directory" then
-    local problem = kind and "is not a folder" or "does not exist"
-    failure.usage("%s %s; name the folder that a tune wrote", folder, problem)
-  elseif files.kind(path) ~= "file" then
-    failure.usage("%s has no journal.jsonl; name the folder that a tune wrote", folder)
-  end
-  local journal = Journal.read(path)
-  if not journal:last({ type = "session" }) then
-    failure.usage("%s holds no tune yet", path)
-  end
-  return journal
 end
 
 ---@param search RecordedSearch
@@ -84,46 +71,98 @@ local function print_trials(journal, format, wish)
 end
 
 --- Everything is made before the folder is opened, so that a refusal leaves it as it was.
----@param journal Journal
 ---@param path string
 ---@param as_json? boolean
-local function rebuild(journal, path, as_json)
-  searches.of(journal)
+local function rebuild(path, as_json)
+  local journal = read_tune(path)
   local document = summary.document(journal)
-  local texts = outputs.of(document)
-  local folder = Folder.open(path, note)
+  local texts = outputs.of(document, journal)
+  local is_open, folder = pcall(Folder.open, path, note)
+  if not is_open then
+    failure.usage("%s; --out DIR writes the report elsewhere", folder)
+  end
   outputs.write(folder, texts)
   io.stdout:write(as_json and texts["results.json"] or report.terminal(document, folder.path))
 end
 
+--- Only reads the tune's folder, which may be another user's, or in use.
+---@param path string
+---@param out string
+---@param as_json? boolean
+local function report_elsewhere(path, out, as_json)
+  local journal = read_tune(path)
+  local document = summary.document(journal)
+  pages.write(out, outputs.reports(document, journal), note)
+  note("wrote report.html and report.md in " .. files.absolute(out))
+  local shown = as_json and json.encode(document, { indent = true }) .. "\n"
+  io.stdout:write(shown or report.terminal(document, files.absolute(path)))
+end
+
+---@param paths string[]
+---@param out string
+---@param as_json? boolean
+local function print_comparison(paths, out, as_json)
+  local comparison = compare(tables.map(paths, function(path)
+    local document = summary.document(read_tune(path))
+    return { name = files.basename(files.absolute(path)), document = document }
+  end))
+  pages.write(out, pages.of("comparison", compare_report.blocks(comparison)), note)
+  note("wrote comparison.html and comparison.md in " .. files.absolute(out))
+  local shown = as_json and json.encode(comparison, { indent = true }) .. "\n"
+  io.stdout:write(shown or compare_report.terminal(comparison))
+end
+
+---@param args table
+---@param format? string
+local function check_options(args, format)
+  if format and not tables.index(FORMATS, format) then
+    failure.usage("%s", text.unknown("format", args.format, FORMATS))
+  elseif args.search and not format then
+    failure.usage("--search chooses what --format exports; give both")
+  elseif args.json and format == "csv" then
+    failure.usage("--json and --format csv are two forms of output; give one of them")
+  elseif format and (args.out or args.folders[2]) then
+    failure.usage("--format prints the trials of one folder; give no other, and no --out")
+  elseif args.out == "" then
+    failure.usage("--out needs the name of a folder")
+  elseif #args.folders > MOST_FOLDERS then
+    failure.usage("at most %d folders can be compared, not %d", MOST_FOLDERS, #args.folders)
+  end
+end
+
 ---@type CliCommand
 return {
-  summary = "Write a tune's report again, or export its trials.",
+  summary = "Write a tune's report again, compare tunes, or export trials.",
   examples = [[
-flopsmith report tuned/node1                           rewrite results.json and report.md
+flopsmith report tuned/node1                           rewrite report.html, .md and results.json
+flopsmith report tuned/node1 --out here                only the reports, into another folder
+flopsmith report tuned/node1 tuned/node2               side by side, and in comparison.html
 flopsmith report tuned/node1 --format csv >space.csv   the trials, as replay reads them
 flopsmith report tuned/node1 --format t4 --search gemm another search than the headline]],
   configure = function(command)
-    command:argument("folder", "The folder of a tune."):argname("DIR")
+    command
+      :argument("folders", "The folder of a tune, or several to compare.")
+      :argname("DIR")
+      :args("+")
+    command
+      :option("--out", "Write here (default: a tune's own folder; for a comparison, this one).")
+      :argname("DIR")
     command:option("--format", "Print the trials as csv or t4, and write nothing."):argname("NAME")
     command
       :option("--search", 'The search to export: its number, or words such as "gemm float".')
       :argname("WHICH")
   end,
   run = function(args)
-    local format = args.format and args.format:lower()
-    if format and not tables.index(FORMATS, format) then
-      failure.usage("%s", text.unknown("format", args.format, FORMATS))
-    elseif args.search and not format then
-      failure.usage("--search chooses what --format exports; give both")
-    elseif args.json and format == "csv" then
-      failure.usage("--json and --format csv are two forms of output; give one of them")
-    end
-    local journal = read_journal(args.folder)
+    local format, folder = args.format and args.format:lower(), args.folders[1]
+    check_options(args, format)
     if format then
-      print_trials(journal, format, args.search)
+      print_trials(read_tune(folder), format, args.search)
+    elseif args.folders[2] then
+      print_comparison(args.folders, args.out or ".", args.json)
+    elseif args.out then
+      report_elsewhere(folder, args.out, args.json)
     else
-      rebuild(journal, args.folder, args.json)
+      rebuild(folder, args.json)
     end
   end,
 }

@@ -21,7 +21,6 @@ local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
 
 -- Shares of the budget. A stage that has nothing verified yet may run on to the second.
 local PLANNED, LAST_CHANCE = 0.98, 1.06
-local WRITING_SECONDS = 0.2
 
 -- What no benchmark may take from later ones: this share of their time, and what HPL needs to be
 -- built and solved once.
@@ -73,7 +72,7 @@ local function open_session(args, benchmarks, start)
       journal = folder.journal,
       progress = progress,
       job_end = left and start + left,
-      last_chance = start + LAST_CHANCE * budget - WRITING_SECONDS,
+      last_chance = start + LAST_CHANCE * budget - outputs.seconds(folder.journal),
     }),
     folder.path .. "/.flopsmith-cache"
   )
@@ -116,7 +115,7 @@ local function conclude(session, status, as_json)
   local folder = session.folder --[[@as Folder]]
   session.journal:append({ type = "end", status = status })
   local document = summary.document(session.journal)
-  local texts = outputs.of(document)
+  local texts = outputs.of(document, session.journal)
   outputs.write(folder, texts)
   if as_json then
     io.stdout:write(texts["results.json"])
@@ -161,7 +160,7 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
     local default = (args.backend or ""):lower():find("fpga$") and { "all" } or DEFAULT_BENCHMARKS
     local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
     local session = open_session(args, benchmarks, start)
-    local finish = start + PLANNED * session.request.budget - WRITING_SECONDS
+    local finish = start + PLANNED * session.request.budget - outputs.seconds(session.journal)
     local finished, raised =
       xpcall(search, failure.traced, session, benchmarks, finish, args.confirm)
     session.progress:clear()

@@ -4,7 +4,8 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local tables = require("support.tables")
 
-local ALWAYS = { "HPL.dat", "run-hpl.sh", "journal.jsonl", "results.json", "report.md" }
+local ALWAYS =
+  { "HPL.dat", "run-hpl.sh", "journal.jsonl", "results.json", "report.md", "report.html" }
 
 local function tune(arguments, budget, more_files)
   local folder = cli.scratch()

@@ -6,7 +6,8 @@ local text = require("support.text")
 
 local PARTS = tables.join(
   { "budget", "fma", "gemm", "choice", "memory", "hpl", "prediction", "search", "journal" },
-  { "stream", "randomaccess", "fft", "ptrans", "beff", "opencl", "fpga", "network" }
+  { "stream", "randomaccess", "fft", "ptrans", "beff", "opencl", "fpga", "network" },
+  { "report", "reproduce" }
 )
 
 bench.folder = require("support.files").absolute(arg[1])

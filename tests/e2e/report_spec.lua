@@ -1,5 +1,6 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
+local journals = require("tests.support.journals")
 local json = require("support.json")
 local space_csv = require("results.space_csv")
 local tables = require("support.tables")
@@ -46,10 +47,36 @@ describe("report", function()
     assert.equal(files.read(folder .. "/results.json"), report(folder, ". --json").stdout)
   end)
 
+  it("gives the same bytes in any place, locale and time zone, and each time", function()
+    local records = journals.sample()
+    journals.add_search(records, 200)
+    journals.add_cluster(records, 30)
+    local first, second = journals.folder(records), journals.folder(records, "an other")
+    local elsewhere = { LC_ALL = "de_DE.UTF-8", LANG = "tr_TR.UTF-8", TZ = "NPT-5:45" }
+    for _ = 1, 3 do
+      assert.equal(0, cli.run({ "report", first }, { env = { LC_ALL = "C", TZ = "UTC" } }).code)
+      assert.equal(0, cli.run({ "report", "." }, { cwd = second, env = elsewhere }).code)
+      for _, name in ipairs({ "/report.html", "/report.md", "/results.json" }) do
+        assert.equal(assert(files.read(first .. name)), files.read(second .. name))
+      end
+    end
+  end)
+
+  it("only reads the folder when --out names another", function()
+    local folder, out = folder_with(SAMPLE), cli.scratch() .. "/new"
+    assert.matches("FMA peak +53.8", report(folder, ". --out", out).stdout)
+    assert.same({ "journal.jsonl" }, files.list(folder))
+    assert.same({ "report.html", "report.md" }, files.list(out))
+    report(folder, ".")
+    assert.equal(files.read(folder .. "/report.html"), files.read(out .. "/report.html"))
+  end)
+
   it("refuses a bad journal, and leaves its folder untouched", function()
     for cause, journal in pairs({
       ["line 15 is damaged"] = SAMPLE .. "{oops\n",
       ["record 15 .* is damaged"] = SAMPLE .. trial({}, { value = "fast" }),
+      ['record 15 .* without a proper "rows"'] = SAMPLE
+        .. '{"type":"results","group":"g","position":1,"rows":[]}\n',
       ["has format 9"] = '{"format":9,"type":"header"}\n',
       ["holds no tune"] = "",
     }) do

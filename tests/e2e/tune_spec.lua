@@ -53,7 +53,7 @@ describe("a tune", function()
   end)
 
   it("leaves its files, and keeps the HPL.dat that was there", function()
-    for name in ("HPL.dat run-hpl.sh xhpl libflopsmith_blas.so report.md report.html"):gmatch("%S+") do
+    for name in ("HPL.dat run-hpl.sh xhpl libflopsmith_blas.so report.html"):gmatch("%S+") do
       assert.equal("file", files.kind(folder .. "/" .. name), name)
     end
     assert.same(document, tuning.results(folder))

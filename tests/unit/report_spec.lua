@@ -1,56 +1,188 @@
-local files = require("support.files")
-local json = require("support.json")
+local Journal = require("results.journal")
+local blocks = require("results.blocks")
+local detect = require("search.machine.detect")
+local journals = require("tests.support.journals")
+local markdown = require("results.markdown")
+local outputs = require("results.outputs")
 local report = require("results.report")
+local summary = require("results.summary")
+local tables = require("support.tables")
 
 describe("a report", function()
-  local document
+  local records
   before_each(function()
-    document = json.decode(assert(files.read("tests/samples/format-1/results.json")))
+    records = journals.sample()
   end)
 
+  --- report.md, the terminal's text and report.html.
+  local function written()
+    local journal = Journal.read(journals.folder(records) .. "/journal.jsonl")
+    local document = summary.document(journal)
+    local texts = outputs.of(document, journal)
+    return texts["report.md"], report.terminal(document, "out"), texts["report.html"]
+  end
+
+  local function has(part, text)
+    assert.matches(part, text or (written()), 1, true)
+  end
+
+  local function resume()
+    records[#records + 1] = records.session
+  end
+
   it("labels a predicted figure wherever it shows it", function()
-    for _, row in ipairs(document.results) do
-      row.value = row.basis == "predicted" and 7777.7 or row.value
-    end
-    for _, text in ipairs({ report.markdown(document), report.terminal(document, "out") }) do
-      local _, shown = text:gsub("7777%.7", "")
-      local _, labelled = text:gsub("7777%.7 GFLOP/s %(predicted", "")
+    records.rows["hpl emitted"].value = 7777.7
+    local text, terminal, page = written()
+    local cards = page:match('<div class="card predicted">(.-)</div>')
+    assert.matches("7777%.7.*predicted", cards)
+    for _, each in ipairs({ text, terminal, (page:gsub("<b>7777.7</b>", "", 1)) }) do
+      local _, shown = each:gsub("7777%.7", "")
+      local _, labelled = each:gsub("7777%.7 GFLOP/s %(predicted", "")
       assert.is_true(shown > 0)
       assert.equal(shown, labelled)
     end
-    assert.matches("`%-%-confirm` has run it, which will take about %d", report.markdown(document))
+    assert.matches("`%-%-confirm` has run it, which will take about %d", text)
   end)
 
   it("says when a figure is provisional, when finalists tie, and when it is partial", function()
-    local row = document.results[1]
-    row.provisional, document.complete = true, false
-    row.finalists[2] = json.decode(json.encode(row.finalists[1]))
-    row.finalists[2].tied = true
-    local text = report.markdown(document)
+    local row = records.rows["fma double"]
+    row.provisional, row.finalists[2] = true, tables.merge(row.finalists[1], { tied = true })
+    assert.is_nil(written():find("partial"))
+    resume()
+    local text, _, page = written()
     assert.matches("| FMA peak | [%d.]+ GFLOP/s %(provisional", text)
-    assert.matches("| tied with 1 |", text)
-    assert.matches("the report is partial", text)
+    has("| tied with 1 |", text)
+    has("the report is partial", text)
+    has("the report is partial", page)
   end)
 
   it("doubts an efficiency of 100%, and says when figures may be an earlier tune's", function()
     local function shown(peak)
-      for _, row in ipairs(document.results) do
+      for _, row in pairs(records.rows) do
         row.value = row.benchmark == "fma" and peak or 50
       end
-      return report.terminal(document, "out")
+      return (select(2, written()))
     end
     assert.matches("HPL 50%% of the measured FMA peak\n", shown(100))
     assert.matches("HPL 100%% of the measured FMA peak; too good to be true", shown(50))
     assert.is_nil(shown(100):find("earlier tune"))
-    document.complete = false
+    resume()
     assert.matches("earlier tune", shown(100))
   end)
 
-  it("keeps markup in names as text", function()
-    document.machine.host = "<b>*a*|[b](c)\n# `d`"
-    assert.equal(
-      [[# Flopsmith on \<b\>\*a\*\|\[b\](c) \# \`d\`]],
-      report.markdown(document):match("[^\n]*")
+  it("has each card's figure in report.md too", function()
+    local hpl = records.rows["hpl search"]
+    hpl.value, hpl.gain, hpl.watts, hpl.per_watt = 30, 1.5, 120, 0.25
+    records.rows["gemm double"].value = 40
+    journals.add_row(
+      records,
+      tables.merge(hpl, { metric = "baseline", value = 20, source = "mine" })
     )
+    local text, _, page = written()
+    local values = {}
+    for value in page:gmatch("</h4><p><b>(.-)</b>") do
+      values[#values + 1] = value
+      has(value, text)
+    end
+    assert.same({ "30.0", "40.0", "56%", "75%", "1.50 x", "0.250", "53.8", "40.0" }, values)
+    has("| 120.0 |  | 0.250 |", text)
+  end)
+
+  it("puts the kernels under the roof, and says which part of it is missing", function()
+    records.rows["fma double"].value = 100
+    local gemm = records.rows["gemm double"]
+    gemm.value, gemm.shape = 40, { 64, 64, 64 }
+    has("STREAM was not run")
+    journals.add_row(records, { benchmark = "stream", metric = "triad", unit = "GB/s", value = 12 })
+    -- 2 * 64^3 flops for 4 * 8 * 64^2 bytes, so 12 GB/s allow 48 GFLOP/s.
+    has("| GEMM | 40.0 | 4.00 | 83% |")
+    has("| Triad | 1.00 | 0.0833 | 100% |")
+  end)
+
+  it("places the ranks on the machine", function()
+    records.session.machine = detect({ synthetic = "package:2 numa:1 l3:2(size=8MB) core:3 pu:1" })
+    has("| 1 | 1 | 3 | 9-11 | 3 |")
+    records.rows["hpl search"].config.layout = "core"
+    has("| 0 | 0 | 1 | 3-5 | 3-5 |")
+  end)
+
+  it("follows a search for less, and credits no variant that failed later", function()
+    for _, trial in ipairs({ { 1, 1, 8 }, { 2, 1, 9 }, { 2, 2, 1 }, { 1, 2, 4 } }) do
+      local fields = { value = trial[3], better = "lower", unit = "ms" }
+      journals.add_trial(records, { a = trial[1], b = trial[2] }, fields)
+    end
+    local failed = { status = "wrong", phase = "race", better = "lower", unit = "ms" }
+    journals.add_trial(records, { a = 2, b = 2 }, failed)
+    has("| 1.0 | 8.00 |\n| 4.0 | 4.00 |\n\n")
+    has("| a | 1: 4.00; 2: 9.00 |")
+    has("| 1 | 8.00 | 4.00 |\n| 2 | 9.00 |  |")
+  end)
+
+  it("shows no search of another CPU, or of a file that has changed since", function()
+    for value = 1, 3 do
+      journals.add_trial(
+        records,
+        { a = value },
+        { value = value, fingerprint = "other", setup = "t" }
+      )
+    end
+    assert.is_nil(written():find("### own"))
+    for value = 1, 3 do
+      journals.add_trial(records, { a = value }, { value = value })
+    end
+    has("### own")
+    records[#records + 1] = tables.merge(records.session, { sources = { own = "new" } })
+    assert.is_nil(written():find("### own"))
+  end)
+
+  it("counts failures by cause, and stays small for a long search", function()
+    journals.add_search(records, 2000)
+    local text, _, page = written()
+    has("| gemm, compile: error: out of registers | 100 |", text)
+    assert.is_true(#page < 150000)
+  end)
+
+  it("names the worst of a thousand nodes, and lists them all", function()
+    journals.add_cluster(records, 1000)
+    local text, _, page = written()
+    has("Worst: 40.0, node0002 (outlier).", page)
+    has("Worst: 4.00, node0002 (outlier).", page)
+    has("\n- node0002: its GEMM is slow", text)
+    has("| node1000 | pass |", text)
+  end)
+
+  it("is whole for a tune that has no result", function()
+    records = { records[1], records.session }
+    local text, _, page = written()
+    has("There is no verified result", text)
+    has("Provenance", page)
+  end)
+
+  it("keeps markup in names as text", function()
+    records.session.machine.host = "<b>*a*|[b](c)\n# `d`"
+    assert.equal([[# Flopsmith on \<b\>\*a\*\|\[b\](c) \# \`d\`]], written():match("[^\n]*"))
+  end)
+
+  it("has no control character or broken character of a compiler's message", function()
+    local log = "error: \27[31m\u{9B}\u{202E}" .. ("é"):rep(200)
+    journals.add_trial(records, { a = 1 }, { status = "compile", log = log })
+    local text, _, page = written()
+    for _, each in ipairs({ text, page }) do
+      has("éé\u{FFFD}", each)
+      assert.is_nil(each:find("[\0-\9\11-\31]") or each:find("\u{9B}") or each:find("\u{202E}"))
+      assert.is_number(utf8.len(each))
+    end
+  end)
+end)
+
+describe("Markdown", function()
+  it("lets no value start a list, or end a listing or a span of code", function()
+    local list = tables.join(blocks.list({ "- a", "1. b", "    c" }), {
+      blocks.listing("```\n<b>\n"),
+      blocks.paragraph(blocks.text("`%s` and `%s`, 5%% *%d*", "a*b", "a`<b>", 7)),
+    })
+    local expected = "- \\- a\n- 1\\. b\n- c\n\n````\n```\n<b>\n````\n\n"
+      .. "`a*b` and a\\`\\<b\\>, 5% **7**\n"
+    assert.equal(expected, markdown.write(list))
   end)
 end)
