@@ -7,11 +7,29 @@ umask 022
 
 action=$1 prefix=$2
 shift 2
-case $prefix in \~/*) prefix=$HOME${prefix#\~} ;; /*) ;; *) prefix=./$prefix ;; esac
+
+fail() { printf '%s\n' "$1" >&2 && exit 1; }
+
+case $prefix in
+'') fail "PREFIX is empty; name a folder, as in PREFIX=~/.local" ;;
+\~ | \~/*) prefix=$HOME${prefix#\~} ;;
+/*) ;;
+*) prefix=$PWD/$prefix ;;
+esac
 manifest=$prefix/share/flopsmith/manifest.txt
 
+# Before any file is touched, so that a refusal never leaves half an installation.
+require_writable() {
+  for folder in bin lib/flopsmith share/flopsmith share/doc/flopsmith share/man/man1 \
+    share/bash-completion/completions; do
+    if ! mkdir -p "$prefix/$folder" 2>/dev/null || [ ! -w "$prefix/$folder" ]; then
+      fail "Cannot write in $prefix/$folder: $1"
+    fi
+  done
+}
+
 remove_installed() {
-  while IFS= read -r name; do rm -f "$prefix/$name"; done <"$manifest"
+  (cd "$prefix" && xargs -d '\n' rm -f --) <"$manifest"
   rm "$manifest"
   for folder in lib/flopsmith share/flopsmith share/doc/flopsmith; do
     if [ -d "$prefix/$folder" ]; then find "$prefix/$folder" -type d -empty -delete; fi
@@ -35,18 +53,20 @@ gather() {
 }
 
 if [ "$action" = uninstall ]; then
-  [ -f "$manifest" ] || { echo "Flopsmith is not installed in $prefix" >&2 && exit 1; }
+  [ -f "$manifest" ] || fail "Flopsmith is not installed in $prefix"
+  require_writable "use sudo"
   remove_installed
   exit
 fi
 
-if ! mkdir -p "$prefix/bin" "$prefix/share/flopsmith" || [ ! -w "$prefix/bin" ]; then
-  echo "Cannot write in $prefix: use sudo, or another place, as in PREFIX=~/.local" >&2
-  exit 1
-fi
+require_writable "use sudo, or another place, as in PREFIX=~/.local"
 stage=$(mktemp -d)
 trap 'rm -rf "$stage"' EXIT
 gather "$@"
 if [ -f "$manifest" ]; then remove_installed; fi
-cp -R "$stage/bin" "$stage/lib" "$stage/share" "$prefix"
+
+# The manifest comes first, so that a copy cut short can be uninstalled. Files are copied by name,
+# since cp -R refuses a folder that is a symbolic link, as lib and share/man often are.
+mkdir -p "$prefix/share/flopsmith"
 find "$stage" -type f -printf '%P\n' | sort >"$manifest"
+(cd "$stage" && xargs -d '\n' cp --parents --remove-destination -t "$prefix" --) <"$manifest"
