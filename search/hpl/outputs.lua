@@ -1,6 +1,7 @@
 -- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows, and --confirm's run of them.
 local batch = require("generator.batch")
 local deployment = require("search.hpl.deployment")
+local emitted_dat = require("results.emitted_dat")
 local failure = require("support.failure")
 local hpl_files = require("generator.hpl_files")
 local host = require("host")
@@ -110,19 +111,6 @@ local function emitted_row(session, search, config, winner)
   return row
 end
 
---- The HPL.dat of an emitted row.
----@param row Row
----@param cpu string
----@return string
-function outputs.dat(row, cpu)
-  local subtitle = ("%s%s, layout %s; start it with run-hpl.sh"):format(
-    (row.nodes or 1) > 1 and row.nodes .. " nodes of " or "",
-    cpu,
-    row.config.layout
-  )
-  return hpl_files.dat(row.config, "Tuned by Flopsmith for " .. row.binary, subtitle)
-end
-
 --- None outside a scheduler's job. That scheduler may have left the launch to mpirun.
 ---@param session Session
 ---@param how Launch
@@ -137,6 +125,7 @@ local function batch_script(session, how, seconds)
     seconds = seconds,
     exclude = how.exclude,
     folder = session.folder.path,
+    tuned_in = job,
   })
 end
 
@@ -161,7 +150,7 @@ function outputs.write(session, winner)
   end
 
   list[1] = tables.merge(search, winner.install and winner.install() or {})
-  folder:write("HPL.dat", outputs.dat(list[2], session.machine.cpu))
+  folder:write("HPL.dat", emitted_dat(list[2], session.machine))
   folder:write("run-hpl.sh", hpl_files.script(winner.launch), "777")
   local script = batch_script(session, winner.launch, list[2].seconds)
   if script then

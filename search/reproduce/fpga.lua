@@ -45,12 +45,9 @@ function fpga.prepare(stage, winner)
   local config = stock.config_of(trials, stock.pins_of(row.config))
   local driver = device.platform .. " " .. device.driver
   return {
-    remarks = tables.join(
-      { not row.on_fpga and "NOT an FPGA's figure" or nil },
-      {
-        driver ~= row.driver and ("its driver was %s, and is %s"):format(row.driver, driver) or nil,
-      }
-    ),
+    remarks = tables.join({ not row.on_fpga and "NOT an FPGA's figure" or nil }, {
+      driver ~= row.driver and ("its driver was %s, and is %s"):format(row.driver, driver) or nil,
+    }),
     files = files_of(stage.tuned.journal, row, design.source(config, target)),
     run = function()
       local options = { device = device, bitstream = path, hosts = cards.hosts }

@@ -3,12 +3,12 @@ local Folder = require("results.folder")
 local Solver = require("search.hpl.builtin.solver")
 local binary = require("search.hpl.external.binary")
 local deployment = require("search.hpl.deployment")
+local emitted_dat = require("results.emitted_dat")
 local failure = require("support.failure")
 local files = require("support.files")
 local gemm = require("search.benchmarks.gemm")
 local kernel = require("search.reproduce.kernel")
 local kernel_problem = require("search.engine.kernel_problem")
-local outputs = require("search.hpl.outputs")
 local preloads = require("search.hpl.external.preloads")
 local runner = require("search.hpl.external.runner")
 local sizes = require("search.hpl.sizes")
@@ -160,7 +160,7 @@ function hpl.prepare(stage, winner)
   local rerun = { stage = stage, session = session, search = search, config = row.config }
   rerun.remarks, rerun.files = {}, {}
   local measure = search.config.update and builtin(rerun) or external(rerun, row)
-  local dat = emitted and outputs.dat(emitted, stage.tuned.document.machine.cpu)
+  local dat = emitted and emitted_dat(emitted, stage.tuned.document.machine)
   local scripts = { { file = "HPL.dat", text = dat }, { file = "run-hpl.sh" } }
   return {
     remarks = tables.distinct(rerun.remarks),

@@ -63,11 +63,10 @@ end
 function kernel.admit(benchmark, target, config, remarks)
   local pins = stock.pins_of(config)
   local compilers = tables.field(target.tools.compilers, "name")
-  if benchmark.name == "gemm" and config.compiler then
-    if not tables.index(compilers, config.compiler) then
-      table.insert(remarks, ("built by %s, not by %s"):format(compilers[1], config.compiler))
-      pins.compiler = nil
-    end
+  local is_built_in = tables.index(summary.ORDER, benchmark.name)
+  if is_built_in and config.compiler and not tables.index(compilers, config.compiler) then
+    table.insert(remarks, ("built by %s, not by %s"):format(compilers[1], config.compiler))
+    pins.compiler = nil
   elseif benchmark.name == "gemm" and config.kernel and config.kernel ~= "generated" then
     kernel.require_library(target.tools, config.kernel)
   end

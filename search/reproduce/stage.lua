@@ -29,6 +29,8 @@ local tables = require("support.tables")
 local Stage = {}
 Stage.__index = Stage
 
+local MORE_SECONDS = 60
+
 --- The paths of the libraries that the tune was given, as far as the journal tells.
 ---@param tuned Tuned
 ---@return string[]
@@ -143,13 +145,20 @@ function Stage.open(tuned, args, found, work)
   return setmetatable({ tuned = tuned, args = args, session = session, work = work }, Stage)
 end
 
+--- A search cuts slow variants short. Here a slow run is the finding, and must not count as hung.
+---@param seconds? number
+---@return number?
+local function patience(_, seconds)
+  return seconds and seconds + MORE_SECONDS
+end
+
 --- The session as one winner needs it. Builds and peaks are shared.
 ---@param winner Winner
 ---@return Session
 function Stage:session_for(winner)
   local base, row = self.session, winner.rows[1]
   local request = tables.merge(base.request, { seed = winner.origin.seed })
-  local session = setmetatable({ request = request }, { __index = base })
+  local session = setmetatable({ request = request, patience = patience }, { __index = base })
   session.by_kind = { session }
   if row.backend == "opencl" then
     local device, cause = find_device(base, row.device, self.args.device)

@@ -54,15 +54,11 @@ describe("reproduce", function()
 
   it("runs the user's HPL on the tuned library, and notices another binary", function()
     local binary = external.stand_in("")
-    local pins = "--set nb=128 --set layout=node --set gemm.kernel=generated --set n=500"
-    local folder = modest(tune("hpl --memory 8M " .. pins, nil, "--hpl", binary), function(row)
+    local pins = "--set nb=128 --set layout=node --set hpl.n=500 --set gemm.n=100 "
+      .. "--set type=double --set mode=node"
+    local folder = modest(tune("gemm hpl --memory 8M " .. pins, nil, "--hpl", binary), function(row)
       row.config.blas = row.metric == "search" and "flopsmith+installed" or row.config.blas
     end)
-    local sample = files.read("tests/samples/format-1/journal.jsonl")
-    local fingerprint = tuning.records(folder, { type = "session" })[1].fingerprint
-    local gemm = sample:match('[^\n]*"group":"gemm double node"[^\n]*\n'):gsub("avx2", "portable")
-    gemm = gemm:gsub('"fingerprint":"%x+"', '"fingerprint":"' .. fingerprint .. '"')
-    files.append(folder .. "/journal.jsonl", (gemm:gsub("assembly", "compiler")))
     local marker = cli.scratch() .. "/preloaded"
     files.write(
       binary,

@@ -106,7 +106,7 @@ function Solver:install(config)
   local origins = {}
   for _, kind in ipairs(self.session:kinds()) do
     local solver, own = self:of_kind(kind, config)
-    kind.folder:install("xhpl", solver:build(own, math.huge).path)
+    generate.install(assert(solver:build(own, math.huge).path), kind.folder)
     origins[kind.fingerprint] = tables.merge(
       provenance.write_kernel(kind.folder, "hpl-update", solver:update_recipe(own)),
       { config = solver.kernels[own.update] or { kernel = own.update }, blas = solver.blis.name }

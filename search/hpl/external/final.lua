@@ -118,7 +118,8 @@ function final.give_up(tune)
     local format = "no trial of %s passed%s; the last ended as %s:\n%s"
     local which = #tune.trials.passed > 0 and " that could be the winner" or ""
     local log = (last.log or ""):sub(-4000):gsub("%s+$", "")
-    failure.work(format, tune.trials.binary.path, which, last.status, log)
+    local hint = last.status == "timeout" and "\nif it was only slow, give a larger --budget" or ""
+    failure.work(format, tune.trials.binary.path, which, last.status, log .. hint)
   end
   return tune.session:give_up("hpl")
 end
