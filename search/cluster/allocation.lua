@@ -39,7 +39,7 @@ end
 --- The value of --launcher, checked.
 ---@param word? string
 ---@return string?
-function allocation.launcher_name(word)
+local function launcher_name(word)
   if word and not tables.index(allocation.launchers, word:lower()) then
     failure.usage("%s", text.unknown("launcher", word, allocation.launchers))
   end
@@ -134,7 +134,7 @@ end
 ---@param site? Site
 ---@return Allocation
 function allocation.read(args, site)
-  local asked, job = allocation.launcher_name(args.launcher), schedulers.job()
+  local asked, job = launcher_name(args.launcher), schedulers.job()
   if HOW_TO_ALLOCATE[asked] and not (job and job.scheduler == asked) then
     failure.usage(
       "--launcher %s needs an allocation; get one with %s",

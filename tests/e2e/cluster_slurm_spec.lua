@@ -72,6 +72,7 @@ describe("tune under Slurm", function()
   end)
 
   it("leaves a batch script that Slurm runs to a passed solve", function()
+    assert.matches("\n#SBATCH %-%-partition=all\n", files.read(folder .. "/job-slurm.sh"))
     local job = cluster.exec({ "sbatch", "--parsable", folder .. "/job-slurm.sh" }, { cwd = home })
     assert.equal(0, job.code, job.stderr)
     cluster.exec({ "sh", "-c", WAIT })
