@@ -63,6 +63,13 @@ function headlines.doubt(share)
     or ""
 end
 
+--- HPL is made of such products, so it cannot be faster.
+---@param share number of the GEMM rate
+---@return string
+function headlines.doubt_of_gemm(share)
+  return share > 1 and "; so GEMM's figure is too low: tune gemm again" or ""
+end
+
 ---@param config Config
 ---@return string
 local function hpl_shape(config)
@@ -133,7 +140,8 @@ local function main_lines(main)
     add("Efficiency", "%s", of_peak)
   end
   if of_gemm then
-    add("HPL / GEMM", "HPL reaches %.0f%% of the measured GEMM rate", 100 * of_gemm)
+    local doubt = headlines.doubt_of_gemm(of_gemm)
+    add("HPL / GEMM", "HPL reaches %.0f%% of the measured GEMM rate%s", 100 * of_gemm, doubt)
   end
   if hpl and hpl.per_watt then
     add("Energy", "%s GFLOP/s per watt of the CPU packages and DRAM", text.figure(hpl.per_watt))

@@ -62,11 +62,11 @@ local function hpl_cards(main)
       unit = "GFLOP/s/W",
       details = { "CPU packages and DRAM only" },
     }
-  local at = "HPL at " .. size
+  local at, of_gemm = "HPL at " .. size, headlines.share(hpl, main.gemm)
   return tables.join(
     rates,
     share_cards("Of the FMA peak", of_peak, at .. headlines.doubt(of_peak or 0)),
-    share_cards("Of the GEMM rate", headlines.share(hpl, main.gemm), at),
+    share_cards("Of the GEMM rate", of_gemm, at .. headlines.doubt_of_gemm(of_gemm or 0)),
     { gain },
     { energy }
   )

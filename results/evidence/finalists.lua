@@ -66,7 +66,10 @@ end
 local function source(row)
   local kernel = row.kernel
   local has_won = tables.describe(kernel.config) == tables.describe(row.config)
-  local role = has_won and "the winner" or "the best generated kernel, which lost to the library"
+  local is_solver = row.benchmark == "hpl" and row.backend == "c"
+  local role = is_solver and "the source of the solver's update"
+    or has_won and "the winner"
+    or "the best generated kernel, which lost to the library"
   local format = kernel.library and "`%s` (built as `%s`) is " or "`%s` is "
   return blocks.paragraph(blocks.text(format .. role .. ".", kernel.file, kernel.library))
 end

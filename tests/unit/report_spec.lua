@@ -70,6 +70,14 @@ describe("a report", function()
     assert.matches("earlier tune", shown(100))
   end)
 
+  it("doubts a GEMM that is slower than HPL, and names the solver's own kernel", function()
+    local hpl, gemm = records.rows["hpl search"], records.rows["gemm double"]
+    hpl.value, gemm.value, hpl.kernel = 44, 40, tables.merge(gemm.kernel, { file = "u.c" })
+    hpl.kernel.library, hpl.finalists = nil, gemm.finalists
+    has("110% of the measured GEMM rate; so GEMM's figure is too low")
+    has("`u.c` is the source of the solver's update.")
+  end)
+
   it("has each card's figure in report.md too", function()
     local hpl = records.rows["hpl search"]
     hpl.value, hpl.gain, hpl.watts, hpl.per_watt = 30, 1.5, 120, 0.25
