@@ -67,11 +67,7 @@ end
 ---@param lines number
 ---@return GridLine
 local function grid_line(cluster, length, here, lines)
-  if
-    cluster.nodes > 1
-    and cluster.ranks_per_node > length
-    and cluster.ranks_per_node % length ~= 0
-  then
+  if cluster.nodes > 1 and here >= length and cluster.ranks_per_node % length ~= 0 then
     here, lines = length / 2, 1
   end
   return { length = length, here = cluster.nodes > 1 and here or length, lines = lines }

@@ -60,3 +60,15 @@ describe("the model of HPL on a cluster", function()
     )
   end)
 end)
+
+describe("the model, on nodes of 20 ranks in row-major order", function()
+  it("has a node send the rows of all 20 of its columns, whatever P is", function()
+    local model = { node_gflops = 5000, nodes = 64, ranks_per_node = 20, bandwidth = 1e9 }
+    for _, p in ipairs({ 8, 10, 16, 20 }) do
+      local config = { n = 2000000, nb = 256, p = p, q = 1280 // p, pmap = 0 }
+      -- Half of the matrix is U, and it crosses the link twice: spread, then rolled.
+      local bytes = 8 * config.n ^ 2 / 2 * 20 / config.q * 2 * (1 - 1 / p)
+      assert.near(1, hpl_cluster.predict(config, model).terms.swap / (bytes / 1e9), 0.05, p)
+    end
+  end)
+end)
