@@ -104,7 +104,7 @@ function launchers.own_limit(seconds)
   return seconds and seconds < 1e9 and ("%d"):format(math.ceil(seconds) + launchers.GRACE) or nil
 end
 
----@class Job
+---@class MpiJob
 ---@field hosts? string[] this machine, unless given
 ---@field per_node integer
 ---@field env? table<string, string|false> reaches the ranks on every node
@@ -112,7 +112,7 @@ end
 
 --- An MPI job whose ranks start unbound. Several may run at once, on hosts of their own.
 ---@param launcher Launcher
----@param job Job
+---@param job MpiJob
 ---@param argv string[]
 ---@return Command
 function launchers.ranks(launcher, job, argv)
