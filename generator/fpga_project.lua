@@ -20,7 +20,6 @@ local fpga_project = {}
 ---@field folder string to be made first; all that the commands write is in it
 ---@field commands string[][]
 ---@field output string what the last command writes
----@field reports string a folder
 ---@field binary? string for hardware: the name that `output` gets once it is finished
 
 ---@class ComputeUnit
@@ -70,8 +69,7 @@ end
 ---@param build FpgaBuild
 ---@return FpgaStep
 local function intel_step(design, config, target, stage, build)
-  local stem = stage .. "/" .. design.name
-  local output = stem .. (stage == "report" and ".aocr" or ".aocx")
+  local output = stage .. "/" .. design.name .. (stage == "report" and ".aocr" or ".aocx")
   local own = {
     emulation = { "-march=emulator" },
     report = { "-rtl", "-report" },
@@ -84,7 +82,7 @@ local function intel_step(design, config, target, stage, build)
     own[stage],
     { "-o", output }
   )
-  return { folder = stage, commands = { command }, output = output, reports = stem }
+  return { folder = stage, commands = { command }, output = output }
 end
 
 ---@param design FpgaDesign
@@ -112,7 +110,7 @@ local function xilinx_step(design, config, target, stage, build)
   end
   compile = tables.join(compile, { "-o", stem .. ".xo", design.name .. ".cl" })
   if stage == "report" then
-    return { folder = stage, commands = { compile }, output = stem .. ".xo", reports = reports }
+    return { folder = stage, commands = { compile }, output = stem .. ".xo" }
   end
   local placer = is_real and build.seed and PLACERS[(build.seed - 1) % #PLACERS + 1]
   local link = tables.join(
@@ -125,7 +123,7 @@ local function xilinx_step(design, config, target, stage, build)
   local device =
     { not is_real and tables.join({ "emconfigutil" }, platform, { "--od", stage }) or nil }
   local commands = tables.join(device, { compile, link })
-  return { folder = stage, commands = commands, output = stem .. ".xclbin", reports = stage }
+  return { folder = stage, commands = commands, output = stem .. ".xclbin" }
 end
 
 --- The Makefile has the same commands.

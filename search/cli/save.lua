@@ -19,9 +19,7 @@ return function(folder, name, text, mode)
     if files.kind(path) == "file" and files.read(path) == text then
       return
     elseif files.kind(path) then
-      local spare = Folder.spare_name(path)
-      files.rename(path, spare)
-      io.stderr:write(("flopsmith: the earlier %s is kept as %s\n"):format(path, spare))
+      Folder.keep_earlier(path)
     end
     files.write(path, text, mode)
   end)

@@ -109,7 +109,8 @@ end
 --- Writes the project, and the script that builds it.
 ---@param placement integer[]
 ---@param seconds number its limit
-function Build:prepare(placement, seconds)
+---@param site? Site
+function Build:prepare(placement, seconds, site)
   local made, message = files.make_directory(self.path)
   if not made then
     failure.work("%s", message)
@@ -118,8 +119,9 @@ function Build:prepare(placement, seconds)
     files.write(self.path .. "/" .. name, content)
   end
   files.remove(self.path .. "/build.state")
-  local values =
-    { build = self, seconds = ("%.3f"):format(seconds), quote = text.shell_quote, tables = tables }
+  files.remove(self.path .. "/setup.log")
+  local values = { build = self, site = site or {}, quote = text.shell_quote, tables = tables }
+  values.seconds = ("%.3f"):format(seconds)
   files.write(self.path .. "/build.sh", template.render("fpga/build.sh.in", values), "777")
 end
 

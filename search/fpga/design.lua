@@ -1,4 +1,6 @@
 -- What a file in search/benchmarks/fpga declares, and the parts that those files have in common.
+local Space = require("search.engine.space")
+local failure = require("support.failure")
 local tables = require("support.tables")
 
 local design = {}
@@ -53,6 +55,8 @@ local design = {}
 ---@field small fun(config: Config, target: FpgaTarget): Config the same source, and little work
 ---@field workload fun(config: Config, target: FpgaTarget): Workload `ranks` may lack their CPUs
 ---@field model FpgaModel
+---@field trust? fun(config: Config): number a factor on the rate, by which alone designs are ranked
+---@field operation_bytes? fun(config: Config): number where GFLOP/s are also stated as GB/s
 
 design.DIALECTS = { "intel", "xilinx", "opencl" }
 
@@ -64,6 +68,22 @@ design.MOST_REPLICATIONS = 128
 --- The departure of every design that has the parameter `type`.
 design.FLOAT_BY_DEFAULT =
   "the precision is that of `type`, float by default; HPC Challenge's is double"
+
+--- The configurations that the pins leave. Raises where there are none.
+---@param own FpgaDesign
+---@param target FpgaTarget
+---@param pins Pins
+---@return Space
+function design.space(own, target, pins)
+  local board = target.board
+  for _, word in ipairs(pins.bank_type or {}) do
+    if tables.index({ "ddr", "hbm" }, word:lower()) and not board.banks[word:lower()] then
+      local format = "the %s has no %s banks; use bank_type=%s"
+      failure.usage(format, board.name, word:upper(), board.bank_types[1])
+    end
+  end
+  return Space.new(tables.merge(own, { parameters = own.parameters(target) }), target, pins)
+end
 
 --- A kernel's name spells the parameters that its source depends on, such as
 --- gemm_float_b512_r8_w16. So a binary of another configuration lacks it, and cannot be timed.

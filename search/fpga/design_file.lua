@@ -13,7 +13,6 @@ local design_file = {}
 ---@field config Config
 ---@field fmax_mhz? number that was asked for
 ---@field seed? integer
----@field source_sha256? string
 
 local MOST_BYTES = 1 << 20
 

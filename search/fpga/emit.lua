@@ -1,4 +1,5 @@
 -- Writes the folder of an FPGA design.
+local design_file = require("search.fpga.design_file")
 local failure = require("support.failure")
 local files = require("support.files")
 local save = require("search.cli.save")
@@ -11,18 +12,23 @@ local text = require("support.text")
 ---@field row Row its prediction
 
 --- design.json is all that says what a bitstream holds, so it must not become another design's.
+--- That goes for one that is still being built, too.
 ---@param folder string
 ---@param project FpgaProject
 local function refuse_other_bitstream(folder, project)
   local is_same = files.read(folder .. "/design.json") == project.files["design.json"]
-  for _, name in
-    ipairs(not is_same and files.kind(folder) == "directory" and files.list(folder) or {})
-  do
-    if name:find("%.aocx$") or name:find("%.xclbin$") then
+  local names = not is_same and files.kind(folder) == "directory" and files.list(folder) or {}
+  for _, name in ipairs(names) do
+    if design_file.backend_of(name) then
       local format =
         "%s holds the bitstream %s, whose design.json differs; name another folder with --out"
       failure.usage(format, folder, name)
     end
+  end
+  if tables.index(names, "hardware") then
+    local format = "%s/hardware is a synthesis, perhaps still running, whose design.json differs; "
+      .. "remove it, or name another folder with --out"
+    failure.usage(format, folder)
   end
 end
 

@@ -26,6 +26,12 @@ Loop.__index = Loop
 local SPARE_DESIGNS = 12
 
 local STAGES = { report = "report-only compile", hardware = "synthesis" }
+local ENDS = {
+  compile = "failed",
+  timeout = "ran out of time (--synthesis-timeout)",
+  memory = "was killed, as for lack of memory",
+  crash = "was ended from outside",
+}
 
 ---@param trials FpgaTrials
 ---@return Loop
@@ -33,6 +39,12 @@ function Loop.open(trials)
   local session, design, target = trials.session, trials.design, trials.target
   local pins = session.request.pins[design.name]
   local problem = stock.problem_of(planner.best(design, target, pins, { count = 1 })[1].config)
+  for _, name in ipairs(tables.keys(problem)) do
+    if pins[name] and pins[name][2] then
+      local format = "one tune takes one %s, so %s has only %s=%s"
+      session:note(format, name, design.name, name, problem[name])
+    end
+  end
   local loop = setmetatable({
     trials = trials,
     pins = tables.merge(pins, stock.pins_of(problem)),
@@ -76,8 +88,8 @@ end
 ---@param build Build that has just ended
 local function remark_on(session, build)
   if not build:is_ok() then
-    local format = "a %s ended as %s; see %s/build.log"
-    session:note(format, STAGES[build.stage], build.result.status, build.name)
+    local ending = ENDS[build.result.status] or ENDS.compile
+    session:note("a %s %s; see %s/build.log", STAGES[build.stage], ending, build.name)
   elseif build.stage == "report" and corrections.is_doubtful(build) then
     session:note("%s is estimated far beyond the board, so other designs come first", build.name)
   elseif build.stage == "hardware" and not build.result.fmax_mhz then
@@ -88,11 +100,15 @@ end
 --- Runs builds of one stage, and journals them.
 ---@param builds Build[]
 function Loop:execute(builds)
-  local trials, stage = self.trials, builds[1].stage
+  local trials, stage, open = self.trials, builds[1].stage, {}
   local corrector = corrections.from(self.report, self.hardware)
   for _, build in ipairs(builds) do
     local prediction = planner.predict(trials.design, build.config, trials.target, nil, corrector)
-    build:prepare(prediction.placement, self.limits.seconds)
+    -- The folder may hold this circuit from a tune whose other parameters do not suit this one.
+    if not build:recall(self.limits.seconds, self.compiler).result then
+      build:prepare(prediction.placement, self.limits.seconds, trials.session.site)
+      open[#open + 1] = build
+    end
     self[stage] = tables.distinct(tables.join({ build }, self[stage]), function(each)
       return each.name
     end)
@@ -100,7 +116,7 @@ function Loop:execute(builds)
   local label = ("%s: %s of %s"):format(trials.design.name, STAGES[stage], builds[1].name)
   local others = #builds > 1 and (" and %d more"):format(#builds - 1) or ""
   trials.session.progress:stage(label .. others, host.now() + self.limits.seconds)
-  local trouble = synthesis.run(trials.session, builds, self.limits, self.compiler)
+  local trouble = synthesis.run(trials.session, open, self.limits, self.compiler)
   for _, build in ipairs(builds) do
     if build.result then
       trials:record(build, self:predict(build))

@@ -47,7 +47,8 @@ local function designs(row, names, board)
   local labels = tables.map(boards.RESOURCES, function(name)
     return fit.label(board, name)
   end)
-  local cells = { tables.join({ row.unit }, varied, labels, { "limit", "rate set by" }) }
+  local units = { row.unit, row.gbs and "GB/s" }
+  local cells = { tables.join(units, varied, labels, { "limit", "rate set by" }) }
   for _, design in ipairs(row.finalists) do
     local values = tables.map(varied, function(name)
       return tostring(design.config[name] or "")
@@ -55,15 +56,12 @@ local function designs(row, names, board)
     local amounts = tables.map(boards.RESOURCES, function(name)
       return ("%d (%.0f%%)"):format(design.resources[name], 100 * design.fullness[name])
     end)
-    local figure = design.value < 1000 and text.figure(design.value)
-      or ("%.0f"):format(design.value)
-    local rate = (design.upper_bound and "at most " or "") .. figure
-    cells[#cells + 1] = tables.join(
-      { rate },
-      values,
-      amounts,
-      { fit.label(board, design.limiting), design.bound_by }
-    )
+    local rates = tables.map({ design.value, design.gbs }, function(value)
+      local figure = value < 1000 and text.figure(value) or ("%.0f"):format(value)
+      return (design.upper_bound and "at most " or "") .. figure
+    end)
+    cells[#cells + 1] =
+      tables.join(rates, values, amounts, { fit.label(board, design.limiting), design.bound_by })
   end
   return tables.join({ "  " .. table.concat(shared, " ") }, aligned(cells))
 end
@@ -94,9 +92,9 @@ local function emit_command(row, args)
     { "flopsmith", "emit", row.benchmark, "--backend", row.backend },
     args.board and { "--board", args.board } or {},
     args.nodes and { "--nodes", args.nodes } or {},
-    tables.map(args.set, function(setting)
-      return "--set=" .. setting
-    end)
+    table.unpack(tables.map(args.set, function(setting)
+      return { "--set", setting }
+    end))
   )
   return table.concat(tables.map(words, text.shell_quote), " ")
 end

@@ -4,6 +4,7 @@ local boards = require("search.fpga.boards")
 local failure = require("support.failure")
 local fit = require("search.fpga.fit")
 local prediction = require("search.fpga.prediction")
+local space_of = require("search.fpga.design").space
 local tables = require("support.tables")
 
 local planner = {}
@@ -54,10 +55,9 @@ end
 ---@param pins Pins
 ---@return Space[]
 local function spaces_of(design, target, pins)
-  local declaration = tables.merge(design, { parameters = design.parameters(target) })
   local first_refusal
-  local spaces = tables.map(problems_of(declaration.parameters, pins), function(problem)
-    local possible, space = pcall(Space.new, declaration, target, problem)
+  local spaces = tables.map(problems_of(design.parameters(target), pins), function(problem)
+    local possible, space = pcall(space_of, design, target, problem)
     if not possible and not failure.is(space) then
       error(space, 0)
     end
@@ -74,7 +74,7 @@ end
 ---@field value number 0 once it is known not to fit
 ---@field cost? number its shares of the fabric, added up; else how far it is over its limits
 
---- Fastest first. Of the fit, only banks and memory are judged yet, since placing takes longest.
+--- The most promising first. Only banks and memory are judged yet, since placing takes longest.
 ---@param design FpgaDesign
 ---@param space Space
 ---@param fmax? number
@@ -94,7 +94,7 @@ local function candidates_of(design, space, fmax, corrector)
     seen[key] = true
   end
   return tables.ranked(candidates, function(candidate)
-    return candidate.value
+    return candidate.value * (design.trust and design.trust(candidate.config) or 1)
   end)
 end
 
@@ -113,9 +113,10 @@ local function judge(design, target, candidate)
 end
 
 --- The fastest that fit, the cheapest first among equals. If none does, the nearest miss is first.
+--- One that is faster than a more promising one is so only on paper, and is left out.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param candidates FpgaCandidate[] fastest first
+---@param candidates FpgaCandidate[] the most promising first
 ---@param count integer
 ---@return FpgaCandidate[]
 local function shortlist(design, target, candidates, count)
@@ -123,10 +124,11 @@ local function shortlist(design, target, candidates, count)
   for _, candidate in ipairs(candidates) do
     if values[count] and candidate.value < values[count] then
       break
+    elseif candidate.value <= (values[#values] or math.huge) then
+      judge(design, target, candidate)
+      judged[#judged + 1], values[#values + 1] =
+        candidate, candidate.value > 0 and candidate.value or nil
     end
-    judge(design, target, candidate)
-    judged[#judged + 1], values[#values + 1] =
-      candidate, candidate.value > 0 and candidate.value or nil
   end
   table.sort(judged, function(a, b)
     if a.value ~= b.value then

@@ -19,6 +19,7 @@ local prediction = {}
 ---@class FpgaPrediction
 ---@field config Config without fmax
 ---@field value number in the design's unit
+---@field gbs? number the same in GB/s, where the design has both units
 ---@field fmax_mhz number
 ---@field resources table with the keys and units of a synthesis report
 ---@field fullness table<string, number> shares of the board; of the fullest SLR, with the shell
@@ -127,6 +128,7 @@ function prediction.of(design, config, target, fmax, corrector)
   local known = {
     config = config,
     value = rate.value,
+    gbs = design.operation_bytes and rate.value * design.operation_bytes(config),
     fmax_mhz = mhz,
     resources = as_reported(target.board, config, judged.used),
     fullness = judged.fullness,

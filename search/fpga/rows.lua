@@ -10,7 +10,10 @@ local workloads = require("search.engine.workload")
 local fpga_rows = {}
 
 --- A bitstream has overtaken what the model says of its fit.
-local MODELLED_FIT = { "kernel_resources", "fullness", "limiting", "placement", "misfit" }
+local MODELLED_FIT = { "fullness", "limiting", "placement", "misfit" }
+
+--- A run has overtaken these.
+local PREDICTED_FIGURE = { "value", "gbs", "spread", "runs", "basis", "verified", "upper_bound" }
 
 --- What a row says of the bitstream behind it.
 ---@param file string
@@ -50,12 +53,14 @@ end
 ---@return Row[]
 function fpga_rows.measured(trials, prediction, runs, fields)
   local device, is_fpga = assert(trials.cards.runner), trials.cards.is_fpga
-  local workload = verify.workload(trials.design, runs[1].config, trials.target)
+  local workload = verify.workload(trials.design, runs[1].config, runs[1].target)
   local details = tables.field(runs, "details")
   local checks = tables.join(table.unpack(tables.field(details, "validations")))
   local warning = ("NOT an FPGA's figure: it was measured on %s"):format(device.name)
   local shared = tables.merge(fpga_rows.predicted(trials, prediction, fields), {
     config = runs[1].config,
+    nodes = runs[1].target.nodes,
+    threads = runs[1].target.nodes,
     fmax_mhz = fields.achieved_mhz or json.null,
     device = device.name,
     driver = device.platform .. " " .. device.driver,
@@ -64,7 +69,7 @@ function fpga_rows.measured(trials, prediction, runs, fields)
     validations = workloads.worst(checks),
     remarks = tables.join({ not is_fpga and warning or nil }, workload.remarks),
   })
-  for _, key in ipairs({ "value", "spread", "runs", "basis", "verified", "upper_bound" }) do
+  for _, key in ipairs(PREDICTED_FIGURE) do
     shared[key] = nil
   end
   local list = {}

@@ -31,8 +31,13 @@ function Standings:run(build, phase)
   trials.session.progress:stage(("%s: running %s"):format(trials.design.name, build.name))
   local bitstream = build.path .. "/" .. build:product()
   local run = trials:run(self.loop:predict(build), bitstream, build, phase)
-  local has_answered = run.status == "ok" or run.status == "wrong"
-  return (has_answered or trials.cards.is_fpga and run.status ~= "cut") and run or nil
+  local has_failed = run.status == "wrong"
+    or trials.cards.is_fpga and run.status ~= "ok" and run.status ~= "cut"
+  if has_failed then
+    local cause = (run.log or ""):match("([^\n]*)%s*$")
+    trials.session:note("the run of %s failed (%s): %s", build.name, run.status, cause)
+  end
+  return (has_failed or run.status == "ok") and run or nil
 end
 
 --- Runs each bitstream that this call has not yet tried.

@@ -1,6 +1,7 @@
 -- Finds the builds in a tune's folder that answer the present request.
 local Build = require("search.fpga.build")
 local Space = require("search.engine.space")
+local design = require("search.fpga.design")
 local design_file = require("search.fpga.design_file")
 local files = require("support.files")
 local planner = require("search.fpga.planner")
@@ -38,9 +39,7 @@ end
 ---@param pins Pins
 ---@return Config
 function stock.config_of(scope, pins)
-  local parameters = scope.design.parameters(scope.target)
-  return Space.new(tables.merge(scope.design, { parameters = parameters }), scope.target, pins)
-    :nearest({}) --[[@as Config]]
+  return design.space(scope.design, scope.target, pins):nearest({}) --[[@as Config]]
 end
 
 ---@param build Build

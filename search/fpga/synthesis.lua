@@ -47,15 +47,17 @@ local function status_of(build, outcome, limit)
   return state.code == KILLED and "memory" or "compile"
 end
 
+---@param build Build
 ---@param command Command
 ---@param outcome Outcome
 ---@return string
-local function complaint(command, outcome)
+local function complaint(build, command, outcome)
   local line = table.concat(tables.map(command.argv, text.shell_quote), " ")
   local cause = outcome.code == 0
       and "returned before the build ended; fpga_build must wait, as sbatch --wait does"
     or ("failed (%s)"):format(outcome.code and "exit status " .. outcome.code or outcome.status)
-  local said = (outcome.stdout .. outcome.stderr):sub(-1000)
+  local setup = files.read(build.path .. "/setup.log") or ""
+  local said = (outcome.stdout .. outcome.stderr .. setup):sub(-1000)
   return (("%s %s\n%s"):format(line, cause, said):gsub("%s+$", ""))
 end
 
@@ -82,14 +84,15 @@ function synthesis.run(session, builds, limits, compiler)
   for index, build in ipairs(builds) do
     local status = status_of(build, outcomes[index], limits.seconds)
     if status == "crash" then
-      files.append(build.path .. "/build.log", complaint(commands[index], outcomes[index]) .. "\n")
+      local said = complaint(build, commands[index], outcomes[index])
+      files.append(build.path .. "/build.log", said .. "\n")
     elseif status and status ~= "ok" then
       session.cache:require_space(build:log():sub(-4000))
     end
     if status then
       build:settle({ status = status, compiler = compiler, limit = limits.seconds })
     elseif not host.interrupted() then
-      trouble = trouble or complaint(commands[index], outcomes[index])
+      trouble = trouble or complaint(build, commands[index], outcomes[index])
     end
   end
   return trouble

@@ -13,12 +13,17 @@ local verify = require("search.fpga.verify")
 ---@field session Session
 ---@field cards Cards
 ---@field checks table<string, Trial> by circuit
+---@field has_noted_ranks? boolean
 local Trials = {}
 Trials.__index = Trials
 
 --- A run of a bitstream. Its `details` are what the device gave, whatever that device is.
 ---@class BitstreamRun: Measurement
 ---@field config Config as it was run
+---@field target FpgaTarget likewise
+
+--- Without FPGAs all ranks share this machine, which may be a login node.
+local MOST_LOCAL_RANKS = 4
 
 ---@param session Session
 ---@param design FpgaDesign
@@ -55,12 +60,25 @@ function Trials:problem(stage, prediction, device)
   }
 end
 
+--- The target for a device that is no FPGA. No source depends on the number of cards.
+---@private
+---@return FpgaTarget
+function Trials:local_target()
+  local nodes = self.target.nodes
+  if nodes > MOST_LOCAL_RANKS and not self.has_noted_ranks then
+    local format = "without FPGAs, %s is verified on %d ranks in place of %d"
+    self.session:note(format, self.design.name, MOST_LOCAL_RANKS, nodes)
+    self.has_noted_ranks = true
+  end
+  return tables.merge(self.target, { nodes = math.min(nodes, MOST_LOCAL_RANKS) })
+end
+
 --- Verifies the design's source at a small size, on a device that compiles it.
 ---@param prediction FpgaPrediction
 ---@param deadline? number
 ---@return Trial
 function Trials:check(prediction, deadline)
-  local design, target, device = self.design, self.target, assert(self.cards.checker)
+  local design, target, device = self.design, self:local_target(), assert(self.cards.checker)
   local problem, config = self:problem("check", prediction, device), prediction.config
   local id = Build.hardware_of(self, config)
   local result = self.checks[id]
@@ -78,9 +96,12 @@ function Trials:check(prediction, deadline)
       seconds = host.now() - start,
       log = found.log,
       value = passed and prediction.value or nil,
-      details = passed
-          and { device = device.name, n = small.n, validations = found.details.validations }
-        or nil,
+      details = passed and {
+        device = device.name,
+        n = small.n,
+        ranks = target.nodes,
+        validations = found.details.validations,
+      } or nil,
     })
   end
   self.checks[id] = result
@@ -129,14 +150,16 @@ end
 ---@return BitstreamRun
 function Trials:run(prediction, bitstream, closure, phase)
   local design, device, is_fpga = self.design, assert(self.cards.runner), self.cards.is_fpga
+  local target = is_fpga and self.target or self:local_target()
   local config =
-    tables.merge(is_fpga and prediction.config or design.small(prediction.config, self.target))
-  for name in pairs(self.session.request.pins[design.name]) do
-    config[name] = prediction.config[name]
+    tables.merge(is_fpga and prediction.config or design.small(prediction.config, target))
+  for _, name in ipairs({ "n", "batch" }) do
+    config[name] = self.session.request.pins[design.name][name] and prediction.config[name]
+      or config[name]
   end
   local options = { device = device, bitstream = bitstream, hosts = self.cards.hosts }
   local start = host.now()
-  local found = verify.run(self.session, design, config, self.target, options)
+  local found = verify.run(self.session, design, config, target, options)
   if is_fpga or found.status ~= "compile" then
     local predicted =
       { status = found.status, log = found.log, value = found.value and prediction.value }
@@ -148,7 +171,7 @@ function Trials:run(prediction, bitstream, closure, phase)
     local problem = self:problem("run", prediction, device)
     trial.record(self.session, problem, phase, tables.merge(is_fpga and found or predicted, fields))
   end
-  return tables.merge(found, { config = config })
+  return tables.merge(found, { config = config, target = target })
 end
 
 return Trials

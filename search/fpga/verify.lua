@@ -63,7 +63,7 @@ local function ranks_of(session, target, hosts)
 end
 
 --- Writes the files that the program reads, and says how to start it.
----@param session Session only its machine, tools, cache, scratch and seed are used
+---@param session Session only its machine, site, tools, cache, scratch and seed are used
 ---@param design FpgaDesign
 ---@param config Config
 ---@param target FpgaTarget
@@ -75,11 +75,11 @@ function verify.prepare(session, design, config, target, options)
   if workload.ranks or target.nodes > 1 then
     workload.ranks = ranks_of(session, target, options.hosts)
   end
+  workload.env = tables.merge(session.site and session.site.env or {}, workload.env or {})
   if options.bitstream then
     workload.arguments.bitstream = files.absolute(options.bitstream)
     local settings = files.dirname(workload.arguments.bitstream) .. "/xrt.ini"
-    workload.env =
-      tables.merge({ XRT_INI_PATH = files.kind(settings) and settings or nil }, workload.env or {})
+    workload.env.XRT_INI_PATH = files.kind(settings) and settings or workload.env.XRT_INI_PATH
   else
     source = session.cache:store(design.source(config, target), ".cl")
   end
@@ -113,7 +113,9 @@ end
 function verify.run(session, design, config, target, options)
   local command, workload = verify.prepare(session, design, config, target, options)
   local outcome = session:execute(command)
-  local measurement = trial.failure_of(outcome, command.timeout, workloads.STATUSES)
+  -- The samples of a failed run are no figures, and would bury its cause.
+  local failed = tables.merge(outcome, { stdout = (outcome.stdout:gsub("rate %d+ %S+\n", "")) })
+  local measurement = trial.failure_of(failed, command.timeout, workloads.STATUSES)
     or workloads.read(outcome.stdout, workload)
   if measurement.status == "ok" and design.independent then
     add_up(measurement, target.nodes)

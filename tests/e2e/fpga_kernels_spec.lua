@@ -21,6 +21,19 @@ local function run_of(name, dialect, fixed, more)
   return { design = own, target = target, config = small }
 end
 
+--- The plain dialect is built once: with counters, and in other shapes than the vendors'.
+local function counted(name, replications)
+  local element = hpcc.device().types[1]
+  local shapes = {
+    stream = { width = 32, type = element },
+    randomaccess = { block_size = 3 },
+    fft = { n = 1024, type = element },
+    gemm = { register_block = 3, block_size = 24 },
+  }
+  local fixed = tables.merge(shapes[name], { replications = replications })
+  return run_of(name, "opencl", fixed, { counting = true })
+end
+
 local function compiled(source, flags)
   local path = cli.scratch() .. "/built"
   local argv = { "cc", "-D_GNU_SOURCE", "tests/support/" .. source, "-o", path }
@@ -48,7 +61,8 @@ describe("FPGA kernels", function()
     for _, replications in ipairs({ 4, 2, 1 }) do
       for _, name in ipairs(NAMES) do
         for _, dialect in ipairs(design.DIALECTS) do
-          runs[#runs + 1] = run_of(name, dialect, { replications = replications })
+          runs[#runs + 1] = dialect == "opencl" and counted(name, replications)
+            or run_of(name, dialect, { replications = replications })
         end
       end
     end
@@ -67,14 +81,13 @@ describe("FPGA kernels", function()
   end)
 
   it("do the work that their models count", function()
-    local element, counting = hpcc.device().types[1], { counting = true }
     local runs = {
-      run_of("stream", "opencl", { replications = 3, width = 32, type = element }, counting),
-      run_of("fft", "xilinx", { replications = 3, n = 1024, type = element }, counting),
-      run_of("fft", "opencl", { n = 128, width = 16 }, { counting = true, nodes = 2 }),
-      run_of("gemm", "opencl", { replications = 5, register_block = 3, block_size = 24 }, counting),
-      run_of("randomaccess", "opencl", { replications = 1, block_size = 3 }, counting),
-      run_of("randomaccess", "opencl", { replications = 3, block_size = 3 }, counting),
+      counted("stream", 3),
+      counted("fft", 3),
+      run_of("fft", "xilinx", { n = 128, width = 16 }, { counting = true, nodes = 2 }),
+      counted("gemm", 5),
+      counted("randomaccess", 1),
+      counted("randomaccess", 3),
     }
     for index, measurement in ipairs(fpga.assert_pass(runs)) do
       local run = runs[index]
@@ -146,7 +159,7 @@ describe("FPGA kernels", function()
 
     it("name a file that is absent, empty or no binary", function()
       files.write(binary .. ".empty", "")
-      local CAUSES = { absent = "No such file", empty = "it is empty", cl = "is no binary for" }
+      local CAUSES = { absent = "No such file", empty = "it is empty", cl = "INVALID_BINARY" }
       for ending, cause in pairs(CAUSES) do
         local measurement = fpga.run_all({ loading(binary .. "." .. ending, "intel", {}) })[1]
         assert.is_nil(measurement.value)
@@ -179,6 +192,16 @@ describe("FPGA kernels", function()
       assert.matches("lacks " .. name .. ":{" .. name .. "_2}", fewer.log)
       assert.matches("has more replications", more.log)
     end)
+  end)
+
+  it("keep the samples of a failed run out of its log", function()
+    local run, session = run_of("stream", "opencl", {}), fpga.session()
+    function session.execute()
+      return { code = 3, stdout = "rate 1 0.25\nrate 2 7e+01\n", stderr = "validation failed\n" }
+    end
+    local found =
+      verify.run(session, run.design, run.config, run.target, { device = hpcc.device() })
+    assert.same({ status = "wrong", log = "validation failed\n" }, found)
   end)
 
   it("add up the rates of FPGAs that work apart", function()

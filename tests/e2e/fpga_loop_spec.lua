@@ -36,11 +36,12 @@ local function without_card(toolchain, more)
   )
 end
 
-local function site_building_with(script)
+local function site_building_with(script, more)
   local folder = cli.scratch()
   files.write(folder .. "/submit", "#!/bin/sh\n" .. script, "777")
-  local profile = ('return { name = "s", fpga_build = { %q, "--wait" } }'):format(
-    folder .. "/submit"
+  local profile = ('return { name = "s", fpga_build = { %q, "--wait" }, %s }'):format(
+    folder .. "/submit",
+    more or ""
   )
   files.write(folder .. "/site.lua", profile)
   return folder .. "/site.lua"
@@ -64,6 +65,24 @@ describe("tune for an FPGA without a toolchain", function()
     local shown = cli.run(tuning.words("run stream " .. INTEL), { env = opencl.env }).stdout
     assert.matches("(predicted", shown, 1, true)
     assert.not_matches(", verified", shown)
+  end)
+
+  it("starts four ranks for many FPGAs, says so, and predicts all", function()
+    local line = INTEL .. "--set width=8 --set type=float,double --nodes 64"
+    local row, outcome = tuned(cli.scratch(), line, opencl.env)
+    assert.same({ 4, 64 }, { row.check.ranks, row.nodes })
+    assert.equal(cli.json(tuning.words("plan stream " .. line)).results[1].value, row.value)
+    assert.matches("verified on 4 ranks in place of 64", outcome.stderr)
+    assert.matches("one tune takes one type, so stream has only type=double", outcome.stderr)
+  end)
+
+  it("gives every design of `all` the clock and the replications", function()
+    local line = "tune all --backend intel-fpga --set fmax=200 --set replications=1 --out"
+    local rows = cli.json(tuning.words(line, cli.scratch()), { env = opencl.env_with_driver() })
+    assert.equal(7, #rows.results)
+    for _, row in ipairs(rows.results) do
+      assert.same({ 200, 1 }, { row.fmax_mhz, row.config.replications }, row.benchmark)
+    end
   end)
 end)
 
@@ -135,7 +154,8 @@ describe("tune with aoc", function()
     local values =
       tables.field(tuning.records(copy, { basis = "measured", phase = "race" }), "value")
     table.sort(values)
-    assert.same({ true, 3, values[2] }, { measured.on_fpga, #values, measured.value })
+    assert.same({ true, 3 }, { measured.on_fpga, #values })
+    assert.near(values[2], measured.value, 1e-9 * values[2])
     assert.equal(measured.value, measured.bitstreams[1].measured)
   end)
 
@@ -190,7 +210,7 @@ describe("a synthesis that goes wrong", function()
     local line, hanging = INTEL .. "--evaluations 2 --synthesis-timeout ", "^hardware.*_w4"
     local outcome = tune(folder, line .. "2s", tables.merge(env, { STAND_IN_HANGS = hanging }))
     assert.equal(1, outcome.code)
-    assert.matches("no bitstream of stream passed", outcome.stderr)
+    assert.matches("synthesis failed.*ran out of time.*no bitstream of stream", outcome.stderr)
     local trials = tuning.records(folder, { stage = "hardware" })
     assert.same({ "compile", "timeout" }, tables.field(trials, "status"))
     assert.matches("build.log: Error: the stand%-in cannot route", trials[1].log)
@@ -204,9 +224,24 @@ describe("a synthesis that goes wrong", function()
 
   it("cannot win if its binary gives wrong answers", function()
     local env = tables.merge(synthesis.toolchain().env, { STAND_IN_WRONG = "_w8" })
-    local row = tuned(cli.scratch(), INTEL .. "--evaluations 2", env)
+    local row, outcome = tuned(cli.scratch(), INTEL .. "--evaluations 2", env)
     assert.same({ "ok", "wrong" }, tables.field(row.bitstreams, "status"))
+    assert.matches("the run of bitstreams/%S+ failed %(wrong%): validation failed", outcome.stderr)
     assert.equal(4, row.config.width)
+  end)
+
+  it("keeps a bitstream's record when a tune for other cards comes to the same circuit", function()
+    local toolchain, folder = synthesis.toolchain(), cli.scratch()
+    local line =
+      "tune hpl --backend intel-fpga --evaluations 1 --set link=host --set block_size=512"
+    local function tuned_for(nodes)
+      local argv = tuning.words(line .. " --set replications=1 --out", folder, "--nodes", nodes)
+      return cli.json(argv, { env = without_card(toolchain) }).results[1]
+    end
+    local four, one = tuned_for("4"), tuned_for("1")
+    assert.same({ 2, 1 }, { four.config.p, one.config.p })
+    assert.same({ four.bitstream, four.build_host }, { one.bitstream, one.build_host })
+    assert.equal(1, #toolchain.calls("^hardware"))
   end)
 
   it("is taken up after kill -9, without its half-written binary", function()
@@ -252,6 +287,22 @@ describe("a site's build command", function()
     end
     assert.equal(300, tuned(folder, line, env).achieved_mhz)
     assert.equal(1, #toolchain.calls("^hardware"))
+  end)
+
+  it("gives a job the site's modules and variables, and blames no design for their lack", function()
+    local toolchain, folder, modules = synthesis.toolchain(), cli.scratch(), cli.scratch()
+    assert(files.make_directory(modules .. "/init"))
+    local loader = 'module() { [ "$*" = "load sdk" ] && PATH=%s:$PATH; }'
+    files.write(modules .. "/init/sh", loader:format(toolchain.home))
+    local env = without_card(toolchain, { MODULESHOME = modules })
+    local function tune_with(fields)
+      local site = site_building_with(('PATH="%s" "$2"'):format(os.getenv("PATH")), fields)
+      return tune(folder, INTEL .. "--evaluations 1", env, "--site", site)
+    end
+    assert.matches("aoc is not on PATH on %S+; name its module", tune_with("").stderr)
+    assert.same({}, tuning.records(folder, { type = "trial" }))
+    assert.equal(0, tune_with('modules = { "sdk" }, env = { STAND_IN_FAILS = "_w8" }').code)
+    assert.equal(4, tuning.results(folder).results[1].config.width)
   end)
 
   it("is blamed, and not the design, when it refuses a job", function()

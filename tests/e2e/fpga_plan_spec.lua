@@ -3,16 +3,9 @@ local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
 local tables = require("support.tables")
+local words = require("tests.support.tuning").words
 
 local DESIGNS = { "stream", "randomaccess", "fft", "gemm", "ptrans", "beff", "hpl" }
-
-local function words(line)
-  local list = {}
-  for word in line:gmatch("%S+") do
-    list[#list + 1] = word
-  end
-  return list
-end
 
 local function plan(line)
   return cli.json(words("plan " .. line)).results
@@ -69,6 +62,32 @@ describe("plan for an FPGA board", function()
     assert.same({ 8, 16 }, { row.config.width, row.finalists[2].config.width })
   end)
 
+  it("gives LINPACK the larger block, unless a smaller one gains over a tenth", function()
+    local line = "hpl --board 520n --set fmax=200 --set link=host"
+    local row, smaller = plan(line)[1], plan(line .. " --set block_size=256")[1]
+    assert.same({ 512, 5 }, { row.config.block_size, row.config.replications })
+    assert.is_true(row.value < smaller.value and smaller.value < 1.1 * row.value)
+    assert.equal(256, plan(line .. " --set block_size=256,1024")[1].config.block_size)
+  end)
+
+  it("searches the narrower designs that double needs", function()
+    local narrower = { gemm = "width=4", hpl = "register_block=2", ptrans = "width=4" }
+    for name, setting in pairs(narrower) do
+      local line = name .. " --board 520n --set type=double"
+      assert.equal(plan(line .. " --set " .. setting)[1].value, plan(line)[1].value, name)
+    end
+  end)
+
+  it("states PTRANS in GB/s as well", function()
+    local line = "ptrans --board 520n --set type=double"
+    local row = plan(line)[1]
+    assert.near(4 * 5, row.gbs, 0.1) -- four channels of 5 GB/s
+    assert.near(row.gbs / 8, row.value, 1e-9)
+    local shown = cli.run(words("plan " .. line)).stdout
+    assert.matches("GFLOP/s +GB/s .-\n +2%.%d+ +%d%d%.%d ", shown)
+    assert.matches("emit ptrans .* %-%-set 'type=double'\n", shown)
+  end)
+
   it("predicts one design at the stated clock", function()
     local sets = " --set replications=2 --set width=4 --set block_size=32768 --set fmax=187.5"
     local row = plan("stream --board 520n" .. sets)[1]
@@ -103,6 +122,7 @@ describe("plan for an FPGA board", function()
       ["gemm --board 520n --set replications=6" .. gemm .. 256] = "dsp is over by 624 DSP:",
       ["gemm --board u280 --set replications=1" .. gemm .. 512] = "ram_blocks is over by %d+ BRAM",
       ["stream --board 520n --set n=4294967296"] = "memory is over by 4 GiB:",
+      ["stream --board 520n --set bank_type=HBM"] = "the 520n has no HBM banks",
       ["gemm --board u250"] = "known: 520n, d5005, u280",
       ["gemm --board u280 --backend intel-fpga"] = "u280 is for %-%-backend xilinx%-fpga",
       ["gemm --board u280 --set fmax=0"] = "fmax must be a clock",
@@ -137,7 +157,7 @@ describe("emit for an FPGA", function()
 
   local function emit(line, folder)
     folder = folder or cli.scratch() .. "/a design"
-    local outcome = cli.run(tables.join(words("emit " .. line), { "--out", folder }))
+    local outcome = cli.run(words("emit " .. line, "--out", folder))
     assert.equal(0, outcome.code, outcome.stderr)
     return folder
   end
@@ -208,13 +228,13 @@ describe("emit for an FPGA", function()
     local folder = emit("stream --backend intel-fpga")
     assert.equal(2, select(2, make(folder, "hardware", "yes")))
     assert.is_nil(files.kind(folder .. "/stream.aocx"))
+    local another = words("emit stream --backend intel-fpga --set width=4 --out", folder)
+    assert.matches("hardware is a synthesis, perhaps still running", cli.run(another).stderr)
     make(folder, "hardware")
     files.write(folder .. "/stream.aocx", "hours of work")
     files.append(folder .. "/stream.cl", "// edited\n")
     assert.same({ "", 0 }, { make(folder, "-B clean hardware") })
-    local other = cli.run(
-      tables.join(words("emit stream --backend intel-fpga --set width=4 --out"), { folder })
-    )
+    local other = cli.run(another)
     assert.equal(2, other.code)
     assert.matches("holds the bitstream stream.aocx", other.stderr)
     emit("stream --backend intel-fpga", folder)

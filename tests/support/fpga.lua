@@ -1,4 +1,6 @@
--- Runs FPGA designs on the first OpenCL device, under the sanitized host programs.
+-- Runs FPGA designs on the first OpenCL device. The driver's compiler takes most of the time, and
+-- half as long again under the sanitizer. So a source's first run is by the plain host program, and
+-- its later ones by the sanitized one.
 local Space = require("search.engine.space")
 local boards = require("search.fpga.boards")
 local build = require("tests.support.host")
@@ -6,6 +8,7 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local host = require("host")
 local hpcc = require("tests.support.hpcc")
+local stock = require("search.fpga.stock")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 local verify = require("search.fpga.verify")
@@ -18,11 +21,11 @@ local BOARDS = { intel = "520n", xilinx = "u280", opencl = "520n" }
 local SANITIZER = {
   "detect_leaks=0", -- MPI and the OpenCL drivers keep memory to the end
   "verify_asan_link_order=0", -- a run may preload a library
-  "malloc_context_size=0", -- this and the next save a third of the driver's compile time
+  "malloc_context_size=0", -- this and the next save a third of the driver's time
   "quarantine_size_mb=1",
 }
 
-local tools = {}
+local tools, is_built = {}, {}
 
 --- `more` may have nodes, counting and board.
 function fpga.target(dialect, more)
@@ -32,12 +35,7 @@ end
 
 --- The design's defaults with the `fixed` values, which must be ones that --set takes.
 function fpga.config(design, target, fixed)
-  local pins = {}
-  for name, value in pairs(fixed) do
-    pins[name] = { tostring(value) }
-  end
-  local declaration = tables.merge(design, { parameters = design.parameters(target) })
-  return Space.new(declaration, target, pins):nearest({})
+  return stock.config_of({ design = design, target = target }, stock.pins_of(fixed))
 end
 
 --- A session as far as verify.run needs one. `edit` changes the sources that it stores.
@@ -63,15 +61,21 @@ local function prepare(run)
     end,
   })
   local options = { device = assert(hpcc.device()), bitstream = run.bitstream }
-  local command, workload =
-    verify.prepare(fpga.session(run.edit), design, run.config, run.target, options)
+  local session = fpga.session(run.edit)
+  local command, workload = verify.prepare(session, design, run.config, run.target, options)
+  local source = files.read(session.scratch .. "/kernel.cl") or ""
+  local is_sanitized = run.bitstream or is_built[source]
+  is_built[source] = true
   command.argv = tables.map(command.argv, function(word)
     local is_program = files.basename(word) == workload.program
-    return is_program and build .. "/tests/" .. workload.program or word
+    return is_program and is_sanitized and build .. "/tests/" .. workload.program or word
   end)
+  -- Copies of a body, which other runs have put through the optimizer.
+  local is_replicated = run.target.dialect == "intel" and run.config.replications > 1
   command.env = tables.merge(command.env, {
     ASAN_OPTIONS = table.concat(SANITIZER, ":"),
     POCL_CACHE_DIR = hpcc.pocl_cache,
+    POCL_EXTRA_BUILD_FLAGS = is_replicated and "-cl-opt-disable" or nil,
     OMPI_MCA_mpi_yield_when_idle = "1",
     OMPI_MCA_odls_base_sigkill_timeout = "0", -- or a failed job takes two seconds to end
   }, run.env or {})

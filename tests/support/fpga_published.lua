@@ -1,11 +1,11 @@
 -- The published HPCC FPGA designs, each beside what the models say of it.
-local Space = require("search.engine.space")
 local all = require("search.benchmarks.all")
 local boards = require("search.fpga.boards")
 local cli = require("tests.support.cli")
 local csv = require("support.csv")
 local files = require("support.files")
 local planner = require("search.fpga.planner")
+local stock = require("search.fpga.stock")
 local tables = require("support.tables")
 
 local published = {}
@@ -48,8 +48,8 @@ local function pins_of(row, design, target, replications)
 end
 
 local function predict(row, design, target, replications)
-  local declared = tables.merge(design, { parameters = design.parameters(target) })
-  local config = Space.new(declared, target, pins_of(row, design, target, replications)):nearest({})
+  local pins = pins_of(row, design, target, replications)
+  local config = stock.config_of({ design = design, target = target }, pins)
   return planner.predict(design, config, target, row.fmax_mhz)
 end
 

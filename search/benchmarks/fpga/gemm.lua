@@ -50,7 +50,7 @@ return {
         range = { 1, 4096 },
         doc = "order of the blocks on chip",
       },
-      { "width", { 16, 8 }, also = { 1, 2, 4, 32, 64 }, doc = "values moved in a cycle" },
+      { "width", { 16, 8, 4 }, also = { 1, 2, 32, 64 }, doc = "values moved in a cycle" },
       design.bank_type_parameter(target),
       design.type_parameter(),
       { "n", { 23040, 7680, 3072, 1024 }, range = { 1, 1 << 20 }, doc = "order of the matrices" },

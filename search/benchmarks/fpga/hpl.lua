@@ -11,6 +11,10 @@ local tables = require("support.tables")
 local SEARCHED_GRIDS, SEARCHED_REPLICATIONS = 3, 12
 local SLOWEST_FLOPS, SLOWEST_ELEMENTS_A_SECOND = 1e10, 1e6 -- of a card, and of its host
 
+--- Half the block doubles the traffic to the matrix's one bank and the host's steps, whose waits
+--- the bound leaves out. So a block has to beat one of twice its side by this factor.
+local SMALLER_BLOCK_MARGIN = 1.1
+
 ---@param c Config
 ---@param target FpgaTarget
 ---@return FpgaKernel[]
@@ -58,8 +62,8 @@ return {
       },
       {
         "register_block",
-        { 8, 4 },
-        also = { 2, 16 },
+        { 8, 4, 2 },
+        also = { 16 },
         doc = "side of the product made in a cycle, and the values moved in one",
       },
       { "p", tables.first(heights, SEARCHED_GRIDS), also = heights, doc = "rows of the torus" },
@@ -125,4 +129,8 @@ return {
   end,
 
   model = model,
+
+  trust = function(c)
+    return SMALLER_BLOCK_MARGIN ^ math.log(c.block_size, 2)
+  end,
 }

@@ -52,7 +52,7 @@ return {
     return {
       links.parameter(target),
       design.replications_parameter(design.most_banks(target)),
-      { "width", { 16, 8, 32 }, also = { 1, 2, 4, 64 }, doc = "values moved in a cycle" },
+      { "width", { 16, 8, 32, 4 }, also = { 1, 2, 64 }, doc = "values moved in a cycle" },
       {
         "block_size",
         { 256, 128, 512 },
@@ -113,4 +113,8 @@ return {
   end,
 
   model = require("search.models.fpga.ptrans"),
+
+  operation_bytes = function(c)
+    return fabric.bytes(c, 1)
+  end,
 }
