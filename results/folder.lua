@@ -66,22 +66,15 @@ function Folder:within(name)
   return setmetatable(tables.merge(self, { path = self.path .. "/" .. name }), Folder)
 end
 
---- The first of PATH.kept, PATH.kept.2 and so on that is free.
+--- Moves a file to the first of PATH.kept, PATH.kept.2 and so on that is free.
 ---@param path string
----@return string
-function Folder.spare_name(path)
+---@return string spare
+local function move_aside(path)
   local spare, number = path .. ".kept", 1
   while files.kind(spare) do
     number = number + 1
     spare = ("%s.kept.%d"):format(path, number)
   end
-  return spare
-end
-
----@param path string
----@return string spare
-local function move_aside(path)
-  local spare = Folder.spare_name(path)
   files.rename(path, spare)
   return spare
 end
