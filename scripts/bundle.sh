@@ -13,7 +13,8 @@ libraries=$root/lib/flopsmith-bundled
 include=$root/source/bundled
 
 copy_licence() {
-  package=$(dpkg-query -S "*/$(basename "$(realpath "$1")")" 2>/dev/null | sed 's/[:,].*//;q')
+  real=$(realpath "$1") # dpkg may know it without its /usr
+  package=$(dpkg-query -S "*${real#/usr}" 2>/dev/null | sed 's/[:,].*//;q')
   if [ -f "/usr/share/doc/$package/copyright" ]; then
     install -D -m 644 "/usr/share/doc/$package/copyright" "$root/share/doc/bundled/$package"
   else
@@ -49,11 +50,26 @@ copy_headers() {
   copy_licence "$ARGPARSE"
 }
 
+write_readme() {
+  mpi=$(patchelf --print-needed "$root/lib/flopsmith/mpi_size" | grep -m 1 mpi || echo its library)
+  cat >"$root/README" <<EOF
+Flopsmith $VERSION finds a machine's fastest HPL, GEMM and HPC Challenge configuration.
+This folder may be moved or made read-only. Load the site's C compiler and MPI, then:
+
+    ./rebuild                         once, unless that MPI has $mpi
+    bin/flopsmith tune --budget 2m    from any folder that you can write in
+
+It was made with $(getconf GNU_LIBC_VERSION), and its libraries may not load with an older one.
+The manual starts at share/doc/flopsmith/README.md. The licences are in share/doc.
+EOF
+}
+
 scripts/install.sh install "$root" "$@"
 mkdir "$root/source"
 tar --extract --file "$DIST" --directory "$root/source" --strip-components 1
 copy_libraries
 copy_headers
+write_readme
 install -m 755 scripts/rebuild.sh "$root/rebuild"
 tar --create --gzip --file "$BUILD/$name.tar.gz" --owner=0 --group=0 --directory "$work" "$name"
 echo "$BUILD/$name.tar.gz"
