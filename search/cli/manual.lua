@@ -62,7 +62,9 @@ end
 ---@param parser table
 ---@return string
 function manual.page(parser)
-  local values = { commands = commands_of(parser), version = version, roff = roff }
+  -- A packager's variable, set so that two builds give the same bytes.
+  local date = os.date("!%Y-%m-%d", math.tointeger(tonumber(os.getenv("SOURCE_DATE_EPOCH") or "")))
+  local values = { commands = commands_of(parser), version = version, date = date, roff = roff }
   return template.render("manual/flopsmith.1.in", values)
 end
 
@@ -76,7 +78,7 @@ function manual.completion(parser)
     choices = {
       backend = all.backends,
       board = shipped("boards"),
-      launcher = { "mpirun", "slurm", "flux" },
+      launcher = { "mpirun", "mpich", "slurm", "flux" },
       layout = layouts.names,
       site = shipped("sites"),
       strategy = strategies.names,
