@@ -83,7 +83,7 @@ end
 ---@return Reproduction
 local function reproduce(tuned, args, found, work)
   local stage, counts = Stage.open(tuned, args, found, work), json.object({})
-  local findings, checks = rerun(stage, args.tolerance)
+  local findings, checks = rerun(stage, args.allowed_loss)
   for _, finding in ipairs(findings) do
     counts[finding.verdict] = (counts[finding.verdict] or 0) + 1
   end
@@ -92,7 +92,7 @@ local function reproduce(tuned, args, found, work)
     format = 1,
     reproduced = counts.holds == #findings - (counts.skipped or 0),
     complete = tuned.document.complete,
-    tolerance = args.tolerance,
+    tolerance = args.allowed_loss,
     counts = counts,
     results = findings,
     files = checks,
@@ -127,7 +127,7 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
   end,
   run = function(args)
     host.catch_interrupts()
-    args.tolerance = read_tolerance(args.tolerance)
+    args.allowed_loss = read_tolerance(args.tolerance)
     local tuned = read_tuned(args)
     local found = Stage.context(tuned, args)
     -- TMPDIR is seldom shared by the nodes.

@@ -36,13 +36,13 @@ function checks.of(tuned, list)
     local hashes, subfolder = recorded_hashes(tuned, wanted), wanted.kind and wanted.kind.folder
     local name = (subfolder and subfolder .. "/" or "") .. wanted.file
     local path = tuned.path .. "/" .. name
-    local bytes = files.kind(path) == "file" and files.read(path)
+    local bytes = files.kind(path) == "file" and files.read(path) or nil
     local is_same = wanted.text and tables.index(hashes, host.sha256(wanted.text))
     return hashes[1]
       and {
         file = name,
         state = not bytes and "missing"
-          or tables.index(hashes, host.sha256(bytes)) and "intact"
+          or tables.index(hashes, host.sha256(bytes or "")) and "intact"
           or "edited",
         regenerated = wanted.text and (is_same and "same" or "different"),
       }

@@ -48,7 +48,7 @@ local function gemm_of(rerun, kind, config)
   local row = tables.filter(recorded_kind(rerun, kind).results, function(row)
     return row.benchmark == "gemm" and row.backend == "c" and row.metric == "double"
   end)[1]
-  config = config or row and row.mode == "node" and row.kernel and row.kernel.config
+  config = config or row and row.mode == "node" and row.kernel and row.kernel.config or nil
   local target = kernel_problem.target(kind, { type = "double", mode = "node", share = 0 })
   local wanted = tables.merge(config or failure.work("the journal does not have its GEMM"))
   wanted.n = nil

@@ -30,7 +30,7 @@ local function find_benchmark(stage, winner)
     end
     cause = cause or not is_loaded and tostring(found)
   end
-  return failure.work("%s; name its file after the folder", cause or "it is not built in")
+  return (failure.work("%s; name its file after the folder", cause or "it is not built in"))
 end
 
 ---@param benchmark KernelBenchmark
@@ -152,7 +152,9 @@ function kernel.prepare(stage, winner)
     files = files_of(benchmark, target, winner),
     run = function()
       local result = kernel_problem.measure(session, benchmark, target, config, math.huge)
-      local standing = result.status == "ok" and race.standing(config, { result })
+      local standing = result.status == "ok" and race.standing(config, {
+        result --[[@as Trial]],
+      })
       return result, standing and kernel_results.rows(benchmark, target, standing) or nil
     end,
   }

@@ -72,8 +72,9 @@ local function run_once(attempt)
     attempt.verdict, attempt.cause = "failed", ("%s: %s"):format(result.status, log)
     return
   end
+  ---@cast rows -nil
   for index, row in ipairs(attempt.winner.rows) do
-    local own = assert(rows)[tables.index(tables.field(rows, "metric"), row.metric)]
+    local own = rows[tables.index(tables.field(rows, "metric"), row.metric)]
     attempt.values[index] = tables.join(attempt.values[index] or {}, { own and own.value })
   end
 end

@@ -82,9 +82,8 @@ describe("reproduce", function()
     local before = "case $NODE in *1) taskset -pc %d $$;; *) taskset -pc %d,%d $$;; esac >/dev/null"
     local cluster = nodes.start({ count = 2, before = before:format(cpus[1], cpus[1], cpus[2]) })
     local hosts = "--hostfile " .. cluster.hostfile
-    local folder = modest(tune("hpl --memory 2M " .. hosts, cluster.env), function(row)
-      row.config.n = math.min(row.config.n, 200)
-    end)
+    local line = "gemm hpl --memory 2M --set gemm.n=100 --set type=double --set mode=node "
+    local folder = modest(tune(line .. hosts, cluster.env))
     local outcome = run(folder, hosts, cluster.env)
     assert.same({ 0, "holds" }, { outcome.code, outcome.verdicts["gemm double kind-2"] })
     assert.same({}, reproducing.changed_files(outcome))

@@ -5,7 +5,7 @@ local reproducing = require("tests.support.reproducing")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 
-local words, row, run = tuning.words, tuning.row, reproducing.run
+local words, row = tuning.words, tuning.row
 local modest, changed_files = reproducing.modest, reproducing.changed_files
 
 -- A counter that is the uptime, so that it gains one microjoule a second.
@@ -25,9 +25,17 @@ describe("a tune of the C back end", function()
   local ENV = { UCX_TLS = "self", UCX_TOKEN = "hunter2" }
   local folder, document
 
+  -- On one core, since threads that wait for each other may count as hung on a busy machine.
+  local machine = cli.json({ "machine" })
+  local ONE_CORE = { "taskset", "-c", tostring(machine.cpus[1]) }
+  local function run(path, line, options)
+    return reproducing.run(path, line, tables.merge({ prefix = ONE_CORE }, options or {}))
+  end
+
   lazy_setup(function()
     folder = cli.scratch()
-    local options = { timeout = 600, env = ENV, prefix = can_meter and METERED or nil }
+    local prefix = tables.join(can_meter and METERED or {}, ONE_CORE)
+    local options = { timeout = 600, env = ENV, prefix = prefix }
     document = cli.json(words(TUNE, folder), options)
   end)
 
@@ -90,7 +98,7 @@ describe("a tune of the C back end", function()
   it("fails on a figure that is out of reach, and names what was edited", function()
     local copy = reproducing.claiming(folder, 1e6)
     files.append(copy .. "/kernels/fma-double-node.c", "\n")
-    local outcome = cli.run({ "reproduce", copy, "FMA" })
+    local outcome = cli.run({ "reproduce", copy, "FMA" }, { prefix = ONE_CORE })
     assert.equal(1, outcome.code)
     assert.matches("^REGRESSED +fma double, all cores .* 11 runs", outcome.stdout)
     assert.matches("kernels/fma-double-node.c was edited", outcome.stdout, 1, true)
@@ -115,11 +123,11 @@ describe("a tune of the C back end", function()
       own.config.isa = document.machine.isa == "neon" and "avx2" or "neon"
     end)
     assert.matches("this CPU runs the instruction set", (causes(foreign, "fma")))
-    if document.machine.cores > 1 then
-      local copy, cpu = modest(folder), tostring(document.machine.cpus[1])
+    if machine.cores > 1 then
+      local copy = modest(folder)
       files.append(copy .. "/HPL.dat", "\n")
-      local said, outcome = causes(copy, "", { prefix = { "taskset", "-c", cpu } })
-      assert.matches("measured on %d+ threads, and has 1 here.*needs %-%-confirm", said)
+      local said, outcome = causes(copy, "", { prefix = {} })
+      assert.matches("measured on 1 thread, and has %d+ here.*needs %-%-confirm", said)
       assert.same({ "HPL.dat edited" }, changed_files(outcome))
     end
   end)
@@ -144,7 +152,7 @@ describe("reproduce", function()
     local sample = modest("tests/samples/format-1", function(own)
       own.config.n = math.min(own.config.n, 300)
     end)
-    local outcome = run(sample, "", { prefix = prefix })
+    local outcome = reproducing.run(sample, "", { prefix = prefix })
     assert.same({ 0, { holds = 4, skipped = 1 } }, { outcome.code, outcome.counts })
     assert.same({ label = "Host", before = "node01", now = machine.host }, outcome.setup[1])
   end)
@@ -183,7 +191,7 @@ describe("reproduce of a user's command that prints a time", function()
 
   local function given(times, line, tuned)
     files.write(env.TIMES, times:gsub(" ", "\n") .. "\n")
-    local outcome = run(tuned or folder, line, { env = env })
+    local outcome = reproducing.run(tuned or folder, line, { env = env })
     local own = outcome.results[1]
     return { outcome.code, own.verdict, own.value, own.runs }, own
   end
