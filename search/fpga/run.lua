@@ -54,7 +54,8 @@ local function stated_config(trials, path, pins)
   return config
 end
 
---- From the reports where a project's build, or the compiler alone, leaves them.
+--- From the reports where a project's build, or the compiler alone, leaves them. A project's are
+--- of the file that has the design's name, and of no other that has been put beside it.
 ---@param trials FpgaTrials
 ---@param path string
 ---@param config Config
@@ -62,8 +63,10 @@ end
 local function figures_of(trials, path, config)
   local folder, units =
     files.dirname(path), fpga_project.units(trials.design, config, trials.target)
-  local figures = Build.result_in(folder) --[[@as BuildFigures]]
-  for _, place in ipairs({ folder .. "/hardware", path .. ".info", (path:gsub("%.aocx$", "")) }) do
+  local is_projects = files.basename(path):match("^(.*)%.") == trials.design.name
+  local figures = is_projects and Build.result_in(folder) or {} --[[@as BuildFigures]]
+  local own = { path .. ".info", (path:gsub("%.aocx$", "")) }
+  for _, place in ipairs(tables.join({ is_projects and folder .. "/hardware" or nil }, own)) do
     figures = figures.fmax_mhz and figures or tree.figures(place, "final", units)
   end
   return figures

@@ -169,6 +169,9 @@ describe("tune with aoc", function()
     local recorded = json.decode(run(bitstream, "").stdout).results[1]
     assert.same({ 8, 320, true }, { recorded.config.width, recorded.fmax_mhz, recorded.verified })
     assert.matches("cannot change what is built in", run(bitstream, "--set width=4").stderr)
+    local stranger = files.dirname(bitstream) .. "/other.aocx"
+    files.write(stranger, files.read(bitstream))
+    assert.equal(json.null, json.decode(run(stranger, "").stdout).results[1].fmax_mhz)
     local alone = cli.scratch() .. "/k.aocx"
     files.write(alone, files.read(bitstream))
     assert.matches("has no design.json", run(alone, "").stderr)
