@@ -21,7 +21,7 @@ local verdict = require("search.reproduce.verdict")
 ---@field format integer
 ---@field reproduced boolean
 ---@field complete boolean the tune came to its end
----@field tolerance number
+---@field tolerance? number as given
 ---@field counts table<Verdict, integer>
 ---@field results Finding[]
 ---@field files FileCheck[]
@@ -29,13 +29,13 @@ local verdict = require("search.reproduce.verdict")
 ---@field advice table[] on the machine as it is now
 
 ---@param word? string
----@return number
+---@return number?
 local function read_tolerance(word)
   local percent = word and tonumber(word:match("^%s*([%d.]+)%s*%%%s*$") or "")
   if word and not (percent and percent < 100) then
     failure.usage('--tolerance "%s" is not a percentage below 100, such as 5%%', word)
   end
-  return percent and percent / 100 or verdict.DEFAULT_TOLERANCE
+  return percent and percent / 100 or nil
 end
 
 --- Those of the benchmarks that are named, if any. A path also says where a user's file is now.
@@ -83,7 +83,8 @@ end
 ---@return Reproduction
 local function reproduce(tuned, args, found, work)
   local stage, counts = Stage.open(tuned, args, found, work), json.object({})
-  local findings, checks = rerun(stage, args.allowed_loss)
+  local leniency = { given = args.allowed_loss, noise = verdict.noise(tuned.document.results) }
+  local findings, checks = rerun(stage, leniency)
   for _, finding in ipairs(findings) do
     counts[finding.verdict] = (counts[finding.verdict] or 0) + 1
   end
@@ -106,7 +107,7 @@ return {
   summary = "Run a tune's winners again, and exit with 1 unless their figures hold.",
   examples = [[
 flopsmith reproduce tuned/node1                      after an update, or in CI
-flopsmith reproduce tuned/node1 --tolerance 5%       on a quiet machine
+flopsmith reproduce tuned/node1 --tolerance 10%      a fixed allowance
 flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size]],
   configure = function(command)
     command:argument("folder", "The folder of a tune. It is only read."):argname("DIR")
@@ -114,9 +115,9 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
       :argument("benchmarks", "Only these; a path says where your own benchmark file is now.")
       :argname("BENCH")
       :args("*")
-    local tolerance =
-      "How much worse a figure may be, if that is more than its spread (default %g%%)."
-    command:option("--tolerance", tolerance:format(100 * verdict.DEFAULT_TOLERANCE)):argname("N%")
+    command
+      :option("--tolerance", "How much worse a figure may be (default: by the noise, 5% to 25%).")
+      :argname("N%")
     command:flag("--confirm", "Also run a confirmed HPL.dat at full size.")
     allocation.configure(command)
     command:option("--site", "The site's profile, if not the tune's."):argname("NAME")

@@ -152,9 +152,10 @@ function kernel.prepare(stage, winner)
     files = files_of(benchmark, target, winner),
     run = function()
       local result = kernel_problem.measure(session, benchmark, target, config, math.huge)
-      local standing = result.status == "ok" and race.standing(config, {
-        result --[[@as Trial]],
-      })
+      local standing = result.status == "ok"
+        and race.standing(config, {
+          result --[[@as Trial]],
+        })
       return result, standing and kernel_results.rows(benchmark, target, standing) or nil
     end,
   }

@@ -81,16 +81,16 @@ end
 
 ---@param attempt Attempt
 ---@param done integer its runs so far
----@param tolerance number
+---@param leniency Leniency
 ---@return boolean
-local function wants_a_run(attempt, done, tolerance)
+local function wants_a_run(attempt, done, leniency)
   local steps = attempt.prepared.is_long and LONG_RUNS or RUNS
   if done == steps[#steps] or not tables.index(steps, done) then
     return done < steps[#steps]
   end
   for index, row in ipairs(attempt.winner.rows) do
     local values = attempt.values[index]
-    if values[1] and not verdict.holds(row, values, tolerance) then
+    if values[1] and not verdict.of(row, values, leniency).holds then
       return true
     end
   end
@@ -99,9 +99,9 @@ end
 
 ---@param attempt Attempt
 ---@param index integer
----@param tolerance number
+---@param leniency Leniency
 ---@return Finding
-local function finding_of(attempt, index, tolerance)
+local function finding_of(attempt, index, leniency)
   local row, values = attempt.winner.rows[index], attempt.values[index] or {}
   local finding = {
     kind = attempt.winner.kind.folder,
@@ -116,13 +116,15 @@ local function finding_of(attempt, index, tolerance)
   if attempt.verdict or not values[1] then
     return tables.merge({ verdict = "unavailable", cause = "it is no longer measured" }, finding)
   end
+  local judged = verdict.of(row, values, leniency)
   return tables.merge(finding, {
-    verdict = verdict.holds(row, values, tolerance) and "holds" or "regressed",
+    verdict = judged.holds and "holds" or "regressed",
     value = statistics.median(values),
     spread = statistics.spread(values),
     runs = #values,
     change = statistics.median(values) / row.value - 1,
-    limit = verdict.limit(row, tolerance),
+    tolerance = judged.tolerance,
+    limit = judged.limit,
   })
 end
 
@@ -140,17 +142,17 @@ end
 
 --- Each round runs every winner once, so that a passing disturbance costs none of them its median.
 ---@param stage RerunStage
----@param tolerance number
+---@param leniency Leniency
 ---@return Finding[]
 ---@return FileCheck[]
-return function(stage, tolerance)
+return function(stage, leniency)
   local attempts = tables.map(stage.tuned.winners, function(winner)
     return attempt_of(stage, winner)
   end)
   local running, round = attempts, 0
   repeat
     running = tables.filter(running, function(attempt)
-      return not attempt.verdict and wants_a_run(attempt, round, tolerance)
+      return not attempt.verdict and wants_a_run(attempt, round, leniency)
     end)
     if running[1] and (round == 0 or tables.index(RUNS, round)) then
       local count = text.counted(#running, round == 0 and "winner" or "suspect")
@@ -165,7 +167,7 @@ return function(stage, tolerance)
   for _, attempt in ipairs(attempts) do
     wanted = tables.join(wanted, files_of(attempt))
     for index in ipairs(attempt.winner.rows) do
-      table.insert(findings, finding_of(attempt, index, tolerance))
+      table.insert(findings, finding_of(attempt, index, leniency))
     end
   end
   return findings,

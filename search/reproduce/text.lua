@@ -35,13 +35,12 @@ local function figures(finding)
   if not finding.value then
     return ("%s; %s"):format(before, finding.cause:match("[^\n]*"))
   end
-  return ("%s, now %s (%+.1f%%, %s; at %s %s)"):format(
+  return ("%s, now %s (%+.1f%%, %s; tolerance %.0f%%)"):format(
     before,
     text.figure(finding.value),
     100 * finding.change,
     text.counted(finding.runs, "run"),
-    finding.better == "lower" and "most" or "least",
-    text.figure(finding.limit)
+    100 * finding.tolerance
   )
 end
 
@@ -97,10 +96,9 @@ return function(outcome)
   local advice = tables.map(outcome.advice, function(item)
     return ("Advice: %s; %s."):format(item.problem, item.remedy)
   end)
-  local last = ("%s: %s (tolerance %g%%)."):format(
+  local last = ("%s: %s."):format(
     outcome.reproduced and "Reproduced" or "NOT reproduced",
-    table.concat(counts, ", "),
-    100 * outcome.tolerance
+    table.concat(counts, ", ")
   )
   local lines = tables.join(
     table_of(outcome.results),

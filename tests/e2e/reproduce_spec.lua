@@ -209,6 +209,17 @@ describe("reproduce of a user's command that prints a time", function()
     assert.same({ 1, "regressed", 150, 11 }, (given("150")))
   end)
 
+  it("allows by default only the noise that the tune or the new runs show", function()
+    assert.same({ 0, "holds", 104, 3 }, (given("104")))
+    assert.same({ 1, "regressed", 110, 11 }, (given("110 300 110")))
+    assert.same({ 0, "holds", 110, 7 }, (given("110 120 120 100 100 110")))
+    local drifting = reproducing.claiming(folder, 1, function(own)
+      own.drift = { change = 0.12 }
+    end)
+    local verdict, own = given("110", "", drifting)
+    assert.same({ { 0, "holds", 110, 3 }, 0.12 }, { verdict, own.tolerance })
+  end)
+
   it("runs a suspect again, and judges the median of all its runs", function()
     assert.same({ 0, "holds", 101, 7 }, (given("200 200 200 101")))
     assert.same({ 1, "regressed", 200, 11 }, (given("100 200 200 200 200 200 200 100")))
