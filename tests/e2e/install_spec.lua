@@ -1,6 +1,5 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local host = require("host")
 local json = require("support.json")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
@@ -8,6 +7,7 @@ local tuning = require("tests.support.tuning")
 local BUILD = os.getenv("FLOPSMITH_BUILD") or "build"
 local IS_ROOT = cli.exec({ "id", "-u" }).stdout == "0\n"
 local AS_USER = IS_ROOT and tuning.words("setpriv --reuid 65534 --regid 65534 --clear-groups") or {}
+local NO_OUTER_MAKE = { MAKEFLAGS = false, MFLAGS = false, MAKELEVEL = false }
 
 local function succeed(argv, options)
   local outcome = cli.exec(argv, options)
@@ -16,9 +16,14 @@ local function succeed(argv, options)
 end
 
 --- What is built stays as it is: other specs are running it.
+local MAKE = { "make", "--silent", "--old-file=all", "BUILD=" .. BUILD }
+
 local function make(...)
-  local words = { "make", "--silent", "--old-file=all", "BUILD=" .. BUILD, ... }
-  return succeed(words, { env = { MAKEFLAGS = false, MFLAGS = false, MAKELEVEL = false } })
+  return succeed(tables.join(MAKE, { ... }), { env = NO_OUTER_MAKE })
+end
+
+local function files_in(folder)
+  return succeed({ "find", folder, "-type", "f", "-printf", "%P\n" })
 end
 
 local function open_scratch()
@@ -33,17 +38,20 @@ local function unpacked(tarball)
   return folder .. "/" .. files.list(folder)[1]
 end
 
---- Moves a prefix, makes it read-only, and runs a command of it as an ordinary user.
+--- Moves a prefix, makes it read-only, and has an ordinary user run a command through a link to it.
+--- Then the prefix is deleted. Returns the document, and the options with which it ran.
 local function moved_and_run(prefix, line, env)
-  local moved, work = open_scratch() .. "/it's moved", open_scratch()
+  local moved, work = open_scratch() .. "/it's, moved", open_scratch()
   files.rename(prefix, moved)
   succeed({ "chmod", "-R", "a-w", moved })
-  finally(function()
-    succeed({ "chmod", "-R", "u+w", moved })
-  end)
+  succeed({ "ln", "-s", moved .. "/bin/flopsmith", work })
   env = tables.merge({ HOME = work, TMPDIR = work }, env or {})
-  local argv = tables.join({ moved .. "/bin/flopsmith" }, tuning.words(line, "--json"))
-  return json.decode(succeed(argv, { cwd = work, prefix = AS_USER, env = env })), moved, work
+  local options = { cwd = work, prefix = AS_USER, env = env }
+  local outcome = cli.exec(tuning.words("./flopsmith " .. line, "--json"), options)
+  succeed({ "chmod", "-R", "u+w", moved })
+  files.remove(moved)
+  assert(outcome.code == 0, outcome.stderr)
+  return json.decode(outcome.stdout), options
 end
 
 local function needs(...)
@@ -55,22 +63,40 @@ local function needs(...)
 end
 
 describe("make install", function()
-  it("gives a prefix that tunes for an ordinary user, also moved and read-only", function()
+  it("gives a prefix that builds and runs HPL for any user, also moved and read-only", function()
     local stage = cli.scratch() .. "/a stage"
-    make("install", "DESTDIR=" .. stage, "PREFIX=/opt/flop smith")
-    local document, _, work = moved_and_run(stage .. "/opt/flop smith", "tune hpl --budget 8s")
-    assert.is_true(tuning.row(document, "hpl", "search").verified)
-    assert.equal("file", files.kind(("%s/tuned/%s/HPL.dat"):format(work, host.hostname())))
+    local install = tables.join(MAKE, { "install", "DESTDIR=" .. stage, "PREFIX=/opt/flop smith" })
+    succeed(install, { env = NO_OUTER_MAKE, prefix = { "sh", "-c", 'umask 077; "$@"', "sh" } })
+    local document = moved_and_run(stage .. "/opt/flop smith", "run hpl --set n=300")
+    assert.is_true(document.results[1].verified)
   end)
 
-  it("is undone by uninstall, which leaves what others put there", function()
+  it("follows a tilde and linked folders, and uninstall leaves what others put there", function()
+    local home = cli.scratch()
+    local function at_home(goal)
+      local env = tables.merge(NO_OUTER_MAKE, { HOME = home })
+      succeed(tables.join(MAKE, { goal, "PREFIX=~" }), { env = env })
+    end
+    files.make_directory(home .. "/lib64")
+    succeed({ "ln", "-s", "lib64", home .. "/lib" })
+    at_home("install")
+    assert.equal("file", files.kind(home .. "/lib64/flopsmith/worker"))
+    files.write(home .. "/share/flopsmith/templates/sites/ours.lua", "return {}")
+    at_home("install")
+    at_home("uninstall")
+    assert.equal("share/flopsmith/templates/sites/ours.lua\n", files_in(home))
+  end)
+
+  it("refuses an empty prefix, and one with a folder that it cannot write in", function()
     local prefix = cli.scratch()
-    make("install", "PREFIX=" .. prefix)
-    files.write(prefix .. "/share/flopsmith/templates/sites/ours.lua", "return {}")
-    make("install", "PREFIX=" .. prefix)
-    make("uninstall", "PREFIX=" .. prefix)
-    local left = succeed({ "find", prefix, "-type", "f", "-printf", "%P\n" })
-    assert.equal("share/flopsmith/templates/sites/ours.lua\n", left)
+    files.write(prefix .. "/lib", "")
+    for given, cause in pairs({ [""] = "PREFIX is empty", [prefix] = "Cannot write in .*/lib/" }) do
+      local argv = tables.join(MAKE, { "install", "PREFIX=" .. given })
+      local outcome = cli.exec(argv, { env = NO_OUTER_MAKE })
+      assert.equal(2, outcome.code)
+      assert.matches(cause, outcome.stderr)
+    end
+    assert.equal("lib\n", files_in(prefix))
   end)
 end)
 
@@ -83,7 +109,7 @@ describe("the packages", function()
       assert.matches(name, depends, 1, true)
     end
     succeed({ "dpkg-deb", "--extract", package, root })
-    assert.is_true(moved_and_run(root .. "/usr", "run hpl --set n=300").results[1].verified)
+    assert.is_true(moved_and_run(root .. "/usr", "run fma").results[1].verified)
   end)
 
   it("hold a bundle that uses its own libraries, and is built again for MPICH", function()
@@ -97,13 +123,22 @@ describe("the packages", function()
     end
     assert_bundled("bin/flopsmith", "liblua", "libhwloc", "libnettle", "libyajl")
     assert_bundled("lib/flopsmith/worker", "libblis")
+    assert.matches("./rebuild", files.read(bundle .. "/README"), 1, true)
 
-    local alone = { env = { MAKEFLAGS = false, MFLAGS = false, MAKELEVEL = false }, timeout = 300 }
-    succeed({ bundle .. "/rebuild", "MPICC=mpicc.mpich", "CFLAGS=-O0" }, alone)
+    -- The build runs the executable, which must not lean on this machine's Lua either.
+    local rebuild = { bundle .. "/rebuild", "--silent", "MPICC=mpicc.mpich", "CFLAGS=-O0 -pipe" }
+    rebuild = tables.join(rebuild, { "--eval=loaded: all; ldd build/bin/flopsmith", "loaded" })
+    local printed = succeed(rebuild, { env = NO_OUTER_MAKE, timeout = 300 })
+    assert.matches("liblua[^\n]* => [^\n]*/flopsmith%-bundled/", printed)
+    assert.equal("-lhwloc\n", files.read(bundle .. "/lib/flopsmith/xhpl.flags"))
     assert_bundled("bin/flopsmith", "liblua", "libhwloc")
     local mpich = { MPICC = "mpicc.mpich", MPIRUN = "mpirun.mpich" }
-    local document = moved_and_run(bundle, "tune hpl --budget 8s --layout core", mpich)
+    local tune = "tune gemm hpl --budget 20s --evaluations 1 --layout core --memory 2M --out out "
+      .. "--set gemm.n=100 --set type=double --set mode=node --set hpl.n=200"
+    local document, options = moved_and_run(bundle, tune, mpich)
     assert.is_true(tuning.row(document, "hpl", "search").verified)
+    assert.matches("libblis[^\n]* => [^\n]*/libraries/", succeed({ "ldd", "out/xhpl" }, options))
+    assert.matches("PASSED", succeed({ "out/run-hpl.sh" }, options))
   end)
 
   it("hold a source tarball with every file of the checkout", function()
@@ -122,7 +157,8 @@ describe("the man page and the completion", function()
   it("pass mandoc, and name a command's options", function()
     needs("mandoc")
     local path = cli.scratch() .. "/flopsmith.1"
-    files.write(path, cli.run({ "--manual" }).stdout)
+    files.write(path, cli.run({ "--manual" }, { env = { SOURCE_DATE_EPOCH = "86400" } }).stdout)
+    assert.matches(".TH FLOPSMITH 1 1970-01-02", files.read(path), 1, true)
     assert.equal("", succeed({ "mandoc", "-T", "lint", "-W", "warning", path }))
     local page = succeed({ "mandoc", "-T", "ascii", path }):gsub(".\b", "")
     assert.matches("tune %[BENCH...%].*%-%-budget TIME", page)
@@ -136,10 +172,12 @@ describe("the man page and the completion", function()
       ["tune --bud"] = "--budget",
       ["run ge"] = "gemm",
       ["plan --site tuo"] = "tuolumne",
+      ["plan --site = tuo"] = "tuolumne",
+      ["tune st"] = "stream stencil.lua",
       ["tune --out ge"] = "",
     }) do
       local argv = tables.join({ "bash", "-c", script, "bash", "flopsmith" }, tuning.words(line))
-      assert.equal(expected .. "\n", succeed(argv))
+      assert.equal(expected .. "\n", succeed(argv, { cwd = "examples" }))
     end
   end)
 end)
