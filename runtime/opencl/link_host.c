@@ -65,7 +65,8 @@ static void transmit(struct device *device, MPI_Comm ranks, const struct mapping
       else
         MPI_Isend(m->host + done, bytes, MPI_BYTE, peer, TAG, ranks, &requests[posted++]);
     }
-  MPI_Waitall(posted, requests, MPI_STATUSES_IGNORE);
+  for (int index = 0; index < posted; index++)
+    MPI_Wait(&requests[index], MPI_STATUS_IGNORE);
   free((void *)requests);
 }
 

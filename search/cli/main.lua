@@ -5,14 +5,8 @@ local text = require("support.text")
 local version = require("support.version")
 
 --- Each is the module search.cli.NAME.
-local COMMANDS = require("support.tables").filter(
-  { "tune", "run", "emit", "plan", "machine", "inspect", "screen", "report", "reproduce", "replay" },
-  function(name)
-    return require("support.files").kind(
-      require("host").share_dir .. "/search/cli/" .. name .. ".lua"
-    )
-  end
-)
+local COMMANDS =
+  { "tune", "run", "emit", "plan", "machine", "inspect", "screen", "report", "reproduce", "replay" }
 
 ---@class CliCommand
 ---@field summary string
@@ -25,6 +19,7 @@ flopsmith machine                  what this machine looks like
 flopsmith tune --budget 2m         tune it and write its best HPL.dat
 flopsmith tune all --budget 30m    all of HPC Challenge
 flopsmith tune ./stencil.lua       your own kernel or command
+flopsmith plan --site tuolumne     the files for a machine that is not at hand
 flopsmith tune --help              the options of one command]]
 
 --- Raised once --help or --version has been answered.

@@ -271,10 +271,9 @@ function Session:give_up(benchmark, diagnose)
     local ending = diagnosis and log .. "\n" .. diagnosis or log
     failure.work(format, benchmark, tally(failed), last.status, ending)
   end
-  failure.work(
-    "the time ran out before %s had a verified result; give a larger --budget",
-    benchmark
-  )
+  local format = "the time ran out before %s had a verified result; give a larger --budget%s"
+  local or_screen = ", or let flopsmith screen look for a node that hangs"
+  failure.work(format, benchmark, self.cluster.allocation and or_screen or "")
 end
 
 return Session

@@ -85,7 +85,7 @@ static void swap_own_blocks(const struct transpose *job) {
 static void finish_oldest(const struct transpose *job, struct pipeline *pipeline) {
   const int64_t slot = pipeline->finished++ % job->window;
   struct message *message = &pipeline->messages[slot];
-  MPI_Waitall(2, message->requests, MPI_STATUSES_IGNORE);
+  MPI_Waitall(2, message->requests, (MPI_Status[2]){0});
 #pragma omp parallel for
   for (int64_t i = 0; i < message->count; i++)
     add(job, block_of(job, message, i), place_in(job, job->inbox, slot, i));
