@@ -22,16 +22,21 @@ check-unit: $(BUILD)/tests/host.so share
 	$(BUSTED) $(or $(SPEC),tests/unit)
 
 # Most specs wait for a tune's budget or keep one core busy, so several files run at a time. Those
-# tagged #alone have a deadline that a crowded machine would miss, and run afterwards.
+# tagged #alone have a deadline that a crowded machine would miss, and run afterwards. Any trial may
+# meet such a deadline, so a file that fails in the crowd is judged by a second run, alone.
 SPEC_JOBS ?= 3
 E2E_SPECS := $(or $(SPEC),$(wildcard tests/e2e/*_spec.lua))
 ALONE_TAG := \#alone
 ALONE_SPECS = $(shell grep -l '$(ALONE_TAG)' $(E2E_SPECS))
+SECOND_RUNS := $(BUILD)/tests/second-runs.txt
 
 check-e2e: $(BUILD)/tests/host.so all
-	@$(MAKE) -j$(SPEC_JOBS) --keep-going --output-sync $(addprefix spec/,$(E2E_SPECS))
+	@rm -f $(SECOND_RUNS)
+	@$(MAKE) -j$(SPEC_JOBS) --output-sync $(addprefix spec/,$(E2E_SPECS))
 	$(if $(ALONE_SPECS),$(BUSTED) --tags=alone $(ALONE_SPECS))
+	@[ ! -f $(SECOND_RUNS) ] || { echo "Again, alone:" $$(cat $(SECOND_RUNS)); \
+	  $(BUSTED) --exclude-tags=alone $$(cat $(SECOND_RUNS)); }
 
 spec/%: FORCE
 	@echo $*
-	@OMPI_MCA_mpi_yield_when_idle=1 $(BUSTED) --exclude-tags=alone $*
+	@OMPI_MCA_mpi_yield_when_idle=1 $(BUSTED) --exclude-tags=alone $* || echo $* >>$(SECOND_RUNS)

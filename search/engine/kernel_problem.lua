@@ -65,6 +65,7 @@ local TIMES_THE_SLOWEST = 8 -- of those that passed
 
 --- An OpenCL driver compiles within the trial.
 local START_SECONDS = { c = 3, opencl = 20 }
+local CROWDED_START_SECONDS = 8 -- unless variants have passed far sooner
 local TIMES_THE_PEAK = 3 -- the time that any good variant stays within
 
 kernel_problem.target = targets.new
@@ -176,8 +177,9 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   local quickest = flops and session.peaks[key] and flops / (session.peaks[key] * 1e9)
 
   workload.env = tables.merge(workload.env or {}, variant.library and variant.library.env or {})
+  local usual = target.pace and TIMES_THE_SLOWEST * target.pace * patience or math.huge
   local limits = {
-    timeout = start + patience * math.min(TIMES_THE_SLOWEST * (target.pace or 1), 1),
+    timeout = math.max(start + math.min(usual, patience), math.min(usual, CROWDED_START_SECONDS)),
     deadline = first_deadline(target, session:patience(start) or start, quickest, deadline),
   }
   local outcome, name = targets.start(session, workload, placed, kernel.path, limits)

@@ -119,7 +119,7 @@ describe("a tune of like nodes", function()
     assert.same({ "ok" }, tables.keys(document.trials.fma))
   end)
 
-  it("leaves out a node that the screen finds slow", function()
+  it("leaves out a node that the screen finds slow #alone", function()
     local cluster, thief =
       hosts_with({ { cpus[1] }, { cpus[#cpus] } }), cli.scratch() .. "/thief.so"
     local build = tuning.words("cc -O1 -shared -fPIC tests/support/cycle_thief.c -o", thief)

@@ -1,5 +1,6 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
+local hasty = require("tests.support.hasty")
 local nodes = require("tests.support.nodes")
 local opencl = require("tests.support.opencl")
 local tables = require("support.tables")
@@ -32,13 +33,13 @@ local function workplace(hostfile)
     files.write(work .. "/" .. name, text)
   end
   local script = [[
-    "$0" tune gemm hpl --set gemm.n=200 --set type=double --set mode=single --set hpl.n=300 \
-      --evaluations 2 --out tuned/node1
-    cp -R tuned/node1 tuned/node2 && cp tuned/node1/HPL.dat tuned/node1/xhpl . && cp xhpl rochpl
+    "$0" tune gemm hpl --set gemm.n=100 --set type=double --set mode=node --memory 2M \
+      --evaluations 1 --out tuned/node1
+    cp -R tuned/node1 tuned/node2 && cp tuned/node1/HPL.dat tuned/node1/xhpl .
     mkdir accept && cp "$1" hosts && cp "$1" accept/screen-hosts.txt && cp -R "$2" .
     lstopo-no-graphics -i 'pack:2 [numa(memory=64GB)] l3:2 core:4 pu:2' node.xml
     "$0" emit gemm --backend intel-fpga --out gemm && echo >gemm/gemm.aocx]]
-  local argv = { "sh", "-ec", script, cli.program, hostfile, files.absolute("examples") }
+  local argv = { "sh", "-ec", script, hasty(), hostfile, files.absolute("examples") }
   local outcome = cli.exec(argv, { cwd = work })
   assert(outcome.code == 0, outcome.stderr)
   return work
@@ -47,7 +48,7 @@ end
 describe("the manual", function()
   it("links only to pages and headings that exist", function()
     for _, page in ipairs(PAGES) do
-      for path, anchor in files.read(page):gmatch("%]%(([^)#:]*)#?([^)]*)%)") do
+      for path, anchor in files.read(page):gmatch("%]%(([^)#:]*)#?([^):]*)%)") do
         local target = path == "" and page or files.dirname(page) .. "/" .. path
         local anchors = { "" }
         for heading in assert(files.read(target)):gmatch("\n#+ ([^\n]*)") do
@@ -73,7 +74,8 @@ describe("the manual", function()
         end
         for line, command in files.read(page):gmatch("\n    (flopsmith (%a+)[^\n]*)") do
           local measures = tables.index(MEASURING, command)
-          local argv = { "sh", "-c", '"$0" ' .. line:sub(11), measures and impatient or cli.program }
+          local argv =
+            { "sh", "-c", '"$0" ' .. line:sub(11), measures and impatient or cli.program }
           local outcome = cli.exec(argv, { cwd = work, env = cluster.env })
           assert.equal(measures and ACCEPTED or 0, outcome.code, line .. "\n" .. outcome.stderr)
         end

@@ -92,7 +92,7 @@ describe("fma on OpenCL", function()
     assert.matches("does not build.*no_such_name", outcome.stderr)
   end)
 
-  it("loses one trial to a crash and one to a hang, and goes on #alone", function()
+  it("loses one trial to a crash and one to a hang, and goes on", function()
     local anchor = "  for (int i = 0;"
     local faults = [[
 % if chains == 2 then

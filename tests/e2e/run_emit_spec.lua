@@ -23,6 +23,18 @@ describe("run", function()
     )
   end)
 
+  it("does not take a first start of four seconds, as on a busy machine, for a hang", function()
+    local slow_start = [[
+#include <stdlib.h>
+__attribute__((constructor)) static void dawdle(void) {
+  if (system("[ -e slept ] || { sleep 4; : >slept; }")) abort();
+}
+void fma_chains]]
+    local program = tuning.program_changing("templates/c/fma.c.in", "void fma_chains", slow_start)
+    local outcome = cli.exec(tables.join({ program }, words("run fma --set mode=single")))
+    assert.equal(0, outcome.code, outcome.stderr)
+  end)
+
   it("times a generated gemm for a narrower instruction set", function()
     local config = run("gemm --set n=101 --set isa=portable --set type=float").config
     assert.same({ 101, "portable", "float" }, { config.n, config.isa, config.type })
