@@ -43,7 +43,7 @@ tune:
 test:
 	@scripts/setup.sh build test
 	@$(MAKE) $(JOBS) all test-programs
-	@$(MAKE) -j1 check-c check-unit check-e2e
+	@$(MAKE) -j1 check-c check-e2e MORE_SPECS="$(wildcard tests/unit/*_spec.lua)"
 
 lint:
 	@BUILD=$(BUILD) scripts/setup.sh build lint

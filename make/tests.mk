@@ -25,14 +25,15 @@ check-unit: $(BUILD)/tests/host.so share
 # tagged #alone have a deadline that a crowded machine would miss, and run afterwards. Any trial may
 # meet such a deadline, so a file that fails in the crowd is judged by a second run, alone.
 SPEC_JOBS ?= 3
-E2E_SPECS := $(or $(SPEC),$(wildcard tests/e2e/*_spec.lua))
+LONG_SPECS := $(patsubst %,tests/e2e/%_spec.lua,external_hpl solver tune_faults tune screen)
+E2E_SPECS := $(or $(SPEC),$(LONG_SPECS) $(filter-out $(LONG_SPECS),$(wildcard tests/e2e/*_spec.lua)))
 ALONE_TAG := \#alone
 ALONE_SPECS = $(shell grep -l '$(ALONE_TAG)' $(E2E_SPECS))
 SECOND_RUNS := $(BUILD)/tests/second-runs.txt
 
 check-e2e: $(BUILD)/tests/host.so all
 	@rm -f $(SECOND_RUNS)
-	@$(MAKE) -j$(SPEC_JOBS) --output-sync $(addprefix spec/,$(E2E_SPECS))
+	@$(MAKE) -j$(SPEC_JOBS) --output-sync $(addprefix spec/,$(E2E_SPECS) $(MORE_SPECS))
 	$(if $(ALONE_SPECS),$(BUSTED) --tags=alone $(ALONE_SPECS))
 	@[ ! -f $(SECOND_RUNS) ] || { echo "Again, alone:" $$(cat $(SECOND_RUNS)); \
 	  $(BUSTED) --exclude-tags=alone $$(cat $(SECOND_RUNS)); }

@@ -52,7 +52,7 @@ describe("a tune of two kinds of node", function()
 
   lazy_setup(function()
     cluster = hosts_with({ { cpus[1] }, { cpus[1], cpus[2] } })
-    cluster.program = hasty(true)
+    cluster.program = hasty({ screens = true })
     files.append(cluster.hostfile, "node9\n")
     local line = "tune --memory 6M --confirm --json --evaluations 1 --set gemm.n=100"
     document = json_of(run(cluster, line .. " --set type=double --set mode=node"))
@@ -126,7 +126,8 @@ describe("a tune of like nodes", function()
     assert.equal(0, cli.exec(build).code)
     local shim = '#!/bin/sh\n[ "$NODE $1" = "node1 -c" ] && export LD_PRELOAD=%s\nexec %s "$@"\n'
     files.write(cluster.folder .. "/taskset", shim:format(thief, files.which("taskset")), "755")
-    cluster.env.PATH, cluster.program = cluster.folder .. ":" .. os.getenv("PATH"), hasty(true)
+    cluster.env.PATH, cluster.program =
+      cluster.folder .. ":" .. os.getenv("PATH"), hasty({ screens = true })
     local document = json_of(run(cluster, ONE_FMA .. " --budget 60s --evaluations 1 --json"))
     assert.same({ "node2" }, document.cluster.kinds[1].hosts)
     assert.matches("^gemm ", document.cluster.left_out[1].cause)

@@ -1,6 +1,7 @@
 -- What a tune records of itself, and what reproduce makes of that.
 local cli = require("tests.support.cli")
 local files = require("support.files")
+local hasty = require("tests.support.hasty")
 local reproducing = require("tests.support.reproducing")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
@@ -35,7 +36,7 @@ describe("a tune of the C back end", function()
   lazy_setup(function()
     folder = cli.scratch()
     local prefix = tables.join(can_meter and METERED or {}, ONE_CORE)
-    local options = { timeout = 600, env = ENV, prefix = prefix }
+    local options = { timeout = 600, env = ENV, prefix = prefix, program = hasty({ rounds = 3 }) }
     document = cli.json(words(TUNE, folder), options)
   end)
 

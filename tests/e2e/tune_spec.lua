@@ -1,6 +1,7 @@
 -- One real tune, and what can be done with its folder.
 local cli = require("tests.support.cli")
 local files = require("support.files")
+local hasty = require("tests.support.hasty")
 local hpl_dat = require("results.hpl_dat")
 local hpl_log = require("results.hpl_log")
 local tables = require("support.tables")
@@ -10,6 +11,7 @@ local words, row = tuning.words, tuning.row
 
 -- The count of trials ends these tunes, not the clock, so a slow machine only takes longer.
 local TUNE = "tune --budget 10m --evaluations 1 --set gemm.n=300 --set type=double"
+local BRIEF = { program = hasty({ rounds = 3 }), timeout = 600 }
 local MEMORY = 24 << 20
 
 local CALLER = [[
@@ -46,7 +48,7 @@ describe("a tune", function()
     local first = cli.scratch() .. "/a 'b' \"c\""
     assert(files.make_directory(first))
     files.write(first .. "/HPL.dat", "my own\n")
-    document, outcome = cli.json(words(TUNE .. " --memory 24M --out", first), { timeout = 600 })
+    document, outcome = cli.json(words(TUNE .. " --memory 24M --out", first), BRIEF)
     folder = cli.scratch() .. "/tuned"
     files.rename(first, folder)
     emitted = row(document, "hpl", "emitted")
@@ -88,7 +90,8 @@ describe("a tune", function()
     table.sort(values)
     local middle = (values[(#values + 1) // 2] + values[#values // 2 + 1]) / 2
     assert.is_true(#values >= 3)
-    assert.same({ #values, middle }, { document.results[1].runs, document.results[1].value })
+    assert.equal(#values, document.results[1].runs)
+    assert.near(middle, document.results[1].value, 1e-9 * middle)
   end)
 
   it("shows its progress in plain lines", function()
@@ -150,7 +153,7 @@ describe("a tune", function()
     files.append(again .. "/HPL.dat", "a remark\n")
     local edited = files.read(again .. "/HPL.dat")
     local args = words(TUNE .. " gemm hpl --memory 12M --confirm --from", own, "--out", again)
-    local second = cli.json(args, { timeout = 600 })
+    local second = cli.json(args, BRIEF)
 
     local confirmed, baseline = row(second, "hpl", "emitted"), row(second, "hpl", "baseline")
     local logged = hpl_log.parse(files.read(again .. "/confirm.log")).results[1]

@@ -1,5 +1,5 @@
--- Runs programs as a user would. Options: cwd, env, timeout (seconds) and prefix (a list of words
--- put before the program, such as { "taskset", "-c", "0" }).
+-- Runs programs as a user would. Options: cwd, env, timeout (seconds), prefix (a list of words put
+-- before the program, such as { "taskset", "-c", "0" }) and program (a copy of Flopsmith).
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
@@ -28,7 +28,7 @@ function cli.exec(argv, options)
 end
 
 function cli.run(args, options)
-  return cli.exec(joined({ cli.program }, args), options)
+  return cli.exec(joined({ options and options.program or cli.program }, args), options)
 end
 
 --- Runs with --json, which must succeed. Returns the document, then the outcome.

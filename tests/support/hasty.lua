@@ -1,12 +1,14 @@
--- A copy of the program for tunes on several hosts, where every launch is slow. Its races have one
--- round, so that a tune with --evaluations ends soon, however large its budget.
+-- A copy of the program whose races have one round, or `rounds`, so that a tune with --evaluations
+-- ends soon, however large its budget.
 local files = require("support.files")
 local tuning = require("tests.support.tuning")
 
 --- Hosts that share this machine's cores with other specs may fail a screen, so only a copy that is
---- asked to makes one.
-return function(screens)
-  local program = tuning.program_changing("search/engine/race.lua", "1, limits.rounds", "1, 1")
+--- asked to, by `screens`, makes one.
+return function(options)
+  local screens, rounds = (options or {}).screens, (options or {}).rounds or 1
+  local fewer = ("1, math.min(limits.rounds, %d)"):format(rounds)
+  local program = tuning.program_changing("search/engine/race.lua", "1, limits.rounds", fewer)
   local path = files.dirname(files.dirname(program)) .. "/share/flopsmith/search/cluster/roster.lua"
   local source, count = files.read(path):gsub("BUDGET = 20", screens and "%0" or "BUDGET = 9999")
   assert(count == 1)
