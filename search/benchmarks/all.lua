@@ -18,11 +18,17 @@ all.described = table.concat(summary.ORDER, ", ") .. ", or the path of your own 
 
 local ALIASES = { linpack = "hpl", b_eff = "beff" }
 
+---@param backend? string
+---@return boolean
+function all.is_fpga(backend)
+  return (backend or ""):lower():find("fpga$") ~= nil
+end
+
 ---@param name string
 ---@param backend string
 ---@return string
 local function module_of(name, backend)
-  local folder = backend:match("fpga$") or backend
+  local folder = all.is_fpga(backend) and "fpga" or backend
   return "search.benchmarks." .. (backend == "c" and "" or folder .. ".") .. name
 end
 
@@ -57,7 +63,7 @@ end
 ---@return Benchmark
 function all.find(word, backend_word)
   local backend, name = backend_of(backend_word), all.name_of(word)
-  local is_path, is_fpga = word:find("/") or name:find("%.lua$"), backend:find("fpga$")
+  local is_path, is_fpga = word:find("/") or name:find("%.lua$"), all.is_fpga(backend)
   if is_fpga and name ~= "all" and not tables.index(names_of(backend), name) then
     local known = table.concat(names_of(backend), ", ")
     local lacking = (is_path or tables.index(summary.ORDER, name))

@@ -3,20 +3,20 @@
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
+local tables = require("support.tables")
 
 local cli = {}
 
 cli.program = files.dirname(files.dirname(host.share_dir)) .. "/bin/flopsmith"
 
-local function joined(first, second)
-  return table.move(second, 1, #second, #first + 1, table.move(first, 1, #first, 1, {}))
-end
+--- An `env` for make. The make that runs the specs would pass its own settings on.
+cli.NO_OUTER_MAKE = { MAKEFLAGS = false, MFLAGS = false, MAKELEVEL = false }
 
 --- Returns the outcome of host.run; a signal gives the code that a shell would. Raises when the
 --- program cannot start or runs out of time.
 function cli.exec(argv, options)
   options = options or {}
-  argv = joined(options.prefix or {}, argv)
+  argv = tables.join(options.prefix or {}, argv)
   local outcome = host.run({
     { argv = argv, cwd = options.cwd, env = options.env, timeout = options.timeout or 120 },
   })[1]
@@ -27,17 +27,23 @@ function cli.exec(argv, options)
   return outcome
 end
 
+--- The same, for a program that must succeed. Returns its standard output, then the outcome.
+function cli.succeed(argv, options)
+  local outcome = cli.exec(argv, options)
+  if outcome.code ~= 0 then
+    local printed = outcome.stdout .. outcome.stderr
+    error(("%s: exit %d\n%s"):format(table.concat(argv, " "), outcome.code, printed), 2)
+  end
+  return outcome.stdout, outcome
+end
+
 function cli.run(args, options)
-  return cli.exec(joined({ options and options.program or cli.program }, args), options)
+  return cli.exec(tables.join({ options and options.program or cli.program }, args), options)
 end
 
 --- Runs with --json, which must succeed. Returns the document, then the outcome.
 function cli.json(args, options)
-  local has_flag = false
-  for _, arg in ipairs(args) do
-    has_flag = has_flag or arg == "--json"
-  end
-  local outcome = cli.run(has_flag and args or joined(args, { "--json" }), options)
+  local outcome = cli.run(tables.join(args, { "--json" }), options)
   if outcome.code ~= 0 then
     error(("exit %d: %s"):format(outcome.code, outcome.stderr), 2)
   end
@@ -62,6 +68,33 @@ function cli.remove_scratch()
   end
 end
 
+--- The path of a new program that is a shell script.
+function cli.script(body, name)
+  local path = cli.scratch() .. "/" .. (name or "program")
+  files.write(path, "#!/bin/sh\n" .. body .. "\n", "755")
+  return path
+end
+
+--- Those that are not empty.
+function cli.lines(text)
+  local lines = {}
+  for line in text:gmatch("[^\n]+") do
+    lines[#lines + 1] = line
+  end
+  return lines
+end
+
+--- The first `old`, which must be there, becomes `new`.
+function cli.replaced(text, old, new)
+  local first, last = text:find(old, 1, true)
+  assert(first, old .. " is not in the text")
+  return text:sub(1, first - 1) .. new .. text:sub(last + 1)
+end
+
+function cli.is_root()
+  return cli.succeed({ "id", "-u" }) == "0\n"
+end
+
 --- The absolute path of a file or folder under ../shared/data, or nil where that is absent.
 function cli.shared(relative)
   local path = files.absolute("../shared/data/" .. relative)
@@ -78,8 +111,8 @@ end
 function cli.program_with(modules, folder_name)
   local prefix = cli.scratch() .. "/" .. (folder_name or "copy")
   assert(files.make_directory(prefix .. "/bin"))
-  assert(cli.exec({ "cp", cli.program, prefix .. "/bin" }).code == 0)
-  assert(cli.exec({ "cp", "-R", files.dirname(host.share_dir), prefix }).code == 0)
+  cli.succeed({ "cp", cli.program, prefix .. "/bin" })
+  cli.succeed({ "cp", "-R", files.dirname(host.share_dir), prefix })
   for path, source in pairs(modules) do
     files.write(prefix .. "/share/flopsmith/" .. path, source)
   end
