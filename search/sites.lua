@@ -4,7 +4,7 @@ local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
-local read_fields = require("search.plan.site_fields")
+local read_fields = require("search.site_fields")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -129,7 +129,7 @@ local function load_file(path, heirs)
   local site = overlay(inherited, own)
   site.extends, site.path = nil, files.absolute(path)
   local name = own.name or files.basename(path):gsub("%.[Ll][Uu][Aa]$", "")
-  site.name = name:gsub("[^%w_.-]", "_"):gsub("^[.-]", "_")
+  site.name = text.file_name(name)
   if site.gpus then
     check_gpus(source, site.gpus)
   end

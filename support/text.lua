@@ -70,6 +70,13 @@ function text.shell_quote(word)
   return "'" .. word:gsub("'", [['\'']]) .. "'"
 end
 
+--- A name that is safe as that of a file, and as a word of a command.
+---@param name string
+---@return string
+function text.file_name(name)
+  return (name:gsub("[^%w_.-]", "_"):gsub("^[.-]", "_"))
+end
+
 --- Replaces each byte that is not part of a UTF-8 character with U+FFFD.
 ---@param bytes string
 ---@return string

@@ -1,6 +1,6 @@
 -- Where HPL's ranks go: on which nodes, CPUs and GPUs, and how their messages travel. Every node
 -- has as many ranks, and so as much of the matrix, as every other.
-local gpu_hpl = require("search.plan.gpu_hpl")
+local gpu_hpl = require("search.hpl.gpu_hpl")
 local grids = require("support.grids")
 local hpl_cluster = require("search.models.hpl_cluster")
 local hpl_space = require("search.hpl.space")

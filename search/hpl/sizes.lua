@@ -1,5 +1,5 @@
 -- How large an HPL problem is, in memory and in time.
-local gpu_hpl = require("search.plan.gpu_hpl")
+local gpu_hpl = require("search.hpl.gpu_hpl")
 local hpl_memory = require("search.models.hpl_memory")
 local tables = require("support.tables")
 

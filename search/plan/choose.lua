@@ -1,6 +1,6 @@
 -- Chooses N, NB, the grid and its mapping by the model, and advises on the number of nodes.
 local failure = require("support.failure")
-local gpu_hpl = require("search.plan.gpu_hpl")
+local gpu_hpl = require("search.hpl.gpu_hpl")
 local grids = require("support.grids")
 local hpl_cluster = require("search.models.hpl_cluster")
 local hpl_files = require("generator.hpl_files")

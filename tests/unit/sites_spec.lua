@@ -1,7 +1,7 @@
 local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
-local gpu_hpl = require("search.plan.gpu_hpl")
+local gpu_hpl = require("search.hpl.gpu_hpl")
 local sites = require("search.sites")
 local tables = require("support.tables")
 

@@ -1,6 +1,6 @@
 -- The space of a user's binary: that of the built-in solver, and what only HPL proper has.
 local deployment = require("search.hpl.deployment")
-local gpu_hpl = require("search.plan.gpu_hpl")
+local gpu_hpl = require("search.hpl.gpu_hpl")
 local grids = require("support.grids")
 local hpl_files = require("generator.hpl_files")
 local preloads = require("search.hpl.external.preloads")
