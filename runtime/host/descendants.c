@@ -1,6 +1,6 @@
 #include "host/descendants.h"
 
-#include "host/clock.h"
+#include "common/clock.h"
 
 #include <dirent.h>
 #include <signal.h>

@@ -1,5 +1,5 @@
+#include "common/clock.h"
 #include "host/bindings.h"
-#include "host/clock.h"
 #include "host/interrupts.h"
 
 #include <lauxlib.h>

@@ -1,6 +1,6 @@
 #include "host/process.h"
 
-#include "host/clock.h"
+#include "common/clock.h"
 #include "host/interrupts.h"
 #include "host/supervisor.h"
 

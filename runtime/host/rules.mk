@@ -29,5 +29,7 @@ $(BUILD)/tests/host.so: $(HOST_OBJECTS)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ $(HOST_LIBS) -o $@
 
 $(BUILD)/tests/capture_test: $(BUILD)/sanitized/runtime/host/capture.o
-$(BUILD)/tests/process_test: $(addprefix $(BUILD)/sanitized/runtime/,common/error.o \
-  $(addprefix host/,capture.o clock.o descendants.o interrupts.o process.o supervisor.o))
+$(BUILD)/tests/free_memory_test: $(BUILD)/sanitized/runtime/common/free_memory.o
+$(BUILD)/tests/process_test: $(addprefix $(BUILD)/sanitized/runtime/,\
+  $(addprefix common/,clock.o error.o free_memory.o) \
+  $(addprefix host/,capture.o descendants.o interrupts.o process.o supervisor.o))

@@ -1,6 +1,7 @@
 #include "host/supervisor.h"
 
-#include "host/clock.h"
+#include "common/clock.h"
+#include "common/free_memory.h"
 #include "host/descendants.h"
 
 #include <dirent.h>
@@ -107,23 +108,12 @@ struct memory_limit {
   double most_available; /* on the machine, since the command started */
 };
 
-static double available_bytes(void) {
-  char text[256] = "";
-  FILE *file = fopen("/proc/meminfo", "re");
-  if (file) {
-    text[fread(text, 1, sizeof text - 1, file)] = '\0';
-    fclose(file);
-  }
-  const char *field = strstr(text, "MemAvailable:");
-  return field ? 1024 * strtod(strchr(field, ':') + 1, NULL) : NAN;
-}
-
 /* Going through all processes would disturb a timing, so it waits until the machine has lost that
-   much memory. */
+   much memory, or does not say. */
 static bool exceeded(struct memory_limit *limit) {
   if (limit->bytes <= 0)
     return false;
-  double available = available_bytes();
+  double available = free_memory_of_machine("");
   limit->most_available = fmax(limit->most_available, available);
   bool lost_little = limit->most_available - available < limit->bytes;
   return !lost_little && descendants_resident_bytes() > limit->bytes;

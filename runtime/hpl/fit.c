@@ -1,6 +1,6 @@
 #include "hpl/fit.h"
 
-#include "hpl/free_memory.h"
+#include "common/free_memory.h"
 
 #include <math.h>
 

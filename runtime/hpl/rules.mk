@@ -1,7 +1,7 @@
 # The solver without its kernel. The tuner links xhpl from this and a generated update.o.
 
 XHPL_SOURCES = $(wildcard runtime/hpl/*.c) runtime/host/nearest_memory.c runtime/energy/energy.c \
-  $(HPL_DAT_SOURCES)
+  runtime/common/free_memory.c $(HPL_DAT_SOURCES)
 XHPL_LIBRARY := $(BUILD)/lib/flopsmith/libxhpl.a
 XHPL_SANITIZED := $(BUILD)/tests/libxhpl.a
 
@@ -22,5 +22,4 @@ $(XHPL_LIBRARY) $(XHPL_SANITIZED):
 test-programs check-e2e: $(XHPL_SANITIZED)
 
 $(BUILD)/tests/hpl_entries_test: $(BUILD)/sanitized/runtime/hpl/entries.o
-$(BUILD)/tests/hpl_free_memory_test: $(BUILD)/sanitized/runtime/hpl/free_memory.o
 $(BUILD)/tests/hpl_schedule_test: $(BUILD)/sanitized/runtime/hpl/schedule.o

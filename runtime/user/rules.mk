@@ -1,7 +1,7 @@
 # The programs that verify and time users' own kernels: user-c, and user-opencl where OpenCL is
 # installed. The specs also run a sanitized user-c.
 USER_SOURCES := $(filter-out runtime/user/runner_%,$(wildcard runtime/user/*.c)) \
-  $(addprefix runtime/,common/error.c host/clock.c worker/protocol.c)
+  $(addprefix runtime/,common/error.c common/clock.c worker/protocol.c)
 # Compiled anew without OpenMP: a kernel must find no runtime there before its own compiler's.
 USER_VALUES := runtime/worker/values.c
 USER_FLAGS = -Iruntime -D_GNU_SOURCE -pthread $(CPPFLAGS) $(LDFLAGS)

@@ -1,7 +1,7 @@
 /* A C variant is a function of a library, and works on the arrays in place. */
 #include "user/runner.h"
 
-#include "host/clock.h"
+#include "common/clock.h"
 #include "user/channel.h"
 
 #include <pthread.h>

@@ -2,7 +2,7 @@
    sample, in full; the others at one random element of each output, which spares the caches. */
 #include "user/variant.h"
 
-#include "host/clock.h"
+#include "common/clock.h"
 #include "user/channel.h"
 #include "user/compare.h"
 #include "user/runner.h"

@@ -1,4 +1,4 @@
-#include "hpl/free_memory.h"
+#include "common/free_memory.h"
 
 #include <limits.h>
 #include <math.h>
@@ -10,7 +10,7 @@
 static FILE *open_in(const char *folder, const char *name) {
   char path[PATH_MAX];
   const bool fits = snprintf(path, sizeof path, "%s/%s", folder, name) < PATH_MAX;
-  return fits ? fopen(path, "r") : NULL;
+  return fits ? fopen(path, "re") : NULL;
 }
 
 /* The number after `key` at the start of a line. "max" and a missing file give `otherwise`. */
@@ -74,8 +74,12 @@ static double room_in_groups(const char *root, char *line) {
   return INFINITY;
 }
 
+double free_memory_of_machine(const char *root) {
+  return 1024 * read_number(root, "proc/meminfo", "MemAvailable:", INFINITY);
+}
+
 double free_memory(const char *root) {
-  double room = 1024 * read_number(root, "proc/meminfo", "MemAvailable:", INFINITY);
+  double room = free_memory_of_machine(root);
   FILE *groups = open_in(root, "proc/self/cgroup");
   if (!groups)
     return room;

@@ -1,4 +1,4 @@
-#include "host/clock.h"
+#include "common/clock.h"
 
 #include <time.h>
 

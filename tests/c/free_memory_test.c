@@ -1,4 +1,4 @@
-#include "hpl/free_memory.h"
+#include "common/free_memory.h"
 
 #include <math.h>
 #include <setjmp.h>
