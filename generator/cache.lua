@@ -31,20 +31,12 @@ local COMPILE_SECONDS = 120
 local SPARE_BYTES = 1 << 20 -- more than any one build needs
 local DISK_FULL = { "No space left", "quota exceeded", "size limit exceeded", "File too large" }
 
----@param path string
-local function make_folder(path)
-  local made, message = files.make_directory(path)
-  if not made then
-    failure.work("%s", message)
-  end
-end
-
 ---@param folder string absolute
 ---@param jobs integer compilers that run at once
 ---@param tick? fun()
 ---@return BuildCache
 function Cache.new(folder, jobs, tick)
-  make_folder(folder)
+  files.ensure_directory(folder)
   local cache = { folder = folder, jobs = jobs, tick = tick, failures = {} }
   cache.workshop = folder .. "/building"
   files.remove(cache.workshop)
@@ -129,7 +121,7 @@ function Cache:build(recipes, deadline)
   for index, key in ipairs(keys) do
     local path, recipe = self.folder .. "/" .. key, recipes[index]
     if not (files.kind(path .. ".bin") or self.failures[key] or tables.index(started, key)) then
-      make_folder(self.workshop)
+      files.ensure_directory(self.workshop)
       files.write(("%s/%s.c"):format(self.workshop, key), recipe.source or "")
       table.insert(started, key)
       table.insert(commands, {

@@ -110,7 +110,7 @@ function Folder:write(name, text, mode)
     Folder.set_aside(path, name, self.notify)
   end
   self.journal:append({ type = "file", name = name, sha256 = host.sha256(text) })
-  files.make_directory(files.dirname(path))
+  files.ensure_directory(files.dirname(path))
   files.write(path, text, mode)
 end
 

@@ -57,9 +57,7 @@ end
 --- Of the shipped profiles.
 ---@return string[]
 function sites.names()
-  return tables.map(files.list(shipped_folder()), function(name)
-    return name:match("^(.+)%.lua$")
-  end)
+  return files.lua_names(shipped_folder())
 end
 
 ---@param word string
@@ -67,7 +65,7 @@ end
 ---@return string? path
 ---@return string? cause
 local function locate(word, folder)
-  if word:find("/") or word:lower():find("%.lua$") then
+  if files.is_lua_path(word) then
     local path = folder and not word:find("^/") and folder .. "/" .. word or word
     return files.kind(path) and path or nil, ("the site profile %s does not exist"):format(path)
   elseif tables.index(sites.names(), word:lower()) then

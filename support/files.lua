@@ -2,6 +2,7 @@
 local failure = require("support.failure")
 local host = require("host")
 local system = require("host.files")
+local tables = require("support.tables")
 
 local files = {}
 
@@ -57,11 +58,9 @@ end
 --- Replaces the file atomically.
 ---@param path string
 ---@param text string
----@param mode? integer|string permission bits, or their octal digits such as "755"; less the umask
+---@param mode? string permissions in octal digits, such as "755"; less the umask
 function files.write(path, text, mode)
-  mode = mode or "666"
-  local bits = type(mode) == "string" and tonumber(mode, 8) or mode
-  checked("write", path, system.replace(path, text, bits --[[@as integer]]))
+  checked("write", path, system.replace(path, text, tonumber(mode or "666", 8)))
 end
 
 --- Adds the whole text, or nothing.
@@ -135,12 +134,37 @@ function files.make_directory(path)
   return nil, ("cannot create the folder %s: %s"):format(path, cause)
 end
 
+--- Makes a folder and its parents, unless it is there.
+---@param path string
+function files.ensure_directory(path)
+  local made, message = files.make_directory(path)
+  if not made then
+    failure.work("%s", message)
+  end
+end
+
 ---@param path string
 ---@return string[] names sorted
 function files.list(path)
   local names = checked("list", path, system.list(path))
   table.sort(names)
   return names
+end
+
+--- The Lua files of a folder, such as the shipped sites, without their extension.
+---@param path string
+---@return string[]
+function files.lua_names(path)
+  return tables.map(files.list(path), function(name)
+    return name:match("^(.+)%.lua$")
+  end)
+end
+
+--- Benchmarks, sites and boards are named by a word, or by the path of a Lua file.
+---@param word string
+---@return boolean
+function files.is_lua_path(word)
+  return (word:find("/") or word:lower():find("%.lua$")) ~= nil
 end
 
 --- The path need not exist. ".." is kept, since what it means depends on links.
@@ -195,6 +219,18 @@ function files.temporary_directory(parent)
   parent = files.absolute(parent ~= "" and parent or "/tmp")
   local pattern = parent .. "/flopsmith-XXXXXX"
   return checked("create a folder in", parent, system.make_unique_directory(pattern))
+end
+
+--- For a `<close>` variable: the folder is removed when that goes out of scope. One that cannot
+--- be, as on NFS while a file is open, stays, so that the work's own result or failure is not lost.
+---@param path string
+---@return {path: string}
+function files.self_removing(path)
+  return setmetatable({ path = path }, {
+    __close = function()
+      pcall(files.remove, path)
+    end,
+  })
 end
 
 return files

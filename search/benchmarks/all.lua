@@ -63,7 +63,7 @@ end
 ---@return Benchmark
 function all.find(word, backend_word)
   local backend, name = backend_of(backend_word), all.name_of(word)
-  local is_path, is_fpga = word:find("/") or name:find("%.lua$"), all.is_fpga(backend)
+  local is_path, is_fpga = files.is_lua_path(word), all.is_fpga(backend)
   if is_fpga and name ~= "all" and not tables.index(names_of(backend), name) then
     local known = table.concat(names_of(backend), ", ")
     local lacking = (is_path or tables.index(summary.ORDER, name))

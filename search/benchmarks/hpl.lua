@@ -4,6 +4,7 @@ local builtin = require("search.hpl.builtin")
 local external_space = require("search.hpl.external.space")
 local failure = require("support.failure")
 local gemm = require("search.benchmarks.gemm")
+local give_up = require("search.engine.give_up")
 local host = require("host")
 local hpl_files = require("generator.hpl_files")
 local hpl_memory = require("search.models.hpl_memory")
@@ -122,7 +123,7 @@ return {
       end, finish)
     end
     if not tune_gemm(session, finish) or host.interrupted() then
-      session:give_up("gemm")
+      give_up(session, "gemm")
     end
     builtin.tune(session, finish)
   end,

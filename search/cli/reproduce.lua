@@ -1,4 +1,5 @@
 -- flopsmith reproduce: runs a tune's winners again, and says whether their figures hold.
+local Session = require("search.engine.session")
 local Stage = require("search.reproduce.stage")
 local all = require("search.benchmarks.all")
 local allocation = require("search.cluster.allocation")
@@ -131,13 +132,8 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
     args.allowed_loss = read_tolerance(args.tolerance)
     local tuned = read_tuned(args)
     local found = Stage.context(tuned, args)
-    -- TMPDIR is seldom shared by the nodes.
-    local work = files.temporary_directory(found.cluster.allocation and "." or nil)
-    local finished, outcome = xpcall(reproduce, failure.traced, tuned, args, found, work)
-    files.remove(work)
-    if not finished then
-      error(outcome, 0)
-    end
+    local work <close> = Session.temporary_folder(found)
+    local outcome = reproduce(tuned, args, found, work.path)
     io.stdout:write(
       args.json and json.encode(outcome, { indent = true }) .. "\n" or as_text(outcome)
     )

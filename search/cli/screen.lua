@@ -4,15 +4,16 @@ local Cache = require("generator.cache")
 local Progress = require("search.engine.progress")
 local ScreenFolder = require("results.screen_folder")
 local allocation = require("search.cluster.allocation")
-local context = require("search.cli.context")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
+local find_tools = require("search.tools").find
 local host = require("host")
 local nodes = require("search.cluster.nodes")
 local quantities = require("search.cli.quantities")
 local read_starts = require("search.engine.starts")
 local screen_report = require("results.screen_report")
+local sites = require("search.sites")
 local tables = require("support.tables")
 local targets = require("search.screen.targets")
 local text = require("support.text")
@@ -44,7 +45,7 @@ local function read_options(args)
   order.rpeak = args.rpeak and targets.rpeak(args.rpeak)
   order.soak = args.soak and quantities.budget(args.soak, "--soak")
   order.budget = math.min(quantities.budget(args.budget or "10m"), order.soak or math.huge)
-  order.site = args.site and require("search.sites").load(args.site)
+  order.site = args.site and sites.load(args.site)
   order.allocation = allocation.read(args, order.site)
   order.notes = tables.join(order.allocation.warnings)
   if order.site and order.site.gpus then
@@ -97,8 +98,7 @@ end
 local function open_session(order, work, progress)
   local machine = order.survey.kinds[1].machine
   order.notes = tables.join(order.notes, machine.warnings)
-  local found = { machine = machine, site = order.site, warnings = order.notes }
-  local tools = context.find_tools({ blas = {} }, found --[[@as Context]])
+  local tools = find_tools({ machine = machine, site = order.site, warnings = order.notes }, {})
   tools.mpicc = toolchain.find("mpicc", order.site)
   toolchain.find("taskset")
   toolchain.require_own_mpi(
@@ -179,13 +179,8 @@ flopsmith screen --soak 8h --from tuned/mine      a burn-in, with a tune's winne
     order.folder = ScreenFolder.open(args.out or ("tuned/" .. order.allocation.name), function(note)
       progress:note(note)
     end)
-    local work = order.folder.path .. "/.flopsmith-screen"
-    local _ <close> = setmetatable({}, {
-      __close = function()
-        pcall(files.remove, work)
-      end,
-    })
-    order.session = open_session(order, work, progress)
+    local work <close> = files.self_removing(order.folder.path .. "/.flopsmith-screen")
+    order.session = open_session(order, work.path, progress)
     return screen(Acceptance.new(order), args.json)
   end,
 }

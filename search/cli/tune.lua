@@ -19,7 +19,7 @@ local text = require("support.text")
 
 local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
 
--- Shares of the budget. A stage that has nothing verified yet may run on to the second.
+-- Shares of the budget. A stage that has nothing verified yet may run on until its last chance.
 local PLANNED, LAST_CHANCE = 0.98, 1.06
 
 -- What no benchmark may take from later ones: this share of their time, and what HPL needs to be
@@ -60,13 +60,10 @@ local function open_session(args, benchmarks, start)
   fit_budget_to_job(found, left or math.huge)
   local budget = found.request.budget
   local progress = Progress.new(start + budget)
-  if args.out == "" then
-    failure.usage("--out needs the name of a folder")
-  end
   local folder = Folder.open(args.out or default_folder(found), function(message)
     progress:note(message)
   end)
-  local session = Session.new(
+  return Session.new(
     tables.merge(found, {
       folder = folder,
       journal = folder.journal,
@@ -76,10 +73,6 @@ local function open_session(args, benchmarks, start)
     }),
     folder.path .. "/.flopsmith-cache"
   )
-  for _, warning in ipairs(found.warnings) do
-    session:note("%s", warning)
-  end
-  return session
 end
 
 ---@param session Session
@@ -157,7 +150,8 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
   run = function(args)
     local start = host.now()
     host.catch_interrupts()
-    local default = (args.backend or ""):lower():find("fpga$") and { "all" } or DEFAULT_BENCHMARKS
+    args.backend = context.backend(args)
+    local default = all.is_fpga(args.backend) and { "all" } or DEFAULT_BENCHMARKS
     local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
     local session = open_session(args, benchmarks, start)
     local finish = start + PLANNED * session.request.budget - outputs.seconds(session.journal)

@@ -1,11 +1,13 @@
 -- Gives a kernel benchmark's file its `tune`, `run` and `emit`.
 local Cache = require("generator.cache")
 local failure = require("support.failure")
+local give_up = require("search.engine.give_up")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_results = require("search.engine.kernel_results")
 local kernel_tune = require("search.engine.kernel_tune")
 local race = require("search.engine.race")
+local rows = require("search.engine.rows")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
@@ -63,9 +65,10 @@ local function run_goal(benchmark, session, goal, pins)
   local entrant = { config = kernel_problem.guess(benchmark, target, pins), seconds = 0 }
   local limits = { finish = math.huge, last_chance = math.huge, rounds = race.MIN_ROUNDS }
   local winner = race.run(session, problem, { entrant }, limits)[1]
-    or session:give_up(benchmark.name, benchmark.diagnose)
+    or give_up(session, benchmark.name, benchmark.diagnose)
   local position = kernel_goals.position(benchmark, session, goal)
-  session:publish(subjects.group(problem), position, kernel_results.rows(benchmark, target, winner))
+  local list = kernel_results.rows(benchmark, target, winner)
+  rows.publish(session, subjects.group(problem), position, list)
 end
 
 --- Every mode of the first type.

@@ -1,4 +1,5 @@
 -- Tunes a kernel benchmark: one search for each of its goals.
+local give_up = require("search.engine.give_up")
 local host = require("host")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
@@ -89,10 +90,10 @@ local function tune_goal(session, benchmark, goal, pins, limits)
   local found = optimize.run(session, problem, limits, others_wait, kernel_tune.unbiased_winner)
   local winner = found.standings[1]
   if winner then
-    session:remark_on(problem, found)
+    optimize.remark_on(session, problem, found)
     session.found[group] = found
   end
-  if winner and session:supersedes(group, winner.provisional) then
+  if winner and rows.may_replace(session, group, winner.provisional) then
     local position = kernel_goals.position(benchmark, session, goal)
     local list = kernel_results.rows(benchmark, target, winner.final or winner)
     list[1] = tables.merge(
@@ -101,7 +102,7 @@ local function tune_goal(session, benchmark, goal, pins, limits)
       benchmark.details and benchmark.details(found, target) or {},
       kernel_results.write_kernel(session, benchmark, target, found, position == 1)
     )
-    session:publish(group, position, list)
+    rows.publish(session, group, position, list)
   end
   return found
 end
@@ -118,7 +119,7 @@ local function tune_first_goal(session, benchmark, goal, pins, limits)
   if #found.standings > 0 then
     return true
   elseif #found.trials > 0 or not session.more_to_come or host.interrupted() then
-    session:give_up(benchmark.name, benchmark.diagnose)
+    give_up(session, benchmark.name, benchmark.diagnose)
   end
   session:note("%s ran out of its share of the time; it needs a larger --budget", benchmark.name)
   return false

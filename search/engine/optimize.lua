@@ -6,6 +6,7 @@ local noise = require("search.engine.noise")
 local race = require("search.engine.race")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
+local text = require("support.text")
 local trial = require("search.engine.trial")
 
 local optimize = {}
@@ -24,6 +25,7 @@ local optimize = {}
 
 local MAX_FINALISTS, MAX_ROUNDS = 8, 15
 local WITHIN_NOISE = 0.7 -- of the best trial
+local NOTABLE_DRIFT = 0.1
 
 -- Shares of a problem's time. Overtime is at the cost of later problems.
 local RACE_SHARE, OVERTIME_SHARE, STRETCH_SHARE = 0.35, 0.6, 0.4
@@ -153,6 +155,29 @@ function optimize.run(session, problem, limits, others_wait, sequel)
     exhausted = search.exhausted and not search.gave_up,
     drift = noise.drift(search.references),
   }
+end
+
+--- Tells what the user should know of how a search went. Drift is told once; rows have the rest.
+---@param session Session
+---@param problem Problem
+---@param found Found
+function optimize.remark_on(session, problem, found)
+  local label, drift = subjects.label(problem), found.drift
+  if found.exhausted and #found.trials > 1 then
+    local format = "%s: the search ended early, with all %d configurations tried"
+    session:note(format, label, #found.trials)
+  end
+  if drift and drift.change > NOTABLE_DRIFT and not session.is_drifting then
+    session.is_drifting = true
+    session:note(
+      "this machine is busy or its pace drifts: during the search of %s, one fixed variant gave %s "
+        .. "to %s %s; figures may be worse than its best, and close variants misranked",
+      label,
+      text.figure(drift.spread[1]),
+      text.figure(drift.spread[2]),
+      problem.unit or "GFLOP/s"
+    )
+  end
 end
 
 --- Divides the time up to `finish` by weight. What one part leaves unused goes to the later ones.

@@ -45,11 +45,10 @@ local VARIABLES = [[
   POCL_MAX_PTHREAD_COUNT POCL_CPU_MAX_CU_COUNT POCL_AFFINITY CUDA_VISIBLE_DEVICES
   ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES HSA_XNACK XCL_EMULATION_MODE]]
 
---- Benchmarks, sites and boards are named by a word or by a path.
----@param word? string
----@return string? path absolute
+---@param word? string that names a benchmark, site or board
+---@return string? path absolute; nil for a shipped one
 function provenance.path_in(word)
-  return word and (word:find("/") or word:lower():find("%.lua$")) and files.absolute(word) or nil
+  return word and files.is_lua_path(word) and files.absolute(word) or nil
 end
 
 ---@param launcher? Launcher

@@ -1,4 +1,4 @@
--- The rows of results.json.
+-- The rows of results.json, and their records in the journal.
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 
@@ -54,6 +54,50 @@ function rows.finalists(standings, basis)
       basis = basis or "measured",
     }
   end)
+end
+
+--- Names what the user asked of a group's benchmark.
+---@param session Session
+---@param group string
+---@return string
+local function asked(session, group)
+  local request, benchmark = session.request, group:match("^%S+")
+  local files_of_hpl = benchmark == "hpl"
+    and { request.memory, request.hpl or "", request.from or "", session.machine.cpus }
+  local others = #session.cluster.nodes > 1 and session.cluster:shape() or nil
+  local source = request.sources[benchmark] or ""
+  local device = session.device and session.device.name or ""
+  return session:setup({ request.pins[benchmark] or {}, files_of_hpl, source, device, others })
+end
+
+--- Whether a group's new result should replace what the folder has. A provisional one does not
+--- displace a finished answer to the same request.
+---@param session Session
+---@param group string
+---@param provisional? boolean
+---@return boolean
+function rows.may_replace(session, group, provisional)
+  local old =
+    session.journal:last({ type = "results", fingerprint = session.fingerprint, group = group })
+  local is_answered = old and old.asked == asked(session, group) and not old.rows[1].provisional
+  return not (provisional and is_answered)
+end
+
+--- Records rows of results.json. They replace the group's earlier ones.
+---@param session Session
+---@param group string
+---@param position integer of the group within its benchmark
+---@param list Row[]
+function rows.publish(session, group, position, list)
+  session.journal:append({
+    type = "results",
+    fingerprint = session.fingerprint,
+    group = group,
+    asked = asked(session, group),
+    position = position,
+    source = session.request.sources[list[1].benchmark],
+    rows = list,
+  })
 end
 
 return rows

@@ -1,18 +1,16 @@
--- What every stage of one `tune` or `run` shares.
+-- What every stage of one `tune`, `run` or `reproduce` shares, and how it starts programs.
 local Cache = require("generator.cache")
-local Cluster = require("search.cluster.cluster")
+local Journal = require("results.journal")
+local Progress = require("search.engine.progress")
 local detect = require("search.machine.detect")
 local devices = require("search.machine.devices")
-local failure = require("support.failure")
 local files = require("support.files")
+local fingerprint = require("search.engine.fingerprint")
 local host = require("host")
 local json = require("support.json")
 local launchers = require("generator.launchers")
-local nodes = require("search.cluster.nodes")
 local provenance = require("search.engine.provenance")
-local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
-local text = require("support.text")
 local version = require("support.version")
 
 ---@class Session: Context
@@ -37,43 +35,23 @@ local version = require("support.version")
 local Session = {}
 Session.__index = Session
 
-local NOTABLE_DRIFT = 0.1
 local REMOTE_START_SECONDS = 5 -- that a busy scheduler may take
 
----@param path string
----@return string
-local function hash_tree(path)
-  if files.kind(path) ~= "directory" then
-    return host.sha256(files.read(path) or "")
-  end
-  local hashes = tables.map(files.list(path), function(name)
-    return name .. hash_tree(path .. "/" .. name)
-  end)
-  return host.sha256(table.concat(hashes))
+--- For the builds and trials of a command that leaves nothing behind. Close it to remove it.
+---@param context Context
+---@return {path: string}
+function Session.temporary_folder(context)
+  -- TMPDIR is seldom shared by the nodes.
+  return files.self_removing(files.temporary_directory(context.cluster.allocation and "." or nil))
 end
 
---- Neither the host's name nor its CPU numbers count: a node of the same kind may resume.
----@param machine Machine
----@param tools Tools
----@return string
-local function fingerprint(machine, tools)
-  return host
-    .sha256(json.encode({
-      nodes.traits(machine),
-      tools.compilers,
-      tools.libraries[1].version,
-      hash_tree(host.share_dir .. "/templates"),
-      hash_tree(host.lib_dir),
-    }))
-    :sub(1, 16)
-end
-
----@param fields table machine, request, tools, journal, progress, last_chance and perhaps folder
+--- Tells the user the context's warnings.
+---@param fields table a Context; a tune adds its folder, journal, progress, last_chance and job_end
 ---@param work string a folder for builds and trials
 ---@return Session
 function Session.new(fields, work)
-  local session = setmetatable(tables.merge(fields, { found = {}, peaks = {} }), Session)
-  session.cluster = session.cluster or Cluster.of_this_machine(session.machine)
+  local untimed = { journal = Journal.open(), progress = Progress.new(), last_chance = math.huge }
+  local session = setmetatable(tables.merge(untimed, fields, { found = {}, peaks = {} }), Session)
   session.kind, session.by_kind, session.told_left_out = 1, { session }, 0
   session.fingerprint = fingerprint(session.machine, session.tools)
   -- Compilers run here, even where the kernels do not.
@@ -83,7 +61,7 @@ function Session.new(fields, work)
   end)
   session.scratch = work .. "/trial"
   files.remove(session.scratch)
-  files.make_directory(session.scratch)
+  files.ensure_directory(session.scratch)
   session.journal:append({
     type = "session",
     fingerprint = session.fingerprint,
@@ -97,6 +75,9 @@ function Session.new(fields, work)
     machine = session.machine,
     provenance = provenance.of(session),
   })
+  for _, warning in ipairs(session.warnings) do
+    session:note("%s", warning)
+  end
   return session
 end
 
@@ -166,114 +147,12 @@ function Session:patience(seconds)
   return seconds and seconds + (self.cluster.allocation and REMOTE_START_SECONDS or 0)
 end
 
---- Names what the user asked of a group's benchmark.
----@param group string
----@return string
-function Session:asked(group)
-  local request, benchmark = self.request, group:match("^%S+")
-  local files_of_hpl = benchmark == "hpl"
-    and { request.memory, request.hpl or "", request.from or "", self.machine.cpus }
-  local others = #self.cluster.nodes > 1 and self.cluster:shape() or nil
-  local source, device = request.sources[benchmark] or "", self.device and self.device.name or ""
-  return self:setup({ request.pins[benchmark] or {}, files_of_hpl, source, device, others })
-end
-
---- Whether a group's new result should replace what the folder has. A provisional one does not
---- displace a finished answer to the same request.
----@param group string
----@param provisional? boolean
----@return boolean
-function Session:supersedes(group, provisional)
-  local old = self.journal:last({ type = "results", fingerprint = self.fingerprint, group = group })
-  return not (
-    provisional
-    and old
-    and old.asked == self:asked(group)
-    and not old.rows[1].provisional
-  )
-end
-
---- Records rows of results.json. They replace the group's earlier ones.
----@param group string
----@param position integer of the group within its benchmark
----@param rows Row[]
-function Session:publish(group, position, rows)
-  self.journal:append({
-    type = "results",
-    fingerprint = self.fingerprint,
-    group = group,
-    asked = self:asked(group),
-    position = position,
-    source = self.request.sources[rows[1].benchmark],
-    rows = rows,
-  })
-end
-
 --- Tells the user now, and again in the report.
 ---@param format string
 ---@param ... any
 function Session:note(format, ...)
   self.journal:append({ type = "note", text = format:format(...) })
   self.progress:note(format:format(...))
-end
-
---- Tells what the user should know of how a search went. Drift is told once; rows have the rest.
----@param problem Problem
----@param found Found
-function Session:remark_on(problem, found)
-  local label, drift = subjects.label(problem), found.drift
-  if found.exhausted and #found.trials > 1 then
-    self:note("%s: the search ended early, with all %d configurations tried", label, #found.trials)
-  end
-  if drift and drift.change > NOTABLE_DRIFT and not self.is_drifting then
-    self.is_drifting = true
-    self:note(
-      "this machine is busy or its pace drifts: during the search of %s, one fixed variant gave %s "
-        .. "to %s %s; figures may be worse than its best, and close variants misranked",
-      label,
-      text.figure(drift.spread[1]),
-      text.figure(drift.spread[2]),
-      problem.unit or "GFLOP/s"
-    )
-  end
-end
-
---- Such as "3 compile, 1 wrong".
----@param trials Trial[]
----@return string
-local function tally(trials)
-  local counts = {}
-  for _, result in ipairs(trials) do
-    counts[result.status] = (counts[result.status] or 0) + 1
-  end
-  local parts = tables.map(tables.keys(counts), function(status)
-    return counts[status] .. " " .. status
-  end)
-  return table.concat(parts, ", ")
-end
-
---- Raises the failure of a stage that has no winner.
----@param benchmark string
----@param diagnose? fun(failed: Trial[]): string?
-function Session:give_up(benchmark, diagnose)
-  if host.interrupted() then
-    failure.interrupted("interrupted")
-  end
-  local last =
-    self.journal:last({ type = "trial", fingerprint = self.fingerprint, benchmark = benchmark })
-  if last and last.status ~= "ok" then
-    local trials = self.journal:select({ type = "trial", setup = last.setup })
-    local failed = tables.filter(trials, function(result)
-      return result.status ~= "ok"
-    end)
-    local log, diagnosis = (last.log or ""):gsub("%s+$", ""), diagnose and diagnose(failed)
-    local format = "no %s trial passed (%s); the last ended as %s:\n%s"
-    local ending = diagnosis and log .. "\n" .. diagnosis or log
-    failure.work(format, benchmark, tally(failed), last.status, ending)
-  end
-  local format = "the time ran out before %s had a verified result; give a larger --budget%s"
-  local or_screen = ", or let flopsmith screen look for a node that hangs"
-  failure.work(format, benchmark, self.cluster.allocation and or_screen or "")
 end
 
 return Session

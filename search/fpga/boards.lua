@@ -237,16 +237,14 @@ local FOLDER = host.share_dir .. "/templates/boards/"
 --- Of the shipped boards.
 ---@return string[]
 function boards.names()
-  return tables.map(files.list(FOLDER), function(file)
-    return file:match("^(.+)%.lua$")
-  end)
+  return files.lua_names(FOLDER)
 end
 
 --- An unknown name or a bad file is a usage failure.
 ---@param word string a shipped board's name, or a path
 ---@return Board
 function boards.load(word)
-  if word:find("/") or word:lower():find("%.lua$") then
+  if files.is_lua_path(word) then
     return read(word)
   elseif not tables.index(boards.names(), word:lower()) then
     local unknown = text.unknown("board", word, boards.names())

@@ -1,7 +1,6 @@
 -- One build of an FPGA design, in a folder of its own that outlives the tune. The folder is its
 -- only state: a new journal, fingerprint or version finds it by what it holds.
 local boards = require("search.fpga.boards")
-local failure = require("support.failure")
 local files = require("support.files")
 local fpga_project = require("generator.fpga_project")
 local host = require("host")
@@ -111,10 +110,7 @@ end
 ---@param seconds number its limit
 ---@param site? Site
 function Build:prepare(placement, seconds, site)
-  local made, message = files.make_directory(self.path)
-  if not made then
-    failure.work("%s", message)
-  end
+  files.ensure_directory(self.path)
   for name, content in pairs(self:project(placement)) do
     files.write(self.path .. "/" .. name, content)
   end

@@ -92,7 +92,7 @@ end
 ---@param trials FpgaTrials
 ---@param list Row[]
 function fpga_rows.publish(trials, list)
-  trials.session:publish(list[1].benchmark .. " " .. list[1].backend, 1, list)
+  rows.publish(trials.session, list[1].benchmark .. " " .. list[1].backend, 1, list)
 end
 
 return fpga_rows

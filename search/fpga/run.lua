@@ -107,14 +107,9 @@ return function(session, design, target)
   local trials, pins = Trials.new(session, design, target), session.request.pins[design.name]
   local path = session.request.args.bitstream
   -- TMPDIR is seldom shared by the nodes.
-  local shared = path and trials.cards.hosts and files.temporary_directory(".")
-  local _ <close> = shared
-    and setmetatable({}, {
-      __close = function()
-        files.remove(shared)
-      end,
-    })
-  session.scratch = shared or session.scratch
+  local is_remote = path and trials.cards.hosts
+  local shared <close> = is_remote and files.self_removing(files.temporary_directory("."))
+  session.scratch = shared and shared.path or session.scratch
   if path then
     fpga_rows.publish(trials, run_bitstream(trials, path, pins))
   else

@@ -1,6 +1,7 @@
 -- What can be said without a bitstream: the model's best design whose source passes its check.
 local failure = require("support.failure")
 local fpga_rows = require("search.fpga.rows")
+local give_up = require("search.engine.give_up")
 local host = require("host")
 local tables = require("support.tables")
 
@@ -24,7 +25,7 @@ local function check_all(trials, predictions, finish)
       return { { prediction = prediction } }
     end
   end
-  return passed[1] and passed or session:give_up(name)
+  return passed[1] and passed or give_up(session, name)
 end
 
 ---@param trials FpgaTrials

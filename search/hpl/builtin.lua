@@ -1,9 +1,11 @@
 -- The built-in solver under `tune` and `run`.
 local Solver = require("search.hpl.builtin.solver")
+local give_up = require("search.engine.give_up")
 local outputs = require("search.hpl.outputs")
 local deployment = require("search.hpl.deployment")
 local problems = require("search.hpl.builtin.problems")
 local race = require("search.engine.race")
+local rows = require("search.engine.rows")
 local search = require("search.hpl.builtin.tune")
 local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
@@ -90,10 +92,10 @@ function builtin.run(session, gemm_guess)
   local config = tune.space:nearest(problem.guesses[1]) or {}
   local result = trial.run(session, problem, "race", config, math.huge)
   if result.status ~= "ok" then
-    session:give_up("hpl")
+    give_up(session, "hpl")
   end
   local standing = race.standing(sizes.with_n(config, n), { result })
-  session:publish("hpl", 1, { outputs.row(session, "search", standing) })
+  rows.publish(session, "hpl", 1, { outputs.row(session, "search", standing) })
 end
 
 return builtin

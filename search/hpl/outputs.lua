@@ -132,7 +132,7 @@ end
 ---@param session Session
 ---@param winner HplWinner
 function outputs.write(session, winner)
-  if not session:supersedes("hpl", winner.standing.provisional) then
+  if not rows.may_replace(session, "hpl", winner.standing.provisional) then
     return
   end
   local folder = session.folder --[[@as Folder]]
@@ -158,7 +158,7 @@ function outputs.write(session, winner)
     list[2].batch = { file = script.name, submit = script.submit }
   end
   session.emitted = winner.launch
-  session:publish("hpl", 1, list)
+  rows.publish(session, "hpl", 1, list)
 end
 
 --- Runs the emitted files at full size, for as long as that takes.
@@ -207,7 +207,7 @@ function outputs.confirm(session)
     { result.value }
   )
   list[2] = with_energy(list[2], solver_log.parse(outcome.stdout).energies)
-  session:publish("hpl", 1, list)
+  rows.publish(session, "hpl", 1, list)
 end
 
 return outputs

@@ -1,6 +1,4 @@
 -- The machine, tools and scratch folder on which a tune's winners run again.
-local Journal = require("results.journal")
-local Progress = require("search.engine.progress")
 local Session = require("search.engine.session")
 local all = require("search.benchmarks.all")
 local blas = require("generator.blas")
@@ -8,6 +6,7 @@ local context = require("search.cli.context")
 local devices = require("search.machine.devices")
 local failure = require("support.failure")
 local files = require("support.files")
+local find_tools = require("search.tools").find
 local json = require("support.json")
 local nodes = require("search.cluster.nodes")
 local roster = require("search.cluster.roster")
@@ -60,7 +59,7 @@ local function tools_of(tuned, given, found)
     names[files.absolute(path)] = paths[tables.index(tables.map(paths, files.basename), name)]
       or failure.usage("--blas: the tune had no library named %s", name)
   end
-  local tools = context.find_tools({ blas = tables.join(given, present) }, found)
+  local tools = find_tools(found, tables.join(given, present))
   for _, library in ipairs(tools.libraries) do
     library.name = names[library.name] or library.name
   end
@@ -130,7 +129,7 @@ end
 ---@param work string
 ---@return RerunStage
 function Stage.open(tuned, args, found, work)
-  local fields = { journal = Journal.open(), progress = Progress.new(), last_chance = math.huge }
+  local fields = {}
   for _, winner in ipairs(tuned.winners) do
     local row = winner.rows[1]
     fields.device = row.backend == "opencl" and find_device(found, row.device, args.device)
@@ -138,9 +137,6 @@ function Stage.open(tuned, args, found, work)
   end
   local session = Session.new(tables.merge(found, fields), work)
   session.device = nil -- it was for the record of the set-up; each winner finds its own
-  for _, warning in ipairs(found.warnings) do
-    session:note("%s", warning)
-  end
   roster.call(session)
   return setmetatable({ tuned = tuned, args = args, session = session, work = work }, Stage)
 end

@@ -60,7 +60,7 @@ local HPL_BLOCK = 192
 local function write_script(session, name, rank)
   local folder = session.scratch .. "/" .. name
   local env = tables.merge(session.site and session.site.env or {}, rank.env or {})
-  files.make_directory(folder)
+  files.ensure_directory(folder)
   files.write(
     folder .. "/rank.sh",
     template.render("screen/rank.sh.in", {

@@ -24,10 +24,8 @@ local UNBOUND = { OMP_NUM_THREADS = false, OMP_PLACES = false, OMP_PROC_BIND = f
 ---@param file? Emitted
 local function start_folder(folder, file)
   files.remove(folder)
-  local made, cause = files.make_directory(folder)
-  if not made then
-    failure.work("%s", cause)
-  elseif file then
+  files.ensure_directory(folder)
+  if file then
     files.write(folder .. "/" .. file.name, file.text)
   end
 end

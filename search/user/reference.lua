@@ -1,6 +1,5 @@
 -- The reference of a user's kernel. It runs once for each case; the build cache keeps its outputs.
 local arguments = require("search.user.arguments")
-local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local recipes = require("search.user.recipes")
@@ -69,8 +68,8 @@ local function only_folder(parent, name)
       files.remove(parent .. "/" .. other)
     end
   end
-  local made, cause = files.make_directory(parent .. "/" .. name)
-  return made and parent .. "/" .. name or failure.work("%s", cause)
+  files.ensure_directory(parent .. "/" .. name)
+  return parent .. "/" .. name
 end
 
 ---@param session Session

@@ -1,6 +1,7 @@
 -- Tunes the built-in solver. Candidates are ranked at the real size, by samples where a complete
 -- solve would take too long; the winner then has to pass complete solves.
 local explore = require("search.engine.explore")
+local give_up = require("search.engine.give_up")
 local host = require("host")
 local model = require("search.models.hpl_samples")
 local optimize = require("search.engine.optimize")
@@ -34,7 +35,7 @@ local function first_solve(tune, largest)
   local problem = tables.merge(problems.solves(tune, n), { setup = session:setup(host.now()) })
   local passed =
     explore(session, problem, { finish = 0, last_chance = session.last_chance, trials = 4 })
-  local result = passed[1] or session:give_up("hpl")
+  local result = passed[1] or give_up(session, "hpl")
   return tables.merge(
     race.standing(sizes.with_n(result.config, n), { result }),
     { provisional = true }
@@ -196,7 +197,7 @@ return function(tune, finish)
     or best_baseline(tune, ranking, host.now() + (ranked_by - host.now()) / 4)
   local found = optimize.run(session, ranking, { finish = ranked_by, last_chance = ranked_by })
   local standings = found.standings
-  session:remark_on(ranking, found)
+  optimize.remark_on(session, ranking, found)
 
   local finalists = tables.field(tables.join(standings, first.runs), "config")
   local expected = plain and plain.slowdown * problems.seconds(tune, n) or 0

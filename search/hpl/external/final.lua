@@ -5,6 +5,7 @@ local cost = require("search.hpl.external.cost")
 local external_space = require("search.hpl.external.space")
 local failure = require("support.failure")
 local files = require("support.files")
+local give_up = require("search.engine.give_up")
 local halving = require("search.hpl.external.halving")
 local host = require("host")
 local outputs = require("search.hpl.outputs")
@@ -121,7 +122,7 @@ function final.give_up(tune)
     local hint = last.status == "timeout" and "\nif it was only slow, give a larger --budget" or ""
     failure.work(format, tune.trials.binary.path, which, last.status, log .. hint)
   end
-  return tune.session:give_up("hpl")
+  return give_up(tune.session, "hpl")
 end
 
 --- The rate of all nodes at the pace of the slowest kind's GEMM, or else of its FMA peak.

@@ -9,7 +9,7 @@ local loader_trace = {}
 ---@return table<string, string>
 function loader_trace.prepare(folder)
   files.remove(folder)
-  files.make_directory(folder)
+  files.ensure_directory(folder)
   return { LD_DEBUG = "bindings", LD_DEBUG_OUTPUT = folder .. "/process" }
 end
 

@@ -1,0 +1,42 @@
+-- Raises the failure of a benchmark that has no winner, with its likeliest cause.
+local failure = require("support.failure")
+local host = require("host")
+local tables = require("support.tables")
+
+--- Such as "3 compile, 1 wrong".
+---@param trials Trial[]
+---@return string
+local function tally(trials)
+  local counts = {}
+  for _, result in ipairs(trials) do
+    counts[result.status] = (counts[result.status] or 0) + 1
+  end
+  local parts = tables.map(tables.keys(counts), function(status)
+    return counts[status] .. " " .. status
+  end)
+  return table.concat(parts, ", ")
+end
+
+---@param session Session
+---@param benchmark string
+---@param diagnose? fun(failed: Trial[]): string?
+return function(session, benchmark, diagnose)
+  if host.interrupted() then
+    failure.interrupted("interrupted")
+  end
+  local own = { type = "trial", fingerprint = session.fingerprint, benchmark = benchmark }
+  local last = session.journal:last(own)
+  if last and last.status ~= "ok" then
+    local trials = session.journal:select({ type = "trial", setup = last.setup })
+    local failed = tables.filter(trials, function(result)
+      return result.status ~= "ok"
+    end)
+    local log, diagnosis = (last.log or ""):gsub("%s+$", ""), diagnose and diagnose(failed)
+    local format = "no %s trial passed (%s); the last ended as %s:\n%s"
+    local ending = diagnosis and log .. "\n" .. diagnosis or log
+    failure.work(format, benchmark, tally(failed), last.status, ending)
+  end
+  local format = "the time ran out before %s had a verified result; give a larger --budget%s"
+  local or_screen = ", or let flopsmith screen look for a node that hangs"
+  failure.work(format, benchmark, session.cluster.allocation and or_screen or "")
+end
