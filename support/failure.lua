@@ -35,6 +35,19 @@ function failure.is(raised)
   return getmetatable(raised) == Failure
 end
 
+--- As pcall, but a bug is raised again.
+---@param action function
+---@param ... any
+---@return any result nil after a Failure
+---@return Failure? refusal
+function failure.attempt(action, ...)
+  local finished, result = pcall(action, ...)
+  if finished then
+    return result
+  end
+  return nil, failure.is(result) and result or error(result, 0)
+end
+
 --- A handler for xpcall. It runs while the stack is still there, and makes a Failure of a bug.
 ---@param raised any
 ---@return table

@@ -46,6 +46,29 @@ function tables.filter(list, keep)
   end)
 end
 
+--- The first item that passes.
+---@param list any[]
+---@param test fun(item: any): any
+---@return any
+function tables.find(list, test)
+  for _, item in ipairs(list) do
+    if test(item) then
+      return item
+    end
+  end
+  return nil
+end
+
+--- The first record whose `name` is this.
+---@param records {name: string}[]
+---@param name? string
+---@return any
+function tables.named(records, name)
+  return tables.find(records, function(record)
+    return record.name == name
+  end)
+end
+
 ---@param records table[]
 ---@param name any
 ---@return any[]
@@ -124,6 +147,14 @@ function tables.range(first, last, step)
     values[#values + 1] = value
   end
   return values
+end
+
+--- The powers of two from `least`, which is one, up to `most`.
+---@param least integer
+---@param most integer
+---@return integer[]
+function tables.powers(least, most)
+  return least <= most and tables.join({ least }, tables.powers(2 * least, most)) or {}
 end
 
 -- A long journal has `describe` called for many like tables in a row. So it keeps the order of the

@@ -67,6 +67,17 @@ function Space.parse_value(parameter, word)
   return number
 end
 
+--- A configuration as --set would give it.
+---@param config Config
+---@return Pins
+function Space.pins_of(config)
+  local pins = {}
+  for name, value in pairs(config) do
+    pins[name] = { tostring(value) }
+  end
+  return pins
+end
+
 --- Numbers by distance; other values keep their order, behind the wanted one.
 ---@param values any[]
 ---@param wanted any
