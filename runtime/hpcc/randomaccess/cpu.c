@@ -14,8 +14,7 @@ struct job {
   int64_t batch;
 };
 
-static int update(void *state, const struct table *table, int64_t updates, double *seconds,
-                  struct error *error) {
+static double update(void *state, const struct table *table, int64_t updates) {
   const struct job *job = state;
   const struct share share = table_share(table, updates);
   _Alignas(64) uint64_t pending[LOOK_AHEAD];
@@ -30,9 +29,7 @@ static int update(void *state, const struct table *table, int64_t updates, doubl
     else
       job->kernel.apply(pending, count, table->bits, table->words, 0, table->count);
   }
-  *seconds = world_now() - start;
-  (void)error;
-  return 0;
+  return world_now() - start;
 }
 
 static int prepare(struct job *job, struct error *error) {

@@ -2,6 +2,7 @@
 #include "fpga/fpga.h"
 #include "hpcc/randomaccess/table.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 struct replica {
@@ -28,8 +29,7 @@ static int place_replicas(struct job *job, const struct table *table) {
   return device_failed(&job->fpga.device) ? -1 : 0;
 }
 
-static int update(void *state, const struct table *table, int64_t updates, double *seconds,
-                  struct error *error) {
+static double update(void *state, const struct table *table, int64_t updates) {
   struct job *job = state;
   struct device *device = &job->fpga.device;
   const int64_t steps = updates / argument_integer("width"); /* both are powers of two */
@@ -43,12 +43,11 @@ static int update(void *state, const struct table *table, int64_t updates, doubl
                 arg_long(table->count - 1), arg_long(replica->slice.first),
                 arg_long(replica->slice.count));
   }
-  *seconds = device_seconds(device);
+  const double seconds = device_seconds(device);
   fpga_report_counts(&job->fpga, job->world);
   for (int r = 0; r < job->count; r++)
     device_read(device, r, job->replicas[r].words, job->replicas[r].slice.words);
-  (void)error; /* the device keeps it */
-  return device_failed(device) ? -1 : 0;
+  return device_failed(device) ? NAN : seconds;
 }
 
 static enum verdict benchmark(const struct world *world, struct error *error) {

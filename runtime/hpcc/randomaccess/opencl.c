@@ -7,6 +7,7 @@
 #include "hpcc/randomaccess/table.h"
 #include "opencl/link.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { WORD = sizeof(uint64_t) };
@@ -105,20 +106,18 @@ static double update_by_messages(struct job *job, const struct table *table, int
   return world_now() - start;
 }
 
-static int update(void *state, const struct table *table, int64_t updates, double *seconds,
-                  struct error *error) {
+static double update(void *state, const struct table *table, int64_t updates) {
   struct job *job = state;
   const struct share share = table_share(table, updates);
   job->device.transfer_seconds = 0;
   const int64_t run = upload(job, table, share);
   if (!device_failed(&job->device))
     world_barrier(job->world);
-  *seconds = table->owners > 1
-                 ? update_by_messages(job, table, share.count, run)
-                 : launch_replicas(job, table, job->update, job->starts, share.count, run);
+  const double seconds =
+      table->owners > 1 ? update_by_messages(job, table, share.count, run)
+                        : launch_replicas(job, table, job->update, job->starts, share.count, run);
   download(job, table);
-  (void)error; /* the device keeps it */
-  return device_failed(&job->device) ? -1 : 0;
+  return device_failed(&job->device) ? NAN : seconds;
 }
 
 static int prepare(struct job *job, const struct table *table) {

@@ -1,6 +1,7 @@
 #include "hpcc/randomaccess/table.h"
 #include "hpcc/randomaccess/sequence.h"
 
+#include <math.h>
 #include <stdlib.h>
 
 enum { UPDATES_PER_WORD = 4, WARM_UP_UPDATES = 1 << 16 };
@@ -102,13 +103,13 @@ enum verdict table_measure(const struct world *world, const struct table *table,
                            table_updater *update, void *state, double tolerance,
                            struct error *error) {
   const int64_t updates = (int64_t)UPDATES_PER_WORD << table->bits;
-  double seconds;
   fill(table);
-  if (update(state, table, updates < WARM_UP_UPDATES ? updates : WARM_UP_UPDATES, &seconds, error))
+  if (isnan(update(state, table, updates < WARM_UP_UPDATES ? updates : WARM_UP_UPDATES)))
     return VERDICT_UNUSABLE;
   for (int sample = 0; sample < world->samples; sample++) {
     fill(table);
-    if (update(state, table, updates, &seconds, error) != 0)
+    const double seconds = update(state, table, updates);
+    if (isnan(seconds))
       return VERDICT_UNUSABLE;
     /* One table is done when its last rank is; separate tables give a mean. */
     const double per_second = table->owners > 1 ? 1 / world_max(world, seconds)

@@ -19,9 +19,9 @@ struct share {
   int64_t most; /* that any rank generates */
 };
 
-/* Makes the first so many updates, together with the other owners, and says how long that took. */
-typedef int table_updater(void *state, const struct table *table, int64_t updates, double *seconds,
-                          struct error *error);
+/* Makes the first so many updates, together with the other owners. Returns the seconds, or NaN
+   after a failure that the back end itself reports. */
+typedef double table_updater(void *state, const struct table *table, int64_t updates);
 
 /* The caller frees `words`. */
 int table_allocate(const struct world *world, bool huge_pages, struct table *table,

@@ -17,7 +17,7 @@ static struct slice own_slice(const struct job *job) {
   return stream_slice(job->arrays[0], omp_get_thread_num(), omp_get_num_threads());
 }
 
-static int run(void *state, int index, double *seconds, struct error *error) {
+static double run(void *state, int index) {
   const struct job *job = state;
   const struct stream_operation *operation = &stream_operations[index];
   const double start = world_now();
@@ -28,16 +28,13 @@ static int run(void *state, int index, double *seconds, struct error *error) {
     job->kernels[index](out.count, out.data, stream_part(job->arrays[operation->x], slice).data,
                         stream_part(job->arrays[operation->y], slice).data, STREAM_SCALAR);
   }
-  *seconds = world_now() - start;
-  (void)error;
-  return 0;
+  return world_now() - start;
 }
 
 static enum verdict measure(const struct world *world, struct job *job, struct error *error) {
 #pragma omp parallel
   stream_fill(world, job->arrays, own_slice(job));
-  if (stream_time(world, run, job, error) != 0)
-    return VERDICT_UNUSABLE;
+  stream_time(world, run, job);
   return stream_validate(world, job->arrays, error);
 }
 

@@ -2,8 +2,6 @@
 #include "fpga/fpga.h"
 #include "hpcc/stream/stream.h"
 
-#include <stdlib.h>
-
 struct replica {
   struct fpga_unit unit;
   struct values parts[STREAM_ARRAYS]; /* its slices of the host's arrays */
@@ -36,7 +34,7 @@ static void upload(struct job *job, int index) {
   }
 }
 
-static int run(void *state, int index, double *seconds, struct error *error) {
+static double run(void *state, int index) {
   struct job *job = state;
   const struct stream_operation *operation = &stream_operations[index];
   const bool scales = index % 2 == 1, adds = operation->arrays_moved == 3;
@@ -47,18 +45,16 @@ static int run(void *state, int index, double *seconds, struct error *error) {
                 arg_buffer(replica->buffers[operation->y]), arg_long(replica->words),
                 arg_real(scales ? STREAM_SCALAR : 1, job->arrays[0].is_float), arg_int(adds));
   }
-  *seconds = device_seconds(&job->fpga.device);
+  const double seconds = device_seconds(&job->fpga.device);
   fpga_report_counts(&job->fpga, job->world);
-  (void)error; /* the device keeps it */
-  return device_failed(&job->fpga.device) ? -1 : 0;
+  return seconds;
 }
 
 static enum verdict measure(struct job *job, struct error *error) {
   struct device *device = &job->fpga.device;
-  stream_fill(job->world, job->arrays, stream_slice(job->arrays[0], 0, 1));
   for (int r = 0; r < job->count; r++)
     upload(job, r);
-  stream_time(job->world, run, job, error);
+  stream_time(job->world, run, job);
   for (int r = 0; r < job->count; r++)
     for (int array = 0; array < STREAM_ARRAYS; array++)
       device_read(device, r, range_of(&job->replicas[r], array),
@@ -72,22 +68,12 @@ static enum verdict measure(struct job *job, struct error *error) {
 static enum verdict benchmark(const struct world *world, struct error *error) {
   struct job job = {.world = world, .count = (int)argument_integer("replications")};
   enum verdict verdict = VERDICT_MEMORY;
-  if (fpga_open(&job.fpga, job.count, world->local_rank) != 0)
-    goto done;
-  for (int r = 0; r < job.count; r++)
+  fpga_open(&job.fpga, job.count, world->local_rank);
+  for (int r = 0; r < job.count && !device_failed(&job.fpga.device); r++)
     job.replicas[r].unit = fpga_unit(&job.fpga, "stream", r);
-  if (device_failed(&job.fpga.device))
-    goto done;
-  for (int array = 0; array < STREAM_ARRAYS; array++) {
-    job.arrays[array] = stream_shape();
-    job.arrays[array].data = world_allocate(values_bytes(job.arrays[array]), true, error);
-    if (!job.arrays[array].data)
-      goto done;
-  }
-  verdict = measure(&job, error);
-done:
-  for (int array = 0; array < STREAM_ARRAYS; array++)
-    free(job.arrays[array].data);
+  if (!device_failed(&job.fpga.device) && stream_allocate(world, job.arrays, error) == 0)
+    verdict = measure(&job, error);
+  stream_free(job.arrays);
   return device_close(&job.fpga.device, verdict, error);
 }
 

@@ -3,8 +3,6 @@
 #include "hpcc/stream/stream.h"
 #include "opencl/device.h"
 
-#include <stdlib.h>
-
 struct job {
   struct device device;
   cl_kernel kernels[STREAM_OPERATIONS];
@@ -48,7 +46,7 @@ static struct launch_grid grid_of(const struct job *job) {
   return grid_1d((most + job->item_elements - 1) / job->item_elements, job->group);
 }
 
-static int run(void *state, int index, double *seconds, struct error *error) {
+static double run(void *state, int index) {
   struct job *job = state;
   const struct stream_operation *operation = &stream_operations[index];
   const struct launch_grid grid = grid_of(job);
@@ -59,18 +57,15 @@ static int run(void *state, int index, double *seconds, struct error *error) {
                   arg_buffer(buffers[operation->out]), arg_buffer(buffers[operation->x]),
                   arg_buffer(buffers[operation->y]), arg_real(STREAM_SCALAR, part.is_float));
   }
-  *seconds = device_seconds(&job->device);
-  (void)error; /* the device keeps it */
-  return device_failed(&job->device) ? -1 : 0;
+  return device_seconds(&job->device);
 }
 
 static enum verdict measure(const struct world *world, struct job *job, struct error *error) {
   device_build(&job->device);
   for (int index = 0; index < STREAM_OPERATIONS; index++)
     job->kernels[index] = device_kernel(&job->device, stream_operations[index].kernel);
-  stream_fill(world, job->arrays, stream_slice(job->arrays[0], 0, 1));
   upload(job);
-  stream_time(world, run, job, error);
+  stream_time(world, run, job);
   download(job);
   if (device_failed(&job->device))
     return VERDICT_UNUSABLE;
@@ -82,18 +77,10 @@ static enum verdict benchmark(const struct world *world, struct error *error) {
   struct job job = {.group = argument_integer("group"),
                     .item_elements = argument_integer("item_elements")};
   enum verdict verdict = VERDICT_MEMORY;
-  if (device_open(&job.device, (int)argument_integer("replications"), world->local_rank) != 0)
-    goto done;
-  for (int array = 0; array < STREAM_ARRAYS; array++) {
-    job.arrays[array] = stream_shape();
-    job.arrays[array].data = world_allocate(values_bytes(job.arrays[array]), true, error);
-    if (!job.arrays[array].data)
-      goto done;
-  }
-  verdict = measure(world, &job, error);
-done:
-  for (int array = 0; array < STREAM_ARRAYS; array++)
-    free(job.arrays[array].data);
+  if (device_open(&job.device, (int)argument_integer("replications"), world->local_rank) == 0 &&
+      stream_allocate(world, job.arrays, error) == 0)
+    verdict = measure(world, &job, error);
+  stream_free(job.arrays);
   return device_close(&job.device, verdict, error);
 }
 

@@ -1,6 +1,7 @@
 #include "hpcc/stream/stream.h"
 
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 
 enum { WARM_UP_ROUNDS = 1, ROUNDINGS_IN_A_ROUND = 4, SLICE_MULTIPLE = 1024 };
@@ -47,20 +48,35 @@ void stream_fill(const struct world *world, const struct values *arrays, struct 
   }
 }
 
-int stream_time(const struct world *world, stream_runner *run, void *state, struct error *error) {
+int stream_allocate(const struct world *world, struct values *arrays, struct error *error) {
+  for (int array = 0; array < STREAM_ARRAYS; array++) {
+    arrays[array] = stream_shape();
+    arrays[array].data = world_allocate(values_bytes(arrays[array]), true, error);
+    if (!arrays[array].data)
+      return -1;
+  }
+  stream_fill(world, arrays, (struct slice){0, arrays[STREAM_A].count});
+  return 0;
+}
+
+void stream_free(const struct values *arrays) {
+  for (int array = 0; array < STREAM_ARRAYS; array++)
+    free(arrays[array].data);
+}
+
+void stream_time(const struct world *world, stream_runner *run, void *state) {
   const double gigabytes = (double)values_bytes(stream_shape()) * 1e-9;
   for (int round = -WARM_UP_ROUNDS; round < world->samples; round++)
     for (int index = 0; index < STREAM_OPERATIONS; index++) {
       const struct stream_operation *operation = &stream_operations[index];
-      double seconds;
       world_barrier(world);
-      if (run(state, index, &seconds, error) != 0)
-        return -1;
+      const double seconds = run(state, index);
+      if (isnan(seconds))
+        return;
       const double total = world_sum(world, operation->arrays_moved * gigabytes / seconds);
       if (round >= 0)
         report_rate(operation->figure, total / world->ranks);
     }
-  return 0;
 }
 
 /* What the rounds make of an element that starts as 1. They are linear, so it scales to any. */

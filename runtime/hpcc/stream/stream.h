@@ -21,8 +21,8 @@ struct stream_operation {
 /* In the order of a round. */
 extern const struct stream_operation stream_operations[STREAM_OPERATIONS];
 
-/* Runs stream_operations[index] over this rank's arrays, and says how long that took. */
-typedef int stream_runner(void *state, int index, double *seconds, struct error *error);
+/* Runs stream_operations[index] over this rank's arrays. Returns the seconds; NaN if it failed. */
+typedef double stream_runner(void *state, int index);
 
 /* One array as the arguments n and type describe it, without its memory. */
 struct values stream_shape(void);
@@ -41,8 +41,14 @@ struct values stream_part(struct values array, struct slice slice);
 /* Writes the starting values of a slice. */
 void stream_fill(const struct world *world, const struct values *arrays, struct slice slice);
 
-/* A round to warm up, then one for each sample, whose mean rates over the ranks are reported. */
-int stream_time(const struct world *world, stream_runner *run, void *state, struct error *error);
+/* The host's copy of a device's arrays, with their starting values. `arrays` start as zeros, and
+   stream_free follows even if this fails. */
+int stream_allocate(const struct world *world, struct values *arrays, struct error *error);
+void stream_free(const struct values *arrays);
+
+/* A round to warm up, then one for each sample, whose mean rates over the ranks are reported. It
+   stops where `run` fails. */
+void stream_time(const struct world *world, stream_runner *run, void *state);
 
 /* Compares every element with what those rounds should have left. */
 enum verdict stream_validate(const struct world *world, const struct values *arrays,
