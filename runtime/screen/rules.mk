@@ -17,3 +17,11 @@ $(NODE_SOLVER): $(BUILD)/obj/runtime/screen/node_world.o \
 	@mkdir -p $(@D)
 	@rm -f $@
 	$(AR) rcs $@ $^
+
+# Ping-pong between pairs of nodes.
+LINKS := $(BUILD)/lib/flopsmith/links-c
+PROGRAMS += $(LINKS)
+$(LINKS): $(addprefix $(BUILD)/obj/runtime/,screen/links.o hpcc/beff/payload.o worker/protocol.o \
+  common/error.o)
+	@mkdir -p $(@D)
+	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ -ldl -o $@

@@ -1,1 +1,0 @@
-links_c_EXTRA := runtime/hpcc/beff/payload.c
