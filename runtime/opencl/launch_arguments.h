@@ -47,13 +47,9 @@ static inline struct launch_argument arg_long(int64_t value) {
   return (struct launch_argument){sizeof(cl_long), {.int64 = value}};
 }
 
-static inline struct launch_argument arg_double(double value) {
-  return (struct launch_argument){sizeof(cl_double), {.real64 = value}};
-}
-
 static inline struct launch_argument arg_real(double value, bool is_float) {
   return is_float ? (struct launch_argument){sizeof(cl_float), {.real32 = (float)value}}
-                  : arg_double(value);
+                  : (struct launch_argument){sizeof(cl_double), {.real64 = value}};
 }
 
 #endif

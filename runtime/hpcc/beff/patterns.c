@@ -30,7 +30,7 @@ static double run_burst(struct patterns *patterns, struct burst burst, bool take
     choose_keys(patterns, &burst);
     seconds = patterns->carrier.run(patterns->carrier.state, &burst, &patterns->errors);
   }
-  seconds = world_max(patterns->world, burst.role == ROLE_PONG ? 0 * seconds : seconds);
+  seconds = world_max(patterns->world, burst.role == ROLE_PONG && !isnan(seconds) ? 0 : seconds);
   patterns->has_failed = isnan(seconds);
   return seconds;
 }

@@ -3,8 +3,7 @@
 #include <mpi.h>
 #include <string.h>
 
-/* Pieces are whole multiples of this many numbers. MPI's counts are of such runs, and so fit int.
- */
+/* Pieces are whole multiples of this many numbers. MPI counts such runs, which fit an int. */
 enum { RUN = 8 };
 
 static int64_t piece_size(const struct signal *signal, struct pieces array) {

@@ -4,8 +4,7 @@
 
 #include "hpcc/fft/signal.h"
 
-/* A rank's array is `rows` rows, each of one piece for every rank. With one row it is contiguous.
- */
+/* A rank's array is `rows` rows, each of one piece for every rank. One row is contiguous. */
 struct pieces {
   struct number *data;
   int64_t rows;

@@ -93,11 +93,12 @@ static int64_t count_differences(const struct run *run) {
 
 /* OpenCL lets a device fuse or not. The first launch tells which, and warms up. */
 static void learn_fusion(struct run *run, int64_t items) {
-  replay_run(&run->replay, run->precision, run->seed, run->steps, run->fused = true);
+  replay_run(&run->replay, run->precision, run->seed, run->steps, true);
   upload(run, items);
   launch(run);
-  if (!device_failed(&run->device) && count_differences(run) > 0)
-    replay_run(&run->replay, run->precision, run->seed, run->steps, run->fused = false);
+  run->fused = device_failed(&run->device) || count_differences(run) == 0;
+  if (!run->fused)
+    replay_run(&run->replay, run->precision, run->seed, run->steps, false);
 }
 
 static enum verdict verify_and_time(struct run *run, int samples, struct error *error) {

@@ -7,7 +7,8 @@
 static const double LEAST_NORMAL_HALF = 0x1p-14;
 enum { HALF_FRACTION_BITS = 10 };
 
-double replay_round(double value, enum precision precision) {
+/* To the nearest number of that precision, ties to even. */
+static double rounded(double value, enum precision precision) {
   if (precision != PRECISION_HALF)
     return precision == PRECISION_FLOAT ? (float)value : value;
   const int unit = ilogb(fmax(fabs(value), LEAST_NORMAL_HALF)) - HALF_FRACTION_BITS;
@@ -17,9 +18,9 @@ double replay_round(double value, enum precision precision) {
 /* Double holds a step in half exactly, and rounds a sum of floats as float itself would. */
 static double step(double x, double c, enum precision precision, bool fused) {
   if (!fused)
-    return replay_round(replay_round(x * x, precision) + c, precision);
+    return rounded(rounded(x * x, precision) + c, precision);
   return precision == PRECISION_FLOAT ? fmaf((float)x, (float)x, (float)c)
-                                      : replay_round(fma(x, x, c), precision);
+                                      : rounded(fma(x, x, c), precision);
 }
 
 static double between(double low, double high, uint64_t seed, int index) {
@@ -31,9 +32,9 @@ void replay_run(struct replay *replay, enum precision precision, uint64_t seed, 
   replay->precision = precision;
   /* Nearly all of these constants give chaos, and none lets x leave [-2, 2]. */
   for (int c = 0; c < REPLAY_CONSTANTS; c++)
-    replay->constants[c] = replay_round(between(-1.98, -1.82, seed, c), precision);
+    replay->constants[c] = rounded(between(-1.98, -1.82, seed, c), precision);
   for (int s = 0; s < REPLAY_STARTS; s++) {
-    replay->starts[s] = replay_round(between(0.1, 1, seed, REPLAY_CONSTANTS + s), precision);
+    replay->starts[s] = rounded(between(0.1, 1, seed, REPLAY_CONSTANTS + s), precision);
     double *x = replay->ends[s];
     for (int c = 0; c < REPLAY_CONSTANTS; c++)
       x[c] = replay->starts[s];

@@ -16,9 +16,6 @@ struct replay {
   double ends[REPLAY_STARTS][REPLAY_CONSTANTS];
 };
 
-/* To the nearest number of that precision, ties to even. */
-double replay_round(double value, enum precision precision);
-
 /* Draws starts and constants from the seed, and finds the ends. Without `fused`, the product is
    rounded before the sum. */
 void replay_run(struct replay *replay, enum precision precision, uint64_t seed, int64_t steps,

@@ -33,6 +33,16 @@ static cl_mem upload(struct transpose *job, const struct share *share, enum oper
   return range.buffer;
 }
 
+static void open_replica(struct transpose *job, int index, struct trade *trades, double *staging) {
+  const int member = job->world->rank * job->replica_count + index;
+  struct replica *replica = &job->replicas[index];
+  replica->share = grid_share(&job->grid, member);
+  replica->a = upload(job, &replica->share, OPERAND_A, staging);
+  replica->b = upload(job, &replica->share, OPERAND_B, staging);
+  replica->trades = trades;
+  open_trades(job, trades, member);
+}
+
 static double difference_of(struct transpose *job, int runs, double *staging) {
   double worst = 0;
   for (int r = 0; r < job->replica_count && !isnan(worst); r++) {
@@ -72,17 +82,12 @@ static enum verdict load_and_measure(struct transpose *job, struct error *error)
   job->sends = calloc((size_t)count * members, sizeof *job->sends);
   job->receives = calloc((size_t)count * members, sizeof *job->receives);
   enum verdict verdict = VERDICT_MEMORY;
-  error_set(error, "cannot allocate %zu bytes", bytes_of(&largest));
   if (staging && trades && job->sends && job->receives) {
-    for (int r = 0; r < count; r++) {
-      struct replica *replica = &job->replicas[r];
-      replica->share = grid_share(&job->grid, job->world->rank * count + r);
-      replica->a = upload(job, &replica->share, OPERAND_A, staging);
-      replica->b = upload(job, &replica->share, OPERAND_B, staging);
-      replica->trades = trades + r * members;
-      open_trades(job, replica->trades, job->world->rank * count + r);
-    }
+    for (int r = 0; r < count; r++)
+      open_replica(job, r, trades + r * members, staging);
     verdict = measure(job, staging, error);
+  } else {
+    error_set(error, "cannot allocate %zu bytes", bytes_of(&largest));
   }
   free(staging);
   free(trades);
