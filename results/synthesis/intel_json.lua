@@ -48,9 +48,9 @@ end
 ---@param words string
 ---@return Usage? figures without the name
 local function named(rows, words)
-  local row = tables.filter(rows, function(row)
+  local row = tables.find(rows, function(row)
     return row.name:find(words)
-  end)[1]
+  end)
   local figures = row and tables.merge(row) or {}
   figures.name = nil
   return next(figures) and figures or nil

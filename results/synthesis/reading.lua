@@ -91,11 +91,11 @@ end
 ---@return string[]?
 function reading.row(rows, ...)
   local patterns = { ... }
-  return tables.filter(rows, function(row)
-    return tables.filter(patterns, function(pattern)
+  return tables.find(rows, function(row)
+    return tables.find(patterns, function(pattern)
       return (row[1] or ""):find("^" .. pattern .. "$")
-    end)[1]
-  end)[1]
+    end)
+  end)
 end
 
 --- The figures of a row, by the patterns that their columns' titles start with.

@@ -47,9 +47,9 @@ local function reports_under(path, depth)
     end
     return found
   end
-  local is_wanted = tables.filter(NAMES, function(pattern)
+  local is_wanted = tables.find(NAMES, function(pattern)
     return name:find(pattern)
-  end)[1]
+  end)
   return { is_wanted and synthesis_report.parse(files.read(path, MOST_BYTES) or "") or nil }
 end
 

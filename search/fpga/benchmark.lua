@@ -1,7 +1,9 @@
 -- Makes a benchmark of an FPGA design, for the board and the number of FPGAs on the command line.
 local boards = require("search.fpga.boards")
+local design_file = require("search.fpga.design_file")
 local failure = require("support.failure")
 local fpga_project = require("generator.fpga_project")
+local options = require("search.fpga.options")
 local planner = require("search.fpga.planner")
 local quantities = require("search.cli.quantities")
 local tables = require("support.tables")
@@ -16,7 +18,7 @@ local MOST_NODES = 1024
 ---@param args table
 ---@return table
 local function recorded(args)
-  return args.bitstream and require("search.fpga.design_file").beside(args.bitstream) or {}
+  return args.bitstream and design_file.beside(args.bitstream) or {}
 end
 
 --- The board of --board, else a bitstream's, else the back end's default.
@@ -26,12 +28,8 @@ local function board_of(args)
   local backend = args.backend and args.backend:lower()
   local board = boards.load(args.board or recorded(args).board or DEFAULT_BOARDS[backend])
   if backend and backend ~= board.backend then
-    failure.usage(
-      "the board %s is for --backend %s, not %s",
-      board.name,
-      board.backend,
-      args.backend
-    )
+    local format = "the board %s is for --backend %s, not %s"
+    failure.usage(format, board.name, board.backend, args.backend)
   end
   return board
 end
@@ -47,17 +45,6 @@ function benchmark.target(args)
   return { board = board, dialect = board.vendor, nodes = nodes }
 end
 
---- Of --set fmax=, for the commands that search no clocks.
----@param pins Pins
----@return number? mhz
-function benchmark.clock(pins)
-  local clocks = planner.clocks(pins)
-  if #clocks > 1 then
-    failure.usage("fmax takes one value here, not %s", table.concat(pins.fmax, ","))
-  end
-  return clocks[1]
-end
-
 --- The folder of a design, ready to synthesize.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
@@ -67,8 +54,8 @@ end
 function benchmark.project(design, target, prediction, fmax)
   local row = planner.row(design, target, prediction)
   local build = { fmax = fmax, placement = prediction.placement, predicted = row }
-  local files, name =
-    fpga_project.files(design, prediction.config, target, build), design.name .. ".cl"
+  local files = fpga_project.files(design, prediction.config, target, build)
+  local name = design.name .. ".cl"
   local project = { files = files, row = row }
   project.folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
   return { name = name, text = files[name], project = project }
@@ -91,17 +78,18 @@ function benchmark.of(design, backend)
     design = design,
     parameters = function(context)
       local fmax = { "fmax", { target_of(context).board.fmax }, doc = "the kernels' clock in MHz" }
-      return tables.join(design.parameters(target), { fmax })
+      return tables.join(design.parameters(target_of(context)), { fmax })
     end,
     check = function(context, command)
       if command == "tune" then
-        require("search.fpga.options").read(context.request.args)
+        options.read(context.request.args)
       end
       -- A bitstream that was built elsewhere fits, whatever the model says.
       if command == "tune" or command == "run" and not context.request.args.bitstream then
-        planner.best(design, target_of(context), context.request.pins[design.name], { count = 1 })
+        planner.first(design, target_of(context), context.request.pins[design.name])
       end
     end,
+    -- These two are loaded late, since every command loads this file.
     tune = function(session, finish)
       require("search.fpga.tune")(session, design, target_of(session), finish)
     end,
@@ -110,8 +98,8 @@ function benchmark.of(design, backend)
     end,
     emit = function(context)
       local pins = context.request.pins[design.name]
-      local best = planner.best(design, target_of(context), pins, { count = 1 })[1]
-      return benchmark.project(design, target, best, benchmark.clock(pins))
+      local best = planner.first(design, target_of(context), pins)
+      return benchmark.project(design, target, best, planner.clock(pins))
     end,
   }
 end

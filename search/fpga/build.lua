@@ -50,7 +50,7 @@ function Build.hardware_of(scope, config)
   return host.sha256(json.encode({
     (source:gsub("%s+", "")),
     boards.package(target.board, config).target,
-    config.bank_type or "",
+    config.bank_type,
     tables.map(fpga_project.units(design, config, target), function(unit)
       return { unit.name, unit.banks }
     end),

@@ -108,10 +108,10 @@ end
 ---@return boolean
 function corrections.is_doubtful(estimate)
   local board = estimate.scope.target.board
-  return tables.filter(boards.RESOURCES, function(name)
+  return tables.find(boards.RESOURCES, function(name)
     return (used_by(estimate, name) or 0)
       > DOUBTFUL_SHARES[name] * (board[name] - board.shell[name])
-  end)[1] ~= nil
+  end) ~= nil
 end
 
 return corrections

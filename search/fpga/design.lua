@@ -58,12 +58,13 @@ local design = {}
 ---@field trust? fun(config: Config): number a factor on the rate, by which alone designs are ranked
 ---@field operation_bytes? fun(config: Config): number where GFLOP/s are also stated as GB/s
 
-design.DIALECTS = { "intel", "xilinx", "opencl" }
+--- The parameters that state the problem, and are not searched.
+design.PROBLEM = { "type", "batch", "n" }
 
 design.ELEMENT_BYTES = { float = 4, double = 8 }
 
 --- Each has a queue.
-design.MOST_REPLICATIONS = 128
+local MOST_REPLICATIONS = 128
 
 --- The departure of every design that has the parameter `type`.
 design.FLOAT_BY_DEFAULT =
@@ -85,6 +86,26 @@ function design.space(own, target, pins)
   return Space.new(tables.merge(own, { parameters = own.parameters(target) }), target, pins)
 end
 
+--- The defaults, changed by the pins. Raises where the design does not allow those.
+---@param own FpgaDesign
+---@param target FpgaTarget
+---@param pins Pins
+---@return Config
+function design.config(own, target, pins)
+  return design.space(own, target, pins):nearest({}) --[[@as Config]]
+end
+
+--- Nil where the design has none of that name.
+---@param own FpgaDesign
+---@param target FpgaTarget
+---@param name string
+---@return Parameter?
+function design.parameter(own, target, name)
+  return tables.find(own.parameters(target), function(parameter)
+    return parameter[1] == name
+  end)
+end
+
 --- A kernel's name spells the parameters that its source depends on, such as
 --- gemm_float_b512_r8_w16. So a binary of another configuration lacks it, and cannot be timed.
 ---@param role string
@@ -97,14 +118,6 @@ function design.kernel_name(role, config, parameters)
     return type(value) == "number" and name:sub(1, 1) .. value or value
   end)
   return table.concat(tables.join({ role }, words), "_")
-end
-
---- The powers of two from `least` to `most`.
----@param least integer
----@param most integer
----@return integer[]
-function design.powers(least, most)
-  return least <= most and tables.join({ least }, design.powers(2 * least, most)) or {}
 end
 
 ---@return Parameter
@@ -146,8 +159,8 @@ end
 function design.replications_parameter(most)
   return {
     "replications",
-    tables.range(1, math.min(most, design.MOST_REPLICATIONS)),
-    range = { 1, design.MOST_REPLICATIONS },
+    tables.range(1, math.min(most, MOST_REPLICATIONS)),
+    range = { 1, MOST_REPLICATIONS },
     doc = "copies of the kernel, each with its share of the data",
   }
 end

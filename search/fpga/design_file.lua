@@ -2,6 +2,7 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local json = require("support.json")
+local tables = require("support.tables")
 
 local design_file = {}
 
@@ -14,7 +15,35 @@ local design_file = {}
 ---@field fmax_mhz? number that was asked for
 ---@field seed? integer
 
-local MOST_BYTES = 1 << 20
+local FORMAT, MOST_BYTES = 1, 1 << 20
+
+--- What each field must be, if it is there. A final ! makes it required.
+local KINDS = {
+  benchmark = "string!",
+  board = "string!",
+  config = "table!",
+  nodes = "whole number",
+  fmax_mhz = "number",
+  seed = "whole number",
+}
+
+---@param file any as it is decoded
+---@return string? fault
+local function fault_of(file)
+  if type(file) ~= "table" then
+    return "is damaged: it is no JSON object"
+  elseif type(file.format) == "number" and file.format > FORMAT then
+    return ("has format %s, which needs a newer Flopsmith"):format(file.format)
+  end
+  for _, name in ipairs(tables.keys(KINDS)) do
+    local value, kind, mark = file[name], KINDS[name]:match("([^!]*)(!?)")
+    local is_of_kind = type(value) == kind or kind == "whole number" and math.type(value) == "integer"
+    if not is_of_kind and (value ~= nil or mark == "!") then
+      return ("is damaged: %s must be a %s"):format(name, kind)
+    end
+  end
+  return nil
+end
 
 ---@param folder string
 ---@return DesignFile? file
@@ -29,9 +58,9 @@ function design_file.read(folder)
   if text then
     file, cause = json.decode(text)
   end
-  local is_named = type(file) == "table" and type(file.benchmark) == "string"
-  if not (is_named and type(file.board) == "string" and type(file.config) == "table") then
-    return nil, ("%s is damaged: %s"):format(path, cause or "it needs benchmark, board and config")
+  local fault = cause and "is damaged: " .. cause or fault_of(file)
+  if fault then
+    return nil, path .. " " .. fault
   end
   file.path = path
   return file

@@ -98,10 +98,9 @@ end
 ---@param judged Fit
 ---@param resource string
 ---@param share_of_limit number
----@param format string how much it is over by, and why
----@param ... any
-local function exceed(judged, resource, share_of_limit, format, ...)
-  local message = resource .. " is over by " .. format:format(...)
+---@param how string by how much it is over, and why
+local function exceed(judged, resource, share_of_limit, how)
+  local message = resource .. " is over by " .. how
   table.insert(judged.excesses, { resource = resource, share = share_of_limit, message = message })
 end
 
@@ -123,20 +122,11 @@ local function judge_fabric(judged, board, config, loads, limits)
     end
     judged.fullness[name] = fullest
     if over > 0 then
-      local format = "%.0f %s: the kernels need %.0f%s, and %d can be routed beside the shell"
+      local format = "%d %s: the kernels need %d%s, and %d can be routed beside the shell"
       local limit, where = limits[worst][name], #loads > 1 and " in SLR" .. worst - 1 or ""
-      local amount, label = -(-over // 1), fit.label(board, name)
-      exceed(
-        judged,
-        name,
-        1 + over / (limit + 1),
-        format,
-        amount,
-        label,
-        limit + amount,
-        where,
-        limit
-      )
+      local amount, label = math.ceil(over), fit.label(board, name)
+      local how = format:format(amount, label, limit + amount, where, limit)
+      exceed(judged, name, 1 + over / (limit + 1), how)
     end
   end
 end
@@ -153,13 +143,14 @@ local function judge_memory(judged, kind, banks, needs)
     local count = needs[name]
     if most and count and count > most then
       local format = "%d: it needs %d %s %s, and the board has %d"
-      exceed(judged, name, count / most, format, count - most, count, kind, name, most)
+      exceed(judged, name, count / most, format:format(count - most, count, kind, name, most))
     end
   end
   if bytes > banks.bytes then
     local amounts = tables.map({ bytes - banks.bytes, bytes, banks.bytes }, text.bytes)
     local format = "%s: it needs %s in one %s bank, which holds %s"
-    exceed(judged, "memory", bytes / banks.bytes, format, amounts[1], amounts[2], kind, amounts[3])
+    local how = format:format(amounts[1], amounts[2], kind, amounts[3])
+    exceed(judged, "memory", bytes / banks.bytes, how)
   end
 end
 

@@ -1,5 +1,4 @@
 -- What the FPGA designs that communicate declare alike: the parameter `link`, and what it needs.
-local design = require("search.fpga.design")
 local fpga_routing = require("generator.fpga_routing")
 local routing = require("search.fpga.routing")
 local tables = require("support.tables")
@@ -12,7 +11,7 @@ local function has_channels(target)
   local channels = target.board.channels
   return channels ~= nil
     and channels.count >= routing.CHANNELS
-    and tables.index(design.powers(8, 128), channels.bytes) ~= nil
+    and tables.index(tables.powers(8, 128), channels.bytes) ~= nil
 end
 
 --- Channels can always be asked for, so that a constraint says why they cannot be had.

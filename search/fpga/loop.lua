@@ -1,8 +1,10 @@
 -- From the model to report-only compiles to synthesis. Every choice follows from the builds that
 -- the folder holds, so a later call goes on where this one stopped.
 local Build = require("search.fpga.build")
+local Space = require("search.engine.space")
 local closure = require("search.fpga.closure")
 local corrections = require("search.fpga.corrections")
+local designs = require("search.fpga.design")
 local failure = require("support.failure")
 local host = require("host")
 local options = require("search.fpga.options")
@@ -33,21 +35,31 @@ local ENDS = {
   crash = "was ended from outside",
 }
 
+--- The type and size of the model's first choice.
+---@param trials FpgaTrials
+---@param pins Pins
+---@return Config
+local function problem_of(trials, pins)
+  local first, problem = planner.first(trials.design, trials.target, pins), {}
+  for _, name in ipairs(designs.PROBLEM) do
+    problem[name] = first.config[name]
+    if pins[name] and pins[name][2] then
+      local format = "one tune takes one %s, so %s has only %s=%s"
+      trials.session:note(format, name, trials.design.name, name, problem[name])
+    end
+  end
+  return problem
+end
+
 ---@param trials FpgaTrials
 ---@return Loop
 function Loop.open(trials)
-  local session, design, target = trials.session, trials.design, trials.target
-  local pins = session.request.pins[design.name]
-  local problem = stock.problem_of(planner.best(design, target, pins, { count = 1 })[1].config)
-  for _, name in ipairs(tables.keys(problem)) do
-    if pins[name] and pins[name][2] then
-      local format = "one tune takes one %s, so %s has only %s=%s"
-      session:note(format, name, design.name, name, problem[name])
-    end
-  end
+  local session, target = trials.session, trials.target
+  local pins = session.request.pins[trials.design.name]
+  local problem = problem_of(trials, pins)
   local loop = setmetatable({
     trials = trials,
-    pins = tables.merge(pins, stock.pins_of(problem)),
+    pins = tables.merge(pins, Space.pins_of(problem)),
     limits = options.read(session.request.args, session.site),
     compiler = synthesis.compiler(target.board),
     first = {
@@ -56,9 +68,8 @@ function Loop.open(trials)
     },
   }, Loop)
   for _, stage in ipairs({ "report", "hardware" }) do
-    local builds = stock.list(trials, stage, loop.pins, problem)
-    loop[stage] = builds
-    for _, build in ipairs(builds) do
+    loop[stage] = stock(trials, stage, loop.pins, problem)
+    for _, build in ipairs(loop[stage]) do
       if build:recall(loop.limits.seconds, loop.compiler).result then
         trials:record(build, loop:predict(build))
       end
@@ -140,11 +151,8 @@ function Loop:ranking()
   -- A pinned clock is a target here, and what builds achieve ranks the designs.
   local pins = tables.merge(self.pins)
   pins.fmax = not self:ended("hardware")[1] and pins.fmax or nil
-  local fits, ranking = pcall(planner.best, design, target, pins, corrected)
-  if not (fits or failure.is(ranking)) then
-    error(ranking, 0)
-  end
-  return fits and ranking or planner.best(design, target, pins, { count = count })
+  return failure.attempt(planner.best, design, target, pins, corrected)
+    or planner.best(design, target, pins, { count = count })
 end
 
 --- The report-only builds, ended or not, of the designs that are still worth a synthesis.
@@ -210,8 +218,8 @@ function Loop:next(best)
   if slots == 0 or open[1] then
     return tables.first(open, slots)
   end
-  local designs = #tables.distinct(tables.field(ended, "hardware"))
-  local wanted = best and (self.limits.builds + 1) // 2 - designs or (left + 1) // 2
+  local circuits = #tables.distinct(tables.field(ended, "hardware"))
+  local wanted = best and (self.limits.builds + 1) // 2 - circuits or (left + 1) // 2
   local builds = wanted > 0 and self:new_designs(math.min(slots, wanted)) or {}
   local base = best or tables.ranked(ended, function(build)
     return -build.fmax

@@ -2,9 +2,10 @@
 local Space = require("search.engine.space")
 local all = require("search.benchmarks.all")
 local benchmark = require("search.fpga.benchmark")
+local console = require("support.console")
+local designs = require("search.fpga.design")
 local emit = require("search.fpga.emit")
 local failure = require("support.failure")
-local json = require("support.json")
 local plan_text = require("search.fpga.plan_text")
 local planner = require("search.fpga.planner")
 local read_pins = require("search.cli.pins")
@@ -16,8 +17,7 @@ local tables = require("support.tables")
 ---@param pins Pins
 ---@return Pins[]
 local function strategies_of(design, target, pins)
-  local parameters = design.parameters(target)
-  local link = parameters[tables.index(tables.field(parameters, 1), "link")]
+  local link = designs.parameter(design, target, "link")
   if target.nodes == 1 or not link then
     return { pins }
   end
@@ -38,15 +38,12 @@ end
 local function search(design, target, pins, notes)
   local first_refusal
   local lists = tables.map(strategies_of(design, target, pins), function(own)
-    local possible, found = pcall(planner.best, design, target, own)
-    if possible then
-      return found
-    elseif not failure.is(found) or not own.link then
-      error(found, 0)
+    local found, refusal = failure.attempt(planner.best, design, target, own)
+    first_refusal = first_refusal or refusal
+    if refusal and own.link then
+      notes[#notes + 1] = ("link=%s is left out: %s"):format(own.link[1], refusal.message)
     end
-    first_refusal = first_refusal or found
-    notes[#notes + 1] = ("link=%s is left out: %s"):format(own.link[1], tostring(found))
-    return nil
+    return found
   end)
   return tables.ranked(lists[1] and lists or error(first_refusal, 0), function(list)
     return list[1].value
@@ -66,9 +63,8 @@ local function notes_on(design, target, fmax)
   if target.nodes > 1 and design.independent then
     notes[#notes + 1] = design.name .. " does not communicate, so the rates of its FPGAs add up"
   elseif target.nodes > 1 and not board.channels then
-    notes[#notes + 1] = ("the %s has no external channels, so it can only use the host"):format(
-      board.name
-    )
+    local format = "the %s has no external channels, so it can only use the host"
+    notes[#notes + 1] = format:format(board.name)
   end
   return notes
 end
@@ -78,10 +74,10 @@ return function(args)
   local target = benchmark.target(args)
   local board = target.board
   local chosen = all.find(args.benchmark, board.backend)
-  local design = require("search.benchmarks.fpga." .. chosen.name) --[[@as FpgaDesign]]
+  local design = assert(chosen.design)
   local context = { request = { args = args } } --[[@as any]]
   local pins = read_pins(args, { chosen }, context)[design.name]
-  local fmax = benchmark.clock(pins)
+  local fmax = planner.clock(pins)
   local notes = notes_on(design, target, fmax)
   local lists = search(design, target, pins, notes)
   local rows = tables.map(lists, function(list)
@@ -94,8 +90,9 @@ return function(args)
   if args.out then
     document.path = emit(benchmark.project(design, target, lists[1][1], fmax).project, args.out)
   end
-  io.stdout:write(
-    args.json and json.encode(document, { indent = true }) .. "\n"
-      or plan_text(document, tables.field(design.parameters(target), 1), args)
-  )
+  if args.json then
+    console.json(document)
+  else
+    io.stdout:write(plan_text(document, tables.field(design.parameters(target), 1), args))
+  end
 end

@@ -1,10 +1,10 @@
 -- Searches an FPGA design's configurations by its models, and makes rows of the predictions.
 local Space = require("search.engine.space")
 local boards = require("search.fpga.boards")
+local designs = require("search.fpga.design")
 local failure = require("support.failure")
 local fit = require("search.fpga.fit")
 local prediction = require("search.fpga.prediction")
-local space_of = require("search.fpga.design").space
 local tables = require("support.tables")
 
 local planner = {}
@@ -26,17 +26,29 @@ function planner.clocks(pins)
   end)
 end
 
+--- The same, for the commands that search no clocks.
+---@param pins Pins
+---@return number? mhz
+function planner.clock(pins)
+  local clocks = planner.clocks(pins)
+  if #clocks > 1 then
+    failure.usage("fmax takes one value here, not %s", table.concat(pins.fmax, ","))
+  end
+  return clocks[1]
+end
+
 planner.predict = prediction.of
 
 --- A type or a size changes the problem, so neither is searched. The type is the default, and
 --- there are pins for each size, the default first.
----@param parameters Parameter[]
+---@param design FpgaDesign
+---@param target FpgaTarget
 ---@param pins Pins
 ---@return Pins[]
-local function problems_of(parameters, pins)
+local function problems_of(design, target, pins)
   local problems = { pins }
-  for _, name in ipairs({ "type", "batch", "n" }) do
-    local parameter = not pins[name] and parameters[tables.index(tables.field(parameters, 1), name)]
+  for _, name in ipairs(designs.PROBLEM) do
+    local parameter = not pins[name] and designs.parameter(design, target, name)
     local values = parameter and tables.first(parameter[2], name == "type" and 1 or math.maxinteger)
     local sized = {}
     for _, value in ipairs(values or {}) do
@@ -56,13 +68,10 @@ end
 ---@return Space[]
 local function spaces_of(design, target, pins)
   local first_refusal
-  local spaces = tables.map(problems_of(design.parameters(target), pins), function(problem)
-    local possible, space = pcall(space_of, design, target, problem)
-    if not possible and not failure.is(space) then
-      error(space, 0)
-    end
-    first_refusal = first_refusal or not possible and space
-    return possible and space or nil
+  local spaces = tables.map(problems_of(design, target, pins), function(problem)
+    local space, refusal = failure.attempt(designs.space, design, target, problem)
+    first_refusal = first_refusal or refusal
+    return space
   end)
   return spaces[1] and spaces or error(first_refusal, 0)
 end
@@ -126,8 +135,8 @@ local function shortlist(design, target, candidates, count)
       break
     elseif candidate.value <= (values[#values] or math.huge) then
       judge(design, target, candidate)
-      judged[#judged + 1], values[#values + 1] =
-        candidate, candidate.value > 0 and candidate.value or nil
+      judged[#judged + 1] = candidate
+      values[#values + 1] = candidate.value > 0 and candidate.value or nil
     end
   end
   table.sort(judged, function(a, b)
@@ -165,6 +174,14 @@ function planner.best(design, target, pins, options)
     failure.usage(format, design.name, target.board.name, predictions[1].misfit, best[1].key)
   end
   return predictions
+end
+
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param pins Pins
+---@return FpgaPrediction
+function planner.first(design, target, pins)
+  return planner.best(design, target, pins, { count = 1 })[1]
 end
 
 ---@param design FpgaDesign

@@ -1,4 +1,5 @@
 -- The rows of an FPGA design, from a prediction and what checks, builds and runs have added.
+local boards = require("search.fpga.boards")
 local host = require("host")
 local json = require("support.json")
 local planner = require("search.fpga.planner")
@@ -15,15 +16,31 @@ local MODELLED_FIT = { "fullness", "limiting", "placement", "misfit" }
 --- A run has overtaken these.
 local PREDICTED_FIGURE = { "value", "gbs", "spread", "runs", "basis", "verified", "upper_bound" }
 
+--- A final report's resources, with the share of the whole FPGA that each count is.
+---@param board Board
+---@param resources? table
+---@return table?
+function fpga_rows.resources(board, resources)
+  if not resources then
+    return nil
+  end
+  local shares = json.object({})
+  for _, name in ipairs(boards.RESOURCES) do
+    shares[name] = type(resources[name]) == "number" and resources[name] / board[name] or nil
+  end
+  return tables.merge(resources, { shares = shares })
+end
+
 --- What a row says of the bitstream behind it.
+---@param board Board
 ---@param file string
 ---@param result BuildFigures|BuildResult
 ---@return table fields
-function fpga_rows.built(file, result)
+function fpga_rows.built(board, file, result)
   return {
     bitstream = file,
     achieved_mhz = result.fmax_mhz,
-    resources = result.resources,
+    resources = fpga_rows.resources(board, result.resources),
     compiler = result.compiler,
     build_host = result.host,
   }
@@ -82,6 +99,7 @@ function fpga_rows.measured(trials, prediction, runs, fields)
   end
   list[1].prediction = {
     value = prediction.value,
+    nodes = trials.target.nodes,
     fmax_mhz = prediction.fmax_mhz,
     upper_bound = prediction.upper_bound,
   }

@@ -1,14 +1,14 @@
 -- run for an FPGA: a bitstream that was built elsewhere, or else a check and a prediction.
 local Build = require("search.fpga.build")
+local Space = require("search.engine.space")
 local Trials = require("search.fpga.trials")
-local benchmark = require("search.fpga.benchmark")
 local design_file = require("search.fpga.design_file")
+local designs = require("search.fpga.design")
 local failure = require("support.failure")
 local files = require("support.files")
 local fpga_project = require("generator.fpga_project")
 local fpga_rows = require("search.fpga.rows")
 local planner = require("search.fpga.planner")
-local stock = require("search.fpga.stock")
 local tables = require("support.tables")
 local tree = require("results.synthesis.tree")
 local unbuilt = require("search.fpga.unbuilt")
@@ -26,15 +26,14 @@ local function recorded_config(trials, file, pins)
     local format = "%s says that this is %s for the board %s, not %s for %s"
     failure.usage(format, file.path, file.benchmark, file.board, name, board)
   end
-  local recorded = stock.pins_of(file.config)
-  local built = stock.config_of(trials, recorded)
-  local config = stock.config_of(trials, tables.merge(recorded, pins))
+  local recorded = Space.pins_of(file.config)
+  -- One bitstream serves any number of cards, but a torus is for the number that was recorded.
+  recorded.p = trials.target.nodes == file.nodes and recorded.p or nil
+  local built = designs.config(trials.design, trials.target, recorded)
+  local config = designs.config(trials.design, trials.target, tables.merge(recorded, pins))
   if Build.hardware_of(trials, config) ~= Build.hardware_of(trials, built) then
-    failure.usage(
-      "--set cannot change what is built in; %s has %s",
-      file.path,
-      tables.describe(built)
-    )
+    local format = "--set cannot change what is built in; %s has %s"
+    failure.usage(format, file.path, tables.describe(built))
   end
   return config
 end
@@ -48,8 +47,8 @@ local function stated_config(trials, path, pins)
   if not next(pins) then
     failure.usage("%s has no design.json beside it; give its parameters with --set", path)
   end
-  local fits, best = pcall(planner.best, trials.design, trials.target, pins, { count = 1 })
-  local config = fits and best[1].config or stock.config_of(trials, pins)
+  local first = failure.attempt(planner.first, trials.design, trials.target, pins)
+  local config = first and first.config or designs.config(trials.design, trials.target, pins)
   trials.session:note("without a design.json, this is taken to be %s", tables.describe(config))
   return config
 end
@@ -61,8 +60,8 @@ end
 ---@param config Config
 ---@return BuildFigures
 local function figures_of(trials, path, config)
-  local folder, units =
-    files.dirname(path), fpga_project.units(trials.design, config, trials.target)
+  local folder = files.dirname(path)
+  local units = fpga_project.units(trials.design, config, trials.target)
   local is_projects = files.basename(path):match("^(.*)%.") == trials.design.name
   local figures = is_projects and Build.result_in(folder) or {} --[[@as BuildFigures]]
   local own = { path .. ".info", (path:gsub("%.aocx$", "")) }
@@ -85,10 +84,10 @@ local function run_bitstream(trials, path, pins)
   local file = design_file.beside(path)
   local config = file and recorded_config(trials, file, pins) or stated_config(trials, path, pins)
   local figures, runs = figures_of(trials, path, config), {}
-  local fmax = figures.fmax_mhz or benchmark.clock(pins)
+  local fmax = figures.fmax_mhz or planner.clock(pins)
   local prediction = planner.predict(trials.design, config, trials.target, fmax)
   for index = 1, trials.cards.is_fpga and RUNS or 1 do
-    runs[index] = trials:run(prediction, path, {}, "race")
+    runs[index] = trials:run(prediction, path, "race")
     if runs[index].status == "cut" then
       failure.interrupted("interrupted")
     elseif runs[index].status ~= "ok" then
@@ -97,7 +96,8 @@ local function run_bitstream(trials, path, pins)
       failure.work(format, path, trials.cards.runner.name, runs[index].status, log)
     end
   end
-  return fpga_rows.measured(trials, prediction, runs, fpga_rows.built(path, figures))
+  local fields = fpga_rows.built(trials.target.board, path, figures)
+  return fpga_rows.measured(trials, prediction, runs, fields)
 end
 
 ---@param session Session
@@ -114,7 +114,7 @@ return function(session, design, target)
     fpga_rows.publish(trials, run_bitstream(trials, path, pins))
   else
     session:note("without --bitstream nothing runs on an FPGA, and the figure is the model's")
-    local best = planner.best(design, target, pins, { count = 1 })
-    fpga_rows.publish(trials, { (unbuilt(trials, best, math.huge)) })
+    local row = unbuilt(trials, { planner.first(design, target, pins) }, math.huge)
+    fpga_rows.publish(trials, { row })
   end
 end

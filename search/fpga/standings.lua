@@ -30,7 +30,7 @@ function Standings:run(build, phase)
   local trials = self.loop.trials
   trials.session.progress:stage(("%s: running %s"):format(trials.design.name, build.name))
   local bitstream = build.path .. "/" .. build:product()
-  local run = trials:run(self.loop:predict(build), bitstream, build, phase)
+  local run = trials:run(self.loop:predict(build), bitstream, phase, build)
   local has_failed = run.status == "wrong"
     or trials.cards.is_fpga and run.status ~= "ok" and run.status ~= "cut"
   if has_failed then
@@ -49,14 +49,19 @@ function Standings:update()
   end
 end
 
---- That of its first failed run, or else of its build.
+--- That of its first failed run, or else of its build. One that cannot be run here stays wrong if
+--- it was when it last ran, as on the card's node.
 ---@param build Build
 ---@return Status
 function Standings:status(build)
-  local failed = tables.filter(self.runs[build.name] or {}, function(run)
+  local runs = self.runs[build.name] or {}
+  local failed = tables.find(runs, function(run)
     return run.status ~= "ok"
   end)
-  return (failed[1] or build.result).status
+  if not runs[1] and build:is_ok() and self.loop.trials:was_wrong(build) then
+    return "wrong"
+  end
+  return (failed or build.result).status
 end
 
 --- Only an FPGA's runs are figures of a bitstream.
@@ -104,9 +109,9 @@ end
 ---@return Build?
 function Standings:winner()
   local ranked = self:ranked()
-  return tables.filter(ranked, function(build)
+  return tables.find(ranked, function(build)
     return tables.index(self.finalists or {}, build)
-  end)[1] or ranked[1]
+  end) or ranked[1]
 end
 
 --- One build, as results.json lists it.
@@ -123,7 +128,7 @@ function Standings:entry(build)
     target_mhz = build.fmax,
     seed = build.seed,
     fmax_mhz = result.fmax_mhz,
-    resources = result.resources,
+    resources = fpga_rows.resources(self.loop.trials.target.board, result.resources),
     compiler = result.compiler,
     build_host = result.host,
     seconds = result.seconds,
@@ -138,7 +143,7 @@ end
 function Standings:rows(winner, fields)
   local trials, prediction = self.loop.trials, self.loop:predict(winner)
   local file, runs = winner.name .. "/" .. winner:product(), self.runs[winner.name] or {}
-  fields = tables.merge(fields, fpga_rows.built(file, winner.result), {
+  fields = tables.merge(fields, fpga_rows.built(trials.target.board, file, winner.result), {
     provisional = trials.cards.is_fpga and runs[1] and not runs[2] or nil,
   })
   local list = runs[1] and fpga_rows.measured(trials, prediction, runs, fields)

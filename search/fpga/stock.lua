@@ -3,44 +3,10 @@ local Build = require("search.fpga.build")
 local Space = require("search.engine.space")
 local design = require("search.fpga.design")
 local design_file = require("search.fpga.design_file")
+local failure = require("support.failure")
 local files = require("support.files")
 local planner = require("search.fpga.planner")
 local tables = require("support.tables")
-
-local stock = {}
-
---- They state the problem, and are not searched.
-local PROBLEM = { "n", "batch", "type" }
-
---- A configuration as --set would give it.
----@param config Config
----@return Pins
-function stock.pins_of(config)
-  local pins = {}
-  for name, value in pairs(config) do
-    pins[name] = { tostring(value) }
-  end
-  return pins
-end
-
---- The parameters of a configuration that state its problem.
----@param config Config
----@return Config
-function stock.problem_of(config)
-  local problem = {}
-  for _, name in ipairs(PROBLEM) do
-    problem[name] = config[name]
-  end
-  return problem
-end
-
---- Raises where the design does not allow these values.
----@param scope BuildScope
----@param pins Pins
----@return Config
-function stock.config_of(scope, pins)
-  return design.space(scope.design, scope.target, pins):nearest({}) --[[@as Config]]
-end
 
 ---@param build Build
 ---@param pins Pins
@@ -59,27 +25,34 @@ local function obeys(build, pins)
     or tables.index(planner.clocks(pins), build.fmax) ~= nil
 end
 
---- A folder counts if the design that it names, at the present size, is the circuit that it holds.
---- The others are left as they are.
+--- The build that a folder's design.json names, at the present size.
+---@param scope BuildScope
+---@param stage "report"|"hardware"
+---@param file DesignFile
+---@param problem Config
+---@return Build?
+local function named_by(scope, stage, file, problem)
+  if file.benchmark ~= scope.design.name or stage == "hardware" and not (file.fmax_mhz and file.seed) then
+    return nil
+  end
+  local pins = Space.pins_of(tables.merge(file.config, problem))
+  local config = failure.attempt(design.config, scope.design, scope.target, pins)
+  return config and Build.new(scope, stage, config, { fmax = file.fmax_mhz, seed = file.seed })
+end
+
+--- A folder counts if the design that it names is the circuit that it holds. The others are left as
+--- they are.
 ---@param scope BuildScope
 ---@param stage "report"|"hardware"
 ---@param pins Pins
 ---@param problem Config
 ---@return Build[]
-function stock.list(scope, stage, pins, problem)
+return function(scope, stage, pins, problem)
   local folder = scope.root .. "/" .. Build.FOLDERS[stage]
   local names = files.kind(folder) == "directory" and files.list(folder) or {}
   return tables.map(names, function(name)
     local file = design_file.read(folder .. "/" .. name)
-    if not (file and file.benchmark == scope.design.name) then
-      return nil
-    end
-    local is_valid, build = pcall(function()
-      local config = stock.config_of(scope, stock.pins_of(tables.merge(file.config, problem)))
-      return Build.new(scope, stage, config, { fmax = file.fmax_mhz, seed = file.seed })
-    end)
-    return is_valid and files.basename(build.name) == name and obeys(build, pins) and build or nil
+    local build = file and named_by(scope, stage, file, problem)
+    return build and files.basename(build.name) == name and obeys(build, pins) and build or nil
   end)
 end
-
-return stock

@@ -120,6 +120,14 @@ local function log_of(build)
   return ("%s/build.log: %s\n%s"):format(build.name, cause, log)
 end
 
+--- As the journal has it: with a synthesis's clock and seed.
+---@param build Build
+---@return Config
+local function config_of(build)
+  local closure = build.stage == "hardware" and { fmax = build.fmax, seed = build.seed } or {}
+  return tables.merge(build.config, closure)
+end
+
 --- Journals a build that has ended, unless this journal has it under this fingerprint.
 ---@param build Build
 ---@param prediction FpgaPrediction
@@ -128,10 +136,9 @@ function Trials:record(build, prediction)
   local fields = { id = build.name, status = result.status }
   local known = tables.merge(fields, { type = "trial", setup = problem.setup })
   if not self.session.journal:last(known) then
-    local closure = build.stage == "hardware" and { fmax = build.fmax, seed = build.seed } or {}
     fields = tables.merge(fields, {
       stage = build.stage,
-      config = tables.merge(build.config, closure),
+      config = config_of(build),
       seconds = result.seconds or 0,
       value = build:is_ok() and prediction.value or nil,
       details = result,
@@ -145,10 +152,10 @@ end
 --- binary is no failure of the design, and is not journalled.
 ---@param prediction FpgaPrediction
 ---@param bitstream string path
----@param closure {fmax: number?, seed: integer?}
 ---@param phase Phase
+---@param build? Build that made it, in a tune
 ---@return BitstreamRun
-function Trials:run(prediction, bitstream, closure, phase)
+function Trials:run(prediction, bitstream, phase, build)
   local design, device, is_fpga = self.design, assert(self.cards.runner), self.cards.is_fpga
   local target = is_fpga and self.target or self:local_target()
   local config =
@@ -164,14 +171,23 @@ function Trials:run(prediction, bitstream, closure, phase)
     local predicted =
       { status = found.status, log = found.log, value = found.value and prediction.value }
     local fields = {
+      id = build and build.name,
       stage = "run",
-      config = tables.merge(prediction.config, { fmax = closure.fmax, seed = closure.seed }),
+      config = build and config_of(build) or prediction.config,
       seconds = host.now() - start,
     }
     local problem = self:problem("run", prediction, device)
     trial.record(self.session, problem, phase, tables.merge(is_fpga and found or predicted, fields))
   end
   return tables.merge(found, { config = config, target = target })
+end
+
+--- Whether its last run gave a wrong answer, in any call and on any machine.
+---@param build Build
+---@return boolean
+function Trials:was_wrong(build)
+  local last = self.session.journal:last({ type = "trial", stage = "run", id = build.name })
+  return last ~= nil and last.status == "wrong"
 end
 
 return Trials

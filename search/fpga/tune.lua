@@ -1,4 +1,5 @@
 -- tune for an FPGA: builds and runs bitstreams, or else checks and predicts the best designs.
+local Build = require("search.fpga.build")
 local Loop = require("search.fpga.loop")
 local Standings = require("search.fpga.standings")
 local Trials = require("search.fpga.trials")
@@ -12,14 +13,20 @@ local tables = require("support.tables")
 local unbuilt = require("search.fpga.unbuilt")
 
 ---@param trials FpgaTrials
----@param project table<string, string> the winner's files
+---@param config Config the winner's
+---@param project table<string, string> its files
 ---@return table fields for its rows
-local function write_project(trials, project)
-  local folder = ("kernels/%s-%s"):format(trials.design.name, trials.target.board.backend)
+local function write_project(trials, config, project)
+  local design, target = trials.design, trials.target
+  local folder = ("kernels/%s-%s"):format(design.name, target.board.backend)
+  -- The bitstream may have been built for another number of cards, and so for other cables.
+  project = tables.merge(project, design.files and design.files(config, target) or {})
   for _, name in ipairs(tables.keys(project)) do
     trials.session.folder:write(folder .. "/" .. name, project[name])
   end
-  return { project = folder }
+  local source = design.name .. ".cl"
+  local kernel = { file = folder .. "/" .. source, sha256 = host.sha256(project[source]) }
+  return { project = folder, kernel = tables.merge(kernel, { config = config }) }
 end
 
 ---@param loop Loop
@@ -34,7 +41,7 @@ local function predict(loop, finish)
   local row, winner = unbuilt(trials, best, finish)
   local build = { fmax = planner.clocks(loop.pins)[1], placement = winner.placement }
   local project = fpga_project.files(design, winner.config, trials.target, build)
-  fpga_rows.publish(trials, { tables.merge(row, write_project(trials, project)) })
+  fpga_rows.publish(trials, { tables.merge(row, write_project(trials, winner.config, project)) })
 end
 
 --- Runs what is new, and publishes the best so far: the next build may take hours.
@@ -44,7 +51,7 @@ local function take_stock(standings)
   standings:update()
   local loop, winner = standings.loop, standings:winner()
   if winner then
-    local fields = write_project(loop.trials, winner:project())
+    local fields = write_project(loop.trials, winner.config, winner:project())
     fpga_rows.publish(loop.trials, standings:rows(winner, fields))
   end
   return winner
@@ -102,12 +109,7 @@ end
 ---@param finish number
 return function(session, design, target, finish)
   local loop = Loop.open(Trials.new(session, design, target))
-  if
-    loop.compiler
-    or tables.filter(loop.hardware, function(build)
-      return build:is_ok()
-    end)[1]
-  then
+  if loop.compiler or tables.find(loop.hardware, Build.is_ok) then
     synthesize(loop)
   else
     predict(loop, finish)

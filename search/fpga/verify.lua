@@ -24,7 +24,7 @@ local START_SECONDS = 600
 local function arguments_of(design, config, target)
   local arguments = {
     dialect = target.dialect,
-    bank_type = config.bank_type or "ddr",
+    bank_type = config.bank_type,
     counting = target.counting and 1 or 0,
   }
   for _, kernel in ipairs(design.kernels(config, target)) do

@@ -1,11 +1,12 @@
 -- Runs the winning bitstream of an FPGA design again. Nothing is synthesized.
+local Space = require("search.engine.space")
 local Trials = require("search.fpga.trials")
 local all = require("search.benchmarks.all")
 local benchmark = require("search.fpga.benchmark")
+local designs = require("search.fpga.design")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
-local stock = require("search.fpga.stock")
 local tables = require("support.tables")
 local verify = require("search.fpga.verify")
 
@@ -42,7 +43,7 @@ function fpga.prepare(stage, winner)
   elseif files.kind(path) ~= "file" then
     failure.work("%s is missing", bitstream)
   end
-  local config = stock.config_of(trials, stock.pins_of(row.config))
+  local config = designs.config(design, target, Space.pins_of(row.config))
   local driver = device.platform .. " " .. device.driver
   return {
     remarks = tables.join({ not row.on_fpga and "NOT an FPGA's figure" or nil }, {

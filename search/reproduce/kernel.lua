@@ -1,11 +1,11 @@
 -- Runs the winner of a kernel benchmark again: built in or the user's, in C or OpenCL.
+local Space = require("search.engine.space")
 local all = require("search.benchmarks.all")
 local failure = require("support.failure")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_results = require("search.engine.kernel_results")
 local race = require("search.engine.race")
-local stock = require("search.fpga.stock")
 local subjects = require("search.engine.subjects")
 local summary = require("results.summary")
 local tables = require("support.tables")
@@ -61,7 +61,7 @@ end
 ---@return Config
 ---@return Space
 function kernel.admit(benchmark, target, config, remarks)
-  local pins = stock.pins_of(config)
+  local pins = Space.pins_of(config)
   local compilers = tables.field(target.tools.compilers, "name")
   local is_built_in = tables.index(summary.ORDER, benchmark.name)
   if is_built_in and config.compiler and not tables.index(compilers, config.compiler) then

@@ -1,5 +1,4 @@
 local cli = require("tests.support.cli")
-local design = require("search.fpga.design")
 local files = require("support.files")
 local fpga = require("tests.support.fpga")
 local hpcc = require("tests.support.hpcc")
@@ -60,7 +59,7 @@ describe("FPGA kernels", function()
     -- In this order no source is built by two runs at once.
     for _, replications in ipairs({ 4, 2, 1 }) do
       for _, name in ipairs(NAMES) do
-        for _, dialect in ipairs(design.DIALECTS) do
+        for _, dialect in ipairs(fpga.DIALECTS) do
           runs[#runs + 1] = dialect == "opencl" and counted(name, replications)
             or run_of(name, dialect, { replications = replications })
         end

@@ -1,5 +1,6 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
+local host = require("host")
 local json = require("support.json")
 local opencl = require("tests.support.opencl")
 local synthesis = require("tests.support.synthesis")
@@ -61,6 +62,7 @@ describe("tune for an FPGA without a toolchain", function()
     assert.matches("predicted, at the assumed clock of 250 MHz", outcome.stdout)
     assert.matches("float by default", outcome.stdout)
     assert.equal("file", files.kind(folder .. "/" .. row.project .. "/Makefile"))
+    assert.equal(host.sha256(files.read(folder .. "/" .. row.kernel.file)), row.kernel.sha256)
     assert.is_nil(files.kind(folder .. "/hpcc-summary-intel-fpga.txt"))
     local shown = cli.run(tuning.words("run stream " .. INTEL), { env = opencl.env }).stdout
     assert.matches("(predicted", shown, 1, true)
@@ -111,10 +113,13 @@ describe("tune with aoc", function()
     assert.same({ 320, 77, "final" }, { row.fmax_mhz, row.resources.dsp, row.resources.stage })
     assert.same({ "520n", "aoc Version 21.2.0" }, { row.board, row.compiler })
     assert.same({ 320, 300, 300 }, tables.field(row.bitstreams, "fmax_mhz"))
-    assert.equal(require("host").hostname(), row.build_host)
+    assert.equal(host.hostname(), row.build_host)
     assert.matches("| ok | [^|]* | 330 | 2 | 320 | 160000 ALM", files.read(folder .. "/report.md"))
     local project = json.decode(files.read(folder .. "/" .. row.project .. "/design.json"))
     assert.same({ 330, 2 }, { project.fmax_mhz, project.seed })
+    assert.equal(project.source_sha256, row.kernel.sha256)
+    assert.near(77 / 5760, row.resources.shares.dsp, 1e-12)
+    assert.same(row.resources, row.bitstreams[1].resources)
   end)
 
   it("says that a run on PoCL is no FPGA's figure, and keeps it out of the trials", function()
@@ -137,6 +142,23 @@ describe("tune with aoc", function()
     assert.equal(5, #toolchain.calls("."))
     assert.equal(3, #tuning.records(folder, { stage = "hardware" }))
     assert.equal(row.bitstream, tuning.results(folder).results[1].bitstream)
+  end)
+
+  it("builds nothing again for another number of cards, but gives them their own cables", function()
+    local own, out = synthesis.toolchain(), cli.scratch()
+    local command =
+      "tune hpl --backend intel-fpga --evaluations 1 --set link=channels --set block_size=512"
+    local function tuned_for(nodes)
+      local argv = tuning.words(command .. " --set replications=1 --out", out, "--nodes", nodes)
+      return cli.json(argv, { env = without_card(own) }).results[1]
+    end
+    local four, one = tuned_for("4"), tuned_for("1")
+    assert.same({ 2, 1 }, { four.config.p, one.config.p })
+    assert.same({ four.bitstream, four.build_host }, { one.bitstream, one.build_host })
+    assert.equal(1, #own.calls("^hardware"))
+    assert.matches("a 1 x 1 torus", files.read(out .. "/" .. one.project .. "/routing.txt"))
+    local run = tuning.words("run hpl --nodes 1 --bitstream", out .. "/" .. one.bitstream)
+    assert.matches("INVALID_BINARY", cli.run(run, { env = opencl.env }).stderr) -- it got so far
   end)
 
   it("times the best again on a device that counts as an FPGA, and only then measures", function()
@@ -175,7 +197,8 @@ describe("tune with aoc", function()
     local alone = cli.scratch() .. "/k.aocx"
     files.write(alone, files.read(bitstream))
     assert.matches("has no design.json", run(alone, "").stderr)
-    assert.equal(json.null, json.decode(run(alone, SMALL).stdout).results[1].fmax_mhz)
+    local stated = json.decode(run(alone, SMALL .. "--nodes 64").stdout).results[1]
+    assert.same({ json.null, 4, 64 }, { stated.fmax_mhz, stated.nodes, stated.prediction.nodes })
     local mistaken = run(alone, SMALL .. "--set width=4")
     assert.equal(1, mistaken.code)
     assert.matches("built for another configuration", mistaken.stderr)
@@ -225,26 +248,13 @@ describe("a synthesis that goes wrong", function()
     assert.equal(3, #toolchain.calls("^hardware"))
   end)
 
-  it("cannot win if its binary gives wrong answers", function()
-    local env = tables.merge(synthesis.toolchain().env, { STAND_IN_WRONG = "_w8" })
-    local row, outcome = tuned(cli.scratch(), INTEL .. "--evaluations 2", env)
+  it("cannot win if its binary gives wrong answers, even where it cannot be run again", function()
+    local toolchain, folder, line = synthesis.toolchain(), cli.scratch(), INTEL .. "--evaluations 2"
+    local row, outcome = tuned(folder, line, tables.merge(toolchain.env, { STAND_IN_WRONG = "_w8" }))
     assert.same({ "ok", "wrong" }, tables.field(row.bitstreams, "status"))
     assert.matches("the run of bitstreams/%S+ failed %(wrong%): validation failed", outcome.stderr)
     assert.equal(4, row.config.width)
-  end)
-
-  it("keeps a bitstream's record when a tune for other cards comes to the same circuit", function()
-    local toolchain, folder = synthesis.toolchain(), cli.scratch()
-    local line =
-      "tune hpl --backend intel-fpga --evaluations 1 --set link=host --set block_size=512"
-    local function tuned_for(nodes)
-      local argv = tuning.words(line .. " --set replications=1 --out", folder, "--nodes", nodes)
-      return cli.json(argv, { env = without_card(toolchain) }).results[1]
-    end
-    local four, one = tuned_for("4"), tuned_for("1")
-    assert.same({ 2, 1 }, { four.config.p, one.config.p })
-    assert.same({ four.bitstream, four.build_host }, { one.bitstream, one.build_host })
-    assert.equal(1, #toolchain.calls("^hardware"))
+    assert.equal(4, tuned(folder, line, without_card(toolchain)).config.width)
   end)
 
   it("is taken up after kill -9, without its half-written binary", function()

@@ -5,16 +5,18 @@ local Space = require("search.engine.space")
 local boards = require("search.fpga.boards")
 local build = require("tests.support.host")
 local cli = require("tests.support.cli")
+local designs = require("search.fpga.design")
 local files = require("support.files")
 local host = require("host")
 local hpcc = require("tests.support.hpcc")
-local stock = require("search.fpga.stock")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 local verify = require("search.fpga.verify")
 local workloads = require("search.engine.workload")
 
 local fpga = {}
+
+fpga.DIALECTS = { "intel", "xilinx", "opencl" }
 
 local BOARDS = { intel = "520n", xilinx = "u280", opencl = "520n" }
 
@@ -35,7 +37,7 @@ end
 
 --- The design's defaults with the `fixed` values, which must be ones that --set takes.
 function fpga.config(design, target, fixed)
-  return stock.config_of({ design = design, target = target }, stock.pins_of(fixed))
+  return designs.config(design, target, Space.pins_of(fixed))
 end
 
 --- A session as far as verify.run needs one. `edit` changes the sources that it stores.

@@ -3,9 +3,9 @@ local all = require("search.benchmarks.all")
 local boards = require("search.fpga.boards")
 local cli = require("tests.support.cli")
 local csv = require("support.csv")
+local designs = require("search.fpga.design")
 local files = require("support.files")
 local planner = require("search.fpga.planner")
-local stock = require("search.fpga.stock")
 local tables = require("support.tables")
 
 local published = {}
@@ -49,7 +49,7 @@ end
 
 local function predict(row, design, target, replications)
   local pins = pins_of(row, design, target, replications)
-  local config = stock.config_of({ design = design, target = target }, pins)
+  local config = designs.config(design, target, pins)
   return planner.predict(design, config, target, row.fmax_mhz)
 end
 
@@ -71,7 +71,7 @@ function published.designs()
         ran = ran,
         built = predict(row, design, target, row.replications),
         error = row.memory ~= "SVM" and ran.value / row.result - 1 or nil,
-        first = planner.best(design, target, same_problem, { count = 1 })[1],
+        first = planner.first(design, target, same_problem),
       })
     end)
 end

@@ -3,6 +3,7 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local fit = require("search.fpga.fit")
 local published = require("tests.support.fpga_published")
+local refusal = require("tests.support.refusal")
 local tables = require("support.tables")
 
 local SMALL = [[
@@ -24,13 +25,6 @@ local function load_text(text)
   local path = cli.scratch() .. "/board.lua"
   files.write(path, text)
   return boards.load(path)
-end
-
-local function refusal(action, ...)
-  local finished, raised = pcall(action, ...)
-  assert.is_false(finished)
-  assert.equal(2, raised.status, tostring(raised))
-  return raised.message
 end
 
 describe("FPGA boards", function()

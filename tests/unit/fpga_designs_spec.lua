@@ -1,4 +1,3 @@
-local design = require("search.fpga.design")
 local fpga = require("tests.support.fpga")
 local tables = require("support.tables")
 local verify = require("search.fpga.verify")
@@ -21,7 +20,7 @@ end
 for _, name in ipairs({ "stream", "randomaccess", "fft", "gemm" }) do
   describe("the FPGA design of " .. name, function()
     it("has one body in all dialects", function()
-      local bodies = tables.map(design.DIALECTS, function(dialect)
+      local bodies = tables.map(fpga.DIALECTS, function(dialect)
         local body = source_of(name, dialect, {}):match("#define INLINE.*")
         return (body:gsub("_0%(", "("))
       end)

@@ -4,6 +4,7 @@ local files = require("support.files")
 local fpga_routing = require("generator.fpga_routing")
 local host = require("host")
 local planner = require("search.fpga.planner")
+local refusal = require("tests.support.refusal")
 local routing = require("search.fpga.routing")
 local tables = require("support.tables")
 
@@ -12,7 +13,7 @@ local NAMES = { "beff", "hpl", "ptrans" }
 local function best(name, board_name, nodes, pins)
   local board = boards.load(board_name)
   local target = { board = board, dialect = board.vendor, nodes = nodes }
-  return planner.best(require("search.benchmarks.fpga." .. name), target, pins)[1]
+  return planner.first(require("search.benchmarks.fpga." .. name), target, pins)
 end
 
 --- The far end of every channel, both as CARD:CHANNEL.
@@ -67,8 +68,7 @@ describe("the choice of a link", function()
   it("refuses channels with the cause, for Xilinx and on a board without them", function()
     for _, name in ipairs(NAMES) do
       for board, cause in pairs({ u280 = "channels are Intel's", d5005 = "needs a board with" }) do
-        local _, raised = pcall(best, name, board, 2, { link = { "channels" } })
-        assert.matches(cause, tostring(raised))
+        assert.matches(cause, refusal(best, name, board, 2, { link = { "channels" } }))
       end
     end
   end)

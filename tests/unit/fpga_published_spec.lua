@@ -1,3 +1,4 @@
+local files = require("support.files")
 local published = require("tests.support.fpga_published")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
@@ -8,18 +9,15 @@ describe("the FPGA models, on the published designs", function()
     return pending("needs ../shared/data/fpga")
   end
 
-  local function ids(offends)
-    return tables.field(tables.filter(rows, offends), "id")
+  local function assert_none(offends)
+    assert.same({}, tables.field(tables.filter(rows, offends), "id"))
   end
 
   it("predict in the published units", function()
     assert.same({ 35, 30 }, { #rows, #published.errors(rows) })
-    assert.same(
-      {},
-      ids(function(row)
-        return row.design_unit ~= row.unit
-      end)
-    )
+    assert_none(function(row)
+      return row.design_unit ~= row.unit
+    end)
   end)
 
   it("miss the rates by under 10% in the median", function()
@@ -36,12 +34,9 @@ describe("the FPGA models, on the published designs", function()
   end)
 
   it("call nothing an upper bound that a card has beaten", function()
-    assert.same(
-      {},
-      ids(function(row)
-        return row.ran.upper_bound and row.error < 0
-      end)
-    )
+    assert_none(function(row)
+      return row.ran.upper_bound and row.error < 0
+    end)
   end)
 
   it("judge each to fit its board", function()
@@ -49,21 +44,15 @@ describe("the FPGA models, on the published designs", function()
   end)
 
   it("first choose one that is at least as fast, at the same size and clock", function()
-    assert.same(
-      {},
-      ids(function(row)
-        return row.first.value < row.ran.value
-      end)
-    )
+    assert_none(function(row)
+      return row.first.value < row.ran.value
+    end)
   end)
 
   it("give the table of docs/fpga.md", function()
-    local page = assert(require("support.files").read("docs/fpga.md"))
-    assert.same(
-      {},
-      tables.map(rows, function(row)
-        return not page:find(published.line(row), 1, true) and published.line(row) or nil
-      end)
-    )
+    local page = assert(files.read("docs/fpga.md"))
+    assert_none(function(row)
+      return not page:find(published.line(row), 1, true)
+    end)
   end)
 end)

@@ -74,10 +74,9 @@ static void eliminate(struct lu *lu, long step) {
   device_join(device);
 }
 
-int lu_factor(struct lu *lu) {
+void lu_factor(struct lu *lu) {
   struct device *device = &lu->fpga.device;
   for (long step = 0; step < lu->host.n / lu->host.side && !device_failed(device); step++)
     eliminate(lu, step);
-  device_seconds(device);
-  return device_failed(device) ? -1 : 0;
+  device_seconds(device); /* waits for every queue */
 }

@@ -16,7 +16,8 @@ struct lu {
 /* Finds the kernels and makes the buffers, on an open FPGA. Failures become the device's. */
 int lu_open(struct lu *lu);
 
-/* Returns when this rank's blocks on the FPGA are factored. All ranks call it together. */
-int lu_factor(struct lu *lu);
+/* Returns when this rank's blocks on the FPGA are factored, or the device has failed. All ranks
+   call it together. */
+void lu_factor(struct lu *lu);
 
 #endif

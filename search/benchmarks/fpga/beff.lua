@@ -47,14 +47,14 @@ return {
       {
         "width",
         { packet > 0 and packet or 32 },
-        also = design.powers(8, 128),
+        also = tables.powers(8, 128),
         doc = "bytes in a cycle on one channel; messages are padded to whole words",
       },
       design.bank_type_parameter(target),
       {
         "n",
         { OFFICIAL_BYTES },
-        also = design.powers(1, LARGEST_BYTES),
+        also = tables.powers(1, LARGEST_BYTES),
         doc = "bytes of the largest message",
       },
     }
@@ -90,7 +90,7 @@ return {
   end,
 
   workload = function(c)
-    local sizes = design.powers(1, c.n)
+    local sizes = tables.powers(1, c.n)
     local rounds = tables.map(sizes, function(bytes)
       return model.rounds(c, bytes)
     end)

@@ -19,8 +19,8 @@ local SMALLER_BLOCK_MARGIN = 1.1
 ---@param target FpgaTarget
 ---@return FpgaKernel[]
 local function kernels(c, target)
-  local spelled, panels =
-    { "link", "type", "block_size", "register_block" }, model.banks(c, target) - 1
+  local spelled = { "link", "type", "block_size", "register_block" }
+  local panels = model.banks(c, target) - 1
   local function kernel(role, copies, first_argument)
     return {
       role = role,
@@ -57,7 +57,7 @@ return {
       {
         "block_size",
         { 256, 128, 512, 1024 },
-        also = design.powers(4, 2048),
+        also = tables.powers(4, 2048),
         doc = "side of the blocks on chip",
       },
       {
@@ -112,15 +112,14 @@ return {
   end,
 
   workload = function(c, target)
-    local q, seconds =
-      target.nodes // c.p, c.n ^ 3 / SLOWEST_FLOPS + c.n ^ 2 / SLOWEST_ELEMENTS_A_SECOND
+    local seconds = c.n ^ 3 / SLOWEST_FLOPS + c.n ^ 2 / SLOWEST_ELEMENTS_A_SECOND
     return links.workload(c, {
       program = "hpl-fpga",
       arguments = {
         type = c.type,
         block_size = c.block_size,
         p = c.p,
-        q = q,
+        q = target.nodes // c.p,
         packet_bytes = links.packet_bytes(c, target),
       },
       timed = { { metric = "lu", shape = { c.n, c.n } } },

@@ -56,7 +56,7 @@ return {
       {
         "block_size",
         { 256, 128, 512 },
-        also = design.powers(4, 4096),
+        also = tables.powers(4, 4096),
         doc = "side of the block that is transposed on chip",
       },
       design.bank_type_parameter(target),

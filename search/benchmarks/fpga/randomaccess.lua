@@ -51,7 +51,7 @@ return {
   parameters = function(target)
     return {
       design.replications_parameter(design.most_banks(target)),
-      { "width", design.powers(1, 32), also = { 64 }, doc = "values generated in a cycle" },
+      { "width", tables.powers(1, 32), also = { 64 }, doc = "values generated in a cycle" },
       {
         "block_size",
         { 1024, 256, 64, 1 },

@@ -37,7 +37,7 @@ return {
       { "width", { 16, 8, 4 }, also = { 1, 2, 32, 64 }, doc = "values moved in a cycle" },
       {
         "block_size",
-        design.powers(512, 32768),
+        tables.powers(512, 32768),
         range = { 1, 1 << 20 },
         doc = "words of `width` values on chip, which is the length of a burst",
       },

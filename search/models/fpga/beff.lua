@@ -1,5 +1,4 @@
 -- templates/fpga/beff.cl.in: for each size, rounds of one message from every replica.
-local design = require("search.fpga.design")
 local fabric = require("search.models.fpga.fabric")
 local link = require("search.models.fpga.link")
 local tables = require("support.tables")
@@ -39,7 +38,7 @@ end
 ---@return FpgaWork
 function model.work(c, target)
   local words = 0
-  for _, bytes in ipairs(design.powers(1, c.n)) do
+  for _, bytes in ipairs(tables.powers(1, c.n)) do
     words = words + model.rounds(c, bytes) * words_in(c, bytes)
   end
   local units = 2 * c.replications * target.nodes
@@ -70,7 +69,7 @@ end
 ---@param fmax_mhz number
 ---@return FpgaRate
 function model.rate(c, target, fmax_mhz)
-  local sizes, board, sum = design.powers(1, c.n), target.board, 0
+  local sizes, board, sum = tables.powers(1, c.n), target.board, 0
   for _, bytes in ipairs(sizes) do
     local words = words_in(c, bytes)
     if c.link == "host" then
