@@ -1,21 +1,23 @@
 -- Turns the options of tune, run and emit into a checked request, before any work is done.
+local all = require("search.benchmarks.all")
 local allocation = require("search.cluster.allocation")
 local baseline = require("search.hpl.baseline")
-local blas = require("generator.blas")
+local boards = require("search.fpga.boards")
+local deployment = require("search.hpl.deployment")
+local design_file = require("search.fpga.design_file")
 local devices = require("search.machine.devices")
 local failure = require("support.failure")
 local files = require("support.files")
 local layouts = require("search.machine.layouts")
-local place = require("search.cli.place")
-local deployment = require("search.hpl.deployment")
 local quantities = require("search.cli.quantities")
 local read_pins = require("search.cli.pins")
+local read_place = require("search.cli.place")
 local read_starts = require("search.engine.starts")
 local sizes = require("search.hpl.sizes")
 local strategies = require("search.strategies.all")
 local tables = require("support.tables")
-local text = require("support.text")
 local toolchain = require("generator.toolchain")
+local tools = require("search.tools")
 
 local context = {}
 
@@ -37,15 +39,6 @@ local context = {}
 ---@field from? string the HPL.dat that --from names
 ---@field baselines Config[] the tests of that HPL.dat
 ---@field args table the command line, for the options that only one back end has
-
----@class Tools
----@field compilers Tool[] the default first
----@field libraries BlasLibrary[] BLIS first
----@field mpicc Tool only for the built-in HPL solver
----@field mpirun Launcher only where there are ranks
----@field compiler fun(name: string?): Tool the default, unless another has that name
----@field library fun(name: string): BlasLibrary?
----@field for_cpu fun(features: string[]): Tools the same, with another CPU's forms of BLIS
 
 ---@class Context
 ---@field machine Machine a compute node's, of the most common kind
@@ -72,7 +65,9 @@ function context.configure(command)
     :option("--backend", "Where kernels run: c (the default), opencl, intel-fpga or xilinx-fpga.")
     :argname("NAME")
   command:option("--device", "The OpenCL device, as machine numbers them."):argname("N")
-  command:option("--board", "The FPGA board: a name, or the path of its file."):argname("NAME")
+  command
+    :option("--board", "The FPGA board, which implies its back end: a name, or its file.")
+    :argname("NAME")
 end
 
 --- The options of the commands that measure.
@@ -85,45 +80,13 @@ function context.configure_measuring(command)
   command:option("--seed", "Seed of the search and of the random inputs (default 1)."):argname("N")
 end
 
----@param items {name: string}[]
----@param name? string
----@return any
-local function named(items, name)
-  return items[tables.index(tables.field(items, "name"), name)]
-end
-
----@param compilers Tool[]
----@param blis BlasLibrary[]
----@param others BlasLibrary[]
----@return Tools
-local function tools_of(compilers, blis, others)
-  local tools = { compilers = compilers, libraries = tables.join(blis, others) }
-  function tools.compiler(name)
-    return named(compilers, name) or compilers[1]
-  end
-  function tools.library(name)
-    return named(tools.libraries, name)
-  end
-  function tools.for_cpu(features)
-    return setmetatable(tools_of(compilers, blas.blis(features), others), { __index = tools })
-  end
-  return tools
-end
-
+--- A bitstream or a board implies its back end.
 ---@param args table
----@param found Context
----@return Tools
-function context.find_tools(args, found)
-  if args.command == "emit" then
-    -- Nothing is built, so they need not be installed.
-    local compilers = tables.map({ "cc", "gcc", "clang" }, function(name)
-      return { name = name, argv = { name }, version = "" }
-    end)
-    return tools_of(compilers, {}, {})
-  end
-  local others = tables.map(tables.join(args.blas, place.site_blas(found)), blas.from_file)
-  local blis = blas.blis(found.machine.features)
-  return tools_of(toolchain.compilers(found.site), blis, others)
+---@return string?
+function context.backend(args)
+  return args.backend
+    or args.bitstream and design_file.backend_of(args.bitstream)
+    or args.board and boards.load(args.board).backend
 end
 
 ---@param found Context
@@ -166,7 +129,7 @@ end
 ---@param benchmarks Benchmark[]
 ---@return Request without its memory and pins, which depend on the nodes
 local function read_request(args, benchmarks)
-  local request = {
+  return {
     budget = quantities.budget(args.budget or "10m"),
     memory_given = args.memory ~= nil,
     seed = quantities.count("--seed", args.seed or "1", 0),
@@ -176,63 +139,75 @@ local function read_request(args, benchmarks)
     baselines = {},
     sources = {},
     everything = tables.index(tables.map(args.benchmarks or {}, string.lower), "all") ~= nil,
-    strategy = (args.strategy or "auto"):lower(),
+    strategy = quantities.name("strategy", args.strategy or "auto", strategies.names),
     starts = starts_from(args.from, benchmarks),
   }
-  if not tables.index(strategies.names, request.strategy) then
-    failure.usage("%s", text.unknown("strategy", args.strategy, strategies.names))
-  end
-  return request
 end
 
+--- Refuses the options that none of the benchmarks would use.
+---@param args table
+---@param has {opencl: boolean, fpga: boolean, hpl: boolean}
+local function refuse_unused(args, has)
+  if args.device and not (has.opencl or has.fpga) then
+    failure.usage("--device is for --backend opencl")
+  elseif args.from and files.kind(args.from) ~= "directory" and not has.hpl then
+    failure.usage("--from %s: a file is for hpl on the C back end; name a tune's folder", args.from)
+  end
+  for _, option in ipairs({ "board", "bitstream" }) do
+    if args[option] and not has.fpga then
+      failure.usage("--%s is for --backend intel-fpga or xilinx-fpga", option)
+    end
+  end
+  for _, option in ipairs({ "confirm", "hpl" }) do
+    if args[option] and not has.hpl then
+      failure.usage("--%s is for hpl on the C back end, which this command does not have", option)
+    end
+  end
+end
+
+--- Adds what depends on the nodes.
+---@param found Context
 ---@param args table
 ---@param benchmarks Benchmark[]
----@return Context
-function context.read(args, benchmarks)
-  local request = read_request(args, benchmarks)
-  local is_fpga = (benchmarks[1].backend or ""):find("fpga")
-  local found = place.read(args, args.command == "emit" or is_fpga ~= nil, request.budget)
-  found.request = request
+local function complete_request(found, args, benchmarks)
+  local request = found.request
   if args.layout then
     layouts.find(found.machine, args.layout)
   end
   request.gpus = args.hpl and found.site and found.site.gpus
   local room, share = sizes.room(found)
   request.memory = quantities.memory(args.memory or share, room)
-  if next(request.starts) then
-    table.insert(found.warnings, "the searches start from the winners in " .. args.from)
-  end
-  found.tools = context.find_tools(args, found)
-  if tables.index(tables.field(benchmarks, "backend"), "opencl") then
-    local kind = found.cluster.kinds[1] or {}
-    found.device = devices.choose(args.device, kind.devices, kind.devices_note)
-  elseif args.device and not is_fpga then
-    failure.usage("--device is for --backend opencl")
-  end
-  for _, option in ipairs(is_fpga and {} or { "board", "bitstream" }) do
-    if args[option] then
-      failure.usage("--%s is for --backend intel-fpga or xilinx-fpga", option)
-    end
-  end
   request.pins = read_pins(args, benchmarks, found)
   if args.command == "run" and args.blas[1] and request.pins.gemm then
     request.pins.gemm.kernel = request.pins.gemm.kernel or { files.absolute(args.blas[1]) }
   end
-  local hpl = named(benchmarks, "hpl")
-  if hpl and not hpl.backend then
+  if next(request.starts) then
+    table.insert(found.warnings, "the searches start from the winners in " .. args.from)
+  end
+end
+
+---@param args table
+---@param benchmarks Benchmark[]
+---@return Context
+function context.read(args, benchmarks)
+  local request, hpl = read_request(args, benchmarks), tables.named(benchmarks, "hpl")
+  local has = {
+    opencl = tables.index(tables.field(benchmarks, "backend"), "opencl") ~= nil,
+    fpga = all.is_fpga(benchmarks[1].backend),
+    hpl = hpl ~= nil and not hpl.backend,
+  }
+  refuse_unused(args, has)
+  local is_emit = args.command == "emit"
+  local found = read_place(args, is_emit or has.fpga, request.budget)
+  found.request = request
+  found.tools = is_emit and tools.assumed() or tools.find(found, args.blas)
+  if has.opencl then
+    local kind = found.cluster.kinds[1] or {}
+    found.device = devices.choose(args.device, kind.devices, kind.devices_note)
+  end
+  complete_request(found, args, benchmarks)
+  if has.hpl then
     add_hpl(found, args)
-  else
-    if args.from and not next(request.starts) then
-      failure.usage(
-        "--from %s: a file is for hpl on the C back end; name a tune's folder",
-        args.from
-      )
-    end
-    for _, option in ipairs({ "confirm", "hpl" }) do
-      if args[option] then
-        failure.usage("--%s is for hpl on the C back end, which this command does not have", option)
-      end
-    end
   end
   for _, benchmark in ipairs(benchmarks) do
     benchmark.check(found, args.command)

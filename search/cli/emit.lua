@@ -1,9 +1,9 @@
 -- flopsmith emit: write one variant's source, with nothing built.
 local all = require("search.benchmarks.all")
+local console = require("support.console")
 local context = require("search.cli.context")
 local emit_project = require("search.fpga.emit")
 local failure = require("support.failure")
-local json = require("support.json")
 local save = require("search.cli.save")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -26,8 +26,8 @@ end
 
 ---@param row Row
 local function describe(row)
-  io.stderr:write(
-    ("flopsmith: %s: predicted %s%s %s at %g MHz\n"):format(
+  console.note(
+    ("%s: predicted %s%s %s at %g MHz"):format(
       tables.describe(row.config),
       row.upper_bound and "at most " or "",
       text.figure(row.value),
@@ -44,7 +44,7 @@ return {
 flopsmith emit gemm --set mr=12 --set nr=4 > gemm.c
 flopsmith emit gemm --set isa=neon --out kernels     for another CPU
 flopsmith emit hpl --memory 50% > HPL.dat
-flopsmith emit gemm --backend intel-fpga --out gemm  a folder to synthesize]],
+flopsmith emit gemm --board 520n --out gemm          a folder to synthesize]],
   configure = function(command)
     command:argument("benchmark", all.described .. "."):argname("BENCH")
     context.configure(command)
@@ -52,21 +52,21 @@ flopsmith emit gemm --backend intel-fpga --out gemm  a folder to synthesize]],
     command:option("--out", "Write into this folder, not to standard output."):argname("DIR")
   end,
   run = function(args)
+    args.backend = context.backend(args)
     local benchmark = all.find(args.benchmark, args.backend)
-    if args.nodes and not (benchmark.backend or ""):find("fpga$") then
+    if args.nodes and not all.is_fpga(benchmark.backend) then
       failure.usage("emit takes --nodes for FPGAs only; for a cluster's HPL.dat, use plan")
     end
     local document = write(benchmark.emit(context.read(args, { benchmark })), args.out)
     if args.json then
-      io.stdout:write(json.encode(document, { indent = true }), "\n")
-      return
+      return console.json(document)
     end
     io.stdout:write(document.path and document.path .. "\n" or document.source)
     if document.predicted then
       describe(document.predicted)
     end
     if document.command then
-      io.stderr:write("flopsmith: build it with: ", document.command, "\n")
+      console.note("build it with: " .. document.command)
     end
   end,
 }

@@ -1,4 +1,5 @@
 -- flopsmith inspect: explains an HPL.dat, an HPL log or a synthesis report, told apart by content.
+local console = require("support.console")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
@@ -7,8 +8,8 @@ local hpl_log = require("results.hpl_log")
 local inspect_dat = require("search.inspect.dat")
 local inspect_log = require("search.inspect.log")
 local inspect_synthesis = require("search.inspect.synthesis")
-local json = require("support.json")
 local synthesis_report = require("results.synthesis.report")
+local text = require("support.text")
 
 local READER = {
   command = "inspect",
@@ -37,27 +38,18 @@ local function is_log(log, dat, content)
   return not dat and log.recognized and (#log.results > 0 or not resembles_dat(content))
 end
 
---- The files are anyone's, and their control characters must not reach the terminal.
----@param stream file*
----@param prefix string
----@param lines string[]
-local function write_lines(stream, prefix, lines)
-  for _, line in ipairs(lines) do
-    stream:write(prefix, (line:gsub("%c", " ")), "\n")
-  end
-  stream:flush()
-end
-
 ---@param args table
 ---@param document table
 ---@param lines string[]
 local function show(args, document, lines)
   if args.json then
-    io.stdout:write(json.encode(document, { indent = true }), "\n")
+    console.json(document)
   else
-    write_lines(io.stdout, "", lines)
+    for _, line in ipairs(lines) do
+      io.stdout:write(text.printable(line), "\n")
+    end
   end
-  write_lines(io.stderr, "flopsmith: warning: ", document.warnings)
+  console.warn(document.warnings)
 end
 
 ---@param args table
@@ -99,7 +91,7 @@ flopsmith inspect acl_quartus_report.txt      the clock and resources of an FPGA
       if report then
         show(args, inspect_synthesis.document(report), inspect_synthesis.lines(report))
       elseif damage then
-        failure.usage("%s %s", args.file, (damage:gsub("%c", " ")))
+        failure.usage("%s %s", args.file, text.printable(damage))
       else
         refuse(args, content, cause)
       end

@@ -1,4 +1,5 @@
 -- flopsmith machine: what Flopsmith sees, and the layouts it would try.
+local console = require("support.console")
 local detect = require("search.machine.detect")
 local devices = require("search.machine.devices")
 local draw = require("search.machine.drawing")
@@ -27,14 +28,11 @@ local NULLABLE = {
 ---@param machine Machine
 ---@return table
 local function with_nulls(machine)
-  local document = {}
+  local nulls = {}
   for _, key in ipairs(NULLABLE) do
-    document[key] = json.null
+    nulls[key] = json.null
   end
-  for key, value in pairs(machine) do
-    document[key] = value
-  end
-  return document
+  return tables.merge(nulls, machine)
 end
 
 ---@param machine Machine
@@ -86,7 +84,7 @@ end
 ---@param label string
 ---@param value string
 local function show(label, value)
-  io.stdout:write(("%-15s%s\n"):format(label, value))
+  io.stdout:write(("%-15s%s\n"):format(label, text.printable(value)))
 end
 
 ---@param machine Machine
@@ -189,7 +187,8 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
     end
     local site = args.site and sites.load(args.site) or {}
     local of_site = not (args.here or args.topology) and sites.node(site)
-    local machine = of_site or detect({ topology = args.topology, reserved = site.reserved })
+    local machine = of_site
+      or detect({ topology = args.topology, reserved = site.reserved, with_blas = true })
     local is_here = not (of_site or args.topology)
     local drawn = args.layout and layouts.find(machine, args.layout) or layouts.preferred(machine)
     local document = with_nulls(machine)
@@ -198,7 +197,7 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
       document.transports = transports.describe()
     end
     if args.json then
-      io.stdout:write(json.encode(document, { indent = true }), "\n")
+      console.json(document)
     else
       show_machine(machine)
       io.stdout:write("\n", draw(machine, drawn))
@@ -210,9 +209,6 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
       end
       show_advice(machine.advice, is_here)
     end
-    io.stdout:flush()
-    for _, warning in ipairs(machine.warnings) do
-      io.stderr:write("flopsmith: warning: ", warning, "\n")
-    end
+    console.warn(machine.warnings)
   end,
 }

@@ -1,5 +1,6 @@
 -- The command line: picks a command, runs it, and turns what it raises into an exit status.
 local argparse = require("argparse")
+local console = require("support.console")
 local failure = require("support.failure")
 local text = require("support.text")
 local version = require("support.version")
@@ -34,9 +35,7 @@ end
 ---@param parser table
 ---@param examples string
 local function add_help(parser, examples)
-  examples = examples:gsub("^%s*Examples?:%s*\n", ""):gsub("%s+$", "")
-  local margin = examples:find("^ ") and "" or "   "
-  parser:epilog("Examples:\n" .. margin .. examples:gsub("\n", "\n" .. margin))
+  parser:epilog("Examples:\n" .. examples:gsub("[^\n]+", "   %0"))
   parser:add_help(false):help_max_width(100):usage_max_width(100)
   parser:flag("-h --help", "Show this help."):action(function()
     answer(parser:get_help())
@@ -99,6 +98,8 @@ local function dispatch(argv)
   if not args.command then
     io.stderr:write(parser:get_help(), "\n")
     return 2
+  elseif args.out == "" then
+    failure.usage("--out needs the name of a folder")
   end
   args.typed = argv
   return require("search.cli." .. args.command).run(args) or 0
@@ -115,6 +116,6 @@ return function(argv)
   if raised == ANSWERED then
     return 0
   end
-  io.stderr:write("flopsmith: ", raised.message or tostring(raised), "\n")
+  console.note(raised.message or tostring(raised))
   return raised.status or 1
 end

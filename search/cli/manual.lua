@@ -1,8 +1,8 @@
 -- The man page and bash's completion, made from the commands' own declarations.
 local all = require("search.benchmarks.all")
-local files = require("support.files")
-local host = require("host")
+local boards = require("search.fpga.boards")
 local layouts = require("search.machine.layouts")
+local sites = require("search.sites")
 local strategies = require("search.strategies.all")
 local summary = require("results.summary")
 local tables = require("support.tables")
@@ -45,14 +45,6 @@ local function commands_of(parser)
   end)
 end
 
----@param folder string under templates
----@return string[]
-local function shipped(folder)
-  return tables.map(files.list(host.share_dir .. "/templates/" .. folder), function(name)
-    return name:match("^(.*)%.lua$")
-  end)
-end
-
 ---@param words string
 ---@return string
 local function roff(words)
@@ -77,10 +69,10 @@ function manual.completion(parser)
     benchmarks = summary.ORDER,
     choices = {
       backend = all.backends,
-      board = shipped("boards"),
+      board = boards.names(),
       launcher = { "mpirun", "mpich", "slurm", "flux" },
       layout = layouts.names,
-      site = shipped("sites"),
+      site = sites.names(),
       strategy = strategies.names,
     },
   })

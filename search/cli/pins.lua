@@ -21,25 +21,65 @@ local function parse(setting)
   return benchmark and all.name_of(benchmark), parameter or name:lower(), words
 end
 
---- What `all` first stood for.
-local LINEAR_ALGEBRA = { "fma", "gemm", "hpl" }
+--- Under `all`, a parameter that one of these has is kept from the other benchmarks.
+local FAVOURED = { "fma", "gemm", "hpl" }
 
 --- Of the benchmarks that have a parameter, those that a pin without a benchmark's name reaches.
 ---@param takers string[]
 ---@param name string
----@param request Request
----@param is_fpga? any
+---@param is_all boolean the command says `all`
+---@param is_fpga boolean
 ---@return string[]
-local function meant(takers, name, request, is_fpga)
-  local first = tables.filter(takers, function(benchmark)
-    return tables.index(LINEAR_ALGEBRA, benchmark)
+local function meant(takers, name, is_all, is_fpga)
+  local favoured = tables.filter(takers, function(benchmark)
+    return tables.index(FAVOURED, benchmark)
   end)
   -- The designs of an FPGA share all their parameters but the size.
   local is_shared = name == "mode" or name ~= "n" and is_fpga
-  takers = request.everything and first[1] and not is_shared and first or takers
-  -- These two mean other things to fma.
+  takers = is_all and favoured[1] and not is_shared and favoured or takers
+  -- fma's n is not a matrix's order, and its depth is not HPL's.
   local yields = #takers > 1 and takers[1] == "fma" and (name == "n" or name == "depth")
   return yields and table.move(takers, 2, #takers, 1, {}) or takers
+end
+
+---@class PinScope
+---@field chosen string[] the benchmarks of the command
+---@field parameters table<string, string[]> of each of those, and of the GEMM that HPL brings
+
+---@param scope PinScope
+---@param benchmarks string[]
+---@param name string
+---@return string[]
+local function having(scope, benchmarks, name)
+  return tables.filter(benchmarks, function(benchmark)
+    return tables.index(scope.parameters[benchmark], name)
+  end)
+end
+
+--- The benchmarks that could take a setting: at least one, or it is refused.
+---@param scope PinScope
+---@param setting string
+---@param only? string the benchmark that it names
+---@param name string
+---@return string[]
+local function takers_of(scope, setting, only, name)
+  if only and not scope.parameters[only] then
+    failure.usage("--set %s: %s is not among the benchmarks of this command", setting, only)
+  end
+  local reachable = only and { only } or tables.keys(scope.parameters)
+  local takers = having(scope, only and reachable or scope.chosen, name)
+  takers = takers[1] and takers or having(scope, reachable, name)
+  if not takers[1] then
+    local known = tables.join(table.unpack(tables.map(reachable, function(benchmark)
+      return scope.parameters[benchmark]
+    end)))
+    failure.usage("%s", text.unknown("parameter", name, tables.distinct(known)))
+  elseif
+    not tables.index(scope.chosen, takers[1]) and tables.index({ "n", "type", "mode" }, name)
+  then
+    failure.usage("--set %s: hpl is always in double, and sizes its GEMM itself", setting)
+  end
+  return takers
 end
 
 ---@param args table
@@ -47,46 +87,21 @@ end
 ---@param context Context
 ---@return table<string, Pins> by benchmark
 return function(args, chosen, context)
-  local pins, names, active = {}, {}, tables.field(chosen, "name")
-  -- The C back end's HPL brings GEMM with it.
-  local hpl = chosen[tables.index(active, "hpl")]
+  local pins, scope = {}, { chosen = tables.field(chosen, "name"), parameters = {} }
+  local hpl, is_fpga = tables.named(chosen, "hpl"), all.is_fpga(chosen[1].backend)
   local brought = hpl and not hpl.backend and { all.find("gemm") } or {}
   for _, benchmark in ipairs(tables.join(chosen, brought)) do
     pins[benchmark.name] = {}
-    names[benchmark.name] = tables.field(benchmark.parameters(context), 1)
+    scope.parameters[benchmark.name] = tables.field(benchmark.parameters(context), 1)
   end
-  local reachable, is_fpga = tables.keys(pins), (chosen[1].backend or ""):find("fpga")
-
-  ---@param benchmarks string[]
-  ---@param name string
-  ---@return string[]
-  local function having(benchmarks, name)
-    return tables.filter(benchmarks, function(benchmark)
-      return tables.index(names[benchmark], name)
-    end)
-  end
-
   for _, setting in ipairs(args.set) do
     local only, name, words = parse(setting)
-    if only and not tables.index(reachable, only) then
-      failure.usage("--set %s: %s is not among the benchmarks of this command", setting, only)
-    end
-    local takers = having(only and { only } or active, name)
-    takers = (#takers > 0 or only) and takers or having(reachable, name)
-    if #takers == 0 then
-      local known =
-        tables.join(table.unpack(tables.map(only and { only } or reachable, function(benchmark)
-          return names[benchmark]
-        end)))
-      failure.usage("%s", text.unknown("parameter", name, tables.distinct(known)))
-    elseif not tables.index(active, takers[1]) and tables.index({ "n", "type", "mode" }, name) then
-      failure.usage("--set %s: hpl is always in double, and sizes its GEMM itself", setting)
-    end
-    for _, benchmark in ipairs(meant(takers, name, context.request, is_fpga)) do
+    local takers = takers_of(scope, setting, only, name)
+    for _, benchmark in ipairs(meant(takers, name, context.request.everything, is_fpga)) do
       pins[benchmark][name] = words
     end
   end
-  for _, benchmark in ipairs(args.layout and having(active, "layout") or {}) do
+  for _, benchmark in ipairs(args.layout and having(scope, scope.chosen, "layout") or {}) do
     if pins[benchmark].layout then
       failure.usage("--layout and --set layout say the same; give one of them")
     end

@@ -2,12 +2,8 @@
 local Cluster = require("search.cluster.cluster")
 local allocation = require("search.cluster.allocation")
 local detect = require("search.machine.detect")
-local failure = require("support.failure")
-local files = require("support.files")
 local sites = require("search.sites")
 local tables = require("support.tables")
-
-local place = {}
 
 --- The warnings of the other kinds say whom they are about.
 ---@param cluster Cluster
@@ -23,19 +19,18 @@ local function warnings_of(cluster)
 end
 
 ---@param args table
----@param is_local boolean the work needs no launcher, so --nodes is not for it to count
+---@param is_local boolean nothing runs, or only FPGAs do; --nodes then counts those
 ---@param budget number
 ---@return Context found its site, allocation, cluster, machine and warnings
-function place.read(args, is_local, budget)
-  for _, option in ipairs(is_local and { "hostfile", "launcher" } or {}) do
-    if args[option] then
-      failure.usage("--%s is not for FPGAs", option)
-    end
-  end
+return function(args, is_local, budget)
   local site = args.site and sites.load(args.site)
+  -- The hosts of FPGAs are chosen once their cards are known, and here only checked.
+  if is_local and (args.hostfile or args.launcher) then
+    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, site)
+  end
   local job = not is_local and allocation.read(args, site) or nil
   local cluster = job and job.hosts and Cluster.surveyed(job, site, budget)
-    or Cluster.of_this_machine(detect({ reserved = site and site.reserved }))
+    or Cluster.of_this_machine(detect({ reserved = site and site.reserved, with_blas = true }))
   return {
     site = site,
     allocation = job,
@@ -44,19 +39,3 @@ function place.read(args, is_local, budget)
     warnings = tables.join(job and job.warnings or {}, warnings_of(cluster)),
   }
 end
-
---- The site's library is one more candidate, where it is there.
----@param found Context
----@return string[] paths
-function place.site_blas(found)
-  local word = found.site and found.site.blas
-  local path = word and sites.expand(word)
-  if word and not (path and files.kind(path)) then
-    local format = "the site's BLAS, %s, is not there; are the site's modules loaded?"
-    table.insert(found.warnings, format:format(path or word))
-    return {}
-  end
-  return { path }
-end
-
-return place

@@ -1,4 +1,6 @@
 -- flopsmith plan: the best configuration by model, for a machine or board that is not at hand.
+local all = require("search.benchmarks.all")
+local console = require("support.console")
 local failure = require("support.failure")
 local sites = require("search.sites")
 local tables = require("support.tables")
@@ -6,6 +8,21 @@ local template = require("generator.template")
 local text = require("support.text")
 
 local FOR_CLUSTERS = { "topology", "site", "memory", "layout", "launcher", "hpl", "from" }
+
+---@param args table
+local function print_environment(args)
+  if not args.site then
+    failure.usage("--environment needs --site")
+  end
+  local site = sites.load(args.site)
+  local values = { site = site, variables = tables.keys(site.env or {}), quote = text.shell_quote }
+  local commands = template.render("jobs/site.sh.in", values)
+  if args.json then
+    console.json({ commands = commands })
+  else
+    io.stdout:write(commands)
+  end
+end
 
 ---@type CliCommand
 return {
@@ -45,12 +62,8 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
   run = function(args)
     args.benchmark = args.benchmark or "hpl"
     if args.environment then
-      local site = sites.load(args.site or failure.usage("--environment needs --site"))
-      local variables = tables.keys(site.env or {})
-      local values = { site = site, variables = variables, quote = text.shell_quote }
-      io.stdout:write(template.render("jobs/site.sh.in", values))
-      return
-    elseif args.board or (args.backend or ""):lower():find("fpga$") then
+      return print_environment(args)
+    elseif args.board or all.is_fpga(args.backend) then
       for _, option in ipairs(FOR_CLUSTERS) do
         if args[option] then
           failure.usage("--%s is for planning a cluster, not an FPGA", option)

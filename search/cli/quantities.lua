@@ -1,5 +1,6 @@
--- Times, sizes and counts as they are typed on the command line.
+-- Times, sizes, counts and names as they are typed on the command line.
 local failure = require("support.failure")
+local tables = require("support.tables")
 local text = require("support.text")
 
 local quantities = {}
@@ -63,6 +64,18 @@ function quantities.count(option, word, least)
     failure.usage('%s must be a whole number, %d or more, not "%s"', option, least, word)
   end
   return number --[[@as integer]]
+end
+
+--- One of the names, in any letter case.
+---@param kind string such as "strategy"
+---@param word string
+---@param names string[]
+---@return string
+function quantities.name(kind, word, names)
+  if not tables.index(names, word:lower()) then
+    failure.usage("%s", text.unknown(kind, word, names))
+  end
+  return word:lower()
 end
 
 return quantities

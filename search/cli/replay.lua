@@ -1,5 +1,6 @@
 -- flopsmith replay: scores a strategy on a space whose every configuration has been measured.
 local Simulation = require("search.replay.simulation")
+local console = require("support.console")
 local failure = require("support.failure")
 local json = require("support.json")
 local quantities = require("search.cli.quantities")
@@ -27,15 +28,12 @@ end
 ---@return ReplayRequest request of the first run
 ---@return integer repeats
 local function read_request(args)
-  local strategy = (args.strategy or "auto"):lower()
   local repeats = quantities.count("--repeats", args.repeats or "1", 1)
-  if not tables.index(strategies.names, strategy) then
-    failure.usage("%s", text.unknown("strategy", args.strategy, strategies.names))
-  elseif repeats > MAX_REPEATS then
+  if repeats > MAX_REPEATS then
     failure.usage("--repeats is at most %d", MAX_REPEATS)
   end
   local request = {
-    strategy = strategy,
+    strategy = quantities.name("strategy", args.strategy or "auto", strategies.names),
     seed = quantities.count("--seed", args.seed or "1", 0),
     evaluations = quantities.count("--evaluations", args.evaluations or "100", 1),
     noise = args.noise and read_noise(args.noise),
@@ -85,7 +83,7 @@ end
 ---@param format string
 ---@param ... any
 local function write_line(label, format, ...)
-  io.stdout:write(("%-7s %s\n"):format(label, (format:format(...):gsub("%c", " "))))
+  io.stdout:write(("%-7s %s\n"):format(label, text.printable(format:format(...))))
 end
 
 ---@param document table
@@ -136,21 +134,21 @@ flopsmith replay space.csv --noise 5%                      whether the race pick
     if not simulation.best_row then
       failure.work("every row of %s failed: none has a time", args.file)
     end
-    for _, name in ipairs(simulation:suspect_columns()) do
-      local format = "flopsmith: warning: %s has another value in most rows; if it is a result and "
-        .. "not a parameter, remove it, or it gives the times away\n"
-      io.stderr:write(format:format((name:gsub("%c", " "))))
-    end
+    console.warn(tables.map(simulation:suspect_columns(), function(name)
+      return name
+        .. " has another value in most rows; if it is a result and not a parameter, remove it, or"
+        .. " it gives the times away"
+    end))
     local runs = tables.map(tables.range(0, repeats - 1), function(offset)
       return simulation:run(tables.merge(request, { seed = request.seed + offset }))
     end)
     local document = document_of(measured, simulation, request, runs)
     if document.exhausted and #measured.configs < request.evaluations then
-      local format = "flopsmith: the space is smaller than the budget; stopped after all %d rows\n"
-      io.stderr:write(format:format(#measured.configs))
+      local format = "the space is smaller than the budget; stopped after all %d rows"
+      console.note(format:format(#measured.configs))
     end
     if args.json then
-      io.stdout:write(json.encode(document, { indent = true }), "\n")
+      console.json(document)
     else
       write_text(document, measured.configs[simulation.best_row])
     end

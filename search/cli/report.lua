@@ -2,12 +2,13 @@
 local Folder = require("results.folder")
 local compare = require("results.compare")
 local compare_report = require("results.compare_report")
+local console = require("support.console")
 local export = require("results.export")
 local failure = require("support.failure")
 local files = require("support.files")
-local json = require("support.json")
 local outputs = require("results.outputs")
 local pages = require("results.pages")
+local quantities = require("search.cli.quantities")
 local read_tune = require("results.read_tune")
 local report = require("results.report")
 local searches = require("results.searches")
@@ -18,23 +19,15 @@ local text = require("support.text")
 local FORMATS = { "csv", "t4" }
 local SEARCHES_SHOWN, MOST_FOLDERS = 20, 100
 
----@param message string
-local function note(message)
-  io.stderr:write("flopsmith: ", message, "\n")
-end
+local note = console.note
 
 ---@param search RecordedSearch
 ---@return string
 local function describe(search)
-  local count, started = #search.trials, search.session.started
-  local line = ("%s, %d %s trial%s, from %s"):format(
-    searches.name(search),
-    count,
-    search.basis,
-    count == 1 and "" or "s",
-    started
+  local trials = text.counted(#search.trials, search.basis .. " trial")
+  return text.printable(
+    ("%s, %s, from %s"):format(searches.name(search), trials, search.session.started)
   )
-  return (line:gsub("%c", " "))
 end
 
 ---@param list RecordedSearch[]
@@ -48,7 +41,7 @@ local function menu(list)
 end
 
 ---@param journal Journal
----@param format "csv"|"t4"
+---@param format string one of FORMATS
 ---@param wish? string
 local function print_trials(journal, format, wish)
   local all = searches.headline_first(journal, searches.of(journal))
@@ -58,7 +51,7 @@ local function print_trials(journal, format, wish)
   elseif not chosen then
     failure.usage('--search "%s" is none of the searches in this journal:%s', wish, menu(all))
   end
-  local unit = export.time_unit(chosen):gsub("%c", " ")
+  local unit = text.printable(export.time_unit(chosen))
   note(("search %d: %s; time is in %s"):format(chosen.number, describe(chosen), unit))
   if chosen.basis ~= "measured" then
     note("warning: these times are predicted, not measured")
@@ -94,8 +87,10 @@ local function report_elsewhere(path, out, as_json)
   local document = summary.document(journal)
   pages.write(out, outputs.reports(document, journal), note)
   note("wrote report.html and report.md in " .. files.absolute(out))
-  local shown = as_json and json.encode(document, { indent = true }) .. "\n"
-  io.stdout:write(shown or report.terminal(document, files.absolute(path)))
+  if as_json then
+    return console.json(document)
+  end
+  io.stdout:write(report.terminal(document, files.absolute(path)))
 end
 
 ---@param paths string[]
@@ -108,23 +103,21 @@ local function print_comparison(paths, out, as_json)
   end))
   pages.write(out, pages.of("comparison", compare_report.blocks(comparison)), note)
   note("wrote comparison.html and comparison.md in " .. files.absolute(out))
-  local shown = as_json and json.encode(comparison, { indent = true }) .. "\n"
-  io.stdout:write(shown or compare_report.terminal(comparison))
+  if as_json then
+    return console.json(comparison)
+  end
+  io.stdout:write(compare_report.terminal(comparison))
 end
 
 ---@param args table
 ---@param format? string
 local function check_options(args, format)
-  if format and not tables.index(FORMATS, format) then
-    failure.usage("%s", text.unknown("format", args.format, FORMATS))
-  elseif args.search and not format then
+  if args.search and not format then
     failure.usage("--search chooses what --format exports; give both")
   elseif args.json and format == "csv" then
     failure.usage("--json and --format csv are two forms of output; give one of them")
   elseif format and (args.out or args.folders[2]) then
     failure.usage("--format prints the trials of one folder; give no other, and no --out")
-  elseif args.out == "" then
-    failure.usage("--out needs the name of a folder")
   elseif #args.folders > MOST_FOLDERS then
     failure.usage("at most %d folders can be compared, not %d", MOST_FOLDERS, #args.folders)
   end
@@ -153,7 +146,8 @@ flopsmith report tuned/node1 --format t4 --search gemm another search than the h
       :argname("WHICH")
   end,
   run = function(args)
-    local format, folder = args.format and args.format:lower(), args.folders[1]
+    local folder = args.folders[1]
+    local format = args.format and quantities.name("format", args.format, FORMATS)
     check_options(args, format)
     if format then
       print_trials(read_tune(folder), format, args.search)

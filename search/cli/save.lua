@@ -9,9 +9,6 @@ local files = require("support.files")
 ---@param mode? string
 ---@return string path
 return function(folder, name, text, mode)
-  if folder == "" then
-    failure.usage("--out needs the name of a folder")
-  end
   local path = folder .. "/" .. name
   local saved, cause = pcall(function()
     assert(files.make_directory(folder))

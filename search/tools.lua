@@ -1,0 +1,71 @@
+-- The compilers and BLAS libraries that a command builds with.
+local blas = require("generator.blas")
+local files = require("support.files")
+local sites = require("search.sites")
+local tables = require("support.tables")
+local toolchain = require("generator.toolchain")
+
+local tools = {}
+
+---@class Tools
+---@field compilers Tool[] the default first
+---@field libraries BlasLibrary[] BLIS first
+---@field mpicc Tool only for the built-in HPL solver
+---@field mpirun Launcher only where there are ranks
+---@field compiler fun(name: string?): Tool the default, unless another has that name
+---@field library fun(name: string): BlasLibrary?
+---@field for_cpu fun(features: string[]): Tools the same, with another CPU's forms of BLIS
+
+---@param compilers Tool[]
+---@param blis BlasLibrary[]
+---@param others BlasLibrary[]
+---@return Tools
+local function tools_of(compilers, blis, others)
+  local found = { compilers = compilers, libraries = tables.join(blis, others) }
+  function found.compiler(name)
+    return tables.named(compilers, name) or compilers[1]
+  end
+  function found.library(name)
+    return tables.named(found.libraries, name)
+  end
+  function found.for_cpu(features)
+    return setmetatable(tools_of(compilers, blas.blis(features), others), { __index = found })
+  end
+  return found
+end
+
+---@param site? Site
+---@param warnings string[] to add to
+---@return string? path
+local function blas_of(site, warnings)
+  local word = site and site.blas
+  local path = word and sites.expand(word)
+  if word and not (path and files.kind(path)) then
+    local format = "the site's BLAS, %s, is not there; are the site's modules loaded?"
+    table.insert(warnings, format:format(path or word))
+    return nil
+  end
+  return path
+end
+
+--- The libraries are BLIS, those of `paths`, and the site's.
+---@param place {machine: Machine, site: Site?, warnings: string[]}
+---@param paths string[]
+---@return Tools
+function tools.find(place, paths)
+  local others = tables.join(paths, { blas_of(place.site, place.warnings) })
+  others = tables.map(others, blas.from_file)
+  local blis = blas.blis(place.machine.features)
+  return tools_of(toolchain.compilers(place.site), blis, others)
+end
+
+--- For a command that builds nothing, so that none need be installed.
+---@return Tools
+function tools.assumed()
+  local compilers = tables.map({ "cc", "gcc", "clang" }, function(name)
+    return { name = name, argv = { name }, version = "" }
+  end)
+  return tools_of(compilers, {}, {})
+end
+
+return tools
