@@ -91,16 +91,16 @@ end
 ---@return string
 local function cluster_name(job, hosts)
   local stem = hosts and (hosts[1]:match("^%a[%a_-]*") or "cluster"):gsub("[_-]+$", "")
-  return ((job and job.cluster or stem or host.hostname()):gsub("[^%w_.-]", "_"):gsub("^[.-]", "_"))
+  return text.file_name(job and job.cluster or stem or host.hostname())
 end
 
 ---@param job SchedulerJob
 ---@return string?
 local function name_here(job)
   local own = short(job.here or host.hostname())
-  return tables.filter(job.hosts, function(name)
+  return tables.find(job.hosts, function(name)
     return short(name) == own
-  end)[1]
+  end)
 end
 
 ---@param found Allocation with hosts

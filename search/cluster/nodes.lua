@@ -6,6 +6,7 @@ local json = require("support.json")
 local launchers = require("generator.launchers")
 local limits = require("search.machine.limits")
 local tables = require("support.tables")
+local text = require("support.text")
 
 local nodes = {}
 
@@ -15,6 +16,7 @@ local nodes = {}
 ---@field hosts string[]
 ---@field devices Device[]
 ---@field devices_note? string
+---@field memory? integer in a screen, the bytes that a node's tests may use
 
 ---@class Survey
 ---@field kinds Kind[] the most common first
@@ -33,11 +35,11 @@ local MEMORY_BITS = 8
 
 local PROGRAM = files.dirname(files.dirname(host.share_dir)) .. "/bin/flopsmith"
 
+-- Scripts for a node. They print the path that it cannot see, and exit with this status.
 local UNSEEN = 97
-local SEES = ('for path; do [ -e "$path" ] || { printf %%s "$path"; exit %d; }; done'):format(
-  UNSEEN
-)
-local DESCRIBES = ('[ -e "$1" ] || { printf %%s "$1"; exit %d; }; exec "$@"'):format(UNSEEN)
+local SEES_FIRST = ('[ -e "$1" ] || { printf %%s "$1"; exit %d; }'):format(UNSEEN)
+local SEES_ALL = "while [ $# -gt 0 ]; do " .. SEES_FIRST .. "; shift; done"
+local RUNS = SEES_FIRST .. '; exec "$@"'
 
 --- As indented lines, of the first few.
 ---@param causes table<string, string> by host
@@ -62,12 +64,10 @@ local function trouble_of(outcome)
     return ("it did not answer within %.0f s"):format(outcome.seconds)
   end
   -- Open MPI follows the cause with a page of advice, between rules.
-  local words = (outcome.stderr:match("^(.-%S.-)\n%-%-%-%-") or outcome.stderr):gsub(
-    "%-%-%-%-+",
-    ""
-  )
-  words = words:gsub("%s+", " "):match("^ ?(.-) ?$")
-  return "it cannot run Flopsmith: " .. (words ~= "" and words:sub(1, 240) or outcome.status)
+  local cause = outcome.stderr:match("^(.-%S.-)\n%-%-%-%-") or outcome.stderr
+  local words = cause:gsub("%-%-%-%-+", ""):gsub("%s+", " "):match("^ ?(.-) ?$")
+  return "it cannot run Flopsmith: "
+    .. text.printable(words ~= "" and words:sub(1, 240) or outcome.status)
 end
 
 ---@param allocation Allocation
@@ -99,7 +99,7 @@ end
 ---@param paths string[]
 ---@return table<string, string> causes by host
 function nodes.require_shared(allocation, hosts, paths)
-  return (ask(allocation, hosts, SEES, paths, ANSWER_SECONDS))
+  return (ask(allocation, hosts, SEES_ALL, paths, ANSWER_SECONDS))
 end
 
 --- What makes a kind. Neither the host's name nor its CPU numbers count.
@@ -162,7 +162,7 @@ function nodes.survey(allocation, site, budget)
   local seconds = math.min(math.max(SURVEY_SHARE * budget, ANSWER_SECONDS), LONGEST_SURVEY)
   for first = 1, #all, KEPT_AT_ONCE do
     local hosts = table.move(all, first, math.min(first + KEPT_AT_ONCE - 1, #all), 1, {})
-    local causes, outcomes = ask(allocation, hosts, DESCRIBES, words, seconds)
+    local causes, outcomes = ask(allocation, hosts, RUNS, words, seconds)
     for index, name in ipairs(hosts) do
       local machine = not causes[name] and read_machine(outcomes[index].stdout)
       if machine then

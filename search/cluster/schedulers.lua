@@ -1,8 +1,8 @@
 -- What Slurm, Flux and PBS say of the job that this process is in.
 local failure = require("support.failure")
 local files = require("support.files")
-local host = require("host")
 local hostlist = require("search.cluster.hostlist")
+local programs = require("support.programs")
 
 local schedulers = {}
 
@@ -27,12 +27,8 @@ end
 ---@return string? output
 ---@return string cause
 local function ask(...)
-  local outcome = host.run({ { argv = { ... }, timeout = 20 } })[1]
-  if outcome.status == "interrupted" then
-    failure.interrupted("interrupted")
-  end
-  local cause = outcome.stderr:match("%w[^\n]*") or outcome.status
-  return outcome.code == 0 and outcome.stdout or nil, cause
+  local outcome = programs.ask({ argv = { ... } })
+  return outcome.code == 0 and outcome.stdout or nil, programs.complaint(outcome)
 end
 
 --- Slurm writes [[days-]hours:]minutes:seconds, or a word where there is no limit.

@@ -1,7 +1,7 @@
 -- Finds the way in which srun can start the MPI that Flopsmith was built with.
-local failure = require("support.failure")
 local host = require("host")
 local launchers = require("generator.launchers")
+local programs = require("support.programs")
 local tables = require("support.tables")
 
 local srun = {}
@@ -9,21 +9,11 @@ local srun = {}
 --- A wrong one either fails, or silently starts each rank as a job of its own.
 local PLUGINS = { "cray_shasta", "pmix", "pmi2" }
 
----@param command Command
----@return Outcome
-local function run(command)
-  local outcome = host.run({ command })[1]
-  if outcome.status == "interrupted" then
-    failure.interrupted("interrupted")
-  end
-  return outcome
-end
-
 --- The site's default is tried last: it is "none" unless the site has set it.
 ---@param launcher Launcher
 ---@return Launcher[]
 local function candidates(launcher)
-  local outcome = run({ argv = tables.join(launcher.argv, { "--mpi=list" }), timeout = 20 })
+  local outcome = programs.ask({ argv = tables.join(launcher.argv, { "--mpi=list" }) })
   local found = tables.map(PLUGINS, function(plugin)
     local is_listed = (outcome.stdout .. outcome.stderr):find("%s" .. plugin .. "%s")
     return is_listed and tables.merge(launcher, { mpi = plugin }) or nil
@@ -39,14 +29,14 @@ local function try(launcher, hosts)
   local bare, outcome = tables.merge(launcher, { options = {} }), nil
   for _, name in ipairs(tables.distinct({ launcher.here or hosts[1], hosts[#hosts] })) do
     local job = { hosts = { name }, per_node = 2, timeout = 20 }
-    outcome = run(launchers.ranks(bare, job, { host.lib_dir .. "/mpi_size" }))
+    outcome = programs.ask(launchers.ranks(bare, job, { host.lib_dir .. "/mpi_size" }))
     if outcome.code == 0 then
       return not outcome.stdout:find("size 2\n") and "the ranks did not find each other" or nil
     elseif outcome.code then
       break
     end
   end
-  return outcome.stderr:match("%w[^\n]*") or outcome.status
+  return programs.complaint(outcome)
 end
 
 --- A choice of the user's or the site's is taken on trust: it may be for another binary's MPI.

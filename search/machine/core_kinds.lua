@@ -43,12 +43,12 @@ end
 ---@param machine Machine
 ---@param cores TopologyCore[]
 function core_kinds.add_differences(machine, cores)
-  local subsets = layouts.build_even(machine, cores)
   local slow = cpus_of(cores, function(core)
     return core.is_slow
   end)
-  machine.even_layouts = subsets[1] and subsets
   machine.slow_cpus = slow and #slow < #cores and slow or nil
+  local subsets = layouts.build_even(machine, cores)
+  machine.even_layouts = subsets[1] and subsets
   machine.siblings = cpus_of(cores, function(core)
     return core.siblings[2]
   end) and tables.field(cores, "siblings")
@@ -63,9 +63,9 @@ function core_kinds.without_reserved(cores, reserved)
   local rule = reserved or {}
   local function is_reserved(core)
     return rule.first_of_l3 and core.leads_l3
-      or tables.filter(core.siblings, function(cpu)
+      or tables.find(core.siblings, function(cpu)
         return tables.index(rule.cpus or {}, cpu)
-      end)[1]
+      end)
   end
   local free = tables.filter(cores, function(core)
     return not is_reserved(core)

@@ -14,7 +14,7 @@ local topology = require("search.machine.topology")
 --- A topology file says nothing of the ISA, the quota or free memory, so those are nil for one.
 ---@class Machine
 ---@field host string
----@field cpu string the model's name, for display only
+---@field cpu string the model's name; it tells kinds of node apart, but chooses no kernel
 ---@field architecture string
 ---@field isa? "avx512"|"avx2"|"neon"|"portable"
 ---@field features string[] sorted
@@ -119,7 +119,7 @@ local function describe(found, cores)
     packages = #layouts.find(placed, "package").ranks,
     numa_nodes = #found.nodes,
     cores = #cores,
-    cpus = table.move(cpus, 1, #cpus, 1, {}),
+    cpus = tables.join(cpus),
     memory_bytes = memory > 0 and memory or nil,
     numa_bytes = memory > 0 and numa_sizes(found, cores) or nil,
     warnings = {},
@@ -155,7 +155,6 @@ local function this_machine(reserved)
   machine.memory_available_bytes = limits.least(machine.memory_bytes, job.memory_available_bytes)
   add_isa(machine)
   machine.system = system.read("", machine.cpus)
-  machine.system.blas_kernels = system.blas_kernels()
   if job.cpu_quota and job.cpu_quota < #cores then
     machine.quota_binds = true
     local format = "this job's CPU quota is %g, so it uses %d of the %d cores that it may run on"
@@ -176,13 +175,17 @@ local function other_machine(found, reserved)
 end
 
 --- This machine, unless another is given: by the path of hwloc XML, or in hwloc's synthetic form.
----@param options? {topology: string?, synthetic: string?, reserved: Reserved?}
+--- `with_blas` also starts a program, to ask this machine's BLAS libraries which kernels they pick.
+---@param options? {topology: string?, synthetic: string?, reserved: Reserved?, with_blas: boolean?}
 ---@return Machine
 return function(options)
   options = options or {}
   local found = options.topology and topology.from_file(options.topology)
     or options.synthetic and topology.from_description(options.synthetic)
   local machine = found and other_machine(found, options.reserved) or this_machine(options.reserved)
+  if options.with_blas and not found then
+    machine.system.blas_kernels = system.blas_kernels()
+  end
   machine.advice = advise(machine)
   return machine
 end

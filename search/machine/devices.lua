@@ -2,6 +2,7 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
+local programs = require("support.programs")
 local tables = require("support.tables")
 
 local devices = {}
@@ -26,7 +27,7 @@ local devices = {}
 ---@field widths table<string, integer> the preferred elements in a vector, by type
 
 --- Waking several GPUs takes seconds.
-devices.LIST_SECONDS = 30
+local LIST_SECONDS = 30
 
 local KINDS = { { 4, "gpu" }, { 2, "cpu" }, { 8, "accelerator" } } -- bits of CL_DEVICE_TYPE
 local EXTENSIONS = { double = "cl_khr_fp64", half = "cl_khr_fp16" }
@@ -87,14 +88,12 @@ end
 ---@param outcome Outcome
 ---@return string?
 local function trouble_of(outcome)
-  if outcome.status == "interrupted" then
-    failure.interrupted("interrupted")
-  elseif outcome.status == "timeout" then
-    return ("an OpenCL driver did not answer within %d s"):format(devices.LIST_SECONDS)
+  if outcome.status == "timeout" then
+    return ("an OpenCL driver did not answer within %d s"):format(LIST_SECONDS)
   elseif outcome.signal then
     return ("an OpenCL driver crashed with signal %d"):format(outcome.signal)
   end
-  return outcome.code ~= 0 and "OpenCL does not start: " .. outcome.stderr:match("[^\n]*") or nil
+  return outcome.code ~= 0 and "OpenCL does not start: " .. programs.complaint(outcome) or nil
 end
 
 --- Never fails, so that the C back end goes on working.
@@ -105,7 +104,7 @@ function devices.list()
   if not files.kind(program) then
     return {}, "Flopsmith was built without OpenCL; install ocl-icd-opencl-dev and run make again"
   end
-  local outcome = host.run({ { argv = { program }, timeout = devices.LIST_SECONDS } })[1]
+  local outcome = programs.ask({ argv = { program }, timeout = LIST_SECONDS })
   local list = {}
   for lines in outcome.stdout:gmatch("(index=%d+\n.-\n)end=\n") do
     list[#list + 1] = parse(lines)
@@ -138,15 +137,15 @@ function devices.choose(word, list, cause)
   if not list[1] then
     failure.usage("%s, or use --backend c", cause)
   end
-  local matching = tables.filter(list, function(device)
+  local matching = tables.find(list, function(device)
     return word and word:find("^%d+$") and tonumber(word) == device.index
       or not word and device.kind ~= "cpu"
   end)
-  if word and not matching[1] then
+  if word and not matching then
     local lines = table.concat(tables.map(list, line_of))
     failure.usage("there is no OpenCL device '%s'; --device takes one of these:%s", word, lines)
   end
-  return matching[1] or list[1]
+  return matching or list[1]
 end
 
 return devices

@@ -14,6 +14,9 @@ local layouts = {}
 ---@field name string
 ---@field ranks Rank[] neighbours in the machine are neighbours here
 
+--- As much of a machine as holds its layouts.
+---@alias LaidOut {layouts: Layout[], even_layouts: Layout[]?}
+
 --- From the most ranks to the fewest, on a usual machine.
 layouts.names = { "core", "l3", "numa", "package", "node" }
 
@@ -42,14 +45,10 @@ local DOMAINS = {
 ---@param cores TopologyCore[]
 ---@return Rank
 local function rank_of(cores)
-  local rank, listed = { cpus = {}, numa = {} }, {}
-  for _, core in ipairs(cores) do
-    table.insert(rank.cpus, core.cpu)
-    if not listed[core.memory_node] then
-      listed[core.memory_node] = true
-      table.insert(rank.numa, core.memory_node)
-    end
-  end
+  local rank = {
+    cpus = tables.field(cores, "cpu"),
+    numa = tables.distinct(tables.field(cores, "memory_node")),
+  }
   table.sort(rank.cpus)
   table.sort(rank.numa)
   return rank
@@ -68,70 +67,55 @@ local function divide(name, cores)
     end
     table.insert(by_domain[domain], core)
   end
-  local ranks = {}
-  for index, group in ipairs(groups) do
-    ranks[index] = rank_of(group)
-  end
-  return { name = name, ranks = ranks }
+  return { name = name, ranks = tables.map(groups, rank_of) }
 end
 
 ---@param cores TopologyCore[]
 ---@return Layout[] layouts one for each of layouts.names
 function layouts.build(cores)
-  local built = {}
-  for index, name in ipairs(layouts.names) do
-    built[index] = divide(name, cores)
-  end
-  return built
+  return tables.map(layouts.names, function(name)
+    return divide(name, cores)
+  end)
+end
+
+--- With the even subsets, which come last.
+---@param machine LaidOut
+---@return Layout[]
+function layouts.all(machine)
+  return tables.join(machine.layouts, machine.even_layouts or {})
 end
 
 ---@param layout Layout
 ---@return string
 local function placement(layout)
-  local lists = {}
-  for index, rank in ipairs(layout.ranks) do
-    lists[index] = text.cpu_list(rank.cpus)
-  end
-  return table.concat(lists, " ")
+  return table.concat(tables.map(tables.field(layout.ranks, "cpus"), text.cpu_list), " ")
 end
 
 --- The first of the machine's layouts that places ranks just as this one does.
----@param machine {layouts: Layout[]}
+---@param machine LaidOut
 ---@param layout Layout
 ---@return Layout
 function layouts.first_like(machine, layout)
-  for _, other in ipairs(machine.layouts) do
-    if placement(other) == placement(layout) then
-      return other
-    end
-  end
-  return layout
+  local all = layouts.all(machine)
+  return all[tables.index(tables.map(all, placement), placement(layout))] or layout
 end
 
---- Layouts that come out the same are given once, under the first of their names.
----@param machine {layouts: Layout[]}
+--- Without the even subsets. Those that come out the same are given once, under the first name.
+---@param machine LaidOut
 ---@return Layout[]
 function layouts.distinct(machine)
-  local distinct = {}
-  for _, layout in ipairs(machine.layouts) do
-    if layouts.first_like(machine, layout) == layout then
-      table.insert(distinct, layout)
-    end
-  end
-  return distinct
+  return tables.distinct(machine.layouts, placement)
 end
 
 --- The subsets with equal ranks, of those layouts that lack them; each is named as in "l3-even".
----@param machine {layouts: Layout[]}
+---@param machine Machine
 ---@param cores TopologyCore[]
 ---@return Layout[]
 function layouts.build_even(machine, cores)
-  local by_cpu, slow_cpus, subsets = {}, {}, {}
+  local by_cpu, slow_cpus, subsets = {}, machine.slow_cpus or {}, {}
   for _, core in ipairs(cores) do
     by_cpu[core.cpu] = core
-    slow_cpus[#slow_cpus + 1] = core.is_slow and core.cpu or nil
   end
-  slow_cpus = #slow_cpus < #cores and slow_cpus or {}
   for _, layout in ipairs(layouts.distinct(machine)) do
     local ranks = tables.map(even.subset(layout, slow_cpus) or {}, function(cpus)
       return rank_of(tables.map(cpus, function(cpu)
@@ -144,21 +128,36 @@ function layouts.build_even(machine, cores)
 end
 
 --- What a search of HPL tries.
----@param machine {layouts: Layout[], even_layouts: Layout[]?}
+---@param machine LaidOut
 ---@return Layout[]
 function layouts.searched(machine)
-  return layouts.distinct({ layouts = tables.join(machine.layouts, machine.even_layouts or {}) })
+  return tables.distinct(layouts.all(machine), placement)
+end
+
+---@param machine LaidOut
+---@param name? string
+---@return Layout?
+function layouts.named(machine, name)
+  return tables.named(layouts.all(machine), name)
 end
 
 --- Letter case is ignored. An unknown name is a usage failure.
----@param machine {layouts: Layout[], even_layouts: Layout[]?}
+---@param machine LaidOut
 ---@param name string
 ---@return Layout
 function layouts.find(machine, name)
-  local all = tables.join(machine.layouts, machine.even_layouts or {})
-  local names = tables.field(all, "name")
-  return all[tables.index(names, name:lower())]
-    or failure.usage("%s", text.unknown("layout", name, names))
+  return layouts.named(machine, name:lower())
+    or failure.usage("%s", text.unknown("layout", name, tables.field(layouts.all(machine), "name")))
+end
+
+--- The layout of that name, or where its ranks differ, its even subset.
+---@param machine LaidOut
+---@param name string
+---@return Layout
+function layouts.evened(machine, name)
+  local whole = layouts.find(machine, name)
+  local subset = layouts.named(machine, layouts.first_like(machine, whole).name .. "-even")
+  return subset and layouts.first_like(machine, subset) or whole
 end
 
 --- The likely best for HPL: a rank's threads share an L3 and their memory, and ranks are equal.
@@ -166,10 +165,8 @@ end
 ---@return Layout
 function layouts.preferred(machine)
   local l3, numa = layouts.find(machine, "l3"), layouts.find(machine, "numa")
-  local finer = layouts.first_like(machine, #numa.ranks > #l3.ranks and numa or l3)
-  local subsets = machine.even_layouts or {}
-  local subset = subsets[tables.index(tables.field(subsets, "name"), finer.name .. "-even")]
-  return subset and layouts.first_like({ layouts = layouts.searched(machine) }, subset) or finer
+  local finer = #numa.ranks > #l3.ranks and numa or l3
+  return layouts.first_like(machine, layouts.evened(machine, finer.name))
 end
 
 --- The ranks of one node. With smt = 1, each has all hardware threads of its cores.

@@ -2,6 +2,7 @@
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
+local programs = require("support.programs")
 local tables = require("support.tables")
 
 local system = {}
@@ -74,12 +75,11 @@ function system.read(root, cpus)
   })
 end
 
---- As the user's own programs would get them, so the environment is left as it is.
+--- As the user's own programs would get them, so what chooses kernels stays in the environment.
 ---@return table<string, string>
 function system.blas_kernels()
   local argv, kernels = { host.lib_dir .. "/blis-info", "--choices" }, json.object({})
-  local outcome =
-    host.run({ { argv = argv, env = { OPENBLAS_NUM_THREADS = "1" }, timeout = 20 } })[1]
+  local outcome = programs.ask({ argv = argv, env = { OPENBLAS_NUM_THREADS = "1" } })
   for library, name in outcome.stdout:gmatch("(%S+) (%S+)\n") do
     kernels[library] = name
   end

@@ -2,6 +2,7 @@
 local files = require("support.files")
 local host = require("host")
 local paths = require("generator.launchers.paths")
+local programs = require("support.programs")
 local tables = require("support.tables")
 
 local transports = {}
@@ -37,11 +38,11 @@ local ADAPTERS = { ucx = { "infiniband" }, ofi = { "infiniband", "cxi" } }
 ---@return string? reason
 local function node_lacks(name, root)
   if ADAPTERS[name] then
-    local found = tables.filter(ADAPTERS[name], function(class)
+    local found = tables.find(ADAPTERS[name], function(class)
       local folder = root .. "/sys/class/" .. class
       return files.kind(folder) == "directory" and files.list(folder)[1]
     end)
-    return not found[1] and "there is no network adapter for it" or nil
+    return not found and "there is no network adapter for it" or nil
   elseif name == "cma" then
     local scope = tonumber(files.read(root .. PTRACE_SCOPE) or "") or 0
     return scope >= ADMIN_ONLY and "kernel.yama.ptrace_scope forbids it" or nil
@@ -57,10 +58,10 @@ end
 local function sort_out(names, info, root)
   local found = { present = {}, missing = {} }
   for _, name in ipairs(names) do
-    local signs = tables.filter(SIGNS[name], function(sign)
+    local is_built = tables.find(SIGNS[name], function(sign)
       return info:find(sign)
     end)
-    found.missing[name] = not signs[1] and NOT_BUILT or node_lacks(name, root)
+    found.missing[name] = not is_built and NOT_BUILT or node_lacks(name, root)
     found.present[#found.present + 1] = not found.missing[name] and name or nil
   end
   return found
@@ -83,7 +84,7 @@ end
 local function mpi_info()
   local chosen = os.getenv("MPIRUN") or ""
   local launcher = files.which(chosen) or files.which(chosen:match("%S+") or "mpirun")
-  local version = launcher and host.run({ { argv = { launcher, "--version" }, timeout = 20 } })[1]
+  local version = launcher and programs.ask({ argv = { launcher, "--version" } })
   local folder, queries = files.dirname(launcher or "."), {}
   if version and version.stdout:find("Open ?[MR][PT][IE]") then
     -- The components, then the choices of one. Version 5 heeds only one --param.

@@ -62,6 +62,16 @@ function cli.scratch()
   return scratch_folders[#scratch_folders]
 end
 
+--- The same with files in it, given by their paths within it.
+function cli.tree(contents)
+  local root = cli.scratch()
+  for path, content in pairs(contents) do
+    assert(files.make_directory(files.dirname(root .. "/" .. path)))
+    files.append(root .. "/" .. path, tostring(content))
+  end
+  return root
+end
+
 function cli.remove_scratch()
   while #scratch_folders > 0 do
     files.remove(table.remove(scratch_folders))
