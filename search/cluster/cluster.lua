@@ -70,12 +70,11 @@ function Cluster:of_kind(kind)
   end)
 end
 
---- Nodes in groups that have one kind and the same CPU numbers.
----@param members? Node[] those in use, unless given
+--- Those in use, in groups that have one kind and the same CPU numbers.
 ---@return Node[][]
-function Cluster:groups(members)
+function Cluster:groups()
   local groups, by_machine = {}, {}
-  for _, node in ipairs(members or self.nodes) do
+  for _, node in ipairs(self.nodes) do
     if not by_machine[node.machine] then
       by_machine[node.machine] = {}
       table.insert(groups, by_machine[node.machine])

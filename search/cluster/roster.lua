@@ -8,8 +8,6 @@ local tables = require("support.tables")
 
 local roster = {}
 
-local SCREEN_SHARE, LONGEST_SCREEN = 0.08, 120 -- of the budget; seconds
-local MOST_SCREEN_SHARE = 0.3 -- with the retests of a suspect
 local LEAST_SCREENED_BUDGET = 20 -- seconds
 
 ---@class RosterKind
@@ -90,23 +88,11 @@ end
 --- The spares are screened too, since they may be needed.
 ---@param session Session
 local function screen(session)
-  local cluster, causes = session.cluster, {}
-  local members = tables.join(cluster.nodes, cluster.spares)
-  local kinds = tables.map(cluster:groups(members), function(group)
-    return { machine = group[1].machine, hosts = tables.field(group, "host") }
-  end)
-  local budget, last_chance = session.request.budget, session.last_chance
-  local seconds, hosts =
-    math.min(SCREEN_SHARE * budget, LONGEST_SCREEN), tables.field(members, "host")
-  session.last_chance = math.min(last_chance, host.now() + MOST_SCREEN_SHARE * budget)
-  local found = short_screen(session, session.allocation, hosts, seconds, kinds)
-  session.last_chance = last_chance
-  cluster.figures = found.nodes
-  for _, node in ipairs(found.left_out) do
-    causes[node.host] = node.cause
-  end
+  local cluster = session.cluster
+  local figures, causes = short_screen(session, tables.join(cluster.nodes, cluster.spares))
+  cluster.figures = figures
   cluster:leave_out(causes)
-  if not tables.field(tables.field(found.nodes, "figures"), "gemm")[1] then
+  if not tables.field(tables.field(figures, "figures"), "gemm")[1] then
     session:note("the screen has no figures, so a slow node may have stayed in")
   end
 end

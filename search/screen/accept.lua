@@ -12,7 +12,7 @@ local version = require("support.version")
 ---@class Order
 ---@field session Session
 ---@field allocation Allocation
----@field survey Survey its kinds have `memory`, the bytes that a node's tests may use
+---@field survey Survey
 ---@field folder ScreenFolder
 ---@field start number
 ---@field budget number seconds of one pass
@@ -73,7 +73,7 @@ function Acceptance:describe_kind(index, notes)
       .. " is the only node of its kind, so only --expect judges its speed"
       .. (self.survey.kinds[2] and hint or "")
   end
-  local machine, memory = kind.machine, self.bench.kinds[index].memory
+  local machine, memory = kind.machine, kind.memory
   return { cpu = machine.cpu, cores = machine.cores, memory_bytes = memory, configs = configs }
 end
 

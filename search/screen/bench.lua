@@ -1,9 +1,10 @@
 -- Runs a screen's tests on real nodes, and builds their probes as they are needed.
 local host = require("host")
-local probes = require("search.screen.probes")
+local hpl_probe = require("search.screen.hpl_probe")
 local statistics = require("support.statistics")
 local sweep = require("search.screen.sweep")
 local tables = require("support.tables")
+local worker_probes = require("search.screen.worker_probes")
 
 ---@alias ScreenedKind {hosts: string[], memory: integer?}
 
@@ -79,11 +80,11 @@ function Bench:make_probe(test, node, setup)
     local machines = tables.map(tables.keys(self.machines), function(other)
       return self.machines[other]
     end)
-    return probes.links(session, name, #tables.distinct(machines) == 1)
+    return worker_probes.links(session, name, #tables.distinct(machines) == 1)
   elseif test == "hpl" then
-    return probes.hpl(session, name, setup.plan, self.deadline)
+    return hpl_probe(session, name, setup.plan, self.deadline)
   end
-  return probes.kernel(session, name, test, self.deadline)
+  return worker_probes.kernel(session, name, test, self.deadline)
 end
 
 ---@private

@@ -2,71 +2,52 @@
 -- margins are wide, a crash gets a second try, and a node that there was no time for stays in.
 local Bench = require("search.screen.bench")
 local Screening = require("search.screen.screening")
-local cluster_nodes = require("search.cluster.nodes")
 local host = require("host")
-local json = require("support.json")
 local summary = require("results.screen_summary")
 local tables = require("support.tables")
 local test_links = require("search.screen.links")
 
 local LENIENCY = 4 -- so a node goes when it stays below two thirds of the others' rate
-local OVERTIME, LEAST_SECONDS = 3, 30 -- for the retests of a suspect
+local SHARE, LONGEST_SECONDS = 0.08, 120 -- of the budget; no later test starts, except the first
 
----@class ShortScreen
----@field hosts string[] those that pass, in their order
----@field nodes table[] as in screen.json
----@field left_out {host: string, cause: string}[]
+-- The retests of a suspect may stretch that time, but not beyond the last share of the budget.
+local OVERTIME, LEAST_SECONDS, MOST_SHARE = 3, 30, 0.3
 
 --- Where no node passes, the fault is not the nodes', and all stay in.
----@param hosts string[]
----@param nodes table[]
----@return ShortScreen
-local function conclude(hosts, nodes)
+---@param figures table[]
+---@return table<string, string> by host
+local function causes_of(figures)
   local causes = {}
-  local left_out = tables.map(nodes, function(node)
+  for _, node in ipairs(figures) do
     causes[node.host] = node.causes[1] and table.concat(node.causes, "; ")
-    return causes[node.host] and { host = node.host, cause = causes[node.host] }
-  end)
-  local passed = tables.filter(hosts, function(name)
-    return not causes[name]
-  end)
-  return {
-    hosts = passed[1] and passed or hosts,
-    nodes = nodes,
-    left_out = passed[1] and left_out or {},
-  }
+  end
+  return #tables.keys(causes) < #figures and causes or {}
 end
 
---- Groups that differ only in their CPU numbers are compared with each other.
----@param groups {machine: Machine, hosts: string[]}[]
+---@param members Node[]
 ---@return {kinds: ScreenedKind[], machines: table<string, Machine>}
-local function survey_of(groups)
-  local kinds, by_traits, machines = {}, {}, {}
-  for _, group in ipairs(groups) do
-    local traits = json.encode(cluster_nodes.traits(group.machine))
-    if not by_traits[traits] then
-      by_traits[traits] = { hosts = {} }
-      table.insert(kinds, by_traits[traits])
-    end
-    for _, name in ipairs(group.hosts) do
-      machines[name] = group.machine
-      table.insert(by_traits[traits].hosts, name)
-    end
+local function survey_of(members)
+  local numbers, survey =
+    tables.distinct(tables.field(members, "kind")), { kinds = {}, machines = {} }
+  for _, node in ipairs(members) do
+    local place = tables.index(numbers, node.kind) --[[@as integer]]
+    survey.kinds[place] = survey.kinds[place] or { hosts = {} }
+    table.insert(survey.kinds[place].hosts, node.host)
+    survey.machines[node.host] = node.machine
   end
-  return { kinds = kinds, machines = machines }
+  return survey
 end
 
 ---@param session Session
----@param allocation Allocation
----@param hosts string[]
----@param seconds number no test starts later, except the first
----@param groups {machine: Machine, hosts: string[]}[] of those hosts
----@return ShortScreen
-return function(session, allocation, hosts, seconds, groups)
-  local start, survey = host.now(), survey_of(groups)
-  local deadline =
-    math.min(session.last_chance, start + math.max(OVERTIME * seconds, LEAST_SECONDS))
-  local bench = Bench.new(session, allocation, survey, deadline)
+---@param members Node[]
+---@return table[] figures of each node, as in screen.json
+---@return table<string, string> causes for leaving nodes out, by host
+return function(session, members)
+  local start, survey, budget = host.now(), survey_of(members), session.request.budget
+  local seconds = math.min(SHARE * budget, LONGEST_SECONDS)
+  local allowed = math.min(math.max(OVERTIME * seconds, LEAST_SECONDS), MOST_SHARE * budget)
+  local bench =
+    Bench.new(session, session.allocation, survey, math.min(session.last_chance, start + allowed))
   local screening = Screening.new(survey.kinds, {
     leniency = LENIENCY,
     measure = function(...)
@@ -84,5 +65,6 @@ return function(session, allocation, hosts, seconds, groups)
   if not is_late() then
     screening:test_nodes("triad")
   end
-  return conclude(hosts, tables.map(screening.nodes, summary.node))
+  local figures = tables.map(screening.nodes, summary.node)
+  return figures, causes_of(figures)
 end

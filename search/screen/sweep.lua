@@ -6,6 +6,7 @@ local host = require("host")
 local launchers = require("generator.launchers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
+local text = require("support.text")
 
 local sweep = {}
 
@@ -72,7 +73,7 @@ end
 ---@return string
 local function gist(output)
   local line = output:match("[^\n]*xhpl: [^\n]*") or output:match("%w[^\n]*") or "no message"
-  return (line:sub(1, 200):gsub("%c", " "))
+  return text.printable(line:sub(1, 200))
 end
 
 --- Why a unit that ran alone has no result.
