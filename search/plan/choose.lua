@@ -20,44 +20,38 @@ local GRIDS_COMPARED = 8
 local TIE = 0.002 -- the model tells no nearer rates apart
 local AWKWARD, SHAPELY = 4, 2 -- of a grid's longer side over its shorter
 
---- Blocks are dealt whole, so this counts every rank as the fullest.
+--- The other options had no effect, or another, on the grid of one node.
+local KEPT_FROM_A_TUNE = { "smt", "pfact", "rfact", "nbmin", "ndiv", "l1", "align" }
+
+--- No node can borrow from another, so every rank counts as the fullest.
+---@param target PlanTarget
 ---@param config Config with n
----@return number bytes over all ranks
-local function cpu_need(config)
-  local function longest(ranks)
-    return math.min(math.ceil(config.n / config.nb / ranks) * config.nb, config.n) + 0.0
-  end
-  local padded = longest(config.p) * config.p * longest(config.q) * config.q
-  return sizes.memory(config) + 8 * (padded - config.n ^ 2)
+---@return number bytes of one node
+local function need_of(target, config)
+  local all = target.gpus and gpu_hpl.need(config)
+    or sizes.memory(config) + hpl_memory.unevenness(config)
+  return all / target.nodes
 end
 
 ---@param target PlanTarget
 ---@param config Config
 ---@return Planned? planned nil where nothing fits
 local function sized(target, config)
-  local need, room = target.gpus and gpu_hpl.need or cpu_need, target.memory * (target.nodes + 0.0)
-  local n = config.n or hpl_memory.largest_n(room, config, need) // config.nb * config.nb
+  local function need(test)
+    return need_of(target, test)
+  end
+  local n = config.n or hpl_memory.largest_n(target.memory, config, need) // config.nb * config.nb
   config = sizes.with_n(config, n)
-  if n == 0 or need(config) > room then
+  if n == 0 or need(config) > target.memory then
     return nil
   end
-  local planned = { config = config, bytes = need(config) / target.nodes }
+  local planned = { config = config, bytes = need(config) }
   return tables.merge(hpl_cluster.predict(config, target.model), planned)
 end
 
---- All of HPL.dat but the grid, with the likeliest NB.
----@param target PlanTarget
----@return Config
----@return string reason for NB
-function choose.options(target)
-  local program = target.gpus and gpu_hpl.program(target.gpus) or { fixed = {}, options = {} }
-  local settings, won = target.settings, target.tuned and target.tuned.row.config or {}
-  local is_wide = target.machine.isa == "avx512" or (settings.assumed.flops_per_cycle or 0) > 16
-  local config = tables.merge(hpl_files.defaults, program.options)
-  -- The other options had no effect, or another, on the grid of one node.
-  for _, name in ipairs({ "nb", "smt", "pfact", "rfact", "nbmin", "ndiv", "l1", "align" }) do
-    config[name] = won[name] or config[name]
-  end
+---@param settings PlanSettings
+---@param program GpuProgram
+local function refuse_unsupported(settings, program)
   for name, value in pairs(program.fixed) do
     for _, asked in ipairs(settings.choices[name] or { settings.options[name] }) do
       if asked ~= value then
@@ -65,17 +59,43 @@ function choose.options(target)
       end
     end
   end
-  config = tables.merge(config, settings.options, program.fixed, { layout = target.layout.name })
-  config.nb = config.nb
-    or target.gpus and program.block_sizes[1]
-    or is_wide and AVX512_NB
-    or USUAL_NB
-  local asked = settings.choices.nb
-  return config,
-    asked and (asked[2] and "the model's choice of those given" or "as asked")
-      or won.nb and "it won the tune"
-      or target.gpus and "usual for " .. program.name
-      or "usual for such cores; a tune of one node finds the best"
+end
+
+---@param target PlanTarget
+---@return integer[] candidates
+---@return string reason
+function choose.block_sizes(target)
+  local asked, won = target.settings.choices.nb, target.tuned and target.tuned.row.config.nb
+  if asked then
+    return asked, asked[2] and "the model's choice of those given" or "as asked"
+  elseif won then
+    return { won }, "it won the tune"
+  elseif target.gpus then
+    local program = gpu_hpl.program(target.gpus)
+    return { program.block_sizes[1] }, "usual for " .. program.name
+  end
+  local is_wide = target.machine.isa == "avx512"
+    or (target.settings.assumed.flops_per_cycle or 0) > 16
+  return { is_wide and AVX512_NB or USUAL_NB },
+    "usual for such cores; a tune of one node finds the best"
+end
+
+--- All of HPL.dat but NB and the grid.
+---@param target PlanTarget
+---@return Config
+local function options_of(target)
+  local program = target.gpus and gpu_hpl.program(target.gpus) or { fixed = {}, options = {} }
+  refuse_unsupported(target.settings, program)
+  local config = tables.merge(hpl_files.defaults, program.options)
+  for _, name in ipairs(target.tuned and KEPT_FROM_A_TUNE or {}) do
+    config[name] = target.tuned.row.config[name] or config[name]
+  end
+  return tables.merge(
+    config,
+    target.settings.options,
+    program.fixed,
+    { layout = target.layout.name }
+  )
 end
 
 --- The squarest grids that are not tall, or those that were asked for.
@@ -112,12 +132,12 @@ end
 
 --- The choice first, then the others by their rate. Among equals the squarest grid wins.
 ---@param target PlanTarget
----@param options Config
+---@param block_sizes integer[]
 ---@return Planned[]
-function choose.ranked(target, options)
-  local candidates, allowed = {}, allowed_grids(target)
+function choose.ranked(target, block_sizes)
+  local candidates, options, allowed = {}, options_of(target), allowed_grids(target)
   for _, grid in ipairs(allowed) do
-    for _, nb in ipairs(target.settings.choices.nb or { options.nb }) do
+    for _, nb in ipairs(block_sizes) do
       local config = tables.merge(options, { p = grid[1], q = grid[2], nb = nb })
       for _, mapped in ipairs(mappings(target, config)) do
         candidates[#candidates + 1] = sized(target, mapped)
@@ -125,19 +145,19 @@ function choose.ranked(target, options)
     end
   end
   if not candidates[1] then
-    local config = tables.merge(options, { p = allowed[1][1], q = allowed[1][2] })
-    config.nb = (target.settings.choices.nb or { options.nb })[1]
+    local config =
+      tables.merge(options, { p = allowed[1][1], q = allowed[1][2], nb = block_sizes[1] })
     config.n = config.n or config.nb
-    local bytes = (target.gpus and gpu_hpl.need or cpu_need)(config) / target.nodes
+    local bytes = need_of(target, config)
     local format = "N = %d with NB = %d needs %s of each node, but --memory allows %s"
     failure.usage(format, config.n, config.nb, text.bytes(bytes), text.bytes(target.memory))
   end
   local ranked = tables.ranked(candidates, function(candidate)
     return candidate.gflops
   end)
-  local best = tables.filter(candidates, function(candidate)
+  local best = tables.find(candidates, function(candidate)
     return candidate.gflops >= (1 - TIE) * ranked[1].gflops
-  end)[1]
+  end)
   return tables.distinct(tables.join({ best }, ranked))
 end
 

@@ -3,6 +3,7 @@ local Journal = require("results.journal")
 local all = require("search.benchmarks.all")
 local batch = require("generator.batch")
 local choose = require("search.plan.choose")
+local console = require("support.console")
 local failure = require("support.failure")
 local files = require("support.files")
 local gpu_hpl = require("search.hpl.gpu_hpl")
@@ -97,8 +98,8 @@ end
 ---@return Row
 ---@return string
 local function plan(target, folder)
-  local options, nb_reason = choose.options(target)
-  local ranked = choose.ranked(target, options)
+  local block_sizes, nb_reason = choose.block_sizes(target)
+  local ranked = choose.ranked(target, block_sizes)
   local launch, texts = launch_of(target, ranked[1].config)
   local row, program = row_of(target, ranked, launch), target.gpus and gpu_hpl.program(target.gpus)
   local job = batch.script({
@@ -137,8 +138,6 @@ local function refuse_others(args)
     failure.usage(format, args.benchmark)
   elseif args.backend and args.backend:lower() ~= "c" then
     failure.usage("%s", text.unknown("back end", args.backend, backends))
-  elseif args.out == "" then
-    failure.usage("--out needs the name of a folder")
   end
 end
 
@@ -146,8 +145,7 @@ end
 return function(args)
   refuse_others(args)
   local target = read_target(args)
-  local name = target.name:gsub("[^%w_.-]", "_")
-  local folder = args.out or ("planned/%s-%dn"):format(name, target.nodes)
+  local folder = args.out or ("planned/%s-%dn"):format(text.file_name(target.name), target.nodes)
   local texts, row, explanation = plan(target, folder)
   local warnings = tables.join(target.warnings, { choose.advice(target) })
   local record = write_folder(folder, texts, {
@@ -161,8 +159,5 @@ return function(args)
     warnings = warnings,
   })
   io.stdout:write(args.json and record or explanation)
-  io.stdout:flush()
-  for _, warning in ipairs(warnings) do
-    io.stderr:write("flopsmith: warning: ", warning, "\n")
-  end
+  console.warn(warnings)
 end

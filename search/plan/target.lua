@@ -1,12 +1,12 @@
 -- Turns the options of plan into the cluster that it plans for.
 local allocation = require("search.cluster.allocation")
-local assumptions = require("search.plan.assumptions")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
 local gpu_hpl = require("search.hpl.gpu_hpl")
 local launchers = require("generator.launchers")
 local layouts = require("search.machine.layouts")
+local model_of = require("search.plan.model")
 local quantities = require("search.cli.quantities")
 local read_settings = require("search.plan.settings")
 local sites = require("search.sites")
@@ -34,8 +34,6 @@ local tuned = require("search.plan.tuned")
 ---@field warnings string[]
 
 local MOST_NODES, MOST_RANKS = 1000000, (1 << 31) - 1
-local AVX512_FLOPS = 32
-local ANY_GPU_GFLOPS = 20000
 
 --- Which MPI is behind an mpirun cannot be seen from here; it is Open MPI unless named.
 local LAUNCHERS = tables.join(allocation.launchers, { "openmpi", "mpich" })
@@ -84,10 +82,9 @@ local function add_machine(target, args, node)
   machine.memory_bytes = has_own or site.memory or machine.memory_bytes
   target.machine, target.warnings = machine, tables.join(target.warnings, machine.warnings or {})
   -- Every rank gets as much of the matrix, so a small NUMA node overflows into the others.
-  for _, advice in ipairs(machine.advice or {}) do
-    if advice.name == "memory" then
-      table.insert(target.warnings, advice.problem .. "; " .. advice.remedy)
-    end
+  local uneven = tables.named(machine.advice or {}, "memory")
+  if uneven then
+    table.insert(target.warnings, uneven.problem .. "; " .. uneven.remedy)
   end
 end
 
@@ -122,13 +119,11 @@ local function choose_layout(target)
   elseif asked then
     return layouts.find(machine, asked), "as asked"
   end
-  local won = target.tuned and target.tuned.row.config.layout
-  local all = tables.join(machine.layouts, machine.even_layouts or {})
-  if won and tables.index(tables.field(all, "name"), won) then
-    return layouts.find(machine, won), "it won the tune"
+  local won = target.tuned and layouts.named(machine, target.tuned.row.config.layout)
+  if won then
+    return won, "it won the tune"
   elseif site.layout then
-    local subset = all[tables.index(tables.field(all, "name"), site.layout .. "-even")]
-    return subset or layouts.find(machine, site.layout), "the site's choice"
+    return layouts.evened(machine, site.layout), "the site's choice"
   end
   return layouts.preferred(machine), "equal ranks, whose threads share a cache and their memory"
 end
@@ -146,50 +141,24 @@ local function admit_tune(target, node)
     target.tuned = node
   else
     local format = "the tune in %s is of another kind of node (%s, %d cores), "
-      .. "so only its rate for each core is used"
-    table.insert(target.warnings, format:format(node.folder, node.machine.cpu, node.machine.cores))
+      .. "so only its rate for each %s is used"
+    local machine, part = node.machine, is_for_gpus and "GPU" or "core"
+    table.insert(target.warnings, format:format(node.folder, machine.cpu, machine.cores, part))
   end
 end
 
---- Every rank gets an equal share of the matrix, so none uses more cores than the smallest has.
----@param layout Layout
----@return integer
-local function cores_in_step(layout)
-  local fewest = math.maxinteger
-  for _, rank in ipairs(layout.ranks) do
-    fewest = math.min(fewest, #rank.cpus)
+---@param args table
+---@param settings PlanSettings
+---@param site? Site
+---@return Launcher
+local function read_launcher(args, settings, site)
+  local kind = (args.launcher or site and site.launcher or "mpirun"):lower()
+  if not tables.index(LAUNCHERS, kind) then
+    failure.usage("%s", text.unknown("launcher", args.launcher, LAUNCHERS))
+  elseif (settings.queue or settings.account) and not launchers.is_scheduler(kind) then
+    failure.usage("a queue and an account are for --launcher slurm or flux")
   end
-  return fewest * #layout.ranks
-end
-
----@param target PlanTarget
----@param node? TunedNode
-local function add_model(target, node)
-  local site, gpus, cores = target.site or {}, target.gpus, cores_in_step(target.layout)
-  local shape =
-    { nodes = target.nodes, ranks_per_node = #target.layout.ranks, accelerated = gpus ~= nil }
-  local flops = target.machine.isa == "avx512" and AVX512_FLOPS or nil
-  local gpu_rate = { node_gflops = gpus and gpus.gflops and gpus.count * gpus.gflops }
-  local layers = {
-    { source = "its vectors", values = { flops_per_cycle = flops } },
-    { source = "a guess", values = { node_gflops = gpus and gpus.count * ANY_GPU_GFLOPS } },
-    { source = "the site", values = tables.merge(gpu_rate, site.model or {}) },
-    { source = "--set", values = target.settings.assumed },
-  }
-  if node then
-    local rates = assumptions.rates(assumptions.settle(layers, cores))
-    local threads = math.min(node.row.threads or math.huge, node.machine.cores)
-    local rate = tuned.node_gflops(node, tables.merge(rates, shape))
-      * (gpus and 1 or cores / threads)
-    local format = "fitted to the tune's %s %.1f GFLOP/s at N = %d"
-    local source = format:format(node.row.basis, node.row.value, node.row.config.n)
-    table.insert(layers, #layers, { source = source, values = { node_gflops = rate } })
-  end
-  target.assumptions = assumptions.settle(layers, cores)
-  if gpus and target.assumptions[1].name ~= "node_gflops" then
-    failure.usage("the rate of GPUs follows from no clock; set node_gflops in its place")
-  end
-  target.model = tables.merge(assumptions.rates(target.assumptions), shape)
+  return launchers.described(kind, site)
 end
 
 ---@param args table
@@ -197,25 +166,17 @@ end
 return function(args)
   local settings = read_settings(args)
   local site, node = read_site(args, settings), args.from and tuned.read(args.from)
-  local kind = (args.launcher or site and site.launcher or "mpirun"):lower()
-  if not tables.index(LAUNCHERS, kind) then
-    failure.usage("%s", text.unknown("launcher", args.launcher, LAUNCHERS))
-  end
   local target = {
     settings = settings,
     site = site,
     gpus = site and site.gpus,
     nodes = quantities.count("--nodes", args.nodes or "1", 1),
-    launcher = launchers.described(kind, site),
+    launcher = read_launcher(args, settings, site),
     binary = args.hpl and files.absolute(args.hpl),
     warnings = {},
   }
   if args.hpl and not args.hpl:find("^%C+$") then
     failure.usage("--hpl needs the path of a program, on one line")
-  elseif
-    (settings.queue or settings.account) and not launchers.is_scheduler(target.launcher.kind)
-  then
-    failure.usage("a queue and an account are for --launcher slurm or flux")
   end
   add_machine(target, args, node)
   add_memory(target, args.memory)
@@ -226,6 +187,6 @@ return function(args)
   if target.nodes > MOST_NODES or target.nodes * #target.layout.ranks > MOST_RANKS then
     failure.usage("plan takes at most %d nodes, and %d ranks", MOST_NODES, MOST_RANKS)
   end
-  add_model(target, node)
+  target.model, target.assumptions = model_of(target, node)
   return target
 end

@@ -26,12 +26,12 @@ local ABOVE_GEMM, ABOVE_HPL = 1.05, 1.25
 ---@param mode string
 ---@return Row?
 local function find(results, benchmark, metric, mode)
-  return tables.filter(results, function(row)
+  return tables.find(results, function(row)
     return row.benchmark == benchmark
       and row.backend == "c"
       and row.metric == metric
       and row.mode == mode
-  end)[1]
+  end)
 end
 
 --- Earlier versions kept these only in the script.
