@@ -91,10 +91,10 @@ end
 ---@return BatchScript? script nil for a launcher that is no scheduler
 function batch.script(job)
   local scheduler, earlier = SCHEDULERS[job.launcher], job.tuned_in or {}
-  local site = tables.merge({ queue = earlier.queue, account = earlier.account }, job.site or {})
   if not scheduler then
     return nil
   end
+  local site = tables.merge({ queue = earlier.queue, account = earlier.account }, job.site or {})
   job = tables.merge(job)
   job.exclude = job.exclude and job.exclude[1] and job.exclude or nil
   local name = ("job-%s.sh"):format(job.launcher)

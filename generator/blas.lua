@@ -2,6 +2,8 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
+local isa = require("generator.isa")
+local programs = require("support.programs")
 local tables = require("support.tables")
 
 local blas = {}
@@ -15,15 +17,15 @@ local blas = {}
 -- The feature flags that each sub-configuration of BLIS needs. BLIS itself chooses by model number,
 -- and runs its generic kernels on a CPU that is newer than it is.
 local AVX2 = { "avx2", "fma" }
+local AVX512 = { "avx512f", "avx512dq", "avx512bw", "avx512vl" }
 local NEEDS = {
-  skx = { "avx512f", "avx512dq", "avx512bw", "avx512vl" },
-  knl = { "avx512f", "avx512pf" },
+  skx = AVX512,
   haswell = AVX2,
   zen3 = AVX2,
   zen2 = AVX2,
   zen = AVX2,
-  zen4 = { "avx512f", "avx512dq", "avx512bw", "avx512vl" },
-  zen5 = { "avx512f", "avx512dq", "avx512bw", "avx512vl" },
+  zen4 = AVX512,
+  zen5 = AVX512,
   excavator = { "avx", "fma" },
   steamroller = { "avx", "fma" },
   piledriver = { "avx", "fma" },
@@ -42,17 +44,14 @@ local NEEDS = {
 ---@param features string[]
 ---@return BlasLibrary[]
 function blas.blis(features)
-  local outcome = host.run({ { argv = { host.lib_dir .. "/blis-info" }, timeout = 20 } })[1]
+  local outcome = programs.ask({ argv = { host.lib_dir .. "/blis-info" } })
   local version, path = outcome.stdout:match("^([^\n]+)\n([^\n]+)\n")
   if not path then
     failure.work("cannot load BLIS (Debian: libblis4-openmp): %s", outcome.stderr)
   end
   local libraries = {}
   for id, name in outcome.stdout:gmatch("\n(%d+) (%S+)") do
-    local missing = tables.filter(NEEDS[name] or { "unknown" }, function(feature)
-      return not tables.index(features, feature)
-    end)
-    if #missing == 0 then
+    if NEEDS[name] and isa.has_all(features, NEEDS[name]) then
       local env = { BLIS_ARCH_TYPE = id }
       table.insert(libraries, { name = "blis-" .. name, path = path, env = env, version = version })
     end
@@ -61,8 +60,8 @@ function blas.blis(features)
   local name = files.basename(path):find("blis") and "blis" or files.basename(path)
   libraries[1] = libraries[1] or { name = name, path = path, env = {}, version = version }
   return tables.ranked(libraries, function(library)
-    local needs = NEEDS[library.name:sub(6)] or {}
-    return tables.index(needs, "avx512f") and 2 or needs == AVX2 and 1 or 0
+    local needs = NEEDS[library.name:match("^blis%-(.*)")]
+    return needs == AVX512 and 2 or needs == AVX2 and 1 or 0
   end)
 end
 
@@ -70,6 +69,9 @@ end
 ---@param path string
 ---@return BlasLibrary
 function blas.from_file(path)
+  if files.kind(path) == "other" then
+    failure.usage("--blas: %s is not a file", path)
+  end
   local bytes, message = files.read(path)
   if not bytes then
     failure.usage("--blas: %s", message)

@@ -51,17 +51,22 @@ function isa.lanes(name, element)
   return isa.sets[name].bytes // isa.element_bytes[element]
 end
 
+---@param features string[] a CPU's flags
+---@param needs string[]
+---@return boolean
+function isa.has_all(features, needs)
+  return not tables.find(needs, function(feature)
+    return not tables.index(features, feature)
+  end)
+end
+
 --- The widest set that a CPU with these feature flags runs.
 ---@param features string[]
 ---@return string
 function isa.best(features)
-  return tables.filter(isa.names, function(name)
-    local needs = isa.sets[name].needs
-    return #needs
-      == #tables.filter(needs, function(feature)
-        return tables.index(features, feature)
-      end)
-  end)[1]
+  return tables.find(isa.names, function(name)
+    return isa.has_all(features, isa.sets[name].needs)
+  end)
 end
 
 --- Whether a CPU whose widest set is `widest` runs `name`.

@@ -2,6 +2,7 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
+local programs = require("support.programs")
 local tables = require("support.tables")
 
 local toolchain = {}
@@ -54,12 +55,10 @@ local function probe(command)
     return nil, "was not found"
   end
   argv[1] = argv[1]:find("/") and files.absolute(argv[1]) or argv[1]
-  local query = { argv = tables.join(argv, { "--version" }), env = { LC_ALL = "C" }, timeout = 20 }
-  local outcome = host.run({ query })[1]
-  if outcome.status == "interrupted" then
-    failure.interrupted("interrupted")
-  elseif outcome.code ~= 0 then
-    return nil, ("does not work (%s)"):format(outcome.stderr:match("%w[^\n]*") or outcome.status)
+  local query = { argv = tables.join(argv, { "--version" }), env = { LC_ALL = "C" } }
+  local outcome = programs.ask(query)
+  if outcome.code ~= 0 then
+    return nil, ("does not work (%s)"):format(programs.complaint(outcome))
   end
   return { name = files.basename(argv[1]), argv = argv, version = outcome.stdout:match("[^\n]*") }
 end
@@ -92,7 +91,7 @@ end
 ---@param mpicc Tool
 local function check_mpicc(mpicc)
   local macros = { "-E", "-dM", "-include", "mpi.h", "-x", "c", "/dev/null" }
-  local outcome = host.run({ { argv = tables.join(mpicc.argv, macros), timeout = 20 } })[1]
+  local outcome = programs.ask({ argv = tables.join(mpicc.argv, macros) })
   if outcome.code == 0 and outcome.stdout:find("#define MPI_VERSION ") then
     require_family(mpicc.name, outcome.stdout:find("#define OPEN_MPI ") ~= nil)
   end

@@ -18,10 +18,11 @@ end
 ---@return number mean
 ---@return number standard_error of the mean; 0 for one value
 function statistics.mean_and_error(values)
-  local mean, squares = 0, 0
+  local sum = 0
   for _, value in ipairs(values) do
-    mean = mean + value / #values
+    sum = sum + value
   end
+  local mean, squares = sum / #values, 0
   for _, value in ipairs(values) do
     squares = squares + (value - mean) ^ 2
   end

@@ -32,7 +32,7 @@ end
 ---@param context Context
 ---@return Config
 local function gemm_guess(context)
-  local target = kernel_problem.target(context, { type = "double", mode = "node", share = 0 })
+  local target = kernel_problem.target(gemm, context, { type = "double", mode = "node", share = 0 })
   return kernel_problem.guess(gemm, target, gemm_pins(context))
 end
 

@@ -17,7 +17,8 @@ RETRIES.single = { "single", "single", "single", "single", "single" }
 ---@param deadline number
 ---@return Measurement
 local function measure(session, fma, goal, deadline)
-  local target = kernel_problem.target(session, { type = goal.type, mode = goal.mode, share = 0 })
+  local target =
+    kernel_problem.target(fma, session, { type = goal.type, mode = goal.mode, share = 0 })
   local config = kernel_problem.guess(fma, target, {})
   return kernel_problem.measure(session, fma, target, config, deadline)
 end

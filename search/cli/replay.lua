@@ -46,11 +46,7 @@ end
 ---@return number mean
 ---@return number standard_error
 local function mean_of(runs, name)
-  local values, sum = tables.field(runs, name), 0
-  for _, value in ipairs(values) do
-    sum = sum + value
-  end
-  return sum / #values, (select(2, statistics.mean_and_error(values)))
+  return statistics.mean_and_error(tables.field(runs, name))
 end
 
 ---@param measured MeasuredSpace

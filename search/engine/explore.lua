@@ -8,7 +8,7 @@ local strategies = require("search.strategies.all")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
----@class Limits
+---@class SearchLimits
 ---@field finish number no trial starts that is likely to end later
 ---@field last_chance number until one variant has passed, the search may go on to here
 ---@field race_by? number where the race must end sooner than that
@@ -20,7 +20,7 @@ local trial = require("search.engine.trial")
 ---@class Search
 ---@field session Session
 ---@field problem Problem
----@field limits Limits
+---@field limits SearchLimits
 ---@field trials Trial[] in order
 ---@field passed Trial[] in order
 ---@field merits number[] of the trials; 0 for a failure
@@ -56,7 +56,7 @@ end
 ---@return number? seconds nil until a trial has passed
 function Search:usual_seconds()
   local passed = self.passed
-  local recent = table.move(passed, math.max(#passed - RECENT, 1), #passed, 1, {})
+  local recent = table.move(passed, math.max(#passed - RECENT + 1, 1), #passed, 1, {})
   return recent[1] and statistics.median(tables.field(recent, "seconds"))
 end
 
@@ -182,7 +182,7 @@ end
 
 ---@param session Session
 ---@param problem Problem
----@param limits Limits
+---@param limits SearchLimits
 ---@return Trial[] passed best first
 ---@return Trial[] all in order
 ---@return Search search

@@ -38,7 +38,7 @@ local function check(benchmark, context, command)
   local pins = context.request.pins[benchmark.name]
   local goals, checked = kernel_goals.chosen(benchmark, context, pins), {}
   for _, goal in ipairs(goals) do
-    local target = kernel_problem.target(context, goal)
+    local target = kernel_problem.target(benchmark, context, goal)
     target.any_cpu = command == "emit"
     -- A goal that was not asked for by name is left out later, with a note.
     if goal == goals[1] or command == "tune" and pins.type and not checked[goal.type or ""] then
@@ -60,7 +60,7 @@ end
 ---@param goal Goal
 ---@param pins Pins
 local function run_goal(benchmark, session, goal, pins)
-  local target = kernel_problem.target(session, goal)
+  local target = kernel_problem.target(benchmark, session, goal)
   local problem = kernel_problem.new(session, benchmark, target, pins)
   local entrant = { config = kernel_problem.guess(benchmark, target, pins), seconds = 0 }
   local limits = { finish = math.huge, last_chance = math.huge, rounds = race.MIN_ROUNDS }
@@ -78,13 +78,13 @@ local function run(benchmark, session)
   local pins = session.request.pins[benchmark.name]
   local goals = kernel_goals.chosen(benchmark, session, pins)
   for _, goal in ipairs(goals) do
-    local target = kernel_problem.target(session, goal)
-    local possible, cause = pcall(kernel_problem.space, benchmark, target, pins)
-    if goal.type == goals[1].type and possible then
-      run_goal(benchmark, session, goal, pins)
-    elseif goal.type == goals[1].type then
+    local is_wanted = goal.type == goals[1].type
+    local cause = is_wanted and kernel_problem.obstacle(benchmark, session, goal, pins)
+    if cause then
       local label = subjects.label(kernel_problem.subject(benchmark, goal))
-      session:note("%s, is left out: %s", label, tostring(cause))
+      session:note("%s, is left out: %s", label, cause)
+    elseif is_wanted then
+      run_goal(benchmark, session, goal, pins)
     end
   end
 end
@@ -94,7 +94,8 @@ end
 ---@return Emitted
 local function emit(benchmark, context)
   local pins = context.request.pins[benchmark.name]
-  local target = kernel_problem.target(context, kernel_goals.chosen(benchmark, context, pins)[1])
+  local target =
+    kernel_problem.target(benchmark, context, kernel_goals.chosen(benchmark, context, pins)[1])
   target.any_cpu = true
   local variant = benchmark.variant(kernel_problem.guess(benchmark, target, pins), target)
   if variant.file then
@@ -126,7 +127,7 @@ return function(benchmark)
     parameters = function(context)
       local goals = kernel_goals.all(benchmark, context)
       local own = tables.map(goals, function(goal)
-        return benchmark.parameters(kernel_problem.target(context, goal))
+        return benchmark.parameters(kernel_problem.target(benchmark, context, goal))
       end)
       return tables.join(tables.join(table.unpack(own)), { kernel_goals.mode_parameter(goals) })
     end,

@@ -68,7 +68,16 @@ local START_SECONDS = { c = 3, opencl = 20 }
 local CROWDED_START_SECONDS = 8 -- unless variants have passed far sooner
 local TIMES_THE_PEAK = 3 -- the time that any good variant stays within
 
-kernel_problem.target = targets.new
+--- A command may have a device for another of its benchmarks.
+---@param benchmark KernelBenchmark
+---@param context {machine: Machine, tools: Tools, device: Device?, cluster: Cluster?}
+---@param goal Goal
+---@return Target
+function kernel_problem.target(benchmark, context, goal)
+  local place = { machine = context.machine, tools = context.tools, cluster = context.cluster }
+  place.device = benchmark.backend and context.device
+  return targets.new(place, goal)
+end
 
 --- What the journal calls a goal's trials.
 ---@param benchmark KernelBenchmark
@@ -139,6 +148,28 @@ local function first_deadline(target, start, quickest, deadline)
 end
 
 ---@param session Session
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param workload Workload
+---@param deadline number
+---@return {timeout: number, deadline: number} limits
+---@return number patience seconds that the slowest plausible variant would work
+local function time_limits(session, benchmark, target, workload, deadline)
+  local flops = workload.flops and workload.samples * workload.flops
+  local cores = target.goal.mode == "star" and 1 or #target.cpus
+  local patience = workload.seconds or flops / (SLOWEST_FLOPS * cores)
+  local start = START_SECONDS[benchmark.backend or "c"]
+  local peak = session.peaks[kernel_problem.peak_key(benchmark.backend, target.goal)]
+  local quickest = flops and peak and flops / (peak * 1e9)
+  local usual = target.pace and TIMES_THE_SLOWEST * target.pace * patience or math.huge
+  local limits = {
+    timeout = math.max(start + math.min(usual, patience), math.min(usual, CROWDED_START_SECONDS)),
+    deadline = first_deadline(target, session:patience(start) or start, quickest, deadline),
+  }
+  return limits, patience
+end
+
+---@param session Session
 ---@param variant Variant
 ---@param deadline number
 ---@return Built
@@ -169,19 +200,8 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   end
   local placed = targets.on_next_node(session, target)
   local workload = benchmark.workload(config, placed)
-  local flops = workload.flops and workload.samples * workload.flops
-  local cores = target.goal.mode == "star" and 1 or #target.cpus
-  local patience = workload.seconds or flops / (SLOWEST_FLOPS * cores)
-  local start = START_SECONDS[benchmark.backend or "c"]
-  local key = kernel_problem.peak_key(benchmark.backend, target.goal)
-  local quickest = flops and session.peaks[key] and flops / (session.peaks[key] * 1e9)
-
   workload.env = tables.merge(workload.env or {}, variant.library and variant.library.env or {})
-  local usual = target.pace and TIMES_THE_SLOWEST * target.pace * patience or math.huge
-  local limits = {
-    timeout = math.max(start + math.min(usual, patience), math.min(usual, CROWDED_START_SECONDS)),
-    deadline = first_deadline(target, session:patience(start) or start, quickest, deadline),
-  }
+  local limits, patience = time_limits(session, benchmark, target, workload, deadline)
   local outcome, name = targets.start(session, workload, placed, kernel.path, limits)
   local result = trial.failure_of(outcome, limits.timeout, workloads.STATUSES)
     or workloads.read(outcome.stdout, workload)
@@ -189,6 +209,7 @@ function kernel_problem.measure(session, benchmark, target, config, deadline)
   if result.status ~= "ok" then
     return result
   elseif benchmark.is_peak then
+    local key = kernel_problem.peak_key(benchmark.backend, target.goal)
     session.peaks[key] = math.max(session.peaks[key] or 0, result.score)
   end
   target.pace = math.max(target.pace or 0, outcome.seconds / patience)
@@ -204,7 +225,7 @@ end
 ---@param space Space
 ---@return string
 local function setup_of(session, benchmark, target, subject, space)
-  local device = benchmark.backend and target.device
+  local device = target.device
   return session:setup({
     subject,
     target.goal.type or "",
@@ -242,6 +263,18 @@ function kernel_problem.new(session, benchmark, target, pins, earlier)
       return kernel_problem.measure(session, benchmark, target, config, deadline)
     end,
   })
+end
+
+--- Why a goal has nothing to try, if that is so.
+---@param benchmark KernelBenchmark
+---@param context Context
+---@param goal Goal
+---@param pins Pins
+---@return string?
+function kernel_problem.obstacle(benchmark, context, goal, pins)
+  local target = kernel_problem.target(benchmark, context, goal)
+  local _, refusal = failure.attempt(kernel_problem.space, benchmark, target, pins)
+  return refusal and refusal.message
 end
 
 --- The model's guess, as far as the pins allow.

@@ -51,7 +51,7 @@ function kernel_results.rows(benchmark, target, winner)
   end
   local shared =
     tables.merge(evidence(winner.runs), kernel_problem.subject(benchmark, target.goal), extent, {
-      device = benchmark.backend and target.device.name,
+      device = target.device and target.device.name,
       config = winner.config,
       provisional = winner.provisional,
       remarks = remarks[1] and remarks,

@@ -74,10 +74,10 @@ end
 ---@param benchmark KernelBenchmark
 ---@param goal Goal
 ---@param pins Pins
----@param limits Limits
+---@param limits SearchLimits
 ---@return Found
 local function tune_goal(session, benchmark, goal, pins, limits)
-  local target = kernel_problem.target(session, goal)
+  local target = kernel_problem.target(benchmark, session, goal)
   pins = affordable_pins(session, benchmark, target, pins, limits.finish)
   local earlier = found_earlier(session, benchmark, goal)
   local problem = kernel_problem.new(session, benchmark, target, pins, earlier)
@@ -112,7 +112,7 @@ end
 ---@param benchmark KernelBenchmark
 ---@param goal Goal
 ---@param pins Pins
----@param limits Limits
+---@param limits SearchLimits
 ---@return boolean has_winner
 local function tune_first_goal(session, benchmark, goal, pins, limits)
   local found = tune_goal(session, benchmark, goal, pins, limits)
@@ -129,14 +129,13 @@ end
 ---@param benchmark KernelBenchmark
 ---@param goal Goal
 ---@param pins Pins
----@param limits Limits
+---@param limits SearchLimits
 local function tune_optional_goal(session, benchmark, goal, pins, limits)
-  local possible, cause =
-    pcall(kernel_problem.space, benchmark, kernel_problem.target(session, goal), pins)
+  local cause = kernel_problem.obstacle(benchmark, session, goal, pins)
   local in_time = host.now() < limits.finish and not host.interrupted()
-  local found = possible and in_time and tune_goal(session, benchmark, goal, pins, limits)
+  local found = not cause and in_time and tune_goal(session, benchmark, goal, pins, limits)
   if not (found and found.standings[1] or host.interrupted()) then
-    local reason = not possible and tostring(cause)
+    local reason = cause
       or found and found.trials[1] and "no trial passed"
       or "it needs a larger --budget"
     local label = subjects.label(kernel_problem.subject(benchmark, goal))

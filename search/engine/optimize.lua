@@ -33,17 +33,19 @@ local RACE_SHARE, OVERTIME_SHARE, STRETCH_SHARE = 0.35, 0.6, 0.4
 --- A finalist beyond the fifth needs time for this many rounds of all, or it only thins the race.
 local FEW_FINALISTS, AMPLE_ROUNDS = 5, 9
 
---- Leaves out the configurations that passed in the search, but have failed since.
+--- Leaves out the configurations that have failed since they last passed in a search.
 ---@generic T: Trial|Standing
 ---@param session Session
 ---@param problem Problem
 ---@param passed T[]
 ---@return T[]
-local function never_failed(session, problem, passed)
+local function still_sound(session, problem, passed)
   local failed = {}
   for _, record in ipairs(session.journal:select({ type = "trial", setup = problem.setup })) do
     if record.status ~= "ok" and record.phase ~= "search" then
       failed[Space.key(record.config)] = true
+    elseif record.status == "ok" and record.phase == "search" and next(failed) then
+      failed[Space.key(record.config)] = nil
     end
   end
   return tables.filter(passed, function(result)
@@ -59,12 +61,10 @@ end
 local function guessed(problem, results, position)
   local guess = problem.guesses[position]
   local key = guess and Space.key(problem.space:nearest(guess) or {})
-  for _, result in ipairs(key and results or {}) do
-    if Space.key(result.config) == key then
-      return result
-    end
-  end
-  return nil
+  return key
+    and tables.find(results, function(result)
+      return Space.key(result.config) == key
+    end)
 end
 
 --- The best of the search, and the model's first two guesses: a slow moment of the machine during
@@ -86,9 +86,13 @@ local function finalists(problem, sound, seconds)
     { sound[1], guessed(problem, near, 1) },
     { sound[2] },
     { guessed(problem, near, 2) },
-    sound
+    tables.first(sound, 2 * MAX_FINALISTS)
   )
-  return tables.first(tables.distinct(order), math.floor(math.max(affordable, 2)))
+  -- One that was searched afresh is there twice.
+  local distinct = tables.distinct(order, function(result)
+    return Space.key(result.config)
+  end)
+  return tables.first(distinct, math.floor(math.max(affordable, 2)))
 end
 
 ---@param session Session
@@ -110,12 +114,12 @@ local function decide(session, problem, sound, rules, sequel)
     return standings
   end
   sequel.run(session, problem, standings, rules)
-  return never_failed(session, problem, { standings[1] })[1] and standings or {}
+  return still_sound(session, problem, { standings[1] })[1] and standings or {}
 end
 
 ---@param session Session
 ---@param problem Problem
----@param limits Limits for both steps together
+---@param limits SearchLimits for both steps together
 ---@param others_wait? boolean so it may give time to later searches, or take some from them
 ---@param sequel? Sequel
 ---@return Found
@@ -130,7 +134,11 @@ function optimize.run(session, problem, limits, others_wait, sequel)
     latest = last_chance - RACE_SHARE * seconds,
   })
   local passed, all, search = explore(session, problem, searching)
-  if #passed == 0 and search.exhausted and search.resumed == #all then
+  if
+    search.exhausted
+    and search.resumed == #all
+    and not still_sound(session, problem, passed)[1]
+  then
     -- All failed in earlier tunes, perhaps for a cause that has been put right since.
     passed, all, search = explore(session, problem, tables.merge(searching, { afresh = true }))
   end
@@ -141,12 +149,12 @@ function optimize.run(session, problem, limits, others_wait, sequel)
     last_chance = last_chance,
     rounds = MAX_ROUNDS,
   }
-  local standings, sound = {}, never_failed(session, problem, passed)
+  local standings, sound = {}, still_sound(session, problem, passed)
   -- Where every finalist fails, the next best take their places.
   while #standings == 0 and #sound > 0 do
     session.progress:stage(label .. ": race")
     standings = decide(session, problem, sound, rules, sequel)
-    sound = never_failed(session, problem, sound)
+    sound = still_sound(session, problem, sound)
   end
   return {
     standings = standings,

@@ -19,7 +19,7 @@ end
 
 --- When a search with these results should end.
 ---@param merits number[] in order
----@param limits Limits
+---@param limits SearchLimits
 ---@return number
 function outlook.finish(merits, limits)
   local gain = limits.stretch and #merits >= FEWEST_TRIALS and recent_gain(merits)

@@ -1,4 +1,5 @@
 -- What a tune is doing, on standard error: one line redrawn on a terminal, else plain lines.
+local console = require("support.console")
 local host = require("host")
 local text = require("support.text")
 local trial = require("search.engine.trial")
@@ -28,7 +29,7 @@ end
 
 ---@return string
 function Progress:line()
-  local parts = { self.label, ("%d trial%s"):format(self.trials, self.trials == 1 and "" or "s") }
+  local parts = { self.label, text.counted(self.trials, "trial") }
   if self.best then
     local basis = self.best.basis == "predicted" and " predicted" or ""
     local figure = text.figure(self.best.value) .. " " .. (self.best.unit or "GFLOP/s")
@@ -95,7 +96,7 @@ end
 ---@param message string
 function Progress:note(message)
   self:clear()
-  io.stderr:write("flopsmith: ", message, "\n")
+  console.note(message)
 end
 
 return Progress

@@ -52,16 +52,25 @@ function race.tied(a, b)
   return a.spread[1] <= b.spread[2] * margin and b.spread[1] <= a.spread[2] * margin
 end
 
---- Fastest first. Those that tie with the winner are marked.
----@param entrants {config: Config, runs: Trial[]}[]
----@return Standing[]
-function race.standings(entrants)
+---@param entrants {config: Config, runs: Trial[], out: boolean?}[]
+---@param out boolean
+---@return Standing[] of those that are out, or are not; fastest first
+local function ranked(entrants, out)
   local standings = tables.map(entrants, function(entrant)
-    return #entrant.runs > 0 and race.standing(entrant.config, entrant.runs) or nil
+    local counts = #entrant.runs > 0 and (entrant.out or false) == out
+    return counts and race.standing(entrant.config, entrant.runs) or nil
   end)
-  standings = tables.ranked(standings, function(standing)
+  return tables.ranked(standings, function(standing)
     return trial.merit(standing.value, standing.better)
   end)
+end
+
+--- Fastest first, but one that is out stays behind: it was spared the later rounds, in which the
+--- machine may have slowed. Those that tie with the winner are marked.
+---@param entrants {config: Config, runs: Trial[], out: boolean?}[]
+---@return Standing[]
+function race.standings(entrants)
+  local standings = tables.join(ranked(entrants, false), ranked(entrants, true))
   for place = 2, #standings do
     standings[place].tied = race.tied(standings[1], standings[place])
   end
@@ -90,9 +99,9 @@ end
 ---@param holder Standing one of them
 ---@return Standing[]
 function race.defended(standings, holder)
-  local winner = tables.filter(standings, function(standing)
+  local winner = tables.find(standings, function(standing)
     return standing == holder or not race.tied(standing, holder) or beats(standing, holder)
-  end)[1]
+  end)
   local order = tables.distinct(tables.join({ winner }, standings))
   for place, standing in ipairs(order) do
     standing.tied = place > 1 and race.tied(winner, standing) or nil

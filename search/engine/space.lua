@@ -41,16 +41,16 @@ local BLIND_DRAWS, SAMPLE_EFFORT = 20, 2000
 function Space.parse_value(parameter, word)
   local name, range = parameter[1], parameter.range
   local known = tables.join(parameter[2], parameter.also or {})
-  for _, value in ipairs(known) do
-    if tostring(value):lower() == word:lower() then
-      return value
-    end
-  end
-  if not range and type(known[1]) == "number" then
+  local spellings = tables.map(known, tostring)
+  local index = tables.index(spellings, word)
+    or tables.index(tables.map(spellings, string.lower), word:lower())
+  if index then
+    return known[index]
+  elseif not range and #tables.filter(known, math.type) == #known then
     table.sort(known)
     failure.usage('%s must be one of %s, not "%s"', name, table.concat(known, ", "), word)
   elseif not range then
-    failure.usage("%s", text.unknown(name, word, tables.map(tables.distinct(known), tostring)))
+    failure.usage("%s", text.unknown(name, word, tables.distinct(spellings)))
   end
   ---@cast range -nil
   local number = word:find("^%d+$") and math.tointeger(tonumber(word))

@@ -19,15 +19,13 @@ local targets = {}
 ---@field pace? number the greatest share of its patience that a passing variant has used
 ---@field any_cpu? boolean the variant will only be written out, so it need not run here
 
---- The nodes that ranks span: those of one kind that number their CPUs alike. The links between
---- devices stay within a node.
----@param context Context
+--- The nodes that ranks span: those of one kind that number their CPUs alike.
+---@param context {machine: Machine, cluster: Cluster?}
 ---@return Node[]
 local function spanned(context)
-  local alike = tables.filter(context.cluster and context.cluster.nodes or {}, function(node)
+  return tables.filter(context.cluster and context.cluster.nodes or {}, function(node)
     return node.machine == context.machine
   end)
-  return context.device and tables.first(alike, 1) or alike
 end
 
 ---@param context {machine: Machine, tools: Tools, device: Device?, cluster: Cluster?}
@@ -43,7 +41,8 @@ function targets.new(context, goal)
     -- The first CPU takes most of the system's interrupts.
     cpus = goal.mode == "single" and { cpus[#cpus] } or cpus,
     ranks = has_ranks and layouts.find(context.machine, "core").ranks or nil,
-    nodes = has_ranks and math.max(#spanned(context), 1) or 1,
+    -- The links between devices stay within a node.
+    nodes = has_ranks and not context.device and math.max(#spanned(context), 1) or 1,
     all_nodes = context.cluster and #context.cluster.nodes or 1,
   }
 end

@@ -49,7 +49,7 @@ local function gemm_of(rerun, kind, config)
     return row.benchmark == "gemm" and row.backend == "c" and row.metric == "double"
   end)[1]
   config = config or row and row.mode == "node" and row.kernel and row.kernel.config or nil
-  local target = kernel_problem.target(kind, { type = "double", mode = "node", share = 0 })
+  local target = kernel_problem.target(gemm, kind, { type = "double", mode = "node", share = 0 })
   local wanted = tables.merge(config or failure.work("the journal does not have its GEMM"))
   wanted.n = nil
   return kernel.admit(gemm, target, wanted, rerun.remarks), target

@@ -3,6 +3,7 @@ local all = require("search.benchmarks.all")
 local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
+local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local tables = require("support.tables")
 
@@ -32,8 +33,8 @@ local CONTEXT = { machine = tables.merge(NODE, VECTORS), device = DEVICE, tools 
 
 --- Its own, and the first in each other type that --set may ask for.
 local function goals_of(benchmark)
-  local goals = type(benchmark.goals) == "table" and benchmark.goals or benchmark.goals(CONTEXT)
-  local parameters = benchmark.parameters(kernel_problem.target(CONTEXT, goals[1]))
+  local goals = kernel_goals.all(benchmark, CONTEXT)
+  local parameters = benchmark.parameters(kernel_problem.target(benchmark, CONTEXT, goals[1]))
   local element = parameters[tables.index(tables.field(parameters, 1), "type")] or {}
   return tables.join(
     goals,
@@ -47,7 +48,7 @@ end
 local function sources_of(name)
   local benchmark, sources = require("search.benchmarks.opencl." .. name), {}
   for _, goal in ipairs(goals_of(benchmark)) do
-    local target = kernel_problem.target(CONTEXT, goal)
+    local target = kernel_problem.target(benchmark, CONTEXT, goal)
     local space = kernel_problem.space(benchmark, target, {})
     for _, guess in ipairs(benchmark.guesses(target)) do
       table.insert(sources, benchmark.variant(space:nearest(guess), target).opencl)
@@ -72,8 +73,7 @@ describe("the OpenCL kernels for AMD's GPUs", function()
         local names = tables.distinct(turns[turn])
         local target = { "--target=amdgcn-amd-amdhsa", "-mcpu=" .. architecture, "-nogpulib" }
         local argv = tables.join({ COMPILER, "-cl-std=CL1.2", "-O1", "-c" }, target, names)
-        local outcome = cli.exec(argv, { cwd = folder })
-        assert.equal(0, outcome.code, outcome.stderr)
+        cli.succeed(argv, { cwd = folder })
       end
     end)
   end

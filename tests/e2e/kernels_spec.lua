@@ -2,34 +2,25 @@
 local Space = require("search.engine.space")
 local build = require("tests.support.host")
 local cli = require("tests.support.cli")
-local detect = require("search.machine.detect")
 local files = require("support.files")
 local fma = require("search.benchmarks.fma")
 local gemm = require("search.benchmarks.gemm")
+local hpcc = require("tests.support.hpcc")
 local isa = require("generator.isa")
 local kernel_problem = require("search.engine.kernel_problem")
-local replacing = require("tests.support.hpcc").replacing
 local tables = require("support.tables")
 local workloads = require("search.engine.workload")
 
-local machine = detect()
+local machine, replacing = hpcc.machine, hpcc.replacing
 local WRONG = 3
-local SANITIZE = { "-fsanitize=address,undefined", "-fno-sanitize-recover=all" }
 
-local function target_for(element)
-  local cc = { name = "cc", argv = { "cc" } }
-  local tools = { compilers = { cc }, libraries = {} }
-  tools.compiler = function()
-    return cc
-  end
-  tools.library = function() end
-  local target = kernel_problem.target({ machine = machine, tools = tools }, { type = element })
-  return tables.merge(target, { any_cpu = true })
+local function target_for(benchmark, element)
+  return tables.merge(hpcc.target(benchmark, { type = element }), { any_cpu = true })
 end
 
 --- The model's guess for an instruction set, or with a seed, any valid configuration of it.
 local function config_of(benchmark, set, element, seed)
-  local target = tables.merge(target_for(element), { isa = set })
+  local target = tables.merge(target_for(benchmark, element), { isa = set })
   local space = kernel_problem.space(benchmark, target, { isa = { set } })
   local wanted = benchmark.guesses(target)[1]
   math.randomseed(seed or 0)
@@ -40,14 +31,7 @@ local function config_of(benchmark, set, element, seed)
 end
 
 local function compile(benchmark, config, options)
-  local recipe = benchmark.variant(config, target_for(config.type)).recipe
-  local path = cli.scratch() .. "/kernel"
-  files.write(path .. ".c", options.edit and options.edit(recipe.source) or recipe.source)
-  local strict = options.edit and {} or { "-Wall", "-Wextra", "-Werror" }
-  local argv = tables.join({ options.cc or "cc" }, recipe.flags, strict, options.flags or {})
-  local outcome = cli.exec(tables.join(argv, { path .. ".c", "-o", path .. ".so" }))
-  assert(outcome.code == 0, Space.key(config) .. "\n" .. outcome.stderr)
-  return path .. ".so"
+  return hpcc.compile(benchmark, target_for(benchmark, config.type), config, options)
 end
 
 --- The worker's arguments, with these changes. Three threads, whatever the cores: every way of
@@ -122,7 +106,7 @@ describe("generated kernels", function()
       local odd =
         { mc = config.mr + seed * 3, kc = 2 * seed + 1, nc = 200 + seed, form = "compiler" }
       config = tables.merge(config, odd, { unroll = seed - 10, optimize = 1 })
-      assert_passes(gemm, config, compile(gemm, config, { flags = SANITIZE }))
+      assert_passes(gemm, config, compile(gemm, config, { sanitize = true }))
     end)
   end
 
@@ -172,6 +156,20 @@ end)
 
 describe("NEON kernels under qemu", function()
   local CROSS = "aarch64-linux-gnu-gcc"
+  local worker
+
+  --- The real worker, with plain loops in place of BLIS.
+  local function cross_worker()
+    local path = cli.scratch() .. "/worker"
+    local sources = tables.map(files.list("runtime/worker"), function(name)
+      return name:find("%.c$") and name ~= "blis_info.c" and "runtime/worker/" .. name or nil
+    end)
+    local argv = { CROSS, "-O1", "-fopenmp", "-ffp-contract=off", "-Iruntime", "-D_GNU_SOURCE" }
+    local others = { "runtime/common/error.c", "runtime/energy/energy.c" }
+    local last = { "tests/support/plain_gemm.c", "-lm", "-o", path }
+    cli.succeed(tables.join(argv, sources, others, last))
+    return path
+  end
 
   for seed, element in ipairs({ "double", "float", "double" }) do
     it(("are right in %s, seed %d"):format(element, seed), function()
@@ -187,23 +185,14 @@ describe("NEON kernels under qemu", function()
       local listing = cli.exec({ "aarch64-linux-gnu-objdump", "-d", libraries[1] }).stdout
       assert.matches(element == "double" and "fmla%s+v%d+%.2d" or "fmla%s+v%d+%.4s", listing)
 
-      -- The real worker, with plain loops in place of BLIS.
-      local worker = cli.scratch() .. "/worker"
-      local sources = tables.map(files.list("runtime/worker"), function(name)
-        return name:find("%.c$") and name ~= "blis_info.c" and "runtime/worker/" .. name or nil
-      end)
-      local argv = { CROSS, "-O1", "-fopenmp", "-ffp-contract=off", "-Iruntime", "-D_GNU_SOURCE" }
-      local others = { "runtime/common/error.c", "runtime/energy/energy.c" }
-      local last = { "tests/support/plain_gemm.c", "-lm", "-o", worker }
-      assert.equal(0, cli.exec(tables.join(argv, sources, others, last)).code)
+      worker = worker or cross_worker()
       local qemu = { "qemu-aarch64", "-L", "/usr/aarch64-linux-gnu", worker }
       for _, job in ipairs({
         arguments(gemm, configs[1], libraries[1], { checked = "131,207,83", timed = "61,67,71" }),
         arguments(fma, tables.merge(configs[2], { n = 512 }), libraries[2]),
       }) do
-        local outcome = cli.exec(tables.join(qemu, job), { env = { OMP_NUM_THREADS = "2" } })
-        assert(outcome.code == 0, outcome.stderr)
-        assert.matches("^rate 1 %d", outcome.stdout)
+        local output = cli.succeed(tables.join(qemu, job), { env = { OMP_NUM_THREADS = "2" } })
+        assert.matches("^rate 1 %d", output)
       end
     end)
   end

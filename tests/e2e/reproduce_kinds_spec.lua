@@ -14,8 +14,8 @@ local words, modest = tuning.words, reproducing.modest
 
 -- Its races have one round, and so has its reproduce.
 local program = hasty()
-local rerun = files.dirname(files.dirname(program)) .. "/share/flopsmith/search/reproduce/rerun.lua"
-files.write(rerun, (files.read(rerun):gsub("race.MIN_ROUNDS,", "1,")))
+local rounds = program:gsub("bin/flopsmith$", "share/flopsmith/search/reproduce/rounds.lua")
+files.write(rounds, (files.read(rounds):gsub("race.MIN_ROUNDS,", "1,")))
 
 local function tune(line, env, ...)
   local folder = cli.scratch()
@@ -40,7 +40,7 @@ describe("reproduce", function()
         local is_possible = not (benchmark.obstacle and benchmark.obstacle(context))
         local goals = require("search.engine.kernel_goals").all(benchmark, context)
         for _, goal in ipairs(is_possible and goals or {}) do
-          local target = kernel_problem.target(context, goal)
+          local target = kernel_problem.target(benchmark, context, goal)
           local space = kernel_problem.space(benchmark, target, {})
           for _ = 1, 10 do
             local config = space:sample(random) or space:nearest({})

@@ -161,6 +161,7 @@ describe("bad input", function()
     ["tune fma --confirm"] = "is for hpl",
     ["tune hpl --from absent.dat"] = "absent.dat",
     ["tune gemm --blas absent.so"] = "absent.so",
+    ["tune gemm --blas /dev/null"] = "is not a file",
     ["tune gemm --blas /bin/true"] = "has no dgemm_",
     ["tune hpl --layout core --set layout=node"] = "give one of them",
     ["emit hpl --memory 10M --set n=5000"] = "%-%-memory is 10 MiB",

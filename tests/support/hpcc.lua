@@ -8,6 +8,7 @@ local devices = require("search.machine.devices")
 local files = require("support.files")
 local kernel_problem = require("search.engine.kernel_problem")
 local tables = require("support.tables")
+local targets = require("search.engine.targets")
 local toolchain = require("generator.toolchain")
 local workloads = require("search.engine.workload")
 
@@ -58,7 +59,12 @@ end
 function hpcc.target(benchmark, goal, ranks)
   local machine = ranks and machine_with(ranks) or hpcc.machine
   local own_device = benchmark.backend and assert(hpcc.device())
-  return kernel_problem.target({ machine = machine, tools = tools, device = own_device }, goal)
+  return targets.new({ machine = machine, tools = tools, device = own_device }, goal)
+end
+
+--- The same target, with a device that differs in these fields.
+function hpcc.with_device(target, changes)
+  return tables.merge(target, { device = tables.merge(target.device, changes) })
 end
 
 --- The first guess, or with a seed any valid configuration, that has the `fixed` values.
@@ -76,14 +82,12 @@ end
 --- An edit of a kernel's source: the first `old` becomes `new`.
 function hpcc.replacing(old, new)
   return function(source)
-    local from, to = source:find(old, 1, true)
-    assert(from, old .. " is not in the kernel")
-    return source:sub(1, from - 1) .. new .. source:sub(to + 1)
+    return cli.replaced(source, old, new)
   end
 end
 
 --- The path of the variant's library or OpenCL source; nil where it has neither. C must compile
---- without warnings. Options: edit, sanitize (the kernel too), cc.
+--- without warnings. Options: edit, sanitize (the kernel too), cc, flags.
 function hpcc.compile(benchmark, target, config, options)
   local variant, path = benchmark.variant(config, target), cli.scratch() .. "/kernel"
   local source = variant.opencl or variant.recipe and variant.recipe.source
@@ -101,12 +105,16 @@ function hpcc.compile(benchmark, target, config, options)
       variant.recipe.flags,
       options.edit and {} or STRICT,
       options.sanitize and SANITIZE or {},
+      options.flags or {},
       { file, "-o", path .. ".so" }
     )
   )
   assert(outcome.code == 0, Space.key(config) .. "\n" .. outcome.stderr)
   return path .. ".so"
 end
+
+--- Options for an OpenCL trial on any device. Oclgrind builds in a tenth of a driver's time.
+hpcc.QUICKLY = { oclgrind = files.which("oclgrind") }
 
 --- One trial with one sample. Returns its outcome and workload. Options, besides those of
 --- `compile`: arguments (changes to the program's), oclgrind (as the device).

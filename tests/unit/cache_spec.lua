@@ -3,6 +3,7 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local host = require("host")
 local tables = require("support.tables")
+local text = require("support.text")
 
 --- The C compiler, behind a line of shell.
 local function compiler_after(line)
@@ -14,7 +15,7 @@ describe("the build cache", function()
   before_each(function()
     folder, calls = cli.scratch(), cli.scratch() .. "/calls"
     cache = Cache.new(folder, 2)
-    local compiler = compiler_after("echo >>" .. require("support.text").shell_quote(calls))
+    local compiler = compiler_after("echo >>" .. text.shell_quote(calls))
     recipe = { source = "int x;\n", flags = { "-c" }, compiler = compiler }
   end)
 

@@ -2,6 +2,7 @@
 local Cache = require("generator.cache")
 local Journal = require("results.journal")
 local Progress = require("search.engine.progress")
+local Random = require("support.random")
 local Space = require("search.engine.space")
 local cli = require("tests.support.cli")
 local explore = require("search.engine.explore")
@@ -180,6 +181,11 @@ describe("the race", function()
     assert.same({ 4, 3 }, { #standings[2].runs, #standings[3].runs })
   end)
 
+  it("keeps a clear loser behind, though the machine slows after it has left", function()
+    local standings = race_of({ { 90, 90, 90 }, { 100, 100, 100, 70, 70, 70, 70 } }, 7)
+    assert.same({ 70, 90 }, tables.field(standings, "value"))
+  end)
+
   it("puts out a finalist that fails once, however fast", function()
     local standings = race_of({ { 99, 99, "wrong" }, { 1, 1, 1 } }, 3)
     assert.same({ { x = 2, y = 1 } }, tables.field(standings, "config"))
@@ -196,7 +202,7 @@ describe("search and race together", function()
   end)
 
   it("report no more than the true figure of variants that are all alike", function()
-    local random, sum, tunes = require("support.random").new(1), 0, 60
+    local random, sum, tunes = Random.new(1), 0, 60
     for tune = 1, tunes do
       local problem = problem_of(grid(8, 1), function()
         return 80 + 40 * random:uniform()
@@ -209,11 +215,17 @@ describe("search and race together", function()
   end)
 
   it("try again when all has failed before, since the cause may be gone", function()
-    local problem = problem_of(grid(2, 1), function(c, run)
-      return run == 1 and "crash" or c.x
-    end)
-    assert.same({}, optimize.run(session, problem, within(60)).standings)
-    assert.equal(2, optimize.run(session, problem, within(60)).standings[1].value)
+    for failing_run = 1, 2 do -- in the search, or after it
+      local problem = problem_of(grid(2, 1), function(c, run)
+        return run == failing_run and "crash" or c.x
+      end)
+      problem.setup = "run " .. failing_run
+      assert.same({}, optimize.run(session, problem, within(60)).standings)
+      for _ = 1, 2 do
+        local standings = optimize.run(session, problem, within(60)).standings
+        assert.same({ 2, 1 }, tables.field(standings, "value"))
+      end
+    end
   end)
 
   it("turn to slower variants when every finalist fails, and remember it", function()
@@ -249,20 +261,17 @@ describe("search and race together", function()
 end)
 
 describe("the holder of first place", function()
-  local rules = require("search.engine.race")
-
   local function winner(holder_rates, challenger_rates)
     local entrants = {}
     for name, rates in pairs({ holder = holder_rates, challenger = challenger_rates }) do
-      local runs = {}
-      for round, rate in ipairs(rates) do
-        runs[round] = { value = rate }
-      end
+      local runs = tables.map(rates, function(rate)
+        return { value = rate }
+      end)
       table.insert(entrants, { config = { name = name }, runs = runs })
     end
-    local standings = rules.standings(entrants)
+    local standings = race.standings(entrants)
     local holder = standings[standings[1].config.name == "holder" and 1 or 2]
-    return rules.defended(standings, holder)[1].config.name
+    return race.defended(standings, holder)[1].config.name
   end
 
   it("keeps it against a higher median that is luck", function()

@@ -69,6 +69,16 @@ describe("files", function()
     assert.same({ { "kept" }, { "f" } }, { files.list(folder), files.list(folder .. "/kept") })
   end)
 
+  it("removes a self-removing folder, and passes on the failure that ended its scope", function()
+    local _, raised = pcall(function()
+      local work <close> = files.self_removing(files.temporary_directory(folder))
+      files.write(work.path .. "/file", "")
+      files.ensure_directory(work.path .. "/file/below")
+    end)
+    assert.matches("Not a directory", raised.message)
+    assert.same({}, files.list(folder))
+  end)
+
   it("splits paths as dirname and basename do", function()
     for _, path in ipairs({ "a", "a/", "a/b", "a//b//", "/", "/a", "/a/b.c", ".", "../a" }) do
       assert.equal(cli.exec({ "dirname", path }).stdout, files.dirname(path) .. "\n")

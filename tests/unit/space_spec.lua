@@ -152,6 +152,13 @@ describe("a space", function()
     assert.is_false(Space.new(TILES, nil, { kernel = { "own" } }):contains({ kernel = "library" }))
   end)
 
+  it("tells values apart by case, and takes any case otherwise", function()
+    local parameter = { "x", { "A", "a", "Bb" } }
+    for word, value in pairs({ A = "A", a = "a", bB = "Bb" }) do
+      assert.equal(value, Space.parse_value(parameter, word))
+    end
+  end)
+
   it("refuses a value that the parameter cannot take", function()
     for _, word in ipairs({ "0", "65", "-4", "4.0", "0x8", "99999999999999999999" }) do
       assert.matches(
@@ -160,6 +167,8 @@ describe("a space", function()
       )
     end
     assert.matches('did you mean "library"', refusal(TILES, nil, { kernel = { "libary" } }))
+    local mixed = { name = "mixed", parameters = { { "x", { 4, "auto" } } } }
+    assert.matches("known: 4, auto", refusal(mixed, nil, { x = { "5" } }))
   end)
 end)
 
