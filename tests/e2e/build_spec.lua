@@ -1,13 +1,12 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 
--- The make that runs these specs would pass its own settings on.
-local ALONE = { MAKEFLAGS = false, MFLAGS = false, MAKELEVEL = false }
+local ALONE = { env = cli.NO_OUTER_MAKE }
 
 describe("make", function()
   it("names a missing dependency before compiling anything", function()
     local build = cli.scratch()
-    local outcome = cli.exec({ "make", "BUILD=" .. build, "MPICC=no-such-mpicc" }, { env = ALONE })
+    local outcome = cli.exec({ "make", "BUILD=" .. build, "MPICC=no-such-mpicc" }, ALONE)
     assert.equal(2, outcome.code)
     assert.matches("Cannot build without: no-such-mpicc (libopenmpi-dev)", outcome.stderr, 1, true)
     assert.is_nil(files.kind(build .. "/obj"))
@@ -18,7 +17,7 @@ describe("make", function()
     local support = build .. "/share/flopsmith/support"
     assert(files.make_directory(support))
     files.write(support .. "/gone.lua", "")
-    assert.equal(0, cli.exec({ "make", "BUILD=" .. build, "share" }, { env = ALONE }).code)
+    cli.succeed({ "make", "BUILD=" .. build, "share" }, ALONE)
     assert.same(files.list("support"), files.list(support))
   end)
 end)

@@ -5,15 +5,8 @@ local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 
 local BUILD = os.getenv("FLOPSMITH_BUILD") or "build"
-local IS_ROOT = cli.exec({ "id", "-u" }).stdout == "0\n"
-local AS_USER = IS_ROOT and tuning.words("setpriv --reuid 65534 --regid 65534 --clear-groups") or {}
-local NO_OUTER_MAKE = { MAKEFLAGS = false, MFLAGS = false, MAKELEVEL = false }
-
-local function succeed(argv, options)
-  local outcome = cli.exec(argv, options)
-  assert(outcome.code == 0, outcome.stdout .. outcome.stderr)
-  return outcome.stdout
-end
+local AS_NOBODY = tuning.words("setpriv --reuid 65534 --regid 65534 --clear-groups")
+local NO_OUTER_MAKE, succeed = cli.NO_OUTER_MAKE, cli.succeed
 
 --- What is built stays as it is: other specs are running it.
 local MAKE = { "make", "--silent", "--old-file=all", "BUILD=" .. BUILD }
@@ -46,7 +39,7 @@ local function moved_and_run(prefix, line, env)
   succeed({ "chmod", "-R", "a-w", moved })
   succeed({ "ln", "-s", moved .. "/bin/flopsmith", work })
   env = tables.merge({ HOME = work, TMPDIR = work }, env or {})
-  local options = { cwd = work, prefix = AS_USER, env = env }
+  local options = { cwd = work, prefix = cli.is_root() and AS_NOBODY or {}, env = env }
   local outcome = cli.exec(tuning.words("./flopsmith " .. line, "--json"), options)
   succeed({ "chmod", "-R", "u+w", moved })
   files.remove(moved)

@@ -56,7 +56,7 @@ describe("Open MPI on several hosts", function()
 
   it("gives each kind of node its own CPUs, binary and variables", function()
     local function show(name)
-      return launching.program(('echo "$NODE %s $KIND %s $OMPI_MCA_smsc $1"'):format(name, MASK))
+      return cli.script(('echo "$NODE %s $KIND %s $OMPI_MCA_smsc $1"'):format(name, MASK))
     end
     local other = { hosts = { "node1" }, ranks = { TWO_RANKS[2] }, binary = show("b") }
     local outcome = trial({
@@ -76,7 +76,7 @@ describe("Open MPI on several hosts", function()
   end)
 
   it("runs the same script on other hosts later, but never on an excluded one", function()
-    local binary = launching.program(('echo "$NODE %s"'):format(MASK))
+    local binary = cli.script(('echo "$NODE %s"'):format(MASK))
     local how = { hosts = { "old1", "old2" }, exclude = { "node2" }, binary = binary }
     local outcome, folder = trial(how)
     assert.matches("Could not resolve hostname old", outcome.stderr)
@@ -118,7 +118,7 @@ describe("Open MPI on several hosts", function()
 
   it("ends a trial in which a rank dies, and leaves no process", function()
     local pids = cli.scratch()
-    local binary = launching.program(([[
+    local binary = cli.script(([[
       trap '' TERM; cd %s; touch $$
       [ "$OMPI_COMM_WORLD_RANK" = 3 ] || exec sleep 600
       until [ "$(ls | wc -l)" = 4 ]; do sleep 0.05; done; kill -SEGV $$]]):format(pids))
@@ -128,7 +128,7 @@ describe("Open MPI on several hosts", function()
   end)
 
   it("reports a rank that did not get its CPUs, and does not run it", function()
-    local how = { ranks = { { cpus = { first, 1023 } } }, binary = launching.program("echo ran") }
+    local how = { ranks = { { cpus = { first, 1023 } } }, binary = cli.script("echo ran") }
     local outcome = trial(how)
     local verdict = launch.verdict({}, outcome, 60, {})
     assert.same({ "wrong", "" }, { verdict.status, outcome.stdout })
@@ -136,7 +136,7 @@ describe("Open MPI on several hosts", function()
   end)
 
   it("reports threads that read back other CPUs, also on the last node", function()
-    local binary = launching.program(([[
+    local binary = cli.script(([[
       cpus=%s; [ "$OMPI_COMM_WORLD_RANK" != 3 ] || cpus=1023
       echo "Binding: rank $OMPI_COMM_WORLD_RANK host $NODE cpus $cpus numa 0"]]):format(MASK))
     local verdict = launch.verdict({}, trial({ binary = binary }), 60, {})
@@ -151,7 +151,7 @@ describe("MPICH", function()
       return pending("MPICH is not installed")
     end
     local hydra = tables.merge(launchers.described("mpich"), { argv = { "mpirun.mpich" } })
-    local binary = launching.program(('echo "$PMI_RANK/$PMI_SIZE %s"'):format(MASK))
+    local binary = cli.script(('echo "$PMI_RANK/$PMI_SIZE %s"'):format(MASK))
     local hosts, env = { "127.0.0.2", "127.0.0.3" }, { HYDRA_LAUNCHER = "fork" }
     local how = { launcher = hydra, hosts = hosts, ranks = TWO_RANKS, binary = binary }
     assert.same(
@@ -181,7 +181,7 @@ end)
 describe("a launcher that must be stopped", function()
   it("is asked once, and then interrupted twice, as Flux needs", function()
     local folder = cli.scratch()
-    local stubborn = launching.program([[
+    local stubborn = cli.script([[
       trap 'echo TERM >>log' TERM; trap 'echo INT >>log; [ -z "$again" ] || exit; again=1' INT
       touch log; while :; do sleep 0.01; done]])
     local command = { argv = { stubborn }, cwd = folder, timeout = 60, grace = launchers.GRACE }
@@ -198,7 +198,7 @@ describe("a rank's memory", function()
     if not files.which("numactl") or cli.exec({ "numactl", "-p", numa[1], "true" }).code ~= 0 then
       return pending("numactl is not installed, or may not bind")
     end
-    local binary = launching.program("head -n 1 /proc/self/numa_maps | cut -d ' ' -f 2")
+    local binary = cli.script("head -n 1 /proc/self/numa_maps | cut -d ' ' -f 2")
     local how =
       { launcher = mpirun, ranks = { { cpus = { first }, numa = numa } }, binary = binary }
     assert.same({ "prefer:" .. numa[1] }, launching.lines(launching.trial(how)))

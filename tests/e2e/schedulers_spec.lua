@@ -83,7 +83,7 @@ describe("Flux, as a stand-in", function()
         hosts = { "old1", "new3" },
         exclude = { "new1" },
         ranks = TWO_RANKS,
-        binary = launching.program("echo $FLUX_TASK_RANK " .. MASK),
+        binary = cli.script("echo $FLUX_TASK_RANK " .. MASK),
       })
     )
     local outcome = cli.exec({ "sh", folder .. "/run-hpl.sh" }, instance)
@@ -104,7 +104,7 @@ describe("Flux, as a stand-in", function()
         launcher = launchers.described("flux", site),
         site = site,
         ranks = { { cpus = { 1001 } }, { cpus = { 1002 } } },
-        binary = launching.program("echo $HSA_XNACK $OMP_NUM_THREADS " .. MASK),
+        binary = cli.script("echo $HSA_XNACK $OMP_NUM_THREADS " .. MASK),
       }, { env = tables.merge(instance.env, { MASKS = masks, OMP_NUM_THREADS = "9" }) })
       return outcome, instance.calls()
     end
@@ -137,7 +137,7 @@ describe("run-hpl.sh for many nodes", function()
   end)
 
   it("stays small, and hands every host to the launcher", function()
-    local counter = launching.program("sort -u /dev/fd/3 | grep -c '^node.* slots=2$'")
+    local counter = cli.script("sort -u /dev/fd/3 | grep -c '^node.* slots=2$'")
     local launcher = tables.merge(launchers.described("mpirun"), { argv = { counter } })
     local how = { launcher = launcher, hosts = many, ranks = TWO_RANKS, binary = counter }
     assert.is_true(#hpl_files.script(how) < 8000)
@@ -190,7 +190,7 @@ describe("Slurm", function()
     local function trial(cpus, body, timeout)
       local ranks = { { cpus = { cpus[1] } }, { cpus = { cpus[2] } } }
       local how = { launcher = found.launcher, hosts = found.hosts, ranks = ranks }
-      how.binary = launching.program(body)
+      how.binary = cli.script(body)
       return launching.trial(how, { timeout = timeout })
     end
   ]]

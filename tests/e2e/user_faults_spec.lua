@@ -1,3 +1,4 @@
+local cli = require("tests.support.cli")
 local files = require("support.files")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
@@ -61,8 +62,8 @@ local function faulty_template()
     "long calls; void *volatile kept;",
   }
   for _, fault in ipairs(FAULTS) do
-    local body = user.replaced(user.AXPY, "{", "{ " .. fault[2])
-    body = user.replaced(body, "y[i];", "y[i]; " .. fault[3])
+    local body = cli.replaced(user.AXPY, "{", "{ " .. fault[2])
+    body = cli.replaced(body, "y[i];", "y[i]; " .. fault[3])
     lines[#lines + 1] = ('%% if fault == "%s" then\n%s%% end'):format(fault[1], body)
   end
   return table.concat(lines, "\n")
@@ -105,8 +106,8 @@ describe("when no variant of a user's kernel passes, the tune exits 1 and", func
   local function complaint(template, reference)
     local outcome = user.tune(user.folder({
       ["b.lua"] = user.axpy_file('{ "p", { 1, 2, 3 } }', "check_sizes = {},"),
-      ["axpy.c.in"] = user.replaced(user.AXPY, "y[i];", template),
-      ["axpy.c"] = user.replaced(user.AXPY, "y[i];", reference or "y[i];"),
+      ["axpy.c.in"] = cli.replaced(user.AXPY, "y[i];", template),
+      ["axpy.c"] = cli.replaced(user.AXPY, "y[i];", reference or "y[i];"),
     }))
     assert.equal(1, outcome.code)
     return outcome.stderr
@@ -139,7 +140,7 @@ describe("a broken reference", function()
     it("is blamed on the file when it " .. name, function()
       local outcome, trials = user.tune(user.folder({
         ["b.lua"] = user.axpy_file('{ "p", { 1 } }'),
-        ["axpy.c"] = user.replaced(user.AXPY, case[1], case[2]),
+        ["axpy.c"] = cli.replaced(user.AXPY, case[1], case[2]),
       }))
       assert.same({ 2, {} }, { outcome.code, trials })
       assert.matches("b.lua:4: the reference.*" .. case[3], outcome.stderr)

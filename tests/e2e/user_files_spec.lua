@@ -85,7 +85,7 @@ describe("a mistake in a benchmark file", function()
   for good, mistakes in pairs({ [KERNEL] = KERNEL_MISTAKES, [COMMAND] = COMMAND_MISTAKES }) do
     for _, mistake in ipairs(mistakes) do
       it("is refused before any work with " .. mistake[3], function()
-        local message = refusal(user.replaced(good, mistake[1], mistake[2]))
+        local message = refusal(cli.replaced(good, mistake[1], mistake[2]))
         assert.matches("^flopsmith: b.lua:" .. mistake[3], message)
       end)
     end
@@ -93,7 +93,7 @@ describe("a mistake in a benchmark file", function()
 
   it("is found in a branch of the template that the default does not take", function()
     files.write(folder .. "/k.in", "a\n% if tile == 8 then\n{{tiel}}\n% end\n")
-    local message = refusal(user.replaced(KERNEL, "axpy.c.in", "k.in"))
+    local message = refusal(cli.replaced(KERNEL, "axpy.c.in", "k.in"))
     assert.matches("k.in:3: undefined name 'tiel' (known: machine, n, tile)", message, 1, true)
   end)
 

@@ -38,7 +38,7 @@ describe("a user's C kernel", function()
   it("shows its winner, and loses it once the files change", function()
     local folder = user.folder({ ["b.lua"] = user.axpy_file('{ "unused", { 7 } }') })
     assert.matches("winner +n=1024 unused=7\n +source +kernels/axpy", user.tune(folder).stdout)
-    files.write(folder .. "/axpy.c.in", user.replaced(user.AXPY, "+ y[i]", "- y[i]"))
+    files.write(folder .. "/axpy.c.in", cli.replaced(user.AXPY, "+ y[i]", "- y[i]"))
     assert.equal(1, user.tune(folder).code)
     assert.same({}, tuning.results(folder .. "/out").results)
   end)
@@ -67,7 +67,7 @@ describe("a user's C kernel", function()
     local folder = user.folder({
       ["b.lua"] = user.axpy_file("", 'unit = "naps/s", work = function() return 2 end,'),
       ["axpy.c.in"] = "#include <stdio.h>\n#include <unistd.h>\n"
-        .. user.replaced(user.AXPY, "{", slow),
+        .. cli.replaced(user.AXPY, "{", slow),
     })
     local row = first_row("run b.lua --set n=4", { cwd = folder })
     assert.is_true(row.value <= 100 and row.value > 1, row.value)
@@ -121,7 +121,7 @@ describe("a user's C kernel", function()
         'constraints = { whole = function(c) return c.n % c.step == 0 end }, threads = "all",'
           .. 'flags = function(c) return { "-DSTEP=" .. c.step } end,'
       ),
-      ["axpy.c.in"] = user.replaced(
+      ["axpy.c.in"] = cli.replaced(
         user.AXPY,
         "  for (long i = 0; i < n;",
         "#pragma omp parallel for\n for (long i = 0; i < {{n}} / STEP * STEP + !_OPENMP;"
@@ -138,8 +138,8 @@ describe("a user's C kernel", function()
     local counted = '{ FILE *log = fopen("../../../calls", "a"); fputs("x", log); fclose(log);'
     local contents = {
       ["b.lua"] = user.axpy_file('{ "p", { 0, 2 } }', "check_sizes = { 9 },"),
-      ["axpy.c"] = "#include <stdio.h>\n" .. user.replaced(user.AXPY, "{", counted),
-      ["axpy.c.in"] = '#include "term.h"\n' .. user.replaced(user.AXPY, "y[i]", "TERM + {{p}}"),
+      ["axpy.c"] = "#include <stdio.h>\n" .. cli.replaced(user.AXPY, "{", counted),
+      ["axpy.c.in"] = '#include "term.h"\n' .. cli.replaced(user.AXPY, "y[i]", "TERM + {{p}}"),
       ["term.h"] = "#define TERM y[i]\n",
     }
     local folder = user.folder(contents)
@@ -176,7 +176,7 @@ describe("a user's OpenCL kernel", function()
     )
     local templates = 'templates = { c = "axpy.c.in", opencl = "k.in" }'
     local folder = user.folder({
-      ["b.lua"] = user.replaced(file, 'template = "axpy.c.in"', templates),
+      ["b.lua"] = cli.replaced(file, 'template = "axpy.c.in"', templates),
       ["k.in"] = [[
         kernel void axpy(long n, double a, global const double *x, global const double *y,
                          global double *z) {

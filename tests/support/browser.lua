@@ -61,9 +61,8 @@ function browser.open(pages)
     )
   end
   files.write(folder .. "/frames.html", FRAMES:format(table.concat(frames)))
-  local is_root = cli.exec({ "id", "-u" }).stdout == "0\n"
   local outcome = cli.exec(
-    tables.join({ browser.program }, OPTIONS, { is_root and "--no-sandbox" or nil }, {
+    tables.join({ browser.program }, OPTIONS, { cli.is_root() and "--no-sandbox" or nil }, {
       "--user-data-dir=" .. folder .. "/profile",
       "--dump-dom",
       "file://" .. folder .. "/frames.html",

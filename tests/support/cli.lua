@@ -27,14 +27,14 @@ function cli.exec(argv, options)
   return outcome
 end
 
---- The same, for a program that must succeed. Returns its standard output, then the outcome.
+--- The same, for a program that must succeed. Returns its standard output.
 function cli.succeed(argv, options)
   local outcome = cli.exec(argv, options)
   if outcome.code ~= 0 then
     local printed = outcome.stdout .. outcome.stderr
     error(("%s: exit %d\n%s"):format(table.concat(argv, " "), outcome.code, printed), 2)
   end
-  return outcome.stdout, outcome
+  return outcome.stdout
 end
 
 function cli.run(args, options)

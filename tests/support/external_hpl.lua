@@ -8,9 +8,7 @@ local text = require("support.text")
 local external = {}
 
 function external.script(body)
-  local path = cli.scratch() .. "/it's my=xhpl"
-  files.write(path, "#!/bin/sh\n" .. body .. "\n", "755")
-  return path
+  return cli.script(body, "it's my=xhpl")
 end
 
 --- See stand_in_hpl.lua for the behaviour.

@@ -2,7 +2,6 @@
 -- manual that Flopsmith may use, and starts the tasks of `flux run` here, without MPI.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local tables = require("support.tables")
 
 local flux = {}
 
@@ -53,11 +52,7 @@ function flux.start(options)
       SECONDS_LEFT = tostring(options.seconds_left or 4294967295),
     },
     calls = function()
-      local lines = {}
-      for line in (files.read(folder .. "/calls") or ""):gmatch("[^\n]+") do
-        lines = tables.join(lines, { line })
-      end
-      return lines
+      return cli.lines(files.read(folder .. "/calls") or "")
     end,
   }
 end

@@ -1,5 +1,6 @@
 -- A copy of the program whose races have one round, or `rounds`, so that a tune with --evaluations
 -- ends soon, however large its budget.
+local cli = require("tests.support.cli")
 local files = require("support.files")
 local tuning = require("tests.support.tuning")
 
@@ -10,8 +11,8 @@ return function(options)
   local fewer = ("1, math.min(limits.rounds, %d)"):format(rounds)
   local program = tuning.program_changing("search/engine/race.lua", "1, limits.rounds", fewer)
   local path = files.dirname(files.dirname(program)) .. "/share/flopsmith/search/cluster/roster.lua"
-  local source, count = files.read(path):gsub("BUDGET = 20", screens and "%0" or "BUDGET = 9999")
-  assert(count == 1)
-  files.write(path, source)
+  if not screens then
+    files.write(path, cli.replaced(files.read(path), "BUDGET = 20", "BUDGET = 9999"))
+  end
   return program
 end

@@ -7,13 +7,6 @@ local tables = require("support.tables")
 
 local launching = {}
 
---- A program that is a shell script.
-function launching.program(body)
-  local path = cli.scratch() .. "/program"
-  files.write(path, "#!/bin/sh\n" .. body .. "\n", "755")
-  return path
-end
-
 --- Runs a command as the tuner does. Options: env and prefix.
 function launching.run(command, options)
   options = options or {}
@@ -39,10 +32,7 @@ end
 --- What the ranks of a run that must succeed printed, sorted.
 function launching.lines(outcome)
   assert(outcome.code == 0, outcome.stdout .. outcome.stderr)
-  local lines = {}
-  for line in outcome.stdout:gmatch("[^\n]+") do
-    lines[#lines + 1] = line
-  end
+  local lines = cli.lines(outcome.stdout)
   table.sort(lines)
   return lines
 end

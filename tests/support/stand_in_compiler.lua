@@ -10,7 +10,7 @@
 --   STAND_IN_HUGE       is estimated at more DSPs than any board has
 local home, name = arg[1], arg[2]
 local words = table.concat(arg, " ", 3)
-local samples = dofile(arg[0]:gsub("[^/]*$", "synthesis_samples.lua", 1) .. "")
+local samples = dofile((arg[0]:gsub("[^/]*$", "synthesis_samples.lua", 1)))
 
 local function read(path)
   local file <close> = assert(io.open(path, "rb"))

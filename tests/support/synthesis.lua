@@ -13,11 +13,10 @@ local back_end
 function synthesis.toolchain()
   if not back_end then
     back_end = cli.scratch() .. "/opencl_binary"
-    local built = cli.exec({ "cc", "tests/support/opencl_binary.c", "-lOpenCL", "-o", back_end })
-    assert(built.code == 0, built.stderr)
+    cli.succeed({ "cc", "tests/support/opencl_binary.c", "-lOpenCL", "-o", back_end })
   end
   local home, script = cli.scratch(), files.absolute("tests/support/stand_in_compiler.lua")
-  assert(cli.exec({ "ln", "-s", back_end, home }).code == 0)
+  cli.succeed({ "ln", "-s", back_end, home })
   for _, name in ipairs({ "aoc", "v++" }) do
     local line = table.concat(tables.map({ "lua5.4", script, home, name }, text.shell_quote), " ")
     files.write(home .. "/" .. name, "#!/bin/sh\nexec " .. line .. ' "$@"\n', "777")
@@ -25,11 +24,9 @@ function synthesis.toolchain()
   local toolchain = { home = home }
   toolchain.env = tables.merge(opencl.env, { PATH = home .. ":" .. os.getenv("PATH") })
   function toolchain.calls(pattern)
-    local lines = {}
-    for line in (files.read(home .. "/calls.txt") or ""):gmatch("[^\n]+") do
-      lines[#lines + 1] = line:find(pattern) and line or nil
-    end
-    return lines
+    return tables.filter(cli.lines(files.read(home .. "/calls.txt") or ""), function(line)
+      return line:find(pattern)
+    end)
   end
   return toolchain
 end

@@ -42,11 +42,9 @@ end
 --- A copy of the program in which `old` has become `new` in one template or module.
 function tuning.program_changing(path, old, new)
   local source = assert(files.read(host.share_dir .. "/" .. path))
-  local first, last = assert(source:find(old, 1, true))
-  local program =
-    cli.program_with({ [path] = source:sub(1, first - 1) .. new .. source:sub(last + 1) })
+  local program = cli.program_with({ [path] = cli.replaced(source, old, new) })
   local prefix = files.dirname(files.dirname(program))
-  assert(cli.exec({ "cp", "-RT", files.dirname(host.lib_dir), prefix .. "/lib" }).code == 0)
+  cli.succeed({ "cp", "-RT", files.dirname(host.lib_dir), prefix .. "/lib" })
   return program
 end
 

@@ -1,4 +1,5 @@
 -- Benchmark files for the specs of users' own kernels.
+local build = require("tests.support.host")
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local host = require("host")
@@ -48,11 +49,6 @@ function user.folder(contents)
   return folder
 end
 
-function user.replaced(text, old, new)
-  local first, last = assert(text:find(old, 1, true))
-  return text:sub(1, first - 1) .. new .. text:sub(last + 1)
-end
-
 --- Tunes the folder's b.lua into its `out`. Returns the outcome, and the search's trials.
 function user.tune(folder, options, program)
   local words = tuning.words("tune b.lua --out out --budget 90s " .. (options or ""))
@@ -74,9 +70,8 @@ end
 function user.sanitized_program()
   local program = cli.program_with({})
   local lib = files.dirname(files.dirname(program)) .. "/lib/flopsmith"
-  local build = files.dirname(files.dirname(host.lib_dir))
   assert(files.make_directory(lib))
-  assert(cli.exec({ "cp", host.lib_dir .. "/blis-info", build .. "/tests/user-c", lib }).code == 0)
+  cli.succeed({ "cp", host.lib_dir .. "/blis-info", build .. "/tests/user-c", lib })
   return program
 end
 

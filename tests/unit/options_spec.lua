@@ -2,13 +2,7 @@ local all = require("search.benchmarks.all")
 local detect = require("search.machine.detect")
 local quantities = require("search.cli.quantities")
 local read_pins = require("search.cli.pins")
-
-local function refusal(...)
-  local accepted, raised = pcall(...)
-  assert.is_false(accepted)
-  assert.equal(2, raised.status, tostring(raised))
-  return raised.message
-end
+local refusal = require("tests.support.refusal")
 
 describe("quantities", function()
   it("reads budgets", function()
