@@ -21,23 +21,35 @@ check-c: $(CHOSEN_C_TESTS)
 check-unit: $(BUILD)/tests/host.so share
 	$(BUSTED) $(or $(SPEC),tests/unit)
 
-# Most specs wait for a tune's budget or keep one core busy, so several files run at a time. Those
-# tagged #alone have a deadline that a crowded machine would miss, and run afterwards. Any trial may
-# meet such a deadline, so a file that fails in the crowd is judged by a second run, alone.
+# Most specs wait for a tune's budget or keep one core busy, so several files run at a time, the long
+# ones first. Those tagged #alone have a deadline that a crowded machine would miss, and come later.
 SPEC_JOBS ?= 3
-LONG_SPECS := $(patsubst %,tests/e2e/%_spec.lua,external_hpl solver tune_faults tune screen)
+LONG_SPECS := $(patsubst %,tests/e2e/%_spec.lua,external_hpl solver tune_faults tune screen docs)
 E2E_SPECS := $(or $(SPEC),$(LONG_SPECS) $(filter-out $(LONG_SPECS),$(wildcard tests/e2e/*_spec.lua)))
 ALONE_TAG := \#alone
 ALONE_SPECS = $(shell grep -l '$(ALONE_TAG)' $(E2E_SPECS))
-SECOND_RUNS := $(BUILD)/tests/second-runs.txt
+
+# Any trial may miss its deadline in a crowd, so an end-to-end file that fails in one is judged by a
+# second run, alone. That could hide a rare fault, so the output ends with the first failure.
+CROWDED_SPECS := $(if $(and $(filter-out 1,$(SPEC_JOBS)),$(word 2,$(E2E_SPECS))),$(E2E_SPECS))
+FIRST_FAILURES := $(BUILD)/tests/first-failures
+logs_of = $(addprefix $(FIRST_FAILURES)/,$(subst /,-,$(1:.lua=.log)))
+FAILED_SPECS = $(strip $(foreach spec,$(CROWDED_SPECS),\
+  $(if $(wildcard $(call logs_of,$(spec))),$(spec))))
 
 check-e2e: $(BUILD)/tests/host.so all
-	@rm -f $(SECOND_RUNS)
-	@$(MAKE) -j$(SPEC_JOBS) --output-sync $(addprefix spec/,$(E2E_SPECS) $(MORE_SPECS))
+	@rm -rf $(FIRST_FAILURES) && mkdir $(FIRST_FAILURES)
+	@$(MAKE) -j$(SPEC_JOBS) -k --output-sync $(addprefix spec/,$(E2E_SPECS) $(MORE_SPECS))
 	$(if $(ALONE_SPECS),$(BUSTED) --tags=alone $(ALONE_SPECS))
-	@[ ! -f $(SECOND_RUNS) ] || { echo "Again, alone:" $$(cat $(SECOND_RUNS)); \
-	  $(BUSTED) --exclude-tags=alone $$(cat $(SECOND_RUNS)); }
+	@$(MAKE) second-runs
 
 spec/%: FORCE
-	@echo $*
-	@OMPI_MCA_mpi_yield_when_idle=1 $(BUSTED) --exclude-tags=alone $* || echo $* >>$(SECOND_RUNS)
+	@echo $*; log=$(call logs_of,$*); \
+	  if OMPI_MCA_mpi_yield_when_idle=1 $(BUSTED) --exclude-tags=alone $* >$$log 2>&1; \
+	  then cat $$log && rm $$log; else cat $$log && [ -n "$(filter $*,$(CROWDED_SPECS))" ]; fi
+
+second-runs: FORCE
+	@[ -z "$(FAILED_SPECS)" ] || { echo "Again, alone: $(FAILED_SPECS)" && \
+	  $(BUSTED) --exclude-tags=alone $(FAILED_SPECS) && \
+	  echo "The first runs gave:" && cat $(call logs_of,$(FAILED_SPECS)) && \
+	  echo "*** WARNING: passed only in a second run, and may have a rare fault: $(FAILED_SPECS)"; }
