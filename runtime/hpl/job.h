@@ -2,6 +2,7 @@
 #ifndef FLOPSMITH_HPL_JOB_H
 #define FLOPSMITH_HPL_JOB_H
 
+#include "energy/energy.h"
 #include "hpl/binding.h"
 #include "hpl/solver.h"
 #include "hpl_dat/hpl_dat.h"
@@ -21,7 +22,8 @@ struct job {
   int rank, ranks;
   MPI_Comm node;
   struct binding binding;
-  FILE *output; /* on rank 0 */
+  struct energy_meter *meter; /* on the first rank of each node */
+  FILE *output;               /* on rank 0 */
   long passed, failed, unchecked;
 };
 

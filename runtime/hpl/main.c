@@ -60,6 +60,19 @@ static int run_and_report(struct job *job) {
   return job_agree(job, status, &error) == 0 ? DONE : complain(job, &error, WORK_FAILED);
 }
 
+static int run_metered(struct job *job) {
+  static struct energy_meter meter;
+  int rank_in_node;
+  MPI_Comm_rank(job->node, &rank_in_node);
+  if (rank_in_node != 0)
+    return run_and_report(job);
+  job->meter = &meter;
+  energy_open(&meter, "/sys");
+  const int status = run_and_report(job);
+  energy_close(&meter);
+  return status;
+}
+
 static int run(struct job *job, int argc, char **argv) {
   struct error error;
   if (job_read_arguments(job, argc, argv, &error) != 0 || job_read_input(job, &error) != 0)
@@ -72,7 +85,7 @@ static int run(struct job *job, int argc, char **argv) {
   }
   if (fit_check(job, &error) != 0)
     return complain(job, &error, BAD_INPUT);
-  return run_and_report(job);
+  return run_metered(job);
 }
 
 int main(int argc, char **argv) {

@@ -1,7 +1,5 @@
 #include "hpl/measure.h"
 
-#include "energy/energy.h"
-
 #include <math.h>
 #include <omp.h>
 
@@ -36,23 +34,21 @@ static double scalable_seconds(const struct solver *solver, double area) {
   return fmin(worst[0], worst[1] * area / (grid->p * grid->q));
 }
 
-struct measurement measure_solve(struct solver *solver, bool check, bool reads_meter) {
+struct measurement measure_solve(struct solver *solver, bool check, struct energy_meter *meter) {
   struct measurement result = {0};
-  struct energy_meter meter;
-  energy_open(&meter, "/sys");
 #pragma omp parallel num_threads(solver->team.size)
   {
     const int thread = omp_get_thread_num();
     solver_generate(solver, thread);
     start_clock(solver, thread);
-    const bool meters = reads_meter && thread == 0;
-    const double joules_before = meters ? energy_joules(&meter) : 0;
+    const bool meters = meter && thread == 0;
+    const double joules_before = meters ? energy_joules(meter) : 0;
     factor_steps(solver, thread, (struct range){0, solver->matrix.panels + solver->depth});
     substitute_back(solver, thread);
     profile_charge(&solver->profile, thread, SOLVE);
     if (thread == 0) {
       collect(solver, &result);
-      const double joules = meters ? energy_joules(&meter) - joules_before : 0;
+      const double joules = meters ? energy_joules(meter) - joules_before : 0;
       MPI_Allreduce(&joules, &result.joules, 1, MPI_DOUBLE, MPI_SUM, solver->grid->all);
     }
     team_barrier(&solver->team); /* the check must not slow down a rank that is still timed */
@@ -60,7 +56,6 @@ struct measurement measure_solve(struct solver *solver, bool check, bool reads_m
     if (thread == 0)
       result.residual = residual;
   }
-  energy_close(&meter);
   return result;
 }
 

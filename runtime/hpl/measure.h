@@ -2,6 +2,7 @@
 #ifndef FLOPSMITH_HPL_MEASURE_H
 #define FLOPSMITH_HPL_MEASURE_H
 
+#include "energy/energy.h"
 #include "hpl/solver.h"
 
 struct measurement {
@@ -14,8 +15,8 @@ struct measurement {
   long steps;            /* of a sample */
 };
 
-/* One rank of each node reads its meter. */
-struct measurement measure_solve(struct solver *solver, bool check, bool reads_meter);
+/* One rank of each node has its meter, and the others NULL. */
+struct measurement measure_solve(struct solver *solver, bool check, struct energy_meter *meter);
 
 /* Times at most `steps` steps, once the look-ahead is under way. */
 struct measurement measure_sample(struct solver *solver, long steps);

@@ -145,8 +145,7 @@ static void scale(const struct factoring *work, long column) {
   }
 }
 
-/* The place on the diagonal keeps stale values, which are updated with their slab but never read.
- */
+/* The row on the diagonal keeps stale values, which are updated with their slab but never read. */
 void pivot_column(const struct factoring *work, long column) {
   struct solver *solver = work->solver;
   const struct candidate mine = search(work, column);

@@ -45,14 +45,14 @@ static void echo_input(FILE *out, const struct hpl_dat *dat) {
   echo_list(out, "BCAST", &dat->bcast, BROADCASTS);
   echo_list(out, "DEPTH", &dat->depth, NULL);
   if (dat->swap == MIXED)
-    fprintf(out, "SWAP   : Mix (threshold = %ld)\n", (long)dat->swap_threshold);
+    fprintf(out, "SWAP   : Mix (threshold = %d)\n", dat->swap_threshold);
   else
     fprintf(out, "SWAP   : %s\n",
             dat->swap == BINARY_EXCHANGE ? "Binary-exchange" : "Spread-roll (long)");
   fprintf(out, "L1     : %stransposed form\n", dat->l1 ? "no-" : "");
   fprintf(out, "U      : %stransposed form\n", dat->u ? "no-" : "");
   fprintf(out, "EQUIL  : %s\n", dat->equil ? "yes" : "no");
-  fprintf(out, "ALIGN  : %ld double precision words\n\n", (long)dat->align);
+  fprintf(out, "ALIGN  : %d double precision words\n\n", dat->align);
 }
 
 static void explain(const struct job *job) {
@@ -140,6 +140,9 @@ void report_solve(const struct job *job, const struct solver *solver,
   for (int phase = 0; phase < PHASES; phase++)
     fprintf(out, " %s=%.6f", PHASE_NAMES[phase], result->phases[phase]);
   fprintf(out, "\nMemory: %.0f bytes over all ranks\n", bytes);
+  if (result->joules > 0)
+    fprintf(out, "Energy: joules=%.6g watts=%.6g\n", result->joules,
+            result->joules / result->seconds);
   fflush(out);
 }
 

@@ -8,17 +8,12 @@ static void run_solve(struct job *job, const struct grid *grid, struct arena *ar
   struct solver solver;
   solver_allocate(&solver, grid, &test, job->binding.threads, arena);
   const bool check = job->dat.threshold > 0;
-  int rank_in_node;
-  MPI_Comm_rank(job->node, &rank_in_node);
-  const struct measurement result = measure_solve(&solver, check, rank_in_node == 0);
+  const struct measurement result = measure_solve(&solver, check, job->meter);
   double bytes;
   MPI_Allreduce(&arena->used, &bytes, 1, MPI_DOUBLE, MPI_SUM, grid->all);
   if (job->rank != 0)
     return;
   report_solve(job, &solver, &result, bytes);
-  if (result.joules > 0)
-    fprintf(job->output, "Energy: joules=%.6g watts=%.6g\n", result.joules,
-            result.joules / result.seconds);
   if (!check) {
     job->unchecked++;
     return;

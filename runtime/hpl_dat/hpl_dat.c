@@ -88,19 +88,17 @@ static int read_broadcasts(struct field_reader *reader, struct hpl_dat *dat) {
 }
 
 static int read_lines(struct field_reader *reader, struct hpl_dat *dat) {
-  int swap_threshold, align;
   if (read_heading(reader, dat) || read_list(reader, &N, &dat->n) ||
       read_list(reader, &NB, &dat->nb) || read_int(reader, &PMAP, &dat->pmap) ||
       read_grids(reader, dat) || field_real(reader, "the threshold", &dat->threshold) ||
       read_list(reader, &PFACT, &dat->pfact) || read_list(reader, &NBMIN, &dat->nbmin) ||
       read_list(reader, &NDIV, &dat->ndiv) || read_list(reader, &RFACT, &dat->rfact) ||
       read_broadcasts(reader, dat) || read_list(reader, &DEPTH, &dat->depth) ||
-      read_int(reader, &SWAP, &dat->swap) || read_int(reader, &SWAP_THRESHOLD, &swap_threshold) ||
-      read_int(reader, &L1, &dat->l1) || read_int(reader, &U, &dat->u) ||
-      read_int(reader, &EQUIL, &dat->equil) || read_int(reader, &ALIGN, &align))
+      read_int(reader, &SWAP, &dat->swap) ||
+      read_int(reader, &SWAP_THRESHOLD, &dat->swap_threshold) || read_int(reader, &L1, &dat->l1) ||
+      read_int(reader, &U, &dat->u) || read_int(reader, &EQUIL, &dat->equil) ||
+      read_int(reader, &ALIGN, &dat->align))
     return -1;
-  dat->swap_threshold = swap_threshold;
-  dat->align = align;
   return 0;
 }
 

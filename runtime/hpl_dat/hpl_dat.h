@@ -19,8 +19,7 @@ struct hpl_dat {
   char title[256], output_file[256];
   int device;
   struct hpl_list n, nb, p, q, pfact, nbmin, ndiv, rfact, bcast, depth;
-  int pmap, swap, l1, u, equil;
-  int64_t swap_threshold, align;
+  int pmap, swap, swap_threshold, l1, u, equil, align;
   double threshold;
   struct hpl_list bcast_written; /* before the fallback: vendors' builds know values above 5 */
   int warning_count;
@@ -30,8 +29,7 @@ struct hpl_dat {
 /* The text need not end in NUL. Errors and warnings start "line 11: ". */
 int hpl_dat_parse(const char *text, size_t size, struct hpl_dat *dat, struct error *error);
 
-/* Errors start "PATH line 11: ", or "PATH: " when the file cannot be read. Warnings are as above.
- */
+/* Errors start "PATH line 11: ", or "PATH: " when the file cannot be read. */
 int hpl_dat_read(const char *path, struct hpl_dat *dat, struct error *error);
 
 #endif
