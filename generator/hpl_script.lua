@@ -150,8 +150,8 @@ function hpl_script.render(launch)
   local shape = { nodes = nodes, per_node = #launch.ranks, threads = not binds and #first.cpus }
   local values = {
     arguments = launch.arguments or {},
-    beside = tables.filter(preloads, function(path)
-      return path:find("^%.")
+    beside = tables.map(preloads, function(path)
+      return path:match("^%./[^/]+") -- the file, or the folder that holds it
     end),
     chooses_hosts = #hosts + #exclude > 0 or nodes > 1 and not is_scheduler,
     cleared_prefixes = environment.cleared_prefixes,

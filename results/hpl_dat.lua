@@ -6,7 +6,6 @@ local hpl_dat = {}
 
 --- Values are after HPL's own fallbacks.
 ---@class HplDat
----@field valid true
 ---@field title string
 ---@field output_file string
 ---@field device integer 6 is standard output, 7 standard error, anything else output_file
@@ -53,28 +52,15 @@ local hpl_dat = {}
 local LOOPS = { "ndiv", "nbmin", "pfact", "rfact", "bcast", "depth", "nb", "n" }
 local PER_FILE = { "pmap", "swap", "swap_threshold", "l1", "u", "equil", "align" }
 
----@param text string
----@return HplDat? dat nil if the text is refused
----@return string? cause starts "line 11: "
-function hpl_dat.parse(text)
-  local dat, cause = reader.parse(text)
-  if dat then
-    dat.valid = true
-  end
-  return dat, cause
-end
+--- A text that is refused gives nil, and a cause that starts "line 11: ".
+hpl_dat.parse = reader.parse
 
 --- Raises a usage failure that names the path and the line.
 ---@param path string
 ---@return HplDat
 function hpl_dat.read(path)
   local dat, cause = reader.read(path)
-  if not dat then
-    failure.usage("%s", cause)
-  end
-  ---@cast dat -nil
-  dat.valid = true
-  return dat
+  return dat or failure.usage("%s", cause) --[[@as HplDat]]
 end
 
 --- Up to 20^9, so look here before listing the tests of a user's file.
@@ -103,17 +89,6 @@ function hpl_dat.test(dat, position)
     test[name] = dat[name]
   end
   return test
-end
-
---- Every test, in the order in which HPL runs them.
----@param dat HplDat
----@return HplTest[]
-function hpl_dat.tests(dat)
-  local tests = {}
-  for position = 1, hpl_dat.count(dat) do
-    tests[position] = hpl_dat.test(dat, position)
-  end
-  return tests
 end
 
 return hpl_dat

@@ -1,8 +1,7 @@
 -- Single lines of an HPL log: launcher labels, the T/V header, result rows and verdicts.
 local hpl_line = {}
 
---- Only `passed == true` makes the rate a result. The options come from the variant, and are nil
---- where a vendor's variant does not give them.
+--- The options come from the variant, and are nil where a vendor's does not give them.
 ---@class HplRow
 ---@field variant string
 ---@field n integer
@@ -12,7 +11,7 @@ local hpl_line = {}
 ---@field seconds number
 ---@field gflops number
 ---@field passed? boolean nil without a verdict
----@field residual? number may be NaN or infinite
+---@field residual? number given with a verdict; it may be NaN or infinite
 ---@field threshold? number
 ---@field pmap? integer
 ---@field depth? integer

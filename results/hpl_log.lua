@@ -3,6 +3,9 @@ local hpl_line = require("results.hpl_line")
 
 local hpl_log = {}
 
+--- The standard limit of the scaled residual. A file may set another.
+hpl_log.THRESHOLD = 16
+
 ---@class HplLog
 ---@field results HplRow[]
 ---@field errors string[] each HPL ERROR or HPL WARNING line, joined with its message
@@ -232,6 +235,13 @@ function hpl_log.parse(text)
     log.parameters[name] = table.concat(words, " ")
   end
   return log
+end
+
+--- Whether a row's rate is a result: it solved something, and passed the standard test.
+---@param row HplRow
+---@return boolean
+function hpl_log.is_verified(row)
+  return row.passed == true and row.residual < hpl_log.THRESHOLD and row.n > 0
 end
 
 return hpl_log

@@ -7,7 +7,7 @@ local context = require("search.cli.context")
 local failure = require("support.failure")
 local fpga_options = require("search.fpga.options")
 local host = require("host")
-local hpl_outputs = require("search.hpl.outputs")
+local confirm_hpl = require("search.hpl.confirm")
 local optimize = require("search.engine.optimize")
 local outputs = require("results.outputs")
 local report = require("results.report")
@@ -96,7 +96,7 @@ local function search(session, benchmarks, finish, confirm)
   end
   if confirm and not host.interrupted() then
     session.last_chance = math.huge
-    hpl_outputs.confirm(session)
+    confirm_hpl(session)
   end
 end
 

@@ -38,6 +38,16 @@ function deployment.span(context)
   }
 end
 
+--- What a user starts without tuning: on each node a rank for each core of the smallest, in the
+--- squarest grid.
+---@param context Context
+---@return Config
+function deployment.rank_per_core(context)
+  local span = deployment.span(context)
+  local p, q = table.unpack(grids.of(span.nodes * span.most_ranks)[1])
+  return { layout = span.most_ranks == context.machine.cores and "core" or "even", p = p, q = q }
+end
+
 --- The ways for messages: the site's where the nodes have it, MPI's own choice, then the rest. The
 --- likely fastest is that choice, and is not searched again under its name.
 ---@param context Context
@@ -130,11 +140,9 @@ function deployment.ranks(context, machine, config)
     machine = deployment.machine(context, machine)
     config = tables.merge(config, { layout = machine.layouts[1].name })
   end
-  local same = tables.filter(tables.join(machine.layouts, machine.even_layouts or {}), function(one)
-    return one.name == config.layout and #one.ranks == count
-  end)
-  return same[1] and layouts.ranks(machine, config)
-    or hpl_space.ranks(machine, { layout = "even", p = 1, q = count })
+  local layout = layouts.named(machine, config.layout)
+  return layout and #layout.ranks == count and layouts.ranks(machine, config)
+    or hpl_space.equal_ranks(machine, count)
 end
 
 --- Over all nodes.

@@ -3,6 +3,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local grids = require("support.grids")
 local hpl_memory = require("search.models.hpl_memory")
+local hpl_space = require("search.hpl.space")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
 
@@ -57,22 +58,10 @@ function gpu_hpl.layout(machine, gpus)
       return layouts.find(machine, name)
     end
   end
-  local cores = layouts.find(machine, "core").ranks
-  local each = #cores // gpus.count
-  if each == 0 then
-    failure.usage("%d GPUs need a core each, but a node has %d", gpus.count, #cores)
+  if gpus.count > machine.cores then
+    failure.usage("%d GPUs need a core each, but a node has %d", gpus.count, machine.cores)
   end
-  local ranks = tables.map(tables.range(0, gpus.count - 1), function(rank)
-    local first = rank * #cores // gpus.count
-    local own = table.move(cores, first + 1, first + each, 1, {})
-    local cpus = tables.join(table.unpack(tables.field(own, "cpus")))
-    table.sort(cpus)
-    return {
-      cpus = cpus,
-      numa = tables.distinct(tables.join(table.unpack(tables.field(own, "numa")))),
-    }
-  end)
-  return { name = "gpu", ranks = ranks }
+  return { name = "gpu", ranks = hpl_space.equal_ranks(machine, gpus.count) }
 end
 
 --- What --memory is a share of, and its default. Shared memory must also hold the system.

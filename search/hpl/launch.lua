@@ -12,9 +12,6 @@ local trial = require("search.engine.trial")
 
 local launch = {}
 
---- Of the scaled residual, whatever a file says.
-launch.THRESHOLD = 16
-
 --- The launcher passes on a rank's SIGKILL, which is the out-of-memory killer's.
 launch.STATUSES = { [137] = "memory", [hpl_script.MISBOUND] = "wrong" }
 
@@ -86,6 +83,14 @@ function launch.trial(session, how, options, limits)
   return launch.script(session, session.scratch, limits, how)
 end
 
+--- Whether a row has the size and grid of a configuration.
+---@param row HplRow
+---@param config Config with n
+---@return boolean
+function launch.is_of(row, config)
+  return row.n == config.n and row.nb == config.nb and row.p == config.p and row.q == config.q
+end
+
 --- HPL exits with 0 after a failed test, and hpcc runs its defaults on input that it dislikes. So a
 --- row counts only with PASSED, the size and grid that were asked for, and a possible rate.
 ---@param session Session
@@ -99,10 +104,10 @@ function launch.judge(session, row, config, output)
   end
   if not row then
     return failed("crash", "HPL printed no result")
-  elseif row.n ~= config.n or row.nb ~= config.nb or row.p ~= config.p or row.q ~= config.q then
+  elseif not launch.is_of(row, config) then
     local format = "HPL ran N=%d NB=%d on %d x %d, which is not what was asked for"
     return failed("wrong", format, row.n, row.nb, row.p, row.q)
-  elseif not row.passed or (row.residual or 0) >= launch.THRESHOLD then
+  elseif not hpl_log.is_verified(row) then
     return failed("wrong", "HPL did not print PASSED with a residual below 16")
   elseif not (row.gflops > 0 and row.gflops < math.huge) then
     return failed("wrong", "HPL printed a rate of %g", row.gflops)

@@ -1,19 +1,15 @@
--- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows, and --confirm's run of them.
+-- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows.
 local batch = require("generator.batch")
 local deployment = require("search.hpl.deployment")
 local emitted_dat = require("results.emitted_dat")
-local failure = require("support.failure")
 local hpl_files = require("generator.hpl_files")
-local host = require("host")
+local hpl_log = require("results.hpl_log")
 local json = require("support.json")
-local launch = require("search.hpl.launch")
 local official = require("search.hpcc.official")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local sizes = require("search.hpl.sizes")
-local solver_log = require("results.solver_log")
 local tables = require("support.tables")
-local text = require("support.text")
 local with_energy = require("search.engine.energy")
 
 local outputs = {}
@@ -35,10 +31,12 @@ local outputs = {}
 ---@field baseline_name? string
 ---@field install? fun(): table writes what else the script needs, and gives fields for the rows
 
----@param residual? number some binaries print only PASSED
----@return Validation[]?
-local function validations_of(residual)
-  return residual and { { name = "residual", error = residual, tolerance = launch.THRESHOLD } }
+--- The fields of a row that say how it was verified.
+---@param residual number
+---@return {residual: number, validations: Validation[]}
+function outputs.verification(residual)
+  local validation = { name = "residual", error = residual, tolerance = hpl_log.THRESHOLD }
+  return { residual = residual, validations = { validation } }
 end
 
 ---@param session Session
@@ -80,11 +78,10 @@ function outputs.row(session, metric, standing)
     threads = deployment.threads(session, standing.config),
     config = standing.config,
     provisional = standing.provisional,
-    residual = typical.details.residual,
-    validations = validations_of(typical.details.residual),
     remarks = remarks_on(session, standing.config.n),
     profile = typical.details.profile,
   }, tables.field(standing.runs, "value"))
+  row = tables.merge(row, outputs.verification(typical.details.residual))
   return with_energy(row, tables.field(tables.field(standing.runs, "details"), "energy"))
 end
 
@@ -158,55 +155,6 @@ function outputs.write(session, winner)
     list[2].batch = { file = script.name, submit = script.submit }
   end
   session.emitted = winner.launch
-  rows.publish(session, "hpl", 1, list)
-end
-
---- Runs the emitted files at full size, for as long as that takes.
----@param session Session
-function outputs.confirm(session)
-  local folder = session.folder --[[@as Folder]]
-  local record =
-    session.journal:last({ type = "results", fingerprint = session.fingerprint, group = "hpl" })
-  local list = tables.join(record and record.rows or {})
-  local predicted = list[2]
-  local left = (session.job_end or math.huge) - host.now()
-  if predicted.seconds > left then
-    local format = "--confirm needs about %s, but the job ends in %s; submit the batch script in %s"
-    failure.work(format, text.duration(predicted.seconds), text.duration(left), folder.path)
-  end
-  session.progress:note(
-    ("running N = %d in full, for about %s (predicted)"):format(
-      predicted.config.n,
-      text.duration(predicted.seconds)
-    )
-  )
-  session.progress:stage("hpl confirmation", host.now() + predicted.seconds)
-  local timeout = 600 + 100 * predicted.seconds -- hpcc runs its other benchmarks first
-  local outcome = launch.script(session, folder.path, { timeout = timeout }, session.emitted)
-  folder:write("confirm.log", outcome.stdout .. outcome.stderr)
-  local result = launch.verdict(session, outcome, timeout, predicted.config)
-  if host.interrupted() then
-    return
-  elseif result.status ~= "ok" then
-    local format = "the emitted HPL.dat failed at full size (%s); see %s/confirm.log"
-    failure.work(format, result.status, folder.path)
-  end
-  list[2] = rows.measured(
-    tables.merge(predicted, {
-      value = result.value,
-      spread = { result.value, result.value },
-      runs = 1,
-      basis = "measured",
-      verified = true,
-      residual = result.details.residual,
-      validations = validations_of(result.details.residual),
-      seconds = sizes.seconds(predicted.config.n, result.value),
-      method = "one complete run",
-      prediction = { value = predicted.value, spread = predicted.spread },
-    }),
-    { result.value }
-  )
-  list[2] = with_energy(list[2], solver_log.parse(outcome.stdout).energies)
   rows.publish(session, "hpl", 1, list)
 end
 

@@ -20,24 +20,30 @@ local ONE_NODE = { nodes = 1 }
 --- Across nodes, grids beyond the squarest few are searched only where they are pinned.
 local SEARCHED_GRIDS = 8
 
+--- Ranks with equally many neighbouring cores each. Cores that are left over lie between them.
+---@param machine Machine
+---@param count integer at most that of the cores
+---@return Rank[]
+function hpl_space.equal_ranks(machine, count)
+  local cores = layouts.find(machine, "core").ranks
+  return tables.map(tables.range(0, count - 1), function(rank)
+    local before = rank * #cores // count
+    local own = table.move(cores, before + 1, before + #cores // count, 1, {})
+    local cpus = tables.join(table.unpack(tables.field(own, "cpus")))
+    table.sort(cpus)
+    local numa = tables.distinct(tables.join(table.unpack(tables.field(own, "numa"))))
+    return { cpus = cpus, numa = numa }
+  end)
+end
+
 --- The ranks of a configuration on one node. The layout "even" is for a user's own grid, whose
---- ranks match none of the machine's domains: they share the cores equally.
+--- ranks match none of the machine's domains.
 ---@param machine Machine
 ---@param config Config
 ---@return Rank[]
 function hpl_space.ranks(machine, config)
-  if config.layout ~= "even" then
-    return layouts.ranks(machine, config)
-  end
-  local cores = layouts.find(machine, "core").ranks
-  local each = #cores // (config.p * config.q)
-  return tables.map(tables.range(0, config.p * config.q - 1), function(rank)
-    local own = table.move(cores, rank * each + 1, (rank + 1) * each, 1, {})
-    return {
-      cpus = tables.join(table.unpack(tables.field(own, "cpus"))),
-      numa = tables.distinct(tables.join(table.unpack(tables.field(own, "numa")))),
-    }
-  end)
+  return config.layout == "even" and hpl_space.equal_ranks(machine, config.p * config.q)
+    or layouts.ranks(machine, config)
 end
 
 --- Gives options that have no effect on this grid their defaults, so that they are not searched.

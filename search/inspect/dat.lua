@@ -3,6 +3,7 @@ local dat_advice = require("search.inspect.dat_advice")
 local dat_needs = require("search.inspect.dat_needs")
 local json = require("support.json")
 local rate = require("search.inspect.rate")
+local tables = require("support.tables")
 local text = require("support.text")
 
 local inspect_dat = {}
@@ -48,24 +49,16 @@ local SETTINGS = {
 function inspect_dat.document(dat, machine, from)
   local needs = dat_needs(dat, machine)
   local assumed, rate_warning = rate.assume(machine, from)
-  local document = {
+  return tables.merge(dat, {
     kind = "hpl.dat",
+    valid = true,
     tests = needs.tests,
     ranks = needs.ranks,
     memory_bytes = needs.memory_bytes,
     largest_n = needs.largest_n or json.null,
     time = { seconds = needs.flops / assumed.gflops / 1e9, basis = "predicted", rate = assumed },
-  }
-  for key, value in pairs(dat) do
-    document[key] = value
-  end
-  local warnings = table.move(dat.warnings, 1, #dat.warnings, 1, {})
-  for _, warning in ipairs(dat_advice(dat, needs, machine)) do
-    warnings[#warnings + 1] = warning
-  end
-  warnings[#warnings + 1] = rate_warning
-  document.warnings = warnings
-  return document
+    warnings = tables.join(dat.warnings, dat_advice(dat, needs, machine), { rate_warning }),
+  })
 end
 
 ---@param setting number|table
@@ -96,19 +89,19 @@ function inspect_dat.lines(document)
     )
   end
   local time = document.time
-  local summary = {
+  return tables.join(lines, {
     "",
     "Output  " .. (DEVICES[document.device] or document.output_file .. ", which HPL overwrites"),
     "Tests   " .. document.tests,
     "Ranks   " .. document.ranks,
     ("Memory  %s over all ranks, for netlib HPL"):format(text.bytes(document.memory_bytes)),
-    ("Time    %s on this machine, predicted at %.1f GFLOP/s"):format(
+    ("Time    %s on %s, predicted at %s GFLOP/s"):format(
       time.seconds < 1 and "under 1 s" or text.duration(time.seconds),
-      time.rate.gflops
+      time.rate.nodes and text.counted(time.rate.nodes, "node") or "this machine",
+      text.figure(time.rate.gflops)
     ),
     ("        (%s)"):format(time.rate.source),
-  }
-  return table.move(summary, 1, #summary, #lines + 1, lines)
+  })
 end
 
 return inspect_dat

@@ -1,4 +1,5 @@
 -- Warnings of what in a valid HPL.dat will fail on this machine, or cost speed.
+local hpl_log = require("results.hpl_log")
 local text = require("support.text")
 
 -- Rules of thumb, each far enough out that a tuned file does not meet it.
@@ -6,7 +7,6 @@ local TIGHT_MEMORY, SPARSE_MEMORY = 0.92, 0.25
 local SMALL_NB, LARGE_NB = 32, 768
 local FLAT_GRID = 8
 local DEEP_LOOK_AHEAD = 2
-local STANDARD_THRESHOLD = 16
 
 ---@class DatCase
 ---@field dat HplDat
@@ -84,7 +84,7 @@ local function check_threshold(case)
   local threshold = case.dat.threshold
   if threshold <= 0 then
     case.warn(13, "a threshold of %g turns the residual check off, so no result counts", threshold)
-  elseif threshold > STANDARD_THRESHOLD then
+  elseif threshold > hpl_log.THRESHOLD then
     case.warn(13, "a threshold of %g passes results that the standard 16 would fail", threshold)
   end
 end

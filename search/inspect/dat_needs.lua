@@ -1,6 +1,7 @@
 -- What a whole HPL.dat asks of a machine, worked out without listing its tests.
 local hpl_dat = require("results.hpl_dat")
 local hpl_memory = require("search.models.hpl_memory")
+local sizes = require("search.hpl.sizes")
 
 ---@class DatNeeds
 ---@field tests integer
@@ -33,7 +34,7 @@ return function(dat, machine)
     ranks = math.max(ranks, grid[1] * grid[2])
   end
   for _, n in ipairs(dat.n) do
-    flops = flops + tests / #dat.n * (2 / 3 * n ^ 3 + 3 / 2 * n ^ 2)
+    flops = flops + tests / #dat.n * sizes.flops(n)
   end
   return {
     tests = tests,

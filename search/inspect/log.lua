@@ -1,18 +1,19 @@
 -- What inspect says of an HPL or hpcc log.
+local hpl_log = require("results.hpl_log")
 local json = require("support.json")
+local tables = require("support.tables")
 
 local inspect_log = {}
 
-local STANDARD_THRESHOLD = 16
 local MOST_NAMED = 10 -- every rank may print the same error
 local ROW_FORMAT = "  %4s  %-12s %9s %5s %9s %10s %12s %10s  %s"
 
 ---@param rows HplRow[]
----@return integer? number of the fastest row that passed
+---@return integer? number of the fastest row that is a result
 local function find_best(rows)
   local best
   for number, row in ipairs(rows) do
-    if row.passed and (not best or row.gflops > rows[best].gflops) then
+    if hpl_log.is_verified(row) and (not best or row.gflops > rows[best].gflops) then
       best = number
     end
   end
@@ -45,13 +46,13 @@ local ROW_CHECKS = {
   {
     "checked against a threshold above the standard 16",
     function(row)
-      return (row.threshold or 0) > STANDARD_THRESHOLD
+      return (row.threshold or 0) > hpl_log.THRESHOLD
     end,
   },
   {
     "marked PASSED with a residual that the standard threshold of 16 would fail",
     function(row)
-      return row.passed == true and row.residual >= STANDARD_THRESHOLD
+      return row.passed == true and row.residual >= hpl_log.THRESHOLD
     end,
   },
   {
@@ -85,7 +86,7 @@ end
 ---@param log HplLog
 ---@return string[]
 local function list_warnings(log)
-  local warnings = table.move(log.errors, 1, math.min(#log.errors, MOST_NAMED), 1, {})
+  local warnings = tables.first(log.errors, MOST_NAMED)
   if #log.errors > MOST_NAMED then
     warnings[#warnings + 1] = ("%d more HPL errors follow"):format(#log.errors - MOST_NAMED)
   end
@@ -184,7 +185,7 @@ function inspect_log.lines(log)
   local best = log.results[number]
   local format = "Best: %.7g GFLOP/s, measured and passed (row %d: N = %d, NB = %d, grid %d x %d)"
   lines[#lines + 1] = best and format:format(best.gflops, number, best.n, best.nb, best.p, best.q)
-    or "Best: none, since no run passed the residual check"
+    or "Best: none, since no run passed the standard residual check"
   return lines
 end
 

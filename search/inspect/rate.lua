@@ -10,6 +10,7 @@ local rate = {}
 ---@field gflops number
 ---@field basis "measured"|"nominal"
 ---@field source string where the figure comes from, in words
+---@field nodes? integer that it is the rate of, where they are several
 
 local RESULTS_LIMIT = 16 << 20
 local DOUBLE_BYTES = 8
@@ -22,6 +23,7 @@ local NOMINAL_EFFICIENCY = 0.8
 local function is_measured_search(row)
   return type(row) == "table"
     and row.benchmark == "hpl"
+    and (row.backend or "c") == "c" -- a device runs no HPL.dat
     and row.metric == "search"
     and row.basis == "measured"
     and row.verified ~= false
@@ -45,7 +47,9 @@ local function measured(path)
   local rows = type(document) == "table" and document.results
   for _, row in ipairs(type(rows) == "table" and rows or {}) do
     if is_measured_search(row) then
-      return { gflops = row.value, basis = "measured", source = "measured by the tune in " .. path }
+      local source = "measured by the tune in " .. path
+      local nodes = math.type(row.nodes) == "integer" and row.nodes > 1 and row.nodes or nil
+      return { gflops = row.value, basis = "measured", source = source, nodes = nodes }
     end
   end
   return nil, path .. " holds no measured HPL result; flopsmith tune hpl makes one"

@@ -1,6 +1,7 @@
 -- The time of HPL on a cluster: for each panel, its factoring, its broadcast along the process
 -- rows, the swap of rows down the process columns, and the update. The network has no contention
 -- but for a node's own link, which its ranks share.
+local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
 
 local hpl_cluster = {}
@@ -174,8 +175,7 @@ function hpl_cluster.predict(config, model)
       terms[name] = (terms[name] or 0) + weight * time
     end
   end
-  local flops = 2 / 3 * n ^ 3 + 1.5 * n ^ 2
-  return { seconds = seconds, gflops = flops / seconds / 1e9, terms = terms }
+  return { seconds = seconds, gflops = sizes.flops(config.n) / seconds / 1e9, terms = terms }
 end
 
 return hpl_cluster

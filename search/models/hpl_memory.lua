@@ -1,4 +1,6 @@
 -- The memory that an HPL test needs, and the largest test that a given memory holds.
+local tables = require("support.tables")
+
 local hpl_memory = {}
 
 local LARGEST_N = (1 << 31) - 1 -- HPL keeps N in a C int
@@ -12,7 +14,6 @@ local DOUBLE_BYTES = 8
 ---@field q integer
 ---@field depth integer
 ---@field align? integer 8 if absent
----@field threads? integer of each rank; 1 if absent
 
 --- A multiple of the alignment that is not a power of two.
 ---@param rows integer
@@ -67,10 +68,11 @@ local function workspace_doubles(test, nb)
   local section = math.min(math.max(SECTION_COLUMNS // test.nb, 1), (blocks + test.q - 1) // test.q)
   local upper = section * (nb + TILE_PADDING + (test.p > 1 and 2.0 * nb or 0.0))
   local x = (blocks + test.q - 1) // test.q
-  return nb * (upper + x + nb + SCRATCH_ROWS * (test.threads or 1) + TILE_PADDING)
+  return nb * (upper + x + nb + SCRATCH_ROWS + TILE_PADDING)
 end
 
---- What the built-in solver allocates over all ranks, without MPI's and the BLAS's own buffers.
+--- What the built-in solver allocates over all ranks of one thread, without MPI's and the BLAS's
+--- own buffers. Each further thread adds SCRATCH_ROWS rows of a block column.
 ---@param test HplShape
 ---@return number bytes an integer, unless it is beyond 64 bits
 function hpl_memory.builtin(test)
@@ -102,11 +104,7 @@ end
 ---@param need fun(test: HplShape): number must not fall as n grows
 ---@return integer
 function hpl_memory.largest_n(bytes, test, need)
-  local trial = {}
-  for name, value in pairs(test) do
-    trial[name] = value
-  end
-  local low, high = 0, LARGEST_N
+  local trial, low, high = tables.merge(test), 0, LARGEST_N
   while low < high do
     -- Growing from below keeps a need computed in integers far from overflow.
     trial.n = math.min(2 * low + 1, (low + high + 1) // 2)

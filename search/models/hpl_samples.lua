@@ -71,7 +71,8 @@ function model.integrate(n, nb, samples)
     return -sample.rows
   end)
   for index, sample in ipairs(rising) do
-    per_element[index] = { sample.rows, sample.scalable / sample.area }
+    -- A matrix of one panel has nothing to update.
+    per_element[index] = { sample.rows, sample.scalable / math.max(sample.area, 1) }
     rest[index + 1] = { sample.rows, math.max(sample.seconds - sample.scalable, 0) / sample.steps }
   end
   local smallest, largest = rising[1].rows, rising[#rising].rows

@@ -2,6 +2,7 @@ local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
 local hpl_files = require("generator.hpl_files")
+local launching = require("tests.support.launching")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 
@@ -38,16 +39,6 @@ local function emit(launch)
   return folder .. "/run-hpl.sh", folder
 end
 
-local function sorted_lines(outcome)
-  assert.equal(0, outcome.code, outcome.stderr)
-  local lines = {}
-  for line in outcome.stdout:gmatch("[^\n]+") do
-    lines[#lines + 1] = line
-  end
-  table.sort(lines)
-  return lines
-end
-
 local function one_line_per_cpu(origin)
   local lines = tables.map(cpus, function(cpu)
     return ("cpu %d origin %d an argument"):format(cpu, origin)
@@ -69,23 +60,25 @@ describe("run-hpl.sh", function()
     end)
     local script = emit({ binary = show, ranks = ranks })
     local outcome = cli.exec({ script, "an argument" }, { env = { OMP_NUM_THREADS = "5" } })
-    assert.same(one_line_per_cpu(0), sorted_lines(outcome))
+    assert.same(one_line_per_cpu(0), launching.lines(outcome))
   end)
 
   it("preloads a library from any folder, and leaves each thread its own core", function()
     for _, folder in ipairs({ awkward_folder(), cli.scratch() }) do
       local script = emit({ binary = show, preloads = { library(folder .. "/libmine.so") } })
-      assert.same(one_line_per_cpu(7), sorted_lines(cli.exec({ script, "an argument" })))
+      assert.same(one_line_per_cpu(7), launching.lines(cli.exec({ script, "an argument" })))
     end
   end)
 
   it("leaves a wrapper all its cores under a preload, and keeps the files it writes", function()
     local wrapper = external.script("env -u OMP_NUM_THREADS -u LD_PRELOAD nproc; echo kept >log")
-    local script, folder = emit({ binary = wrapper, preloads = { "./libmine.so" } })
-    library(folder .. "/libmine.so")
+    local script, folder = emit({ binary = wrapper, preloads = { "./kind-2/libmine.so" } })
+    files.ensure_directory(folder .. "/kind-2")
+    library(folder .. "/kind-2/libmine.so")
     local outcome = cli.exec({ script })
-    assert.same({ tostring(#cpus) }, sorted_lines(outcome))
-    assert.equal("kept\n", files.read(outcome.stderr:match("are in ([^\n]*)") .. "/log"))
+    assert.same({ tostring(#cpus) }, launching.lines(outcome))
+    assert.not_matches("cannot be preloaded", outcome.stderr)
+    assert.same({ "log" }, files.list(outcome.stderr:match("are in ([^\n]*)")))
   end)
 
   it("runs the XHPL of the caller's folder, with a warning", function()
@@ -94,7 +87,7 @@ describe("run-hpl.sh", function()
     assert.same({ 2, "run-hpl.sh: /absent/xhpl is missing\n" }, { missing.code, missing.stderr })
     local options = { cwd = files.dirname(show), env = { XHPL = "./show" } }
     local outcome = cli.exec({ script, "an argument" }, options)
-    assert.same(one_line_per_cpu(0), sorted_lines(outcome))
+    assert.same(one_line_per_cpu(0), launching.lines(outcome))
     assert.matches("tuned for /absent/xhpl, not for ./show", outcome.stderr, 1, true)
   end)
 

@@ -8,12 +8,11 @@ local text = require("support.text")
 
 local ONE_VALUE = "nb=128 layout=core p=1 depth=1 bcast=1 l1=0 rfact=2 nbmin=4 pfact=1 ndiv=2 "
   .. "smt=0 transport=default "
-local cores = cli.json({ "machine" }).cores
+local cores = cli.json({ "machine" }).layouts[1].ranks
 
 -- On a machine of any size these run on two cores, with every option pinned but those given.
 local function tune(binary, settings, args, options)
-  local cpus = cli.json({ "machine" }).layouts[1].ranks
-  local list = cpus[1].cpus[1] .. "," .. cpus[2].cpus[1]
+  local list = cores[1].cpus[1] .. "," .. cores[2].cpus[1]
   options = tables.merge({ prefix = { "taskset", "-c", list } }, options or {})
   args = tables.join(external.pins(ONE_VALUE .. settings), { "--budget", "30s" }, args or {})
   return external.tune(binary, args, options)
@@ -54,7 +53,7 @@ describe("tune hpl --hpl", function()
     end
   end)
 
-  if cores < 2 then
+  if #cores < 2 then
     return pending("the others need two cores")
   end
 

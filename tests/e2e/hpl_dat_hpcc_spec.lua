@@ -47,7 +47,7 @@ describe("the HPL in hpcc", function()
       changes[line - 1], changes[line] = "2", values
     end
     local text = samples.dat(changes)
-    local tests, rows = hpl_dat.tests(hpl_dat.parse(text)), run_hpcc(text).results
+    local tests, rows = samples.tests(text), run_hpcc(text).results
     assert.same({ 256, 256 }, { #tests, #rows })
     for position, row in ipairs(rows) do
       assert.is_true(row.passed)

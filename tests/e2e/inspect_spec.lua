@@ -22,11 +22,12 @@ local function refusal(...)
   return outcome.stderr
 end
 
-local function save_tune(tune, gflops)
+local function save_tune(tune, gflops, nodes)
   assert(files.make_directory(tune))
   local results = {
     { benchmark = "hpl", metric = "emitted", basis = "predicted", value = 999 },
-    { benchmark = "hpl", metric = "search", basis = "measured", verified = true, value = gflops },
+    { benchmark = "hpl", metric = "search", basis = "measured", backend = "opencl", value = 888 },
+    { benchmark = "hpl", metric = "search", basis = "measured", nodes = nodes, value = gflops },
   }
   files.write(tune .. "/results.json", json.encode({ format = 1, results = results }))
   return tune
@@ -46,8 +47,9 @@ describe("inspect on an HPL.dat", function()
     local cwd, path = cli.scratch(), save(TWO_TESTS)
     save_tune(cwd .. "/tuned/" .. host.hostname(), 100)
     assert.near(360.027, cli.json({ "inspect", path }, { cwd = cwd }).time.seconds, 1e-6)
-    local named = cli.run({ "inspect", path, "--from", save_tune(cwd .. "/b", 10) }, { cwd = cwd })
-    assert.matches("1 h on this machine, predicted at 10.0 GFLOP/s", named.stdout, 1, true)
+    local other = save_tune(cwd .. "/b", 10, 4)
+    local named = cli.run({ "inspect", path, "--from", other }, { cwd = cwd })
+    assert.matches("1 h on 4 nodes, predicted at 10.0 GFLOP/s", named.stdout, 1, true)
   end)
 
   it("refuses a --from without a rate, but only warns of this host's folder", function()
@@ -84,12 +86,15 @@ describe("inspect on an HPL.dat", function()
 end)
 
 describe("inspect on a log", function()
-  it("takes only a passed row as the best, and hides a failed row's rate", function()
+  it("takes only a verified row as the best, and hides a failed row's rate", function()
     local log = samples.log({
       samples.test(100, 777, "FAILED"),
       samples.test(200, 20, "PASSED"),
       samples.test(300, 10, "PASSED"),
       samples.test(400, 888),
+      samples.test(500, 999),
+      samples.verdict("20.0", "PASSED"),
+      samples.test(0, 999, "PASSED"),
     })
     local document = inspect(log)
     assert.equal(200, document.best.n)

@@ -1,6 +1,6 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hpl_dat = require("results.hpl_dat")
+local hpl_samples = require("tests.support.hpl_samples")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 
@@ -81,7 +81,7 @@ describe("emit", function()
 
   it("writes an HPL.dat that fills --memory", function()
     local args = words("emit hpl --memory 1G --set nb=64 --layout node")
-    local tests = hpl_dat.tests(hpl_dat.parse(cli.run(args, no_tools).stdout))
+    local tests = hpl_samples.tests(cli.run(args, no_tools).stdout)
     assert.same({ 64 }, tables.field(tests, "nb"))
     assert.near(0.95, 8 * tests[1].n ^ 2 / (1 << 30), 0.05)
   end)

@@ -1,4 +1,7 @@
 -- Small HPL.dat files and logs for tests.
+local hpl_dat = require("results.hpl_dat")
+local tables = require("support.tables")
+
 local samples = {}
 
 local DAT = {
@@ -42,6 +45,14 @@ function samples.dat(changes)
     lines[number] = changes and changes[number] or line
   end
   return table.concat(lines, "\n") .. "\n"
+end
+
+--- Every test of an HPL.dat's text, in the order in which HPL runs them.
+function samples.tests(text)
+  local dat = assert(hpl_dat.parse(text))
+  return tables.map(tables.range(1, hpl_dat.count(dat)), function(position)
+    return hpl_dat.test(dat, position)
+  end)
 end
 
 samples.HEADER = "T/V                N    NB     P     Q               Time                 Gflops"

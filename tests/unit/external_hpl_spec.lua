@@ -3,12 +3,12 @@ local Trials = require("search.hpl.external.trials")
 local batches = require("search.hpl.external.batches")
 local cost = require("search.hpl.external.cost")
 local host = require("host")
-local hpl_dat = require("results.hpl_dat")
 local hpl_files = require("generator.hpl_files")
 local hpl_log = require("results.hpl_log")
 local loader_trace = require("search.hpl.external.loader_trace")
 local matching = require("search.hpl.external.matching")
 local predict = require("search.hpl.external.prediction")
+local samples = require("tests.support.hpl_samples")
 local tables = require("support.tables")
 
 local function test(changes)
@@ -34,7 +34,7 @@ describe("packing candidates into launches", function()
       configs = tables.distinct(configs, Space.key)
       local packed = {}
       for _, batch in ipairs(batches.pack(configs)) do
-        assert.same(hpl_dat.tests(hpl_dat.parse(hpl_files.dat(batch.options, ""))), batch.tests)
+        assert.same(samples.tests(hpl_files.dat(batch.options, "")), batch.tests)
         packed = tables.join(packed, batch.tests)
       end
       assert.same({ #configs, #configs }, { #packed, #tables.distinct(packed) })
@@ -126,6 +126,10 @@ describe("the prediction for a user's binary", function()
 
   it("promises no gain from a GEMM that the binary cannot use", function()
     assert.equal(50, predict(standing, 100000, { rate = 80 }).value)
+  end)
+
+  it("is lower for a size below the one that was solved", function()
+    assert.is_true(predict(standing, 500, { rate = 80 }).value < 48)
   end)
 end)
 

@@ -123,7 +123,7 @@ describe("the tests of an HPL.dat", function()
     assert.same({ {
       n = 100, nb = 16, p = 1, q = 3, pmap = 0, pfact = 2, nbmin = 4, ndiv = 2, rfact = 1,
       bcast = 1, depth = 1, swap = 2, swap_threshold = 64, l1 = 0, u = 0, equil = 1, align = 8,
-    } }, hpl_dat.tests(read({ [12] = "3" })))
+    } }, samples.tests(samples.dat({ [12] = "3" })))
   end)
 
   it("are counted without being listed", function()

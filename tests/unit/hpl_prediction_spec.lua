@@ -39,6 +39,11 @@ describe("the prediction of a full HPL run", function()
     end
   end)
 
+  it("is the time of the one step of a matrix that is no wider than NB", function()
+    local only = { rows = 6000, columns = 6000, steps = 1, seconds = 7, scalable = 0, area = 0 }
+    assert.equal(7, model.integrate(6000, 8192, { only, only }))
+  end)
+
   it("samples a small part of a large problem, at its full height", function()
     local config = { n = 200000, nb = 256, q = 2, depth = 1 }
     local plan = model.plan(config, { 1 }, 1e11)[1]

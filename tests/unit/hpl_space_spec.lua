@@ -54,7 +54,7 @@ describe("HPL's space", function()
   it("shares the cores among the ranks of a user's own grid", function()
     local ranks = hpl_space.ranks(machine(), { layout = "even", p = 1, q = 5 })
     assert.equal(5, #ranks)
-    assert.same({ 16, 17, 18, 19 }, ranks[5].cpus)
+    assert.same({ 19, 20, 21, 22 }, ranks[5].cpus)
   end)
 end)
 

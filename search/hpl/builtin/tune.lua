@@ -1,5 +1,6 @@
 -- Tunes the built-in solver. Candidates are ranked at the real size, by samples where a complete
 -- solve would take too long; the winner then has to pass complete solves.
+local Space = require("search.engine.space")
 local explore = require("search.engine.explore")
 local give_up = require("search.engine.give_up")
 local host = require("host")
@@ -35,6 +36,10 @@ local function first_solve(tune, largest)
   local problem = tables.merge(problems.solves(tune, n), { setup = session:setup(host.now()) })
   local passed =
     explore(session, problem, { finish = 0, last_chance = session.last_chance, trials = 4 })
+  if not (passed[1] or host.interrupted()) then
+    -- A node that froze may have held the solve up until the end, when trials no longer ask.
+    session.cluster:require_answers()
+  end
   local result = passed[1] or give_up(session, "hpl")
   return tables.merge(
     race.standing(sizes.with_n(result.config, n), { result }),
@@ -159,6 +164,29 @@ local function verify(tune, finalists, baseline, n, limits)
   return nil, nil
 end
 
+--- Tells why the baseline has no complete solve of this order.
+---@param tune BuiltinTune
+---@param baseline Config
+---@param n integer
+local function excuse_baseline(tune, baseline, n)
+  local session, from = tune.session, tune.session.request.from
+  local trials = session.journal:select({ setup = problems.solves(tune, n).setup })
+  local failed = tables.find(trials, function(result)
+    return result.status ~= "ok" and Space.key(result.config) == Space.key(baseline)
+  end)
+  local name = from and "the settings in " .. from or "the untuned settings"
+  untuned.excuse(session, name, failed ~= nil)
+end
+
+---@param standings Standing[] of the ranking
+---@param winner Standing of complete solves
+---@return Standing?
+local function ranking_of(standings, winner)
+  return tables.find(standings, function(standing)
+    return Space.key(sizes.with_n(standing.config, winner.config.n)) == Space.key(winner.config)
+  end)
+end
+
 ---@param tune BuiltinTune
 ---@param winner {standing: Standing} and its finalists, prediction and baseline
 local function write(tune, winner)
@@ -210,27 +238,14 @@ return function(tune, finish)
     keep_all = true,
   })
   if baseline and not against then
-    local trials = session.journal:select({ setup = problems.solves(tune, n).setup })
-    local failed = #tables.filter(trials, function(result)
-      return result.status ~= "ok" and tables.describe(result.config) == tables.describe(baseline)
-    end) > 0
-    untuned.excuse(session, from and "the settings in " .. from or "the untuned settings", failed)
+    excuse_baseline(tune, baseline, n)
   end
-  local ranked = sampled
-    and not pinned
-    and winner
-    and tables.filter(standings, function(standing)
-      return tables.describe(sizes.with_n(standing.config, n)) == tables.describe(winner.config)
-    end)[1]
+  local samples = winner and sampled and not pinned and ranking_of(standings, winner) or nil
+  local solved = { winner = winner or first, baseline = from and against }
   write(tune, {
-    standing = winner or first,
+    standing = solved.winner,
     finalists = rows.finalists(winner and standings or {}, ranking.basis),
-    prediction = predict(
-      tune,
-      { winner = winner or first, baseline = from and against },
-      ranked or nil,
-      finish
-    ),
+    prediction = predict(tune, solved, samples, finish),
     baseline = against,
     baseline_name = plain and plain.name or from,
   })

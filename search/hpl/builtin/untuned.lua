@@ -1,7 +1,6 @@
 -- The baseline of a tune that was given none: what a user gets without tuning.
 local Solver = require("search.hpl.builtin.solver")
 local deployment = require("search.hpl.deployment")
-local grids = require("support.grids")
 local host = require("host")
 local hpl_files = require("generator.hpl_files")
 local problems = require("search.hpl.builtin.problems")
@@ -18,16 +17,6 @@ local untuned = {}
 local NB = 192 -- as calculators of HPL.dat suggest
 local LEAST_SECONDS, LEAST_LAUNCHES = 8, 20 -- that the search must have time for
 local PROBE_SHARE = 0.2 -- of its time, at most
-
----@param tune BuiltinTune
----@return Config
-local function settings(tune)
-  local span = deployment.span(tune.session)
-  local p, q = table.unpack(grids.of(span.nodes * span.most_ranks)[1])
-  local layout = span.most_ranks == tune.session.machine.cores and "core" or "even"
-  local own = { nb = NB, layout = layout, p = p, q = q, update = Solver.UNTUNED }
-  return tables.merge(hpl_files.defaults, own)
-end
 
 --- BLIS takes its generic kernels on a CPU that it does not know, and the gain is then mostly that.
 ---@param tune BuiltinTune
@@ -54,7 +43,9 @@ end
 ---@param launch_seconds number
 ---@return Untuned?
 function untuned.probe(tune, first, finish, launch_seconds)
-  local session, seconds, config = tune.session, finish - host.now(), settings(tune)
+  local session, seconds = tune.session, finish - host.now()
+  local own = { nb = NB, update = Solver.UNTUNED }
+  local config = tables.merge(hpl_files.defaults, deployment.rank_per_core(session), own)
   local result = { status = "cut" }
   if seconds >= math.max(LEAST_SECONDS, LEAST_LAUNCHES * launch_seconds) then
     session.progress:stage("hpl untuned run")

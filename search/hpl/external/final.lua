@@ -10,6 +10,7 @@ local halving = require("search.hpl.external.halving")
 local host = require("host")
 local outputs = require("search.hpl.outputs")
 local predict = require("search.hpl.external.prediction")
+local preloads = require("search.hpl.external.preloads")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local runner = require("search.hpl.external.runner")
@@ -146,10 +147,9 @@ end
 ---@param baseline? Standing
 local function write(tune, winner, finalists, baseline)
   local session, binary = tune.session, tune.trials.binary
-  local limits = {
-    rate = ceiling(session),
-    is_at_hand = tune.can_preload and tune.has_library,
-  }
+  -- Only a BLAS that has the tuned GEMM, or was measured against it, is known to reach its rate.
+  local is_at_hand = tune.trials:has_passed_with(preloads.tuned_over(winner.config.blas))
+  local limits = { rate = ceiling(session), is_at_hand = is_at_hand }
   for _, name in ipairs(winner.runs[1].details.ignored) do
     session:note("%s does not honour %s = %s", binary.path, name, winner.config[name])
   end
@@ -174,9 +174,9 @@ function final.run(tune, finish)
     return final.may_win(tune, standing.config)
   end))
   local winner = eligible[1] or provisional(tune) or final.give_up(tune)
-  local against = tables.filter(standings, function(standing)
+  local against = tables.find(standings, function(standing)
     return Space.key(Trials.without_n(standing.config)) == Space.key(tune.baseline or {})
-  end)[1]
+  end)
   write(tune, winner, eligible, eligible[1] and against)
 end
 

@@ -1,5 +1,6 @@
 -- Says which row of a log answers which test, and which options the binary did not honour.
 local external_space = require("search.hpl.external.space")
+local launch = require("search.hpl.launch")
 local tables = require("support.tables")
 
 local matching = {}
@@ -44,13 +45,10 @@ function matching.assign(tests, log)
   for _, loosely in ipairs({ false, true }) do
     for position, test in ipairs(tests) do
       local row = not assigned[position]
-        and tables.filter(free, function(row)
-          local sized = row.n == test.n
-            and row.nb == test.nb
-            and row.p == test.p
-            and row.q == test.q
-          return sized and (loosely or #matching.ignored(test, row, log) == 0)
-        end)[1]
+        and tables.find(free, function(candidate)
+          return launch.is_of(candidate, test)
+            and (loosely or #matching.ignored(test, candidate, log) == 0)
+        end)
       if row then
         assigned[position] = table.remove(free, tables.index(free, row))
       end

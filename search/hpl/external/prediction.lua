@@ -24,11 +24,15 @@ return function(standing, n, ceiling)
     return { value = measured, spread = spread, method = "complete solves of nearly that size" }
   end
   local towards = rate_towards(standing, n, limit)
-  local method = ("the rate at N = %d"):format(standing.config.n)
+  local value, how = measured, " alone"
+  if towards < measured then
+    value, how = (measured + towards) / 2, ", lowered for the smaller size"
+  elseif ceiling.is_at_hand then
+    value, how = (measured + towards) / 2, ", raised halfway towards that of GEMM"
+  end
   return {
-    value = ceiling.is_at_hand and (measured + towards) / 2 or measured,
+    value = value,
     spread = { math.min(low, towards) * (1 - FAR_ERROR), math.max(towards, measured) },
-    method = ceiling.is_at_hand and method .. ", raised halfway towards that of GEMM"
-      or method .. " alone",
+    method = ("the rate at N = %d%s"):format(standing.config.n, how),
   }
 end

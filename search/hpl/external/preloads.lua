@@ -49,6 +49,13 @@ function preloads.plain(context)
   return tables.join({ preloads.INSTALLED }, tables.field(libraries, "name"))
 end
 
+--- Where a kind of node has its tuned library, seen from run-hpl.sh.
+---@param session Session
+---@return string
+function preloads.tuned_path(session)
+  return (session.subfolder and "./" .. session.subfolder or ".") .. "/" .. preloads.TUNED_FILE
+end
+
 ---@param session Session
 ---@return string? bytes
 function preloads.tuned_library(session)
@@ -67,8 +74,7 @@ function preloads.find(session, name)
     found.env[variable] = os.getenv(variable)
   end
   if tuned then
-    local folder = session.subfolder and session.folder.path or "."
-    table.insert(found.files, 1, folder .. "/" .. preloads.TUNED_FILE)
+    table.insert(found.files, 1, preloads.tuned_path(session))
     table.insert(found.versions, host.sha256(preloads.tuned_library(session) or ""))
   end
   return found

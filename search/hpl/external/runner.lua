@@ -92,11 +92,10 @@ function runner.run(session, binary, batch, limits)
   if limits.traced then
     how.env = tables.merge(how.env, loader_trace.prepare(traces))
   end
-  if preloads.is_tuned(batch.tests[1].blas) then
-    files.write(
-      session.scratch .. "/" .. preloads.TUNED_FILE,
-      preloads.tuned_library(session) or ""
-    )
+  for _, kind in ipairs(preloads.is_tuned(batch.tests[1].blas) and session:kinds() or {}) do
+    local path = session.scratch .. "/" .. preloads.tuned_path(kind)
+    files.ensure_directory(files.dirname(path))
+    files.write(path, preloads.tuned_library(kind) or "")
   end
   local command = { timeout = limits.timeout, deadline = limits.deadline }
   local outcome = launch.trial(session, how, batch.options, command)

@@ -59,14 +59,12 @@ end
 ---@return Config
 local function usual(context)
   local span, gpus = deployment.span(context), context.request.gpus
-  local p, q = table.unpack(grids.of(span.nodes * (gpus and gpus.count or span.most_ranks))[1])
-  if gpus then
-    local program = gpu_hpl.program(gpus)
-    local shape = { nb = program.block_sizes[1], layout = span.layout, p = p, q = q }
-    return tables.merge(program.options, program.fixed, shape)
+  if not gpus then
+    return tables.merge(deployment.rank_per_core(context), { nb = UNTUNED_NB })
   end
-  local layout = span.most_ranks == context.machine.cores and "core" or "even"
-  return { nb = UNTUNED_NB, layout = layout, p = p, q = q }
+  local program, grid = gpu_hpl.program(gpus), grids.of(span.nodes * gpus.count)[1]
+  local shape = { nb = program.block_sizes[1], layout = span.layout, p = grid[1], q = grid[2] }
+  return tables.merge(program.options, program.fixed, shape)
 end
 
 --- The tests of --from, or else the usual start.
@@ -88,9 +86,9 @@ end
 ---@param config Config
 ---@return boolean
 function external_space.obeys(space, pins, config)
-  return #tables.filter(space.names, function(name)
+  return not tables.find(space.names, function(name)
     return pins[name] and not tables.index(space.values[name], config[name])
-  end) == 0
+  end)
 end
 
 return external_space

@@ -50,9 +50,9 @@ end
 local function keep_second_library(tune, rounds)
   local first_round = rounds[#rounds] or { ranking = {} }
   local best = preloads.find(tune.session, tune.best.blas).files[1]
-  tune.second_blas = tables.filter(tables.field(first_round.ranking, "blas"), function(name)
+  tune.second_blas = tables.find(tables.field(first_round.ranking, "blas"), function(name)
     return preloads.find(tune.session, name).files[1] ~= best
-  end)[1]
+  end)
 end
 
 ---@param tune ExternalTune

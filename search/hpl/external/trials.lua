@@ -82,6 +82,12 @@ function Trials:admit(blas)
   end
 end
 
+---@param blas string
+---@return boolean
+function Trials:has_passed_with(blas)
+  return tables.index(tables.field(tables.field(self.passed, "config"), "blas"), blas) ~= nil
+end
+
 ---@param config Config without n
 ---@return boolean
 function Trials:has_failed(config)
@@ -143,11 +149,10 @@ end
 ---@param deadline number
 ---@return Trial[]
 function Trials:launch(batch, deadline)
-  local proven = tables.field(tables.field(self.passed, "config"), "blas")
   return runner.run(self.session, self.binary, batch, {
     timeout = self:timeout(batch.tests),
     deadline = deadline,
-    traced = not tables.index(proven, batch.tests[1].blas),
+    traced = not self:has_passed_with(batch.tests[1].blas),
   })
 end
 

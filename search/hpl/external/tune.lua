@@ -113,7 +113,8 @@ local function starts(tune)
   local machine, span = deployment.machine(tune.session), deployment.span(tune.session)
   local others = tables.join(
     tables.first(blocks, 1),
-    tables.join({ tune.session.request.starts.hpl }, hpl_space.guesses(machine, {}, span)),
+    { tune.session.request.starts.hpl },
+    hpl_space.guesses(machine, {}, span),
     tables.first(libraries, 1),
     blocks
   )
@@ -141,6 +142,14 @@ local function prepare_preloads(tune, tune_gemm)
   end
 end
 
+--- Whether a stage has anything to try beside the best so far.
+---@param tune ExternalTune
+---@param stage Stage
+---@return boolean
+local function has_choice(tune, stage)
+  return #changed(tune, tables.join({ {} }, stage.changes(tune))) > 1
+end
+
 --- The part of the time that is left which a stage gets. Those with nothing to try need none.
 ---@param tune ExternalTune
 ---@param position integer
@@ -148,8 +157,7 @@ end
 local function share_of(tune, position)
   local total = stages[position].share
   for later = position + 1, #stages do
-    local configs = changed(tune, tables.join({ {} }, stages[later].changes(tune)))
-    total = total + (#configs > 1 and stages[later].share or 0)
+    total = total + (has_choice(tune, stages[later]) and stages[later].share or 0)
   end
   return stages[position].share / total
 end
@@ -180,16 +188,16 @@ end
 
 ---@param tune ExternalTune
 ---@param position integer
----@return boolean? starved it had candidates, and no time for any
+---@return boolean starved it had candidates, and no time for any
 local function run_stage(tune, position)
   local stage, now = stages[position], host.now()
   local candidates = changed(tune, stage.changes(tune))
   local ladder = telling_sizes(tune, stage.solve_seconds)
-  local has_choice = #changed(tune, tables.join({ {} }, stage.changes(tune))) > 1
+  local had_choice = has_choice(tune, stage)
   if #candidates == 0 or tune.trials.allowed <= 0 or host.interrupted() then
     return false
   elseif now > tune.search_finish then
-    return has_choice
+    return had_choice
   end
   tune.session.progress:stage("hpl search: " .. stage.name)
   -- A short budget goes to the first stages, rather than be too thin for any.
@@ -204,7 +212,7 @@ local function run_stage(tune, position)
   if stage.review then
     stage.review(tune, rounds)
   end
-  return has_choice
+  return had_choice
     and not (rounds[1] and rounds[1].ranking[2])
     and #tune.trials:untried(candidates, ladder[1]) > 0
 end
