@@ -35,6 +35,10 @@ Space.__index = Space
 
 local BLIND_DRAWS, SAMPLE_EFFORT = 20, 2000
 
+--- Dead ends before the first valid configuration. Without a limit, the proof that a large space
+--- is empty would never end.
+local PROOF_EFFORT = 500000
+
 ---@param parameter Parameter
 ---@param word string
 ---@return any
@@ -190,32 +194,53 @@ function Space:contains(config)
   return true
 end
 
----@param declaration SpaceDeclaration
----@param pins Pins
-function Space:refuse_if_empty(declaration, pins)
-  if self:nearest({}) then
-    return
+---@param constraints string[]
+---@return boolean? nil where it takes too long to tell
+function Space:can_meet(constraints)
+  local plan = { constraints = constraints, effort = PROOF_EFFORT }
+  function plan.order(name)
+    return self.values[name]
   end
-  -- The fewest constraints that still leave nothing.
+  if backtrack.solve(self, {}, plan) then
+    return true
+  elseif plan.effort > 0 then
+    return false
+  end
+  return nil
+end
+
+--- The fewest constraints that still leave nothing.
+---@return string[]
+function Space:emptied_by()
   local guilty = self.constraint_names
   for _, name in ipairs(self.constraint_names) do
     local others = tables.filter(guilty, function(other)
       return other ~= name
     end)
-    local function order(parameter)
-      return self.values[parameter]
-    end
-    guilty = backtrack.solve(self, {}, { constraints = others, order = order }) and guilty or others
+    guilty = self:can_meet(others) == false and others or guilty
   end
-  local pinned = tables.map(self.names, function(name)
-    return pins[name] and name .. "=" .. table.concat(pins[name], ",")
-  end)
-  failure.usage(
-    'nothing to try for %s: no configuration%s meets the constraint "%s"',
-    declaration.name,
-    #pinned > 0 and " with " .. table.concat(pinned, " ") or "",
-    table.concat(guilty, '" together with "')
-  )
+  return guilty
+end
+
+---@param benchmark string
+---@param pins Pins
+function Space:refuse_if_empty(benchmark, pins)
+  local has_any = self:can_meet(self.constraint_names)
+  if has_any == nil then
+    local format = "nothing to try for %s: its first %d configurations break a constraint; "
+      .. "put values that meet them first, or narrow the parameters with --set"
+    failure.usage(format, benchmark, PROOF_EFFORT)
+  elseif not has_any then
+    local pinned = tables.map(self.names, function(name)
+      return pins[name] and name .. "=" .. table.concat(pins[name], ",")
+    end)
+    failure.usage(
+      'nothing to try for %s: no configuration%s meets the constraint "%s"',
+      benchmark,
+      #pinned > 0 and " with " .. table.concat(pinned, " ") or "",
+      table.concat(self:emptied_by(), '" together with "')
+    )
+  end
 end
 
 ---@param name string
@@ -251,7 +276,7 @@ function Space.new(declaration, context, pins)
       end)
     space:allow(parameter[1], values or parameter[2])
   end
-  space:refuse_if_empty(declaration, pins)
+  space:refuse_if_empty(declaration.name, pins)
   return space
 end
 

@@ -137,6 +137,18 @@ describe("a space", function()
     assert.matches('"fits" together with "is even"', refusal(TILES, nil, { rows = { "3", "32" } }))
   end)
 
+  it("gives up the proof that a vast space is empty", function()
+    local values = tables.range(1, 10000)
+    local vast =
+      { name = "vast", parameters = { { "a", values }, { "b", values }, { "c", values } } }
+    vast.constraints = {
+      never = function(c)
+        return c.a + c.b + c.c < 0
+      end,
+    }
+    assert.matches("its first 500000 configurations break a constraint", refusal(vast, nil, {}))
+  end)
+
   it("keeps to pinned values, also those that it would not search", function()
     local space = Space.new(TILES, nil, { rows = { "10", "20" }, elsewhere = { "1" } })
     assert.same(
