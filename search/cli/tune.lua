@@ -26,6 +26,9 @@ local PLANNED, LAST_CHANCE = 0.98, 1.06
 -- built and solved once.
 local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.75, 3
 
+-- A launcher that is cut short takes this long to go. A short budget spares only the share.
+local STOP_SECONDS, STOP_SHARE = 0.3, 0.04
+
 -- Of a job's remaining time, a tune leaves this much for the launcher to stop and the files.
 local JOB_MARGIN_SECONDS = 5
 
@@ -81,12 +84,13 @@ end
 ---@param confirm? boolean
 local function search(session, benchmarks, finish, confirm)
   local last, last_chance = benchmarks[#benchmarks], session.last_chance
+  local stopping = math.min(STOP_SECONDS, STOP_SHARE * session.request.budget)
   roster.call(session)
   for benchmark, benchmark_finish in optimize.schedule(benchmarks, finish) do
     local protected = PROTECTED_SHARE * (finish - benchmark_finish)
     protected = math.max(protected, last.name == "hpl" and FIRST_SOLVE_SECONDS or 0)
     session.more_to_come = benchmark ~= last
-    session.last_chance = last_chance - (session.more_to_come and protected or 0)
+    session.last_chance = last_chance - (session.more_to_come and protected or stopping)
     benchmark_finish = math.min(benchmark_finish, session.last_chance)
     if not host.interrupted() then
       roster.outlasting_losses(session, function()
