@@ -5,25 +5,35 @@ local tables = require("support.tables")
 
 local hpcc_files = {}
 
+--- By benchmark: hpcc's names for the parameters of its size. Where it has both, those of the mode
+--- mpi start with MPI, as the rate's key does.
 local SIZE_KEYS = {
-  SingleDGEMM_Gflops = { DGEMM_N = "n" },
-  SingleSTREAM_Triad = { STREAM_VectorSize = "n" },
-  SingleRandomAccess_GUPs = { RandomAccess_N = "n" },
-  MPIRandomAccess_GUPs = { MPIRandomAccess_N = "n" },
-  SingleFFT_Gflops = { FFT_N = "n" },
-  MPIFFT_Gflops = { MPIFFT_N = "n" },
-  PTRANS_GBs = { PTRANS_n = "n", PTRANS_nb = "nb", PTRANS_nprow = "p", PTRANS_npcol = "q" },
-  HPL_Tflops = { HPL_N = "n", HPL_NB = "nb", HPL_nprow = "p", HPL_npcol = "q" },
+  gemm = { n = "DGEMM_N" },
+  stream = { n = "STREAM_VectorSize" },
+  randomaccess = { n = "RandomAccess_N" },
+  fft = { n = "FFT_N" },
+  ptrans = { n = "PTRANS_n", nb = "PTRANS_nb", p = "PTRANS_nprow", q = "PTRANS_npcol" },
+  hpl = { n = "HPL_N", nb = "HPL_NB", p = "HPL_nprow", q = "HPL_npcol" },
 }
 
+--- Only measured figures have one.
 ---@param row Row
----@return string? key
----@return number value in that key's unit
+---@return string?
 local function key_of(row)
-  if row.benchmark == "hpl" and row.metric ~= "baseline" then
-    return "HPL_Tflops", row.value / 1000
+  local is_hpl = row.benchmark == "hpl" and row.metric ~= "baseline"
+  return row.basis == "measured" and (is_hpl and "HPL_Tflops" or row.hpcc_key) or nil
+end
+
+--- The rate in hpcc's unit, and the size.
+---@param row Row
+---@param key string
+---@return table<string, any> values by key
+local function values_of(row, key)
+  local values = { [key] = ("%.6g"):format(row.value / (key == "HPL_Tflops" and 1000 or 1)) }
+  for name, size_key in pairs(row.mode ~= "star" and SIZE_KEYS[row.benchmark] or {}) do
+    values[(key:match("^MPI") or "") .. size_key] = row.config[name]
   end
-  return row.hpcc_key, row.value
+  return values
 end
 
 --- hpcc has one size for Single and Star, and no way to say that a figure is less sure.
@@ -39,21 +49,20 @@ local function remarks_of(row)
   )
 end
 
---- Only measured figures. Of two with one key, the later counts: a confirmed HPL.dat's full run.
+--- Of two rows with one key, only the later counts: a confirmed HPL.dat's full run.
 ---@param rows Row[] of one back end
 ---@return string
 local function summary_of(rows)
+  local keyed, latest = tables.filter(rows, key_of), {}
+  for _, row in ipairs(keyed) do
+    latest[assert(key_of(row))] = row
+  end
   local values, lines = {}, {}
-  for _, row in ipairs(rows) do
-    local key, value = key_of(row)
-    if key and row.basis == "measured" then
-      values[key] = ("%.6g"):format(value)
-      for size_key, name in pairs(SIZE_KEYS[key] or {}) do
-        values[size_key] = row.config[name]
-      end
-      for _, remark in ipairs(remarks_of(row)) do
-        lines[#lines + 1] = ("# %s %s: %s"):format(row.benchmark, row.mode, remark)
-      end
+  for _, key in ipairs(tables.map(keyed, key_of)) do
+    local row = latest[key]
+    values = tables.merge(values, values_of(row, key))
+    for _, remark in ipairs(remarks_of(row)) do
+      lines[#lines + 1] = ("# %s %s: %s"):format(row.benchmark, row.mode, remark)
     end
   end
   lines = tables.distinct(lines)
@@ -71,9 +80,9 @@ end
 ---@param metric? string
 ---@return Row?
 local function first(results, benchmark, metric)
-  return tables.filter(results, function(row)
+  return tables.find(results, function(row)
     return row.benchmark == benchmark and row.metric == (metric or row.metric)
-  end)[1]
+  end)
 end
 
 --- hpcc wants a rank on each core, whatever layout suited HPL best.
@@ -111,12 +120,12 @@ function hpcc_files.of(results, cores)
   local files = {}
   for _, backend in ipairs(tables.distinct(tables.field(results, "backend"))) do
     local rows = tables.filter(results, function(row)
-      return row.backend == backend and (not row.board or row.on_fpga)
+      return row.backend == backend
     end)
-    local beyond_gemm = tables.filter(rows, function(row)
+    local beyond_gemm = tables.find(rows, function(row)
       return row.hpcc_key and row.benchmark ~= "gemm"
     end)
-    if beyond_gemm[1] then
+    if beyond_gemm then
       files[backend == "c" and "hpcc-summary.txt" or ("hpcc-summary-%s.txt"):format(backend)] =
         summary_of(rows)
       files["hpccinf.txt"] = input_of(results, cores)

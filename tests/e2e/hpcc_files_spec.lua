@@ -1,6 +1,7 @@
 local cli = require("tests.support.cli")
 local environment = require("generator.environment")
 local files = require("support.files")
+local hpcc = require("tests.support.hpcc")
 local hpcc_files = require("results.hpcc_files")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
@@ -18,10 +19,35 @@ local ROWS = {
   row("hpl", "baseline", 20, { config = HPL }),
 }
 
+--- A row for each figure that the benchmarks declare.
+local function declared_rows()
+  local rows = {}
+  for _, name in ipairs({ "gemm", "stream", "randomaccess", "fft", "ptrans", "beff" }) do
+    local benchmark = require("search.benchmarks." .. name)
+    for _, goal in ipairs(benchmark.goals) do
+      local target = hpcc.target(benchmark, goal, 2)
+      local config = hpcc.config(benchmark, target, {})
+      for _, figure in ipairs(benchmark.workload(config, target).timed) do
+        local more = tables.merge({ mode = goal.mode, config = config }, figure.fields or {})
+        table.insert(rows, row(name, figure.metric, 1, more))
+      end
+    end
+  end
+  return rows
+end
+
 describe("the files of HPC Challenge", function()
   it("give the measured HPL rate in Tflops, never the predicted one or the baseline's", function()
     local summary = hpcc_files.of(ROWS, 1)["hpcc-summary.txt"]
     assert.matches("\nHPL_N=200\n.*\nHPL_Tflops=0.05\n.*\nPTRANS_GBs=3.5\n", summary)
+  end)
+
+  it("give a confirmed run's rate and size, without the remarks on the search", function()
+    local search = tables.merge(ROWS[2], { remarks = { "too small" } })
+    local confirmed = tables.merge(ROWS[3], { basis = "measured" })
+    local summary = hpcc_files.of({ ROWS[1], search, confirmed }, 1)["hpcc-summary.txt"]
+    assert.matches("\nHPL_N=300\n.*\nHPL_Tflops=0.07\n", summary)
+    assert.not_matches("too small", summary)
   end)
 
   it("give hpcc a rank on each core, and say at what size a Star figure ran", function()
@@ -46,7 +72,9 @@ describe("the files of HPC Challenge", function()
     cli.json(tuning.words(line, folder))
     local ours = files.read(folder .. "/hpcc-summary.txt")
     assert.matches("\n# stream single: .*\nSingleSTREAM_Triad=%d", ours)
-    for key in (ours .. hpcc_files.of(ROWS, 1)["hpcc-summary.txt"]):gmatch("\n([%w_]+=)") do
+    local every = hpcc_files.of(tables.join(ROWS, declared_rows()), 1)["hpcc-summary.txt"]
+    assert.matches("\nDGEMM_N=%d.*\nFFT_N=%d.*\nMPIFFT_N=%d.*\nMPIRandomAccess_N=%d", every)
+    for key in (ours .. every):gmatch("\n([%w_]+=)") do
       assert.matches("\n" .. key, output)
     end
   end)
