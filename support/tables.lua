@@ -85,6 +85,16 @@ function tables.first(list, count)
   return table.move(list, 1, math.min(count, #list), 1, {})
 end
 
+--- So many of the items, evenly spaced from the first.
+---@param list any[]
+---@param count integer at most their number
+---@return any[]
+function tables.spaced(list, count)
+  return tables.map(tables.range(0, count - 1), function(place)
+    return list[place * #list // count + 1]
+  end)
+end
+
 ---@param list any[]
 ---@param item any
 ---@return integer?

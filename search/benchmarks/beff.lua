@@ -1,5 +1,6 @@
 -- b_eff: the bandwidth and latency of rings and of ping-pong, through MPI.
 local beff = require("search.hpcc.beff")
+local common = require("search.benchmarks.common")
 local tables = require("support.tables")
 local template = require("generator.template")
 local toolchain = require("generator.toolchain")
@@ -10,7 +11,7 @@ local EXCHANGES = { "nonblocking", "send_first", "receive_first", "sendrecv", "p
 ---@param target Target
 ---@return integer
 local function largest_size(target)
-  return math.floor(0.85 * (target.machine.memory_bytes or (1 << 40)) / (4 * target.machine.cores))
+  return math.floor(0.85 * common.memory_bytes(target) / (4 * target.machine.cores))
 end
 
 --- Where nothing is built, it need not be installed.
@@ -25,25 +26,13 @@ local function mpi_compiler(target)
 end
 
 ---@type KernelBenchmark
-return {
-  name = "beff",
-  unit = "GB/s",
-  share = 1.5,
-  goals = beff.goals,
-  obstacle = beff.obstacle,
-  constraints = beff.constraints,
-  fold_rows = beff.fold_rows,
-
+return tables.merge(beff.declaration(largest_size), {
   parameters = function(target)
     local pages = beff.is_latency(target) and { 0 } or { 1, 0 }
-    return beff.parameters(target, largest_size(target), {
+    return beff.parameters(target, largest_size(target), "core", {
       { "exchange", EXCHANGES, doc = "the MPI calls of a ring" },
       { "huge_pages", pages, also = { 1 }, doc = "messages in huge pages" },
     })
-  end,
-
-  nearest_size = function(n, target)
-    return beff.nearest_size(n, largest_size(target))
   end,
 
   guesses = function(target)
@@ -68,4 +57,4 @@ return {
     end)
     return workload
   end,
-}
+})

@@ -6,6 +6,13 @@ local template = require("generator.template")
 
 local common = {}
 
+--- Of one node. Where it is unknown, it sets no real limit.
+---@param target Target
+---@return integer
+function common.memory_bytes(target)
+  return target.machine.memory_bytes or (1 << 40)
+end
+
 ---@param target Target
 ---@return Parameter
 function common.isa_parameter(target)

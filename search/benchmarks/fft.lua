@@ -17,9 +17,7 @@ local USUAL_POINTS = 1 << 22 -- 64 MiB an array, more than one core's caches
 ---@return integer
 local function largest_size(target)
   local copies = target.goal.mode == "star" and #target.ranks or 1
-  local bytes = USABLE_MEMORY
-    * fft.sharing_nodes(target)
-    * (target.machine.memory_bytes or (1 << 40))
+  local bytes = USABLE_MEMORY * fft.sharing_nodes(target) * common.memory_bytes(target)
   return math.floor(bytes / (copies * ARRAYS * fft.NUMBER_BYTES))
 end
 

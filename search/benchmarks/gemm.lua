@@ -23,9 +23,7 @@ end
 ---@param share number
 ---@return integer
 local function largest_size(target, share)
-  local bytes = share
-    * (target.machine.memory_bytes or (1 << 40))
-    / (target.ranks and #target.ranks or 1)
+  local bytes = share * common.memory_bytes(target) / (target.ranks and #target.ranks or 1)
   return math.floor(math.sqrt(bytes / (3 * isa.element_bytes[target.goal.type])))
 end
 

@@ -1,17 +1,15 @@
 -- PTRANS: A = A^T + B, block-cyclic on a grid of ranks.
+local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.common")
 local layouts = require("search.machine.layouts")
 local ptrans = require("search.hpcc.ptrans")
-local stream = require("search.hpcc.stream")
 local tables = require("support.tables")
 
 --- Two matrices, and room for the messages.
 ---@param target Target
 ---@return integer
 local function largest_size(target)
-  return math.floor(
-    math.sqrt(0.85 * target.nodes * (target.machine.memory_bytes or (1 << 40)) / 16)
-  )
+  return math.floor(math.sqrt(0.85 * target.nodes * common.memory_bytes(target) / 16))
 end
 
 ---@type KernelBenchmark
@@ -52,7 +50,7 @@ return {
   end,
 
   workload = function(c, target)
-    local cache = stream.cache_bytes(target.machine, target.cpus)
+    local cache = caches.of_cpus(target.machine, target.cpus)
     local arguments = { window = c.window, huge_pages = c.huge_pages }
     return ptrans.workload("ptrans-c", c, target, cache, arguments)
   end,

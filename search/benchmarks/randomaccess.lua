@@ -1,9 +1,9 @@
 -- RandomAccess: updates of random words in a large table, within the official look-ahead.
+local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.common")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local randomaccess = require("search.hpcc.randomaccess")
-local stream = require("search.hpcc.stream")
 local tables = require("support.tables")
 
 local USABLE_MEMORY = 0.8
@@ -17,11 +17,11 @@ local EAGER_BYTES = tostring(2 * randomaccess.LOOK_AHEAD * randomaccess.WORD_BYT
 ---@return TableRoom
 local function room_of(target, ranks)
   local nodes = target.goal.mode == "mpi" and target.nodes or 1 -- that share one table
-  local memory = nodes * (target.machine.memory_bytes or (1 << 40))
+  local memory = nodes * common.memory_bytes(target)
   return {
     mode = target.goal.mode,
     processes = ranks and nodes * #ranks or 1,
-    cache_bytes = nodes * stream.cache_bytes(target.machine, target.cpus),
+    cache_bytes = nodes * caches.of_cpus(target.machine, target.cpus),
     -- Officially, one process has the same table alone as beside the others.
     memory_bytes = memory / (ranks and 1 or target.machine.cores),
     table_bytes = USABLE_MEMORY * memory,
@@ -40,8 +40,8 @@ end
 ---@param target Target
 ---@return Parameter
 local function exchange_parameter(target)
-  local all, ranks =
-    { "direct", "grid", "hypercube" }, target.nodes * #(target.ranks or target.cpus)
+  local all = { "direct", "grid", "hypercube" }
+  local ranks = target.nodes * #(target.ranks or target.cpus)
   local different = tables.distinct(all, function(exchange)
     return target.goal.mode == "mpi" and radix_of(exchange, ranks)
   end)

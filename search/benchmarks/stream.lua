@@ -1,4 +1,5 @@
 -- STREAM: the bandwidth of main memory, by Copy, Scale, Add and Triad. Triad ranks the trials.
+local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.common")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
@@ -11,7 +12,7 @@ local KEY_PREFIXES = { single = "Single", star = "Star" }
 ---@param target Target
 ---@return integer
 local function largest_size(target)
-  local bytes = USABLE_MEMORY * (target.machine.memory_bytes or (1 << 40))
+  local bytes = USABLE_MEMORY * common.memory_bytes(target)
   return math.floor(bytes / (stream.ARRAYS * isa.element_bytes[target.goal.type]))
 end
 
@@ -66,7 +67,7 @@ return {
   },
 
   parameters = function(target)
-    local cache_bytes = stream.cache_bytes(target.machine, target.cpus)
+    local cache_bytes = caches.of_cpus(target.machine, target.cpus)
     return tables.join(
       {
         { "stores", { "nontemporal", "cached" }, doc = "whether stores go past the caches" },
@@ -131,7 +132,7 @@ return {
     local workload = stream.workload(c, {
       program = "stream-c",
       processes = ranks and #ranks or 1,
-      cache_bytes = stream.cache_bytes(target.machine, cpus),
+      cache_bytes = caches.of_cpus(target.machine, cpus),
       prefix = KEY_PREFIXES[target.goal.mode],
     }, { huge_pages = c.huge_pages, offset = c.offset })
     return tables.merge(workload, { ranks = ranks, cpus = cpus })

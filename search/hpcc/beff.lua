@@ -1,6 +1,6 @@
 -- What b_eff declares alike on both back ends: its goals, sizes, placement and figures.
-local device_layout = require("search.hpcc.device_layout")
 local layouts = require("search.machine.layouts")
+local powers = require("support.powers")
 local tables = require("support.tables")
 local targets = require("search.engine.targets")
 local transports = require("search.machine.transports")
@@ -8,7 +8,7 @@ local transports = require("search.machine.transports")
 local beff = {}
 
 --- One configuration seldom wins both.
-beff.goals = {
+local GOALS = {
   { mode = "mpi", share = 2, trials = 40 },
   { mode = "mpi", name = "latency", unit = "us", better = "lower", share = 1, trials = 24 },
 }
@@ -39,8 +39,8 @@ end
 
 ---@param context Context
 ---@return string? cause
-function beff.obstacle(context)
-  local cores = targets.new(context, beff.goals[1]).nodes * context.machine.cores
+local function obstacle(context)
+  local cores = targets.new(context, GOALS[1]).nodes * context.machine.cores
   return cores < 2 and "needs two ranks, and this job may use only one core" or nil
 end
 
@@ -59,36 +59,20 @@ end
 --- Latency has no n: it is that of 8 bytes.
 ---@param target Target
 ---@param largest integer bytes of a message that fit the memory
+---@param layout string not searched: figures are for one rank, so the fewest ranks would win
 ---@param own Parameter[] of the back end
 ---@return Parameter[]
-function beff.parameters(target, largest, own)
-  -- The figures are for one rank, so a search over layouts would just choose the fewest ranks.
-  local usual = target.device and device_layout(target).name or "core"
+function beff.parameters(target, largest, layout, own)
   local orders = { "near", target.machine.cores > 3 and "spread" or nil }
   local range = { 1, math.min(largest, LARGEST_MESSAGE) }
   local size = { "n", { math.min(BANDWIDTH_BYTES, largest) }, range = range, doc = "message bytes" }
   local network = target.nodes > 1 and transports.network_parameter(target.machine) or nil
   return tables.join(own, { network }, {
     transports.parameter(target.machine),
-    { "layout", { usual }, also = layouts.names, doc = "one rank for each" },
+    { "layout", { layout }, also = layouts.names, doc = "one rank for each" },
     { "order", orders, also = { "spread" }, doc = "where the natural ring's neighbours are" },
     not beff.is_latency(target) and size or nil,
   })
-end
-
-beff.constraints = {
-  ["the layout has two ranks or more"] = function(c, target)
-    return target.any_cpu or target.nodes * #layouts.find(target.machine, c.layout).ranks >= 2
-  end,
-}
-
----@param n integer
----@param largest integer
----@return integer
----@return string
-function beff.nearest_size(n, largest)
-  local nearest = math.max(1, math.min(n, largest, LARGEST_MESSAGE))
-  return nearest, "a message has from one byte to 1 GiB, and all must fit the memory"
 end
 
 --- The rings rank a trial. Only the official sizes get hpcc's keys.
@@ -123,7 +107,7 @@ end
 --- The curve's figures become the field `curve` of the row b_eff, which comes just before them.
 ---@param rows Row[]
 ---@return Row[]
-function beff.fold_rows(rows)
+local function fold_rows(rows)
   local kept, curve = {}, {}
   for _, row in ipairs(rows) do
     if not row.bytes then
@@ -166,7 +150,7 @@ end
 function beff.workload(program, config, target, samples, arguments)
   local is_latency, ranks = beff.is_latency(target), placed_ranks(config, target.machine)
   local bytes, figure = config.n or LATENCY_BYTES, is_latency and "latency" or "bandwidth"
-  local sizes = is_latency and 0 or math.min(CURVE_SIZES, math.floor(math.log(bytes, 2)) + 1)
+  local sizes = is_latency and 0 or math.min(CURVE_SIZES, powers.log2(bytes) + 1)
   local key_ending = bytes == BANDWIDTH_BYTES and "Bandwidth_GBytes" or nil
   return {
     program = program,
@@ -178,6 +162,29 @@ function beff.workload(program, config, target, samples, arguments)
     env = transports.environment(config.transport, config.network),
     seconds = 20 + samples * MESSAGES_IN_A_SAMPLE * bytes / SLOWEST_BYTES_A_SECOND,
     remarks = remarks(bytes, sizes, #ranks, target),
+  }
+end
+
+--- The fields of a KernelBenchmark that do not depend on the back end.
+---@param largest_size fun(target: Target): integer bytes of a message that fit the memory
+---@return table
+function beff.declaration(largest_size)
+  return {
+    name = "beff",
+    unit = "GB/s",
+    share = 1.5,
+    goals = GOALS,
+    obstacle = obstacle,
+    fold_rows = fold_rows,
+    constraints = {
+      ["the layout has two ranks or more"] = function(c, target)
+        return target.any_cpu or target.nodes * #layouts.find(target.machine, c.layout).ranks >= 2
+      end,
+    },
+    nearest_size = function(n, target)
+      local nearest = math.max(1, math.min(n, largest_size(target), LARGEST_MESSAGE))
+      return nearest, "a message has from one byte to 1 GiB, and all must fit the memory"
+    end,
   }
 end
 

@@ -1,7 +1,7 @@
 -- What the FFT's back ends share: goals, sizes, ranks and figures.
 local layouts = require("search.machine.layouts")
 local official = require("search.hpcc.official")
-local stages = require("search.hpcc.fft_stages")
+local powers = require("support.powers")
 local tables = require("support.tables")
 
 local fft = {}
@@ -15,21 +15,6 @@ local LEAST_POINTS = fft.LEAST_OWN * fft.LEAST_OWN
 local USUAL_LENGTH, LONGEST_IN_BATCH = 4096, 1 << 16
 local HPCC_KEYS = { single = "SingleFFT_Gflops", star = "StarFFT_Gflops", mpi = "MPIFFT_Gflops" }
 local SAMPLES, SLOWEST_FLOPS = 5, 1e8
-
----@param limit number
----@return integer
-function fft.power_within(limit)
-  return 1 << stages.log2(math.floor(limit))
-end
-
----@param first integer
----@param last integer
----@return integer[]
-function fft.powers(first, last)
-  return tables.map(tables.range(stages.log2(first), stages.log2(last)), function(bits)
-    return 1 << bits
-  end)
-end
 
 --- A shared transform searches the layouts that leave something to exchange. A rate for each rank
 --- would always gain by having fewer, so star searches none.
@@ -49,11 +34,11 @@ end
 ---@param largest integer
 ---@return Parameter[]
 function fft.problem_parameters(target, usual, largest)
-  local most = math.max(fft.power_within(largest), LEAST_POINTS)
+  local most = math.max(powers.within(largest), LEAST_POINTS)
   local length = {
     "length",
     { USUAL_LENGTH },
-    also = fft.powers(LEAST_POINTS, LONGEST_IN_BATCH),
+    also = tables.powers(LEAST_POINTS, LONGEST_IN_BATCH),
     doc = "points of each transform in a batch",
   }
   return tables.join(
@@ -63,7 +48,7 @@ function fft.problem_parameters(target, usual, largest)
       { "type", { "double" }, doc = "element type" },
       {
         "n",
-        { math.min(fft.power_within(usual), most) },
+        { math.min(powers.within(usual), most) },
         range = { LEAST_POINTS, most },
         doc = "points of the transform, or of the whole batch",
       },
@@ -84,9 +69,9 @@ function fft.nearest_size(n, largest)
   if n < LEAST_POINTS then
     return LEAST_POINTS, ("a transform has at least %d points"):format(LEAST_POINTS)
   elseif n > largest then
-    return fft.power_within(largest), "its arrays must fit in memory"
+    return powers.within(largest), "its arrays must fit in memory"
   end
-  local nearest = fft.power_within(math.min(n + n // 3, largest))
+  local nearest = powers.within(math.min(n + n // 3, largest))
   return nearest, "the points must be a power of two"
 end
 
@@ -94,7 +79,7 @@ end
 ---@param target Target
 ---@return integer
 function fft.sharing_nodes(target)
-  return target.goal.mode == "mpi" and fft.power_within(target.nodes) or 1
+  return target.goal.mode == "mpi" and powers.within(target.nodes) or 1
 end
 
 --- A shared transform takes a power of two of the nodes, and of the layout's ranks on each, evenly
@@ -109,12 +94,8 @@ function fft.ranks(config, target)
     return all, 1
   end
   local nodes = fft.sharing_nodes(target)
-  local sharing = fft.power_within(math.min(nodes * #all, math.sqrt(config.n) / fft.LEAST_OWN))
-  local count = math.max(sharing // nodes, 1)
-  local used = tables.map(tables.range(0, count - 1), function(rank)
-    return all[rank * #all // count + 1]
-  end)
-  return used, sharing
+  local sharing = powers.within(math.min(nodes * #all, math.sqrt(config.n) / fft.LEAST_OWN))
+  return tables.spaced(all, math.max(sharing // nodes, 1)), sharing
 end
 
 ---@param config Config
@@ -132,6 +113,9 @@ local function remarks(config, target)
   if ranks and #ranks < all then
     local format = "%d of the %d ranks work: a power of two, and at most sqrt(n) / %d"
     list[#list + 1] = format:format(sharing, target.nodes * all, fft.LEAST_OWN)
+  end
+  if target.goal.mode == "mpi" and sharing == 1 then
+    list[#list + 1] = "one rank has the whole transform, so no message is sent"
   end
   return list
 end
@@ -158,7 +142,7 @@ function fft.workload(config, target, program, arguments)
     ranks = ranks,
     nodes = ranks and target.goal.mode == "mpi" and sharing // #ranks or nil,
     -- The warm-up and the inverse transform count too.
-    seconds = 5 + (SAMPLES + 2) * 5 * stages.log2(length) * (config.n / SLOWEST_FLOPS),
+    seconds = 5 + (SAMPLES + 2) * 5 * powers.log2(length) * (config.n / SLOWEST_FLOPS),
     remarks = remarks(config, target),
   }
 end

@@ -1,6 +1,7 @@
 -- What the C template of the FFT is told: a configuration, fitted to its size and ranks.
 local fft = require("search.hpcc.fft")
 local kernel = require("generator.kernel")
+local powers = require("support.powers")
 local stages = require("search.hpcc.fft_stages")
 local tables = require("support.tables")
 
@@ -12,7 +13,7 @@ local plan = {}
 ---@return integer
 function plan.rows(config, ranks)
   local points, least = config.length or config.n, fft.LEAST_OWN * ranks
-  local wanted = 1 << (stages.log2(points) // 2 + config.aspect)
+  local wanted = 1 << (powers.log2(points) // 2 + config.aspect)
   return math.max(least, math.min(wanted, points // least))
 end
 
@@ -53,7 +54,7 @@ function plan.values(config, ranks)
     second.stages,
     { second.write }
   )
-  local fine = math.max(fft.LEAST_OWN, 1 << (stages.log2(rows) // 2))
+  local fine = math.max(fft.LEAST_OWN, 1 << (powers.log2(rows) // 2))
   local shown = tables.merge(config)
   shown.layout, shown.exchange = nil, nil
   return tables.merge(kernel.values(shown), {

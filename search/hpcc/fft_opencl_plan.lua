@@ -1,4 +1,5 @@
 -- What the OpenCL template of the FFT is told: a configuration, fitted to its size and ranks.
+local powers = require("support.powers")
 local stages = require("search.hpcc.fft_stages")
 local tables = require("support.tables")
 
@@ -53,7 +54,7 @@ end
 ---@return table<string, any>
 function plan.values(config, ranks)
   local points, list = config.length or config.n, passes(config, ranks)
-  local fine = 1 << (stages.log2(points) // 2)
+  local fine = 1 << (powers.log2(points) // 2)
   local inner = math.max(table.unpack(tables.field(list, "rows")))
   return {
     points = points,
@@ -63,7 +64,7 @@ function plan.values(config, ranks)
     radices = stages.radices(tables.join(table.unpack(tables.field(list, "stages")))),
     roots = { fine = fine, coarse = points // fine, inner = inner },
     reversed = stages.reversed,
-    log2 = stages.log2,
+    log2 = powers.log2,
   }
 end
 

@@ -3,10 +3,10 @@
 -- A word of `width` points enters in every cycle. So each bit of a point's index is either a bit of
 -- its lane, or of the cycle in which it passes. Butterflies pair lanes, from the index's highest
 -- bit down. Where that bit is in the cycle, delay lines first exchange it with a bit of the lane.
-local fft_stages = require("search.hpcc.fft_stages")
+local powers = require("support.powers")
 local tables = require("support.tables")
 
----@class FftStage
+---@class FftPipelineStage
 ---@field bit integer of the index, which its butterflies pair
 ---@field mask integer of the lanes: where that bit then is
 ---@field delay? integer cycles, if it begins with an exchange
@@ -22,20 +22,20 @@ local tables = require("support.tables")
 ---@field columns table<integer, integer> by lane, from 0; absent where the root is 1
 
 ---@class FftPipeline
----@field stages FftStage[]
+---@field stages FftPipelineStage[]
 ---@field latency integer cycles
 ---@field root_words integer
 ---@field order integer[] for each bit of an output's place, the lowest first, that of its frequency
 
 --- The table's layout is that of runtime/hpcc/fft/fpga.c: a quarter of a word for each power of the
 --- root, from the 0th to the 3rd.
----@param stage FftStage
+---@param stage FftPipelineStage
 ---@param held integer[] the bit of the index in each place, the lanes' first
 ---@param width integer
 ---@param first integer
 ---@return FftRoots
 local function roots_after(stage, held, width, first)
-  local lane_bits, quarter = fft_stages.log2(width), width // 4
+  local lane_bits, quarter = powers.log2(width), width // 4
   local columns = {}
   for lane = 0, width - 1 do
     local power = (lane & stage.partner ~= 0 and 1 or 0) + (lane & stage.mask ~= 0 and 2 or 0)
@@ -51,7 +51,7 @@ end
 ---@param width integer a power of two, at least 4
 ---@return FftPipeline
 local function build(length, width)
-  local bits, lane_bits = fft_stages.log2(length), fft_stages.log2(width)
+  local bits, lane_bits = powers.log2(length), powers.log2(width)
   local held, pipeline = tables.range(0, bits - 1), { stages = {}, latency = 0, root_words = 0 }
   for number = 1, bits do
     local stage = { bit = bits - number, before = pipeline.latency }

@@ -1,4 +1,5 @@
 -- How a transform of a power of two is cut into stages of butterflies, on either back end.
+local powers = require("support.powers")
 local tables = require("support.tables")
 
 local stages = {}
@@ -9,13 +10,6 @@ local stages = {}
 ---@field part integer
 ---@field points integer
 ---@field name? string
-
---- Rounded down.
----@param n integer
----@return integer
-function stages.log2(n)
-  return n > 1 and 1 + stages.log2(n // 2) or 0
-end
 
 --- The place of `index` among `count`, with its bits reversed.
 ---@param index integer
@@ -32,9 +26,9 @@ end
 ---@param largest_radix integer
 ---@return FftStage[]
 function stages.between(part, points, largest_radix)
-  local list, bits = {}, stages.log2(points // part)
-  for left = math.ceil(bits / stages.log2(largest_radix)), 1, -1 do
-    local radix = 1 << math.ceil(stages.log2(points // part) / left)
+  local list, bits = {}, powers.log2(points // part)
+  for left = math.ceil(bits / powers.log2(largest_radix)), 1, -1 do
+    local radix = 1 << math.ceil(powers.log2(points // part) / left)
     list[#list + 1] = { radix = radix, part = part, points = part * radix }
     part = part * radix
   end

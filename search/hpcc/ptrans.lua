@@ -1,4 +1,5 @@
 -- What PTRANS declares alike on both back ends: its size, grid and figure.
+local caches = require("search.hpcc.caches")
 local grids = require("support.grids")
 local hpl_space = require("search.hpl.space")
 local layouts = require("search.machine.layouts")
@@ -12,7 +13,6 @@ ptrans.goals = { { mode = "mpi", share = 1, trials = 150 } }
 --- A run then takes a few hundredths of a second.
 local ORDER_ON_ONE_CORE = 3000
 
-local TIMES_THE_CACHE = 4
 local SAMPLES = 5
 local SLOWEST_BYTES_A_SECOND = 2e7 -- of a rank
 
@@ -97,7 +97,7 @@ end
 ---@return string[]
 local function remarks(config, target, cache_bytes)
   local list = {}
-  if 16 * config.n ^ 2 < TIMES_THE_CACHE * target.nodes * cache_bytes then
+  if 16 * config.n ^ 2 < caches.MARGIN * target.nodes * cache_bytes then
     table.insert(list, "too small for HPC Challenge: the matrices are under four times the cache")
   end
   if target.nodes * #ranks_of(config, target) == 1 then

@@ -1,4 +1,6 @@
 -- What RandomAccess's back ends share: sizes, the figure and the rule on the table's size.
+local caches = require("search.hpcc.caches")
+local powers = require("support.powers")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -7,24 +9,12 @@ local randomaccess = {}
 randomaccess.WORD_BYTES = 8
 randomaccess.LOOK_AHEAD = 1024 -- updates that a process may have pending
 
-local TIMES_THE_CACHES = 4
 local FEWEST_BY_DEFAULT = 1 << 23 -- words, where caches are small or unknown
 local UPDATES_PER_WORD = 4
 local SLOWEST_UPDATES_PER_SECOND = 1e6
 local SLOWEST_REPLAYS_PER_SECOND = 1e7
 
 local KEY_PREFIXES = { single = "Single", node = "Single", star = "Star", mpi = "MPI" }
-
---- The largest power of two within a number, or 1.
----@param limit number
----@return integer
-local function power_within(limit)
-  local power = 1
-  while power <= limit / 2 do
-    power = power * 2
-  end
-  return power
-end
 
 --- What a mode has to work with.
 ---@class TableRoom
@@ -37,7 +27,7 @@ end
 ---@param room TableRoom
 ---@return integer
 local function largest_size(room)
-  return power_within(room.table_bytes / randomaccess.WORD_BYTES)
+  return powers.within(room.table_bytes / randomaccess.WORD_BYTES)
 end
 
 --- Of one table. In the mode star, each rank's is a power of two as well.
@@ -45,7 +35,7 @@ end
 ---@param room TableRoom
 ---@return integer
 local function words_of(n, room)
-  return room.mode == "star" and power_within(n / room.processes) or n
+  return room.mode == "star" and powers.within(n / room.processes) or n
 end
 
 --- Of all tables.
@@ -61,7 +51,7 @@ end
 ---@return Parameter
 function randomaccess.size_parameter(room)
   local default = FEWEST_BY_DEFAULT
-  while bytes_of(default, room) < TIMES_THE_CACHES * room.cache_bytes do
+  while bytes_of(default, room) < caches.MARGIN * room.cache_bytes do
     default = default * 2
   end
   local largest, doc = largest_size(room), "words of the table, a power of two; ranks divide them"
@@ -75,7 +65,7 @@ function randomaccess.nearest_size(n, room)
   if n > largest_size(room) then
     return largest_size(room), "the table must be a power of two that fits in memory"
   end
-  local below = power_within(n)
+  local below = powers.within(n)
   return n - below <= 2 * below - n and below or 2 * below, "the table must be a power of two"
 end
 
@@ -88,7 +78,7 @@ local function remarks(n, room)
     local format = "too small for HPC Challenge: it asks for about %s of table"
     list[1] = format:format(text.bytes(room.memory_bytes / 2))
   end
-  if bytes < TIMES_THE_CACHES * room.cache_bytes then
+  if bytes < caches.MARGIN * room.cache_bytes then
     table.insert(list, "much of the table fits in the cache")
   end
   if room.mode == "mpi" and room.processes == 1 then

@@ -1,6 +1,6 @@
 -- What STREAM's back ends share: sizes, figures and the rule on caches.
+local caches = require("search.hpcc.caches")
 local isa = require("generator.isa")
-local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -8,46 +8,16 @@ local stream = {}
 
 stream.ARRAYS = 3
 
-local TIMES_THE_CACHES = 4
 local FEWEST_BY_DEFAULT = 1 << 23 -- elements, where caches are small or unknown
-local LEAST_DEVICE_CACHE = 64 << 20 -- some drivers report a GPU's first level, not its last
 local TIMED_ROUNDS = 9 -- STREAM makes ten, and leaves out the first
 local SLOWEST_BYTES_PER_SECOND = 2e8
-
---- The bytes of all the last-level caches that these CPUs use.
----@param machine Machine
----@param cpus integer[]
----@return integer
-function stream.cache_bytes(machine, cpus)
-  if not machine.caches.l3 then
-    return (machine.caches.l2 or 0) * #cpus
-  end
-  local used = tables.filter(layouts.find(machine, "l3").ranks, function(domain)
-    return tables.filter(domain.cpus, function(cpu)
-      return tables.index(cpus, cpu)
-    end)[1]
-  end)
-  return machine.caches.l3 * #used
-end
-
---- The same for the devices that so many processes use. A driver reports one of a CPU's caches.
----@param target Target
----@param processes integer
----@return integer
-function stream.device_cache_bytes(target, processes)
-  local device = target.device --[[@as Device]]
-  if device.kind == "cpu" then
-    return stream.cache_bytes(target.machine, target.cpus)
-  end
-  return math.max(device.cache_bytes, LEAST_DEVICE_CACHE) * math.min(processes, device.alike)
-end
 
 ---@param cache_bytes integer
 ---@param largest integer the n that just fits
 ---@param element "double"|"float"
 ---@return Parameter
 function stream.size_parameter(cache_bytes, largest, element)
-  local official = TIMES_THE_CACHES * cache_bytes // isa.element_bytes[element]
+  local official = caches.MARGIN * cache_bytes // isa.element_bytes[element]
   local default = math.min(math.max(official, FEWEST_BY_DEFAULT), largest)
   local doc = "elements in each array; ranks divide them"
   return { "n", { default }, range = { 1, largest }, doc = doc }
@@ -92,8 +62,8 @@ function stream.workload(config, run, arguments)
     samples = TIMED_ROUNDS,
     -- A round moves ten arrays.
     seconds = 1 + 10 * (TIMED_ROUNDS + 1) * bytes / SLOWEST_BYTES_PER_SECOND,
-    remarks = bytes < TIMES_THE_CACHES * run.cache_bytes and {
-      remark:format(text.bytes(bytes), TIMES_THE_CACHES, text.bytes(run.cache_bytes)),
+    remarks = bytes < caches.MARGIN * run.cache_bytes and {
+      remark:format(text.bytes(bytes), caches.MARGIN, text.bytes(run.cache_bytes)),
     } or nil,
   }
 end

@@ -3,18 +3,14 @@ local files = require("support.files")
 local hpcc = require("tests.support.hpcc")
 local tables = require("support.tables")
 
-local WRONG = 3
-
 describe("beff", function()
   local beff = require("search.benchmarks.beff")
 
   local function broken(ranks, old, new)
     local target = hpcc.target(beff, beff.goals[1], ranks)
     local config = hpcc.config(beff, target, { n = 100, exchange = "sendrecv" })
-    local outcome =
-      hpcc.work(beff, target, config, { cc = "mpicc", edit = hpcc.replacing(old, new) })
-    assert.equal(WRONG, outcome.code, outcome.stderr)
-    assert.matches("payload_errors", outcome.stderr)
+    local message = hpcc.assert_wrong(beff, target, config, old, new, { cc = "mpicc" })
+    assert.matches("payload_errors", message)
   end
 
   it("verifies with every exchange, on odd sizes and numbers of ranks", function()
@@ -92,16 +88,13 @@ describe("beff on OpenCL", function()
   end)
 
   it("fails kernels that agree on a wrong payload, or fill only the last round", function()
-    -- Oclgrind builds a kernel in a tenth of a driver's time.
-    local quickly = { oclgrind = files.which("oclgrind") ~= nil }
     local target = hpcc.target(beff, beff.goals[1], 2)
     local config = hpcc.config(beff, target, { n = 8 })
     for old, new in pairs({
       ["return key +"] = "return 1 +",
       ["] = word_of"] = "] = !get_global_id(1) * word_of",
     }) do
-      local options = tables.merge(quickly, { edit = hpcc.replacing(old, new) })
-      assert.equal(WRONG, hpcc.work(beff, target, config, options).code)
+      hpcc.assert_wrong(beff, target, config, old, new, hpcc.QUICKLY)
     end
   end)
 end)

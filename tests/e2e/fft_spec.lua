@@ -40,6 +40,12 @@ describe("fft in C", function()
     assert.matches("2 of the 3 ranks work", table.concat(workload.remarks))
   end)
 
+  it("says so where one rank has all of a shared transform", function()
+    local target = hpcc.target(fft, MPI, 1)
+    local workload = fft.workload(hpcc.config(fft, target, { n = 4096 }), target)
+    assert.matches("no message is sent", table.concat(workload.remarks))
+  end)
+
   it("gives each of three ranks a transform of its own", function()
     assert.equal(3, #passes(fft, { goal = STAR, ranks = 3, fixed = { n = 64 } }).ranks)
   end)
@@ -61,8 +67,7 @@ describe("fft in C", function()
     local flags = tables.filter(recipe.flags, function(flag)
       return flag ~= "-shared"
     end)
-    local built = cli.exec(tables.join({ "cc", "main.c" }, flags), { cwd = folder })
-    assert.equal(0, built.code, built.stderr)
+    cli.succeed(tables.join({ "cc", "main.c" }, flags), { cwd = folder })
     local k = 0
     for re, im in cli.exec({ folder .. "/a.out" }).stdout:gmatch("(%S+) (%S+)\n") do
       local angle = -2 * math.pi * (37 * k % 128) / 128
@@ -105,6 +110,11 @@ describe("fft in OpenCL", function()
   it("shares one transform among two of three ranks", function()
     local fixed = { n = 256, span = 128, radix = 4 }
     passes(on_device, { goal = MPI, ranks = 3, fixed = fixed })
+  end)
+
+  it("gives each GPU one rank in the mode star, however many cores there are", function()
+    local target = hpcc.with_device(hpcc.target(on_device, STAR, 8), { kind = "gpu", alike = 2 })
+    assert.equal(2, #on_device.workload(hpcc.config(on_device, target, {}), target).ranks)
   end)
 
   it("has no races and stays within bounds", function()

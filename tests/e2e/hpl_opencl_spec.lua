@@ -20,8 +20,7 @@ local function assert_solves(p, q, fixed, options)
 end
 
 local function target_with(changes)
-  local target = hpcc.target(benchmark, GOAL)
-  return tables.merge(target, { device = tables.merge(target.device, changes) })
+  return hpcc.with_device(hpcc.target(benchmark, GOAL), changes)
 end
 
 describe("hpl on OpenCL", function()
@@ -33,7 +32,7 @@ describe("hpl on OpenCL", function()
   for _, case in ipairs({
     { "n below NB", 1, 1, { n = 13, nb = 64 } },
     { "n = 1, with idle ranks", 2, 2, { n = 1, nb = 8 } },
-    { "whole blocks, with two replications", 1, 1, { n = 96, nb = 16, replications = 2 } },
+    { "whole blocks, with the most replications", 1, 1, { n = 96, nb = 16, replications = 16 } },
     { "a narrow last block", 1, 2, { n = 101, nb = 16, replications = 2 } },
     { "an odd NB, without look-ahead", 2, 1, { n = 90, nb = 7, depth = 0 } },
     { "a narrow last block", 2, 2, { n = 131, nb = 12, replications = 2 } },

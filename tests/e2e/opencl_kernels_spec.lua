@@ -9,13 +9,12 @@ local tuning = require("tests.support.tuning")
 local COMPILE = 5
 local CHECKED = { oclgrind = true }
 
-local function target_of(benchmark, element, device)
-  local target = hpcc.target(benchmark, { type = element, mode = "node" })
-  return tables.merge(target, { device = tables.merge(target.device, device or {}) })
-end
-
 --- Oclgrind's, which is simulated and slow.
 local SMALL_GPU = { kind = "gpu", index = 0, compute_units = 1, local_memory_bytes = 32768 }
+
+local function target_of(benchmark, element)
+  return hpcc.with_device(hpcc.target(benchmark, { type = element, mode = "node" }), SMALL_GPU)
+end
 
 describe("fma on OpenCL", function()
   if opencl.missing("oclgrind") then
@@ -26,23 +25,18 @@ describe("fma on OpenCL", function()
 
   local function work_edited(element, edit, fixed)
     local config = tables.merge(SMALL, { type = element }, fixed or {})
-    return hpcc.work(
-      fma,
-      target_of(fma, element, SMALL_GPU),
-      config,
-      tables.merge(FEW, { edit = edit })
-    )
+    return hpcc.work(fma, target_of(fma, element), config, tables.merge(FEW, { edit = edit }))
   end
 
   it("verifies in random configurations, without races or stray accesses", function()
     for seed, element in ipairs({ "float", "double", "float" }) do
-      local target = target_of(fma, element, SMALL_GPU)
+      local target = target_of(fma, element)
       hpcc.assert_passes(fma, target, hpcc.config(fma, target, { n = 5, group = 2 }, seed), FEW)
     end
   end)
 
   it("is under a checker that sees a race, and an access out of bounds", function()
-    local target = target_of(fma, "float", SMALL_GPU)
+    local target = target_of(fma, "float")
     local config, anchor = hpcc.config(fma, target, SMALL), "  for (int i = 0;"
     for fault, words in pairs({
       ["end[0] = c;"] = "data race",
@@ -56,11 +50,10 @@ describe("fma on OpenCL", function()
   end)
 
   it("fails a kernel that skips steps, or a chain", function()
-    local target = target_of(fma, "float", SMALL_GPU)
+    local target = target_of(fma, "float")
     local config = hpcc.config(fma, target, SMALL)
     for old, new in pairs({ ["int i = 0"] = "int i = 1", ["(x2);"] = "(x1);" }) do
-      local options = tables.merge(FEW, { edit = hpcc.replacing(old, new) })
-      assert.matches("chains_that_differ", hpcc.work(fma, target, config, options).stderr)
+      assert.matches("chains_that_differ", hpcc.assert_wrong(fma, target, config, old, new, FEW))
     end
   end)
 
@@ -126,14 +119,14 @@ describe("gemm on OpenCL", function()
   local STAGED = tables.merge(SMALL, { mr = 4, nr = 2, width = 2, unroll = 2, local_memory = 1 })
 
   local function complaint(old, new)
-    local target = target_of(gemm, "float", SMALL_GPU)
+    local target = target_of(gemm, "float")
     local options = { oclgrind = true, edit = hpcc.replacing(old, new) }
     return hpcc.work(gemm, target, hpcc.config(gemm, target, STAGED), options).stderr
   end
 
   it("verifies in random configurations, without races or stray accesses", function()
     for seed = 1, 4 do
-      local target = target_of(gemm, seed > 2 and "float" or "double", SMALL_GPU)
+      local target = target_of(gemm, seed > 2 and "float" or "double")
       local fixed = tables.merge(SMALL, { local_memory = seed % 2, n = 6 * seed - 5 })
       hpcc.assert_passes(gemm, target, hpcc.config(gemm, target, fixed, seed), CHECKED)
     end

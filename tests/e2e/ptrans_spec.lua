@@ -4,7 +4,7 @@ local hpcc = require("tests.support.hpcc")
 local isa = require("generator.isa")
 local tables = require("support.tables")
 
-local GOAL, WRONG = { mode = "mpi" }, 3
+local GOAL = { mode = "mpi" }
 
 describe("ptrans", function()
   local ptrans = require("search.benchmarks.ptrans")
@@ -108,9 +108,13 @@ describe("ptrans on OpenCL", function()
   it("fails a kernel that does not transpose", function()
     local target = hpcc.target(ptrans, GOAL, 1)
     local config = hpcc.config(ptrans, target, { access = "coalesced", n = 64 })
-    local edit = hpcc.replacing("= tile[x][y]", "= tile[y][x]")
-    -- Oclgrind builds a kernel in a tenth of a driver's time.
-    local options = { edit = edit, oclgrind = files.which("oclgrind") ~= nil }
-    assert.equal(WRONG, hpcc.work(ptrans, target, config, options).code)
+    hpcc.assert_wrong(ptrans, target, config, "= tile[x][y]", "= tile[y][x]", hpcc.QUICKLY)
+  end)
+
+  it("marks matrices that a GPU's last cache may hold, whatever its driver reports", function()
+    local gpu = { kind = "gpu", alike = 1, cache_bytes = 16 << 10 }
+    local target = hpcc.with_device(hpcc.target(ptrans, GOAL, 2), gpu)
+    local config = hpcc.config(ptrans, target, { n = 1000 })
+    assert.matches("too small", ptrans.workload(config, target).remarks[1])
   end)
 end)

@@ -85,7 +85,6 @@ describe("randomaccess on OpenCL", function()
   end
   local target = hpcc.target(on_device, { mode = "node" })
   local EXACT = { n = 256, updates = "atomic", group = 8, groups = 3, replications = 2, batch = 16 }
-  local QUICKLY = { oclgrind = files.which("oclgrind") } -- it compiles faster than a driver
 
   it("takes updates to their owners on three ranks", function()
     local ranks = hpcc.target(on_device, { mode = "mpi" }, 3)
@@ -119,12 +118,12 @@ describe("randomaccess on OpenCL", function()
 
   it("fails a kernel that skips one update", function()
     local config = hpcc.config(on_device, target, { n = 1 << 10, groups = 1 })
-    hpcc.assert_wrong(on_device, target, config, "i < own;", "i < own - 1;", QUICKLY)
+    hpcc.assert_wrong(on_device, target, config, "i < own;", "i < own - 1;", hpcc.QUICKLY)
   end)
 
   it("fails a racy kernel that leaves more than 1 % wrong", function()
     local config = hpcc.config(on_device, target, { n = 1 << 10, groups = 1, updates = "racy" })
-    hpcc.assert_wrong(on_device, target, config, "i < own;", "i < own - own / 32;", QUICKLY)
+    hpcc.assert_wrong(on_device, target, config, "i < own;", "i < own - own / 32;", hpcc.QUICKLY)
   end)
 
   it("says when its work-items together look further ahead than a process may", function()

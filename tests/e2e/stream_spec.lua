@@ -111,7 +111,6 @@ describe("stream on OpenCL", function()
   end
   local target = hpcc.target(on_device, { type = hpcc.device().types[1], mode = "node" })
   local BLOCKS = { n = 5003, group = 8, vectors = 4, width = 4, replications = 2 }
-  local QUICKLY = { oclgrind = files.which("oclgrind") } -- it compiles faster than a driver
 
   it("verifies, and reports the transfers apart", function()
     local config = hpcc.config(on_device, target, { n = 900001, replications = 4 }, 1)
@@ -132,6 +131,6 @@ describe("stream on OpenCL", function()
 
   it("fails a kernel that leaves out a vector", function()
     local config = hpcc.config(on_device, target, BLOCKS)
-    hpcc.assert_wrong(on_device, target, config, "k < 4;", "k < 3;", QUICKLY)
+    hpcc.assert_wrong(on_device, target, config, "k < 4;", "k < 3;", hpcc.QUICKLY)
   end)
 end)

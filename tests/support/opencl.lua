@@ -11,8 +11,7 @@ opencl.env = { POCL_CACHE_DIR = hpcc.pocl_cache }
 --- Why OpenCL specs cannot run, or nil. `tool` is a program that they need as well.
 function opencl.missing(tool)
   local _, cause = hpcc.device()
-  local lacks_tool = tool and cli.exec({ "sh", "-c", 'command -v "$0"', tool }).code ~= 0
-  return cause or lacks_tool and tool .. " is not installed" or nil
+  return cause or tool and not files.which(tool) and tool .. " is not installed" or nil
 end
 
 --- An environment whose only driver is built from this C source; without one, it has no driver.
@@ -22,7 +21,7 @@ function opencl.env_with_driver(source)
     files.write(folder .. "/driver.c", source)
     files.write(folder .. "/driver.icd", folder .. "/driver.so\n")
     local build = { "cc", "-shared", "-fPIC", "driver.c", "-o", "driver.so" }
-    assert(cli.exec(build, { cwd = folder }).code == 0)
+    cli.succeed(build, { cwd = folder })
   end
   return { OCL_ICD_VENDORS = folder, OCL_ICD_FILENAMES = false }
 end

@@ -1,6 +1,7 @@
 -- b_eff between the memories of OpenCL devices.
 local beff = require("search.hpcc.beff")
 local common = require("search.benchmarks.opencl.common")
+local tables = require("support.tables")
 
 --- Out and in, for each neighbour. A large message's buffer holds three rounds, and a smaller one
 --- for ping-pong may be kept beside it.
@@ -12,30 +13,19 @@ local GROUP = 64
 ---@param target Target
 ---@return integer
 local function largest_size(target)
-  return common.largest_buffer(target, BUFFERS, 1 / ROUNDS) // (8 * ROUNDS) * 8
+  return common.largest_buffer(target, BUFFERS, 1 / ROUNDS, #target.ranks) // (8 * ROUNDS) * 8
 end
 
 ---@type KernelBenchmark
-return {
-  name = "beff",
+return tables.merge(beff.declaration(largest_size), {
   backend = "opencl",
-  unit = "GB/s",
-  share = 1.5,
-  goals = beff.goals,
-  obstacle = beff.obstacle,
-  constraints = beff.constraints,
-  fold_rows = beff.fold_rows,
 
   parameters = function(target)
-    return beff.parameters(target, largest_size(target), {
+    return beff.parameters(target, largest_size(target), common.talking_layout(target).name, {
       { "exchange", { "together", "in_turn" }, doc = "both directions at once, or in turn" },
       common.replications_parameter(),
       common.link_parameter(),
     })
-  end,
-
-  nearest_size = function(n, target)
-    return beff.nearest_size(n, largest_size(target))
   end,
 
   guesses = function()
@@ -55,4 +45,4 @@ return {
       group = math.min(GROUP, device.max_group_size, device.max_group_sides[1]),
     })
   end,
-}
+})

@@ -1,20 +1,11 @@
 -- What the OpenCL benchmarks declare alike.
+local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
 local template = require("generator.template")
 
 local common = {}
 
 common.element_bytes = { half = 2, float = 4, double = 8 }
-
---- Those of `wanted` that the device has, in that order.
----@param device Device
----@param wanted string[]
----@return string[]
-function common.types(device, wanted)
-  return tables.filter(wanted, function(name)
-    return tables.index(device.types, name)
-  end)
-end
 
 --- The obstacle of a benchmark that is only defined in double.
 ---@param context Context
@@ -84,34 +75,50 @@ end
 --- For the modes star and mpi: a rank for each core where the device is the CPU, and otherwise one
 --- for each device. In other modes, nil.
 ---@param target Target
----@return {cpus: integer[]}[]?
-function common.ranks(target)
-  if not target.ranks or target.device.kind == "cpu" then
-    return target.ranks
+---@param ranks? Rank[] to choose from, in place of those for each core
+---@return Rank[]?
+function common.ranks(target, ranks)
+  ranks = ranks or target.ranks
+  if not ranks or target.device.kind == "cpu" then
+    return ranks
   end
-  local count = math.min(target.device.alike, #target.ranks)
-  return tables.map(tables.range(0, count - 1), function(rank)
-    return target.ranks[rank * #target.ranks // count + 1]
+  return tables.spaced(ranks, math.min(target.device.alike, #ranks))
+end
+
+--- How many those are; 1 in other modes.
+---@param target Target
+---@return integer
+function common.rank_count(target)
+  return target.ranks and #common.ranks(target) or 1
+end
+
+--- The likely layout for ranks that send each other data. A CPU is divided by the ranks' binding.
+--- Other devices want one rank each, and two to talk.
+---@param target Target
+---@return Layout
+function common.talking_layout(target)
+  local enough = tables.filter(layouts.distinct(target.machine), function(layout)
+    return #layout.ranks >= math.max(target.device.alike, 2)
   end)
+  return target.device.kind ~= "cpu" and enough[#enough] or layouts.find(target.machine, "core")
 end
 
 --- The most ranks that use one device.
 ---@param target Target
----@param ranks? integer in place of the target's
+---@param ranks integer of the node
 ---@return integer
 function common.ranks_per_device(target, ranks)
-  return math.ceil((ranks or target.ranks and #target.ranks or 1) / target.device.alike)
+  return math.ceil(ranks / target.device.alike)
 end
 
 --- The bytes that each of one rank's equal buffers may have.
 ---@param target Target
 ---@param buffers number on the device
 ---@param host_copies number as many more on the host, for verification
----@param ranks? integer in place of the target's
+---@param ranks integer of the node
 ---@return integer
 function common.largest_buffer(target, buffers, host_copies, ranks)
   local device = target.device --[[@as Device]]
-  ranks = ranks or target.ranks and #target.ranks or 1
   local on_host = host_copies + (device.shares_host_memory and buffers or 0)
   local by_device = device.memory_bytes / (buffers * common.ranks_per_device(target, ranks))
   local by_host = (target.machine.memory_bytes or math.huge) / (on_host * ranks)

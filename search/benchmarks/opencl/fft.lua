@@ -3,6 +3,7 @@ local common = require("search.benchmarks.opencl.common")
 local fft = require("search.hpcc.fft")
 local peak = require("search.benchmarks.peak")
 local plan = require("search.hpcc.fft_opencl_plan")
+local powers = require("support.powers")
 local tables = require("support.tables")
 
 local BUFFERS, HOST_COPIES = 3, 2
@@ -11,16 +12,19 @@ local USUAL_POINTS = { cpu = 1 << 22, other = 1 << 24 }
 ---@param target Target
 ---@return integer
 local function largest_size(target)
-  local own = common.largest_buffer(target, BUFFERS, HOST_COPIES) // fft.NUMBER_BYTES
-  return target.goal.mode == "mpi" and own * fft.power_within(#target.ranks) or own
+  local is_shared = target.goal.mode == "mpi"
+  local ranks = is_shared and #target.ranks or common.rank_count(target)
+  local own = common.largest_buffer(target, BUFFERS, HOST_COPIES, ranks) // fft.NUMBER_BYTES
+  return is_shared and own * powers.within(ranks) or own
 end
 
 ---@param target Target
 ---@return integer
 local function usual_size(target)
   local points = USUAL_POINTS[target.device.kind] or USUAL_POINTS.other
-  local ranks = target.goal.mode == "star" and common.ranks_per_device(target) or 1
-  return math.min(points // math.min(ranks, 4), largest_size(target) // 2)
+  local apart = target.goal.mode == "star" and common.rank_count(target) or 1
+  local on_one_device = common.ranks_per_device(target, apart)
+  return math.min(points // math.min(on_one_device, 4), largest_size(target) // 2)
 end
 
 ---@type KernelBenchmark
@@ -41,8 +45,8 @@ return {
     local link = common.link_parameter()
     local problem = fft.problem_parameters(target, usual_size(target), largest_size(target))
     return tables.join({
-      { "span", fft.powers(16, 4096), also = { 2, 4, 8 }, doc = "most rows of a tile" },
-      { "columns", fft.powers(1, 64), doc = "columns of a tile" },
+      { "span", tables.powers(16, 4096), also = { 2, 4, 8 }, doc = "most rows of a tile" },
+      { "columns", tables.powers(1, 64), doc = "columns of a tile" },
       { "lanes", { 1, 2, 4, 8 }, doc = "adjacent columns that one work-item takes" },
       { "radix", { 4, 8, 16 }, also = { 2 }, doc = "largest butterfly of a work-item" },
       common.group_parameter(target),
@@ -88,13 +92,18 @@ return {
     local tiles = tables.map(values.passes, function(pass)
       return c.n // sharing // (pass.rows * pass.columns)
     end)
-    return fft.workload(c, target, "fft-opencl", {
+    local workload = fft.workload(c, target, "fft-opencl", {
       tiles = table.concat(tiles, ","),
       roots = values.roots.fine + values.roots.coarse + values.roots.inner,
       group = c.group,
       replications = c.replications,
       link = c.link,
     })
+    -- By their events, ranks that take turns on a GPU would each seem to have all of it.
+    if target.goal.mode == "star" then
+      workload.ranks = common.ranks(target, workload.ranks)
+    end
+    return workload
   end,
 
   ceiling = peak.ceiling(require("search.benchmarks.opencl.fma")),

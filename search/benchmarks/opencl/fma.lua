@@ -59,7 +59,7 @@ return {
   workload = function(c, target)
     local iterations, values = math.ceil(c.n / (c.depth * c.unroll)), c.chains * c.width
     local least_items = target.device.compute_units * c.group * c.replications
-    local most_values = math.min(MOST_VALUES, common.largest_buffer(target, 3, 1) // 8)
+    local most_values = math.min(MOST_VALUES, common.largest_buffer(target, 3, 1, 1) // 8)
     return {
       program = "fma-opencl",
       arguments = {

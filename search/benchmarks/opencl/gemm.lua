@@ -13,18 +13,12 @@ local GOALS = {
 
 local HPCC_KEYS = { node = "SingleDGEMM_Gflops", star = "StarDGEMM_Gflops" }
 
----@param target Target
----@return integer
-local function rank_count(target)
-  return target.ranks and #common.ranks(target) or 1
-end
-
 --- A, B, C, the packed B, and a packed A for each queue; the host has C before and after.
 ---@param target Target
 ---@param replications integer
 ---@return integer
 local function largest_size(target, replications)
-  local bytes = common.largest_buffer(target, 4 + replications, 2, rank_count(target))
+  local bytes = common.largest_buffer(target, 4 + replications, 2, common.rank_count(target))
   return math.floor(math.sqrt(bytes / common.element_bytes[target.goal.type]))
 end
 
@@ -40,7 +34,7 @@ end
 ---@return integer
 local function default_size(target)
   local device = target.device --[[@as Device]]
-  local units = device.compute_units / common.ranks_per_device(target, rank_count(target))
+  local units = device.compute_units / common.ranks_per_device(target, common.rank_count(target))
   local n = device.kind == "cpu" and 850 * (units * device.widths[target.goal.type]) ^ (1 / 3)
     or 512 * math.sqrt(units)
   return math.min(math.ceil(n / 128) * 128, math.max(nearest_limit(target) // 2, 1))

@@ -135,12 +135,10 @@ return {
   obstacle = common.lacks_double,
 
   parameters = function(target)
-    -- One more queue carries the panels.
-    local replications = tables.merge(common.replications_parameter(), { range = { 1, 15 } })
     return tables.join(
       grid_parameters(target),
       device_product.parameters(target),
-      { replications },
+      { common.replications_parameter() },
       row_parameters(target),
       {
         common.link_parameter(),

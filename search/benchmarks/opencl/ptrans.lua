@@ -1,6 +1,6 @@
 -- PTRANS with the matrices on OpenCL devices.
+local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.opencl.common")
-local device_layout = require("search.hpcc.device_layout")
 local ptrans = require("search.hpcc.ptrans")
 local tables = require("support.tables")
 
@@ -8,7 +8,6 @@ local tables = require("support.tables")
 local BUFFERS, HOST_COPIES = 4, 1
 
 local LARGEST_VECTOR = 16
-local MOST_QUEUES = 16
 
 ---@param target Target
 ---@param ranks integer
@@ -70,9 +69,6 @@ return {
       local bytes = c.access == "coalesced" and 8 * c.tile * (c.tile + 1) or 0
       return is_narrow and common.local_memory_fits(target, bytes)
     end,
-    ["a queue is left for the link"] = function(c)
-      return c.replications < MOST_QUEUES
-    end,
     ["a rank's part fits its device"] = function(c, target)
       return c.n ^ 2 <= room(target, c.p * c.q)
     end,
@@ -86,7 +82,8 @@ return {
     local by_item = { access = "contiguous", tile = 8, group = 64 }
     local by_group = { access = "coalesced", tile = 32, group = 256 }
     local is_cpu = target.device.kind == "cpu"
-    local likely = ptrans.guesses(target, device_layout(target), is_cpu and by_item or by_group)
+    local layout = common.talking_layout(target)
+    local likely = ptrans.guesses(target, layout, is_cpu and by_item or by_group)
     return tables.join(likely, { tables.merge(likely[1], is_cpu and by_group or by_item) })
   end,
 
@@ -97,7 +94,7 @@ return {
 
   workload = function(c, target)
     local arguments = tables.merge(tiling(c), { replications = c.replications, link = c.link })
-    local cache = target.device.cache_bytes * target.device.alike
+    local cache = caches.of_devices(target, c.p * c.q)
     return ptrans.workload("ptrans-opencl", c, target, cache, arguments)
   end,
 }

@@ -1,7 +1,7 @@
 -- RandomAccess on a device. Each work-item has its own run of the official sequence.
+local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.opencl.common")
 local randomaccess = require("search.hpcc.randomaccess")
-local stream = require("search.hpcc.stream")
 local tables = require("support.tables")
 
 local RACY_TOLERANCE = 0.01 -- of the words, by the official rule
@@ -11,12 +11,11 @@ local MOST_ITEMS = 1 << 22
 ---@param target Target
 ---@return TableRoom
 local function room_of(target)
-  local ranks, device = common.ranks(target), target.device --[[@as Device]]
-  local processes = ranks and #ranks or 1
+  local processes, device = common.rank_count(target), target.device --[[@as Device]]
   return {
     mode = target.goal.mode,
     processes = processes,
-    cache_bytes = stream.device_cache_bytes(target, processes),
+    cache_bytes = caches.of_devices(target, processes),
     memory_bytes = device.memory_bytes * math.min(processes, device.alike),
     -- A quarter more leaves room for the messages.
     table_bytes = common.largest_buffer(target, 1.25, 1, processes) * processes,
@@ -27,7 +26,7 @@ end
 ---@param target Target
 ---@return integer
 local function owners_of(target)
-  return target.goal.mode == "mpi" and #common.ranks(target) or 1
+  return target.goal.mode == "mpi" and common.rank_count(target) or 1
 end
 
 ---@param c Config

@@ -1,4 +1,5 @@
 -- STREAM on a device: the bandwidth of its global memory. Triad ranks the trials.
+local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.opencl.common")
 local stream = require("search.hpcc.stream")
 local tables = require("support.tables")
@@ -10,16 +11,10 @@ local MOST_BLOCK_ELEMENTS = 1 << 17
 
 ---@param target Target
 ---@return integer
-local function processes(target)
-  local ranks = common.ranks(target)
-  return ranks and #ranks or 1
-end
-
----@param target Target
----@return integer
 local function largest_size(target)
-  local bytes = common.largest_buffer(target, stream.ARRAYS, stream.ARRAYS, processes(target))
-  return bytes // common.element_bytes[target.goal.type] * processes(target)
+  local ranks = common.rank_count(target)
+  local bytes = common.largest_buffer(target, stream.ARRAYS, stream.ARRAYS, ranks)
+  return bytes // common.element_bytes[target.goal.type] * ranks
 end
 
 ---@type KernelBenchmark
@@ -30,7 +25,7 @@ return {
   share = 1.5,
 
   goals = function(context)
-    local element = common.types(context.device, { "double", "float" })[1]
+    local element = context.device.types[1] -- double, or else float
     return {
       { type = element, mode = "node", share = 4 },
       { type = element, mode = "star", share = 1, trials = 4 },
@@ -38,7 +33,7 @@ return {
   end,
 
   parameters = function(target)
-    local cache_bytes = stream.device_cache_bytes(target, processes(target))
+    local cache_bytes = caches.of_devices(target, common.rank_count(target))
     local vectors = { 1, 2, 4, 16, 256, 4096, 16384 }
     return {
       { "stores", { "nontemporal", "cached" }, doc = "whether stores go past the caches" },
@@ -85,8 +80,8 @@ return {
   workload = function(c, target)
     local workload = stream.workload(c, {
       program = "stream-opencl",
-      processes = processes(target),
-      cache_bytes = stream.device_cache_bytes(target, processes(target)),
+      processes = common.rank_count(target),
+      cache_bytes = caches.of_devices(target, common.rank_count(target)),
       prefix = KEY_PREFIXES[target.goal.mode],
     }, { group = c.group, item_elements = c.vectors * c.width, replications = c.replications })
     return tables.merge(workload, { ranks = common.ranks(target) })
