@@ -1,5 +1,6 @@
 -- The FMA peak as a limit: a rate above it is a fault in the kernel or the clock, not a record.
 local kernel_problem = require("search.engine.kernel_problem")
+local kernel_worker = require("search.engine.kernel_worker")
 
 local peak = {}
 
@@ -20,7 +21,7 @@ local function measure(session, fma, goal, deadline)
   local target =
     kernel_problem.target(fma, session, { type = goal.type, mode = goal.mode, share = 0 })
   local config = kernel_problem.guess(fma, target, {})
-  return kernel_problem.measure(session, fma, target, config, deadline)
+  return kernel_worker.measure(session, fma, target, config, deadline)
 end
 
 ---@param session Session
@@ -29,7 +30,7 @@ end
 ---@return number GFLOP/s 0 while nothing is known
 local function known(session, fma, goal)
   local function seen(mode)
-    return session.peaks[kernel_problem.peak_key(fma.backend, { type = goal.type, mode = mode })]
+    return session.peaks[kernel_worker.peak_key(fma.backend, { type = goal.type, mode = mode })]
       or 0
   end
   return math.max(
@@ -78,7 +79,7 @@ local WHOLE_NODE = { type = "double", mode = "node" }
 function peak.of_all_nodes(session)
   local total = 0
   for _, kind in ipairs(session:kinds()) do
-    local own = kind.peaks[kernel_problem.peak_key(nil, WHOLE_NODE)]
+    local own = kind.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)]
     if not own then
       return nil
     end
@@ -101,7 +102,7 @@ function peak.exceeded_by_hpl(session, rate, deadline)
     peak.exceeded(kind, WHOLE_NODE, nil, deadline)
   end
   local total = kinds[2] and peak.of_all_nodes(session)
-  share = total and session.peaks[kernel_problem.peak_key(nil, WHOLE_NODE)] / total or share
+  share = total and session.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)] / total or share
   local failed = peak.exceeded(session, WHOLE_NODE, share * rate, deadline)
   if failed and share < 1 then
     failed.log = ("for one of the %d nodes, %s"):format(#session.cluster.nodes, failed.log)

@@ -1,6 +1,7 @@
 -- The configurations that a benchmark allows. A space is never listed: points are found on demand.
 local backtrack = require("search.engine.backtrack")
 local failure = require("support.failure")
+local refuse_if_empty = require("search.engine.refuse_if_empty")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -35,16 +36,12 @@ Space.__index = Space
 
 local BLIND_DRAWS, SAMPLE_EFFORT = 20, 2000
 
---- Dead ends before the first valid configuration. Without a limit, the proof that a large space
---- is empty would never end.
-local PROOF_EFFORT = 500000
-
 ---@param parameter Parameter
 ---@param word string
 ---@return any
 function Space.parse_value(parameter, word)
   local name, range = parameter[1], parameter.range
-  local known = tables.join(parameter[2], parameter.also or {})
+  local known = tables.distinct(tables.join(parameter[2], parameter.also or {}))
   local spellings = tables.map(known, tostring)
   local index = tables.index(spellings, word)
     or tables.index(tables.map(spellings, string.lower), word:lower())
@@ -54,7 +51,7 @@ function Space.parse_value(parameter, word)
     table.sort(known)
     failure.usage('%s must be one of %s, not "%s"', name, table.concat(known, ", "), word)
   elseif not range then
-    failure.usage("%s", text.unknown(name, word, tables.distinct(spellings)))
+    failure.usage("%s", text.unknown(name, word, spellings))
   end
   ---@cast range -nil
   local number = word:find("^%d+$") and math.tointeger(tonumber(word))
@@ -194,55 +191,6 @@ function Space:contains(config)
   return true
 end
 
----@param constraints string[]
----@return boolean? nil where it takes too long to tell
-function Space:can_meet(constraints)
-  local plan = { constraints = constraints, effort = PROOF_EFFORT }
-  function plan.order(name)
-    return self.values[name]
-  end
-  if backtrack.solve(self, {}, plan) then
-    return true
-  elseif plan.effort > 0 then
-    return false
-  end
-  return nil
-end
-
---- The fewest constraints that still leave nothing.
----@return string[]
-function Space:emptied_by()
-  local guilty = self.constraint_names
-  for _, name in ipairs(self.constraint_names) do
-    local others = tables.filter(guilty, function(other)
-      return other ~= name
-    end)
-    guilty = self:can_meet(others) == false and others or guilty
-  end
-  return guilty
-end
-
----@param benchmark string
----@param pins Pins
-function Space:refuse_if_empty(benchmark, pins)
-  local has_any = self:can_meet(self.constraint_names)
-  if has_any == nil then
-    local format = "nothing to try for %s: its first %d configurations break a constraint; "
-      .. "put values that meet them first, or narrow the parameters with --set"
-    failure.usage(format, benchmark, PROOF_EFFORT)
-  elseif not has_any then
-    local pinned = tables.map(self.names, function(name)
-      return pins[name] and name .. "=" .. table.concat(pins[name], ",")
-    end)
-    failure.usage(
-      'nothing to try for %s: no configuration%s meets the constraint "%s"',
-      benchmark,
-      #pinned > 0 and " with " .. table.concat(pinned, " ") or "",
-      table.concat(self:emptied_by(), '" together with "')
-    )
-  end
-end
-
 ---@param name string
 ---@param values any[] perhaps with repeats
 function Space:allow(name, values)
@@ -276,7 +224,7 @@ function Space.new(declaration, context, pins)
       end)
     space:allow(parameter[1], values or parameter[2])
   end
-  space:refuse_if_empty(declaration.name, pins)
+  refuse_if_empty(space, declaration.name, pins)
   return space
 end
 

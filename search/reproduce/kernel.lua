@@ -5,6 +5,7 @@ local failure = require("support.failure")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_results = require("search.engine.kernel_results")
+local kernel_worker = require("search.engine.kernel_worker")
 local race = require("search.engine.race")
 local subjects = require("search.engine.subjects")
 local summary = require("results.summary")
@@ -19,18 +20,20 @@ local kernel = {}
 ---@param winner Winner
 ---@return KernelBenchmark
 local function find_benchmark(stage, winner)
-  local row, cause = winner.rows[1], nil
+  local row, causes = winner.rows[1], {}
   if tables.index(summary.ORDER, row.benchmark) then
     return assert(all.find(row.benchmark, row.backend).declared)
   end
   for _, path in ipairs(tables.join(stage.args.files, winner.origin.files or {})) do
-    local is_loaded, found = pcall(all.find, path, row.backend)
-    if is_loaded and found.name == row.benchmark then
+    local found, refusal = failure.attempt(all.find, path, row.backend)
+    if found and found.name == row.benchmark then
       return assert(found.declared)
     end
-    cause = cause or not is_loaded and tostring(found)
+    causes[#causes + 1] = refusal and refusal.message
   end
-  return (failure.work("%s; name its file after the folder", cause or "it is not built in"))
+  -- The journal does not say which of the tune's files was this benchmark's.
+  local cause = causes[1] and table.concat(causes, "; ") or "it is not built in"
+  return (failure.work("%s; name its file after the folder", cause))
 end
 
 ---@param benchmark KernelBenchmark
@@ -42,9 +45,9 @@ local function target_of(benchmark, session, group)
   if obstacle then
     failure.work("it %s", obstacle)
   end
-  local goal = tables.filter(kernel_goals.all(benchmark, session), function(goal)
+  local goal = tables.find(kernel_goals.all(benchmark, session), function(goal)
     return subjects.group(kernel_problem.subject(benchmark, goal)) == group
-  end)[1]
+  end)
   local target =
     kernel_problem.target(benchmark, session, goal or failure.work("it has no such mode here"))
   if target.ranks then
@@ -104,7 +107,7 @@ end
 local function is_unchanged(benchmark, target, space, fingerprint)
   benchmark.check(target, space, "run")
   if benchmark.fingerprint ~= fingerprint then
-    pcall(function()
+    failure.attempt(function()
       benchmark.check(target, kernel_problem.space(benchmark, target, {}), "run")
     end)
   end
@@ -121,11 +124,11 @@ local function files_of(benchmark, target, winner)
   if not origin then
     return {}
   end
-  local is_made, source = pcall(function()
+  local source = failure.attempt(function()
     local config = kernel.admit(benchmark, target, origin.config, {})
     return kernel_results.source(benchmark.variant(config, target))
   end)
-  local own = { file = origin.file, sha256 = origin.sha256, text = is_made and source or nil }
+  local own = { file = origin.file, sha256 = origin.sha256, text = source }
   local script = { file = origin.flags and (origin.file:gsub("%.c$", ".sh")) }
   return tables.map({ own, script, { file = origin.library } }, function(wanted)
     return wanted.file and tables.merge(wanted, { kind = kind })
@@ -135,9 +138,9 @@ end
 ---@type Preparer
 function kernel.prepare(stage, winner)
   local row, benchmark, remarks = winner.rows[1], find_benchmark(stage, winner), {}
-  local session = tables.filter(stage:session_for(winner):kinds(), function(kind)
+  local session = tables.find(stage:session_for(winner):kinds(), function(kind)
     return stage:matches(kind, winner.kind)
-  end)[1] or failure.work("no node here is of its kind, %s", winner.kind.machine.cpu)
+  end) or failure.work("no node here is of its kind, %s", winner.kind.machine.cpu)
   local target = target_of(benchmark, session, winner.record.group)
   -- Sizes that suit other cores might be refused with a less telling cause.
   if target.goal.mode == "node" and not (benchmark.backend or benchmark.measure) then
@@ -152,7 +155,7 @@ function kernel.prepare(stage, winner)
     remarks = remarks,
     files = files_of(benchmark, target, winner),
     run = function()
-      local result = kernel_problem.measure(session, benchmark, target, config, math.huge)
+      local result = kernel_worker.measure(session, benchmark, target, config, math.huge)
       local standing = result.status == "ok"
         and race.standing(config, {
           result --[[@as Trial]],
