@@ -1,11 +1,13 @@
 -- What the parts of make bench share.
 local build = require("tests.support.host")
 local cli = require("tests.support.cli")
+local devices = require("search.machine.devices")
 local files = require("support.files")
 local hpl_files = require("generator.hpl_files")
 local hpl_log = require("results.hpl_log")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
+local statistics = require("support.statistics")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 
@@ -22,6 +24,54 @@ end
 function bench.target(what, figure, target, met)
   bench.targets, bench.met = bench.targets + 1, bench.met + (met and 1 or 0)
   print(("%-5s %-44s %-34s target %s"):format(met and "met" or "SHORT", what, figure, target))
+end
+
+--- A peer that gave no rate must not pass for one that was beaten.
+function bench.ratio(what, ratio, peer, least)
+  assert(ratio < math.huge, ("%s: %s gave no rate"):format(what, peer))
+  bench.target(what, ("%.3f x %s"):format(ratio, peer), least .. " x", ratio >= least)
+end
+
+--- Calls functions that give rates, in turn. Returns the median rate of each, and the median over
+--- the rounds of the first one's rate divided by each one's.
+function bench.in_turn(rounds, contestants)
+  return bench.medians(tables.map(tables.range(1, rounds), function()
+    return tables.map(contestants, function(contestant)
+      return (contestant())
+    end)
+  end))
+end
+
+--- The same two lists, from a list of rates for each round.
+function bench.medians(rounds)
+  local rates, ratios = {}, {}
+  for index in ipairs(rounds[1]) do
+    rates[index] = statistics.median(tables.field(rounds, index))
+    ratios[index] = statistics.median(tables.map(rounds, function(round)
+      return round[1] / round[index]
+    end))
+  end
+  return rates, ratios
+end
+
+--- The numbers that a pattern captures; by default, every word.
+function bench.numbers(output, pattern)
+  local numbers = {}
+  for word in output:gmatch(pattern or "%S+") do
+    numbers[#numbers + 1] = tonumber(word)
+  end
+  return numbers
+end
+
+--- The samples that a worker printed.
+function bench.rates(output)
+  return bench.numbers(output, "rate 1 (%S+)")
+end
+
+function bench.cpu_device()
+  return tables.find(devices.list(), function(device)
+    return device.kind == "cpu"
+  end)
 end
 
 function bench.exec(argv, options)

@@ -37,5 +37,4 @@ end
 -- The best of many single runs is a lucky one, so the leaders are timed again.
 local best = beside_the_choice(tables.first(sweep, LEADERS))[1]
 bench.note("chosen: %s; the best of %d: %s", bench.shape(chosen), #sweep, bench.shape(best))
-local ratio = 1 / best.gflops
-bench.target("NB and grid at N = 12000", ("%.3f x the best"):format(ratio), "0.98 x", ratio >= 0.98)
+bench.ratio("NB and grid at N = 12000", 1 / best.gflops, "the best", 0.98)

@@ -29,11 +29,12 @@ for _, case in ipairs(CASES) do
     for _, peer in ipairs(PEERS) do
       local theirs, name, target = rates[peer[1]], peer[2], peer[3]
       if theirs then
-        bench.target(
+        bench.note("%.1f GFLOP/s; %s %.1f", rates.ours, name, theirs)
+        bench.ratio(
           ("FFT of 2^%d points, %s"):format(bits, mode),
-          ("%.2f x %s, %.1f / %.1f GFLOP/s"):format(rates.ours / theirs, name, rates.ours, theirs),
-          target .. " x",
-          rates.ours >= target * theirs
+          rates.ours / theirs,
+          name,
+          target
         )
       end
     end

@@ -2,7 +2,6 @@
 local bench = require("tests.bench.bench")
 local cli = require("tests.support.cli")
 local peak = require("tests.bench.peak")
-local statistics = require("support.statistics")
 local tables = require("support.tables")
 
 local ROUNDS, SECONDS = 9, 0.5
@@ -21,13 +20,14 @@ for _, element in ipairs({ "double", "float" }) do
     local is_float = kernel:find("_sp") ~= nil
     kernels[#kernels + 1] = is_float == (element == "float") and kernel or nil
   end
-  local best, ours, theirs, ratios = tables.ranked(kernels, likwid)[1], {}, {}, {}
-  for round = 1, ROUNDS do
-    ours[round], theirs[round] = peak(element, "single", SECONDS), likwid(best)
-    ratios[round] = ours[round] / theirs[round]
+  local best = tables.ranked(kernels, likwid)[1]
+  local function ours()
+    return peak(element, "single", SECONDS)
   end
-  local ratio = statistics.median(ratios)
-  bench.note("%.1f GFLOP/s; %s %.1f", statistics.median(ours), best, statistics.median(theirs))
-  local what = ("fma, %s, one core"):format(element)
-  bench.target(what, ("%.3f x likwid-bench"):format(ratio), "0.98 x", ratio >= 0.98)
+  local function theirs()
+    return likwid(best)
+  end
+  local rates, ratios = bench.in_turn(ROUNDS, { ours, theirs })
+  bench.note("%.1f GFLOP/s; %s %.1f", rates[1], best, rates[2])
+  bench.ratio(("fma, %s, one core"):format(element), ratios[2], "likwid-bench", 0.98)
 end

@@ -1,6 +1,7 @@
 -- make bench: Flopsmith against its peers. Usage: main.lua FOLDER [PART...]
 local bench = require("tests.bench.bench")
 local cli = require("tests.support.cli")
+local files = require("support.files")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -10,7 +11,7 @@ local PARTS = tables.join(
   { "report", "reproduce" }
 )
 
-bench.folder = require("support.files").absolute(arg[1])
+bench.folder = files.absolute(arg[1])
 local chosen = #arg > 1 and table.move(arg, 2, #arg, 1, {}) or PARTS
 for _, part in ipairs(chosen) do
   if not tables.index(PARTS, part) then

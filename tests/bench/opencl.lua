@@ -1,7 +1,6 @@
 -- fma and gemm on OpenCL against clpeak, CLBlast and our own C, on a CPU's driver.
 local bench = require("tests.bench.bench")
 local c_peak = require("tests.bench.peak")
-local devices = require("search.machine.devices")
 local environment = require("generator.environment")
 local files = require("support.files")
 local host = require("host")
@@ -13,9 +12,7 @@ local workloads = require("search.engine.workload")
 local ROUNDS, PEAK_SECONDS = 5, 0.3
 local TYPES = { "double", "float" }
 
-local device = tables.filter(devices.list(), function(one)
-  return one.kind == "cpu"
-end)[1]
+local device = bench.cpu_device()
 if not device then
   return bench.note("OpenCL is left out: there is no CPU device")
 end
@@ -30,11 +27,7 @@ local ON_CPUS = {
 }
 
 local function rate_in(output)
-  local rates = {}
-  for word in output:gmatch("rate 1 (%S+)") do
-    rates[#rates + 1] = tonumber(word)
-  end
-  return rates[1] and statistics.median(rates) or 0
+  return statistics.median(bench.rates(output))
 end
 
 local function work(workload, kernel)
@@ -63,36 +56,21 @@ end
 
 --- The medians of the ratios of the first contestant's rate to each other's, timed in turn.
 local function duel(what, names, contestants)
-  local rounds = tables.map(tables.range(1, ROUNDS), function()
-    return tables.map(contestants, function(contestant)
-      return (contestant())
-    end)
-  end)
-  local words, ratios = {}, {}
+  local words, rates, ratios = {}, bench.in_turn(ROUNDS, contestants)
   for index, name in ipairs(names) do
-    words[index] = ("%s %.1f"):format(name, statistics.median(tables.field(rounds, index)))
-    ratios[index] = statistics.median(tables.map(rounds, function(round)
-      return round[1] / round[index]
-    end))
+    words[index] = ("%s %.1f"):format(name, rates[index])
   end
   bench.note("%s, GFLOP/s: %s", what, table.concat(words, ", "))
   return table.unpack(ratios, 2)
-end
-
-local function claim(what, ratio, peer, least)
-  bench.target(what, ("%.2f x %s"):format(ratio, peer), least .. " x", ratio >= least)
 end
 
 --- Its best vector width. It is so far behind, and so slow, that it is timed once.
 local function clpeak(element)
   local argv =
     { "clpeak", "--use-event-timer", element == "float" and "--compute-sp" or "--compute-dp" }
-  local output, best = bench.exec(argv, ON_CPUS).stdout, 0
+  local output = bench.exec(argv, ON_CPUS).stdout
   local own = output:sub((assert(output:find(device.name, 1, true)))):gsub("Device:.*", "")
-  for rate in own:gmatch(element .. "%d*%s*: (%S+)") do
-    best = math.max(best, tonumber(rate))
-  end
-  return best
+  return math.max(table.unpack(bench.numbers(own, element .. "%d*%s*: (%S+)")))
 end
 
 local function fma(element)
@@ -103,9 +81,9 @@ local function fma(element)
     return c_peak(element, "node", PEAK_SECONDS)
   end
   local what = "OpenCL fma, " .. element
-  claim(what, duel(what, { "ours", "our C" }, { measure, in_c }), "our C peak", 0.9)
+  bench.ratio(what, duel(what, { "ours", "our C" }, { measure, in_c }), "our C peak", 0.9)
   local theirs = clpeak(element)
-  claim(what, measure() / theirs, ("clpeak's %.1f"):format(theirs), 1)
+  bench.ratio(what, measure() / theirs, ("clpeak's %.1f"):format(theirs), 1)
 end
 
 --- CLBlast has no settings for most CPUs. Of those tried on PoCL, these were the best.
@@ -146,8 +124,8 @@ local function gemm(element)
     { "ours", "our C", "CLBlast" },
     { measure, in_c, clblast }
   )
-  claim(what, over_clblast, "CLBlast", 2)
-  claim(what, over_c, "our C", 0.6)
+  bench.ratio(what, over_clblast, "CLBlast", 2)
+  bench.ratio(what, over_c, "our C", 0.6)
 end
 
 --- With ten times the elements, the rate should hold, and the memory grow as the matrices do.

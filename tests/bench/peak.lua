@@ -16,5 +16,5 @@ return function(element, mode, seconds)
   local words = workloads.words(workload, { cpus = bench.cpus(mode) }, name .. ".so", 1)
   local argv = tables.join({ host.lib_dir .. "/worker" }, words)
   local outcome = bench.exec(argv, { env = environment.for_threads(bench.cpus(mode)) })
-  return tonumber(outcome.stdout:match("rate 1 (%S+)"))
+  return bench.rates(outcome.stdout)[1]
 end

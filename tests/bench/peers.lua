@@ -3,6 +3,7 @@ local bench = require("tests.bench.bench")
 local blas = require("generator.blas")
 local cli = require("tests.support.cli")
 local environment = require("generator.environment")
+local host = require("host")
 local tables = require("support.tables")
 
 local CORE_TYPES = {
@@ -26,17 +27,14 @@ end
 
 --- The fastest sample of a verified product; 0 for a library that is absent, crashes or is wrong.
 local function best_rate(library)
-  local worker = require("host").lib_dir .. "/worker"
+  local worker = host.lib_dir .. "/worker"
   local env = environment.for_threads(bench.cpus("single"), library.env)
   local argv = tables.join(
     { worker, "benchmark=gemm", "type=double", "kernel=" .. library.path, "timed=1500,1500,512" },
     { "seed=1", "samples=8", "sample_seconds=0.02" }
   )
-  local outcome, best = cli.exec(argv, { env = env }), 0
-  for rate in outcome.stdout:gmatch("rate 1 (%S+)") do
-    best = math.max(best, tonumber(rate))
-  end
-  return outcome.code == 0 and best or 0
+  local outcome = cli.exec(argv, { env = env })
+  return outcome.code == 0 and math.max(table.unpack(bench.rates(outcome.stdout))) or 0
 end
 
 return tables.map({ openblas(), blas.blis(bench.machine.features), mkl() }, function(choices)

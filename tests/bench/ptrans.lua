@@ -58,11 +58,9 @@ for index, choice in ipairs(choices) do
   bench.note(format, choice.nb, choice.p, choice.q, own, choice.summary)
   peer = math.max(peer, own)
 end
-local what, figure = "PTRANS at n = " .. config.n, ("%.2f x hpcc"):format(rate / peer)
-bench.target(what, figure, TARGET .. " x", rate >= TARGET * peer)
+bench.ratio("PTRANS at n = " .. config.n, rate / peer, "hpcc", TARGET)
 
-local larger = math.min(config.n * math.sqrt(10), math.sqrt(bench.machine.memory_bytes / 32)) // 1
-  | 0
+local larger = math.floor(math.sqrt(math.min(10 * config.n ^ 2, bench.machine.memory_bytes / 32)))
 local rows, outcome = run("ptrans", tables.merge(config, { n = larger }))
 local elements = (larger / config.n) ^ 2
 local time, memory = elements * rate / rows.ptrans.value, outcome.max_rss_bytes / resident

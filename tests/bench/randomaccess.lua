@@ -44,8 +44,7 @@ for _, mode in ipairs({ "single", "mpi" }) do
   rate = statistics.median(ours)
   local peer, target = statistics.median(theirs), MODES[mode].target
   bench.note("%.4f GUP/s; hpcc %.4f%s", rate, peer, next(pages) and ", in huge pages" or "")
-  local what, figure = "RandomAccess, " .. mode, ("%.2f x hpcc"):format(rate / peer)
-  bench.target(what, figure, target .. " x", rate >= target * peer)
+  bench.ratio("RandomAccess, " .. mode, rate / peer, "hpcc", target)
 end
 
 -- Fewer updates hit a cache, so the time may grow somewhat faster than the table.

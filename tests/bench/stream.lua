@@ -2,10 +2,8 @@
 -- likwid-bench's kernels of a = b * s + c are named stream; its triad has four arrays.
 local bench = require("tests.bench.bench")
 local cli = require("tests.support.cli")
-local devices = require("search.machine.devices")
 local hpcc = require("tests.bench.hpcc")
 local run = require("tests.bench.pinned")
-local statistics = require("support.statistics")
 local tables = require("support.tables")
 
 local ROUNDS = 5
@@ -54,14 +52,9 @@ end
 
 --- Two functions that give rates, in turns.
 local function compare(what, peer, least, first, second)
-  local rates, ratios = { {}, {} }, {}
-  for round = 1, ROUNDS do
-    rates[1][round], rates[2][round] = first(), (second())
-    ratios[round] = rates[1][round] / rates[2][round]
-  end
-  local ratio = statistics.median(ratios)
-  bench.note("%.1f GB/s; %s %.1f", statistics.median(rates[1]), peer, statistics.median(rates[2]))
-  bench.target(what, ("%.2f x %s"):format(ratio, peer), least .. " x", ratio >= least)
+  local rates, ratios = bench.in_turn(ROUNDS, { first, second })
+  bench.note("%.1f GB/s; %s %.1f", rates[1], peer, rates[2])
+  bench.ratio(what, ratios[2], peer, least)
 end
 
 local function in_mode(mode)
@@ -80,9 +73,7 @@ end
 compare("Triad, star", "hpcc", 1.0, in_mode("star"), hpcc_star)
 
 local n = tuned["stream triad node"].config.n
-local cpu_device = tables.filter(devices.list(), function(device)
-  return device.kind == "cpu"
-end)[1]
+local cpu_device = bench.cpu_device()
 if cpu_device then
   local where = { "--backend", "opencl", "--device", tostring(cpu_device.index) }
   local options = { "stream", "--budget", "20s", "--set", "mode=node", "--set", "n=" .. n }

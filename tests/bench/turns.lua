@@ -29,14 +29,7 @@ function turns.dgemm(path, shape, calls)
   return function(turn)
     local env = environment.for_threads(bench.cpus("node"), { TURN = turn, LD_PRELOAD = LIBRARY })
     local command = { argv = tables.join({ bench.build .. "/tests/duel" }, words), env = env }
-    return command,
-      function(output)
-        local rates = {}
-        for word in output:gmatch("%S+") do
-          rates[#rates + 1] = tonumber(word)
-        end
-        return rates
-      end
+    return command, bench.numbers
   end
 end
 
