@@ -4,6 +4,7 @@ local Stage = require("search.reproduce.stage")
 local all = require("search.benchmarks.all")
 local allocation = require("search.cluster.allocation")
 local as_text = require("search.reproduce.text")
+local console = require("support.console")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -134,9 +135,11 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
     local found = Stage.context(tuned, args)
     local work <close> = Session.temporary_folder(found)
     local outcome = reproduce(tuned, args, found, work.path)
-    io.stdout:write(
-      args.json and json.encode(outcome, { indent = true }) .. "\n" or as_text(outcome)
-    )
+    if args.json then
+      console.json(outcome)
+    else
+      io.stdout:write(as_text(outcome))
+    end
     return outcome.reproduced and 0 or 1
   end,
 }

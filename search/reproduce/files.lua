@@ -1,4 +1,5 @@
--- Holds the files of a tune's folder, and what the templates give today, to the journal's hashes.
+-- Whether a tune's files are still there, and they and today's templates give the journal's hashes.
+local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local tables = require("support.tables")
@@ -47,6 +48,18 @@ function checks.of(tuned, list)
         regenerated = wanted.text and (is_same and "same" or "different"),
       }
   end)
+end
+
+--- What an option names, or else what the tune had. That may be a name, or a path that has gone.
+---@param args table
+---@param option "site"|"board"|"hpl"
+---@param recorded? string
+---@return string?
+function checks.located(args, option, recorded)
+  if recorded and not args[option] and recorded:find("^/") and not files.kind(recorded) then
+    failure.usage("%s is not there; --%s says where it is now", recorded, option)
+  end
+  return args[option] or recorded
 end
 
 return checks

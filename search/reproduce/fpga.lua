@@ -6,6 +6,7 @@ local benchmark = require("search.fpga.benchmark")
 local designs = require("search.fpga.design")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
+local file_checks = require("search.reproduce.files")
 local files = require("support.files")
 local tables = require("support.tables")
 local verify = require("search.fpga.verify")
@@ -31,7 +32,7 @@ end
 function fpga.prepare(stage, winner)
   local row, session, args = winner.rows[1], stage:session_for(winner), stage.args
   local design = assert(all.find(row.benchmark, row.backend).design)
-  local board = args.board or winner.origin.board or row.board
+  local board = file_checks.located(args, "board", winner.origin.board or row.board)
   local target = benchmark.target({ backend = row.backend, board = board, nodes = row.nodes })
   -- Its host program starts here, whatever nodes the other winners have.
   session.request.args, session.machine = args, detect()

@@ -5,6 +5,7 @@ local binary = require("search.hpl.external.binary")
 local deployment = require("search.hpl.deployment")
 local emitted_dat = require("results.emitted_dat")
 local failure = require("support.failure")
+local file_checks = require("search.reproduce.files")
 local files = require("support.files")
 local gemm = require("search.benchmarks.gemm")
 local kernel = require("search.reproduce.kernel")
@@ -33,9 +34,9 @@ local TIMES_AS_LONG = 100 -- as in the tune, after which a binary counts as hung
 ---@param kind Session
 ---@return RosterKind
 local function recorded_kind(rerun, kind)
-  return tables.filter(rerun.stage.tuned.kinds, function(recorded)
+  return tables.find(rerun.stage.tuned.kinds, function(recorded)
     return rerun.stage:matches(kind, recorded)
-  end)[1] or failure.work("the tune had no node of the kind %s", kind.machine.cpu)
+  end) or failure.work("the tune had no node of the kind %s", kind.machine.cpu)
 end
 
 --- The best generated GEMM of a kind, unless a configuration is given.
@@ -45,9 +46,9 @@ end
 ---@return Config
 ---@return Target
 local function gemm_of(rerun, kind, config)
-  local row = tables.filter(recorded_kind(rerun, kind).results, function(row)
+  local row = tables.find(recorded_kind(rerun, kind).results, function(row)
     return row.benchmark == "gemm" and row.backend == "c" and row.metric == "double"
-  end)[1]
+  end)
   config = config or row and row.mode == "node" and row.kernel and row.kernel.config or nil
   local target = kernel_problem.target(gemm, kind, { type = "double", mode = "node", share = 0 })
   local wanted = tables.merge(config or failure.work("the journal does not have its GEMM"))
@@ -121,7 +122,7 @@ end
 ---@return fun(): Measurement
 local function external(rerun, row)
   local search, config = rerun.search, rerun.config
-  local program = binary.find(rerun.stage.args.hpl or search.binary)
+  local program = binary.find(assert(file_checks.located(rerun.stage.args, "hpl", search.binary)))
   if search.binary_sha256 and search.binary_sha256 ~= program.sha256 then
     table.insert(rerun.remarks, program.path .. " is not the binary that was tuned")
   end

@@ -1,14 +1,14 @@
--- Runs the winners in turn, the suspects more often, and says how each row fared.
+-- Gets the winners ready, has them run, and says how each row fared.
+local all = require("search.benchmarks.all")
 local failure = require("support.failure")
 local file_checks = require("search.reproduce.files")
 local fpga = require("search.reproduce.fpga")
 local host = require("host")
 local hpl = require("search.reproduce.hpl")
 local kernel = require("search.reproduce.kernel")
-local race = require("search.engine.race")
+local run_rounds = require("search.reproduce.rounds")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
-local text = require("support.text")
 local verdict = require("search.reproduce.verdict")
 
 --- A winner, ready to run.
@@ -28,6 +28,7 @@ local verdict = require("search.reproduce.verdict")
 ---@field prepared? Prepared
 ---@field verdict? Verdict of all its rows, where no figure decides
 ---@field cause? string
+---@field runs integer that passed
 ---@field values number[][] of each row
 
 --- What became of one row.
@@ -36,22 +37,18 @@ local verdict = require("search.reproduce.verdict")
 ---@field recorded {value: number, spread: number[], runs: integer, basis: string}
 ---@field [string] any
 
---- A suspect's median is judged again after each of these numbers of runs.
-local RUNS, LONG_RUNS = { race.MIN_ROUNDS, 7, 11 }, { 1, 3 }
-local CAUSE_BYTES = 2000
-
 ---@param stage RerunStage
 ---@param winner Winner
 ---@return Attempt
 local function attempt_of(stage, winner)
   local row, is_hpl = winner.rows[1], winner.record.group == "hpl"
-  local attempt = { winner = winner, values = {} }
+  local attempt = { winner = winner, runs = 0, values = {} }
   if row.basis ~= "measured" then
     return tables.merge(attempt, { verdict = "skipped", cause = "it is predicted" })
   elseif is_hpl and row.metric == "emitted" and not stage.args.confirm then
     return tables.merge(attempt, { verdict = "skipped", cause = "the full size needs --confirm" })
   end
-  local runner = is_hpl and hpl or row.backend:find("fpga$") and fpga or kernel
+  local runner = is_hpl and hpl or all.is_fpga(row.backend) and fpga or kernel
   local is_ready, prepared = xpcall(runner.prepare, failure.traced, stage, winner)
   if host.interrupted() then
     failure.interrupted("interrupted")
@@ -60,41 +57,6 @@ local function attempt_of(stage, winner)
     verdict = "unavailable",
     cause = tostring(prepared),
   })
-end
-
----@param attempt Attempt
-local function run_once(attempt)
-  local result, rows = attempt.prepared.run()
-  if host.interrupted() then
-    failure.interrupted("interrupted")
-  elseif result.status ~= "ok" then
-    local log = (result.log or ""):sub(1, CAUSE_BYTES):gsub("%s+$", "")
-    attempt.verdict, attempt.cause = "failed", ("%s: %s"):format(result.status, log)
-    return
-  end
-  ---@cast rows -nil
-  for index, row in ipairs(attempt.winner.rows) do
-    local own = rows[tables.index(tables.field(rows, "metric"), row.metric)]
-    attempt.values[index] = tables.join(attempt.values[index] or {}, { own and own.value })
-  end
-end
-
----@param attempt Attempt
----@param done integer its runs so far
----@param leniency Leniency
----@return boolean
-local function wants_a_run(attempt, done, leniency)
-  local steps = attempt.prepared.is_long and LONG_RUNS or RUNS
-  if done == steps[#steps] or not tables.index(steps, done) then
-    return done < steps[#steps]
-  end
-  for index, row in ipairs(attempt.winner.rows) do
-    local values = attempt.values[index]
-    if values[1] and not verdict.of(row, values, leniency).holds then
-      return true
-    end
-  end
-  return false
 end
 
 ---@param attempt Attempt
@@ -140,7 +102,6 @@ local function files_of(attempt)
     )
 end
 
---- Each round runs every winner once, so that a passing disturbance costs none of them its median.
 ---@param stage RerunStage
 ---@param leniency Leniency
 ---@return Finding[]
@@ -149,20 +110,7 @@ return function(stage, leniency)
   local attempts = tables.map(stage.tuned.winners, function(winner)
     return attempt_of(stage, winner)
   end)
-  local running, round = attempts, 0
-  repeat
-    running = tables.filter(running, function(attempt)
-      return not attempt.verdict and wants_a_run(attempt, round, leniency)
-    end)
-    if running[1] and (round == 0 or tables.index(RUNS, round)) then
-      local count = text.counted(#running, round == 0 and "winner" or "suspect")
-      stage.session.progress:note(("running %s again"):format(count))
-    end
-    round = round + 1
-    for _, attempt in ipairs(running) do
-      run_once(attempt)
-    end
-  until not running[1]
+  run_rounds(attempts, leniency, stage.session.progress)
   local findings, wanted = {}, {}
   for _, attempt in ipairs(attempts) do
     wanted = tables.join(wanted, files_of(attempt))

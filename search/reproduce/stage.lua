@@ -5,6 +5,7 @@ local blas = require("generator.blas")
 local context = require("search.cli.context")
 local devices = require("search.machine.devices")
 local failure = require("support.failure")
+local file_checks = require("search.reproduce.files")
 local files = require("support.files")
 local find_tools = require("search.tools").find
 local json = require("support.json")
@@ -52,7 +53,7 @@ local function tools_of(tuned, given, found)
   local paths, names = named_libraries(tuned), {}
   local present = tables.filter(paths, function(path)
     return not tables.index(tables.map(given, files.basename), files.basename(path))
-      and pcall(blas.from_file, path)
+      and failure.attempt(blas.from_file, path)
   end)
   for _, path in ipairs(given) do
     local name = files.basename(path)
@@ -90,7 +91,7 @@ end
 local function find_device(found, name, word)
   local list = (found.cluster.kinds[1] or {}).devices or devices.list()
   local device = word and devices.choose(word, list, "there is no OpenCL device")
-    or list[tables.index(tables.field(list, "name"), name)]
+    or tables.named(list, name)
   if not (device and device.name == name) then
     local other = device and "not " .. device.name or "which is not here"
     return nil, ("it was measured on %s, %s"):format(name, other)
@@ -111,7 +112,7 @@ function Stage.context(tuned, args)
     nodes = args.nodes,
     hostfile = args.hostfile,
     launcher = args.launcher,
-    site = args.site or sites[#sites],
+    site = file_checks.located(args, "site", sites[#sites]),
     seed = origin.seed and tostring(origin.seed),
     set = {},
     blas = {},

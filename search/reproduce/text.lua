@@ -1,4 +1,5 @@
 -- The outcome of reproduce, for people.
+local all = require("search.benchmarks.all")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -22,7 +23,7 @@ local COUNTED = {
 ---@return string
 local function label(finding)
   local name = subjects.label(finding --[[@as Subject]])
-  if finding.backend:find("fpga$") then
+  if all.is_fpga(finding.backend) then
     name = ("%s %s, %s"):format(finding.benchmark, finding.metric, finding.backend)
   end
   return text.printable(finding.kind and ("%s (%s)"):format(name, finding.kind) or name)

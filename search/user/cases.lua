@@ -46,9 +46,9 @@ end
 function cases.of(source, backend)
   local constraints, lists = parameters.constraints(source, backend), {}
   local function allows(config, target)
-    return not tables.filter(tables.keys(constraints), function(name)
+    return not tables.find(tables.keys(constraints), function(name)
       return not constraints[name](config, target)
-    end)[1]
+    end)
   end
   return function(config, target)
     local list = tables.map(sizes_of(source, config.n), function(n)

@@ -48,10 +48,10 @@ end
 ---@param folder string where it ran
 ---@return string line empty where there is none
 local function hint_of_missing_file(source, argv, folder)
-  local missed = tables.filter(argv, function(word)
+  local missed = tables.find(argv, function(word)
     return files.kind(source.folder .. "/" .. word) == "file"
       and not files.kind(folder .. "/" .. word)
-  end)[1]
+  end)
   local format = 'Commands run in a folder of their own; here("%s") names your file.\n'
   return missed and format:format(missed) or ""
 end

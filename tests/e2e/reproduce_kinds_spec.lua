@@ -2,7 +2,6 @@
 local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
 local nodes = require("tests.support.nodes")
 local opencl = require("tests.support.opencl")
 local reproducing = require("tests.support.reproducing")
@@ -12,10 +11,7 @@ local tuning = require("tests.support.tuning")
 
 local words, modest = tuning.words, reproducing.modest
 
--- Its races have one round, and so has its reproduce.
-local program = hasty()
-local rounds = program:gsub("bin/flopsmith$", "share/flopsmith/search/reproduce/rounds.lua")
-files.write(rounds, (files.read(rounds):gsub("race.MIN_ROUNDS,", "1,")))
+local program = reproducing.program(1)
 
 local function tune(line, env, ...)
   local folder = cli.scratch()

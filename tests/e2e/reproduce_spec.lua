@@ -1,13 +1,13 @@
 -- What a tune records of itself, and what reproduce makes of that.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
 local reproducing = require("tests.support.reproducing")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 
 local words, row = tuning.words, tuning.row
 local modest, changed_files = reproducing.modest, reproducing.changed_files
+local program = reproducing.program(3)
 
 -- A counter that is the uptime, so that it gains one microjoule a second.
 local METER = [[
@@ -36,7 +36,7 @@ describe("a tune of the C back end", function()
   lazy_setup(function()
     folder = cli.scratch()
     local prefix = tables.join(can_meter and METERED or {}, ONE_CORE)
-    local options = { timeout = 600, env = ENV, prefix = prefix, program = hasty({ rounds = 3 }) }
+    local options = { timeout = 600, env = ENV, prefix = prefix, program = program }
     document = cli.json(words(TUNE, folder), options)
   end)
 
@@ -99,15 +99,15 @@ describe("a tune of the C back end", function()
   it("fails on a figure that is out of reach, and names what was edited", function()
     local copy = reproducing.claiming(folder, 1e6)
     files.append(copy .. "/kernels/fma-double-node.c", "\n")
-    local outcome = cli.run({ "reproduce", copy, "FMA" }, { prefix = ONE_CORE })
+    local outcome = cli.run({ "reproduce", copy, "FMA" }, { prefix = ONE_CORE, program = program })
     assert.equal(1, outcome.code)
     assert.matches("^REGRESSED +fma double, all cores .* 11 runs", outcome.stdout)
     assert.matches("kernels/fma-double-node.c was edited", outcome.stdout, 1, true)
   end)
 
   it("fails on a wrong answer, and says that the template has changed", function()
-    local program = tuning.program_changing("templates/c/fma.c.in", "+= x%d * f;", "-= x%d * f;")
-    local outcome = run(modest(folder), "fma", { program = program })
+    local faulty = tuning.program_changing("templates/c/fma.c.in", "+= x%d * f;", "-= x%d * f;")
+    local outcome = run(modest(folder), "fma", { program = faulty })
     assert.same({ 1, { failed = 1 } }, { outcome.code, outcome.counts })
     assert.matches("^wrong", outcome.results[1].cause)
     assert.same({ "kernels/fma-double-node.c intact different" }, changed_files(outcome))
@@ -160,12 +160,14 @@ describe("reproduce", function()
 
   it("refuses a bad folder or option, and leaves the folder alone", function()
     local sample = files.read("tests/samples/format-1/journal.jsonl")
+    local sited = cli.replaced(sample, '"session"', '"session","provenance":{"site":"/gone.lua"}')
     for _, case in ipairs({
       { "has no journal" },
       { "line 2 is damaged", (sample:gsub("\n{", "\n", 1)) },
       { "has format 2", (sample:gsub('"format":1', '"format":2', 1)) },
       { "has no result", sample:match(".-\n.-\n") },
       { "is not a percentage", sample, "--tolerance 0.05" },
+      { "/gone.lua is not there; %-%-site says where", sited },
       { "unknown benchmark", sample, "stream" },
     }) do
       local folder = cli.scratch()
@@ -192,7 +194,7 @@ describe("reproduce of a user's command that prints a time", function()
 
   local function given(times, line, tuned)
     files.write(env.TIMES, times:gsub(" ", "\n") .. "\n")
-    local outcome = reproducing.run(tuned or folder, line, { env = env })
+    local outcome = reproducing.run(tuned or folder, line, { env = env, program = program })
     local own = outcome.results[1]
     return { outcome.code, own.verdict, own.value, own.runs }, own
   end

@@ -1,11 +1,21 @@
 -- What the specs of reproduce share. None depends on the machine's pace: they edit the figures.
 local cli = require("tests.support.cli")
 local files = require("support.files")
+local hasty = require("tests.support.hasty")
 local json = require("support.json")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 
 local reproducing = {}
+
+--- A hasty program whose reproduce starts with as many rounds, and has no least time for suspects.
+function reproducing.program(rounds)
+  local program = hasty({ rounds = rounds })
+  local path = program:gsub("bin/flopsmith$", "share/flopsmith/search/reproduce/rounds.lua")
+  local source = files.read(path):gsub("seconds = %d+", "seconds = 0")
+  files.write(path, cli.replaced(source, "race.MIN_ROUNDS", tostring(rounds)))
+  return program
+end
 
 --- A copy of a folder, in whose journal every figure is that many times as good.
 function reproducing.claiming(folder, times, edit)
