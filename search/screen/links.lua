@@ -127,6 +127,19 @@ function LinkTest:report(played, cause)
     { hosts = hosts, cause = self.screening:dated(cause), failed = not played.reading.values }
 end
 
+--- Reports the pairs that failed.
+---@param all Played[]
+---@param is_slow fun(played: Played): boolean
+---@return Played[] slow of the others
+function LinkTest:sift(all, is_slow)
+  return tables.filter(all, function(played)
+    if not played.reading.values then
+      self:report(played, played.reading.cause)
+    end
+    return played.reading.values and is_slow(played)
+  end)
+end
+
 --- What neither end explains lies between them. Far pairs cross more switches than near ones, so a
 --- pair is only compared with those of its round.
 ---@param round Played[]
@@ -146,19 +159,13 @@ function LinkTest:judge_paths(round)
   table.insert(self.screening.rounds, medians)
 
   local function is_slow(played)
-    local best, found = self.best.bandwidth, played.reading.values
-    local possible = found
-      and math.min(medians.bandwidth, best[played.pair[1]], best[played.pair[2]])
-    return found and found.bandwidth < SLOW_LINK * possible
+    local best = self.best.bandwidth
+    local possible = math.min(medians.bandwidth, best[played.pair[1]], best[played.pair[2]])
+    return played.reading.values.bandwidth < SLOW_LINK * possible
   end
-  local slow = tables.filter(unexplained, is_slow)
+  local slow = self:sift(unexplained, is_slow)
   for _ = 1, Screening.RETESTS do
-    slow = slow[1] and tables.filter(self:play(tables.field(slow, "pair"), "retest"), is_slow) or {}
-  end
-  for _, played in ipairs(unexplained) do
-    if not played.reading.values then
-      self:report(played, played.reading.cause)
-    end
+    slow = slow[1] and self:sift(self:play(tables.field(slow, "pair"), "retest"), is_slow) or {}
   end
   return slow
 end

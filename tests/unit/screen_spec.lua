@@ -140,6 +140,16 @@ describe("blame for links", function()
     assert.same({}, screening.links)
   end)
 
+  it("falls on a slow path that fails when it is tried again", function()
+    local screening = imagined({ { hosts = names(8) } }, function(a, b, step)
+      local is_bad, dead = a .. b == "n1n3", { status = "timeout", cause = "gave no result" }
+      return is_bad and step == "retest" and dead or link(is_bad and 1 or 12)
+    end)
+    test_links(screening)
+    local bad = { hosts = { "n1", "n3" }, cause = "gave no result", failed = true }
+    assert.same({ ["n1 n3"] = bad }, screening.links)
+  end)
+
   it("falls on the path where both ends are good, and not on a narrow spine", function()
     local screening = imagined({ { hosts = names(16) } }, function(a, b)
       local crosses = (tonumber(a:sub(2)) > 8) ~= (tonumber(b:sub(2)) > 8)
