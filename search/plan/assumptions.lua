@@ -1,6 +1,7 @@
 -- The numbers that a plan assumes, where each comes from, and the cluster that they describe.
 local hpl_cluster = require("search.models.hpl_cluster")
 local tables = require("support.tables")
+local text = require("support.text")
 
 local assumptions = {}
 
@@ -70,7 +71,7 @@ function assumptions.settle(layers, cores)
     end)
   end
   rate.value = cores * by_name.ghz.value * by_name.flops_per_cycle.value * by_name.gemm_share.value
-  rate.source = ("%d cores times the three above"):format(cores)
+  rate.source = text.counted(cores, "core") .. " times the three above"
   return list
 end
 

@@ -148,7 +148,7 @@ return function(args)
   local folder = args.out or ("planned/%s-%dn"):format(text.file_name(target.name), target.nodes)
   local texts, row, explanation = plan(target, folder)
   local warnings = tables.join(target.warnings, { choose.advice(target) })
-  local record = write_folder(folder, texts, {
+  local document = {
     format = Journal.FORMAT,
     version = version,
     machine = target.machine,
@@ -157,7 +157,8 @@ return function(args)
     assumptions = target.assumptions,
     explanation = explanation,
     warnings = warnings,
-  })
+  }
+  local record = write_folder(folder, texts, document, target.binary)
   io.stdout:write(args.json and record or explanation)
   console.warn(warnings)
 end

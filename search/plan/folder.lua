@@ -36,8 +36,10 @@ end
 ---@param folder string
 ---@param texts table<string, string>
 ---@param document table
+---@param binary? string
 ---@return string record
-local function write(folder, texts, document)
+local function write(folder, texts, document, binary)
+  files.ensure_directory(folder)
   if files.kind(folder .. "/.lock") and not files.lock(folder .. "/.lock") then
     failure.usage("%s is in use by a tune; wait for it, or name another folder", folder)
   end
@@ -56,10 +58,11 @@ local function write(folder, texts, document)
       hashes[name] = host.sha256(texts[name])
     end
   end
-  -- An earlier plan's batch script or binary would not suit this one.
+  -- An earlier plan's batch script or binary would not suit this one, unless --hpl names it.
   for name in pairs(own) do
-    if not texts[name] and name ~= RECORD then
-      files.remove(folder .. "/" .. name)
+    local path = files.absolute(folder .. "/" .. name)
+    if not (texts[name] or name == RECORD or path == binary) then
+      files.remove(path)
     end
   end
   local record = json.encode(tables.merge(document, { files = hashes }), { indent = true }) .. "\n"
@@ -70,11 +73,9 @@ end
 ---@param folder string
 ---@param texts table<string, string> by file name
 ---@param document table
+---@param binary? string the absolute path of --hpl
 ---@return string json the document with the files' hashes, as plan.json has it
-return function(folder, texts, document)
-  local written, result = files.make_directory(folder)
-  if written then
-    written, result = pcall(write, folder, texts, document)
-  end
-  return written and result or failure.usage("--out: %s", tostring(result))
+return function(folder, texts, document, binary)
+  local record, refusal = failure.attempt(write, folder, texts, document, binary)
+  return record or failure.usage("--out: %s", refusal)
 end

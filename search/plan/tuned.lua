@@ -44,6 +44,7 @@ local function recorded_launch(folder, row)
   return row.launch or { binary = row.binary:match("^/.*"), env = env }
 end
 
+--- Raises where a field that a plan reads is damaged.
 ---@param folder string
 ---@param document table
 ---@return TunedNode?
@@ -56,6 +57,7 @@ local function extract(folder, document)
     assert(math.type(row.config[name]) == "integer" and row.config[name] > 0)
   end
   assert(row.value > 0 and row.config.layout:lower() and row.basis:lower())
+  assert((row.nodes or 1) > 0 and (row.threads or 1) > 0 and (row.gpus or 1) > 0)
   assert(document.machine.cores > 0 and document.machine.layouts[1].ranks[1].cpus[1])
   local gemm = find(document.results, "gemm", "double", "node")
   return {

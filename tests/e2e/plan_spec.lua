@@ -24,8 +24,7 @@ local function written(folder)
 end
 
 local function assumed(document, name)
-  local index = tables.index(tables.field(document.assumptions, "name"), name)
-  return document.assumptions[index] or {}
+  return tables.named(document.assumptions, name) or {}
 end
 
 describe("plan", function()
@@ -108,8 +107,11 @@ describe("plan", function()
   end)
 
   it("says which cores it leaves idle, and warns of uneven memory", function()
-    local site = plans.site(plans.NODE .. ", reserved = { cpus = { 0 } }")
-    assert.matches("leaves 3 cores idle", select(3, plans.make({ "--site", site })).explanation)
+    -- Here the layout "package" is the same as "numa", whose subset it must share.
+    for layout, idle in pairs({ ["false"] = "3 cores", ['"package"'] = "1 core" }) do
+      local site = plans.site(plans.NODE .. ", reserved = { cpus = { 0 } }, layout = " .. layout)
+      assert.matches("leaves " .. idle, select(3, plans.make({ "--site", site })).explanation)
+    end
     local folder = cli.shared("topologies")
     if not folder then
       return pending("needs ../shared/data")
@@ -155,8 +157,10 @@ describe("plan", function()
     end
   end)
 
-  it("replaces its own files, and keeps the user's", function()
-    local _, folder = plans.make(at_site("--launcher", "flux"))
+  it("replaces its own files, also those of format 1, and keeps the user's", function()
+    local folder = cli.scratch()
+    cli.succeed({ "cp", "-RT", "tests/samples/plan-1", folder })
+    plans.make(at_site("--launcher", "flux"), { out = folder })
     plans.make(at_site("--nodes", "2"), { out = folder })
     assert.same({ "HPL.dat", "plan.json", "run-hpl.sh" }, files.list(folder))
     files.write(folder .. "/HPL.dat", "edited")
@@ -204,6 +208,8 @@ describe("plan --from", function()
     assert.matches("fitted to the tune's", assumed(document, "node_gflops").source)
     local result = hpl_log.parse(cli.exec({ folder .. "/run-hpl.sh" }).stdout).results[1]
     assert.same({ true, row.config.n }, { result.passed, result.n })
+    plans.make(at_site("--hpl", folder .. "/xhpl"), { out = folder })
+    assert.equal("file", files.kind(folder .. "/xhpl"))
   end)
 
   --- A copy of the tune that says 50 GFLOP/s at a large N, and is then changed.
@@ -224,6 +230,18 @@ describe("plan --from", function()
     assert.near(0.95, many / (16 * 50), 0.1)
   end)
 
+  it("scales the rate of a tune of GPUs by their number", function()
+    local from = retold(function(row)
+      row.gpus = 8
+    end)
+    local function rate(count)
+      local gpus = (', gpus = { vendor = "amd", count = %d, memory = "8G" }'):format(count)
+      local arguments = { "--from", from, "--site", plans.site(plans.NODE .. gpus) }
+      return assumed(select(3, plans.make(arguments)), "node_gflops").value
+    end
+    assert.near(0.5, rate(4) / rate(8), 1e-9)
+  end)
+
   it("leaves the binary behind for another kind of node", function()
     local other = retold(function(_, document)
       document.machine.cores = 5
@@ -235,6 +253,7 @@ describe("plan --from", function()
 
   it("refuses a tune that is damaged, of several nodes, or not of the site's GPUs", function()
     local changes = { ["is damaged"] = { config = 3 }, ["of 2 nodes"] = { nodes = 2 } }
+    changes["writes it again"] = { threads = 0 }
     for cause, change in pairs(changes) do
       local from = retold(function(row, document)
         document.results[1] = tables.merge(row, change)
