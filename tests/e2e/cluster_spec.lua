@@ -14,19 +14,8 @@ local tuning = require("tests.support.tuning")
 local cpus = detect().cpus
 local ONE_FMA = "tune fma --set type=double --set mode=single"
 
---- Hosts whose cores are given by their number in the file.
-local function hosts_with(cores, options)
-  local cases = ""
-  for number, list in ipairs(cores) do
-    cases = ("%s *%d) taskset -pc %s $$;;"):format(cases, number, table.concat(list, ","))
-  end
-  options = options or {}
-  local before = ("case $NODE in %s esac >/dev/null; %s"):format(cases, options.before or "")
-  return nodes.start({ count = #cores, stem = options.stem, before = before })
-end
-
 local function twins(options)
-  return hosts_with({ { cpus[1] }, { cpus[1] } }, options)
+  return nodes.start(tables.merge({ cpus = { { cpus[1] }, { cpus[1] } } }, options or {}))
 end
 
 local program
@@ -51,7 +40,7 @@ describe("a tune of two kinds of node", function()
   local cluster, document, folder
 
   lazy_setup(function()
-    cluster = hosts_with({ { cpus[1] }, { cpus[1], cpus[2] } })
+    cluster = nodes.start({ cpus = { { cpus[1] }, { cpus[1], cpus[2] } } })
     cluster.program = hasty({ screens = true })
     files.append(cluster.hostfile, "node9\n")
     local line = "tune --memory 6M --confirm --json --evaluations 1 --set gemm.n=100"
@@ -78,7 +67,7 @@ describe("a tune of two kinds of node", function()
     assert.is_true(matrix > 6 << 20 and matrix < 12 << 20)
     local second = tuning.row(document.cluster.kinds[2], "fma", "double")
     assert.near(tuning.row(document, "fma", "double").value + second.value, row.peak, 1e-9)
-    local share = ("HPL %.0f%% of"):format(
+    local share = ("| HPL / FMA peak | %.0f%% |"):format(
       100 * tuning.row(document, "hpl", "search").value / row.peak
     )
     assert.matches(share, files.read(folder .. "/report.md"), 1, true)
@@ -120,14 +109,9 @@ describe("a tune of like nodes", function()
   end)
 
   it("leaves out a node that the screen finds slow #alone", function()
-    local cluster, thief =
-      hosts_with({ { cpus[1] }, { cpus[#cpus] } }), cli.scratch() .. "/thief.so"
-    local build = tuning.words("cc -O1 -shared -fPIC tests/support/cycle_thief.c -o", thief)
-    assert.equal(0, cli.exec(build).code)
-    local shim = '#!/bin/sh\n[ "$NODE $1" = "node1 -c" ] && export LD_PRELOAD=%s\nexec %s "$@"\n'
-    files.write(cluster.folder .. "/taskset", shim:format(thief, files.which("taskset")), "755")
-    cluster.env.PATH, cluster.program =
-      cluster.folder .. ":" .. os.getenv("PATH"), hasty({ screens = true })
+    local apart = { { cpus[1] }, { cpus[#cpus] } }
+    local cluster = nodes.start({ cpus = apart, faults = nodes.slowed('"node1 worker"') })
+    cluster.program = hasty({ screens = true })
     local document = json_of(run(cluster, ONE_FMA .. " --budget 60s --evaluations 1 --json"))
     assert.same({ "node2" }, document.cluster.kinds[1].hosts)
     assert.matches("^gemm ", document.cluster.left_out[1].cause)

@@ -12,10 +12,9 @@ local solver_log = require("results.solver_log")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 
-local machine, mpirun = detect(), toolchain.find("mpirun")
-local first, last = machine.cpus[1], machine.cpus[#machine.cpus]
-local TWO_RANKS = { { cpus = { first } }, { cpus = { last } } }
-local MASK = "$(taskset -cp $$ | sed 's/.* //')"
+local mpirun = toolchain.find("mpirun")
+local TWO_RANKS, MASK = launching.TWO_RANKS, launching.MASK
+local first, last = TWO_RANKS[1].cpus[1], TWO_RANKS[2].cpus[1]
 
 local function build_solver()
   local folder, cc = cli.scratch(), toolchain.find("cc")
@@ -194,7 +193,7 @@ end)
 
 describe("a rank's memory", function()
   it("is bound for any binary, where numactl is installed", function()
-    local numa = machine.layouts[1].ranks[1].numa
+    local numa = detect().layouts[1].ranks[1].numa
     if not files.which("numactl") or cli.exec({ "numactl", "-p", numa[1], "true" }).code ~= 0 then
       return pending("numactl is not installed, or may not bind")
     end

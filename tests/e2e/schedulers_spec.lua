@@ -1,5 +1,4 @@
 local cli = require("tests.support.cli")
-local detect = require("search.machine.detect")
 local files = require("support.files")
 local flux = require("tests.support.flux")
 local hpl_files = require("generator.hpl_files")
@@ -11,10 +10,8 @@ local sites = require("search.sites")
 local slurm = require("tests.support.slurm")
 local tables = require("support.tables")
 
-local cpus = detect().cpus
-local first, last = cpus[1], cpus[#cpus]
-local TWO_RANKS = { { cpus = { first } }, { cpus = { last } } }
-local MASK = "$(taskset -cp $$ | sed 's/.* //')"
+local TWO_RANKS, MASK = launching.TWO_RANKS, launching.MASK
+local first, last = TWO_RANKS[1].cpus[1], TWO_RANKS[2].cpus[1]
 
 local function probe(code, ...)
   return { "lua5.4", "tests/support/in_allocation.lua", code, ... }

@@ -10,16 +10,13 @@ local tuning = require("tests.support.tuning")
 
 local words = tuning.words
 
---- Hosts of one core each. `faults` are cases of a shell, on "HOST PROGRAM", that run just before
---- taskset starts that program with "$@".
+--- Hosts that take the first and the last core in turn.
 local function cluster_with(count, faults)
-  local folder, cpus, taskset = cli.scratch(), detect().cpus, files.which("taskset")
-  local shim = '#!/bin/sh\nset -- %s "$@"\ncase "$NODE ${4##*/}" in\n%s\nesac\nexec "$@"\n'
-  files.write(folder .. "/taskset", shim:format(taskset, faults), "755")
-  local pin = "case $NODE in *[02468]) cpu=%d ;; *) cpu=%d ;; esac; taskset -pc $cpu $$ >/dev/null"
-  local cluster = nodes.start({ count = count, before = pin:format(cpus[1], cpus[#cpus]) })
-  cluster.env.PATH = folder .. ":" .. os.getenv("PATH")
-  return cluster
+  local cpus = detect().cpus
+  local in_turn = tables.map(tables.range(1, count), function(number)
+    return { cpus[number % 2 == 0 and 1 or #cpus] }
+  end)
+  return nodes.start({ cpus = in_turn, faults = faults })
 end
 
 local function by_host(document)
@@ -35,13 +32,12 @@ local function runs(folder, fields)
   local text, rows = assert(files.read(folder .. "/screen.csv")), {}
   local columns, from = csv.record(text, 1, ",", 20)
   while from <= #text do
-    local row, cells, after = {}, csv.record(text, from, ",", 20)
-    from = after
+    local row, is_wanted, cells, after = {}, true, csv.record(text, from, ",", 20)
     for index, name in ipairs(columns) do
-      row = row and (fields[name] or cells[index]) == cells[index] and row or nil
-      row = row and tables.merge(row, { [name] = cells[index] })
+      row[name] = cells[index]
+      is_wanted = is_wanted and (not fields[name] or fields[name] == cells[index])
     end
-    rows[#rows + 1] = row
+    rows[#rows + 1], from = is_wanted and row or nil, after
   end
   return rows
 end
@@ -50,11 +46,7 @@ describe("screen, with one of two nodes slowed", function()
   local out, outcome, document
   lazy_setup(function()
     out = cli.scratch()
-    local thief = cli.scratch() .. "/thief.so"
-    local build = words("cc -O1 -shared -fPIC tests/support/cycle_thief.c -o", thief)
-    assert.equal(0, cli.exec(build).code)
-    local slowed = ('"node2 worker" | "node2 stream-c") export LD_PRELOAD=%s ;;'):format(thief)
-    local cluster = cluster_with(2, slowed)
+    local cluster = cluster_with(2, nodes.slowed('"node2 worker" | "node2 stream-c"'))
     files.write(out .. "/results.json", "a tune's")
     files.write(out .. "/screen-hosts.txt", "mine")
     local line = "screen --memory 8M --rpeak 0.2T --expect hpl=0.001,latency=1e6 --json --out"
@@ -100,8 +92,8 @@ describe("screen, with faulty nodes in shared launches", function()
     )
     files.append(cluster.hostfile, "absent\n")
     local program = tuning.program_changing("search/screen/sweep.lua", "= 128, 128", "= 2, 2")
-    local probes = files.dirname(program) .. "/../share/flopsmith/search/screen/probes.lua"
-    files.write(probes, (files.read(probes):gsub("START_SECONDS %+ 30", "10")))
+    local probing = files.dirname(program) .. "/../share/flopsmith/search/screen/probing.lua"
+    files.write(probing, cli.replaced(files.read(probing), "probing.START_SECONDS + 30", "10"))
     local line, out = "screen --memory 8M --json --hostfile", cli.scratch()
     local argv = tables.join({ program }, words(line, cluster.hostfile, "--out", out))
     local outcome = cli.exec(argv, cluster.options)

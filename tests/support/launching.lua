@@ -1,11 +1,20 @@
 -- What the specs of launchers share.
 local cli = require("tests.support.cli")
+local detect = require("search.machine.detect")
 local files = require("support.files")
 local host = require("host")
 local launch = require("search.hpl.launch")
 local tables = require("support.tables")
 
 local launching = {}
+
+local cpus = detect().cpus
+
+--- On the first and the last core.
+launching.TWO_RANKS = { { cpus = { cpus[1] } }, { cpus = { cpus[#cpus] } } }
+
+--- For a shell: the CPUs that it may run on.
+launching.MASK = "$(taskset -cp $$ | sed 's/.* //')"
 
 --- Runs a command as the tuner does. Options: env and prefix.
 function launching.run(command, options)

@@ -1,7 +1,11 @@
 -- Several named hosts on this machine, for Open MPI. An agent takes the place of ssh.
 --   local cluster = nodes.start({ count = 2 })
 --   cli.run({ "tune", "--hostfile", cluster.hostfile }, cluster.options)
--- `before` is a shell line that each host runs first, with its name in $NODE.
+-- Options:
+--   count, stem  how many hosts (2), and what their names begin with ("node")
+--   cpus         in place of count, a list of CPUs for each host
+--   before       a shell line that each host runs first, with its name in $NODE
+--   faults       cases of a shell, on "HOST PROGRAM", run just before taskset starts that with "$@"
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local tables = require("support.tables")
@@ -22,20 +26,26 @@ cd / && exec env -i PATH="$PATH" HOME="$HOME" NODE="$NODE" TMPDIR="$folder" \
   %s sh -c "%s$*"
 ]]
 
+local PIN = "[ $NODE != %s ] || taskset -pc %s $$ >/dev/null\n"
+local TASKSET = 'set -- %s "$@"\ncase "$NODE ${4##*/}" in\n%s\nesac\nexec "$@"'
+
 local function succeeds(line)
   return cli.exec({ "sh", "-c", line }).code == 0
 end
 
 --- `enter` are the words that put a command on its host, and `interface` joins the hosts.
 local function describe(options, enter, interface)
-  local folder, hosts = cli.scratch(), {}
-  for index = 1, options.count or 2 do
+  local folder, hosts, before = cli.scratch(), {}, options.before or ""
+  for index = 1, options.cpus and #options.cpus or options.count or 2 do
     hosts[index] = (options.stem or "node") .. index
+    if options.cpus then
+      before = PIN:format(hosts[index], table.concat(options.cpus[index], ",")) .. before
+    end
     files.make_directory(folder .. "/" .. hosts[index])
   end
   local is_named = succeeds("unshare --uts true")
   local start = enter .. (is_named and " unshare --uts" or "")
-  local agent = AGENT:format(options.before or "", start, is_named and "hostname $NODE; " or "")
+  local agent = AGENT:format(before, start, is_named and "hostname $NODE; " or "")
   files.write(folder .. "/agent", agent, "755")
   files.write(folder .. "/hostfile", table.concat(hosts, "\n") .. "\n")
   local env = {
@@ -54,12 +64,23 @@ local function describe(options, enter, interface)
     OMPI_MCA_pml = "ob1",
     OMPI_MCA_btl = "self,vader,tcp",
   }
+  if options.faults then
+    local shim = cli.script(TASKSET:format(files.which("taskset"), options.faults), "taskset")
+    env.PATH = files.dirname(shim) .. ":" .. os.getenv("PATH")
+  end
   local cluster = { hosts = hosts, hostfile = folder .. "/hostfile", env = env, folder = folder }
   cluster.options = { env = env }
   return cluster
 end
 
---- Needs no root, and nothing to stop. Options: count (2), stem ("node") and before.
+--- One of `faults`: what matches the pattern runs at a fraction of its speed.
+function nodes.slowed(pattern)
+  local thief = cli.scratch() .. "/thief.so"
+  cli.succeed({ "cc", "-O1", "-shared", "-fPIC", "tests/support/cycle_thief.c", "-o", thief })
+  return ("%s) export LD_PRELOAD=%s ;;"):format(pattern, thief)
+end
+
+--- Needs no root, and nothing to stop.
 function nodes.start(options)
   return describe(options or {}, "", "lo")
 end

@@ -1,13 +1,11 @@
 local host_ranges = require("support.host_ranges")
 local hostlist = require("search.cluster.hostlist")
+local refused = require("tests.support.refusal")
 local schedulers = require("search.cluster.schedulers")
 local tables = require("support.tables")
 
 local function refusal(text)
-  local ok, raised = pcall(hostlist.parse, text, "hosts")
-  assert.is_false(ok)
-  assert.equal(2, raised.status)
-  return raised.message
+  return refused(hostlist.parse, text, "hosts")
 end
 
 describe("a list of hosts", function()

@@ -21,12 +21,7 @@ local HEALTHY = {
 }
 
 local function system_with(changes)
-  local root = cli.scratch()
-  for path, contents in pairs(tables.merge(HEALTHY, changes)) do
-    assert(files.make_directory(files.dirname(root .. "/" .. path)))
-    files.append(root .. "/" .. path, contents)
-  end
-  return system.read(root, { 0, 1 })
+  return system.read(cli.tree(tables.merge(HEALTHY, changes)), { 0, 1 })
 end
 
 local function advised(changes)

@@ -3,11 +3,10 @@ local detect = require("search.machine.detect")
 local files = require("support.files")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
+local refusal = require("tests.support.refusal")
 
 local function hwloc(...)
-  local outcome = cli.exec({ ... })
-  assert(outcome.code == 0, outcome.stderr)
-  return outcome.stdout
+  return (cli.succeed({ ... }))
 end
 
 local function synthetic(description, edit)
@@ -85,9 +84,10 @@ describe("layouts of made-up machines", function()
   end)
 
   it("are refused by an unknown name, with the nearest", function()
-    local _, raised = pcall(layouts.find, synthetic("core:1 pu:1"), "pakage")
-    assert.equal(2, raised.status)
-    assert.matches('did you mean "package"', raised.message)
+    assert.matches(
+      'did you mean "package"',
+      refusal(layouts.find, synthetic("core:1 pu:1"), "pakage")
+    )
   end)
 end)
 
@@ -119,8 +119,8 @@ describe("SMT and reserved cores", function()
 
   it("are refused where nothing would be left, as is a misspelt shape", function()
     local everything = { synthetic = "l3:2 core:1 pu:1", reserved = { first_of_l3 = true } }
-    assert.matches("reserves every core", select(2, pcall(detect, everything)).message)
-    assert.matches("misspelt", select(2, pcall(detect, { synthetic = "crumb:2" })).message)
+    assert.matches("reserves every core", refusal(detect, everything))
+    assert.matches("misspelt", refusal(detect, { synthetic = "crumb:2" }))
   end)
 end)
 

@@ -1,5 +1,4 @@
 local cli = require("tests.support.cli")
-local files = require("support.files")
 local limits = require("search.machine.limits")
 
 local GIB = 1 << 30
@@ -7,13 +6,8 @@ local V2_MOUNT = "30 20 0:26 / /cg rw,nosuid shared:4 - cgroup2 cgroup2 rw\n"
 
 --- The limits on a system of 64 GiB, 48 of them available, that has these files.
 local function limits_with(tree)
-  local root = cli.scratch()
   tree["proc/meminfo"] = "MemTotal: 67108864 kB\nMemFree: 1 kB\nMemAvailable: 50331648 kB\n"
-  for path, contents in pairs(tree) do
-    assert(files.make_directory(files.dirname(root .. "/" .. path)))
-    files.append(root .. "/" .. path, tostring(contents))
-  end
-  return limits.read(root)
+  return limits.read(cli.tree(tree))
 end
 
 describe("a job's limits", function()

@@ -2,6 +2,7 @@ local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
 local gpu_hpl = require("search.hpl.gpu_hpl")
+local refusal = require("tests.support.refusal")
 local sites = require("search.sites")
 local tables = require("support.tables")
 
@@ -12,13 +13,6 @@ local function load(profiles)
     files.write(("%s/%s.lua"):format(folder, name), source)
   end
   return sites.load(folder .. "/mine.lua")
-end
-
-local function refusal(profiles)
-  local loaded, raised = pcall(load, profiles)
-  assert.is_false(loaded)
-  assert.equal(2, raised.status, raised)
-  return raised.message
 end
 
 describe("a site profile", function()
@@ -91,19 +85,22 @@ describe("a site profile", function()
       ['return { extends = "frontier", gpus = { count = 4 } }'] = "must name 4 different devices",
       ["return 3"] = "a site file must return a table",
     }) do
-      assert.matches(cause, refusal({ mine = source }), 1, true)
+      assert.matches(cause, refusal(load, { mine = source }), 1, true)
     end
   end)
 
   it("may not extend in a circle, or without end", function()
     local circle =
       { mine = 'return { extends = "./b.lua" }', b = 'return { extends = "mine.lua" }' }
-    assert.matches("in a circle: .*mine.lua extends .*b.lua extends .*mine.lua$", refusal(circle))
+    assert.matches(
+      "in a circle: .*mine.lua extends .*b.lua extends .*mine.lua$",
+      refusal(load, circle)
+    )
     local chain = { mine = 'return { extends = "1.lua" }' }
     for index = 1, 9 do
       chain[index] = ('return { extends = "%d.lua" }'):format(index + 1)
     end
-    assert.matches("at most 8 site profiles", refusal(chain))
+    assert.matches("at most 8 site profiles", refusal(load, chain))
   end)
 
   it("names the variable that a path lacks", function()

@@ -1,5 +1,4 @@
 local cli = require("tests.support.cli")
-local files = require("support.files")
 local tables = require("support.tables")
 local transports = require("search.machine.transports")
 
@@ -7,18 +6,9 @@ local CHOICE = "mca:btl:vader:param:btl_vader_single_copy_mechanism:enumerator:v
 local VERSION_4 = CHOICE .. "0:xpmem\n" .. CHOICE .. "1:cma\n" .. CHOICE .. "3:none\n"
 local VERSION_5 = "mca:btl:sm:version:x\nmca:smsc:cma:version:x\nmca:smsc:knem:version:x\n"
 
-local function root_with(contents)
-  local root = cli.scratch()
-  for path, text in pairs(contents) do
-    files.make_directory(files.dirname(root .. path))
-    files.write(root .. path, text)
-  end
-  return root
-end
-
 describe("transports", function()
   it("are those that both MPI and the kernel have", function()
-    local root = root_with({ ["/dev/knem"] = "" })
+    local root = cli.tree({ ["dev/knem"] = "" })
     local found = transports.read(VERSION_4, root).shared_memory
     assert.same({ "cma", "none" }, found.present)
     assert.same(
@@ -29,19 +19,19 @@ describe("transports", function()
   end)
 
   it("lack cma where only an administrator may trace processes", function()
-    local root = root_with({ ["/proc/sys/kernel/yama/ptrace_scope"] = "2\n", ["/dev/xpmem"] = "" })
+    local root = cli.tree({ ["proc/sys/kernel/yama/ptrace_scope"] = "2\n", ["dev/xpmem"] = "" })
     assert.same({ "xpmem", "none" }, transports.read(VERSION_4, root).shared_memory.present)
   end)
 
   it("leave another MPI to itself", function()
-    local found = transports.read("", root_with({})).shared_memory
+    local found = transports.read("", cli.tree({})).shared_memory
     assert.same({ "default" }, found.present)
     assert.same({ "cma", "knem", "xpmem" }, tables.keys(found.missing))
     assert.same({}, transports.environment("default"))
   end)
 
   it("of MPICH are those of its device", function()
-    local root = root_with({ ["/dev/xpmem"] = "", ["/sys/class/cxi/cxi0"] = "" })
+    local root = cli.tree({ ["dev/xpmem"] = "", ["sys/class/cxi/cxi0"] = "" })
     local found = transports.read("MPICH Device:    \tch4:ofi\n--with-xpmem=/opt\n", root)
     assert.same({ "xpmem", "none" }, found.shared_memory.present)
     assert.same({ "ofi", "tcp" }, found.networks.present)
@@ -53,10 +43,10 @@ describe("networks", function()
   local BUILT = "mca:btl:tcp:version:x\nmca:pml:ucx:version:x\nmca:mtl:ofi:version:x\n"
 
   it("need an adapter, except TCP", function()
-    local plain = transports.read(BUILT, root_with({})).networks
+    local plain = transports.read(BUILT, cli.tree({})).networks
     assert.same({ "tcp" }, plain.present)
     assert.equal("there is no network adapter for it", plain.missing.ucx)
-    local fast = transports.read(BUILT, root_with({ ["/sys/class/infiniband/mlx5_0"] = "" }))
+    local fast = transports.read(BUILT, cli.tree({ ["sys/class/infiniband/mlx5_0"] = "" }))
     local parameter = transports.network_parameter({ transports = fast })
     assert.same({ "default", "ucx", "ofi", "tcp" }, parameter[2])
   end)
