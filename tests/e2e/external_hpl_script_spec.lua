@@ -66,7 +66,9 @@ describe("run-hpl.sh", function()
   it("preloads a library from any folder, and leaves each thread its own core", function()
     for _, folder in ipairs({ awkward_folder(), cli.scratch() }) do
       local script = emit({ binary = show, preloads = { library(folder .. "/libmine.so") } })
-      assert.same(one_line_per_cpu(7), launching.lines(cli.exec({ script, "an argument" })))
+      local outcome = cli.exec({ script, "an argument" }, { env = { HPL_SECONDS = "60" } })
+      assert.same(one_line_per_cpu(7), launching.lines(outcome))
+      assert.not_matches("libgomp", outcome.stderr)
     end
   end)
 
