@@ -91,10 +91,13 @@ function blocks.list(items, lead)
   return items[1] and tables.join(before, { { kind = "list", items = items } }) or {}
 end
 
----@param lines {[1]: string, [2]: Prose}[] labels and texts; an indented label belongs to the last
+---@param lines {[1]: string, [2]: Prose?}[] labels and texts; one without a text is left out
 ---@return Block
 function blocks.facts(lines)
-  return { kind = "facts", lines = lines }
+  local known = tables.filter(lines, function(line)
+    return line[2]
+  end)
+  return { kind = "facts", lines = known }
 end
 
 ---@param title string
@@ -103,15 +106,26 @@ function blocks.numeric(title)
   return { title = title, is_numeric = true }
 end
 
+--- A column with nothing in it is left out.
 ---@param columns (string|Column)[]
 ---@param rows (Prose|Range)[][]
 ---@param folded? string on a page, the table is closed behind these words
 ---@return Block
 function blocks.table(columns, rows, folded)
-  columns = tables.map(columns, function(column)
+  local filled = tables.filter(tables.range(1, #columns), function(index)
+    return tables.find(rows, function(row)
+      return row[index] ~= ""
+    end)
+  end)
+  local function kept(cells)
+    return tables.map(filled, function(index)
+      return cells[index]
+    end)
+  end
+  columns = tables.map(kept(columns), function(column)
     return type(column) == "table" and column or { title = column }
   end)
-  return { kind = "table", columns = columns, rows = rows, folded = folded }
+  return { kind = "table", columns = columns, rows = tables.map(rows, kept), folded = folded }
 end
 
 ---@param content string lines, as in a file
@@ -120,10 +134,25 @@ function blocks.listing(content)
   return { kind = "listing", content = content }
 end
 
+---@class Card
+---@field label string
+---@field value string
+---@field unit? string
+---@field basis? string how far the figure can be trusted
+---@field details string[] lines
+---@field is_predicted? boolean
+
+---@param cards Card[]
+---@return Block
+function blocks.cards(cards)
+  return { kind = "cards", cards = cards }
+end
+
 ---@class Picture
 ---@field form "bars"|"panels"|"heat"|"plot"|"radar"|"cores" its module in results/html
 ---@field title string
 ---@field caption? Prose
+---@field legend? string how to read the drawing, which Markdown lacks
 ---@field data table
 ---@field table Block the same figures, for Markdown
 ---@field shows_table? boolean the page has them too

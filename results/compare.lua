@@ -1,5 +1,6 @@
 -- Tunes side by side, as data. A figure is only set against others in its own unit.
 local setup = require("results.setup")
+local summary = require("results.summary")
 local tables = require("support.tables")
 local wording = require("results.wording")
 
@@ -116,14 +117,15 @@ end
 ---@param list (table|false)[]
 ---@return table[]
 local function those_present(list)
-  return tables.map(list, function(item)
-    return item or nil
+  return tables.filter(list, function(item)
+    return item
   end)
 end
 
 ---@param row Row|false
 ---@return ComparedEntry|false
 local function entry_of(row)
+  local is_standard = row and tables.index(summary.ORDER, row.benchmark)
   return row
     and {
       value = row.value,
@@ -135,7 +137,7 @@ local function entry_of(row)
       metric = row.metric,
       mode = row.mode,
       size = wording.size(row),
-      precision = row.unit == "GFLOP/s" and (row.config.type or "double") or nil,
+      precision = is_standard and row.unit == "GFLOP/s" and (row.config.type or "double") or nil,
       on = wording.threads(row),
     }
 end
@@ -167,6 +169,10 @@ local function figure_of(rows_of, wanted)
   local caveats = tables.map(CAVEATS, function(caveat)
     return tables.distinct(tables.field(present, caveat[1]))[2] and caveat[2]
   end)
+  local node_counts = tables.distinct(those_present(rows), function(row)
+    return row.nodes or 1
+  end)
+  caveats[#caveats + 1] = node_counts[2] and "the numbers of nodes differ"
   local has_prediction = present[2] and tables.index(tables.field(present, "basis"), "predicted")
   caveats[#caveats + 1] = has_prediction and "a figure is predicted, not measured" or nil
   return first
@@ -183,9 +189,8 @@ end
 ---@param rows_of Row[][]
 ---@return table[]
 local function wanted_of(rows_of)
-  local standard = tables.field(STANDARD, "benchmark")
   local own = tables.map(tables.join(table.unpack(rows_of)), function(row)
-    return not tables.index(standard, row.benchmark)
+    return not tables.index(summary.ORDER, row.benchmark)
         and { name = row.benchmark, benchmark = row.benchmark, metrics = { row.metric } }
       or nil
   end)

@@ -2,10 +2,14 @@
 local blocks = require("results.blocks")
 local tables = require("support.tables")
 local text = require("support.text")
+local wording = require("results.wording")
 
 local compare_report = {}
 
 local MOST_COLUMNS, MOST_SERIES, LEAST_SPOKES = 4, 6, 3
+
+--- They say no more than the figure's name and its size.
+local PLAIN_METRICS = { "search", "emitted", "lu", "ptrans", "b_eff", "updates" }
 
 ---@param figure ComparedFigure
 ---@return string
@@ -25,7 +29,7 @@ end
 ---@param entry ComparedEntry
 ---@return string?
 local function share(entry)
-  return entry.share and ("%.0f%%"):format(100 * entry.share)
+  return entry.share and wording.percent(entry.share)
 end
 
 ---@param entry ComparedEntry|false
@@ -41,7 +45,17 @@ local function conditions(entry)
     return ""
   end
   local size = entry.size ~= "" and "size " .. entry.size or nil
-  local words = tables.join({ entry.metric }, { entry.precision }, { entry.on }, { size })
+  local spread = entry.spread
+    and entry.spread[1] < entry.spread[2]
+    and ("runs from %s to %s"):format(text.figure(entry.spread[1]), text.figure(entry.spread[2]))
+  local metric = not tables.index(PLAIN_METRICS, entry.metric) and entry.metric or nil
+  local words = tables.join(
+    { metric },
+    { entry.precision },
+    { entry.on },
+    { size },
+    { spread or nil }
+  )
   return table.concat(tables.distinct(words), ", ")
 end
 
@@ -51,6 +65,14 @@ end
 local function figure_rows(comparison, cell)
   return tables.map(comparison.figures, function(figure)
     return tables.join({ name_of(figure) }, tables.map(figure.entries, cell))
+  end)
+end
+
+---@param comparison Comparison
+---@return string[][]
+local function subject_rows(comparison)
+  return tables.map(comparison.subjects, function(subject)
+    return { subject.label, subject.description }
   end)
 end
 
@@ -77,27 +99,34 @@ local function caveats(comparison)
   )
 end
 
---- Many subjects make several tables, each as wide as a page.
+--- Many subjects make several tables of like width, none wider than a page.
 ---@param comparison Comparison
 ---@param corner string
 ---@param rows Prose[][] a label, then a cell for each subject
 ---@return Block[]
 local function side_by_side(comparison, corner, rows)
   local titles = tables.join({ corner }, tables.field(comparison.subjects, "label"))
-  return tables.map(tables.range(2, rows[1] and #titles or 0, MOST_COLUMNS), function(first)
+  local count = #comparison.subjects
+  local width = math.ceil(count / math.ceil(count / MOST_COLUMNS))
+  return tables.map(tables.range(2, #titles, width), function(first)
     local function part(row)
-      return table.move(row, first, first + MOST_COLUMNS - 1, 2, { row[1] })
+      return table.move(row, first, first + width - 1, 2, { row[1] })
     end
-    return blocks.table(part(titles), tables.map(rows, part))
+    local filled = tables.filter(tables.map(rows, part), function(row)
+      return tables.find(row, function(cell)
+        return cell ~= row[1] and cell ~= ""
+      end)
+    end)
+    return filled[1] and blocks.table(part(titles), filled)
   end)
 end
 
 ---@param figure ComparedFigure
 ---@return boolean
 local function has_shares(figure)
-  return tables.filter(figure.entries, function(entry)
+  return tables.find(figure.entries, function(entry)
     return entry and entry.share
-  end)[1] ~= nil
+  end) ~= nil
 end
 
 ---@param comparison Comparison
@@ -127,9 +156,8 @@ local function radar(comparison)
     form = "radar",
     is_wide = true,
     title = "Each figure as a share of the best",
-    caption = "More is better, also for latency, where half the time is twice the share. A "
-      .. "missing figure leaves a gap. Predicted figures are drawn hollow and dashed."
-      .. cut,
+    legend = "A missing figure leaves a gap. Predicted figures are drawn hollow and dashed." .. cut,
+    caption = "More is better, also for latency, where half the time is twice the share.",
     data = { spokes = names, series = tables.first(series, MOST_SERIES) },
     table = blocks.table(tables.join({ "" }, tables.map(names, blocks.numeric)), rows),
   })
@@ -138,9 +166,6 @@ end
 ---@param comparison Comparison
 ---@return Block[]
 function compare_report.blocks(comparison)
-  local subjects = tables.map(comparison.subjects, function(subject)
-    return { subject.label, subject.description }
-  end)
   local figures = figure_rows(comparison, function(entry)
     local is_best = entry and entry.share == 1 and entry.basis == "measured"
     return is_best and blocks.text("*%s*", with_share(entry))
@@ -148,11 +173,11 @@ function compare_report.blocks(comparison)
   end)
   local differences = side_by_side(comparison, "", difference_rows(comparison))
   return tables.join(
-    { blocks.heading("Flopsmith: a comparison", 1), blocks.facts(subjects) },
+    { blocks.heading("Flopsmith: a comparison", 1), blocks.facts(subject_rows(comparison)) },
     blocks.section(
       "Results",
       tables.join(
-        { radar(comparison) },
+        { radar(comparison), blocks.paragraph("Percentages are of the best in their row.") },
         side_by_side(comparison, "figure", figures),
         blocks.list(caveats(comparison), "To bear in mind:")
       )
@@ -192,9 +217,7 @@ end
 ---@param comparison Comparison
 ---@return string
 function compare_report.terminal(comparison)
-  local subjects = tables.map(comparison.subjects, function(subject)
-    return { subject.label, subject.description }
-  end)
+  local subjects = subject_rows(comparison)
   local titles = tables.join({ "" }, tables.field(comparison.subjects, "label"))
   local differences = {}
   for _, difference in ipairs(comparison.differences) do

@@ -1,6 +1,7 @@
 -- The folder that a tune writes to. It never loses a file that the user wrote or edited.
 local Cache = require("generator.cache")
 local Journal = require("results.journal")
+local console = require("support.console")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -28,18 +29,21 @@ local function clear_leftovers(path)
   end
 end
 
+--- Creates the folder that --out names.
+---@param path string
+function Folder.make(path)
+  local made, message = files.make_directory(path)
+  if not made then
+    failure.usage("--out: %s", message)
+  end
+end
+
 --- Creates a folder, and locks it against others of the same command.
 ---@param path string
 ---@param lock string the name of the lock's file
 ---@param command string
 function Folder.claim(path, lock, command)
-  if path == "" then
-    failure.usage("--out needs the name of a folder")
-  end
-  local made, message = files.make_directory(path)
-  if not made then
-    failure.usage("--out: %s", message)
-  end
+  Folder.make(path)
   local writable, locked = pcall(files.lock, path .. "/" .. lock)
   if not writable then
     failure.usage("cannot write in %s: %s", path, tostring(locked))
@@ -83,12 +87,8 @@ end
 ---@param path string
 ---@param notify? fun(message: string) standard error, unless given
 function Folder.keep_earlier(path, notify)
-  local message = ("the earlier %s is kept as %s"):format(path, move_aside(path))
-  if notify then
-    notify(message)
-  else
-    io.stderr:write("flopsmith: ", message, "\n")
-  end
+  notify = notify or console.note
+  notify(("the earlier %s is kept as %s"):format(path, move_aside(path)))
 end
 
 ---@param path string of a file that is in the way

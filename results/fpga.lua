@@ -4,58 +4,75 @@ local text = require("support.text")
 
 local fpga = {}
 
+fpga.RESOURCES = { "logic", "ram_blocks", "dsp" }
+
 ---@param row Row
----@return string
-function fpga.figure(row)
-  local figure = text.figure(row.value) .. " " .. row.unit
+---@return string? basis nil for a run on an FPGA, which is a measurement like any other
+function fpga.basis(row)
   if row.basis == "predicted" then
-    local format = "%s (predicted%s, at the %s clock of %.5g MHz)"
+    local format = "predicted%s, at the %s clock of %.5g MHz"
     local bound = row.upper_bound and " as an upper bound" or ""
-    return format:format(figure, bound, row.achieved_mhz and "achieved" or "assumed", row.fmax_mhz)
-  elseif not row.on_fpga then
-    return ("%s (NOT an FPGA's figure: measured on %s)"):format(figure, row.device)
-  elseif row.runs == 1 then
-    return figure .. " (provisional: not timed again)"
+    return format:format(bound, row.achieved_mhz and "achieved" or "assumed", row.fmax_mhz)
   end
-  local least, most = text.figure(row.spread[1]), text.figure(row.spread[2])
-  return ("%s (median of %d, %s to %s)"):format(figure, row.runs, least, most)
+  return not row.on_fpga and "NOT an FPGA's figure: measured on " .. row.device
+    or row.runs == 1 and "provisional: not timed again"
+    or nil
+end
+
+--- Such as "the 520n" and "4 x the 520n".
+---@param row Row
+---@param count integer
+---@return string
+local function cards(row, count)
+  return (count > 1 and count .. " x the " or "the ") .. row.board
 end
 
 ---@param row Row
 ---@return string
 function fpga.place(row)
-  local count = row.nodes > 1 and row.nodes .. " x " or ""
-  if row.basis == "predicted" then
-    return ("a model of %sthe %s"):format(count, row.board)
-  end
-  return row.on_fpga and ("%sthe %s (%s)"):format(count, row.board, row.device)
+  return row.basis == "predicted" and "a model of " .. cards(row, row.nodes)
+    or row.on_fpga and ("%s (%s)"):format(cards(row, row.nodes), row.device)
     or row.device .. ", which is no FPGA"
 end
 
---- Such as "310564 ALM, 8321 M20K, 3318 DSP (final, with the shell)".
+--- What a resource is counted in, such as "ALM".
+---@param resources table
+---@param name string
+---@return string
+function fpga.unit(resources, name)
+  local units = { logic = resources.logic_unit, ram_blocks = resources.ram_unit, dsp = "DSP" }
+  return units[name] or name
+end
+
+--- Such as "310564 ALM (33%), 8321 M20K (71%), 3318 DSP (58%); final, with the shell".
 ---@param resources? table
 ---@return string
 function fpga.resources(resources)
   if not resources then
     return "not reported"
   end
-  local units = { logic = resources.logic_unit, ram_blocks = resources.ram_unit, dsp = "DSP" }
-  local parts = tables.map({ "logic", "ram_blocks", "dsp" }, function(name)
-    local count = resources[name]
-    return type(count) == "number" and ("%.10g %s"):format(count, units[name]) or nil
+  local parts = tables.map(fpga.RESOURCES, function(name)
+    local count, share = resources[name], (resources.shares or {})[name]
+    local percent = share and (" (%.0f%%)"):format(100 * share) or ""
+    return type(count) == "number"
+        and ("%.10g %s%s"):format(count, fpga.unit(resources, name), percent)
+      or nil
   end)
   local shell = resources.scope == "device" and "with" or "without"
-  return ("%s (%s, %s the shell)"):format(table.concat(parts, ", "), resources.stage, shell)
+  return ("%s; %s, %s the shell"):format(table.concat(parts, ", "), resources.stage, shell)
 end
 
 ---@param row Row
 ---@return string?
 local function model_of(row)
   local model = row.prediction
-  local format = "%s %s predicted for the %s at %.5g MHz%s"
-  local bound = model and model.upper_bound and ", an upper bound" or ""
-  return model
-    and format:format(text.figure(model.value), row.unit, row.board, model.fmax_mhz, bound)
+  if not model then
+    return nil
+  end
+  local format = "%s %s predicted for %s at %.5g MHz%s"
+  local target = cards(row, model.nodes or row.nodes)
+  local bound = model.upper_bound and ", an upper bound" or ""
+  return format:format(text.figure(model.value), row.unit, target, model.fmax_mhz, bound)
 end
 
 --- What stands behind a benchmark's first row, as { label, text }.
@@ -79,16 +96,6 @@ function fpga.facts(row)
   }, function(fact)
     return fact[2]
   end)
-end
-
---- For a summary: the figure, then those facts.
----@param row Row
----@return string[][]
-function fpga.lines(row)
-  local lines = tables.map(fpga.facts(row), function(fact)
-    return { "  " .. fact[1], fact[2] }
-  end)
-  return tables.join({ { row.benchmark, fpga.figure(row) .. ", " .. row.metric } }, lines)
 end
 
 return fpga

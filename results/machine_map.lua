@@ -25,7 +25,7 @@ end
 ---@return MapCell[] in the order of the machine
 return function(machine, ranks)
   local function domains(name)
-    return machine.layouts[tables.index(tables.field(machine.layouts, "name"), name)].ranks
+    return tables.named(machine.layouts, name).ranks
   end
   local package_of, l3_of = rank_by_cpu(domains("package")), rank_by_cpu(domains("l3"))
   local rank_of, cells, by_place = rank_by_cpu(ranks), {}, {}

@@ -49,7 +49,7 @@ local function table_line(cells)
   return "| " .. table.concat(cells, " | ") .. " |"
 end
 
----@type table<string, fun(block: Block): string?>
+---@type table<string, fun(block: Block): string>
 local writers = {}
 
 function writers.heading(block)
@@ -95,8 +95,14 @@ function writers.listing(block)
   return ("%s\n%s\n%s"):format(fence(content, 3), content, fence(content, 3))
 end
 
---- Cards only enlarge figures that other blocks hold.
-function writers.cards() end
+function writers.cards(block)
+  local rows = tables.map(block.cards, function(card)
+    local figure = table.concat({ card.value, card.unit }, " ")
+    local basis = card.basis and " (" .. card.basis .. ")" or ""
+    return { card.label, figure .. basis, table.concat(card.details, "; ") }
+  end)
+  return writers.table(blocks.table({ "", "figure", "details" }, rows))
+end
 
 function writers.picture(block)
   local parts = { "**" .. inline(block.title) .. "**" }

@@ -40,10 +40,7 @@ function pages.write(folder, texts, notify)
   if files.kind(folder .. "/journal.jsonl") then
     failure.usage("%s is a tune's folder, which stays as it is; name another with --out", folder)
   end
-  local made, message = files.make_directory(folder)
-  if not made then
-    failure.usage("--out: %s", message)
-  end
+  Folder.make(folder)
   for _, name in ipairs(tables.keys(texts)) do
     local path = folder .. "/" .. name
     if files.kind(path) and not is_as_written(path) then

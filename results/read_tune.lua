@@ -15,6 +15,7 @@ local ROW = {
   basis = "string",
   value = "number",
   runs = "number",
+  threads = "number",
   spread = { "number" },
   config = {},
 }
@@ -26,6 +27,8 @@ local SHAPES = {
       host = "string",
       cpu = "string",
       cores = "number",
+      packages = "number",
+      numa_nodes = "number",
       cpus = { "number" },
       caches = {},
       layouts = { { name = "string", ranks = { { cpus = { "number" } } } } },
@@ -55,7 +58,7 @@ local function mistake(value, shape, name)
   return nil
 end
 
---- Finds a record that is valid JSON, but lacks what a report reads of it.
+--- Finds a record that is valid JSON, but lacks what every record of its type has.
 ---@param journal Journal
 local function check_records(journal)
   searches.of(journal) -- checks the trials
@@ -69,8 +72,9 @@ local function check_records(journal)
 end
 
 ---@param folder string
+---@param use? fun(journal: Journal) may read any field of any record, so its error means damage
 ---@return Journal
-return function(folder)
+return function(folder, use)
   local path, kind = folder .. "/journal.jsonl", files.kind(folder)
   if kind ~= "directory" then
     local problem = kind and "is not a folder" or "does not exist"
@@ -84,7 +88,12 @@ return function(folder)
   end
   local is_sound, raised = pcall(check_records, journal)
   if not is_sound then
-    failure.usage("%s: %s", path, raised)
+    failure.usage("%s: %s; delete its line, or name another folder", path, raised)
+  elseif use then
+    is_sound, raised = xpcall(use, failure.traced, journal)
+  end
+  if not is_sound then
+    failure.usage("%s seems damaged, as a record lacks what is read of it; %s", path, raised)
   end
   return journal
 end

@@ -82,10 +82,11 @@ end
 local function findings(document)
   local nodes = tables.map(document.nodes, function(node)
     local line = node.host .. ": " .. table.concat(node.causes, "; ")
-    return node.causes[1] and { node.verdict:gsub("^%l", string.upper), line }
+    return node.causes[1] and { node.verdict:gsub("^%l", string.upper), text.printable(line) }
   end)
   local links = tables.map(document.links, function(link)
-    return { "Link", ("%s to %s %s"):format(link.hosts[1], link.hosts[2], link.cause) }
+    local line = ("%s to %s %s"):format(link.hosts[1], link.hosts[2], link.cause)
+    return { "Link", text.printable(line) }
   end)
   return tables.join(nodes, links)
 end

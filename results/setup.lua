@@ -18,10 +18,10 @@ local function topology(machine)
     return machine.caches[level]
       and (", %s %s"):format(level:upper(), text.bytes(machine.caches[level]))
   end)
-  return ("%d cores, %d package(s), %d NUMA node(s)%s"):format(
-    machine.cores,
-    machine.packages,
-    machine.numa_nodes,
+  return ("%s, %s, %s%s"):format(
+    text.counted(machine.cores, "core"),
+    text.counted(machine.packages, "package"),
+    text.counted(machine.numa_nodes, "NUMA node"),
     table.concat(caches)
   )
 end
@@ -54,7 +54,7 @@ local function entries(document)
       { "Governor", system.governor },
       { "Energy preference", system.preference },
       { "Turbo boost", system.boost },
-      { "SMT", system.smt },
+      { "SMT", system.smt == "notsupported" and "not supported" or system.smt },
       { "Huge pages", system.huge_pages },
       { "Compilers", joined(document.compilers, "; ") },
       { "BLIS", origin.blis },

@@ -24,16 +24,20 @@ summary.ORDER = { "fma", "gemm", "stream", "randomaccess", "fft", "ptrans", "bef
 
 local FAILURES_SHOWN, LONGEST_CAUSE = 10, 200
 
---- The latest rows of each group, by benchmark, headline first. Those of a user's benchmark go once
---- a tune has seen that its files have changed.
+--- For each user's benchmark, the hash of its files as a tune last saw them.
+---@param journal Journal
+---@return table<string, string>
+function summary.sources(journal)
+  return tables.merge(table.unpack(tables.field(journal:select({ type = "session" }), "sources")))
+end
+
+--- The latest record of each group of rows, by benchmark, headline first. Those of a user's
+--- benchmark go once a tune has seen that its files have changed.
 ---@param journal Journal
 ---@param fingerprint string
----@return Row[]
-local function current_rows(journal, fingerprint)
-  local latest, sources = {}, {}
-  for _, session in ipairs(journal:select({ type = "session" })) do
-    sources = tables.merge(sources, session.sources or {})
-  end
+---@return table[]
+function summary.records(journal, fingerprint)
+  local latest, sources = {}, summary.sources(journal)
   for _, record in ipairs(journal:select({ type = "results", fingerprint = fingerprint })) do
     if record.source == sources[record.rows[1].benchmark] then
       latest[record.group] = record
@@ -42,12 +46,18 @@ local function current_rows(journal, fingerprint)
   local records = tables.map(tables.keys(latest), function(group)
     return latest[group]
   end)
-  records = tables.ranked(records, function(record)
+  return tables.ranked(records, function(record)
     local row = record.rows[1]
     local order = tables.index(summary.ORDER, row.benchmark) or #summary.ORDER + 1
     return -(1000 * order + (row.backend == "c" and 0 or 100) + record.position)
   end)
-  return tables.join(table.unpack(tables.field(records, "rows")))
+end
+
+---@param journal Journal
+---@param fingerprint string
+---@return Row[]
+local function current_rows(journal, fingerprint)
+  return tables.join(table.unpack(tables.field(summary.records(journal, fingerprint), "rows")))
 end
 
 --- Gives the rows of several nodes the FMA peak of them all, where that of each kind is known.
@@ -90,12 +100,14 @@ function summary.trials(journal, document)
   end)))
 end
 
---- The line of a failed trial's log that names an error, or else its first.
+--- The line of a failed trial's log that names an error, or else its first. What a program says
+--- when it is stopped is not why it was.
 ---@param trial table
 ---@return string
 function summary.cause(trial)
   local log = tostring(trial.log or "")
-  local start = log:sub(1, log:find("error", 1, true) or 0):match(".*\n()") or 1
+  local named = trial.status ~= "timeout" and log:find("%f[%w_][Ee]rror%f[^%w_]")
+  local start = log:sub(1, named or 0):match(".*\n()") or 1
   return log:sub(start, start + LONGEST_CAUSE - 1):match("[^\n]*")
 end
 

@@ -19,21 +19,29 @@ local NAMES = {
 local BACKENDS =
   { opencl = "OpenCL", ["intel-fpga"] = "Intel FPGA", ["xilinx-fpga"] = "Xilinx FPGA" }
 
---- A figure with its spread, and its basis unless it is an ordinary measurement.
----@param row Row
----@param unit? string for a finalist, which has none
+--- How a figure came about, with its spread.
+---@param row Row|table or a finalist
 ---@return string
-function wording.figure(row, unit)
-  if row.board then
-    return fpga.figure(row)
-  end
-  local spread = text.figure(row.spread[1]) .. " to " .. text.figure(row.spread[2])
-  local basis = row.basis == "predicted"
-      and (row.runs == 1 and "predicted from one sample" or "predicted, " .. spread)
+function wording.basis(row)
+  local spread = row.spread and text.figure(row.spread[1]) .. " to " .. text.figure(row.spread[2])
+  return row.board and fpga.basis(row)
+    or row.basis == "predicted" and row.runs == 1 and "predicted from one sample"
+    or row.basis == "predicted" and "predicted, " .. spread
     or row.provisional and "provisional: not timed again"
     or row.runs == 1 and "one run"
     or ("median of %d, %s"):format(row.runs, spread)
-  return ("%s %s (%s)"):format(text.figure(row.value), unit or row.unit, basis)
+end
+
+---@param row Row
+---@return string
+function wording.figure(row)
+  return ("%s %s (%s)"):format(text.figure(row.value), row.unit, wording.basis(row))
+end
+
+---@param share number
+---@return string
+function wording.percent(share)
+  return ("%.0f%%"):format(100 * share)
 end
 
 ---@param row Row
@@ -44,12 +52,10 @@ function wording.threads(row)
   end
   local place = row.device and "the OpenCL device " .. row.device
     or row.command and "its own threads"
-    or row.gpus and row.gpus .. (row.gpus == 1 and " GPU" or " GPUs")
-    or row.config.smt == 1 and row.threads .. " hardware threads"
-    or row.threads == 1 and "1 core"
-    or row.threads .. " cores"
+    or row.gpus and text.counted(row.gpus, "GPU")
+    or text.counted(row.threads, row.config.smt == 1 and "hardware thread" or "core")
   place = (row.nodes or 1) > 1 and ("%s of %d nodes"):format(place, row.nodes) or place
-  local ranks = row.ranks and ("%d rank%s"):format(row.ranks, row.ranks == 1 and "" or "s")
+  local ranks = row.ranks and text.counted(row.ranks, "rank")
   local format = row.mode == "star" and "each of %s on %s" or "%s on %s"
   return ranks and format:format(ranks, place) or place
 end
@@ -62,12 +68,75 @@ function wording.title(row)
   return is_plain and row.benchmark or row.benchmark .. " " .. row.metric
 end
 
+--- As papers spell it.
+---@param subject Row|RecordedSearch
+---@return string
+function wording.name(subject)
+  return NAMES[subject.benchmark] or subject.benchmark
+end
+
 --- The benchmark, and its back end unless that is the usual one.
 ---@param subject Row|RecordedSearch
 ---@return string
 function wording.benchmark(subject)
   local backend = subject.backend ~= "c" and ", " .. (BACKENDS[subject.backend] or subject.backend)
-  return (NAMES[subject.benchmark] or subject.benchmark) .. (backend or "")
+  return wording.name(subject) .. (backend or "")
+end
+
+--- The benchmark, its metric unless that says nothing, and where it ran.
+---@param row Row
+---@return string
+function wording.heading(row)
+  local metric = wording.title(row) ~= row.benchmark and ", " .. row.metric or ""
+  return ("%s%s, %s"):format(wording.name(row), metric, wording.threads(row))
+end
+
+---@param gemm Row of the C back end
+---@return string
+function wording.product(gemm)
+  local kernel = gemm.config.kernel
+  return ("n = %d, %s"):format(
+    gemm.config.n,
+    kernel == "generated" and "generated kernel" or kernel
+  )
+end
+
+---@param config Config
+---@return string
+function wording.hpl_shape(config)
+  local format = "N = %d, NB = %d, %d x %d, layout %s"
+  return format:format(config.n, config.nb, config.p, config.q, config.layout)
+end
+
+---@param emitted Row
+---@return string
+function wording.memory(emitted)
+  local each = (emitted.nodes or 1) > 1 and " on each node" or ""
+  return text.bytes(emitted.memory_bytes) .. " of memory" .. each
+end
+
+--- Where the search of a user's benchmark started.
+---@param row Row
+---@return string?
+function wording.first_trial(row)
+  local first, format = row.first_trial, "%s %s (one run), with %s"
+  return first and format:format(text.figure(first.value), row.unit, tables.describe(first.config))
+end
+
+--- A configuration in a table: the first in full, and of any other what differs.
+---@param config Config
+---@param first Config
+---@return string
+function wording.variant(config, first)
+  local changed = {}
+  for name, value in pairs(config) do
+    if value ~= first[name] then
+      changed[name] = value
+    end
+  end
+  return config == first and tables.describe(config)
+    or next(changed) and "as the first, but " .. tables.describe(changed)
+    or "as the first"
 end
 
 --- The machine, or the cluster.
@@ -76,6 +145,12 @@ end
 function wording.subject(document)
   local cluster = document.cluster
   return cluster and cluster.nodes > 1 and cluster.name or document.machine.host
+end
+
+---@param started string in ISO 8601
+---@return string
+function wording.time(started)
+  return (started:gsub("T(%d+:%d+):%d+Z$", " %1 UTC"))
 end
 
 --- Empty where the figure does not depend on a size.
@@ -117,13 +192,6 @@ end
 ---@return string
 function wording.key(subject)
   return subject.benchmark .. " " .. subject.backend
-end
-
---- The first row of each benchmark and back end.
----@param rows Row[]
----@return Row[]
-function wording.first_rows(rows)
-  return tables.distinct(rows, wording.key)
 end
 
 return wording

@@ -1,123 +1,160 @@
 -- The top of a report: what was tuned, and its main figures.
 local blocks = require("results.blocks")
 local headlines = require("results.headlines")
+local summary = require("results.summary")
 local tables = require("support.tables")
 local text = require("support.text")
 local wording = require("results.wording")
 
----@class Card
----@field label string
----@field value string
----@field unit? string
----@field details string[] lines
----@field is_predicted? boolean
-
 ---@param label string
 ---@param row Row
----@param subject string what the figure is of
+---@param details string[]
 ---@return Card
-local function rate_card(label, row, subject)
-  local basis = wording.figure(row):match("%((.*)%)$")
+local function rate_card(label, row, details)
   return {
     label = label,
     value = text.figure(row.value),
     unit = row.unit,
-    details = { subject, basis },
+    basis = wording.basis(row),
+    details = details,
     is_predicted = row.basis == "predicted",
   }
 end
 
+---@param row Row of HPL
+---@return string
+local function size_of(row)
+  return "N = " .. row.config.n
+end
+
 ---@param label string
----@param share? number
----@param detail string
----@return Card[] none without a share
-local function share_cards(label, share, detail)
+---@param row Row
+---@param ceiling? Row
+---@return Card?
+local function share_card(label, row, ceiling)
+  local percent, doubt = headlines.share(row, ceiling)
+  return percent and { label = label, value = percent, details = { "at " .. size_of(row), doubt } }
+end
+
+---@param hpl Row
+---@param baseline Row
+---@return Card
+local function gain_card(hpl, baseline)
+  local rate = text.figure(baseline.value) .. " " .. baseline.unit
   return {
-    share and { label = label, value = ("%.0f%%"):format(100 * share), details = { detail } },
+    label = "Gain over the baseline",
+    value = ("%.2f x"):format(hpl.gain),
+    basis = hpl.tied_with_baseline and "a tie: within the noise" or nil,
+    details = { "against " .. rate, "at " .. size_of(hpl) },
   }
 end
 
----@param main MainRows with hpl
+--- The largest run that was measured comes first.
+---@param main MainRows
 ---@return Card[]
 local function hpl_cards(main)
-  local hpl, emitted, baseline = assert(main.hpl), main.emitted, main.baseline
-  local size, of_peak = "N = " .. hpl.config.n, headlines.share(hpl, main.peak)
-  local rates = { rate_card("HPL, measured", hpl, size) }
-  if emitted then
-    local label = "Full HPL, " .. emitted.basis
-    local place = emitted.basis == "measured" and 1 or 2
-    table.insert(rates, place, rate_card(label, emitted, "N = " .. emitted.config.n))
+  local hpl, rated = main.hpl, main.rated
+  if not (hpl and rated) then
+    return {}
   end
-  local gain = baseline
+  local rates = tables.map(tables.distinct({ rated, hpl, main.emitted }), function(row)
+    local label = (row == hpl and "HPL, " or "Full HPL, ") .. row.basis
+    return rate_card(label, row, { size_of(row) .. ", " .. wording.threads(row) })
+  end)
+  local energy = rated.per_watt
     and {
-      label = "Over the baseline",
-      value = ("%.2f x"):format(hpl.gain),
-      unit = hpl.tied_with_baseline and "a tie" or nil,
-      details = { ("which gives %s %s"):format(text.figure(baseline.value), baseline.unit), size },
-    }
-  local energy = hpl.per_watt
-    and {
-      label = "Energy",
-      value = text.figure(hpl.per_watt),
+      label = "HPL per watt",
+      value = text.figure(rated.per_watt),
       unit = "GFLOP/s/W",
-      details = { "CPU packages and DRAM only" },
+      details = { "CPU packages and DRAM only", "at " .. size_of(rated) },
     }
-  local at, of_gemm = "HPL at " .. size, headlines.share(hpl, main.gemm)
   return tables.join(
     rates,
-    share_cards("Of the FMA peak", of_peak, at .. headlines.doubt(of_peak or 0)),
-    share_cards("Of the GEMM rate", of_gemm, at .. headlines.doubt_of_gemm(of_gemm or 0)),
-    { gain },
+    { share_card("HPL / FMA peak", rated, main.peak) },
+    { share_card("HPL / GEMM", rated, main.gemm) },
+    { main.baseline and gain_card(hpl, main.baseline) },
     { energy }
   )
 end
 
----@param results Row[]
+--- What a row's figure is of, and on what it ran.
+---@param row Row
+---@param cluster? Roster
+---@return string
+local function subject_of(row, cluster)
+  local metric = wording.title(row) ~= row.benchmark and row.metric or nil
+  local is_part = cluster and cluster.nodes > 1 and (row.nodes or 1) == 1 and not row.board
+  local place = wording.threads(row) .. (is_part and " of one node" or "")
+  local precision = row.config.type == "float" and "float" or nil
+  return table.concat(tables.distinct(tables.join({ metric }, { precision }, { place })), ", ")
+end
+
+---@param row Row
+---@param main MainRows
+---@param cluster? Roster
+---@return Card
+local function benchmark_card(row, main, cluster)
+  local details = { subject_of(row, cluster) }
+  if row == main.gemm then
+    local percent, doubt = headlines.share(row, main.peak)
+    details[2], details[3] = wording.product(row), percent and percent .. " of the FMA peak"
+    details[4] = doubt
+  elseif not tables.index(summary.ORDER, row.benchmark) then
+    details[2] = tables.describe(row.config)
+  elseif (row.departures or row.remarks or {})[1] then
+    details[2] = "outside HPC Challenge's rules"
+  end
+  return rate_card(wording.benchmark(row), row, details)
+end
+
+--- A benchmark's card gives way to those of HPL on the CPU.
+---@param document Document
 ---@return Card[]
-local function cards(results)
-  local main = headlines.main_rows(results)
-  local rows = tables.ranked(
-    tables.map(wording.first_rows(results), wording.of_target),
-    function(row)
-      return row.backend == "c" and 1 or 0
-    end
-  )
-  local others = tables.map(rows, function(row)
-    local metric = wording.title(row) ~= row.benchmark and row.metric or nil
-    local place = row.board or row.device and "mode " .. row.mode or wording.threads(row)
-    local subject = table.concat(tables.join({ metric }, { place }), ", ")
-    return row ~= main.hpl and rate_card(wording.benchmark(row), row, subject) or nil
+local function cards(document)
+  local main = headlines.main_rows(document.results)
+  local rows = tables.map(headlines.rows(document.results), wording.of_target)
+  rows = tables.ranked(rows, function(row)
+    return row.backend == "c" and 1 or 0
   end)
-  return tables.join(main.hpl and hpl_cards(main) or {}, others)
+  local others = tables.map(rows, function(row)
+    return row ~= main.hpl and benchmark_card(row, main, document.cluster) or nil
+  end)
+  return tables.join(hpl_cards(main), others)
+end
+
+---@param evidence Evidence
+---@return string
+local function subtitle(evidence)
+  local document, cluster = evidence.document, evidence.document.cluster
+  local node = document.machine.cpu .. ", " .. text.counted(document.machine.cores, "core")
+  local parts = { node }
+  if cluster and cluster.kinds[2] then
+    parts[1] = ("%d nodes of %d kinds, the first %s"):format(cluster.nodes, #cluster.kinds, node)
+  elseif cluster and cluster.nodes > 1 then
+    parts[1] = ("%d nodes, each %s"):format(cluster.nodes, node)
+  end
+  if cluster and cluster.left_out[1] then
+    parts[2] = text.counted(#cluster.left_out, "node") .. " left out"
+  end
+  parts[#parts + 1] = "tuned " .. wording.time(document.started)
+  parts[#parts + 1] = evidence.earlier[1] and "some figures are older (see Provenance)"
+  return table.concat(parts, "; ")
 end
 
 ---@param evidence Evidence
 ---@return Block[]
 return function(evidence)
   local document = evidence.document
-  local machine, lines = document.machine, headlines.of(document)
-  local subtitle = ("%s, %s; tuned %s"):format(
-    machine.cpu,
-    text.counted(machine.cores, "core"),
-    document.started:gsub("T(%d+:%d+):%d+Z$", " %1 UTC")
-  )
   local list = {
     blocks.heading("Flopsmith on " .. wording.subject(document), 1),
-    blocks.paragraph(subtitle, "subtitle"),
+    blocks.paragraph(subtitle(evidence), "subtitle"),
   }
   if not document.complete then
     local partial = "*This tune did not come to its end, so the report is partial.* "
       .. "The same command resumes it."
     list[#list + 1] = blocks.paragraph(blocks.text(partial), "warning")
   end
-  list[#list + 1] = document.results[1] and { kind = "cards", cards = cards(document.results) }
-    or blocks.paragraph("There is no verified result. The section Trials has the failures.")
-  list[#list + 1] = lines[1]
-    and blocks.facts(tables.map(lines, function(line)
-      -- The terminal sends its reader here.
-      local words =
-        line[2]:gsub("see report%.md$", "see below"):gsub("report%.md says why$", "see below")
-      return { line[1], blocks.marked(words, words:find("^[^(]*%(predicted") ~= nil) }
-    end))
-  return tables.join(list, blocks.list(document.notes))
+  list[#list + 1] = document.results[1] and blocks.cards(cards(document))
+    or blocks.paragraph("There is no verified result.")
+  return list
 end

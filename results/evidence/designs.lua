@@ -4,8 +4,10 @@ local files = require("support.files")
 local fpga = require("results.fpga")
 local tables = require("support.tables")
 local text = require("support.text")
+local wording = require("results.wording")
 
-local RESOURCES = { "logic", "ram_blocks", "dsp" }
+local MODELLED_USE = "Of the board, or of its fullest region, with the shell. What keeps the "
+  .. "design from growing is in bold."
 
 ---@param mhz? number
 ---@return string
@@ -19,30 +21,34 @@ local function amount(value)
   return value and text.figure(value) or ""
 end
 
---- A model gives shares of the board. Of a synthesis report, only the table has the counts.
+--- A synthesis report's shares of the board, or else the model's.
 ---@param row Row
 ---@return Block?
-local function fullness(row)
-  local names = tables.distinct(tables.join(RESOURCES, tables.keys(row.fullness or {})))
-  local units =
-    { logic = row.resources.logic_unit, ram_blocks = row.resources.ram_unit, dsp = "DSP" }
+local function resource_use(row)
+  local resources = row.resources or {}
+  local shares, is_predicted = resources.shares or row.fullness or {}, not resources.shares
   local bars, rows = {}, {}
-  for _, name in ipairs(names) do
-    local share = (row.fullness or {})[name]
-    if share then
-      local label, words = units[name] or name, ("%.0f%%"):format(100 * share)
+  for _, name in ipairs(tables.distinct(tables.join(fpga.RESOURCES, tables.keys(shares)))) do
+    if shares[name] then
+      local label, words = fpga.unit(resources, name), wording.percent(shares[name])
       local is_limit = name == row.limiting
       rows[#rows + 1] = { blocks.text(is_limit and "*%s*" or "%s", label), words }
-      bars[#bars + 1] =
-        { label = label, value = share, text = words, is_chosen = is_limit, is_predicted = true }
+      bars[#bars + 1] = {
+        label = label,
+        value = shares[name],
+        text = words,
+        is_chosen = is_limit,
+        is_predicted = is_predicted,
+      }
     end
   end
+  local shell = resources.scope == "device" and "with" or "without"
   return bars[1]
     and blocks.picture({
       form = "bars",
-      title = "Resource use, predicted",
-      caption = "Of the board, or of its fullest region, with the shell. What keeps the design "
-        .. "from growing is in bold.",
+      title = is_predicted and "Resource use, predicted"
+        or "Resource use, as the compiler reported",
+      caption = is_predicted and MODELLED_USE or ("Of the whole FPGA, %s the shell."):format(shell),
       data = { bars = bars, most = 1 },
       table = blocks.table({ "resource", blocks.numeric("share") }, rows),
     })
@@ -86,9 +92,9 @@ local function bitstreams(row)
     built[#built + 1] = entry.build_host and "on " .. entry.build_host
     built[#built + 1] = entry.seconds and "in " .. text.duration(entry.seconds)
     return {
-      entry.folder,
+      files.basename(entry.folder),
       entry.status,
-      tables.describe(entry.config),
+      wording.variant(entry.config, row.bitstreams[1].config),
       clock(entry.target_mhz),
       entry.seed,
       clock(entry.fmax_mhz),
@@ -105,9 +111,9 @@ local function bitstreams(row)
     tables.map({ "predicted " .. row.unit, "measured " .. row.unit }, blocks.numeric),
     { "built" }
   )
-  local words = "The first is the winner. A prediction is the model's, at the achieved clock; only "
-    .. "a run on an FPGA counts as measured. Each folder has the project, `build.log` and the "
-    .. "compiler's reports."
+  local words = "The first of these bitstreams is the winner. A prediction is the model's, at the "
+    .. "achieved clock; only a run on an FPGA counts as measured. Each folder is in `bitstreams/`, "
+    .. "with the project, `build.log` and the compiler's reports."
   return { blocks.paragraph(blocks.text(words)), blocks.table(columns, rows), rates(row) }
 end
 
@@ -116,7 +122,8 @@ end
 local function unbuilt(row)
   local rows = tables.map(row.designs, function(entry)
     local predicted = blocks.marked(text.figure(entry.predicted), true)
-    return { tables.describe(entry.config), predicted, fpga.resources(entry.resources) }
+    local design = wording.variant(entry.config, row.designs[1].config)
+    return { design, predicted, fpga.resources(entry.resources) }
   end)
   local words = "Nothing was synthesized. The source of each verifies on %s; rates and resources "
     .. "are the model's, at %s MHz."
@@ -130,14 +137,17 @@ end
 ---@return Block[]
 return function(evidence)
   local content = {}
-  for _, row in ipairs(evidence.document.results) do
-    local title = ("%s for the %s"):format(row.benchmark, row.board)
-    if row.bitstreams then
-      content = tables.join(content, blocks.section("Bitstreams: " .. title, bitstreams(row)))
-    elseif row.check or row.board and row.basis == "predicted" and row.fullness then
-      local pictured = tables.join(row.check and unbuilt(row) or {}, { fullness(row) })
-      content = tables.join(content, blocks.section("Designs: " .. title, pictured))
+  for _, row in ipairs(tables.distinct(evidence.document.results, wording.key)) do
+    if row.board then
+      local figure = wording.figure(row) .. ", " .. row.metric
+      local lines = { { "figure", blocks.marked(figure, row.basis == "predicted") } }
+      local own = tables.join(
+        { blocks.facts(tables.join(lines, fpga.facts(row))), resource_use(row) },
+        row.bitstreams and bitstreams(row) or row.check and unbuilt(row) or {}
+      )
+      local title = ("%s for the %s"):format(wording.name(row), row.board)
+      content = tables.join(content, blocks.section(title, own, 3))
     end
   end
-  return content
+  return blocks.section("FPGA designs", content)
 end

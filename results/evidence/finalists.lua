@@ -2,10 +2,14 @@
 local blocks = require("results.blocks")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
+local text = require("support.text")
 local wording = require("results.wording")
 
-local METHOD = "Each figure is a median, with the worst and the best of its runs. Finalists that "
-  .. "tie cannot be told apart from the noise."
+local METHOD = "Finalists ran in turn. Those that tie cannot be told apart from the noise, and the "
+  .. "model's guess wins a tie unless another was faster round for round. A winner that tied was "
+  .. "timed afresh, so its figure under All results may differ from that here."
+
+local LEAST_SCALE = 0.1 -- of the best run, so that a small difference is drawn small
 
 ---@param row Row
 ---@return string?
@@ -14,64 +18,40 @@ local function meaning(row)
     return "Each figure is the harmonic mean of the square product's rate and the update's."
   elseif row.benchmark == "beff" then
     return "Each figure is the harmonic mean of the natural ring's and the random rings', for one "
-      .. "rank. Only the row `b_eff` above is a total over the ranks, and a mean over all sizes up "
-      .. "to 1 MiB."
+      .. "rank."
   end
   return nil
 end
 
----@param config Config
----@param winner Config
----@return string
-local function changes(config, winner)
-  local changed = {}
-  for name, value in pairs(config) do
-    if value ~= winner[name] then
-      changed[name] = value
-    end
-  end
-  return "as 1, but " .. tables.describe(changed)
-end
-
---- The spreads share a scale, from the least run of all to the greatest.
+--- The spreads share a scale, which ends at the greatest run of all.
 ---@param row Row
 ---@return Block
 local function race(row)
   local ends = tables.join(table.unpack(tables.field(row.finalists, "spread")))
   local least, most = table.unpack(statistics.spread(ends))
+  least = math.min(least, (1 - LEAST_SCALE) * most)
   local function place_of(value)
-    return most > least and (value - least) / (most - least) or 0.5
+    return (value - least) / (most - least)
   end
-  local rows, winner = {}, row.finalists[1].config
+  local rows = {}
   for place, finalist in ipairs(row.finalists) do
     local is_predicted = finalist.basis == "predicted"
     rows[place] = {
       finalist.tied and "tied with 1" or place,
-      blocks.marked(wording.figure(finalist, row.unit), is_predicted),
+      blocks.marked(text.figure(finalist.value), is_predicted),
+      wording.basis(finalist),
       {
         low = place_of(finalist.spread[1]),
         middle = place_of(finalist.value),
         high = place_of(finalist.spread[2]),
         is_predicted = is_predicted,
       },
-      place == 1 and tables.describe(winner) or changes(finalist.config, winner),
+      wording.variant(finalist.config, row.finalists[1].config),
     }
   end
-  local spread = { title = "spread", is_drawn = true }
-  return blocks.table({ "place", "figure", spread, "configuration" }, rows)
-end
-
----@param row Row with a kernel
----@return Block
-local function source(row)
-  local kernel = row.kernel
-  local has_won = tables.describe(kernel.config) == tables.describe(row.config)
-  local is_solver = row.benchmark == "hpl" and row.backend == "c"
-  local role = is_solver and "the source of the solver's update"
-    or has_won and "the winner"
-    or "the best generated kernel, which lost to the library"
-  local format = kernel.library and "`%s` (built as `%s`) is " or "`%s` is "
-  return blocks.paragraph(blocks.text(format .. role .. ".", kernel.file, kernel.library))
+  local scale =
+    { title = ("scale: %s to %s"):format(text.figure(least), text.figure(most)), is_drawn = true }
+  return blocks.table({ "place", blocks.numeric(row.unit), "basis", scale, "configuration" }, rows)
 end
 
 ---@param evidence Evidence
@@ -79,14 +59,10 @@ end
 return function(evidence)
   local content = {}
   for _, row in ipairs(evidence.document.results) do
-    if row.finalists and row.finalists[1] then
+    if row.finalists and row.finalists[2] then
       local words = meaning(row)
-      content = tables.join(
-        content,
-        { blocks.heading(wording.title(row) .. ", " .. wording.threads(row), 3) },
-        { words and blocks.paragraph(blocks.text(words)) },
-        { race(row), row.kernel and source(row) }
-      )
+      local own = tables.join({ words and blocks.paragraph(words) }, { race(row) })
+      content = tables.join(content, blocks.section(wording.heading(row), own, 3))
     end
   end
   return blocks.section(

@@ -4,21 +4,42 @@ local emitted_dat = require("results.emitted_dat")
 local headlines = require("results.headlines")
 local tables = require("support.tables")
 local text = require("support.text")
+local wording = require("results.wording")
 
 local PHASES = { "update", "panel", "swap", "broadcast", "waiting", "solve" }
 
+---@param row Row
+---@return string
+local function residual(row)
+  local format = ", with a scaled residual of %.2g (the limit is 16)"
+  return row.residual and format:format(row.residual) or ""
+end
+
 ---@param emitted Row
----@return Block
+---@return Prose
 local function standing(emitted)
+  local memory, time = wording.memory(emitted), text.duration(emitted.seconds)
   if emitted.basis == "predicted" then
-    local format = "This size has not been run. Its rate is *predicted* from %s, and stays so "
-      .. "until `--confirm` has run it, which will take about %s."
-    return blocks.paragraph(blocks.text(format, emitted.method, text.duration(emitted.seconds)))
+    local format = "This size has not been run: its rate is *predicted* from %s. It will take %s "
+      .. "and about %s; `tune --confirm` runs it."
+    return blocks.text(format, emitted.method, memory, time)
   end
-  local format = "This size has been run, and passed (`confirm.log`). The rate predicted for it "
-    .. "was %.1f GFLOP/s, within %.1f to %.1f."
-  local prediction = emitted.prediction
-  return blocks.paragraph(blocks.text(format, prediction.value, table.unpack(prediction.spread)))
+  local format = "This size has been run (`confirm.log`), and passed%s. It took %s and %s. The "
+    .. "rate predicted for it was %.1f GFLOP/s, within %.1f to %.1f."
+  local value, spread = emitted.prediction.value, emitted.prediction.spread
+  return blocks.text(format, residual(emitted), memory, time, value, spread[1], spread[2])
+end
+
+---@param baseline Row
+---@param emitted Row
+---@return string
+local function against(baseline, emitted)
+  local gain = emitted.predicted_gain
+  return ("The baseline gave %s at that size. It is %s.%s"):format(
+    wording.figure(baseline),
+    baseline.source,
+    gain and (" The gain predicted at full size is %.2f x."):format(gain) or ""
+  )
 end
 
 ---@param hpl Row with a profile
@@ -36,7 +57,8 @@ local function profile(hpl)
   end
   return blocks.picture({
     form = "bars",
-    title = "Where the time of that solve went, as a mean over the ranks",
+    title = ("Where the time went at N = %d"):format(hpl.config.n),
+    caption = "Each is a mean over the ranks.",
     data = { bars = bars, most = total },
     table = blocks.table({ "phase", blocks.numeric("seconds"), blocks.numeric("share") }, rows),
   })
@@ -50,27 +72,19 @@ return function(evidence)
   if not (hpl and emitted) then
     return {}
   end
-  local tuned = "`./run-hpl.sh` runs `HPL.dat`, which Flopsmith tuned for %s: %s."
-  local batch = emitted.batch
-    and blocks.text(
-      "`%s %s` runs it as a job of its own.",
-      emitted.batch.submit,
-      emitted.batch.file
-    )
-  local residual = hpl.residual
-    and (", with a scaled residual of %.2g (the limit is 16)"):format(hpl.residual)
-  local passed = "The same settings passed complete solves of N = %d%s."
-  return blocks.section(
-    "HPL",
-    tables.join(
-      { blocks.paragraph(blocks.text(tuned, hpl.binary, tables.describe(emitted.config))) },
-      { batch and blocks.paragraph(batch) },
-      {
-        blocks.listing(emitted_dat(emitted, evidence.document.machine)),
-        standing(emitted),
-        blocks.paragraph(passed:format(hpl.config.n, residual or "")),
-        hpl.profile and profile(hpl),
-      }
-    )
+  local format, batch = "`./run-hpl.sh` runs this `HPL.dat`, tuned for %s: %s.", emitted.batch
+  local commands = tables.join(
+    blocks.text(format, hpl.binary, wording.hpl_shape(emitted.config)),
+    batch and blocks.text(" `%s %s` runs it as a job of its own.", batch.submit, batch.file) or {}
   )
+  local passed = "The same settings passed complete solves of N = %d%s."
+  local content = {
+    blocks.paragraph(commands),
+    blocks.listing(emitted_dat(emitted, evidence.document.machine)),
+    blocks.paragraph(standing(emitted)),
+    blocks.paragraph(passed:format(hpl.config.n, residual(hpl))),
+  }
+  content[#content + 1] = main.baseline and blocks.paragraph(against(main.baseline, emitted))
+  content[#content + 1] = hpl.profile and profile(hpl)
+  return blocks.section("HPL", content)
 end

@@ -86,10 +86,16 @@ local function picture(nodes, figure)
     text.figure(median),
     ("%s, %s"):format(bars[#bars].text, bars[#bars].label),
   }
+  local lower = figure.better == "lower" and " (lower is better)" or ""
   local is_few = #bars <= MOST_BARS
   return blocks.picture({
     form = is_few and "bars" or "plot",
-    title = ("%s of %s, in %s"):format(figure.title, text.counted(#bars, "node"), figure.unit),
+    title = ("%s of %s, in %s%s"):format(
+      figure.title,
+      text.counted(#bars, "node"),
+      figure.unit,
+      lower
+    ),
     caption = not is_few and ("Worst: %s. Median: %s. Best: %s."):format(table.unpack(extremes))
       or nil,
     data = is_few and { bars = bars } or curve(bars, figure),
@@ -132,11 +138,11 @@ end
 local function kernels(kind, index)
   local rows = tables.map(kind.results or {}, function(row)
     local config = tables.describe(row.config)
-    return { wording.title(row), wording.threads(row), wording.figure(row), config }
+    return { wording.heading(row), wording.figure(row), config }
   end)
   return blocks.section("Kernels of kind " .. index, rows[1] and {
     blocks.paragraph(blocks.text("Their files are in `%s/`.", kind.folder)),
-    blocks.table({ "benchmark", "on", "figure", "configuration" }, rows),
+    blocks.table({ "benchmark", "figure", "configuration" }, rows),
   } or {}, 3)
 end
 

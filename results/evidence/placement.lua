@@ -10,7 +10,7 @@ local text = require("support.text")
 ---@return Rank[]
 local function ranks_of(machine, hpl)
   local layouts = tables.join(machine.layouts, machine.even_layouts or {})
-  local layout = layouts[tables.index(tables.field(layouts, "name"), hpl and hpl.config.layout)]
+  local layout = hpl and tables.named(layouts, hpl.config.layout)
   return layout and layout.ranks or {}
 end
 
@@ -19,10 +19,10 @@ end
 ---@param ranks Rank[]
 ---@return string
 local function caption(machine, hpl, ranks)
-  local sentences = { "Each square is a core, with the number of its first CPU." }
+  local sentences = {}
   if hpl and ranks[1] then
-    local format = "Above that, in bold, is its rank of HPL: layout %s gives %s%s%s."
-    sentences[2] = format:format(
+    local format = "HPL's layout, %s, has %s%s%s."
+    sentences[1] = format:format(
       hpl.config.layout,
       text.counted(#ranks, "rank"),
       (hpl.nodes or 1) > 1 and " on each node" or "",
@@ -31,7 +31,8 @@ local function caption(machine, hpl, ranks)
   end
   for _, level in ipairs({ "l1", "l2" }) do
     local bytes = machine.caches[level]
-    sentences[#sentences + 1] = bytes and ("An %s has %s."):format(level:upper(), text.bytes(bytes))
+    sentences[#sentences + 1] = bytes
+      and ("Each %s cache has %s."):format(level:upper(), text.bytes(bytes))
   end
   sentences[#sentences + 1] = machine.reserved_cpus
     and machine.reserved_cpus[1]
@@ -59,12 +60,14 @@ return function(evidence)
   local ranks = ranks_of(machine, hpl)
   local cells = machine_map(machine, ranks)
   local l3 = machine.caches.l3 and text.bytes(machine.caches.l3)
-  local columns = { "package", "NUMA node", "L3", "CPUs", ranks[1] and "ranks" }
+  local columns = { "package", "NUMA node", "L3", "CPUs", "ranks" }
   return blocks.section("Machine", {
     blocks.picture({
       form = "cores",
       is_wide = true,
       title = ("%s: %s"):format(machine.cpu, text.counted(machine.cores, "core")),
+      legend = "Each square is a core, with the number of its first CPU."
+        .. (ranks[1] and " Above that, in bold, is its rank." or ""),
       caption = caption(machine, hpl, ranks),
       data = { cells = cells, l3 = l3, has_ranks = ranks[1] ~= nil },
       table = blocks.table(columns, tables.map(cells, row_of)),

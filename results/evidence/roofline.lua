@@ -6,6 +6,7 @@ local text = require("support.text")
 local wording = require("results.wording")
 
 local TRIAD_INTENSITY = 2 / 24
+local REMEDY = "`flopsmith tune %s` adds it, with this folder as its `--out`."
 local MARGIN = 1.5 -- by which the roof reaches beyond the outermost point
 
 --- A and B are read once, and C is read and written once.
@@ -74,9 +75,9 @@ end
 local function caption(peak, triad, points)
   local roof = peak
       and ("The roof is the measured FMA peak, %s GFLOP/s."):format(text.figure(peak.value))
-    or "The flat roof is missing: `flopsmith tune fma` in this folder measures it."
+    or "The flat roof is missing: " .. REMEDY:format("fma")
   local slope = triad and ("The slope is STREAM Triad, %s GB/s."):format(text.figure(triad.value))
-    or "The slope is missing, as STREAM was not run on all cores: `flopsmith tune stream` adds it."
+    or "The slope is missing, as STREAM was not run on all cores: " .. REMEDY:format("stream")
   local format = "%s %s Rates are measured, in double. Intensities are *derived*: %s."
   return format:format(roof, slope, table.concat(tables.field(points, "rule"), "; "))
 end
@@ -105,14 +106,13 @@ local function roofline(rows)
   if not points[1] or not peak and #points == 1 and triad then
     return {}
   elseif not (peak or triad) then
-    local words = "It needs a roof, which `flopsmith tune fma stream` in this folder measures."
+    local words = "No roof was measured: " .. REMEDY:format("fma stream")
     return { blocks.paragraph(blocks.text(words)) }
   end
   local flops, bandwidth = peak and peak.value or math.huge, triad and triad.value or math.huge
   local figures = tables.map(points, function(point)
     local share = point[2] / math.min(flops, bandwidth * point[1])
-    local of_roof = ("%.0f%%"):format(100 * share)
-    return { point.label, text.figure(point[2]), text.figure(point[1]), of_roof }
+    return { point.label, text.figure(point[2]), text.figure(point[1]), wording.percent(share) }
   end)
   local roof = peak and triad and "of the roof" or peak and "of the peak" or "of the slope"
   local columns = tables.map({ "GFLOP/s", "flop/byte", roof }, blocks.numeric)

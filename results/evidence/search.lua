@@ -51,7 +51,7 @@ local function progress(search)
   for index, record in ipairs(records) do
     local following = records[index + 1] or dots[#dots]
     steps = tables.join(steps, { record, { following[1], record[2] } })
-    rows[index] = { ("%.1f"):format(record[1]), text.figure(record[2]) }
+    rows[index] = { text.figure(record[1]), text.figure(record[2]) }
   end
   local unit = effects.unit(search)
   return blocks.picture({
@@ -88,12 +88,14 @@ local function chains(row)
       is_chosen = point.chains == row.config.chains and not point.argonne,
     }
   end
-  local format = "The best trial of the search for each number of chains, in GFLOP/s, in %s on %s. "
-    .. "One chain waits for each result; the rate rises until the chains cover latency times pipes."
   return blocks.picture({
     form = "bars",
-    title = "FMA rate against chains",
-    caption = format:format(row.metric, wording.threads(row)),
+    title = ("FMA rate against chains, on %s (GFLOP/s, %s)"):format(
+      wording.threads(row),
+      row.metric
+    ),
+    caption = "The best trial with each number of chains. One chain waits for each result; the "
+      .. "rate rises until the chains cover latency times pipes.",
     data = { bars = bars },
     table = blocks.table({ blocks.numeric("chains"), blocks.numeric("GFLOP/s"), "form" }, rows),
   })
@@ -112,8 +114,8 @@ return function(evidence)
     if fma and wording.key(search) == wording.key(fma) then
       own, pending = pending, {}
     end
-    local metric = search.metric ~= search.benchmark and search.metric .. ", " or ""
-    local title = ("%s: %s%s"):format(wording.benchmark(search), metric, search.mode)
+    local title = search.row and not search.row.board and wording.heading(search.row)
+      or ("%s, %s, mode %s"):format(wording.benchmark(search), search.metric, search.mode)
     local pictures = tables.join({ progress(search) }, own, effects.of(search))
     content = tables.join(content, blocks.section(title, pictures, 3))
   end

@@ -1,10 +1,11 @@
 -- The search that a report shows for each benchmark.
 local searches = require("results.searches")
+local summary = require("results.summary")
 local tables = require("support.tables")
 local wording = require("results.wording")
 
 ---@class ShownSearch: RecordedSearch
----@field row? Row its benchmark's headline
+---@field row? Row that of its winner
 ---@field explored table[] the trials that tried something, and passed
 ---@field is_better fun(trial: table, than: table?): boolean never of a variant that has ever failed
 
@@ -36,14 +37,24 @@ end
 ---@param journal Journal
 ---@return RecordedSearch[]
 local function current(journal)
-  local sessions, sources = journal:select({ type = "session" }), {}
-  for _, session in ipairs(sessions) do
-    sources = tables.merge(sources, session.sources or {})
-  end
+  local last, sources = assert(journal:last({ type = "session" })), summary.sources(journal)
   return tables.filter(searches.of(journal), function(search)
-    return search.trials[1].fingerprint == sessions[#sessions].fingerprint
+    return search.trials[1].fingerprint == last.fingerprint
       and (search.session.sources or {})[search.benchmark] == sources[search.benchmark]
   end)
+end
+
+--- A search and its row may name their metrics differently, as STREAM's "double" and "triad".
+---@param search RecordedSearch
+---@param results Row[]
+---@return Row?
+local function row_of(search, results)
+  local rows = tables.filter(results, function(row)
+    return wording.key(row) == wording.key(search)
+      and row.mode == search.mode
+      and row.config.type == search.trials[1].config.type
+  end)
+  return wording.find(rows, { metric = search.metric }) or rows[1]
 end
 
 --- Of those that compared anything: the one behind the headline, else the latest, else the largest.
@@ -51,10 +62,10 @@ end
 ---@param results Row[]
 ---@return ShownSearch[] in the order of the results
 return function(journal, results)
-  local rows = wording.first_rows(results)
+  local rows = tables.distinct(results, wording.key)
   local names = tables.map(rows, wording.key)
   local list = tables.map(current(journal), function(search)
-    local row, tried = rows[tables.index(names, wording.key(search))], explored(search)
+    local row, tried = row_of(search, results), explored(search)
     return tried[2] and tables.merge(search, { row = row, explored = tried })
   end)
   list = searches.by_merits(list, {
@@ -65,7 +76,7 @@ return function(journal, results)
       return -search.age
     end,
     function(search)
-      return search.row and searches.name(search.row) == searches.name(search) and 1 or 0
+      return tables.index(rows, search.row) and 1 or 0
     end,
     function(search)
       return -(tables.index(names, wording.key(search)) or math.huge)

@@ -50,13 +50,33 @@ local function by_cause(trials)
     })
 end
 
+--- A column for each way in which a trial failed.
+---@param counts table<string, table<string, integer>> by benchmark, then by status
+---@return Block?
+local function outcomes(counts)
+  local benchmarks, seen = tables.keys(counts), {}
+  for _, by_status in pairs(counts) do
+    seen = tables.merge(seen, by_status)
+  end
+  local statuses = tables.distinct(tables.join({ "ok" }, tables.keys(seen)))
+  local rows = tables.map(benchmarks, function(benchmark)
+    return tables.join(
+      { benchmark },
+      tables.map(statuses, function(status)
+        return counts[benchmark][status] or 0
+      end)
+    )
+  end)
+  local columns = tables.map(statuses, function(status)
+    return blocks.numeric(status == "ok" and "passed" or "failed: " .. status)
+  end)
+  return rows[1] and blocks.table(tables.join({ "benchmark" }, columns), rows)
+end
+
 ---@param evidence Evidence
 ---@return Block[]
 return function(evidence)
   local document = evidence.document
-  local counts = tables.map(tables.keys(document.trials), function(benchmark)
-    return { benchmark, tables.describe(document.trials[benchmark]) }
-  end)
   local last = tables.map(document.failures, function(failed)
     local config = tables.describe(failed.config)
     return ("%s, %s: %s (%s)"):format(failed.benchmark, failed.status, failed.cause, config)
@@ -64,7 +84,7 @@ return function(evidence)
   return blocks.section(
     "Trials",
     tables.join(
-      { counts[1] and blocks.table({ "benchmark", "outcomes" }, counts) },
+      { outcomes(document.trials) },
       { by_cause(summary.trials(evidence.journal, document)) },
       blocks.list(last, blocks.text("The last failures (`journal.jsonl` has each one's log):"))
     )

@@ -1,5 +1,6 @@
 -- A figure against two parameters: the better, the darker.
 local markup = require("results.html.markup")
+local wording = require("results.wording")
 
 ---@class HeatCell
 ---@field text string
@@ -42,7 +43,7 @@ return function(data)
     return "<tr>" .. header(row.label) .. markup.each(row.cells, written) .. "</tr>\n"
   end)
   local key = markup.each(SHADES, function(least, shade)
-    local words = least > 0 and ("%.0f%%"):format(100 * least) or "less"
+    local words = least > 0 and wording.percent(least) or "less"
     return ('<span class="shade%d">%s</span>'):format(shade, words)
   end)
   return ('<table class="heat%s"><tr>%s</tr>\n%s</table><p class="key">%s of the best</p>'):format(

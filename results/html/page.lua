@@ -1,4 +1,5 @@
 -- Blocks as one page of HTML, which needs no other file and no script.
+local blocks = require("results.blocks")
 local markup = require("results.html.markup")
 local tables = require("support.tables")
 local template = require("generator.template")
@@ -14,7 +15,8 @@ local FORMS = {
   radar = require("results.html.radar"),
 }
 
-local PHONE_LETTERS = 48
+-- In letters: a row that fits a phone, a cell that is never wrapped, a word that is never broken.
+local PHONE_ROW, SHORT_CELL, LONGEST_WORD = 48, 16, 24
 
 ---@type table<string, fun(block: Block, index: integer?): string>
 local writers = {}
@@ -39,8 +41,7 @@ end
 function writers.facts(block)
   return '<table class="facts">'
     .. each(block.lines, function(fact)
-      local class = fact[1]:find("^ ") and ' class="detail"' or ""
-      return ("<tr%s><th>%s</th><td>%s</td></tr>\n"):format(class, inline(fact[1]), inline(fact[2]))
+      return ("<tr><th>%s</th><td>%s</td></tr>\n"):format(inline(fact[1]), inline(fact[2]))
     end)
     .. "</table>"
 end
@@ -58,29 +59,41 @@ local function drawn(range)
   )
 end
 
---- A phone shows each row of such a table as a list.
+--- How a column wraps.
 ---@param block Block
----@return boolean
-local function is_too_wide(block)
-  local letters = 0
-  for index, column in ipairs(block.columns) do
-    local longest = #column.title
-    for _, row in ipairs(column.is_drawn and {} or block.rows) do
-      longest = math.max(longest, #inline(row[index]))
-    end
-    letters = letters + longest + 2
+---@param index integer
+---@return string class
+---@return integer letters of its longest cell or its title
+local function measure(block, index)
+  local column, longest, is_long = block.columns[index], 0, false
+  if column.is_drawn then
+    return "drawn", #column.title
   end
-  return #block.columns > 2 and letters > PHONE_LETTERS
+  local too_long = ("%S"):rep(LONGEST_WORD + 1)
+  for _, row in ipairs(block.rows) do
+    local cell = table.concat(tables.field(blocks.spans(row[index]), "text"))
+    longest = math.max(longest, #cell)
+    is_long = is_long or #cell > LONGEST_WORD and cell:find(too_long) ~= nil
+  end
+  local class = (is_long or column.title:find(too_long)) and "long"
+    or longest <= SHORT_CELL and "short"
+    or "prose"
+  return class .. (column.is_numeric and " n" or ""), math.max(longest, #column.title)
 end
 
+--- A phone shows each row of a wide table as a list.
 function writers.table(block)
-  local is_stacked = not block.folded and is_too_wide(block)
+  local classes, letters = {}, 0
+  for index in ipairs(block.columns) do
+    local class, longest = measure(block, index)
+    classes[index], letters = class, letters + longest + 2
+  end
+  local is_stacked = not block.folded and #block.columns > 2 and letters > PHONE_ROW
   local head, openings = {}, {}
   for index, column in ipairs(block.columns) do
-    local class = column.is_numeric and ' class="n"' or column.is_drawn and ' class="drawn"' or ""
     local label = is_stacked and (' data-label="%s"'):format(escape(column.title)) or ""
-    head[index] = ("<th%s>%s</th>"):format(class, escape(column.title))
-    openings[index] = ("<td%s%s>"):format(class, label)
+    head[index] = ('<th class="%s">%s</th>'):format(classes[index], escape(column.title))
+    openings[index] = ('<td class="%s"%s>'):format(classes[index], label)
   end
   local body = each(block.rows, function(row)
     return "<tr>"
@@ -110,18 +123,19 @@ function writers.cards(block)
         escape(card.label),
         escape(card.value),
         escape(card.unit or ""),
-        table.concat(tables.map(card.details, escape), "<br>")
+        table.concat(tables.map(tables.join({ card.basis }, card.details), escape), "<br>")
       )
     end)
     .. "</div>"
 end
 
 function writers.picture(block)
+  local caption = tables.map(tables.join({ block.legend }, { block.caption }), inline)
   return ("<figure%s><h4>%s</h4>%s%s</figure>%s"):format(
     block.is_wide and ' class="wide"' or "",
     escape(block.title),
     FORMS[block.form](block.data, block.title),
-    block.caption and "<figcaption>" .. inline(block.caption) .. "</figcaption>" or "",
+    caption[1] and "<figcaption>" .. table.concat(caption, " ") .. "</figcaption>" or "",
     block.shows_table and "<div>" .. writers.table(block.table) .. "</div>" or ""
   )
 end
@@ -143,9 +157,9 @@ return function(list)
   local function is_picture(index)
     return list[index] and list[index].kind == "picture"
   end
-  local first_section = tables.filter(list, function(block)
+  local first_section = tables.find(list, function(block)
     return block.level == 2
-  end)[1]
+  end)
   local body = each(list, function(block, index)
     local before = is_picture(index) and not is_picture(index - 1) and '<div class="pictures">'
       or block == first_section and contents(list)

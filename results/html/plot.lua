@@ -10,7 +10,6 @@ local tables = require("support.tables")
 ---@field [1] number x
 ---@field [2] number y
 ---@field label? string
----@field is_predicted? boolean
 
 ---@class Plot
 ---@field x PlotAxis
@@ -30,9 +29,9 @@ local function linear_ticks(most)
   most = most > 0 and most or 1
   local power = 10.0 ^ math.floor(math.log(most / TICKS, 10))
   local step = power
-    * tables.filter({ 1, 2, 5, 10, 20 }, function(factor)
+    * tables.find({ 1, 2, 5, 10, 20 }, function(factor)
       return power * factor * TICKS >= most
-    end)[1]
+    end)
   return tables.map(tables.range(0, math.ceil(most / step)), function(count)
     return count * step
   end)
@@ -99,10 +98,10 @@ local function labels(marks)
     return { x = mark[1], y = mark[2] + 4, width = 10 }
   end)
   local function is_free(box)
-    return not tables.filter(taken, function(other)
+    return not tables.find(taken, function(other)
       local is_beside = math.abs(other.x - box.x) > (other.width + box.width) / 2
       return not is_beside and math.abs(other.y - box.y) < LINE_HEIGHT - 1
-    end)[1]
+    end)
   end
   return markup.each(marks, function(mark)
     local width = LETTER * #mark.label
@@ -152,7 +151,7 @@ return function(data, title)
     end),
     labels(placed(marks)),
     markup.each(placed(marks), function(mark)
-      return circle(mark, 4, mark.is_predicted and "mark predicted" or "mark")
+      return circle(mark, 4, "mark" .. basis)
     end),
   }
   return markup.svg(WIDTH, HEIGHT, title, table.concat(parts, "\n"))

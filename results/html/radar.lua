@@ -1,6 +1,7 @@
 -- Shares of the best, each on a spoke. A series has a colour and, for print, a shape.
 local markup = require("results.html.markup")
 local tables = require("support.tables")
+local wording = require("results.wording")
 
 ---@class RadarSeries
 ---@field name string
@@ -63,9 +64,8 @@ return function(data, title)
     local corners = tables.map(tables.range(1, #data.spokes + 1), function(spoke)
       return at(spoke, share)
     end)
-    local words = ("%.0f%%"):format(100 * share)
     return markup.line(corners, "grid")
-      .. markup.label(WIDTH / 2 + 7, corners[1][2] + 12, "start faint", words)
+      .. markup.label(WIDTH / 2 + 7, corners[1][2] + 12, "start faint", wording.percent(share))
   end)
   local spokes = markup.each(data.spokes, function(name, spoke)
     local x, y = table.unpack(at(spoke, 1.1))

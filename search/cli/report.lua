@@ -63,13 +63,24 @@ local function print_trials(journal, format, wish)
   export[format](chosen, io.stdout)
 end
 
+---@param path string
+---@param make fun(document: Document, journal: Journal): table<string, string>
+---@return Document
+---@return table<string, string> texts by file name
+local function made_from(path, make)
+  local document, texts
+  read_tune(path, function(journal)
+    document = summary.document(journal)
+    texts = make(document, journal)
+  end)
+  return document, texts
+end
+
 --- Everything is made before the folder is opened, so that a refusal leaves it as it was.
 ---@param path string
 ---@param as_json? boolean
 local function rebuild(path, as_json)
-  local journal = read_tune(path)
-  local document = summary.document(journal)
-  local texts = outputs.of(document, journal)
+  local document, texts = made_from(path, outputs.of)
   local is_open, folder = pcall(Folder.open, path, note)
   if not is_open then
     failure.usage("%s; --out DIR writes the report elsewhere", folder)
@@ -83,14 +94,12 @@ end
 ---@param out string
 ---@param as_json? boolean
 local function report_elsewhere(path, out, as_json)
-  local journal = read_tune(path)
-  local document = summary.document(journal)
-  pages.write(out, outputs.reports(document, journal), note)
-  note("wrote report.html and report.md in " .. files.absolute(out))
+  local document, texts = made_from(path, outputs.reports)
+  pages.write(out, texts, note)
   if as_json then
     return console.json(document)
   end
-  io.stdout:write(report.terminal(document, files.absolute(path)))
+  io.stdout:write(report.terminal(document, files.absolute(path), files.absolute(out)))
 end
 
 ---@param paths string[]

@@ -60,6 +60,7 @@ describe("a comparison", function()
     assert.matches("the units differ", figures.own.caveats[1])
     assert.same({ "the sizes differ" }, figures.GEMM.caveats)
     assert.same({}, figures.HPL.caveats)
+    assert.is_nil(figures.own.entries[1].precision)
   end)
 
   it("has a column for each device, and takes no CPU's figure for an FPGA's", function()
@@ -77,7 +78,9 @@ describe("a comparison", function()
       value = 1,
       prediction = { value = 640, fmax_mhz = 300 },
     })
+    records.rows["hpl search"].nodes = 2
     local figures, document = figures_of(journals.folder(records), fast())
+    assert.same({ "the numbers of nodes differ" }, figures.HPL.caveats)
     assert.same({ "c", "intel-fpga", "c" }, tables.field(document.subjects, "backend"))
     assert.same(
       { "measured", "predicted", "measured" },

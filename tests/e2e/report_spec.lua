@@ -64,7 +64,7 @@ describe("report", function()
 
   it("only reads the folder when --out names another", function()
     local folder, out = folder_with(SAMPLE), cli.scratch() .. "/new"
-    assert.matches("FMA peak +53.8", report(folder, ". --out", out).stdout)
+    assert.matches("FMA peak +53.8.*\nFiles +[^\n]*/new ", report(folder, ". --out", out).stdout)
     assert.same({ "journal.jsonl" }, files.list(folder))
     assert.same({ "report.html", "report.md" }, files.list(out))
     report(folder, ".")
@@ -89,6 +89,9 @@ describe("report", function()
         assert.equal(journal, files.read(folder .. "/journal.jsonl"))
       end
     end
+    local lacking = folder_with((SAMPLE:gsub('"memory_bytes"', '"memory_bytez"')))
+    assert.matches("journal.jsonl seems damaged", report(lacking, ".").stderr)
+    assert.same({ "journal.jsonl" }, files.list(lacking))
     local empty = cli.scratch()
     assert.matches("has no journal.jsonl", report(empty, ".").stderr)
     assert.same({ 2, {} }, { report(empty, "absent").code, files.list(empty) })

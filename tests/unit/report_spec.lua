@@ -37,11 +37,11 @@ describe("a report", function()
     assert.matches("7777%.7.*predicted", cards)
     for _, each in ipairs({ text, terminal, (page:gsub("<b>7777.7</b>", "", 1)) }) do
       local _, shown = each:gsub("7777%.7", "")
-      local _, labelled = each:gsub("7777%.7 GFLOP/s %(predicted", "")
+      local _, labelled = each:gsub("7777%.7 GFLOP/s%D-predicted", "")
       assert.is_true(shown > 0)
       assert.equal(shown, labelled)
     end
-    assert.matches("`%-%-confirm` has run it, which will take about %d", text)
+    assert.matches("about %d[^\n]*`tune %-%-confirm` runs it", text)
   end)
 
   it("says when a figure is provisional, when finalists tie, and when it is partial", function()
@@ -74,8 +74,10 @@ describe("a report", function()
     local hpl, gemm = records.rows["hpl search"], records.rows["gemm double"]
     hpl.value, gemm.value, hpl.kernel = 44, 40, tables.merge(gemm.kernel, { file = "u.c" })
     hpl.kernel.library, hpl.finalists = nil, gemm.finalists
-    has("110% of the measured GEMM rate; so GEMM's figure is too low")
-    has("`u.c` is the source of the solver's update.")
+    local text, terminal = written()
+    has("110% of the measured GEMM rate; so GEMM's figure is too low", terminal)
+    assert.matches("| HPL / GEMM | 110%% | at N = %d+; so GEMM's figure is too low", text)
+    has("`u.c`, of the solver's update", text)
   end)
 
   it("has each card's figure in report.md too", function()
@@ -93,7 +95,53 @@ describe("a report", function()
       has(value, text)
     end
     assert.same({ "30.0", "40.0", "56%", "75%", "1.50 x", "0.250", "53.8", "40.0" }, values)
-    has("| 120.0 |  | 0.250 |", text)
+    has("| 120.0 | 0.250 |", text)
+  end)
+
+  it("gives the efficiency of the full run, once that is confirmed", function()
+    local emitted = records.rows["hpl emitted"]
+    records.rows["fma double"].value, records.rows["hpl search"].value = 100, 30
+    emitted.prediction = { value = 70, spread = { 60, 80 } }
+    emitted.basis, emitted.value, emitted.runs, emitted.residual = "measured", 20, 1, 0.5
+    local text, terminal = written()
+    has("full HPL 20% of the measured FMA peak", terminal)
+    has(("| HPL / FMA peak | 20%% | at N = %d |"):format(emitted.config.n), text)
+    has("passed, with a scaled residual of 0.5 ", text)
+  end)
+
+  it("shows as b_eff the row of that name", function()
+    for metric, value in pairs({ bandwidth = 8, b_eff = 2 }) do
+      journals.add_row(records, { benchmark = "beff", metric = metric, value = value })
+      records[#records].position = metric == "b_eff" and 2 or 1
+    end
+    has("| b_eff | 2.00 GFLOP/s (")
+  end)
+
+  it("gives the set-up and the notes of an earlier tune whose figures it shows", function()
+    records.session.machine.system = { governor = "powersave" }
+    records[#records + 1] = { type = "note", text = "it was busy" }
+    assert.is_nil(written():find("are older"))
+    local machine = tables.merge(records.session.machine, { system = { governor = "performance" } })
+    records[#records + 1] = tables.merge(records.session, { machine = machine })
+    journals.add_row(records, { value = 1 })
+    local text = written()
+    has("some figures are older", text)
+    assert.matches(
+      "| Governor | performance |.*from then: FMA peak.*| Governor | powersave |",
+      text
+    )
+    assert.matches("Its notes:.*it was busy", text)
+    assert.is_nil(text:match("from then:[^\n]*"):find("own"))
+  end)
+
+  it("shows a bitstream's resources as shares of the board, and as no prediction", function()
+    local resources = { logic = 500, logic_unit = "ALM", stage = "final", scope = "device" }
+    resources.shares = { logic = 0.25 }
+    local card = { backend = "intel-fpga", board = "520n", nodes = 1, device = "d", on_fpga = true }
+    journals.add_row(records, tables.merge(card, { value = 3, resources = resources }))
+    local text = written()
+    has("500 ALM (25%); final, with the shell", text)
+    assert.matches("Resource use, as the compiler reported.-| ALM | 25%% |", text)
   end)
 
   it("puts the kernels under the roof, and says which part of it is missing", function()
@@ -121,7 +169,7 @@ describe("a report", function()
     end
     local failed = { status = "wrong", phase = "race", better = "lower", unit = "ms" }
     journals.add_trial(records, { a = 2, b = 2 }, failed)
-    has("| 1.0 | 8.00 |\n| 4.0 | 4.00 |\n\n")
+    has("| 1.00 | 8.00 |\n| 4.00 | 4.00 |\n\n")
     has("| a | 1: 4.00; 2: 9.00 |")
     has("| 1 | 8.00 | 4.00 |\n| 2 | 9.00 |  |")
   end)
@@ -148,6 +196,13 @@ describe("a report", function()
     local text, _, page = written()
     has("| gemm, compile: error: out of registers | 100 |", text)
     assert.is_true(#page < 150000)
+  end)
+
+  it("takes for a failure's cause no line that only mentions errors", function()
+    local log = "it ended\nFound 0 errors\nrow_error 0\n"
+    assert.equal("it ended", summary.cause({ status = "crash", log = log }))
+    assert.equal("Error: x", summary.cause({ status = "crash", log = log .. "Error: x" }))
+    assert.equal("it ended", summary.cause({ status = "timeout", log = log .. "error: Killed" }))
   end)
 
   it("names the worst of a thousand nodes, and lists them all", function()
