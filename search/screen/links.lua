@@ -1,7 +1,7 @@
 -- Bandwidth and latency between pairs, and whom to blame. A pair runs at the pace of its worse end,
 -- so one good pair clears a node, and a node's figure is the best of its pairs.
 local Screening = require("search.screen.screening")
-local figures = require("results.screen_figures")
+local figures = require("results.screen.figures")
 local outliers = require("search.screen.outliers")
 local rounds = require("search.screen.rounds")
 local statistics = require("support.statistics")

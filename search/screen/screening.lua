@@ -1,5 +1,5 @@
 -- What a screen knows of its nodes, and how it judges their figures.
-local figures = require("results.screen_figures")
+local figures = require("results.screen.figures")
 local outliers = require("search.screen.outliers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")

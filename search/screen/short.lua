@@ -3,7 +3,7 @@
 local Bench = require("search.screen.bench")
 local Screening = require("search.screen.screening")
 local host = require("host")
-local summary = require("results.screen_summary")
+local summary = require("results.screen.summary")
 local tables = require("support.tables")
 local test_links = require("search.screen.links")
 

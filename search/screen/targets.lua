@@ -1,6 +1,6 @@
 -- The figures that a user holds the nodes to: --expect and --rpeak.
 local failure = require("support.failure")
-local figures = require("results.screen_figures")
+local figures = require("results.screen.figures")
 local tables = require("support.tables")
 local text = require("support.text")
 

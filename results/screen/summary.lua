@@ -1,5 +1,5 @@
 -- screen.json: the verdict on each node, and on all of them.
-local figures = require("results.screen_figures")
+local figures = require("results.screen.figures")
 local json = require("support.json")
 local statistics = require("support.statistics")
 local tables = require("support.tables")

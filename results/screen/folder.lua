@@ -1,11 +1,11 @@
 -- The files of a screen. They may lie beside a tune's, and never replace what was there before.
 local Folder = require("results.folder")
 local csv = require("support.csv")
-local figures = require("results.screen_figures")
+local figures = require("results.screen.figures")
 local files = require("support.files")
 local json = require("support.json")
-local screen_report = require("results.screen_report")
-local summary = require("results.screen_summary")
+local screen_report = require("results.screen.report")
+local summary = require("results.screen.summary")
 local tables = require("support.tables")
 
 ---@class ScreenFolder
