@@ -24,7 +24,7 @@ check-unit: $(BUILD)/tests/host.so share
 # Most specs wait for a tune's budget or keep one core busy, so several files run at a time, the long
 # ones first. Those tagged #alone have a deadline that a crowded machine would miss, and come later.
 SPEC_JOBS ?= 3
-LONG_SPECS := $(patsubst %,tests/e2e/%_spec.lua,external_hpl solver tune_faults tune screen docs)
+LONG_SPECS := $(patsubst %,tests/e2e/%_spec.lua,external_hpl solver tune_faults tune screen docs install)
 E2E_SPECS := $(or $(SPEC),$(LONG_SPECS) $(filter-out $(LONG_SPECS),$(wildcard tests/e2e/*_spec.lua)))
 ALONE_TAG := \#alone
 ALONE_SPECS = $(shell grep -l '$(ALONE_TAG)' $(E2E_SPECS))

@@ -38,5 +38,5 @@ Description: benchmark autotuner for HPL, GEMM and HPC Challenge
 EOF
 
 package=$BUILD/flopsmith_${VERSION}_$architecture.deb
-dpkg-deb --build --root-owner-group -Zgzip "$root" "$package" >/dev/null
+dpkg-deb --build --root-owner-group -Zgzip -z6 "$root" "$package" >/dev/null
 echo "$package"
