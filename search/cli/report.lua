@@ -10,10 +10,10 @@ local outputs = require("results.outputs")
 local pages = require("results.pages")
 local quantities = require("search.cli.quantities")
 local read_tune = require("results.read_tune")
-local report = require("results.report")
 local searches = require("results.searches")
 local summary = require("results.summary")
 local tables = require("support.tables")
+local terminal = require("results.terminal")
 local text = require("support.text")
 
 local FORMATS = { "csv", "t4" }
@@ -86,7 +86,7 @@ local function rebuild(path, as_json)
     failure.usage("%s; --out DIR writes the report elsewhere", folder)
   end
   outputs.write(folder, texts)
-  io.stdout:write(as_json and texts["results.json"] or report.terminal(document, folder.path))
+  io.stdout:write(as_json and texts["results.json"] or terminal.summary(document, folder.path))
 end
 
 --- Only reads the tune's folder, which may be another user's, or in use.
@@ -99,7 +99,7 @@ local function report_elsewhere(path, out, as_json)
   if as_json then
     return console.json(document)
   end
-  io.stdout:write(report.terminal(document, files.absolute(path), files.absolute(out)))
+  io.stdout:write(terminal.summary(document, files.absolute(path), files.absolute(out)))
 end
 
 ---@param paths string[]

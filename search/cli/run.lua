@@ -5,9 +5,9 @@ local console = require("support.console")
 local context = require("search.cli.context")
 local failure = require("support.failure")
 local host = require("host")
-local report = require("results.report")
 local roster = require("search.cluster.roster")
 local summary = require("results.summary")
+local terminal = require("results.terminal")
 
 ---@param benchmark Benchmark
 ---@param found Context
@@ -47,6 +47,6 @@ flopsmith run hpl --nodes 4 --memory 10%            in an allocation]],
     if args.json then
       return console.json(result)
     end
-    io.stdout:write(report.rows(result))
+    io.stdout:write(terminal.rows(result))
   end,
 }

@@ -10,11 +10,11 @@ local host = require("host")
 local confirm_hpl = require("search.hpl.confirm")
 local optimize = require("search.engine.optimize")
 local outputs = require("results.outputs")
-local report = require("results.report")
 local roster = require("search.cluster.roster")
 local strategies = require("search.strategies.all")
 local summary = require("results.summary")
 local tables = require("support.tables")
+local terminal = require("results.terminal")
 local text = require("support.text")
 
 local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
@@ -117,7 +117,7 @@ local function conclude(session, status, as_json)
   if as_json then
     io.stdout:write(texts["results.json"])
   elseif #document.results > 0 then
-    io.stdout:write(report.terminal(document, folder.path))
+    io.stdout:write(terminal.summary(document, folder.path))
   end
 end
 

@@ -10,7 +10,7 @@ local wording = require("results.wording")
 
 local figure, threads = wording.figure, wording.threads
 
-local report = {}
+local terminal = {}
 
 ---@alias Line string[] a label and a text
 
@@ -152,7 +152,7 @@ end
 ---@param folder string
 ---@param out? string the folder of the reports, if that is another
 ---@return string
-function report.terminal(document, folder, out)
+function terminal.summary(document, folder, out)
   local main = headlines.main_rows(document.results)
   local lines = tables.join(
     node_lines(document.cluster),
@@ -175,9 +175,9 @@ end
 --- Every row, with its configuration.
 ---@param document Document
 ---@return string
-function report.rows(document)
+function terminal.rows(document)
   local values = { results = document.results, fpga = fpga, tables = tables }
   return template.render("report/rows.txt.in", tables.merge(wording, values))
 end
 
-return report
+return terminal
