@@ -5,11 +5,13 @@ local text = require("support.text")
 
 local markdown = {}
 
---- Text that stays text in Markdown, also inside a table.
+--- Text that stays text in Markdown, also inside a table. An address must not become a link, which
+--- would swallow the backslash of what follows it.
 ---@param value any
 ---@return string
 function markdown.escape(value)
-  return (text.printable(value):gsub("[\\`*%[%]<>|&#~$]", "\\%0"):gsub("%f[%w_]_", "\\_"))
+  local plain = text.printable(value):gsub("[\\`*%[%]<>|&#~$]", "\\%0"):gsub("%f[%w_]_", "\\_")
+  return (plain:gsub("://", "\\%0"):gsub("([Ww][Ww][Ww])%.", "%1\\."))
 end
 
 --- More backticks than the content has in a row.

@@ -4,9 +4,9 @@ local detect = require("search.machine.detect")
 local journals = require("tests.support.journals")
 local markdown = require("results.markdown")
 local outputs = require("results.outputs")
-local report = require("results.report")
 local summary = require("results.summary")
 local tables = require("support.tables")
+local terminal = require("results.terminal")
 
 describe("a report", function()
   local records
@@ -19,7 +19,7 @@ describe("a report", function()
     local journal = Journal.read(journals.folder(records) .. "/journal.jsonl")
     local document = summary.document(journal)
     local texts = outputs.of(document, journal)
-    return texts["report.md"], report.terminal(document, "out"), texts["report.html"]
+    return texts["report.md"], terminal.summary(document, "out"), texts["report.html"]
   end
 
   local function has(part, text)
@@ -32,14 +32,14 @@ describe("a report", function()
 
   it("labels a predicted figure wherever it shows it", function()
     records.rows["hpl emitted"].value = 7777.7
-    local text, terminal, page = written()
+    local text, shown, page = written()
     local cards = page:match('<div class="card predicted">(.-)</div>')
     assert.matches("7777%.7.*predicted", cards)
-    for _, each in ipairs({ text, terminal, (page:gsub("<b>7777.7</b>", "", 1)) }) do
-      local _, shown = each:gsub("7777%.7", "")
+    for _, each in ipairs({ text, shown, (page:gsub("<b>7777.7</b>", "", 1)) }) do
+      local _, count = each:gsub("7777%.7", "")
       local _, labelled = each:gsub("7777%.7 GFLOP/s%D-predicted", "")
-      assert.is_true(shown > 0)
-      assert.equal(shown, labelled)
+      assert.is_true(count > 0)
+      assert.equal(count, labelled)
     end
     assert.matches("about %d[^\n]*`tune %-%-confirm` runs it", text)
   end)
@@ -74,8 +74,8 @@ describe("a report", function()
     local hpl, gemm = records.rows["hpl search"], records.rows["gemm double"]
     hpl.value, gemm.value, hpl.kernel = 44, 40, tables.merge(gemm.kernel, { file = "u.c" })
     hpl.kernel.library, hpl.finalists = nil, gemm.finalists
-    local text, terminal = written()
-    has("110% of the measured GEMM rate; so GEMM's figure is too low", terminal)
+    local text, shown = written()
+    has("110% of the measured GEMM rate; so GEMM's figure is too low", shown)
     assert.matches("| HPL / GEMM | 110%% | at N = %d+; so GEMM's figure is too low", text)
     has("`u.c`, of the solver's update", text)
   end)
@@ -103,8 +103,8 @@ describe("a report", function()
     records.rows["fma double"].value, records.rows["hpl search"].value = 100, 30
     emitted.prediction = { value = 70, spread = { 60, 80 } }
     emitted.basis, emitted.value, emitted.runs, emitted.residual = "measured", 20, 1, 0.5
-    local text, terminal = written()
-    has("full HPL 20% of the measured FMA peak", terminal)
+    local text, shown = written()
+    has("full HPL 20% of the measured FMA peak", shown)
     has(("| HPL / FMA peak | 20%% | at N = %d |"):format(emitted.config.n), text)
     has("passed, with a scaled residual of 0.5 ", text)
   end)
@@ -239,6 +239,10 @@ describe("a report", function()
 end)
 
 describe("Markdown", function()
+  it("makes no link of an address", function()
+    assert.equal([[ftp\://a/\<i\> www\.b]], markdown.escape("ftp://a/<i> www.b"))
+  end)
+
   it("lets no value start a list, or end a listing or a span of code", function()
     local list = tables.join(blocks.list({ "- a", "1. b", "    c" }), {
       blocks.listing("```\n<b>\n"),
