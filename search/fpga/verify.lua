@@ -73,8 +73,9 @@ end
 function verify.prepare(session, design, config, target, options)
   local workload, source = verify.workload(design, config, target), nil
   if workload.ranks or target.nodes > 1 then
-    workload.ranks = ranks_of(session, target, options.hosts)
+    workload.ranks, workload.hosts = ranks_of(session, target, options.hosts), options.hosts
   end
+  workload.timeout = START_SECONDS + (workload.seconds or 0)
   workload.env = tables.merge(session.site and session.site.env or {}, workload.env or {})
   if options.bitstream then
     workload.arguments.bitstream = files.absolute(options.bitstream)
@@ -86,10 +87,9 @@ function verify.prepare(session, design, config, target, options)
   for name, text in pairs(design.files and design.files(config, target) or {}) do
     files.write(session.scratch .. "/" .. name, text)
   end
-  local place = { cpus = session.machine.cpus, device = options.device, hosts = options.hosts }
+  local place = { cpus = session.machine.cpus, device = options.device }
   local command = workloads.command(session, workload, place --[[@as Target]], source)
-  command.timeout = START_SECONDS + (workload.seconds or 0)
-  command.deadline = options.deadline
+  command.timeout, command.deadline = workload.timeout, options.deadline
   return command, workload
 end
 

@@ -203,12 +203,13 @@ describe("FPGA kernels", function()
     assert.same({ status = "wrong", log = "validation failed\n" }, found)
   end)
 
-  it("add up the rates of FPGAs that work apart", function()
+  it("start a rank on each host, and add up the rates of FPGAs that work apart", function()
     local run, session = run_of("randomaccess", "opencl", {}, { nodes = 3 }), fpga.session()
-    function session.execute()
+    function session.execute(_, command)
+      assert.matches("a:1,b:1,c:1", table.concat(command.argv, " "))
       return { code = 0, stdout = "check wrong_fraction 0 0.01\nrate 1 0.25\n", stderr = "" }
     end
-    local options = { device = hpcc.device() }
+    local options = { device = hpcc.device(), hosts = { "a", "b", "c" } }
     assert.equal(0.75, verify.run(session, run.design, run.config, run.target, options).value)
   end)
 end)
