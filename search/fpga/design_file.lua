@@ -37,7 +37,8 @@ local function fault_of(file)
   end
   for _, name in ipairs(tables.keys(KINDS)) do
     local value, kind, mark = file[name], KINDS[name]:match("([^!]*)(!?)")
-    local is_of_kind = type(value) == kind or kind == "whole number" and math.type(value) == "integer"
+    local is_of_kind = type(value) == kind
+      or kind == "whole number" and math.type(value) == "integer"
     if not is_of_kind and (value ~= nil or mark == "!") then
       return ("is damaged: %s must be a %s"):format(name, kind)
     end

@@ -32,7 +32,10 @@ end
 ---@param problem Config
 ---@return Build?
 local function named_by(scope, stage, file, problem)
-  if file.benchmark ~= scope.design.name or stage == "hardware" and not (file.fmax_mhz and file.seed) then
+  if
+    file.benchmark ~= scope.design.name
+    or stage == "hardware" and not (file.fmax_mhz and file.seed)
+  then
     return nil
   end
   local pins = Space.pins_of(tables.merge(file.config, problem))

@@ -250,7 +250,8 @@ describe("a synthesis that goes wrong", function()
 
   it("cannot win if its binary gives wrong answers, even where it cannot be run again", function()
     local toolchain, folder, line = synthesis.toolchain(), cli.scratch(), INTEL .. "--evaluations 2"
-    local row, outcome = tuned(folder, line, tables.merge(toolchain.env, { STAND_IN_WRONG = "_w8" }))
+    local row, outcome =
+      tuned(folder, line, tables.merge(toolchain.env, { STAND_IN_WRONG = "_w8" }))
     assert.same({ "ok", "wrong" }, tables.field(row.bitstreams, "status"))
     assert.matches("the run of bitstreams/%S+ failed %(wrong%): validation failed", outcome.stderr)
     assert.equal(4, row.config.width)

@@ -1,8 +1,14 @@
+local Build = require("search.fpga.build")
+local Space = require("search.engine.space")
 local boards = require("search.fpga.boards")
 local cards = require("search.fpga.cards")
 local cli = require("tests.support.cli")
 local corrections = require("search.fpga.corrections")
+local design_file = require("search.fpga.design_file")
+local designs = require("search.fpga.design")
 local files = require("support.files")
+local json = require("support.json")
+local refusal = require("tests.support.refusal")
 local samples = require("tests.support.synthesis_samples")
 local tables = require("support.tables")
 local tree = require("results.synthesis.tree")
@@ -52,8 +58,8 @@ describe("the model's corrections", function()
 
   local function build(stage, config, fmax_mhz, resources)
     resources.stage, resources.scope = stage == "report" and "estimate" or "final", "device"
-    local result = { fmax_mhz = fmax_mhz, resources = resources }
-    return { scope = scope, stage = stage, config = config, result = result, is_ok = next }
+    local result = { status = "ok", fmax_mhz = fmax_mhz, resources = resources }
+    return setmetatable({ scope = scope, stage = stage, config = config, result = result }, Build)
   end
 
   -- The shell is 1047 DSPs and 2627 RAMs in an estimate, and 332 RAMs in a final report.
@@ -76,6 +82,33 @@ describe("the model's corrections", function()
   end)
 end)
 
+describe("a bitstream's design.json", function()
+  local SAMPLE = "tests/samples/design-1"
+
+  it("of format 1 still names the kernels that were built from it", function()
+    local file = design_file.beside(SAMPLE .. "/hardware/hpl.aocx")
+    local own = require("search.benchmarks.fpga." .. file.benchmark)
+    local target = { board = boards.load(file.board), dialect = "intel", nodes = file.nodes }
+    local config = designs.config(own, target, Space.pins_of(file.config))
+    assert.same({ file.config, 250 }, { config, file.fmax_mhz })
+    assert.equal("hpl_factor_channels_float_b512_r8", own.kernels(config, target)[1].name)
+  end)
+
+  it("is refused with the cause when it is damaged or newer", function()
+    local folder, sample = cli.scratch(), files.read(SAMPLE .. "/design.json")
+    local CAUSES = {
+      [sample:sub(1, 50)] = "is damaged: .*ends too early",
+      [cli.replaced(sample, '"format": 1', '"format": 2')] = "format 2, which needs a newer",
+      [cli.replaced(sample, '"nodes": 4', '"nodes": 4.5')] = "nodes must be a whole number",
+      [cli.replaced(sample, '"board"', '"card"')] = "board must be a string",
+    }
+    for text, cause in pairs(CAUSES) do
+      files.write(folder .. "/design.json", text)
+      assert.matches(cause, refusal(design_file.beside, folder .. "/hpl.aocx"))
+    end
+  end)
+end)
+
 describe("the figures of a build", function()
   it("count each compute unit of the compile step's estimate, and no false DSPs", function()
     local folder = cli.scratch()
@@ -83,7 +116,7 @@ describe("the figures of a build", function()
     files.write(folder .. "/system_estimate_k.xtxt", samples.system_estimate(figures))
     local found = tree.figures(folder, "estimate", { { kernel = "k" }, { kernel = "k" } })
     assert.same({ 200, 14 }, { found.resources.logic, found.resources.ram_blocks })
-    assert.equal(require("support.json").null, found.resources.dsp)
+    assert.equal(json.null, found.resources.dsp)
     assert.is_nil(found.fmax_mhz)
     assert.same({}, tree.figures(folder, "final", {}))
   end)
