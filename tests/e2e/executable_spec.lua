@@ -27,6 +27,8 @@ describe("the command line", function()
       ['unknown command "mashien"; did you mean "machine"?'] = { "mashien" },
       ['unknown option "--topo"; did you mean "--topology"?'] = { "machine", "--topo=x" },
       ["option '--topology' requires an argument"] = { "machine", "--topology" },
+      ["--out needs the name of a folder"] = { "plan", "--out", "" },
+      ['unknown benchmark "a [31mb"'] = { "emit", "a\27[31mb" },
     }
     for message, args in pairs(mistakes) do
       local outcome = cli.run(args)

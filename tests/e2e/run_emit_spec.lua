@@ -52,6 +52,12 @@ void fma_chains]]
     assert.is_true(row.residual < 16)
   end)
 
+  it("reads a host file for FPGAs too", function()
+    local outcome = cli.run(words("run beff --board 520n --nodes 2 --hostfile absent"))
+    assert.equal(2, outcome.code)
+    assert.matches("cannot read absent", outcome.stderr)
+  end)
+
   it("prints the figure and the configuration", function()
     local printed = cli.run(words("run fma --set chains=3")).stdout
     assert.matches("^fma double, %d+ cores?: [%d.]+ GFLOP/s %(median of 3.*\nchains=3 ", printed)
@@ -77,6 +83,12 @@ describe("emit", function()
       assert.matches("in float, for " .. isa .. ".*void sgemm_", outcome.stdout)
       assert.matches("build it with: clang ", outcome.stderr)
     end
+  end)
+
+  it("takes the back end from a board", function()
+    local folder = cli.scratch()
+    cli.json(words("emit stream --board u280 --out", folder), no_tools)
+    assert.matches("v++", files.read(folder .. "/Makefile"), 1, true)
   end)
 
   it("writes an HPL.dat that fills --memory", function()
