@@ -8,6 +8,7 @@ local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local official = require("search.hpcc.official")
 local peak = require("search.benchmarks.peak")
+local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
 
 local BLOCK_SIZES = { 256, 64, 96, 128, 192, 384, 512, 768, 1024 }
@@ -197,7 +198,7 @@ return {
       timed = { { metric = "search" } },
       samples = 1,
       remarks = official.too_small("the coefficients", 8 * c.n * c.n, target),
-      flops = 2 / 3 * c.n ^ 3 + 3 / 2 * c.n ^ 2,
+      flops = sizes.flops(c.n),
     }
   end,
 
