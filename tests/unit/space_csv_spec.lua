@@ -2,6 +2,7 @@ local Random = require("support.random")
 local cli = require("tests.support.cli")
 local csv = require("support.csv")
 local files = require("support.files")
+local refusal = require("tests.support.refusal")
 local space_csv = require("results.space_csv")
 
 local path = cli.scratch() .. "/space.csv"
@@ -9,12 +10,6 @@ local path = cli.scratch() .. "/space.csv"
 local function read(text)
   files.write(path, text)
   return space_csv.read(path)
-end
-
-local function refusal(text)
-  local finished, raised = pcall(read, text)
-  assert.same({ false, 2 }, { finished, raised.status })
-  return raised.message
 end
 
 describe("a measured space", function()
@@ -72,12 +67,12 @@ describe("a measured space", function()
     ["larger than 32 MiB"] = ("x"):rep(33 << 20),
   }) do
     it("is refused with the cause: " .. cause, function()
-      assert.matches(cause, refusal(text))
+      assert.matches(cause, refusal(read, text))
     end)
   end
 
   it("is not a folder", function()
-    assert.matches("is a folder", select(2, pcall(space_csv.read, ".")).message)
+    assert.matches("is a folder", refusal(space_csv.read, "."))
   end)
 
   it("gets back any text that was written as a field", function()
