@@ -68,8 +68,9 @@ function Loop.open(trials)
     },
   }, Loop)
   for _, stage in ipairs({ "report", "hardware" }) do
-    loop[stage] = stock(trials, stage, loop.pins, problem)
-    for _, build in ipairs(loop[stage]) do
+    local builds = stock(trials, stage, loop.pins, problem)
+    loop[stage] = builds
+    for _, build in ipairs(builds) do
       if build:recall(loop.limits.seconds, loop.compiler).result then
         trials:record(build, loop:predict(build))
       end

@@ -28,7 +28,9 @@ local function recorded_config(trials, file, pins)
   end
   local recorded = Space.pins_of(file.config)
   -- One bitstream serves any number of cards, but a torus is for the number that was recorded.
-  recorded.p = trials.target.nodes == file.nodes and recorded.p or nil
+  if trials.target.nodes ~= file.nodes then
+    recorded.p = nil
+  end
   local built = designs.config(trials.design, trials.target, recorded)
   local config = designs.config(trials.design, trials.target, tables.merge(recorded, pins))
   if Build.hardware_of(trials, config) ~= Build.hardware_of(trials, built) then
