@@ -67,9 +67,7 @@ describe("a tune of two kinds of node", function()
     assert.is_true(matrix > 6 << 20 and matrix < 12 << 20)
     local second = tuning.row(document.cluster.kinds[2], "fma", "double")
     assert.near(tuning.row(document, "fma", "double").value + second.value, row.peak, 1e-9)
-    local share = ("| HPL / FMA peak | %.0f%% |"):format(
-      100 * tuning.row(document, "hpl", "search").value / row.peak
-    )
+    local share = ("| HPL / FMA peak | %.0f%% |"):format(100 * row.value / row.peak)
     assert.matches(share, files.read(folder .. "/report.md"), 1, true)
   end)
 

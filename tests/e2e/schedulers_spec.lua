@@ -187,7 +187,7 @@ describe("Slurm", function()
     local function trial(cpus, body, timeout)
       local ranks = { { cpus = { cpus[1] } }, { cpus = { cpus[2] } } }
       local how = { launcher = found.launcher, hosts = found.hosts, ranks = ranks }
-      how.binary = cli.script(body)
+      how.binary = require("tests.support.cli").script(body)
       return launching.trial(how, { timeout = timeout })
     end
   ]]
