@@ -72,7 +72,7 @@ local function add_machine(target, args, node)
       failure.usage(format, node.folder, site.name)
     end
   else
-    machine = detect({ reserved = site.reserved })
+    machine = detect({ reserved = site.reserved, with_blas = true })
     target.origin, target.name = "this machine", machine.host
     local format = "the site %s describes no node, so this machine stands for one; give --topology"
     target.warnings[1] = args.site and format:format(site.name)

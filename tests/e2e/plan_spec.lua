@@ -28,6 +28,12 @@ local function assumed(document, name)
 end
 
 describe("plan", function()
+  it("describes this machine's BLAS as the command machine does", function()
+    local document = select(3, plans.make({}))
+    local kernels = assert(document.machine.system.blas_kernels)
+    assert.same(cli.json({ "machine" }).system.blas_kernels, kernels)
+  end)
+
   it("fills 10,000 nodes, with no MPI or compiler at hand, and calls it all predicted", function()
     local row, folder, document =
       plans.make(at_site("--nodes", "10000", "--launcher", "slurm"), { env = { PATH = "/none" } })
