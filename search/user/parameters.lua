@@ -7,9 +7,7 @@ local text = require("support.text")
 
 local parameters = {}
 
-parameters.MAX_SIZE = 1 << 40
-
-local MAX_PARAMETERS = 64
+local MAX_PARAMETERS, MAX_SIZE = 64, 1 << 40
 local SCHEMA = { "text!", "list!", doc = "text" }
 
 local TEMPLATES = "templates already have it"
@@ -86,8 +84,7 @@ function parameters.read(source, machine)
     seen[name] = true
   end
   local n = source.declared.n
-  local size = n
-    and { "n", { math.tointeger(n) }, range = { 1, parameters.MAX_SIZE }, doc = "size" }
+  local size = n and { "n", { math.tointeger(n) }, range = { 1, MAX_SIZE }, doc = "size" }
   return tables.join(list, { size })
 end
 

@@ -1,48 +1,43 @@
 -- Reads the figure that a user's command printed, and verifies its output.
 local fields = require("search.user.fields")
+local patterns = require("search.user.patterns")
 local scope = require("search.user.scope")
 
 local printed = {}
 
---- Lua only finds a pattern malformed when a match gets that far. These are the usual slips.
 ---@param source Source
----@param field string
----@return boolean matches_nothing_at_all
+---@param field "figure"|"verify"
+---@return string[] captures
 local function check_pattern(source, field)
-  local pattern = source.declared[field]
-  local plain = pattern:gsub("%%b..", "x"):gsub("%%.", "x"):gsub("%[%^?.[^%]]*%]", "x")
-  local captures = select(2, plain:gsub("%(", ""))
-  local finished, found = pcall(string.find, "", pattern)
-  if not finished or plain:find("[%[%%]") or captures ~= select(2, plain:gsub("%)", "")) then
-    source:refuse(
-      { field },
-      "%s is no Lua pattern: write %% before each of ( ) [ %% to match",
-      field
-    )
+  local pattern, trail = source.declared[field], { field }
+  local captures = patterns.captures(pattern)
+  if not captures then
+    local format = "%s is no Lua pattern: write %% before each of ( ) [ %% to match, "
+      .. "and %%S+ for a number"
+    source:refuse(trail, format, field)
   elseif pattern:find("\\[dsSw.]") then
-    source:refuse(
-      { field },
-      "%s is a Lua pattern, which has %%d, %%s and %%S for \\d, \\s and \\S",
-      field
-    )
-  elseif field == "figure" and captures ~= 1 then
-    source:refuse({ field }, 'figure must have one capture, as in "time: (%%S+)"')
+    local format = "%s is a Lua pattern, which has %%d, %%s and %%S for \\d, \\s and \\S"
+    source:refuse(trail, format, field)
   end
-  return found ~= nil
+  return captures --[[@as string[] ]]
 end
 
 ---@param source Source
 function printed.check(source)
-  local declared = source.declared
-  if not declared.verify then
-    source:refuse(
-      {},
-      "there is no way to verify: give verify, a pattern or a function of the output"
-    )
-  elseif type(declared.verify) == "string" and check_pattern(source, "verify") then
-    source:refuse({ "verify" }, "there is no way to verify: even an empty output matches verify")
-  elseif type(declared.figure) == "string" then
-    check_pattern(source, "figure")
+  local figure, verify = source.declared.figure, source.declared.verify
+  if not verify then
+    local format = "there is no way to verify: give verify, a pattern or a function of the output"
+    source:refuse({}, format)
+  elseif type(verify) == "string" then
+    check_pattern(source, "verify")
+    if (""):find(verify) then
+      source:refuse({ "verify" }, "there is no way to verify: even an empty output matches verify")
+    end
+  end
+  local captures = type(figure) == "string" and check_pattern(source, "figure")
+  -- An empty capture gives a position, which is no figure.
+  if captures and (#captures ~= 1 or captures[1] == "") then
+    source:refuse({ "figure" }, 'figure must have one capture, as in "time: (%%S+)"')
   end
 end
 

@@ -26,7 +26,9 @@ end
 local function range(first, last, step)
   step = step or 1
   require_whole("range", first, last, step)
-  if step == 0 or (last + 0.0 - first) / step >= scope.MAX_VALUES then
+  if step == 0 then
+    error("the step between values cannot be 0", 0)
+  elseif (last + 0.0 - first) / step >= scope.MAX_VALUES then
     error(("a range may have at most %d values"):format(scope.MAX_VALUES), 0)
   end
   return tables.map(tables.range(first, last, step), math.tointeger)
@@ -64,11 +66,20 @@ local function print_aside(...)
   io.stderr:write(table.concat(words, "\t"), "\n")
 end
 
+--- As io.write, which still follows io.output to a file of the user's.
+---@param ... string|number
+---@return file*?
+---@return string?
+local function write_aside(...)
+  return (io.output() == io.stdout and io.stderr or io.output()):write(...)
+end
+
 --- The globals of one file: the helpers, then Lua's own. Reading any other is an error.
 ---@param source Source
 ---@return table
 function scope.new(source)
   local helpers = { range = range, multiples = multiples, powers = powers, print = print_aside }
+  helpers.io = tables.merge(io, { write = write_aside, stdout = io.stderr })
   function helpers.here(name)
     return source:here(type(name) == "string" and name or error("here needs a file's name", 0))
   end

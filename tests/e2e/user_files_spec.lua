@@ -22,6 +22,7 @@ local KERNEL_MISTAKES = {
   { "return {\n  name", "local _ = {\n  name", "%d+: a benchmark file must return a table" },
   { "{ 4, 8 }", "rnage(4, 8)", "5: undefined name 'rnage'; did you mean 'range'" },
   { "{ 4, 8 }", "range(1, 1e9)", "5: a range may have at most 10000 values" },
+  { "{ 4, 8 }", "range(1, 8, 0)", "5: the step between values cannot be 0" },
   { "{ 4, 8 }", "powers(1)", "5: argument 2 of powers must be a whole number, not nil" },
   { "{ 4, 8 }", "{}", "5: the parameter tile has 0 values" },
   { "{ 4, 8 }", "{ true }", "5: item 1 of the values of tile must be a number or text" },
@@ -63,6 +64,9 @@ local COMMAND_MISTAKES = {
   { 'verify = "PASSED",', "", "1: there is no way to verify" },
   { '"PASSED"', '".*"', "8: there is no way to verify: even an empty output" },
   { '"PASSED"', '"ok [1"', "8: verify is no Lua pattern" },
+  { '"PASSED"', '"residual %f"', "8: verify is no Lua pattern: .* for a number" },
+  { "(%S+) s", "took (%f) s", "5: figure is no Lua pattern" },
+  { "(%S+) s", "took ()", "5: figure must have one capture, as in" },
   { "(%S+) s", "%S+ s", "5: figure must have one capture" },
   { "(%S+) s", "(\\\\d+) s", "5: figure is a Lua pattern" },
   { '"lower"', '"less"', '7: unknown direction "less"' },
@@ -110,7 +114,8 @@ describe("a benchmark file", function()
   it("may have a byte-order mark, CRLF and a #! line, and print what it likes", function()
     local folder = user.folder({
       ["b.lua"] = as_on_windows(
-        "#!/usr/bin/env lua\nprint(1)\n" .. user.axpy_file('{ "t", { 2 ^ 3 } }')
+        "#!/usr/bin/env lua\nprint(1) io.write(2) io.stdout:write(3)\n"
+          .. user.axpy_file('{ "t", { 2 ^ 3 } }')
       ),
       ["axpy.c.in"] = as_on_windows("% local twice = 2 * t\n{{twice}} {{machine.backend}}\n"),
     })
