@@ -36,7 +36,7 @@ local function figures(finding)
   if not finding.value then
     return ("%s; %s"):format(before, finding.cause:match("[^\n]*"))
   end
-  return ("%s, now %s (%+.1f%%, %s; tolerance %.0f%%)"):format(
+  return ("%s, now %s (%+.1f%%, %s; tolerance %.3g%%)"):format(
     before,
     text.figure(finding.value),
     100 * finding.change,

@@ -1,4 +1,5 @@
 -- reproduce's verdicts on a made-up machine, with a clock that only runs advance.
+local as_text = require("search.reproduce.text")
 local host = require("host")
 local run_rounds = require("search.reproduce.rounds")
 local statistics = require("support.statistics")
@@ -52,5 +53,15 @@ describe("the rounds of reproduce", function()
   it("give a slow suspect eleven runs, and a full-size HPL three", function()
     assert.same({ false, 50, 11 }, rerun(dip(50, 0, math.huge), 100))
     assert.same({ false, 50, 3 }, rerun(dip(50, 0, math.huge), 1, true))
+  end)
+end)
+
+describe("the text of reproduce", function()
+  it("does not round a tolerance below the loss that it allowed", function()
+    local finding = { benchmark = "fma", backend = "c", metric = "double", mode = "node" }
+    finding.verdict, finding.unit, finding.recorded = "holds", "GFLOP/s", { value = 100 }
+    finding.value, finding.change, finding.runs, finding.tolerance = 97.7, -0.023, 3, 0.024
+    local outcome = { results = { finding }, counts = {}, files = {}, setup = {}, advice = {} }
+    assert.matches("now 97.7 (-2.3%, 3 runs; tolerance 2.4%)", as_text(outcome), 1, true)
   end)
 end)
