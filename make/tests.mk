@@ -21,11 +21,13 @@ check-c: $(CHOSEN_C_TESTS)
 check-unit: $(BUILD)/tests/host.so share
 	$(BUSTED) $(or $(SPEC),tests/unit)
 
-# Most specs wait for a tune's budget or keep one core busy, so several files run at a time, the long
-# ones first. Those tagged #alone have a deadline that a crowded machine would miss, and come later.
+# Most specs wait for a tune's budget or keep one core busy, so several files run at a time, the
+# long ones first. Those tagged #alone have a deadline that a crowd would miss, and come later.
 SPEC_JOBS ?= 3
-LONG_SPECS := $(patsubst %,tests/e2e/%_spec.lua,external_hpl solver tune_faults tune screen docs install)
-E2E_SPECS := $(or $(SPEC),$(LONG_SPECS) $(filter-out $(LONG_SPECS),$(wildcard tests/e2e/*_spec.lua)))
+LONG_SPECS := $(patsubst %,tests/e2e/%_spec.lua,\
+  external_hpl solver tune_faults tune screen docs install)
+OTHER_SPECS := $(filter-out $(LONG_SPECS),$(wildcard tests/e2e/*_spec.lua))
+E2E_SPECS := $(or $(SPEC),$(LONG_SPECS) $(OTHER_SPECS))
 ALONE_TAG := \#alone
 ALONE_SPECS = $(shell grep -l '$(ALONE_TAG)' $(E2E_SPECS))
 
@@ -37,7 +39,7 @@ logs_of = $(addprefix $(FIRST_FAILURES)/,$(subst /,-,$(1:.lua=.log)))
 FAILED_SPECS = $(strip $(foreach spec,$(CROWDED_SPECS),\
   $(if $(wildcard $(call logs_of,$(spec))),$(spec))))
 
-check-e2e: $(BUILD)/tests/host.so all
+check-e2e: all test-programs
 	@rm -rf $(FIRST_FAILURES) && mkdir $(FIRST_FAILURES)
 	@$(MAKE) -j$(SPEC_JOBS) -k --output-sync $(addprefix spec/,$(E2E_SPECS) $(MORE_SPECS))
 	$(if $(ALONE_SPECS),$(BUSTED) --tags=alone $(ALONE_SPECS))

@@ -25,7 +25,8 @@ YAJL_CFLAGS := $(addsuffix /..,$(call package,--cflags-only-I yajl))
 YAJL_LIBS := $(call package,--libs yajl)
 
 unless_command = $(if $(shell command -v $(firstword $1)),,$2)
-unless_header = $(shell echo | $(CC) $(CPPFLAGS) $(CFLAGS) -E -include $1 - >/dev/null 2>&1 || echo $2)
+unless_header = $(shell \
+  echo | $(CC) $(CPPFLAGS) $(CFLAGS) -E -include $1 - >/dev/null 2>&1 || echo $2)
 
 # make/site.mk sets these stages. Where a site has no BLIS, its own BLAS takes that place.
 ifeq ($(SITE_STAGE),loaded)

@@ -90,7 +90,9 @@ explain_missing() {
     echo "  Debian:       apt-get install$debian"
     [ -z "$dnf" ] || echo "  dnf:          dnf install$dnf"
     [ -z "$conda" ] || echo "  conda-forge:  conda install -c conda-forge$conda"
-    case $debian in *lua-*) echo "  Lua modules also come from: luarocks --local install NAME" ;; esac
+    case $debian in
+    *lua-*) echo "  Lua modules also come from: luarocks --local install NAME" ;;
+    esac
   } >&2
 }
 
