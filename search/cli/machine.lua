@@ -113,9 +113,8 @@ local function show_machine(machine)
     show("System", table.concat(settings, ", "))
   end
   io.stdout:write("\nLayouts\n")
-  local all = { layouts = tables.join(machine.layouts, machine.even_layouts or {}) }
-  for _, layout in ipairs(all.layouts) do
-    local first = layouts.first_like(all, layout)
+  for _, layout in ipairs(layouts.all(machine)) do
+    local first = layouts.first_like(machine, layout)
     show("  " .. layout.name, first == layout and ranks(layout) or "same as " .. first.name)
   end
 end

@@ -10,8 +10,8 @@ local files = require("support.files")
 ---@return string path
 return function(folder, name, text, mode)
   local path = folder .. "/" .. name
-  local saved, cause = pcall(function()
-    assert(files.make_directory(folder))
+  local _, refusal = failure.attempt(function()
+    files.ensure_directory(folder)
     -- The same text keeps its time, so that make does not build again.
     if files.kind(path) == "file" and files.read(path) == text then
       return
@@ -20,5 +20,5 @@ return function(folder, name, text, mode)
     end
     files.write(path, text, mode)
   end)
-  return saved and path or failure.usage("--out: %s", (tostring(cause):gsub("^%S+%.lua:%d+: ", "")))
+  return refusal and failure.usage("--out: %s", refusal.message) or path
 end

@@ -1,9 +1,15 @@
 -- reproduce, for the winners that need more than this machine's cores.
+local Random = require("support.random")
+local all = require("search.benchmarks.all")
 local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
+local kernel = require("search.reproduce.kernel")
+local kernel_goals = require("search.engine.kernel_goals")
+local kernel_problem = require("search.engine.kernel_problem")
 local nodes = require("tests.support.nodes")
 local opencl = require("tests.support.opencl")
+local read_context = require("search.cli.context").read
 local reproducing = require("tests.support.reproducing")
 local synthesis = require("tests.support.synthesis")
 local tables = require("support.tables")
@@ -16,8 +22,7 @@ local program = reproducing.program(1)
 local function tune(line, env, ...)
   local folder = cli.scratch()
   local argv = words("tune --evaluations 1 " .. line, "--out", folder, ...)
-  local outcome = cli.exec(tables.join({ program }, argv), { env = env, timeout = 600 })
-  assert.equal(0, outcome.code, outcome.stderr)
+  cli.succeed(tables.join({ program }, argv), { env = env, timeout = 600 })
   return folder
 end
 
@@ -27,20 +32,19 @@ end
 
 describe("reproduce", function()
   it("takes every configuration that a built-in benchmark can have", function()
-    local all, random = require("search.benchmarks.all"), require("support.random").new(1)
-    local kernel_problem = require("search.engine.kernel_problem")
+    local random = Random.new(1)
     for _, backend in ipairs({ "c", not opencl.missing() and "opencl" or nil }) do
       local args = { command = "run", backend = backend, set = {}, blas = {} }
-      local context = require("search.cli.context").read(args, { all.find("fma", backend) })
+      local context = read_context(args, { all.find("fma", backend) })
       for _, benchmark in ipairs(tables.field(all.choose({ "all" }, backend), "declared")) do
         local is_possible = not (benchmark.obstacle and benchmark.obstacle(context))
-        local goals = require("search.engine.kernel_goals").all(benchmark, context)
+        local goals = kernel_goals.all(benchmark, context)
         for _, goal in ipairs(is_possible and goals or {}) do
           local target = kernel_problem.target(benchmark, context, goal)
           local space = kernel_problem.space(benchmark, target, {})
           for _ = 1, 10 do
             local config = space:sample(random) or space:nearest({})
-            local admitted = require("search.reproduce.kernel").admit(benchmark, target, config, {})
+            local admitted = kernel.admit(benchmark, target, config, {})
             assert.same(config, admitted, benchmark.name)
           end
         end

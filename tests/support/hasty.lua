@@ -1,7 +1,5 @@
 -- A copy of the program whose races have one round, or `rounds`, so that a tune with --evaluations
 -- ends soon, however large its budget.
-local cli = require("tests.support.cli")
-local files = require("support.files")
 local tuning = require("tests.support.tuning")
 
 --- Hosts that share this machine's cores with other specs may fail a screen, so only a copy that is
@@ -10,9 +8,8 @@ return function(options)
   local screens, rounds = (options or {}).screens, (options or {}).rounds or 1
   local fewer = ("1, math.min(limits.rounds, %d)"):format(rounds)
   local program = tuning.program_changing("search/engine/race.lua", "1, limits.rounds", fewer)
-  local path = files.dirname(files.dirname(program)) .. "/share/flopsmith/search/cluster/roster.lua"
   if not screens then
-    files.write(path, cli.replaced(files.read(path), "BUDGET = 20", "BUDGET = 9999"))
+    tuning.change(program, "search/cluster/roster.lua", "BUDGET = 20", "BUDGET = 9999")
   end
   return program
 end

@@ -69,10 +69,7 @@ end
 
 --- The first guess, or with a seed any valid configuration, that has the `fixed` values.
 function hpcc.config(benchmark, target, fixed, seed)
-  local pins = {}
-  for name, value in pairs(fixed) do
-    pins[name] = { tostring(value) }
-  end
+  local pins = Space.pins_of(fixed)
   if not seed then
     return kernel_problem.guess(benchmark, target, pins)
   end

@@ -11,21 +11,26 @@ local reproducing = {}
 --- A hasty program whose reproduce starts with as many rounds, and has no least time for suspects.
 function reproducing.program(rounds)
   local program = hasty({ rounds = rounds })
-  local path = program:gsub("bin/flopsmith$", "share/flopsmith/search/reproduce/rounds.lua")
-  local source = files.read(path):gsub("seconds = %d+", "seconds = 0")
-  files.write(path, cli.replaced(source, "race.MIN_ROUNDS", tostring(rounds)))
+  local function change(old, new)
+    tuning.change(program, "search/reproduce/rounds.lua", old, new)
+  end
+  change("race.MIN_ROUNDS", tostring(rounds))
+  change("seconds = 15", "seconds = 0")
+  change("seconds = 60", "seconds = 0")
   return program
 end
 
 --- A copy of a folder, in whose journal every figure is that many times as good.
 function reproducing.claiming(folder, times, edit)
   local copy = cli.scratch() .. '/it\'s "moved"'
-  assert(cli.exec({ "cp", "-R", folder, copy }).code == 0)
+  cli.succeed({ "cp", "-R", folder, copy })
   local lines = tables.map(tuning.records(copy, {}), function(record)
     for _, row in ipairs(record.rows or {}) do
       row.value = row.better == "lower" and row.value / times or row.value * times
       row.spread = { row.value, row.value }
-      assert(not edit or pcall(edit, row))
+      if edit then
+        edit(row)
+      end
     end
     return json.encode(record) .. "\n"
   end)
@@ -41,8 +46,9 @@ end
 --- The document, with the exit status as `code`, and `verdicts` by "benchmark metric".
 function reproducing.run(folder, line, options)
   options = tables.merge({ timeout = 600 }, options or {})
-  local argv = { options.program or cli.program, "reproduce", folder, "--json" }
-  local outcome = cli.exec(tables.join(argv, tuning.words(line or "", options.last)), options)
+  local words =
+    tables.join({ "reproduce", folder, "--json" }, tuning.words(line or "", options.last))
+  local outcome = cli.run(words, options)
   local document = assert(json.decode(outcome.stdout), outcome.stderr)
   document.code, document.verdicts = outcome.code, {}
   for _, row in ipairs(document.results) do

@@ -34,15 +34,21 @@ function tuning.results(folder)
 end
 
 function tuning.row(document, benchmark, metric)
-  return tables.filter(document.results, function(row)
+  return tables.find(document.results, function(row)
     return row.benchmark == benchmark and row.metric == metric
-  end)[1]
+  end)
 end
 
---- A copy of the program in which `old` has become `new` in one template or module.
+--- In one template or module of a copy of the program, the first `old` becomes `new`.
+function tuning.change(program, path, old, new)
+  local file = files.dirname(files.dirname(program)) .. "/share/flopsmith/" .. path
+  files.write(file, cli.replaced(assert(files.read(file)), old, new))
+end
+
+--- A new copy of the program, with one such change.
 function tuning.program_changing(path, old, new)
-  local source = assert(files.read(host.share_dir .. "/" .. path))
-  local program = cli.program_with({ [path] = cli.replaced(source, old, new) })
+  local program = cli.program_with({})
+  tuning.change(program, path, old, new)
   local prefix = files.dirname(files.dirname(program))
   cli.succeed({ "cp", "-RT", files.dirname(host.lib_dir), prefix .. "/lib" })
   return program

@@ -52,7 +52,7 @@ end
 --- Tunes the folder's b.lua into its `out`. Returns the outcome, and the search's trials.
 function user.tune(folder, options, program)
   local words = tuning.words("tune b.lua --out out --budget 90s " .. (options or ""))
-  local outcome = cli.exec(tables.join({ program or cli.program }, words), { cwd = folder })
+  local outcome = cli.run(words, { cwd = folder, program = program })
   local has_journal = files.kind(folder .. "/out/journal.jsonl")
   return outcome, has_journal and tuning.records(folder .. "/out", { phase = "search" }) or {}
 end
