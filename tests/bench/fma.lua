@@ -22,7 +22,7 @@ for _, element in ipairs({ "double", "float" }) do
   end
   local best = tables.ranked(kernels, likwid)[1]
   local function ours()
-    return peak(element, "single", SECONDS)
+    return peak.rate(element, "single", SECONDS)
   end
   local function theirs()
     return likwid(best)

@@ -3,7 +3,6 @@ local bench = require("tests.bench.bench")
 local duel = require("tests.bench.duel")
 local peak = require("tests.bench.peak")
 local peers = require("tests.bench.peers")
-local statistics = require("support.statistics")
 local tables = require("support.tables")
 
 local _, folder = bench.tuned_kernels()
@@ -11,17 +10,12 @@ local ours = { name = "ours", path = folder .. "/libflopsmith_blas.so", env = {}
 local CORES = { single = "one core", node = "all cores" }
 
 local function large(shape, mode)
-  local peaks = { peak("double", mode, 1), peak("double", mode, 1) }
-  local results = duel(shape, mode, 11, tables.join({ ours }, peers))
-  peaks = tables.join(peaks, { peak("double", mode, 1), peak("double", mode, 1) })
-  -- The peak is not timed in turn with the products, so its best run counts.
-  local highest = statistics.spread(peaks)[2]
-  local share = results[1].rate / highest
+  local results = duel(shape, mode, 21, tables.join({ ours, peak.entrant(mode) }, peers))
   local words = tables.map(results, function(result)
     return ("%s %.1f"):format(result.name, result.rate)
   end)
-  bench.note("GFLOP/s: %s; peak %.1f", table.concat(words, ", "), highest)
-  local ratio = math.min(table.unpack(tables.field(results, "ratio"), 2))
+  bench.note("GFLOP/s: %s", table.concat(words, ", "))
+  local share, ratio = results[2].ratio, math.min(table.unpack(tables.field(results, "ratio"), 3))
   bench.target(
     ("dgemm %s, %s"):format(table.concat(shape, " x "), CORES[mode]),
     ("%.3f x the fastest, %.1f%% of peak"):format(ratio, 100 * share),

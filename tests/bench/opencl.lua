@@ -78,7 +78,7 @@ local function fma(element)
     return (ours("fma", element, { sample_seconds = PEAK_SECONDS }, 1))
   end
   local function in_c()
-    return c_peak(element, "node", PEAK_SECONDS)
+    return c_peak.rate(element, "node", PEAK_SECONDS)
   end
   local what = "OpenCL fma, " .. element
   bench.ratio(what, duel(what, { "ours", "our C" }, { measure, in_c }), "our C peak", 0.9)

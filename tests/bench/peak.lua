@@ -1,4 +1,4 @@
--- One timing of a tuned FMA kernel.
+-- The tuned FMA kernels.
 local bench = require("tests.bench.bench")
 local environment = require("generator.environment")
 local fma = require("search.benchmarks.fma")
@@ -6,15 +6,32 @@ local host = require("host")
 local tables = require("support.tables")
 local workloads = require("search.engine.workload")
 
-return function(element, mode, seconds)
+local peak = {}
+
+--- Returns the kernel's path and configuration.
+local function built(element, mode)
   local rows, folder = bench.tuned_kernels()
   local name = ("%s/kernels/fma-%s-%s"):format(folder, element, mode)
-  local config = rows[("fma %s %s"):format(element, mode)].config
+  bench.exec({ "sh", name .. ".sh" })
+  return name .. ".so", rows[("fma %s %s"):format(element, mode)].config
+end
+
+--- One timing.
+function peak.rate(element, mode, seconds)
+  local path, config = built(element, mode)
   local workload = fma.workload(config)
   workload.samples, workload.arguments.sample_seconds = 1, seconds
-  bench.exec({ "sh", name .. ".sh" })
-  local words = workloads.words(workload, { cpus = bench.cpus(mode) }, name .. ".so", 1)
+  local words = workloads.words(workload, { cpus = bench.cpus(mode) }, path, 1)
   local argv = tables.join({ host.lib_dir .. "/worker" }, words)
   local outcome = bench.exec(argv, { env = environment.for_threads(bench.cpus(mode)) })
   return bench.rates(outcome.stdout)[1]
 end
+
+--- The kernel for doubles, as a duel takes it.
+function peak.entrant(mode)
+  local path, c = built("double", mode)
+  local flops = 2 * c.chains * c.width * c.depth * c.unroll
+  return { name = "peak", path = flops .. ":" .. path, env = {} }
+end
+
+return peak
