@@ -30,6 +30,12 @@ local function config_of(benchmark, set, element, seed)
   return space:nearest(wanted)
 end
 
+--- Blocks that no tile divides, and depths that leave steps over.
+local function with_odd_blocks(config, seed)
+  local blocks = { mc = config.mr + seed * 3, kc = 2 * seed + 1, nc = 200 + seed }
+  return tables.merge(config, blocks, { unroll = seed - 10, optimize = 1 })
+end
+
 local function compile(benchmark, config, options)
   return hpcc.compile(benchmark, target_for(benchmark, config.type), config, options)
 end
@@ -102,20 +108,38 @@ describe("generated kernels", function()
   for seed = 11, 14 do
     it("stay inside their matrices and buffers, seed " .. seed, function()
       local config = config_of(gemm, machine.isa, seed % 2 == 0 and "double" or "float", seed)
-      -- Blocks that no tile divides. The sanitizers need more registers than a pinned tile leaves.
-      local odd =
-        { mc = config.mr + seed * 3, kc = 2 * seed + 1, nc = 200 + seed, form = "compiler" }
-      config = tables.merge(config, odd, { unroll = seed - 10, optimize = 1 })
+      -- The sanitizers do not see into assembly.
+      local seen = { form = "compiler", direct_rows = seed < 13 and 0 or 320 }
+      config = tables.merge(with_odd_blocks(config, seed), seen)
       assert_passes(gemm, config, compile(gemm, config, { sanitize = true }))
     end)
   end
 
-  it("verify when clang builds them, with its own OpenMP", function()
+  for index, prefetch_c in ipairs({ "ahead", "spread", "first", "none" }) do
+    it("verify in assembly, on odd blocks, with prefetch_c " .. prefetch_c, function()
+      if not isa.sets[machine.isa].x86 then
+        pending("this needs x86")
+      end
+      local set, element =
+        index < 3 and machine.isa or "avx2", index % 2 == 0 and "float" or "double"
+      local chosen = { form = "assembly", prefetch_c = prefetch_c, direct_rows = 0 }
+      local config = with_odd_blocks(config_of(gemm, set, element, 20 + index), 10 + index)
+      config = tables.merge(config, chosen)
+      assert_passes(gemm, config, compile(gemm, config, {}))
+    end)
+  end
+
+  it("verify when clang builds them, with its own OpenMP, and keep sums in registers", function()
     if not files.which("clang") then
       pending("clang is not installed")
     end
     local config = tables.merge(config_of(gemm, machine.isa, "double"), { compiler = "clang" })
-    assert_passes(gemm, config, compile(gemm, config, { cc = "clang" }))
+    local library = compile(gemm, config, { cc = "clang" })
+    assert_passes(gemm, config, library)
+    local tile = ("--disassemble=tile_2x%d"):format(config.nr)
+    local listing = cli.succeed({ "objdump", tile, library })
+    assert.matches("ret", listing)
+    assert.not_matches("vmov.p.%s+%%[yz]mm%d+,[^\n]*%(%%rsp", listing)
   end)
 end)
 
@@ -126,7 +150,8 @@ describe("the verifier", function()
       "for (long i = 0; i < rows; i++)\n",
       "for (long i = 0; i <= rows; i++)\n"
     ),
-    ["scales by beta again in each block of k"] = replacing("p == 0 ? x->beta : 1", "x->beta"),
+    ["scales by beta again in each block of k"] = replacing("block->p == 0 ?", "1 ?"),
+    ["leaves repeated rows in a small product"] = replacing("LANES, kept[j]", "LANES, 2 * kept[j]"),
     ["takes ldb for a transposed A"] = replacing(
       "transposed_a ? lda : 1",
       "transposed_a ? ldb : 1"
