@@ -1,4 +1,5 @@
 -- The BLAS libraries that compete with generated kernels.
+local environment = require("generator.environment")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -81,7 +82,8 @@ function blas.from_file(path)
     failure.usage("--blas: %s has no dgemm_, so it is not a BLAS library", path)
   end
   path = files.absolute(path)
-  return { name = path, path = path, env = {}, version = host.sha256(bytes or "") }
+  local env = environment.blas_settings()
+  return { name = path, path = path, env = env, version = host.sha256(bytes or "") }
 end
 
 return blas

@@ -6,6 +6,15 @@ local environment = {}
 
 environment.cleared_prefixes = { "OMP_", "GOMP_", "KMP_", "BLIS_", "OPENBLAS_", "GOTO_", "MKL_" }
 
+--- OpenBLAS misjudges some CPUs without these, so they are part of how it is installed.
+---@return table<string, string>
+function environment.blas_settings()
+  return {
+    OPENBLAS_CORETYPE = os.getenv("OPENBLAS_CORETYPE"),
+    OPENBLAS_L2_SIZE = os.getenv("OPENBLAS_L2_SIZE"),
+  }
+end
+
 --- An OpenMP place for each CPU.
 ---@param cpus integer[]
 ---@return string

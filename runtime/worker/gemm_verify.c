@@ -43,7 +43,8 @@ static enum verdict check(const struct job *job, gemm_function *gemm, struct gem
       gemm_call_fill(&reference, padding, job->is_float, job->seed + number, error) == 0) {
     if (call.beta == 0)
       fill_with_nan(call.c, call.m, call.ldc);
-    if (call.alpha == 0)
+    /* OpenBLAS reads A even then, on AVX-512. That is no reason to leave it out of a contest. */
+    if (call.alpha == 0 && !job->is_library)
       fill_with_nan(call.a, call.lda, call.lda);
     gemm_call_make(&call, gemm);
     gemm_call_make(&reference, job->is_float ? sgemm_ : dgemm_);

@@ -21,6 +21,7 @@ static int read_shapes(const char *name, struct shapes *shapes, struct error *er
 
 int job_read(struct job *job, struct error *error) {
   *job = (struct job){.is_float = strcmp(argument_text("type"), "float") == 0,
+                      .is_library = argument_optional("library") != NULL,
                       .seed = argument_integer("seed"),
                       .samples = (int)argument_integer("samples"),
                       .sample_seconds = argument_number("sample_seconds")};

@@ -143,6 +143,7 @@ return {
       arguments = {
         benchmark = "gemm",
         type = c.type,
+        library = c.kernel ~= "generated" and 1 or nil,
         timed = common.shapes({ square, update }),
         -- Odd sizes that cross each block, alone and in both ways of threading.
         checked = common.shapes({

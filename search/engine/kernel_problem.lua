@@ -125,6 +125,7 @@ local function setup_of(session, benchmark, target, subject, space)
     target.goal.type or "",
     space.values.n or "",
     tables.distinct(tables.field(session.tools.libraries, "version")),
+    tables.field(session.tools.libraries, "env"),
     device and { device.name, device.driver } or "",
     benchmark.fingerprint or "",
     target.nodes > 1 and target.nodes or nil,

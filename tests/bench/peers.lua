@@ -6,6 +6,7 @@ local environment = require("generator.environment")
 local host = require("host")
 local tables = require("support.tables")
 
+local WRONG = 3
 local CORE_TYPES = {
   avx2 = { "Haswell", "Zen" },
   avx512 = { "Haswell", "Zen", "SkylakeX", "Cooperlake" },
@@ -25,15 +26,17 @@ local function mkl()
   return { { name = "MKL", path = path, env = { MKL_THREADING_LAYER = "GNU" } } }
 end
 
---- The fastest sample of a verified product; 0 for a library that is absent, crashes or is wrong.
+--- The fastest sample of a verified product; 0 for a library that is absent or crashes. A wrong one
+--- stops the comparison, since leaving it out would flatter us.
 local function best_rate(library)
   local worker = host.lib_dir .. "/worker"
   local env = environment.for_threads(bench.cpus("single"), library.env)
   local argv = tables.join(
     { worker, "benchmark=gemm", "type=double", "kernel=" .. library.path, "timed=1500,1500,512" },
-    { "seed=1", "samples=8", "sample_seconds=0.02" }
+    { "library=1", "seed=1", "samples=8", "sample_seconds=0.02" }
   )
   local outcome = cli.exec(argv, { env = env })
+  assert(outcome.code ~= WRONG, ("%s is wrong: %s"):format(library.name, outcome.stderr))
   return outcome.code == 0 and math.max(table.unpack(bench.rates(outcome.stdout))) or 0
 end
 

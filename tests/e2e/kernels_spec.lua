@@ -152,6 +152,7 @@ describe("the verifier", function()
     ),
     ["scales by beta again in each block of k"] = replacing("block->p == 0 ?", "1 ?"),
     ["leaves repeated rows in a small product"] = replacing("LANES, kept[j]", "LANES, 2 * kept[j]"),
+    ["reads A when alpha is 0"] = replacing(" || x->alpha == 0", ""),
     ["takes ldb for a transposed A"] = replacing(
       "transposed_a ? lda : 1",
       "transposed_a ? ldb : 1"
@@ -171,6 +172,12 @@ describe("the verifier", function()
       )
     end)
   end
+
+  it("accepts a library that reads A when alpha is 0, as OpenBLAS does", function()
+    local config = tables.merge(config_of(gemm, "portable", "double"), { optimize = 1 })
+    local library = compile(gemm, config, { edit = FAULTS["reads A when alpha is 0"] })
+    assert_passes(gemm, tables.merge(config, { kernel = library }), library)
+  end)
 
   it("refuses an FMA kernel that leaves out one iteration", function()
     local config = config_of(fma, machine.isa, "float")

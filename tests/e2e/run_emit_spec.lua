@@ -23,6 +23,23 @@ describe("run", function()
     )
   end)
 
+  it("lets OPENBLAS_CORETYPE reach a --blas, but not OpenBLAS's number of threads", function()
+    local folder = cli.scratch()
+    local demanding = [[
+#include <stdlib.h>
+__attribute__((constructor)) static void demand(void) {
+  if (!getenv("OPENBLAS_CORETYPE") || getenv("OPENBLAS_NUM_THREADS")) abort();
+}]]
+    files.write(folder .. "/demand.c", demanding)
+    local sources = { folder .. "/demand.c", "tests/support/plain_gemm.c" }
+    cli.succeed(
+      words("cc -O2 -shared -fPIC -Iruntime -o", folder .. "/blas.so", table.unpack(sources))
+    )
+    local env = { OPENBLAS_CORETYPE = "Haswell", OPENBLAS_NUM_THREADS = "1" }
+    local line = "run gemm --set n=32 --set mode=single --set type=double --blas"
+    assert.is_true(cli.json(words(line, folder .. "/blas.so"), { env = env }).results[1].verified)
+  end)
+
   it("does not take a first start of four seconds, as on a busy machine, for a hang", function()
     local slow_start = [[
 #include <stdlib.h>

@@ -1,4 +1,5 @@
 -- The values of the option `blas`: what is preloaded in place of a binary's own BLAS.
+local environment = require("generator.environment")
 local files = require("support.files")
 local host = require("host")
 local tables = require("support.tables")
@@ -10,9 +11,6 @@ preloads.TUNED_FILE = "libflopsmith_blas.so"
 
 -- The tuned library has only dgemm, so it lies over another: "flopsmith+blis-haswell".
 local TUNED = "flopsmith+"
-
--- OpenBLAS misjudges some CPUs without these, so they are part of how it is installed.
-local KEPT_VARIABLES = { "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE" }
 
 ---@class Preload
 ---@field files string[] as Launch has them; the first should provide dgemm
@@ -68,11 +66,8 @@ end
 function preloads.find(session, name)
   local tuned = preloads.is_tuned(name)
   local library = session.tools.library(tuned and name:sub(#TUNED + 1) or name) or { env = {} }
-  local found =
-    { files = { library.path }, env = tables.merge(library.env), versions = { library.version } }
-  for _, variable in ipairs(KEPT_VARIABLES) do
-    found.env[variable] = os.getenv(variable)
-  end
+  local env = tables.merge(library.env, environment.blas_settings())
+  local found = { files = { library.path }, env = env, versions = { library.version } }
   if tuned then
     table.insert(found.files, 1, preloads.tuned_path(session))
     table.insert(found.versions, host.sha256(preloads.tuned_library(session) or ""))
