@@ -1,7 +1,7 @@
 # Linters and formatters. Set-up puts those that Debian lacks into $(BUILD)/tools.
 
-sources = $(sort $(shell find $(wildcard runtime search generator results support scripts tests) \
-  -type f -name '$1'))
+sources = $(sort $(shell find runtime search generator results support scripts tests templates \
+  examples -type f -name '$1'))
 C_SOURCES := $(call sources,*.c)
 C_FILES = $(C_SOURCES) $(call sources,*.h)
 LUA_FILES = $(call sources,*.lua)

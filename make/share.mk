@@ -11,9 +11,3 @@ share:
 	@mkdir -p $(SHARE)
 	@cp --update --parents -t $(SHARE) $(SHARE_SOURCES)
 	$(if $(STALE_SHARE_FILES),rm -f $(STALE_SHARE_FILES))
-
-# What the tuner passes, one word a line, when it links the solver's archive into an xhpl.
-PROGRAMS += $(BUILD)/lib/flopsmith/xhpl.flags
-$(BUILD)/lib/flopsmith/xhpl.flags: $(BUILD)/settings
-	@mkdir -p $(@D)
-	@printf '%s\n' $(LDFLAGS) $(HWLOC_LIBS) >$@

@@ -23,7 +23,7 @@ hpcc_sources = $(sort $(HPCC_COMMON) $($1_$2_EXTRA) $(wildcard runtime/hpcc/$1/$
 # Name, back end, sources, libraries.
 define hpcc_program
 PROGRAMS += $(BUILD)/lib/flopsmith/$1-$2
-test-programs check-e2e: $(BUILD)/tests/$1-$2
+test-programs: $(BUILD)/tests/$1-$2
 $(BUILD)/lib/flopsmith/$1-$2: $(3:%.c=$(BUILD)/obj/%.o)
 	@mkdir -p $$(@D)
 	$$(MPICC) $$(CFLAGS) $$(LDFLAGS) -fopenmp $$^ $4 $($1_$2_LIBS) -ldl -lm -o $$@

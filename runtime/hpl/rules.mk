@@ -19,7 +19,13 @@ $(XHPL_LIBRARY) $(XHPL_SANITIZED):
 	@rm -f $@
 	$(AR) rcs $@ $^
 
-test-programs check-e2e: $(XHPL_SANITIZED)
+test-programs: $(XHPL_SANITIZED)
+
+# What the tuner passes, one word a line, when it links the solver's archive into an xhpl.
+PROGRAMS += $(BUILD)/lib/flopsmith/xhpl.flags
+$(BUILD)/lib/flopsmith/xhpl.flags: $(BUILD)/settings
+	@mkdir -p $(@D)
+	@printf '%s\n' $(LDFLAGS) $(HWLOC_LIBS) >$@
 
 $(BUILD)/tests/hpl_entries_test: $(BUILD)/sanitized/runtime/hpl/entries.o
 $(BUILD)/tests/hpl_schedule_test: $(BUILD)/sanitized/runtime/hpl/schedule.o

@@ -4,7 +4,7 @@ local console = require("support.console")
 local context = require("search.cli.context")
 local emit_project = require("search.fpga.emit")
 local failure = require("support.failure")
-local save = require("search.cli.save")
+local save = require("results.save")
 local tables = require("support.tables")
 local text = require("support.text")
 

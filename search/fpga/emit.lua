@@ -2,7 +2,7 @@
 local design_file = require("search.fpga.design_file")
 local failure = require("support.failure")
 local files = require("support.files")
-local save = require("search.cli.save")
+local save = require("results.save")
 local tables = require("support.tables")
 local text = require("support.text")
 

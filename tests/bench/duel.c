@@ -54,7 +54,10 @@ static int load(const char *word, struct entrant *entrant, struct error *error) 
     entrant->fma = (fma_kernel *)dlsym(library, "fma_chains");
   else if (library)
     entrant->gemm = (gemm_function *)dlsym(library, "dgemm_");
-  return entrant->fma || entrant->gemm ? 0 : error_set(error, "%s", dlerror());
+  if (entrant->fma || entrant->gemm)
+    return 0;
+  error_set(error, "%s", dlerror());
+  return -1;
 }
 
 static int whole(const char *word) {

@@ -98,8 +98,7 @@ describe("fma on OpenCL", function()
       return pending("a hung kernel could block a GPU that others use")
     end
     local program = tuning.program_changing("templates/opencl/fma.cl.in", anchor, faults .. anchor)
-    local path = program:gsub("bin/flopsmith$", "share/flopsmith/search/engine/kernel_worker.lua")
-    assert(cli.exec({ "sed", "-i", "s/opencl = 20/opencl = 4/", path }).code == 0)
+    tuning.change(program, "search/engine/kernel_worker.lua", "opencl = 20", "opencl = 4")
     local folder = cli.scratch()
     local pins = "type=float chains=2,4,6 width=1 group=1 depth=1 unroll=1 replications=1"
     local words = "tune fma --backend opencl " .. pins:gsub("%S+", "--set %0") .. " --out"
