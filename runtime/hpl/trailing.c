@@ -35,8 +35,7 @@ static struct cut cut_blocks(const struct section *section, long parts) {
 }
 
 static long strips_that_fit_cache(const struct section *section) {
-  const long columns = update_strip_columns(section->panel->width);
-  return most(1, (section->solver->matrix.nb + columns / 2) / columns);
+  return divide_up(section->solver->matrix.nb, update_strip_columns(section->panel->width));
 }
 
 static struct cut cut_for_all_threads(const struct section *section) {
