@@ -30,14 +30,14 @@ function statistics.mean_and_error(values)
 end
 
 --- The rate of doing equal amounts of work at each of these rates.
----@param rates number[] not empty
+---@param rates number[] not empty, and positive
 ---@return number
 function statistics.harmonic_mean(rates)
-  local time = 0
+  local time = 0 -- in units of the first's, so that a lone rate comes back to the last bit
   for _, rate in ipairs(rates) do
-    time = time + 1 / rate
+    time = time + rates[1] / rate
   end
-  return #rates / time
+  return rates[1] * (#rates / time)
 end
 
 return statistics
