@@ -107,14 +107,15 @@ static int check_is_text(struct span text, struct error *error) {
     return error_set(error, "line 1: the file is empty");
   if (span_skip(&text, "\xFF\xFE") || span_skip(&text, "\xFE\xFF"))
     return error_set(error, "line 1: the file is UTF-16, which HPL cannot read; save it as UTF-8");
-  if (!memchr(text.start, '\n', text.size) && memchr(text.start, '\r', text.size - 1))
-    return error_set(error, "line 1: lines end in a bare carriage return, so HPL would read the "
-                            "file as one line; save it with LF or CRLF line ends");
+  struct span rest = text;
   for (int number = 1; number <= HPL_DAT_LINES; number++) {
-    struct span line = span_take_line(&text);
+    struct span line = span_take_line(&rest);
     if (memchr(line.start, '\0', line.size))
       return error_set(error, "line %d: a NUL byte: this is a binary file, not text", number);
   }
+  if (!memchr(text.start, '\n', text.size) && memchr(text.start, '\r', text.size - 1))
+    return error_set(error, "line 1: lines end in a bare carriage return, so HPL would read the "
+                            "file as one line; save it with LF or CRLF line ends");
   return 0;
 }
 

@@ -101,6 +101,7 @@ describe("the HPL.dat reader", function()
     assert.matches("^line 1: .*empty", refusal(" \n"))
     assert.matches("^line 31: .*cut short", refusal((text:gsub("[^\n]*\n$", ""))))
     assert.matches("UTF%-16", refusal("\xFF\xFE" .. text:gsub(".", "%0\0")))
+    assert.matches("^line 1: .*binary file", refusal("\127ELF\r\0\1"))
     assert.matches("carriage return", refusal((text:gsub("\n", "\r"))))
   end)
 
