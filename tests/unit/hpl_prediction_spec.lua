@@ -63,7 +63,7 @@ describe("the predicted rate of the emitted size", function()
   local predict = require("search.hpl.builtin.predict")
   local sizes = require("search.hpl.sizes")
 
-  local function predicted(rates, peak)
+  local function predicted(rates, peak, solved_n)
     local config, memory = { nb = 64, p = 1, q = 1, depth = 1 }, 1 << 28
     local session = { request = { memory = memory }, peaks = { ["double node"] = peak } }
     session.cluster, session.kind, session.by_kind = Cluster.of_this_machine({}), 1, { session }
@@ -71,14 +71,27 @@ describe("the predicted rate of the emitted size", function()
     local runs = tables.map(rates, function(rate)
       return { value = rate }
     end)
-    local winner = { config = sizes.with_n(config, sizes.filling(memory, config)), runs = runs }
-    local prediction = predict({ session = session }, { winner = winner }, nil, 0)
+    local n = solved_n or sizes.filling(memory, config)
+    local winner = { config = sizes.with_n(config, n), runs = runs }
+    session.progress = { stage = function() end }
+    local tune = { session = session, rate = 50, wire_seconds = 0 }
+    local prediction = predict(tune, { winner = winner }, nil, 0)
     return ("%.1f %.1f %.1f"):format(prediction.value, table.unpack(prediction.spread))
   end
 
   it("has a wider interval when it rests on one run", function()
     assert.equal("50.0 48.5 51.5", predicted({ 50, 50, 50 }, 100))
     assert.equal("50.0 45.0 55.0", predicted({ 50 }, 100))
+  end)
+
+  it("may reach the peak when only a small solve is known", function()
+    local samples = stub(require("search.hpl.builtin.problems"), "samples", {})
+    local no_time = stub(require("search.engine.race"), "run", {})
+    finally(function()
+      samples:revert()
+      no_time:revert()
+    end)
+    assert.equal("42.0 33.6 100.0", predicted({ 42 }, 100, 1000))
   end)
 
   it("is never above the peak", function()

@@ -71,7 +71,10 @@ return function(tune, solved, ranked, finish)
   local fresh, theirs = standings[winner.config], standings[baseline]
   if not (fresh or ranked) then
     method = ("the rate at N = %d alone, for lack of time"):format(winner.config.n)
-    return prediction_from(tune, winner.runs, method, OTHER_SIZE_ERROR)
+    local guess = prediction_from(tune, winner.runs, method, OTHER_SIZE_ERROR)
+    -- A small solve may reach only half the rate of a large one.
+    guess.spread[2] = n > winner.config.n and peak.of_all_nodes(tune.session) or guess.spread[2]
+    return guess
   end
   local runs = fresh and fresh.runs or {}
   runs = #runs < race.MIN_ROUNDS and ranked and tables.join(runs, ranked.runs) or runs

@@ -32,8 +32,12 @@ local LOCAL_LAUNCH_SECONDS = 0.4
 local function first_solve(tune, largest)
   local session, n = tune.session, math.min(sizes.lasting(0.1, tune.rate), largest)
   session.progress:stage("hpl first solve")
-  -- Its own set-up: an earlier tune's trial would not show that today's build works.
-  local problem = tables.merge(problems.solves(tune, n), { setup = session:setup(host.now()) })
+  local problem = tables.merge(problems.solves(tune, n), {
+    -- Its own set-up: an earlier tune's trial would not show that today's build works.
+    setup = session:setup(host.now()),
+    -- Where time runs out, these settings are emitted for the full size.
+    guesses = problems.solves(tune, largest).guesses,
+  })
   local passed =
     explore(session, problem, { finish = 0, last_chance = session.last_chance, trials = 4 })
   if not (passed[1] or host.interrupted()) then
