@@ -97,8 +97,9 @@ local function note_idle_threads(tune, rounds)
     return round.rates[config] / round.rates[best] > math.sqrt(config.p * config.q / cores)
   end)
   if #threaded > 0 and #gaining == 0 then
-    local format = "%s gains nothing from threads (BLAS: %s), so it gets one rank per core"
-    tune.session:note(format, tune.trials.binary.path, best.blas)
+    local format = "%s was far slower with threads at N = %d (BLAS: %s), "
+      .. "so it gets one rank per core"
+    tune.session:note(format, tune.trials.binary.path, round.n, best.blas)
   end
 end
 
