@@ -18,6 +18,7 @@ local searches = {}
 ---@field session table the record of the last tune that added to it
 ---@field age integer how many tunes have started since
 ---@field trials table[]
+---@field setups table<string, string> of a series, by BLAS
 
 ---@class Tried
 ---@field config Config
@@ -51,7 +52,16 @@ local function identity(trial, position)
     local format = "record %d of the journal is damaged: a trial without config, status or value"
     failure.usage(format, position)
   end
+  -- Each BLAS under a user's binary has its own set-up, but they compete in one search.
+  words[#words] = type(trial.series) == "string" and trial.series or words[#words]
   return table.concat(words, "\0")
+end
+
+---@param search RecordedSearch
+---@param trial table
+---@return boolean
+local function has_other_version_of_blas(search, trial)
+  return (search.setups[trial.config.blas] or trial.setup) ~= trial.setup
 end
 
 ---@param journal Journal
@@ -65,14 +75,15 @@ function searches.of(journal)
     elseif record.type == "trial" then
       local key = identity(record, position)
       local search = by_identity[key]
-      if not search then
+      if not search or has_other_version_of_blas(search, record) then
         search = {}
         for _, name in ipairs(IDENTITY) do
           search[name] = record[name] or DEFAULTS[name]
         end
-        search.number, search.trials = #list + 1, {}
+        search.number, search.trials, search.setups = #list + 1, {}, {}
         by_identity[key], list[#list + 1] = search, search
       end
+      search.setups[record.config.blas or ""] = record.setup
       search.session, search.age, search.trials[#search.trials + 1] = session, age, record
     end
   end

@@ -101,11 +101,13 @@ local function emitted_lines(emitted)
   if not emitted then
     return {}
   end
-  local time = emitted.basis == "predicted" and "about %s (predicted); --confirm runs it" or "%s"
-  return {
-    line("HPL.dat", "%s, N = %d", figure(emitted), emitted.config.n),
-    line("Full run", "%s, " .. time, wording.memory(emitted), text.duration(emitted.seconds)),
-  }
+  local is_predicted = emitted.basis == "predicted"
+  local caveat = is_predicted and " (predicted); --confirm runs it" or ""
+  return tables.join(
+    { line("HPL.dat", "%s, N = %d", figure(emitted), emitted.config.n) },
+    { is_predicted and line("  based on", "%s", emitted.method) or nil },
+    { line("Full run", "%s, %s%s", wording.memory(emitted), wording.solve_time(emitted), caveat) }
+  )
 end
 
 --- What the owner of a benchmark file came for.

@@ -115,6 +115,15 @@ function wording.memory(emitted)
   return text.bytes(emitted.memory_bytes) .. " of memory" .. each
 end
 
+--- HPL times only the solve: not its matrix and check, nor hpcc's other benchmarks.
+---@param emitted Row
+---@return string
+function wording.solve_time(emitted)
+  local about = emitted.basis == "predicted" and "about " or ""
+  local time = emitted.seconds < 1 and "under 1 s" or about .. text.duration(emitted.seconds)
+  return time .. " for the solve"
+end
+
 --- Where the search of a user's benchmark started.
 ---@param row Row
 ---@return string?

@@ -3,7 +3,6 @@ local blocks = require("results.blocks")
 local emitted_dat = require("results.emitted_dat")
 local headlines = require("results.headlines")
 local tables = require("support.tables")
-local text = require("support.text")
 local wording = require("results.wording")
 
 local PHASES = { "update", "panel", "swap", "broadcast", "waiting", "solve" }
@@ -18,10 +17,10 @@ end
 ---@param emitted Row
 ---@return Prose
 local function standing(emitted)
-  local memory, time = wording.memory(emitted), text.duration(emitted.seconds)
+  local memory, time = wording.memory(emitted), wording.solve_time(emitted)
   if emitted.basis == "predicted" then
     local format = "This size has not been run: its rate is *predicted* from %s. It will take %s "
-      .. "and about %s; `tune --confirm` runs it."
+      .. "and %s; `tune --confirm` runs it."
     return blocks.text(format, emitted.method, memory, time)
   end
   local format = "This size has been run (`confirm.log`), and passed%s. It took %s and %s. The "

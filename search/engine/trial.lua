@@ -83,7 +83,7 @@ end
 --- Journals a measurement, unless it was cut. A failure that an interrupt, a full disk or a dead
 --- node may have caused is not held against the variant.
 ---@param session Session
----@param problem Subject|{setup: string, basis: string?}
+---@param problem Subject|{setup: string, series: string?, basis: string?}
 ---@param phase Phase
 ---@param result Trial
 ---@return Trial
@@ -108,6 +108,7 @@ function trial.record(session, problem, phase, result)
       mode = problem.mode,
       basis = problem.basis or "measured",
       setup = problem.setup,
+      series = problem.series,
       phase = phase,
       log = result.log and shortened(result.log),
     })

@@ -174,6 +174,28 @@ describe("a report", function()
     has("| 1 | 8.00 | 4.00 |\n| 2 | 9.00 |  |")
   end)
 
+  it("joins the libraries of a series in one search, until one of them changes", function()
+    local function add(blas, setup, value)
+      journals.add_trial(records, { blas = blas }, { series = "x", setup = setup, value = value })
+    end
+    add("installed", "a", 10)
+    add("blis", "b", 30)
+    has("| blas | blis: 30.0; installed: 10.0 |")
+    add("blis", "b2", 20)
+    add("mkl", "c", 25)
+    add("own", "d", 22)
+    has("| blas | blis: 20.0; mkl: 25.0; own: 22.0 |")
+  end)
+
+  it("says what a prediction rests on, and gives no run a time of 0 s", function()
+    local emitted = records.rows["hpl emitted"]
+    emitted.method, emitted.seconds = "one small solve", 0.2
+    local text, shown = written()
+    assert.matches("based on +one small solve", shown)
+    has("under 1 s for the solve (predicted)", shown)
+    has("under 1 s for the solve", text)
+  end)
+
   it("shows no search of another CPU, or of a file that has changed since", function()
     for value = 1, 3 do
       journals.add_trial(

@@ -57,6 +57,20 @@ function Trials:remember(result)
   end
 end
 
+--- Without a BLAS, that which the trials with all of them share.
+---@param blas? string
+---@return string
+function Trials:setup(blas)
+  local session = self.session
+  return session:setup({
+    self.binary.sha256,
+    blas and preloads.find(session, blas) or "",
+    session.tools.mpirun.version,
+    session.cluster:shape(),
+    { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" },
+  })
+end
+
 --- Makes a BLAS usable, and takes over its trials from the journal. Where no launch passed,
 --- the user may have mended the cause since, so they are run again.
 ---@param blas string
@@ -65,13 +79,7 @@ function Trials:admit(blas)
     return
   end
   local session = self.session
-  self.setups[blas] = session:setup({
-    self.binary.sha256,
-    preloads.find(session, blas),
-    session.tools.mpirun.version,
-    session.cluster:shape(),
-    { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" },
-  })
+  self.setups[blas] = self:setup(blas)
   local records = session.journal:select({ type = "trial", setup = self.setups[blas] })
   if #tables.field(tables.field(records, "details"), "overhead") > 0 then
     for _, record in ipairs(records) do
@@ -161,7 +169,8 @@ end
 ---@param deadline number
 ---@return Status[]
 function Trials:try(batch, deadline)
-  local problem = tables.merge(SOLVES, { setup = self.setups[batch.tests[1].blas] })
+  local setup = self.setups[batch.tests[1].blas]
+  local problem = tables.merge(SOLVES, { setup = setup, series = self:setup() })
   return tables.map(self:launch(batch, deadline), function(result)
     if trial.record(self.session, problem, "search", result).status ~= "cut" then
       self:remember(result)
