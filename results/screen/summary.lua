@@ -49,7 +49,7 @@ end
 --- A node that lacks a figure has not passed its test.
 ---@param node table as summary.node gives it
 ---@param required string[]
-local function require_figures(node, required)
+function summary.require_figures(node, required)
   local lacking = tables.filter(required, function(name)
     return not node.figures[name]
   end)
@@ -114,7 +114,7 @@ function summary.document(screening, facts, required)
   local nodes = tables.map(screening.nodes, summary.node)
   local counts = { pass = 0, outlier = 0, fail = 0, untested = 0 }
   for _, node in ipairs(nodes) do
-    require_figures(node, required)
+    summary.require_figures(node, required)
     counts[node.verdict] = counts[node.verdict] + 1
   end
   local kinds = tables.map(tables.range(1, #facts.kinds), function(index)

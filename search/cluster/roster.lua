@@ -2,6 +2,7 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
+local host_ranges = require("support.host_ranges")
 local nodes = require("search.cluster.nodes")
 local short_screen = require("search.screen.short")
 local tables = require("support.tables")
@@ -92,8 +93,12 @@ local function screen(session)
   local figures, causes = short_screen(session, tables.join(cluster.nodes, cluster.spares))
   cluster.figures = figures
   cluster:leave_out(causes)
-  if not tables.field(tables.field(figures, "figures"), "gemm")[1] then
-    session:note("the screen has no figures, so a slow node may have stayed in")
+  local untested = tables.map(figures, function(node)
+    return node.verdict == "untested" and node.host or nil
+  end)
+  if untested[1] then
+    local hosts = table.concat(host_ranges.compress(untested), ",")
+    session:note("the screen had no time for %s, so a slow node may have stayed in", hosts)
   end
 end
 

@@ -41,6 +41,8 @@ Screening.__index = Screening
 
 Screening.RETESTS = 2
 
+local BEYOND_NOISE = 1 / 3 -- of the norm; so slow a node may leave no time for its own retest
+
 ---@param kinds {hosts: string[]}[]
 ---@param fields {measure: Measure, expect: Values?, leniency: number?}
 ---@return Screening
@@ -194,9 +196,10 @@ function Screening:test_nodes(test)
     for _, node in ipairs(again) do
       local value, norm = values[node], suspects[node]
       runs[node][#runs[node] + 1] = value
-      -- A retest that the time did not allow clears a node, unless an earlier one has failed.
+      -- A retest that the time did not allow clears a node, unless the case is evident.
       local stays = norm and value and outliers.is_behind(norm, value, values[controls[node.kind]])
-      suspects[node] = (stays or not value and #runs[node] > 1) and norm or nil
+      local is_evident = #runs[node] > 1 or norm and first[node] < BEYOND_NOISE * norm.value
+      suspects[node] = (stays or not value and is_evident) and norm or nil
     end
   end
   for node, values in pairs(runs) do

@@ -13,6 +13,9 @@ local SHARE, LONGEST_SECONDS = 0.08, 120 -- of the budget; no later test starts,
 -- The retests of a suspect may stretch that time, but not beyond the last share of the budget.
 local OVERTIME, LEAST_SECONDS, MOST_SHARE = 3, 30, 0.3
 
+-- A launch may last this long, so that a very slow node can be told from the others on a slow CPU.
+local LAUNCH_SECONDS = 15
+
 --- Where no node passes, the fault is not the nodes', and all stay in.
 ---@param figures table[]
 ---@return table<string, string> by host
@@ -48,6 +51,7 @@ return function(session, members)
   local allowed = math.min(math.max(OVERTIME * seconds, LEAST_SECONDS), MOST_SHARE * budget)
   local bench =
     Bench.new(session, session.allocation, survey, math.min(session.last_chance, start + allowed))
+  bench.least_seconds = LAUNCH_SECONDS
   local screening = Screening.new(survey.kinds, {
     leniency = LENIENCY,
     measure = function(...)
@@ -66,5 +70,9 @@ return function(session, members)
     screening:test_nodes("triad")
   end
   local figures = tables.map(screening.nodes, summary.node)
-  return figures, causes_of(figures)
+  local causes = causes_of(figures)
+  for _, node in ipairs(figures) do
+    summary.require_figures(node, { "gemm" })
+  end
+  return figures, causes
 end

@@ -21,6 +21,7 @@ local SHARE_OF_THE_REST = 1 / 3 -- of the time, that one hung node may cost
 ---@field session Session
 ---@field allocation Allocation
 ---@field deadline number nothing runs later
+---@field least_seconds? number that a launch is given, in place of its probe's
 
 ---@alias SweptUnit {probe: Probe, hosts: string[], reading: Reading?}
 
@@ -46,7 +47,8 @@ end
 local function command_of(sweeper, group)
   local probe, allocation = group[1].probe, sweeper.allocation
   local hosts = tables.join(table.unpack(tables.field(group, "hosts")))
-  local share = math.max(SHARE_OF_THE_REST * (sweeper.deadline - host.now()), probe.least_seconds)
+  local least = sweeper.least_seconds or probe.least_seconds
+  local share = math.max(SHARE_OF_THE_REST * (sweeper.deadline - host.now()), least)
   local job = { hosts = allocation.hosts and hosts, per_node = probe.per_node }
   job.timeout = math.min(probe.timeout, share)
   local argv = tables.join({ "sh", probe.script }, group[2] and hosts or {})

@@ -115,6 +115,16 @@ describe("a tune of like nodes", function()
     assert.matches("^gemm ", document.cluster.left_out[1].cause)
   end)
 
+  it("calls a node untested, and says so, when the screen had no time for it", function()
+    local cluster = twins()
+    cluster.program = hasty({ screens = true })
+    tuning.change(cluster.program, "search/screen/short.lua", "3, 30, 0.3", "3, 30, 0")
+    local document = json_of(run(cluster, ONE_FMA .. " --budget 60s --evaluations 1 --json"))
+    assert.same({}, document.cluster.left_out)
+    assert.same({ "untested", "untested" }, tables.field(document.cluster.figures, "verdict"))
+    assert.matches("had no time for node%[1%-2%]", table.concat(document.notes, "\n"))
+  end)
+
   it("is refused where the nodes have a folder of that name, but not that folder", function()
     local folder = cli.scratch()
     local outcome =
