@@ -101,13 +101,16 @@ local function emitted_lines(emitted)
   if not emitted then
     return {}
   end
-  local is_predicted = emitted.basis == "predicted"
-  local caveat = is_predicted and " (predicted); --confirm runs it" or ""
-  return tables.join(
-    { line("HPL.dat", "%s, N = %d", figure(emitted), emitted.config.n) },
-    { is_predicted and line("  based on", "%s", emitted.method) or nil },
-    { line("Full run", "%s, %s%s", wording.memory(emitted), wording.solve_time(emitted), caveat) }
-  )
+  local rate = line("HPL.dat", "%s, N = %d", figure(emitted), emitted.config.n)
+  local cost = wording.memory(emitted) .. ", " .. wording.solve_time(emitted)
+  if emitted.basis ~= "predicted" then
+    return { rate, { "Full run", cost } }
+  end
+  return {
+    rate,
+    line("  based on", "%s", emitted.method),
+    { "Full run", cost .. " (predicted); --confirm runs it" },
+  }
 end
 
 --- What the owner of a benchmark file came for.

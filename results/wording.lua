@@ -120,8 +120,7 @@ end
 ---@return string
 function wording.solve_time(emitted)
   local about = emitted.basis == "predicted" and "about " or ""
-  local time = emitted.seconds < 1 and "under 1 s" or about .. text.duration(emitted.seconds)
-  return time .. " for the solve"
+  return text.run_time(emitted.seconds, about) .. " for the solve"
 end
 
 --- Where the search of a user's benchmark started.

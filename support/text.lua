@@ -147,6 +147,14 @@ function text.duration(seconds)
   return ("%.0f %s%s"):format(count // 60, large, rest)
 end
 
+--- As text.duration, for something that takes time however short it is.
+---@param seconds number
+---@param qualifier? string such as "about ", before a figure
+---@return string
+function text.run_time(seconds, qualifier)
+  return seconds < 1 and "under 1 s" or (qualifier or "") .. text.duration(seconds)
+end
+
 --- The form that taskset and Linux use, such as "0-2,5".
 ---@param cpus integer[]
 ---@return string

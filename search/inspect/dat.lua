@@ -96,7 +96,7 @@ function inspect_dat.lines(document)
     "Ranks   " .. document.ranks,
     ("Memory  %s over all ranks, for netlib HPL"):format(text.bytes(document.memory_bytes)),
     ("Time    %s on %s, predicted at %s GFLOP/s"):format(
-      time.seconds < 1 and "under 1 s" or text.duration(time.seconds),
+      text.run_time(time.seconds),
       time.rate.nodes and text.counted(time.rate.nodes, "node") or "this machine",
       text.figure(time.rate.gflops)
     ),

@@ -70,7 +70,7 @@ return function(session, members)
     screening:test_nodes("triad")
   end
   local figures = tables.map(screening.nodes, summary.node)
-  local causes = causes_of(figures)
+  local causes = causes_of(figures) -- first, since an untested node gets a cause but stays in
   for _, node in ipairs(figures) do
     summary.require_figures(node, { "gemm" })
   end
