@@ -19,7 +19,7 @@ summary.FORMAT = 1
 ---@field nodes table[]
 ---@field links table[]
 ---@field rounds table[]
----@field hosts string[] those that are fit for use
+---@field hosts string[] those that passed
 ---@field notes string[]
 
 ---@param causes table<string, string> by figure
@@ -35,12 +35,13 @@ end
 ---@return table
 function summary.node(node)
   local failures = tables.join({ node.fault }, in_order(node.missed))
-  local lags = in_order(node.behind)
+  local lags, doubts = in_order(node.behind), in_order(node.unsure)
+  local verdict = failures[1] and "fail" or lags[1] and "outlier" or doubts[1] and "untested"
   return {
     host = node.host,
     kind = node.kind,
-    verdict = failures[1] and "fail" or lags[1] and "outlier" or "pass",
-    causes = tables.join(failures, lags),
+    verdict = verdict or "pass",
+    causes = verdict == "untested" and doubts or tables.join(failures, lags),
     figures = json.object(tables.merge(node.figures)),
     residual = node.residual,
   }
@@ -130,7 +131,8 @@ function summary.document(screening, facts, required)
   local links = tables.map(tables.keys(screening.links), function(key)
     return screening.links[key]
   end)
-  local has_failed = counts.fail > 0 or tables.index(tables.field(links, "failed"), true)
+  local has_failed = counts.fail + counts.outlier > 0
+    or tables.index(tables.field(links, "failed"), true)
   local is_complete = facts.complete and counts.untested == 0
   return tables.merge(facts, {
     format = summary.FORMAT,
@@ -142,7 +144,7 @@ function summary.document(screening, facts, required)
     links = links,
     rounds = screening.rounds,
     hosts = tables.map(nodes, function(node)
-      return (node.verdict == "pass" or node.verdict == "untested") and node.host or nil
+      return node.verdict == "pass" and node.host or nil
     end),
   })
 end

@@ -27,6 +27,7 @@ local version = require("support.version")
 ---@field screening Screening
 ---@field passes integer those that came to their end
 ---@field started string
+---@field has_pairs? boolean two nodes or more came as far as the test of links
 local Acceptance = {}
 Acceptance.__index = Acceptance
 
@@ -100,6 +101,7 @@ function Acceptance:write(is_over)
   local kinds = tables.map(tables.range(1, #self.survey.kinds), function(index)
     return self:describe_kind(index, notes)
   end)
+  local required = tables.join(NODE_TESTS, { self.has_pairs and "bandwidth" or nil })
   local document = summary.document(self.screening, {
     version = version,
     started = self.started,
@@ -109,7 +111,7 @@ function Acceptance:write(is_over)
     passes = self.passes,
     complete = is_over and not next(self.screening.gaps),
     rpeak = self.rpeak,
-  }, tables.distinct(tables.join(NODE_TESTS, tables.keys(self.expect))))
+  }, tables.distinct(tables.join(required, tables.keys(self.expect))))
   document.notes = tables.distinct(tables.join(notes, self:rpeak_notes(document.kinds[1] or {})))
   return document, self.folder:write(document)
 end
@@ -121,6 +123,7 @@ function Acceptance:run_pass(deadline)
   self.screening.pass, self.bench.deadline = self.screening.pass + 1, deadline
   self.screening:test_nodes("gemm")
   self.screening:test_nodes("triad")
+  self.has_pairs = self.has_pairs or #self.screening:living() > 1
   test_links(self.screening)
   self.screening:test_nodes("hpl")
   self.passes = host.interrupted() and self.passes or self.screening.pass

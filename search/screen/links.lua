@@ -27,12 +27,15 @@ LinkTest.__index = LinkTest
 
 ---@param pairings ScreenedNode[][]
 ---@param step string
----@return Played[] without those that were cut
+---@return Played[]
+---@return ScreenedNode[][] cut the pairs that the time did not suffice for
 function LinkTest:play(pairings, step)
-  local played = {}
-  for index, reading in ipairs(self.screening.measure("links", pairings, step)) do
+  local played, cut = {}, {}
+  for index, reading in
+    ipairs(pairings[1] and self.screening.measure("links", pairings, step) or {})
+  do
     if reading.status == "cut" then
-      self.screening.gaps.links = true
+      self.screening.gaps.links, cut[#cut + 1] = true, pairings[index]
     else
       played[#played + 1] = { pair = pairings[index], reading = reading }
     end
@@ -45,7 +48,7 @@ function LinkTest:play(pairings, step)
       end
     end
   end
-  return played
+  return played, cut
 end
 
 --- Pairs each accused node with healthy ones, until it is cleared or has had its retests.
@@ -67,7 +70,7 @@ function LinkTest:retest(is_accused)
       table.insert(turns[turn], { node, healthy[(index + attempt - 2) % #healthy + 1] })
     end
     for _, pairings in ipairs(turns) do
-      for _, played in ipairs(self:play(pairings, "retest")) do
+      for _, played in ipairs((self:play(pairings, "retest"))) do
         last[played.pair[1]] = played
       end
     end
@@ -114,7 +117,7 @@ function LinkTest:judge_nodes()
   end)
   for _, figure in ipairs(FIGURES) do
     for node, value in pairs(self.best[figure.name]) do
-      self.screening:settle(node, figure, value, retested[node] and norm_missed(node, figure))
+      self.screening:settle(node, figure, value, norm_missed(node, figure), retested[node] ~= nil)
     end
   end
 end
@@ -138,6 +141,15 @@ function LinkTest:sift(all, is_slow)
     end
     return played.reading.values and is_slow(played)
   end)
+end
+
+--- Either end may be to blame for a slow path that could not be tried again.
+---@param pair ScreenedNode[]
+function LinkTest:doubt_path(pair)
+  for side, node in ipairs(pair) do
+    local format = "the link to %s gave less than half of the usual, and no retest settled that"
+    node.unsure.bandwidth = self.screening:dated(format:format(pair[3 - side].host))
+  end
 end
 
 --- What neither end explains lies between them. Far pairs cross more switches than near ones, so a
@@ -165,7 +177,11 @@ function LinkTest:judge_paths(round)
   end
   local slow = self:sift(unexplained, is_slow)
   for _ = 1, Screening.RETESTS do
-    slow = slow[1] and self:sift(self:play(tables.field(slow, "pair"), "retest"), is_slow) or {}
+    local again, cut = self:play(tables.field(slow, "pair"), "retest")
+    for _, pair in ipairs(cut) do
+      self:doubt_path(pair)
+    end
+    slow = self:sift(again, is_slow)
   end
   return slow
 end
@@ -208,12 +224,14 @@ return function(screening, is_late)
     results[number] = self:play(pairings, "round " .. number)
     self:trace_failures(results[number])
   end
-  if not (screening.gaps.links or is_late and is_late()) then
-    for node, doubt in pairs(self.doubts) do
-      node.fault = node.fault or doubt .. ", and no healthy partner could clear it"
-    end
+  local is_short_of_time = screening.gaps.links or is_late and is_late()
+  for node, doubt in pairs(is_short_of_time and {} or self.doubts) do
+    node.fault = node.fault or doubt .. ", and no healthy partner could clear it"
   end
   self:judge_nodes()
+  for node, doubt in pairs(self.doubts) do
+    node.unsure.bandwidth = screening:dated(doubt .. ", and no retest settled that")
+  end
   screening.rounds = {}
   local slow = tables.map(results, function(round)
     return self:judge_paths(round)

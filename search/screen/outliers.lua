@@ -6,7 +6,7 @@ local outliers = {}
 
 local DEVIATIONS = 4
 local DEVIATION_OF_MAD = 1.4826 -- for a normal distribution
-local WIDEST = 0.3 -- scatter excuses no more than this
+local WIDEST = 0.3 -- neither scatter nor a slowed control excuses more than this
 
 ---@class Norm
 ---@field figure ScreenFigure
@@ -41,6 +41,16 @@ function outliers.is_behind(norm, value, control)
     return trial.merit(value / other, norm.figure.better) < 1 - norm.margin
   end
   return lags(norm.value) and lags(control or norm.value)
+end
+
+--- Keeping up with a control that is itself far behind shows nothing.
+---@param norm Norm
+---@param value number
+---@param control? number
+---@return boolean
+function outliers.is_cleared(norm, value, control)
+  local is_fair = control and trial.merit(control / norm.value, norm.figure.better) >= 1 - WIDEST
+  return not outliers.is_behind(norm, value, is_fair and control or nil)
 end
 
 return outliers

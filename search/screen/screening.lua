@@ -1,5 +1,6 @@
 -- What a screen knows of its nodes, and how it judges their figures.
 local figures = require("results.screen.figures")
+local host = require("host")
 local outliers = require("search.screen.outliers")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
@@ -16,6 +17,7 @@ local trial = require("search.engine.trial")
 ---@field fault? string it crashed, was wrong or did not answer, and takes no further part
 ---@field missed table<string, string> expectations, by figure
 ---@field behind table<string, string> why it is an outlier, by figure
+---@field unsure table<string, string> why it has not been seen to be good, by figure
 
 --- What one node, or one pair, gave. "cut" is no verdict: the time ran out.
 ---@class Reading
@@ -60,7 +62,7 @@ end
 ---@param name string
 ---@return ScreenedNode
 function Screening:add(name)
-  table.insert(self.nodes, { host = name, figures = {}, missed = {}, behind = {} })
+  table.insert(self.nodes, { host = name, figures = {}, missed = {}, behind = {}, unsure = {} })
   return self.nodes[#self.nodes]
 end
 
@@ -103,18 +105,24 @@ end
 ---@param node ScreenedNode
 ---@param figure ScreenFigure
 ---@param value number
----@param norm? Norm that it has stayed behind in every retest
-function Screening:settle(node, figure, value, norm)
+---@param norm? Norm that it fell behind, where no retest has cleared it
+---@param is_confirmed? boolean by a retest
+function Screening:settle(node, figure, value, norm, is_confirmed)
   local name, found = figure.name, figure.name .. " " .. figures.amount(figure, value)
   tally(node, name, value)
   if self:misses(figure, value) and not node.missed[name] then
     local format = "%s misses the expected %s"
     node.missed[name] = self:dated(format:format(found, figures.amount(figure, self.expect[name])))
   end
-  if norm and not node.behind[name] then
+  node.unsure[name] = nil
+  if norm then
     local format = "%s is %.0f%% of its kind's %s"
-    node.behind[name] =
-      self:dated(format:format(found, 100 * value / norm.value, figures.amount(figure, norm.value)))
+    local lag = format:format(found, 100 * value / norm.value, figures.amount(figure, norm.value))
+    if is_confirmed then
+      node.behind[name] = self:dated(lag)
+    else
+      node.unsure[name] = self:dated(lag .. ", and no retest settled that")
+    end
   end
 end
 
@@ -170,13 +178,31 @@ function Screening:run(test, nodes, step, may_crash)
   return crashed[1] and tables.merge(values, self:run(test, crashed, "retry", false)) or values
 end
 
+--- A node that its peers have outrun cannot pass on the figure of an earlier pass.
+---@private
+---@param test string
+---@param values table<ScreenedNode, number>
+function Screening:note_stragglers(test, values)
+  local has_finished = {}
+  for node in pairs(host.interrupted() and {} or values) do
+    has_finished[node.kind] = true
+  end
+  for _, node in ipairs(self:living()) do
+    if has_finished[node.kind] and not values[node] then
+      node.unsure[test] = self:dated(test .. " did not end in the time that its kind needed")
+    end
+  end
+end
+
 --- One test on every node. A suspect runs again beside a healthy node of its kind, and is cleared
---- by one good run. A node's figure is the median of its runs.
+--- only by a good run. A node's figure is the median of its runs.
 ---@param test "hpl"|"gemm"|"triad"
 function Screening:test_nodes(test)
   local figure, may_crash, runs = figures.named[test], self.leniency > 1, {}
   local first = self:run(test, self:living(), "first", may_crash)
   local suspects, controls = self:suspects(figure, first)
+  local confirmed = {}
+  self:note_stragglers(test, first)
   for node, value in pairs(first) do
     runs[node] = { value }
   end
@@ -196,14 +222,18 @@ function Screening:test_nodes(test)
     for _, node in ipairs(again) do
       local value, norm = values[node], suspects[node]
       runs[node][#runs[node] + 1] = value
-      -- A retest that the time did not allow clears a node, unless the case is evident.
-      local stays = norm and value and outliers.is_behind(norm, value, values[controls[node.kind]])
-      local is_evident = #runs[node] > 1 or norm and first[node] < BEYOND_NOISE * norm.value
-      suspects[node] = (stays or not value and is_evident) and norm or nil
+      local control = values[controls[node.kind]]
+      if norm and not value then
+        confirmed[node] = confirmed[node] or first[node] < BEYOND_NOISE * norm.value
+      elseif norm and outliers.is_behind(norm, value, control) then
+        confirmed[node] = true
+      elseif norm and outliers.is_cleared(norm, value, control) then
+        suspects[node] = nil
+      end
     end
   end
   for node, values in pairs(runs) do
-    self:settle(node, figure, statistics.median(values), suspects[node])
+    self:settle(node, figure, statistics.median(values), suspects[node], confirmed[node])
   end
 end
 

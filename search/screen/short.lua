@@ -22,7 +22,8 @@ local LAUNCH_SECONDS = 15
 local function causes_of(figures)
   local causes = {}
   for _, node in ipairs(figures) do
-    causes[node.host] = node.causes[1] and table.concat(node.causes, "; ")
+    local is_bad = node.verdict == "fail" or node.verdict == "outlier"
+    causes[node.host] = is_bad and table.concat(node.causes, "; ") or nil
   end
   return #tables.keys(causes) < #figures and causes or {}
 end
@@ -70,9 +71,8 @@ return function(session, members)
     screening:test_nodes("triad")
   end
   local figures = tables.map(screening.nodes, summary.node)
-  local causes = causes_of(figures) -- first, since an untested node gets a cause but stays in
   for _, node in ipairs(figures) do
     summary.require_figures(node, { "gemm" })
   end
-  return figures, causes
+  return figures, causes_of(figures)
 end

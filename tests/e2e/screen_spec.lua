@@ -66,8 +66,8 @@ describe("screen, with one of two nodes slowed", function()
     end
   end)
 
-  it("passes what was expected, with verified figures for each node", function()
-    assert.equal(0, outcome.code, outcome.stderr)
+  it("exits with 1 for the outlier alone, and has verified figures for each node", function()
+    assert.same({ 1, "fail", 0 }, { outcome.code, document.verdict, document.counts.fail })
     for _, node in ipairs(document.nodes) do
       assert.same({ "bandwidth", "gemm", "hpl", "latency", "triad" }, tables.keys(node.figures))
       assert.is_true(node.residual > 0 and node.residual < 16)

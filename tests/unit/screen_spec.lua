@@ -185,10 +185,15 @@ describe("an outlier", function()
     assert.same({}, (screened({ a = { 130, 100 }, b = { 100 } })))
   end)
 
-  it("is not named without a retest, unless it is far behind", function()
+  it("is not cleared by a control that has fallen far behind as well", function()
+    assert.same({ c = "untested" }, (screened({ a = { 100, 42 }, b = { 100, 42 }, c = { 40 } })))
+  end)
+
+  it("is untested without a retest, unless it is far behind", function()
     assert.same({ b = "outlier" }, (screened({ a = { 100, "cut" }, b = { 10, "cut" } })))
-    local found, screening = screened({ a = { 100, "cut" }, b = { 50, "cut" } })
-    assert.same({}, found)
+    local found, screening = screened({ a = { 100, "cut" }, b = { 40, "cut" } })
+    assert.same({ b = "untested" }, found)
+    assert.matches("is 40%% of its kind's", summary.node(screening.nodes[2]).causes[1])
     assert.same({ gemm = true }, screening.gaps)
   end)
 
@@ -206,6 +211,57 @@ describe("an outlier", function()
     rates.e, rates.f = { 40 }, { 100 }
     assert.same({ d = "fail", e = "outlier" }, (screened(rates, { leniency = 4 })))
     assert.equal("fail", screened(rates).c)
+  end)
+end)
+
+describe("the list of good nodes", function()
+  local CUT = { status = "cut" }
+
+  --- The verdict on all, and the hosts in the list.
+  local function outcome(screening, required)
+    local document =
+      summary.document(screening, { kinds = { {} }, complete = true }, required or {})
+    return { document.verdict, document.hosts }
+  end
+
+  it("has only those that passed, and the screen passes only if all did", function()
+    local function of(rates)
+      return outcome(select(2, screened({ a = { 100 }, b = rates })), { "gemm" })
+    end
+    assert.same({ "pass", { "a", "b" } }, of({ 40, 99 }))
+    assert.same({ "fail", { "a" } }, of({ 40 }))
+    assert.same({ "incomplete", { "a" } }, of({ 40, "cut" }))
+    assert.same({ "incomplete", { "a" } }, of({ "cut" }))
+    assert.same({ "incomplete", {} }, outcome(select(2, screened({ a = { "cut" } })), { "gemm" }))
+  end)
+
+  it("lacks a node that did not end a later pass, until it ends another", function()
+    local _, screening = screened({ a = { 100 }, b = { 100, "cut", 100 } })
+    screening:test_nodes("gemm")
+    assert.same({ "incomplete", { "a" } }, outcome(screening))
+    screening:test_nodes("gemm")
+    assert.same({ "pass", { "a", "b" } }, outcome(screening))
+  end)
+
+  it("lacks both ends of a bad link that there was no time to retest", function()
+    local function without_retests(answer)
+      local screening = imagined({ { hosts = names(4) } }, function(a, b, step)
+        return step == "retest" and CUT or answer(a .. b) or link(12)
+      end)
+      test_links(screening)
+      return outcome(screening)
+    end
+    local dead = { status = "timeout", cause = "gave no result" }
+    for _, reading in ipairs({ dead, link(1) }) do
+      local found = without_retests(function(pair)
+        return pair == "n2n4" and reading
+      end)
+      assert.same({ "incomplete", { "n1", "n3" } }, found)
+    end
+    local narrow = without_retests(function(pair)
+      return pair:find("n4") and link(5)
+    end)
+    assert.same({ "incomplete", { "n1", "n2", "n3" } }, narrow)
   end)
 end)
 
