@@ -127,8 +127,11 @@ return {
   variant = function(config, target)
     local library = target.tools.library(config.kernel)
     local flags = { "-fopenmp", "-shared", "-fPIC", "-Wl,-z,nodelete" }
-    return library and { library = library }
-      or { recipe = common.recipe("c/gemm.c.in", config, target.tools, flags) }
+    if library then
+      return { library = library }
+    end
+    local recipe = common.recipe("c/gemm.c.in", config, target.tools, flags)
+    return { recipe = tables.merge(recipe, { libraries = { "-ldl" } }) }
   end,
 
   workload = function(c, target)
