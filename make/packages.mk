@@ -2,9 +2,9 @@
 
 PREFIX ?= /usr/local
 VERSION := $(shell cut -d'"' -f2 support/version.lua)
-SOURCE_TREE := LICENSE Makefile README.md docs examples generator make results runtime scripts \
-  search support templates tests .busted .ci .clang-format .clang-tidy .luacheckrc .luarc.json \
-  .stylua.toml
+SOURCE_TREE := CHANGELOG.md LICENSE Makefile README.md docs examples generator make results \
+  runtime scripts search support templates tests .busted .ci .clang-format .clang-tidy .luacheckrc \
+  .luarc.json .stylua.toml
 
 DIST := $(BUILD)/flopsmith-$(VERSION).tar.gz
 INSTALLED_AT = $(call quote,$(DESTDIR)$(PREFIX))

@@ -46,7 +46,7 @@ gather() {
     install -D -m "$mode" "$program" "$stage/${program#"$BUILD"/}"
   done
   cp -R "$BUILD/share/flopsmith" "$stage/share"
-  cp -R LICENSE README.md docs examples "$stage/share/doc/flopsmith"
+  cp -R CHANGELOG.md LICENSE README.md docs examples "$stage/share/doc/flopsmith"
   "$BUILD/bin/flopsmith" --manual >"$stage/share/man/man1/flopsmith.1"
   "$BUILD/bin/flopsmith" --completion >"$stage/share/bash-completion/completions/flopsmith"
   chmod -R u+w,go=u-w "$stage"
