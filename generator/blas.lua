@@ -14,6 +14,8 @@ local blas = {}
 ---@field path string
 ---@field env table<string, string> selects its kernels
 ---@field version string changes whenever the library does
+---@field is_partial? boolean it lacks a routine that the HPL solver calls
+---@field threading? "serial"|"pthreads" of a BLIS that has no OpenMP
 
 -- The feature flags that each sub-configuration of BLIS needs. BLIS itself chooses by model number,
 -- and runs its generic kernels on a CPU that is newer than it is.
@@ -40,8 +42,24 @@ local NEEDS = {
   cortexa53 = { "asimd" },
 }
 
---- Each sub-configuration of BLIS that this CPU can run, likeliest first; where none is known,
---- BLIS's own choice.
+local SOLVER_ROUTINES = { "dtrsm_", "dtrsv_", "dgemv_", "dscal_", "idamax_" }
+
+--- What a library gets of the user's settings. Flopsmith calls it with 32-bit integers. MKL would
+--- load Intel's OpenMP beside the runtime that the process has; its GNU layer uses that one.
+---@param bytes string of the library
+---@return table<string, string>
+local function settings_for(bytes)
+  local env = environment.blas_settings()
+  local layer = (env.MKL_THREADING_LAYER or ""):upper()
+  env.MKL_INTERFACE_LAYER = nil
+  if bytes:find("MKL_THREADING_LAYER", 1, true) and layer ~= "SEQUENTIAL" and layer ~= "TBB" then
+    env.MKL_THREADING_LAYER = "GNU"
+  end
+  return env
+end
+
+--- Each sub-configuration that BLIS was built with and this CPU can run, likeliest first; where
+--- none is known, BLIS's own choice.
 ---@param features string[]
 ---@return BlasLibrary[]
 function blas.blis(features)
@@ -50,18 +68,24 @@ function blas.blis(features)
   if not path then
     failure.work("cannot load BLIS (Debian: libblis4-openmp): %s", outcome.stderr)
   end
+  local library = { path = path, version = version }
+  library.threading = outcome.stdout:match("\nthreading (%a+)")
   local libraries = {}
   for id, name in outcome.stdout:gmatch("\n(%d+) (%S+)") do
     if NEEDS[name] and isa.has_all(features, NEEDS[name]) then
-      local env = { BLIS_ARCH_TYPE = id }
-      table.insert(libraries, { name = "blis-" .. name, path = path, env = env, version = version })
+      local own = { name = "blis-" .. name, env = { BLIS_ARCH_TYPE = id } }
+      table.insert(libraries, tables.merge(library, own))
     end
   end
-  -- At a site without BLIS, its own BLAS has taken that place.
-  local name = files.basename(path):find("blis") and "blis" or files.basename(path)
-  libraries[1] = libraries[1] or { name = name, path = path, env = {}, version = version }
-  return tables.ranked(libraries, function(library)
-    local needs = NEEDS[library.name:match("^blis%-(.*)")]
+  if not libraries[1] then
+    -- At a site without BLIS, its own BLAS has taken that place.
+    local is_blis = files.basename(path):find("blis")
+    local env = is_blis and {} or settings_for(files.read(path) or "")
+    libraries[1] =
+      tables.merge(library, { name = is_blis and "blis" or files.basename(path), env = env })
+  end
+  return tables.ranked(libraries, function(each)
+    local needs = NEEDS[each.name:match("^blis%-(.*)")]
     return needs == AVX512 and 2 or needs == AVX2 and 1 or 0
   end)
 end
@@ -81,9 +105,13 @@ function blas.from_file(path)
   elseif not bytes:find("dgemm_\0", 1, true) then
     failure.usage("--blas: %s has no dgemm_, so it is not a BLAS library", path)
   end
+  ---@cast bytes string
+  local lacking = tables.find(SOLVER_ROUTINES, function(name)
+    return not bytes:find(name .. "\0", 1, true)
+  end)
   path = files.absolute(path)
-  local env = environment.blas_settings()
-  return { name = path, path = path, env = env, version = host.sha256(bytes or "") }
+  local library = { name = path, path = path, version = host.sha256(bytes) }
+  return tables.merge(library, { env = settings_for(bytes), is_partial = lacking and true })
 end
 
 return blas

@@ -2,6 +2,7 @@
 local files = require("support.files")
 local host = require("host")
 local kernel = require("generator.kernel")
+local openmp = require("generator.openmp")
 local tables = require("support.tables")
 local template = require("generator.template")
 
@@ -35,11 +36,31 @@ function solver.update_recipe(config, compiler)
   return { source = source, compiler = compiler, flags = flags }
 end
 
+--- An empty library whose name is this path. A program that is linked with it loads that very file.
+--- A run path would not do: it also finds whatever else is in the folder, such as another hwloc.
+---@param path string
+---@param mpicc Tool
+---@return Recipe
+function solver.pin_recipe(path, mpicc)
+  local flags = { "-shared", "-nostdlib", "-Wl,--as-needed", "-Xlinker", "-soname", "-Xlinker" }
+  return { source = "", compiler = mpicc, flags = tables.join(flags, { path }) }
+end
+
+--- The OpenMP runtime for an xhpl on these libraries. The archive was compiled as stream-c was.
+---@param libraries string[]
+---@return OpenmpRuntime?
+function solver.openmp(libraries)
+  return openmp.runtime(tables.join({ host.lib_dir .. "/stream-c" }, libraries))
+end
+
 ---@param object string the built update kernel
 ---@param mpicc Tool
 ---@param libraries string[] paths of BLAS libraries; the first that has a routine supplies it
+---@param pins? table<string, string> the builds of `pin_recipe`, by their paths
 ---@return Recipe
-function solver.link_recipe(object, mpicc, libraries)
+function solver.link_recipe(object, mpicc, libraries, pins)
+  local runtime = solver.openmp(libraries)
+  pins = pins or {}
   local options = {}
   if files.kind(BUNDLED) then
     options = tables.join({ "-L" .. BUNDLED }, run_path("$ORIGIN/" .. CARRIED), run_path(BUNDLED))
@@ -47,12 +68,15 @@ function solver.link_recipe(object, mpicc, libraries)
   for line in (files.read(host.lib_dir .. "/xhpl.flags") or ""):gmatch("[^\n]+") do
     options[#options + 1] = line
   end
+  options = tables.join(options, { "-Wl,--no-as-needed", runtime and pins[runtime.path] })
+  options = tables.join(options, runtime and openmp.link_options(runtime) or { "-fopenmp" })
   for _, library in ipairs(libraries) do
-    options = tables.join(options, { library }, run_path(files.dirname(library)))
+    local found_by = pins[library] and { pins[library] } or run_path(files.dirname(library))
+    options = tables.join(options, found_by, { library })
   end
   return {
     compiler = mpicc,
-    flags = { "-fopenmp" },
+    flags = {},
     inputs = { object, host.lib_dir .. "/libxhpl.a" },
     libraries = tables.join(options, { "-lm" }),
   }

@@ -25,7 +25,7 @@ copy_licence() {
 # These three programs use every library but MPI's.
 copy_libraries() {
   mkdir "$libraries"
-  for program in bin/flopsmith lib/flopsmith/worker lib/flopsmith/opencl-devices; do
+  for program in bin/flopsmith lib/flopsmith/blis-info lib/flopsmith/opencl-devices; do
     if [ -f "$root/$program" ]; then ldd "$root/$program"; fi
   done | sed -n 's/.* => \(\/.*\) (0x.*/\1/p' | sort -u |
     grep -Ev '/lib(c|m|dl|rt|pthread|gcc_s|gomp|stdc\+\+)\.so' | while IFS= read -r library; do

@@ -7,6 +7,10 @@ local toolchain = require("generator.toolchain")
 
 local tools = {}
 
+local WITHOUT_OPENMP = "%s was built without OpenMP, so %s and a gain over it on several cores is "
+  .. "too high; install a BLIS with OpenMP (scripts/setup.sh build names it), and make again"
+local COST = { serial = "it runs on one core", pthreads = "its threads are not bound" }
+
 ---@class Tools
 ---@field compilers Tool[] the default first
 ---@field libraries BlasLibrary[] BLIS first
@@ -56,6 +60,9 @@ function tools.find(place, paths)
   local others = tables.join(paths, { blas_of(place.site, place.warnings) })
   others = tables.map(others, blas.from_file)
   local blis = blas.blis(place.machine.features)
+  if blis[1].threading then
+    table.insert(place.warnings, WITHOUT_OPENMP:format(blis[1].path, COST[blis[1].threading]))
+  end
   return tools_of(toolchain.compilers(place.site), blis, others)
 end
 

@@ -1,4 +1,4 @@
-/* The few routines taken from BLIS. Its own header is megabytes long. */
+/* The few routines taken from the BLAS. The header of BLIS is megabytes long. */
 #ifndef FLOPSMITH_HPL_BLAS_H
 #define FLOPSMITH_HPL_BLAS_H
 
@@ -15,7 +15,17 @@ void dgemm_(const char *transpose_a, const char *transpose_b, const int *m, cons
 void dtrsv_(const char *triangle, const char *transpose, const char *diagonal, const int *n,
             const double *a, const int *lda, double *x, const int *step);
 
-void bli_thread_set_num_threads(int64_t threads);
-void bli_thread_set_ways(int64_t jc, int64_t pc, int64_t ic, int64_t jr, int64_t ir);
+/* Null unless the BLAS is BLIS. */
+__attribute__((weak)) void bli_thread_set_num_threads(int64_t threads);
+__attribute__((weak)) void bli_thread_set_ways(int64_t jc, int64_t pc, int64_t ic, int64_t jr,
+                                               int64_t ir);
+
+/* The solver's own threads call the BLAS. Others than BLIS are told so by their variables. */
+static inline void blas_keep_serial(void) {
+  if (bli_thread_set_num_threads && bli_thread_set_ways) {
+    bli_thread_set_num_threads(1);
+    bli_thread_set_ways(1, 1, 1, 1, 1);
+  }
+}
 
 #endif

@@ -78,13 +78,17 @@ static enum verdict time_shape(const struct job *job, gemm_function *gemm, int i
   return verdict;
 }
 
-/* OpenMP has pinned this thread to the first place. A kernel that brings another OpenMP runtime
-   would take that one CPU for all that it may use. */
+/* OpenMP pins this thread to the first place, by its first team at the latest. A library that
+   starts threads of its own would take that one CPU for all that it may use, some as they are
+   loaded. */
 static void unpin(void) {
+  int threads = 0;
+#pragma omp parallel reduction(+ : threads)
+  threads++;
   const int cpu_limit = 1 << 16;
   const size_t size = CPU_ALLOC_SIZE(cpu_limit);
   cpu_set_t *cpus = CPU_ALLOC(cpu_limit);
-  if (cpus && omp_get_num_places() > 1) {
+  if (cpus && threads > 1 && omp_get_num_places() > 1) {
     CPU_ZERO_S(size, cpus);
     for (int place = 0, cpu = 0; place < omp_get_num_places(); place++)
       if (omp_get_place_num_procs(place) == 1) {
@@ -98,10 +102,10 @@ static void unpin(void) {
 
 enum verdict gemm_run(const struct job *job, struct error *error) {
   const char *name = job->is_float ? "sgemm_" : "dgemm_";
+  unpin();
   gemm_function *gemm = (gemm_function *)kernel_function(name, error);
   if (!gemm)
     return VERDICT_UNUSABLE;
-  unpin();
   enum verdict verdict = gemm_verify(job, gemm, error);
   for (int i = 0; i < job->timed.count && verdict == VERDICT_OK; i++)
     verdict = time_shape(job, gemm, i, error);

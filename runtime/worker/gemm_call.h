@@ -24,7 +24,7 @@ int gemm_call_fill(struct gemm_call *call, int padding, bool is_float, uint64_t 
 void gemm_call_make(const struct gemm_call *call, gemm_function *gemm);
 void gemm_call_free(struct gemm_call *call);
 
-/* Compares the kernel with BLIS on the job's checked shapes and on many small ones. */
+/* Compares the kernel with plain loops on the job's checked shapes and on many small ones. */
 enum verdict gemm_verify(const struct job *job, gemm_function *gemm, struct error *error);
 
 #endif

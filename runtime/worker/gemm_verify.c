@@ -1,11 +1,10 @@
 #include "worker/gemm_call.h"
+#include "worker/gemm_reference.h"
 
 #include <math.h>
 #include <stdlib.h>
 
 enum { SMALL_CASES = 160, LARGEST_SMALL_SIZE = 70 };
-
-gemm_function dgemm_, sgemm_;
 
 static void fill_with_nan(struct values values, int rows, int ld) {
   for (int64_t i = 0; i < values.count; i++)
@@ -14,14 +13,14 @@ static void fill_with_nan(struct values values, int rows, int ld) {
 }
 
 /* The rows between m and ldc must come back untouched, so they get no tolerance. */
-static enum verdict compare(const struct gemm_call *call, struct values expected,
+static enum verdict compare(const struct gemm_call *call, const double *expected,
                             struct error *error) {
   const double tolerance =
-      values_epsilon(expected) * 4 * (fabs(call->alpha) * (call->k + 1) + fabs(call->beta));
+      values_epsilon(call->c) * 4 * (fabs(call->alpha) * (call->k + 1) + fabs(call->beta));
   for (int64_t j = 0; j < call->n; j++)
     for (int64_t i = 0; i < call->ldc; i++) {
       const double got = values_get(call->c, j * call->ldc + i);
-      const double right = values_get(expected, j * call->ldc + i);
+      const double right = expected[j * call->ldc + i];
       if (!(fabs(got - right) <= (i < call->m ? tolerance : 0))) {
         error_set(error,
                   "C(%ld, %ld) is %.17g, not %.17g, for %c%c m=%d n=%d k=%d ldc=%d alpha=%g "
@@ -36,22 +35,20 @@ static enum verdict compare(const struct gemm_call *call, struct values expected
 
 static enum verdict check(const struct job *job, gemm_function *gemm, struct gemm_call call,
                           int number, struct error *error) {
-  struct gemm_call reference = call;
-  const int padding = number % 3 * 5;
+  double *expected = NULL;
   enum verdict verdict = VERDICT_MEMORY;
-  if (gemm_call_fill(&call, padding, job->is_float, job->seed + number, error) == 0 &&
-      gemm_call_fill(&reference, padding, job->is_float, job->seed + number, error) == 0) {
+  if (gemm_call_fill(&call, number % 3 * 5, job->is_float, job->seed + number, error) == 0 &&
+      (expected = gemm_reference(&call, error))) {
     if (call.beta == 0)
       fill_with_nan(call.c, call.m, call.ldc);
     /* OpenBLAS reads A even then, on AVX-512. That is no reason to leave it out of a contest. */
     if (call.alpha == 0 && !job->is_library)
       fill_with_nan(call.a, call.lda, call.lda);
     gemm_call_make(&call, gemm);
-    gemm_call_make(&reference, job->is_float ? sgemm_ : dgemm_);
-    verdict = compare(&call, reference.c, error);
+    verdict = compare(&call, expected, error);
   }
   gemm_call_free(&call);
-  gemm_call_free(&reference);
+  free(expected);
   return verdict;
 }
 

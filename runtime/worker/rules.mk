@@ -8,15 +8,18 @@ PROGRAMS += $(WORKER) $(BLIS_INFO)
 # The FMA reference must round exactly where it says.
 $(BUILD)/obj/runtime/worker/%.o $(BUILD)/sanitized/runtime/worker/%.o: \
   PART_CFLAGS = -fopenmp -ffp-contract=off
-$(BUILD)/obj/runtime/worker/blis_info.o: PART_CFLAGS = -Wno-unused-function -Wno-unused-parameter
+$(BUILD)/obj/runtime/worker/blis_info.o: PART_CFLAGS = \
+  $(BLIS_CFLAGS) -Wno-unused-function -Wno-unused-parameter
 
 $(WORKER): $(WORKER_SOURCES:%.c=$(BUILD)/obj/%.o)
-$(BLIS_INFO): $(BUILD)/obj/runtime/worker/blis_info.o
-$(WORKER) $(BLIS_INFO):
 	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $^ $(BLIS_LIBS) -ldl -lm -o $@
+	$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $^ -ldl -lm -o $@
+
+$(BLIS_INFO): $(BUILD)/obj/runtime/worker/blis_info.o
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(BLIS_LIBS) -ldl -lm -o $@
 
 test-programs: $(BUILD)/tests/worker
 $(BUILD)/tests/worker: $(WORKER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
 	@mkdir -p $(@D)
-	$(CC) $(SANITIZE) $(LDFLAGS) -fopenmp $^ $(BLIS_LIBS) -ldl -lm -o $@
+	$(CC) $(SANITIZE) $(LDFLAGS) -fopenmp $^ -ldl -lm -o $@

@@ -117,9 +117,7 @@ static enum verdict measure(const struct world *world, struct error *error) {
     error_set(error, "the grid %d x %d needs %d ranks under MPI", p, q, p * q);
     return VERDICT_UNUSABLE;
   }
-  /* The panel's own threads call BLIS. */
-  bli_thread_set_num_threads(1);
-  bli_thread_set_ways(1, 1, 1, 1, 1);
+  blas_keep_serial();
   struct grid grid = grid_place(p, q, false);
   grid_open(&grid);
   const enum verdict verdict = run_on_grid(world, &grid, error);

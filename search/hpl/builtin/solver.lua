@@ -13,7 +13,7 @@ local trial = require("search.engine.trial")
 ---@class Solver
 ---@field session Session
 ---@field kernels table<string, Config> GEMM configurations, by the value of the option `update`
----@field blis BlasLibrary for all that is not generated
+---@field blis BlasLibrary for all that is neither generated nor in the library of `update`
 ---@field updates string[] the values of `update` that are worth trying, the likeliest first
 ---@field kinds Solver[] by kind of node; the first is this one
 ---@field passed? {slowest: number, longest: number} GFLOP/s and seconds of the runs that passed
@@ -29,6 +29,13 @@ local TIMES_THE_SLOWEST, TIMES_THE_LONGEST = 10, 3 -- of the runs that passed
 
 --- The solver has its own threads, so a library in it must start none.
 local SERIAL = { OPENBLAS_NUM_THREADS = "1", MKL_NUM_THREADS = "1" }
+
+--- By the user or the site.
+---@param library BlasLibrary
+---@return boolean
+local function is_named(library)
+  return library.name == library.path
+end
 
 ---@param session Session
 ---@param kernels table<string, Config>
@@ -53,6 +60,33 @@ function Solver:update_recipe(config)
   return generate.update_recipe(kernel, self.session.tools.compiler(kernel.compiler))
 end
 
+--- BLIS joins a user's library only where that lacks a routine. Two versions of BLIS would call
+--- into each other.
+---@param config Config
+---@return BlasLibrary[]
+function Solver:libraries(config)
+  local library = self:library(config)
+  return { library, library.is_partial and self.blis or nil }
+end
+
+---@param config Config
+---@param object string the built update kernel
+---@return Recipe
+function Solver:link_recipe(config, object)
+  local mpicc, libraries = self.session.tools.mpicc, tables.field(self:libraries(config), "path")
+  local runtime, pins = generate.openmp(libraries), {}
+  local function pin(path)
+    pins[path] = self.session.cache:build({ generate.pin_recipe(path, mpicc) })[1].path
+  end
+  if is_named(self:library(config)) then
+    pin(libraries[1])
+  end
+  if runtime and runtime.is_llvm then
+    pin(runtime.path)
+  end
+  return generate.link_recipe(object, mpicc, libraries, pins)
+end
+
 ---@param config Config
 ---@param deadline number
 ---@return Built
@@ -62,9 +96,7 @@ function Solver:build(config, deadline)
   if not object.path then
     return object
   end
-  local libraries = tables.distinct({ self:library(config).path, self.blis.path })
-  local recipe = generate.link_recipe(object.path, self.session.tools.mpicc, libraries)
-  return cache:build({ recipe }, deadline)[1]
+  return cache:build({ self:link_recipe(config, object.path) }, deadline)[1]
 end
 
 ---@param config Config
@@ -73,8 +105,9 @@ function Solver:env(config)
   if config.update == Solver.UNTUNED then
     return {}
   end
-  local library = self:library(config)
-  return tables.merge(self.blis.env, library.env, library.path ~= self.blis.path and SERIAL or {})
+  local library, beneath = table.unpack(self:libraries(config))
+  local serial = is_named(library) and SERIAL or {}
+  return tables.merge(beneath and beneath.env or {}, library.env, serial)
 end
 
 --- The search chooses the update of the first kind of node. Any other has its own likeliest.
@@ -107,9 +140,10 @@ function Solver:install(config)
   for _, kind in ipairs(self.session:kinds()) do
     local solver, own = self:of_kind(kind, config)
     generate.install(assert(solver:build(own, math.huge).path), kind.folder)
+    local beneath = table.remove(solver:libraries(own))
     origins[kind.fingerprint] = tables.merge(
       provenance.write_kernel(kind.folder, "hpl-update", solver:update_recipe(own)),
-      { config = solver.kernels[own.update] or { kernel = own.update }, blas = solver.blis.name }
+      { config = solver.kernels[own.update] or { kernel = own.update }, blas = beneath.name }
     )
   end
   local first = origins[self.session.fingerprint]

@@ -1,0 +1,84 @@
+-- Keeps a process to one OpenMP runtime. Of two, the first pins the main thread, and the second
+-- takes that CPU for all that it may use. LLVM's runtime, which Intel's is a form of, also has all
+-- the entry points of GNU's. So where any part of a process needs it, it serves all the others.
+local files = require("support.files")
+local host = require("host")
+local programs = require("support.programs")
+local tables = require("support.tables")
+
+local openmp = {}
+
+---@class OpenmpRuntime
+---@field path string
+---@field is_llvm boolean
+
+local IS_LLVM = { libgomp = false, libomp = true, libiomp5 = true }
+
+--- An empty library with the name of GNU's runtime, which keeps the real one from being loaded.
+local STAND_IN = host.lib_dir .. "/libgomp-stand-in.so"
+local GNU_VERSIONS = host.lib_dir .. "/gomp.map"
+
+---@type table<string, OpenmpRuntime[]>
+local known = {}
+
+---@param binary string
+---@return OpenmpRuntime[]
+local function runtimes_of(binary)
+  if not known[binary] then
+    local listing = programs.ask({ argv = { "ldd", binary }, env = { LC_ALL = "C" } }).stdout
+    known[binary] = {}
+    for path in listing:gmatch(" => (/[^\n]*) %(0x") do
+      local is_llvm = IS_LLVM[files.basename(path):match("^%w+")]
+      if is_llvm ~= nil then
+        table.insert(known[binary], { path = path, is_llvm = is_llvm })
+      end
+    end
+  end
+  return known[binary]
+end
+
+--- The runtime for a process of these programs and libraries; none if they use one that is neither
+--- GNU's nor LLVM's.
+---@param binaries string[] the first has the say among runtimes of one kind
+---@return OpenmpRuntime?
+function openmp.runtime(binaries)
+  local runtimes = tables.join(table.unpack(tables.map(binaries, runtimes_of)))
+  return tables.find(runtimes, function(runtime)
+    return runtime.is_llvm
+  end) or runtimes[1]
+end
+
+--- In place of -fopenmp, which would mean the runtime of whichever compiler does the linking.
+---@param runtime OpenmpRuntime
+---@return string[]
+function openmp.link_options(runtime)
+  -- The program is its own stand-in, so that it needs no file beside it.
+  local stand_in = { "-Wl,-soname,libgomp.so.1", "-Xlinker", "--version-script=" .. GNU_VERSIONS }
+  return tables.join({ runtime.path, "-pthread" }, runtime.is_llvm and stand_in or {})
+end
+
+--- Preloads the libraries of $1, found in the folders of $2, for the command that follows.
+local PRELOADING = [[export LD_PRELOAD="$1${LD_PRELOAD:+:$LD_PRELOAD}"; ]]
+  .. [[[ -z "$2" ] || export LD_LIBRARY_PATH="$2${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"; ]]
+  .. [[shift 2; exec "$@"]]
+
+--- The words that start a program which will load this kernel or library.
+---@param program string
+---@param kernel? string
+---@return string[]
+function openmp.start(program, kernel)
+  local runtime = openmp.runtime({ program }) and openmp.runtime({ program, kernel })
+  if not (runtime and runtime.is_llvm) then
+    return { program }
+  end
+  -- LD_PRELOAD splits at spaces, so a library with one in its path is named alone.
+  local folders = {}
+  local names = tables.map({ runtime.path, STAND_IN }, function(path)
+    folders[#folders + 1] = path:find(" ") and files.dirname(path) or nil
+    return path:find(" ") and files.basename(path) or path
+  end)
+  local lists = { table.concat(names, ":"), table.concat(folders, ":") }
+  return tables.join({ "/bin/sh", "-c", PRELOADING, "sh" }, lists, { program })
+end
+
+return openmp
