@@ -55,7 +55,8 @@ static void set_cores(lua_State *L, const struct topology *topology) {
     lua_newtable(L);
     set_number(L, "cpu", core->cpus[0]);
     set_siblings(L, core);
-    set_flag(L, "is_slow", core->is_slow);
+    lua_pushnumber(L, core->pace);
+    lua_setfield(L, -2, "pace");
     set_flag(L, "leads_l3", core->leads_l3);
     set_number(L, "package", core->package);
     set_number(L, "l3", core->l3);
@@ -72,6 +73,7 @@ static void set_nodes(lua_State *L, const struct topology *topology) {
     lua_newtable(L);
     set_number(L, "number", topology->nodes[i].number);
     set_bytes(L, "bytes", topology->nodes[i].bytes);
+    set_flag(L, "is_main", topology->nodes[i].is_main);
     lua_rawseti(L, -2, (lua_Integer)i + 1);
   }
   lua_setfield(L, -2, "nodes");

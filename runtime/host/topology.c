@@ -97,7 +97,7 @@ static void list_cores(hwloc_topology_t machine, hwloc_bitmap_t usable, struct t
       describe(machine, thread, topology);
     hwloc_obj_t l3 = above(machine, HWLOC_OBJ_L3CACHE, thread);
     hwloc_obj_t home = nearest_memory_home(machine, thread);
-    entry.is_slow = core_kinds_is_slow(machine, thread);
+    entry.pace = core_kinds_pace(machine, thread);
     entry.leads_l3 =
         l3 && hwloc_bitmap_first(l3->complete_cpuset) == hwloc_bitmap_first(core->complete_cpuset);
     entry.package = domain_number(above(machine, HWLOC_OBJ_PACKAGE, thread));
@@ -114,6 +114,7 @@ static void list_nodes(hwloc_topology_t machine, struct topology *topology) {
     topology->nodes[topology->node_count++] = (struct topology_node){
         .number = (int)node->os_index,
         .bytes = (int64_t)node->attr->numanode.local_memory,
+        .is_main = nearest_memory_is_main(machine, node),
     };
 }
 

@@ -13,17 +13,18 @@ enum { TOPOLOGY_MAX_SIBLINGS = 8 };
 struct topology_core {
   int cpus[TOPOLOGY_MAX_SIBLINGS]; /* OS numbers of its usable hardware threads, rising */
   int cpu_count;
-  bool is_slow;  /* the lesser kind of a hybrid CPU */
+  double pace;   /* below 1 for the lesser kinds of a hybrid CPU */
   bool leads_l3; /* the first of its L3, counting those that the job may not use */
   int package;
   int l3;
   int numa;        /* OS number of the NUMA node that it belongs to, which may lack memory */
-  int memory_node; /* OS number of the nearest NUMA node with memory */
+  int memory_node; /* OS number of the nearest NUMA node with main memory */
 };
 
 struct topology_node {
   int number;
   int64_t bytes; /* 0 also when unknown */
+  bool is_main;  /* the CPUs' DRAM or HBM */
 };
 
 struct topology {

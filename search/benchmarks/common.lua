@@ -1,16 +1,19 @@
 -- What the C kernel benchmarks declare alike.
 local isa = require("generator.isa")
 local kernel = require("generator.kernel")
+local room = require("search.machine.room")
 local tables = require("support.tables")
 local template = require("generator.template")
 
 local common = {}
 
---- Of one node. Where it is unknown, it sets no real limit.
+--- What the target's processes may take of one node. Where that is unknown, it sets no real limit.
 ---@param target Target
 ---@return integer
 function common.memory_bytes(target)
-  return target.machine.memory_bytes or (1 << 40)
+  local ranks = target.ranks and #target.ranks
+  local bytes = room.of_processes(target.machine, ranks or 1, ranks and 1 or #target.cpus)
+  return bytes < math.huge and math.floor(bytes) or 1 << 40
 end
 
 ---@param target Target

@@ -2,6 +2,7 @@
 local all = require("search.benchmarks.all")
 local console = require("support.console")
 local failure = require("support.failure")
+local site_words = require("generator.site_words")
 local sites = require("search.sites")
 local tables = require("support.tables")
 local template = require("generator.template")
@@ -16,6 +17,9 @@ local function print_environment(args)
   end
   local site = sites.load(args.site)
   local values = { site = site, variables = tables.keys(site.env or {}), quote = text.shell_quote }
+  function values.expanded(word)
+    return site_words.for_shell(word, site.name)
+  end
   local commands = template.render("jobs/site.sh.in", values)
   if args.json then
     console.json({ commands = commands })

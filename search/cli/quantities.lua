@@ -31,8 +31,9 @@ end
 --- Such as "80%" or "20G".
 ---@param word string
 ---@param limit? integer what the job may use
+---@param available? integer what a percentage is of, where that is less than the limit
 ---@return integer bytes
-function quantities.memory(word, limit)
+function quantities.memory(word, limit, available)
   local digits, unit = word:lower():match("^%s*([%d.]+)%s*([%%%a]*)%s*$")
   local number, power = tonumber(digits or ""), POWERS[(unit or ""):match("^(%a)i?b?$")]
   if not number or number <= 0 or not (power or unit == "%") then
@@ -43,8 +44,8 @@ function quantities.memory(word, limit)
   elseif not (power or limit) then
     failure.usage("this machine does not say how much memory it has; give --memory in M, G or T")
   end
-  local bytes = power and number * 1024 ^ power or number / 100 * limit
-  if bytes > (limit or MOST_BYTES) then
+  local bytes = power and number * 1024 ^ power or number / 100 * (available or limit)
+  if bytes > (limit or MOST_BYTES) or not power and number > 100 then
     failure.usage(
       "--memory %s is more than the %s that this job may use",
       word,

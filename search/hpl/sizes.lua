@@ -1,9 +1,14 @@
 -- How large an HPL problem is, in memory and in time.
 local gpu_hpl = require("search.hpl.gpu_hpl")
 local hpl_memory = require("search.models.hpl_memory")
+local layouts = require("search.machine.layouts")
+local limits = require("search.machine.limits")
+local room = require("search.machine.room")
 local tables = require("support.tables")
 
 local sizes = {}
+
+local ULIMIT_SHARE = 0.8
 
 --- The emitted HPL.dat must fit whichever binary runs it.
 ---@param config Config with n
@@ -22,16 +27,54 @@ function sizes.filling(bytes, config, need)
   return n % config.nb <= n // 100 and n - n % config.nb or n
 end
 
---- What --memory is a share of, on one node, and its default.
+--- The most that --memory may be on this node, its default, and what a percentage is of.
+---@param machine Machine
+---@param gpus? SiteGpus
+---@return integer? bytes
+---@return string share
+---@return integer? available
+function sizes.room_on(machine, gpus)
+  if gpus and not gpus.shared_memory then
+    return gpu_hpl.memory(machine, gpus)
+  end
+  return room.capacity(machine), "80%", room.available(machine)
+end
+
+--- A node with the least memory of any, by each measure.
+---@param context Context
+---@return Machine
+function sizes.tightest(context)
+  local machine = tables.merge(context.machine, { memory_bytes = context.cluster.memory_bytes })
+  for _, group in ipairs(context.cluster:groups()) do
+    limits.tighten(machine, group[1].machine)
+  end
+  return machine
+end
+
+--- As sizes.room_on, for every node.
 ---@param context Context
 ---@return integer? bytes
 ---@return string share
+---@return integer? available
 function sizes.room(context)
-  local smallest, gpus = context.cluster.memory_bytes, context.request.gpus
-  if gpus then
-    return gpu_hpl.memory(tables.merge(context.machine, { memory_bytes = smallest }), gpus)
+  return sizes.room_on(sizes.tightest(context), context.request.gpus)
+end
+
+--- The largest N whose fullest rank stays within `ulimit -v` and `-d`.
+---@param machine Machine
+---@param config Config
+---@param nodes integer
+---@return integer
+function sizes.within_ulimit(machine, config, nodes)
+  if not machine.process_memory_bytes then
+    return math.maxinteger
   end
-  return smallest, "80%"
+  local ranks = config.p * config.q
+  local threads = #layouts.ranks(machine, { layout = "node", smt = config.smt })[1].cpus
+  local each = room.of_a_process(machine, math.ceil(threads * nodes / ranks))
+  return sizes.filling(ULIMIT_SHARE * each * ranks, config, function(test)
+    return sizes.memory(test) + hpl_memory.unevenness(test)
+  end)
 end
 
 --- The bytes that a test takes of one node, at most. No node can borrow from another.
@@ -48,14 +91,19 @@ function sizes.of_a_node(context)
   end
 end
 
---- The N that fills --memory on every node.
+--- The N that fills --memory on every node, as far as the limits of a process allow.
 ---@param context Context
 ---@param config Config
 ---@return integer
 function sizes.emitted(context, config)
-  local request = context.request
-  return request.gpus and gpu_hpl.filling(request.memory * #context.cluster.nodes, config)
-    or sizes.filling(request.memory, config, sizes.of_a_node(context))
+  local request, nodes = context.request, #context.cluster.nodes
+  if request.gpus then
+    return gpu_hpl.filling(request.memory * nodes, config)
+  end
+  return math.min(
+    sizes.filling(request.memory, config, sizes.of_a_node(context)),
+    sizes.within_ulimit(sizes.tightest(context), config, nodes)
+  )
 end
 
 --- HPL's own count.

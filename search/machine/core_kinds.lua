@@ -44,9 +44,10 @@ end
 ---@param cores TopologyCore[]
 function core_kinds.add_differences(machine, cores)
   local slow = cpus_of(cores, function(core)
-    return core.is_slow
+    return core.pace < 1
   end)
   machine.slow_cpus = slow and #slow < #cores and slow or nil
+  machine.slow_core_share = machine.slow_cpus and statistics.spread(tables.field(cores, "pace"))[1]
   local subsets = layouts.build_even(machine, cores)
   machine.even_layouts = subsets[1] and subsets
   machine.siblings = cpus_of(cores, function(core)

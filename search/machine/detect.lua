@@ -6,6 +6,7 @@ local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local limits = require("search.machine.limits")
 local probe = require("host.machine")
+local room = require("search.machine.room")
 local system = require("search.machine.system")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -26,7 +27,9 @@ local topology = require("search.machine.topology")
 ---@field cores integer
 ---@field cpus integer[] one OS number for each usable core, in rising order
 ---@field memory_bytes? integer what the job may use; the same from run to run
----@field memory_available_bytes? integer what it could allocate now
+---@field main_memory_bytes? integer the CPUs' DRAM and HBM, where there is other memory too
+---@field memory_available_bytes? integer what it could allocate of that now
+---@field process_memory_bytes? integer the limit on the addresses of each process
 ---@field cpu_quota? number in CPUs
 ---@field quota_binds? boolean it is less than the cores that the job may run on
 ---@field warnings string[]
@@ -34,6 +37,7 @@ local topology = require("search.machine.topology")
 ---@field even_layouts? Layout[] subsets with equal ranks, where those have none
 ---@field siblings? integer[][] the usable hardware threads of each core, where any has several
 ---@field slow_cpus? integer[] the lesser cores of a hybrid CPU
+---@field slow_core_share? number of a fast core's rate, which the slowest is likely to reach
 ---@field numa_bytes? integer[] the memory of each NUMA node that has usable cores
 ---@field system? System
 ---@field advice? Advice[] absent from what was stored before there was any
@@ -46,6 +50,24 @@ local USUAL_LINE_BYTES = 64
 ---@param ... any
 local function warn(machine, format, ...)
   table.insert(machine.warnings, format:format(...))
+end
+
+---@param nodes TopologyNode[]
+---@return integer
+local function bytes_of(nodes)
+  local bytes = 0
+  for _, node in ipairs(nodes) do
+    bytes = bytes + (node.bytes or 0)
+  end
+  return bytes
+end
+
+---@param found Topology
+---@return TopologyNode[]
+local function main_nodes(found)
+  return tables.filter(found.nodes, function(node)
+    return node.is_main
+  end)
 end
 
 ---@param machine Machine
@@ -63,16 +85,17 @@ local function warn_of_distant_memory(machine, found)
     warn(machine, format, text.cpu_list(distant_cpus))
   end
 
-  local spare_nodes, spare_bytes = {}, 0
-  for _, node in ipairs(found.nodes) do
-    if node.bytes and not in_use[node.number] then
-      table.insert(spare_nodes, node.number)
-      spare_bytes = spare_bytes + node.bytes
+  for _, is_main in ipairs({ true, false }) do
+    local spare = tables.filter(found.nodes, function(node)
+      return node.bytes and node.is_main == is_main and not in_use[node.number]
+    end)
+    if spare[1] then
+      local format = is_main and "%s of memory is not the nearest to any usable core (NUMA %s)"
+        or "%s of memory (NUMA %s) is not the CPUs' DRAM or HBM, and is left out of every size"
+      local numbers = tables.field(spare, "number")
+      table.sort(numbers)
+      warn(machine, format, text.bytes(bytes_of(spare)), text.cpu_list(numbers))
     end
-  end
-  if spare_bytes > 0 then
-    local format = "%s of memory is not the nearest to any usable core (NUMA %s)"
-    warn(machine, format, text.bytes(spare_bytes), text.cpu_list(spare_nodes))
   end
 end
 
@@ -97,10 +120,7 @@ end
 ---@param cores TopologyCore[] those to use
 ---@return Machine
 local function describe(found, cores)
-  local memory = 0
-  for _, node in ipairs(found.nodes) do
-    memory = memory + (node.bytes or 0)
-  end
+  local memory, main = bytes_of(found.nodes), bytes_of(main_nodes(found))
   local caches = found.caches
   local placed = { layouts = layouts.build(cores) }
   local cpus = layouts.find(placed, "node").ranks[1].cpus
@@ -121,6 +141,7 @@ local function describe(found, cores)
     cores = #cores,
     cpus = tables.join(cpus),
     memory_bytes = memory > 0 and memory or nil,
+    main_memory_bytes = main < memory and main or nil,
     numa_bytes = memory > 0 and numa_sizes(found, cores) or nil,
     warnings = {},
     layouts = placed.layouts,
@@ -144,7 +165,7 @@ end
 local function this_machine(reserved)
   local found, ignored = topology.of_this_machine()
   local cores, reserved_cpus = core_kinds.without_reserved(found.cores, reserved)
-  local job = limits.read("")
+  local job = limits.read("", tables.field(main_nodes(found), "number"))
   -- Threads beyond the quota would be stopped in turn, and the others would wait for them.
   local count = math.max(math.floor(math.min(job.cpu_quota or math.huge, #cores)), 1)
   local machine = describe(found, tables.first(cores, count))
@@ -152,7 +173,8 @@ local function this_machine(reserved)
   machine.reserved_cpus = reserved_cpus
   machine.cpu_quota = job.cpu_quota
   machine.memory_bytes = limits.least(machine.memory_bytes, job.memory_bytes)
-  machine.memory_available_bytes = limits.least(machine.memory_bytes, job.memory_available_bytes)
+  machine.memory_available_bytes = limits.least(room.capacity(machine), job.memory_available_bytes)
+  machine.process_memory_bytes = job.process_memory_bytes
   add_isa(machine)
   machine.system = system.read("", machine.cpus)
   if job.cpu_quota and job.cpu_quota < #cores then

@@ -1,13 +1,18 @@
 -- How much CPU time and memory Linux lets this job use.
 local cgroup = require("search.machine.cgroup")
 local files = require("support.files")
+local tables = require("support.tables")
 
 local limits = {}
+
+local ROOM = { "main_memory_bytes", "memory_available_bytes", "process_memory_bytes" }
+local FREE_OF_A_NODE = { "MemFree", "Active%(file%)", "Inactive%(file%)" }
 
 ---@class Limits
 ---@field cpu_quota? number in CPUs
 ---@field memory_bytes? integer the least of the installed memory and the groups' limits
 ---@field memory_available_bytes? integer what could be allocated now, file cache included
+---@field process_memory_bytes? integer the less of `ulimit -v` and `ulimit -d`
 
 ---@generic T: number
 ---@param a T?
@@ -75,10 +80,30 @@ local function meminfo(root, name)
   return kibibytes and kibibytes * 1024
 end
 
+--- The part of MemAvailable that lies on other NUMA nodes, such as a GPU's.
+---@param root string
+---@param own integer[] OS numbers
+---@return integer bytes
+local function available_elsewhere(root, own)
+  local folder, kibibytes = root .. "/sys/devices/system/node", 0
+  for _, name in ipairs(files.kind(folder) and files.list(folder) or {}) do
+    local number = tonumber(name:match("^node(%d+)$") or "")
+    local path = ("%s/%s/meminfo"):format(folder, name)
+    for _, entry in ipairs(number and not tables.index(own, number) and FREE_OF_A_NODE or {}) do
+      kibibytes = kibibytes + (read_entry(path, "Node %d+ " .. entry) or 0)
+    end
+  end
+  return kibibytes * 1024
+end
+
 ---@param root string prefix of every path; "" on a running system
+---@param numa_nodes? integer[] OS numbers of those whose memory counts; by default, all
 ---@return Limits
-function limits.read(root)
+function limits.read(root, numa_nodes)
   local quota, memory, available = nil, meminfo(root, "MemTotal"), meminfo(root, "MemAvailable")
+  if available and numa_nodes then
+    available = math.max(available - available_elsewhere(root, numa_nodes), 0)
+  end
   for _, folder in ipairs(cgroup.folders(root, "cpu")) do
     quota = limits.least(quota, cpu_quota(folder))
   end
@@ -87,7 +112,25 @@ function limits.read(root)
     memory = limits.least(memory, limit)
     available = limits.least(available, limit and math.max(limit - memory_held(folder), 0))
   end
-  return { cpu_quota = quota, memory_bytes = memory, memory_available_bytes = available }
+  local own = root .. "/proc/self/limits"
+  return {
+    cpu_quota = quota,
+    memory_bytes = memory,
+    memory_available_bytes = available,
+    process_memory_bytes = limits.least(
+      read_entry(own, "Max address space"),
+      read_entry(own, "Max data size")
+    ),
+  }
+end
+
+--- One description stands for several nodes, so it gets the least room of them all.
+---@param machine Machine
+---@param other Machine
+function limits.tighten(machine, other)
+  for _, name in ipairs(ROOM) do
+    machine[name] = limits.least(machine[name], other[name])
+  end
 end
 
 return limits

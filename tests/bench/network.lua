@@ -17,7 +17,7 @@ local RANKS_PER_NODE = { 1, 2, 4 }
 local DISTINCT = 1.1 -- rates nearer than this have no order
 
 local function time_plan()
-  local cores = 'topology = "Package:2 [NUMANode] L3Cache:12 Core:8 PU:2", memory = "768G"'
+  local cores = 'topology = "Package:2 [NUMANode] L3Cache:12 Core:8 PU:1", memory = "768G"'
   local site, slowest = cli.scratch() .. "/site.lua", 0
   files.write(site, ('return { extends = "slurm", layout = "core", %s }'):format(cores))
   for _, name in ipairs({ "frontier", "tuolumne", site }) do

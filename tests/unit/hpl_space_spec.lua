@@ -82,7 +82,7 @@ describe("HPL's threads", function()
   --- L3s of three cores and of two, with two hardware threads each.
   local function uneven()
     local node = detect({
-      synthetic = "Package:1 [NUMANode] L3Cache:2 Core:3 PU:2",
+      synthetic = "Package:1 [NUMANode] L3Cache:2 Core:3 PU:2(indexes=1*12)",
       reserved = { cpus = { 0 } },
     })
     return { machine = node, cluster = Cluster.of_this_machine(node), request = {} }
@@ -105,7 +105,11 @@ end)
 
 describe("the emitted N", function()
   it("fits the fullest of many nodes", function()
-    local context = { cluster = { nodes = tables.range(1, 64) }, request = { memory = 200 << 20 } }
+    local cluster = Cluster.of_this_machine(machine)
+    for node = 2, 64 do
+      cluster.nodes[node] = cluster.nodes[1]
+    end
+    local context = { machine = machine, cluster = cluster, request = { memory = 200 << 20 } }
     local n = sizes.emitted(context, { nb = 512, p = 8, q = 8, depth = 1 })
     local rows = 0
     for row = 0, n - 1 do

@@ -5,12 +5,17 @@
 ---@class TopologyCore
 ---@field cpu integer OS number of its lowest usable hardware thread
 ---@field siblings integer[] all its usable hardware threads
----@field is_slow boolean the lesser kind of a hybrid CPU
+---@field pace number of the fastest core's likely rate; 1 but for the lesser kinds of a hybrid CPU
 ---@field leads_l3 boolean the first of its L3, counting those that the job may not use
 ---@field public package? integer
 ---@field l3? integer
 ---@field numa? integer OS number of the NUMA node that it belongs to, which may lack memory
----@field memory_node integer OS number of the nearest NUMA node with memory
+---@field memory_node integer OS number of the nearest NUMA node with main memory
+
+---@class TopologyNode
+---@field number integer
+---@field bytes? integer
+---@field is_main boolean the CPUs' DRAM or HBM: not a GPU's, persistent or an expander's
 
 ---@class Topology
 ---@field host? string
@@ -18,7 +23,7 @@
 ---@field architecture? string
 ---@field caches {l1: integer?, l2: integer?, l3: integer?, line: integer?}
 ---@field cores TopologyCore[] the usable ones, neighbours next to each other
----@field nodes {number: integer, bytes: integer?}[]
+---@field nodes TopologyNode[]
 
 local machine = {}
 

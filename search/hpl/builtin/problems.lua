@@ -93,7 +93,8 @@ end
 ---@return Problem
 function problems.samples(tune, n, shares, seconds)
   local memory = tune.session.request.memory
-  return problem_of(tune, "samples", { n or -memory, shares }, {
+  local ulimit = sizes.tightest(tune.session).process_memory_bytes
+  return problem_of(tune, "samples", { n or -memory, shares, ulimit }, {
     basis = "predicted",
     guesses = guesses(tune, n or math.floor(math.sqrt(#tune.session.cluster.nodes * memory / 8))),
     measure = function(config, deadline)

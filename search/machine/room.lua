@@ -1,0 +1,75 @@
+-- The memory that a default size may fill, of a node and of one process.
+local limits = require("search.machine.limits")
+local text = require("support.text")
+
+local room = {}
+
+-- templates/hpl/memory.sh.in keeps the same reserves.
+local RANK_RESIDENT_BYTES = 16 << 20
+-- Open MPI and OpenBLAS map this much besides a program's data, and barely touch it.
+local PROCESS_MAPPED_BYTES, THREAD_MAPPED_BYTES = 384 << 20, 128 << 20
+local LEAST_SHARE_OF_A_LIMIT = 1 / 8
+
+--- With this share available, the default 80% fits, and sizes stay the same from run to run.
+local IDLE_SHARE = 0.85
+local SIGNIFICANT_BITS = 4
+
+--- The CPUs' own memory that the job may use, whatever is in use now.
+---@param machine Machine
+---@return integer?
+function room.capacity(machine)
+  return limits.least(machine.memory_bytes, machine.main_memory_bytes)
+end
+
+--- The capacity, or less where other work holds some. It moves in steps, so that a resumed tune
+--- mostly meets the sizes of its earlier trials.
+---@param machine Machine
+---@return integer?
+function room.available(machine)
+  local capacity, free = room.capacity(machine), machine.memory_available_bytes
+  if not (capacity and free) then
+    return capacity
+  end
+  free = math.max(free - machine.cores * RANK_RESIDENT_BYTES, 1)
+  if free >= IDLE_SHARE * capacity then
+    return capacity
+  end
+  local shift = math.max(math.floor(math.log(free, 2)) + 1 - SIGNIFICANT_BITS, 0)
+  return free >> shift << shift
+end
+
+--- What `ulimit -v` and `-d` leave for the data of a process; infinite without them.
+---@param machine Machine
+---@param threads integer
+---@return number
+function room.of_a_process(machine, threads)
+  local limit = machine.process_memory_bytes or math.huge
+  local reserve = PROCESS_MAPPED_BYTES + threads * THREAD_MAPPED_BYTES
+  return math.max(limit - reserve, LEAST_SHARE_OF_A_LIMIT * limit)
+end
+
+--- What so many equal processes of a node may take together; infinite where nothing is known.
+---@param machine Machine
+---@param processes integer
+---@param threads integer of each
+---@return number
+function room.of_processes(machine, processes, threads)
+  local each = room.of_a_process(machine, threads)
+  return math.min(room.available(machine) or math.huge, processes * each)
+end
+
+--- Why default sizes are smaller than the machine's memory would allow, if they are.
+---@param machine Machine
+---@return string?
+function room.shortage(machine)
+  local capacity, limit = room.capacity(machine), machine.process_memory_bytes
+  if limit and limit < (room.available(machine) or math.huge) then
+    return ("ulimit -v or -d holds each process to %s"):format(text.bytes(limit))
+  elseif room.available(machine) ~= capacity then
+    local format = "only %s of the %s of memory is available now"
+    return format:format(text.bytes(machine.memory_available_bytes), text.bytes(capacity or 0))
+  end
+  return nil
+end
+
+return room
