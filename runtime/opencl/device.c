@@ -26,6 +26,7 @@ static enum verdict verdict_of(cl_int code) {
     return VERDICT_MEMORY;
   case CL_BUILD_PROGRAM_FAILURE:
   case CL_INVALID_KERNEL_NAME:
+  case CL_INVALID_WORK_ITEM_SIZE:
   case CL_INVALID_WORK_GROUP_SIZE: /* as built, the kernel has too many registers for the group */
     return VERDICT_COMPILE;
   default:
@@ -60,6 +61,10 @@ static bool are_alike(cl_device_id one, cl_device_id other) {
     clGetDeviceInfo(pair[i], CL_DEVICE_PLATFORM, sizeof(cl_platform_id), (void *)&platforms[i],
                     NULL);
     clGetDeviceInfo(pair[i], CL_DEVICE_NAME, sizeof names[i] - 1, names[i], NULL);
+    /* An Intel FPGA's name is "BOARD : TITLE (SLOT)". */
+    char *title = strstr(names[i], " : ");
+    if (title)
+      *title = '\0';
   }
   return platforms[0] == platforms[1] && strcmp(names[0], names[1]) == 0;
 }

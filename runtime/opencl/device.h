@@ -51,7 +51,7 @@ struct device_range {
 /* device.c */
 
 /* Opens the device that the argument device= numbers. The ranks of a node take that one and the
-   others of the same name in turn. Call device_close even if it fails. */
+   others of its model in turn. Call device_close even if it fails. */
 int device_open(struct device *device, int queues, int local_rank);
 
 /* Releases everything. Returns the device's failure, with its cause in `error`, if there was one;

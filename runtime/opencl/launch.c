@@ -5,6 +5,12 @@
 static int fail_in_kernel(struct device *device, cl_int code, cl_kernel kernel) {
   char name[PLATFORMS_TEXT_BYTES] = "a kernel";
   clGetKernelInfo(kernel, CL_KERNEL_FUNCTION_NAME, sizeof name, name, NULL);
+  /* Later, the same code means that a kernel has crashed. */
+  if (code == CL_OUT_OF_RESOURCES)
+    return device_fail(device, VERDICT_COMPILE,
+                       "%s: too few registers or too little local memory for its work-group: "
+                       "CL_OUT_OF_RESOURCES (%d)",
+                       name, code);
   return device_check(device, code, name);
 }
 

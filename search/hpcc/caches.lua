@@ -7,7 +7,8 @@ local caches = {}
 --- STREAM's rule: data are in main memory from so many times the last-level caches.
 caches.MARGIN = 4
 
-local LEAST_DEVICE_CACHE = 64 << 20 -- some drivers report a GPU's first level, not its last
+--- Some drivers report a GPU's first level, not its last. This is the last of AMD's MI300.
+local LEAST_DEVICE_CACHE = 256 << 20
 
 --- The bytes of all the last-level caches that these CPUs use.
 ---@param machine Machine

@@ -41,7 +41,12 @@ end
 ---@return Parameter[]
 function ptrans.parameters(target, largest, own)
   local cores, span = target.nodes * target.machine.cores, { nodes = target.nodes }
-  local usual = math.min(ORDER_ON_ONE_CORE * math.sqrt(cores), largest / 2)
+  local usual = ORDER_ON_ONE_CORE * math.sqrt(cores)
+  if target.device and target.device.kind ~= "cpu" then
+    local bytes = caches.MARGIN * target.nodes * caches.of_devices(target, target.device.alike)
+    usual = math.max(usual, math.sqrt(bytes / 16) + 8)
+  end
+  usual = math.min(usual, largest / 2)
   local sides = tables.filter(hpl_space.parameters(target.machine, span), function(parameter)
     return parameter[1] == "p" or parameter[1] == "q"
   end)

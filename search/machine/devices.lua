@@ -13,7 +13,7 @@ local devices = {}
 ---@field platform string
 ---@field driver string its version
 ---@field kind "cpu"|"gpu"|"accelerator"|"other"
----@field alike integer devices of this platform and name, itself included; ranks take them in turn
+---@field alike integer devices of this platform and model, itself included; ranks take them in turn
 ---@field compute_units integer
 ---@field max_group_size integer work-items in a work-group
 ---@field max_group_sides integer[] the same in each of three dimensions
@@ -96,6 +96,13 @@ local function trouble_of(outcome)
   return outcome.code ~= 0 and "OpenCL does not start: " .. programs.complaint(outcome) or nil
 end
 
+--- An Intel FPGA's name is "BOARD : TITLE (SLOT)". runtime/opencl/device.c compares the same part.
+---@param device Device
+---@return string
+local function model_of(device)
+  return device.name:match("^(.-) : ") or device.name
+end
+
 --- Never fails, so that the C back end goes on working.
 ---@return Device[]
 ---@return string? cause why there are none, or why some may be missing
@@ -111,7 +118,7 @@ function devices.list()
   end
   for _, device in ipairs(list) do
     device.alike = #tables.filter(list, function(other)
-      return other.name == device.name and other.platform == device.platform
+      return model_of(other) == model_of(device) and other.platform == device.platform
     end)
   end
   local none = not list[1] and "no OpenCL device found; install one (Debian: pocl-opencl-icd)"

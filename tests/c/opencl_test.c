@@ -1,6 +1,7 @@
 /* Runs on PoCL, which is told to show one device of one kind and two of another. */
 #include "opencl/link.h"
 
+#include <dlfcn.h>
 #include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -25,6 +26,33 @@ const char *__asan_default_options(void) { // NOLINT
   return "detect_leaks=0:allocator_may_return_null=1";
 }
 
+/* What the driver is made to say, in place of PoCL's answer. */
+static bool names_have_slots;
+static cl_int launch_error;
+
+#define NEXT(function) ((__typeof__(function) *)dlsym(RTLD_NEXT, #function))
+
+cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
+                       void *param_value, size_t *param_value_size_ret) {
+  if (param_name != CL_DEVICE_NAME || !names_have_slots)
+    return NEXT(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
+                                 param_value_size_ret);
+  snprintf(param_value, param_value_size, "%s : A card (pcie%d)",
+           device == all[0] ? "p520_hpc" : "p520_max", device == all[2]);
+  return CL_SUCCESS;
+}
+
+cl_int clEnqueueNDRangeKernel(cl_command_queue command_queue, cl_kernel kernel, cl_uint work_dim,
+                              const size_t *global_work_offset, const size_t *global_work_size,
+                              const size_t *local_work_size, cl_uint num_events_in_wait_list,
+                              const cl_event *event_wait_list, cl_event *event) {
+  if (launch_error)
+    return launch_error;
+  return NEXT(clEnqueueNDRangeKernel)(command_queue, kernel, work_dim, global_work_offset,
+                                      global_work_size, local_work_size, num_events_in_wait_list,
+                                      event_wait_list, event);
+}
+
 static void open_device(struct device *device, int index, int queues, int local_rank) {
   snprintf(device_word, sizeof device_word, "device=%d", index);
   if (platforms_devices(all) != 3)
@@ -41,6 +69,30 @@ static void ranks_take_the_devices_of_one_kind_in_turn(void **state) {
     assert_ptr_equal(device.id, all[cases[i][2]]);
     assert_int_equal(device_close(&device, VERDICT_OK, &(struct error){0}), VERDICT_OK);
   }
+}
+
+static void cards_of_one_board_are_of_one_kind_whatever_their_slots(void **state) {
+  names_have_slots = true;
+  ranks_take_the_devices_of_one_kind_in_turn(state);
+  names_have_slots = false;
+}
+
+static void only_a_launch_that_lacks_resources_is_no_crash(void **state) {
+  (void)state;
+  struct device device;
+  struct error error;
+  open_device(&device, 1, 1, 0);
+  device_build(&device);
+  launch_error = CL_OUT_OF_RESOURCES;
+  DEVICE_LAUNCH(&device, 0, device_kernel(&device, "add"), grid_1d(1, 1),
+                arg_buffer(device_buffer(&device, 8)), arg_long(1), arg_long(0));
+  launch_error = CL_SUCCESS;
+  assert_int_equal(device_close(&device, VERDICT_OK, &error), VERDICT_COMPILE);
+  assert_non_null(strstr(error.message, "work-group"));
+
+  open_device(&device, 1, 1, 0);
+  device_check(&device, CL_OUT_OF_RESOURCES, "waiting for the kernels");
+  assert_int_equal(device_close(&device, VERDICT_OK, &error), VERDICT_UNUSABLE);
 }
 
 static void the_first_failure_sticks_and_is_named(void **state) {
@@ -109,6 +161,8 @@ int main(void) {
   arguments_keep((char *[]){"test", kernel_word, device_word, NULL});
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(ranks_take_the_devices_of_one_kind_in_turn),
+      cmocka_unit_test(cards_of_one_board_are_of_one_kind_whatever_their_slots),
+      cmocka_unit_test(only_a_launch_that_lacks_resources_is_no_crash),
       cmocka_unit_test(the_first_failure_sticks_and_is_named),
       cmocka_unit_test(a_join_orders_the_queues),
       cmocka_unit_test(messages_pair_up_in_order_and_touch_only_their_ranges),

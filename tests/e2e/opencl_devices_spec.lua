@@ -45,6 +45,17 @@ describe("OpenCL devices", function()
     assert.equal(1, cli.json({ "machine" }, { prefix = prefix }).devices[1].compute_units)
   end)
 
+  it("are alike where only the slot in an Intel card's name differs", function()
+    local runtime = cli.scratch() .. "/runtime.so"
+    local source = "tests/support/vendor_runtime.c"
+    cli.succeed({ "cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-ldl", "-o", runtime })
+    local env = { LD_PRELOAD = runtime, SLOTS = "1", POCL_DEVICES = "pthread pthread" }
+    env.OCL_ICD_VENDORS = "pocl.icd"
+    local listed = cli.json({ "machine" }, { env = env }).devices
+    assert.not_equal(listed[1].name, listed[2].name)
+    assert.same({ 2, 2 }, tables.field(listed, "alike"))
+  end)
+
   it("are named when --device or the type is wrong", function()
     local name = hpcc.device().name
     for _, word in ipairs({ "999", "gpu", "0.5", "" }) do

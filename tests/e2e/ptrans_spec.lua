@@ -114,7 +114,15 @@ describe("ptrans on OpenCL", function()
   it("marks matrices that a GPU's last cache may hold, whatever its driver reports", function()
     local gpu = { kind = "gpu", alike = 1, cache_bytes = 16 << 10 }
     local target = hpcc.with_device(hpcc.target(ptrans, GOAL, 2), gpu)
-    local config = hpcc.config(ptrans, target, { n = 1000 })
+    local config = hpcc.config(ptrans, target, { n = 5000 })
     assert.matches("too small", ptrans.workload(config, target).remarks[1])
+  end)
+
+  it("by default outgrows an MI300's 256 MiB of cache fourfold", function()
+    local gpu = { kind = "gpu", alike = 1, cache_bytes = 32 << 10, shares_host_memory = false }
+    gpu.memory_bytes, gpu.max_allocation_bytes = 192 << 30, 160 << 30
+    local target = hpcc.with_device(hpcc.target(ptrans, GOAL, 2), gpu)
+    target.machine = tables.merge(target.machine, { memory_bytes = 512 << 30 })
+    assert.is_true(16 * hpcc.config(ptrans, target, {}).n ^ 2 >= 4 * (256 << 20))
   end)
 end)
