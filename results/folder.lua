@@ -9,6 +9,7 @@ local tables = require("support.tables")
 
 ---@class Folder
 ---@field path string absolute
+---@field subfolder? string its name within the tune's
 ---@field journal Journal
 ---@field notify fun(message: string)
 local Folder = {}
@@ -67,7 +68,10 @@ end
 ---@param name string
 ---@return Folder
 function Folder:within(name)
-  return setmetatable(tables.merge(self, { path = self.path .. "/" .. name }), Folder)
+  return setmetatable(
+    tables.merge(self, { path = self.path .. "/" .. name, subfolder = name }),
+    Folder
+  )
 end
 
 --- Moves a file to the first of PATH.kept, PATH.kept.2 and so on that is free.
@@ -109,7 +113,8 @@ function Folder:write(name, text, mode)
   if files.kind(path) and not known and old ~= text then
     Folder.set_aside(path, name, self.notify)
   end
-  self.journal:append({ type = "file", name = name, sha256 = host.sha256(text) })
+  local record = { type = "file", name = name, folder = self.subfolder, sha256 = host.sha256(text) }
+  self.journal:append(record)
   files.ensure_directory(files.dirname(path))
   files.write(path, text, mode)
 end

@@ -1,0 +1,96 @@
+-- Which files of kernels/ belong to which rows, and the removal of those that belong to none.
+local files = require("support.files")
+local host = require("host")
+local summary = require("results.summary")
+local tables = require("support.tables")
+
+local kernel_files = {}
+
+--- Removed files wait here: a tune with the earlier compilers or CPU reports their rows again.
+local RETIRED = "/.flopsmith-cache/retired/"
+
+---@class FileRecord
+---@field name string
+---@field folder? string of a kind of node
+---@field sha256 string
+
+---@param record FileRecord
+---@return string relative to the tune's folder
+local function path_of(record)
+  return (record.folder and record.folder .. "/" or "") .. record.name
+end
+
+---@param record table
+---@return boolean
+local function is_kernel_file(record)
+  return record.type == "file"
+    and record.name:find("^kernels/") ~= nil
+    and not ("/" .. path_of(record)):find("/%.%./")
+end
+
+--- A winner's files are written just before its rows are recorded.
+---@param journal Journal
+---@return table<Row, FileRecord[]> by the first row of each group
+function kernel_files.by_row(journal)
+  local by_row, written = {}, {}
+  for _, record in ipairs(journal.records) do
+    if is_kernel_file(record) then
+      written[#written + 1] = record
+    elseif record.type == "results" then
+      by_row[record.rows[1]], written = written, {}
+    elseif record.type == "session" then
+      written = {}
+    end
+  end
+  return by_row
+end
+
+--- The hash that each file of the reported rows was written with.
+---@param journal Journal
+---@param document Document
+---@return table<string, string> by path
+local function reported(journal, document)
+  local by_row, hashes = kernel_files.by_row(journal), {}
+  local kinds = document.cluster and document.cluster.kinds or {}
+  for _, kind in ipairs(tables.join({ journal:last({ type = "session" }) }, kinds)) do
+    for _, record in ipairs(summary.records(journal, kind.fingerprint)) do
+      for _, file in ipairs(by_row[record.rows[1]]) do
+        hashes[path_of(file)] = file.sha256
+      end
+    end
+  end
+  return hashes
+end
+
+---@param from string
+---@param to string
+local function move(from, to)
+  files.ensure_directory(files.dirname(to))
+  files.rename(from, to)
+  if not files.list(files.dirname(from))[1] then
+    files.remove(files.dirname(from))
+  end
+end
+
+--- Leaves in kernels/ the files of the reported rows, and all that the user wrote or edited. A tune
+--- that found nothing changes nothing.
+---@param folder Folder
+---@param document Document
+function kernel_files.tidy(folder, document)
+  local wanted = reported(folder.journal, document)
+  local written = document.results[1] and folder.journal:select({ type = "file" }) or {}
+  for _, record in ipairs(tables.filter(written, is_kernel_file)) do
+    local name = path_of(record)
+    local path = folder.path .. "/" .. name
+    local retired = folder.path .. RETIRED .. host.sha256(name .. record.sha256)
+    if wanted[name] == record.sha256 and not files.kind(path) and files.kind(retired) then
+      move(retired, path)
+    elseif not wanted[name] and files.kind(path) == "file" then
+      if host.sha256(files.read(path) or "") == record.sha256 then
+        move(path, retired)
+      end
+    end
+  end
+end
+
+return kernel_files
