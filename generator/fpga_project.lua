@@ -15,10 +15,17 @@ local fpga_project = {}
 ---@field placement? integer[] the SLR of each compute unit
 ---@field predicted? Row
 
+--- A word that depends on the version of the compiler, which is known only where it runs.
+---@class VersionedWord
+---@field asks string the option that prints the version
+---@field is_old string an extended regular expression for what older ones print
+---@field old string
+---@field new string
+
 --- Paths are relative to the project, where the commands are run.
 ---@class FpgaStep
 ---@field folder string to be made first; all that the commands write is in it
----@field commands string[][]
+---@field commands (string|VersionedWord)[][]
 ---@field output string what the last command writes
 ---@field binary? string for hardware: the name that `output` gets once it is finished
 
@@ -34,6 +41,18 @@ local PLACERS =
 
 --- XRT's scheduler on the card runs about so many compute units at once.
 local SCHEDULED_UNITS = 16
+
+---@type VersionedWord renamed in 21.3
+local REASSOCIATE = {
+  asks = "-version",
+  is_old = "Version (1[0-9]|20|21[.][12])[. ]",
+  old = "-ffp-reassoc",
+  new = "-ffp-reassociate",
+}
+
+---@type VersionedWord Vitis has no software emulation from 2025.1 on
+local EMULATION =
+  { asks = "--version", is_old = "v20(1[0-9]|2[0-4])[.]", old = "sw_emu", new = "hw_emu" }
 
 --- In the order of the model's units.
 ---@param design FpgaDesign
@@ -77,7 +96,7 @@ local function intel_step(design, config, target, stage, build)
   }
   local command = tables.join(
     { "aoc", design.name .. ".cl", "-board=" .. package_of(config, target.board) },
-    { "-ffp-contract=fast", "-ffp-reassoc", "-no-interleaving=default" },
+    { "-ffp-contract=fast", REASSOCIATE, "-no-interleaving=default" },
     { stage ~= "emulation" and build.fmax and ("-clock=%.0fMHz"):format(build.fmax) or nil },
     own[stage],
     { "-o", output }
@@ -95,7 +114,7 @@ local function xilinx_step(design, config, target, stage, build)
   local stem, reports = stage .. "/" .. design.name, stage .. "/reports"
   local platform, is_real = { "--platform", target.board.target }, stage ~= "emulation"
   local common = tables.join(
-    { "-t", is_real and "hw" or "sw_emu" },
+    { "-t", is_real and "hw" or EMULATION },
     platform,
     is_real and { "-R2" } or {},
     is_real and build.fmax and { "--kernel_frequency", ("%.0f"):format(build.fmax) } or {},
@@ -140,16 +159,37 @@ function fpga_project.step(design, config, target, stage, build)
   return step
 end
 
-local COMPILERS = { aoc = "AOC", ["v++"] = "VPP" }
+--- Shell code that asks the compiler for its version, and gives the word for it.
+---@param word VersionedWord
+---@param compiler string
+---@return string
+local function choice_of(word, compiler)
+  local format = "`%s %s 2>&1 | grep -Eq '%s' && echo %s || echo %s`"
+  return format:format(compiler, word.asks, word.is_old, word.old, word.new)
+end
 
---- A line of a recipe, in which every word is text to make and to the shell.
----@param argv string[]
+--- A line of a script, in which every plain word is text to the shell.
+---@param argv (string|VersionedWord)[]
+---@return string
+function fpga_project.shell_line(argv)
+  local words = tables.map(argv, function(word)
+    return type(word) == "string" and text.shell_quote(word) or choice_of(word, argv[1])
+  end)
+  return table.concat(words, " ")
+end
+
+local COMPILERS = { aoc = "$(AOC)", ["v++"] = "$(VPP)" }
+
+--- A line of a recipe, in which every plain word is text to make and to the shell.
+---@param argv (string|VersionedWord)[]
 ---@return string
 local function recipe_line(argv)
+  local compiler = COMPILERS[argv[1]]
   local words = tables.map(argv, function(word)
-    return (text.shell_quote(word):gsub("%$", "$$"))
+    return type(word) == "string" and text.shell_quote(word):gsub("%$", "$$")
+      or choice_of(word, compiler)
   end)
-  words[1] = COMPILERS[argv[1]] and ("$(%s) $(FLAGS)"):format(COMPILERS[argv[1]]) or words[1]
+  words[1] = compiler and compiler .. " $(FLAGS)" or words[1]
   return table.concat(words, " ")
 end
 

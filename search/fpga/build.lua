@@ -117,7 +117,7 @@ function Build:prepare(placement, seconds, site)
   files.remove(self.path .. "/build.state")
   files.remove(self.path .. "/setup.log")
   local values = { build = self, site = site or {}, quote = text.shell_quote, tables = tables }
-  values.seconds = ("%.3f"):format(seconds)
+  values.seconds, values.line = ("%.3f"):format(seconds), fpga_project.shell_line
   files.write(self.path .. "/build.sh", template.render("fpga/build.sh.in", values), "777")
 end
 

@@ -48,6 +48,7 @@ local design = {}
 ---@field independent? boolean each FPGA has a problem of its own, and their rates add up
 ---@field parameters fun(target: FpgaTarget): Parameter[]
 ---@field constraints? table<string, fun(config: Config, target: FpgaTarget): boolean> of shape only
+---@field rules? table<string, fun(config: Config): boolean> of HPC Challenge, which a winner keeps
 ---@field canonical? fun(config: Config): Config as for Space.new
 ---@field source fun(config: Config, target: FpgaTarget): string
 ---@field kernels fun(config: Config, target: FpgaTarget): FpgaKernel[]
@@ -84,6 +85,26 @@ function design.space(own, target, pins)
     end
   end
   return Space.new(tables.merge(own, { parameters = own.parameters(target) }), target, pins)
+end
+
+--- The same, of those that may win. A bitstream that breaks a rule can still be run.
+---@param own FpgaDesign
+---@param target FpgaTarget
+---@param pins Pins
+---@return Space
+function design.contenders(own, target, pins)
+  local constraints = tables.merge(own.constraints or {}, own.rules or {})
+  return design.space(tables.merge(own, { constraints = constraints }), target, pins)
+end
+
+--- A remark for each rule that it breaks.
+---@param own FpgaDesign
+---@param config Config
+---@return string[]
+function design.broken_rules(own, config)
+  return tables.map(tables.keys(own.rules or {}), function(rule)
+    return not own.rules[rule](config) and "it breaks the rule that " .. rule or nil
+  end)
 end
 
 --- The defaults, changed by the pins. Raises where the design does not allow those.

@@ -1,4 +1,5 @@
 -- Writes the folder of an FPGA design.
+local Folder = require("results.folder")
 local design_file = require("search.fpga.design_file")
 local failure = require("support.failure")
 local files = require("support.files")
@@ -10,6 +11,9 @@ local text = require("support.text")
 ---@field files table<string, string> texts by name
 ---@field folder string where it goes without --out
 ---@field row Row its prediction
+
+--- What only some designs have, and would mislead the tools or the user of another.
+local OCCASIONAL = { "link.ini", "xrt.ini", "routing.txt", "emulator-links.sh" }
 
 --- design.json is all that says what a bitstream holds, so it must not become another design's.
 --- That goes for one that is still being built, too.
@@ -32,6 +36,22 @@ local function refuse_other_bitstream(folder, project)
   end
 end
 
+--- No journal says here whether they were edited, so they are kept.
+---@param folder string
+---@param project FpgaProject
+local function set_aside_other_design(folder, project)
+  local record = files.read(folder .. "/design.json")
+  if not record or record == project.files["design.json"] then
+    return
+  end
+  local earlier = design_file.read(folder)
+  for _, name in ipairs(tables.join(OCCASIONAL, { earlier and earlier.benchmark .. ".cl" })) do
+    if not project.files[name] and tables.index(files.list(folder), name) then
+      Folder.keep_earlier(folder .. "/" .. name)
+    end
+  end
+end
+
 ---@param project FpgaProject
 ---@param out? string
 ---@return string folder
@@ -39,6 +59,7 @@ end
 return function(project, out)
   local folder = out or project.folder
   refuse_other_bitstream(folder, project)
+  set_aside_other_design(folder, project)
   for _, name in ipairs(tables.keys(project.files)) do
     save(folder, name, project.files[name], name:find("%.sh$") and "777" or nil)
   end

@@ -69,7 +69,7 @@ end
 local function spaces_of(design, target, pins)
   local first_refusal
   local spaces = tables.map(problems_of(design, target, pins), function(problem)
-    local space, refusal = failure.attempt(designs.space, design, target, problem)
+    local space, refusal = failure.attempt(designs.contenders, design, target, problem)
     first_refusal = first_refusal or refusal
     return space
   end)

@@ -20,6 +20,9 @@ local function obeys(build, pins)
       return false
     end
   end
+  if design.broken_rules(build.scope.design, build.config)[1] then
+    return false
+  end
   return build.stage == "report"
     or not pins.fmax
     or tables.index(planner.clocks(pins), build.fmax) ~= nil

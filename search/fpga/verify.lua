@@ -1,5 +1,6 @@
 -- Runs an FPGA design's host program, on a bitstream or on the design's source.
 -- runtime/fpga/fpga.h is the other side.
+local designs = require("search.fpga.design")
 local files = require("support.files")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
@@ -44,9 +45,10 @@ end
 ---@return Workload
 function verify.workload(design, config, target)
   local workload = design.workload(config, target)
+  local departures = tables.join(design.departures, designs.broken_rules(design, config))
   return tables.merge(workload, {
     arguments = tables.merge(arguments_of(design, config, target), workload.arguments),
-    remarks = tables.distinct(tables.join(design.departures, workload.remarks or {})),
+    remarks = tables.distinct(tables.join(departures, workload.remarks or {})),
   })
 end
 

@@ -8,6 +8,7 @@ local randomaccess = {}
 
 randomaccess.WORD_BYTES = 8
 randomaccess.LOOK_AHEAD = 1024 -- updates that a process may have pending
+randomaccess.LOOK_AHEAD_RULE = "a process has at most 1024 updates pending (the look-ahead rule)"
 
 local FEWEST_BY_DEFAULT = 1 << 23 -- words, where caches are small or unknown
 local UPDATES_PER_WORD = 4

@@ -62,6 +62,18 @@ describe("plan for an FPGA board", function()
     assert.same({ 8, 16 }, { row.config.width, row.finalists[2].config.width })
   end)
 
+  it("keeps RandomAccess within the look-ahead rule, over all replicas", function()
+    for _, board in ipairs({ "520n", "u280" }) do
+      for _, finalist in ipairs(plan("randomaccess --board " .. board)[1].finalists) do
+        assert.is_true(finalist.config.replications * finalist.config.block_size <= 1024)
+      end
+    end
+    local line = "plan randomaccess --board u280 --set replications=2 --set block_size=1024"
+    local outcome = cli.run(words(line))
+    assert.equal(2, outcome.code)
+    assert.matches("look%-ahead rule", outcome.stderr)
+  end)
+
   it("gives LINPACK the larger block, unless a smaller one gains over a tenth", function()
     local line = "hpl --board 520n --set fmax=200 --set link=host"
     local row, smaller = plan(line)[1], plan(line .. " --set block_size=256")[1]
@@ -140,7 +152,9 @@ describe("plan for an FPGA board", function()
 end)
 
 --- Records its arguments, one a line, and writes the file of -o. With FAIL set it then fails.
+--- Its version is VERSION.
 local RECORDER = [[#!/bin/sh
+case $1 in -version | --version) exec echo "$VERSION" ;; esac
 printf '%s\n' "${0##*/}" "$@" >>calls
 while [ $# -gt 0 ]; do
   [ "$1" = -o ] && echo built >"$2"
@@ -163,9 +177,10 @@ describe("emit for an FPGA", function()
   end
 
   --- Returns what the tools were called with, and make's exit code.
-  local function make(folder, line, fail)
+  local function make(folder, line, fail, version)
     files.remove(folder .. "/calls")
     local env = { PATH = tools .. ":" .. os.getenv("PATH"), MAKEFLAGS = "", FAIL = fail or "" }
+    env.VERSION = version or "v++ v2020.2 (64-bit)"
     local code = cli.exec(words("make " .. line), { cwd = folder, env = env }).code
     return ((files.read(folder .. "/calls") or ""):gsub("\n", " ")), code
   end
@@ -215,6 +230,20 @@ describe("emit for an FPGA", function()
     assert.is_nil(files.kind(folder .. "/xrt.ini"))
   end)
 
+  it("spells its options as the version of the compiler does", function()
+    local intel, xilinx = emit("fft --backend intel-fpga"), emit("fft --backend xilinx-fpga")
+    for _, case in ipairs({
+      { intel, "Version 20.4.0 Build 72 Pro Edition", " -ffp-reassoc " },
+      { intel, "Version 21.2.0 Build 67.4 Pro Edition", " -ffp-reassoc " },
+      { intel, "Version 21.3.0 Build 170 Pro Edition", " -ffp-reassociate " },
+      { intel, "Version 2024.1.0", " -ffp-reassociate " },
+      { xilinx, "****** v++ v2024.2 (64-bit)", " -l -t sw_emu " },
+      { xilinx, "****** v++ v2025.1 (64-bit)", " -l -t hw_emu " },
+    }) do
+      assert.matches(case[3], make(case[1], "-B emulation", nil, case[2]), 1, true)
+    end
+  end)
+
   it("gives each of 32 replicas its HBM channel, and turns off the card's scheduler", function()
     local folder = emit("stream --backend xilinx-fpga --set bank_type=hbm")
     for copy = 1, 32 do
@@ -222,6 +251,17 @@ describe("emit for an FPGA", function()
       assert.matches(line, files.read(folder .. "/link.ini"), 1, true)
     end
     assert.matches("%[Runtime%]\nert=false", files.read(folder .. "/xrt.ini"))
+  end)
+
+  it("sets aside what only the earlier design of a folder had", function()
+    local folder = emit("stream --backend xilinx-fpga --set bank_type=hbm")
+    files.write(folder .. "/notes.txt", "mine")
+    emit("fft --backend intel-fpga", folder)
+    local current = tables.filter(files.list(folder), function(name)
+      return not name:find("%.kept$")
+    end)
+    assert.same({ "Makefile", "design.json", "fft.cl", "notes.txt" }, current)
+    assert.matches("ert=false", files.read(folder .. "/xrt.ini.kept"))
   end)
 
   it("never rebuilds, deletes or mislabels a finished bitstream", function()

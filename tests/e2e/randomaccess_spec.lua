@@ -1,6 +1,8 @@
+local Random = require("support.random")
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local hpcc = require("tests.support.hpcc")
+local kernel_problem = require("search.engine.kernel_problem")
 local on_cpu = require("search.benchmarks.randomaccess")
 local on_device = require("search.benchmarks.opencl.randomaccess")
 local tables = require("support.tables")
@@ -126,12 +128,37 @@ describe("randomaccess on OpenCL", function()
     hpcc.assert_wrong(on_device, target, config, "i < own;", "i < own - own / 32;", hpcc.QUICKLY)
   end)
 
-  it("says when its work-items together look further ahead than a process may", function()
-    local function remarks(groups)
-      local config = hpcc.config(on_device, target, { group = 1, groups = groups, prefetch = 63 })
-      return table.concat(on_device.workload(config, target).remarks)
+  for _, device in ipairs({
+    { kind = "cpu", compute_units = 2 },
+    { kind = "cpu", compute_units = 384 },
+    { kind = "gpu", compute_units = 304, alike = 2 },
+  }) do
+    it("tries nothing beyond the look-ahead rule on " .. tables.describe(device), function()
+      for _, mode in ipairs({ "node", "star", "mpi" }) do
+        local own = hpcc.with_device(hpcc.target(on_device, { mode = mode }, 2), device)
+        local space, random = kernel_problem.space(on_device, own, {}), Random.new(1)
+        local function pending_of(c)
+          return c.group
+            * c.groups
+            * (mode == "mpi" and c.batch or (c.prefetch + 1) * c.replications)
+        end
+        for _ = 1, 200 do
+          assert.is_true(pending_of(space:sample(random)) <= 1024)
+        end
+        local guess = pending_of(hpcc.config(on_device, own, {}))
+        assert.is_true(guess >= 64 and guess <= 1024, guess)
+      end
+    end)
+  end
+
+  it("refuses work-items that together look further ahead than a process may", function()
+    local line = "randomaccess --backend opencl --set mode=node --set group=1 --set prefetch=63"
+    local function asking(command, groups)
+      return cli.run(tuning.words(command .. line, "--set", groups, "--out", cli.scratch()))
     end
-    assert.not_matches("look%-ahead", remarks(16))
-    assert.matches("look%-ahead", remarks(17))
+    assert.equal(0, asking("emit ", "groups=16").code)
+    local outcome = asking("tune ", "groups=17")
+    assert.equal(2, outcome.code)
+    assert.matches("look%-ahead", outcome.stderr)
   end)
 end)

@@ -21,6 +21,14 @@ local function least_size(c)
   return n
 end
 
+--- All replicas are one process's. Each holds a block, and what the block has left of a step.
+---@param c Config
+---@return integer
+local function pending(c)
+  local ends_with_step = c.replications == 1 and c.block_size % c.width == 0
+  return c.replications * (c.block_size + (ends_with_step and 0 or c.width - 1))
+end
+
 ---@param c Config
 ---@return FpgaKernel[]
 local function kernels(c)
@@ -54,7 +62,7 @@ return {
       { "width", tables.powers(1, 32), also = { 64 }, doc = "values generated in a cycle" },
       {
         "block_size",
-        { 1024, 256, 64, 1 },
+        { 1024, 512, 256, 128, 64, 32, 16, 1 },
         range = { 1, randomaccess.LOOK_AHEAD },
         limited_by = "HPC Challenge's look-ahead",
         doc = "updates whose words are read before any is written",
@@ -75,6 +83,12 @@ return {
     end,
     ["n is so much larger than the blocks that under 1% of its words lose an update"] = function(c)
       return c.n >= least_size(c)
+    end,
+  },
+
+  rules = {
+    [randomaccess.LOOK_AHEAD_RULE] = function(c)
+      return pending(c) <= randomaccess.LOOK_AHEAD
     end,
   },
 

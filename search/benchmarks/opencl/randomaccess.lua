@@ -1,12 +1,12 @@
 -- RandomAccess on a device. Each work-item has its own run of the official sequence.
 local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.opencl.common")
+local powers = require("support.powers")
 local randomaccess = require("search.hpcc.randomaccess")
 local tables = require("support.tables")
 
 local RACY_TOLERANCE = 0.01 -- of the words, by the official rule
-local MOST_MESSAGE_WORDS = 1 << 24 -- in a rank's outboxes, and again in its inbox
-local MOST_ITEMS = 1 << 22
+local RACY_REMARK = "work-items race, and may lose updates: up to 1 % of the words may be wrong"
 
 ---@param target Target
 ---@return TableRoom
@@ -29,27 +29,20 @@ local function owners_of(target)
   return target.goal.mode == "mpi" and common.rank_count(target) or 1
 end
 
+--- The updates that all work-items of a process have made up, but not yet applied or sent.
 ---@param c Config
 ---@param target Target
----@return string[]
-local function remarks(c, target)
-  local items, list = c.group * c.groups, {}
+---@return integer
+local function pending(c, target)
   local each = owners_of(target) > 1 and c.batch or (c.prefetch + 1) * c.replications
-  if items * each > randomaccess.LOOK_AHEAD then
-    local format = "beyond the look-ahead rule of %d updates a process: %d work-items have %d each"
-    list[1] = format:format(randomaccess.LOOK_AHEAD, items, each)
-  end
-  if c.updates == "racy" then
-    table.insert(list, "work-items race, and may lose updates: up to 1 % of the words may be wrong")
-  end
-  return list
+  return c.group * c.groups * each
 end
 
 ---@param target Target
 ---@return Parameter[]
 local function message_parameters(target)
   local most, is_used = randomaccess.LOOK_AHEAD, owners_of(target) > 1
-  local batches, orders = { most, 256, 64, 16 }, { "coalesced", "contiguous" }
+  local batches, orders = { most, 512, 256, 64, 16, 4, 1 }, { "coalesced", "contiguous" }
   return {
     {
       "batch",
@@ -80,26 +73,26 @@ return {
   },
 
   parameters = function(target)
-    local groups = tables.map({ 1, 4, 16, 64, 256 }, function(each)
-      return each * target.device.compute_units
-    end)
+    local most = randomaccess.LOOK_AHEAD
+    local groups = tables.join(tables.powers(1, most), { target.device.compute_units })
+    table.sort(groups)
     return tables.join({
       { "updates", { "atomic", "racy" }, doc = "exact, or within the 1 % of errors allowed" },
-      { "prefetch", { 0, 16, 32, 64 }, range = { 0, 1023 }, doc = "updates fetched ahead" },
+      {
+        "prefetch",
+        { 0, 3, 7, 15, 31, 63 },
+        range = { 0, most - 1 },
+        doc = "updates fetched ahead",
+      },
       common.group_parameter(target),
-      { "groups", groups, range = { 1, 1 << 20 }, doc = "work-groups" },
+      { "groups", groups, range = { 1, most }, doc = "work-groups" },
       common.replications_parameter(),
     }, message_parameters(target), { randomaccess.size_parameter(room_of(target)) })
   end,
 
   constraints = {
-    [("there are at most %d work-items"):format(MOST_ITEMS)] = function(c)
-      return c.group * c.groups <= MOST_ITEMS
-    end,
-    ["a round of messages fits its buffers"] = function(c, target)
-      local fitting = target.device.max_allocation_bytes // randomaccess.WORD_BYTES
-      local owners, most = owners_of(target), math.min(MOST_MESSAGE_WORDS, fitting)
-      return owners == 1 or owners * c.group * c.groups * c.batch <= most
+    [randomaccess.LOOK_AHEAD_RULE] = function(c, target)
+      return pending(c, target) <= randomaccess.LOOK_AHEAD
     end,
   },
 
@@ -107,13 +100,15 @@ return {
     return randomaccess.nearest_size(n, room_of(target))
   end,
 
-  --- A CPU hides the latency of memory by prefetching; a GPU, with work-items.
+  --- A CPU hides the latency of memory by prefetching; a GPU, with work-items. A round of messages
+  --- is as large as the rule allows.
   guesses = function(target, earlier)
     local units, sends = target.device.compute_units, owners_of(target) > 1
-    local for_cpu = { prefetch = 32, group = 1, groups = units * (sends and 64 or 1) }
-    local for_gpu = { prefetch = 0, group = 256, groups = 4 * units, batch = 16 }
-    local usual = target.device.kind == "cpu" and tables.merge(for_cpu, { access = "contiguous" })
-      or for_gpu
+    local most, items = randomaccess.LOOK_AHEAD, sends and 1 or units
+    local prefetch = math.min(powers.within(math.max(most // items, 1)), 32) - 1
+    local for_cpu = { prefetch = prefetch, group = 1, groups = items, access = "contiguous" }
+    local for_gpu = { prefetch = 0, group = 32, groups = most // 32, batch = sends and 1 or nil }
+    local usual = target.device.kind == "cpu" and for_cpu or for_gpu
     local winner = earlier and earlier.standings[1].config
     local guesses = { usual, tables.merge(usual, { updates = "racy" }) }
     return tables.join({ not sends and winner or nil }, guesses)
@@ -136,7 +131,7 @@ return {
         tolerance = c.updates == "racy" and RACY_TOLERANCE or 0,
       },
       ranks = common.ranks(target),
-      remarks = remarks(c, target),
+      remarks = { c.updates == "racy" and RACY_REMARK or nil },
     })
   end,
 }
