@@ -14,7 +14,7 @@ LANGUAGE_SERVER = $(firstword \
 
 # Open MPI and MPICH both answer -show. Their headers, like Lua's, are not ours to lint.
 TIDY_CFLAGS = -std=c11 -Wall -Wextra -fopenmp -Iruntime -D_GNU_SOURCE $(CPPFLAGS) \
-  $(patsubst -I%,-isystem %,$(filter -I%,$(HOST_CFLAGS) $(shell $(MPICC) -show)))
+  $(patsubst -I%,-isystem %,$(filter -I%,$(HOST_CFLAGS) $(BLIS_CFLAGS) $(shell $(MPICC) -show)))
 TIDY_CHECKS := $(addprefix tidy/,$(C_SOURCES))
 STYLE_CHECKS := check-format check-lua check-types check-shell $(TIDY_CHECKS)
 

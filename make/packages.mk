@@ -31,5 +31,6 @@ deb: all
 bundle: all dist
 	@scripts/setup.sh bundle
 	@$(PACKAGE_SETTINGS) DIST=$(DIST) ARGPARSE=$(call lua_module,argparse) \
-	  PREPROCESS=$(call quote,$(CC) $(CPPFLAGS) $(HOST_CFLAGS) $(YAJL_CFLAGS) $(OPENCL_CFLAGS)) \
+	  PREPROCESS=$(call quote,$(CC) $(CPPFLAGS) $(HOST_CFLAGS) $(YAJL_CFLAGS) $(OPENCL_CFLAGS) \
+	  $(BLIS_CFLAGS)) \
 	  scripts/bundle.sh $(PROGRAMS)

@@ -17,7 +17,7 @@ LUA_PACKAGE := $(firstword $(foreach name,lua5.4 lua-5.4 lua54 lua,\
 LUA_CFLAGS := $(call package,--cflags $(LUA_PACKAGE))
 LUA_LIBS := $(call package,--libs $(LUA_PACKAGE))
 HWLOC_CFLAGS := $(call package,--cflags hwloc)
-HWLOC_LIBS := $(call package,--libs hwloc)
+HWLOC_LIBS := $(call package,--libs 'hwloc >= 2.1')
 NETTLE_CFLAGS := $(call package,--cflags nettle)
 NETTLE_LIBS := $(call package,--libs nettle)
 # Its own flags name the folder yajl, whose headers need the one above.
@@ -25,26 +25,34 @@ YAJL_CFLAGS := $(addsuffix /..,$(call package,--cflags-only-I yajl))
 YAJL_LIBS := $(call package,--libs yajl)
 
 unless_command = $(if $(shell command -v $(firstword $1)),,$2)
-unless_header = $(shell \
-  echo | $(CC) $(CPPFLAGS) $(CFLAGS) -E -include $1 - >/dev/null 2>&1 || echo $2)
+# A compiler that is absent is named already.
+unless_openmp = $(if $(call unless_command,$1,absent),,$(shell \
+  $1 $(CPPFLAGS) $(CFLAGS) -fopenmp -E -include omp.h -x c /dev/null >/dev/null 2>&1 || \
+  echo $(call quote,OpenMP for $1 (omp.h; for clang: libomp-dev))))
+blis = $(shell $(foreach name,CC CPPFLAGS CFLAGS LDFLAGS PKG_CONFIG,\
+  $(name)=$(call quote,$($(name)))) scripts/blis.sh $1)
+HAS_BLIS = $(call blis,header && echo yes)
 
 # make/site.mk sets these stages. Where a site has no BLIS, its own BLAS takes that place.
 ifeq ($(SITE_STAGE),loaded)
 PLAIN_LDFLAGS := $(filter-out $(SITE_LINK),$(LDFLAGS))
 override LDFLAGS := $(PLAIN_LDFLAGS) $(SITE_LINK)
-BLAS_FOR_BLIS := $(if $(call unless_header,blis.h,absent),$(SITE_BLAS))
+BLAS_FOR_BLIS := $(if $(HAS_BLIS),,$(SITE_BLAS))
 endif
 ifdef BLAS_FOR_BLIS
-BLIS_LIBS ?= runtime/site/threads.c $(BLAS_FOR_BLIS) -Wl,-rpath,$(dir $(BLAS_FOR_BLIS))
+BLIS_LIBS ?= $(BLAS_FOR_BLIS) -Wl,-rpath,$(dir $(BLAS_FOR_BLIS))
 MISSING_BLAS = $(if $(wildcard $(BLAS_FOR_BLIS)),,BLIS or $(BLAS_FOR_BLIS))
 else
-BLIS_LIBS ?= -lblis
-MISSING_BLAS = $(call unless_header,blis.h,'BLIS (libblis-openmp-dev)')
+BLIS_CFLAGS ?= $(call blis,cflags)
+BLIS_LIBS := $(or $(BLIS_LIBS),$(call blis,libs))
+MISSING_BLAS = $(if $(HAS_BLIS)$(call unless_command,$(CC),absent),,BLIS (libblis-openmp-dev))
 endif
 
-# Modules written in Lua that are built into the executable.
+# Modules written in Lua that are built into the executable. conda-forge has no package of argparse,
+# but its LuaRocks holds a copy.
 LUA_MODULE_DIRS ?= $(call package,--variable=INSTALL_LMOD $(LUA_PACKAGE)) \
-  $(addsuffix /share/lua/5.4,$(CONDA_PREFIX) $(HOME)/.luarocks /usr/local /usr)
+  $(addsuffix /share/lua/5.4,$(CONDA_PREFIX) $(HOME)/.luarocks /usr/local /usr) \
+  $(addsuffix /share/lua/*/luarocks/vendor,$(CONDA_PREFIX))
 lua_module = $(firstword $(wildcard $(addsuffix /$1.lua,$(LUA_MODULE_DIRS))))
 
 PROJECT_CFLAGS = -std=c11 -Wall -Wextra -fPIC -Iruntime -D_GNU_SOURCE -MMD -MP $(CPPFLAGS) $(CFLAGS)
@@ -53,10 +61,11 @@ SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all -fno-omit-fra
 MISSING = $(strip \
   $(call unless_command,$(CC),$(CC)) \
   $(if $(filter reader,$(SITE_STAGE)),,\
-    $(call unless_command,$(MPICC),$(MPICC) (libopenmpi-dev)) $(MISSING_BLAS)) \
+    $(call unless_command,$(MPICC),$(MPICC) (libopenmpi-dev)) $(MISSING_BLAS) \
+    $(call unless_openmp,$(CC)) $(call unless_openmp,$(MPICC))) \
   $(call unless_command,$(PKG_CONFIG),pkg-config) \
   $(if $(LUA_LIBS),,Lua 5.4 (liblua5.4-dev)) \
-  $(if $(HWLOC_LIBS),,hwloc (libhwloc-dev)) \
+  $(if $(HWLOC_LIBS),,hwloc 2.1 or later (libhwloc-dev)) \
   $(if $(NETTLE_LIBS),,nettle (nettle-dev)) \
   $(if $(YAJL_LIBS),,YAJL (libyajl-dev)) \
   $(if $(call lua_module,argparse),,argparse.lua (lua-argparse)))
@@ -68,7 +77,8 @@ dependencies:
 	  echo "scripts/setup.sh build installs them, as does make tune."; exit 1; } >&2
 
 # Rewritten only when the settings change, which then rebuilds every object.
-SETTINGS := $(call quote,$(CC) $(MPICC) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(BLIS_LIBS))
+COMPILERS := $(strip $(CC) $(MPICC) $(OMPI_CC) $(MPICH_CC) $(I_MPI_CC))
+SETTINGS := $(call quote,$(COMPILERS) $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) $(BLIS_LIBS))
 $(BUILD)/settings: FORCE | dependencies
 	@mkdir -p $(@D)
 	@[ "$$(cat $@ 2>/dev/null)" = $(SETTINGS) ] || printf '%s\n' $(SETTINGS) >$@

@@ -1,6 +1,7 @@
 #!/bin/sh
-# Usage: scripts/setup.sh GROUP...        (build, test, lint, bench, deb, bundle)
+# Usage: scripts/setup.sh GROUP...        (build, test, blas, lint, bench, deb, bundle)
 # Installs what those groups need and this machine lacks; what each needs is in packages.txt.
+# `blas` is other builds of BLAS for the tests, which skip without them.
 set -eu
 
 here=$(dirname "$0")
@@ -8,17 +9,21 @@ tools=${BUILD:-build}/tools
 # Linters that Debian does not package. Other versions format and warn differently.
 language_server=lua-language-server=3.17.1
 stylua=@johnnymorganz/stylua@2.5.2
+# conda-forge's default BLIS, which has the same name as Debian's and is of another version.
+other_blis='blis=2.0=pthreads*'
 
 say() { echo "setup: $*" >&2; }
 have() { command -v "$1" >/dev/null 2>&1; }
 
 has_header() {
   # shellcheck disable=SC2086 # these variables hold several words, as they do for make
-  echo | ${CC:-cc} ${CPPFLAGS:-} ${CFLAGS:-} -E -include "$1" - >/dev/null 2>&1
+  echo | ${CC:-cc} ${CPPFLAGS:-} ${CFLAGS:-} -E -include "$@" - >/dev/null 2>&1
 }
 
+# Any of NAME,NAME,...; each may end in >=VERSION.
 has_library() {
   for name in $(echo "$1" | tr , ' '); do
+    case $name in *'>='*) name="${name%>=*} >= ${name#*>=}" ;; esac
     "${PKG_CONFIG:-pkg-config}" --exists "$name" 2>/dev/null && return 0
   done
   return 1
@@ -26,7 +31,8 @@ has_library() {
 
 has_lua_module() {
   for folder in ${LUA_MODULE_DIRS:-} "${CONDA_PREFIX:-}/share/lua/5.4" \
-    "${HOME:-}/.luarocks/share/lua/5.4" /usr/local/share/lua/5.4 /usr/share/lua/5.4; do
+    "${HOME:-}/.luarocks/share/lua/5.4" /usr/local/share/lua/5.4 /usr/share/lua/5.4 \
+    "${CONDA_PREFIX:-}"/share/lua/*/luarocks/vendor; do
     [ -f "$folder/$1.lua" ] && return 0
   done
   return 1
@@ -36,9 +42,10 @@ has_lua_module() {
 is_usable() {
   case $1 in
   compiler) has_header stdio.h ;;
+  openmp) ! has_header stdio.h || has_header omp.h -fopenmp ;;
+  blis:*) "$here/blis.sh" "${1#*:}" ;;
   mpicc) have "${MPICC:-mpicc}" ;;
   command:*) have "${1#*:}" ;;
-  header:*) has_header "${1#*:}" ;;
   library:*) has_library "${1#*:}" ;;
   lua:*) has_lua_module "${1#*:}" ;;
   *) return 1 ;;
@@ -49,18 +56,25 @@ is_installed() {
   [ "$(dpkg-query -W -f '${db:Status-Status}' "$1" 2>/dev/null)" = installed ]
 }
 
+# Prints the list $1 with the word $2, once.
+adding() {
+  case "$1 " in
+  *" $2 "*) echo "$1" ;;
+  *) if [ "$2" = - ]; then echo "$1"; else echo "$1 $2"; fi ;;
+  esac
+}
+
 # Sets debian, dnf and conda to the missing packages, and essential to those nothing works without.
 find_missing() {
   debian='' dnf='' conda='' essential=''
   while read -r group package probe dnf_name conda_name; do
     case " $* " in *" $group "*) ;; *) continue ;; esac
-    case "$debian " in *" $package "*) continue ;; esac
     case $package:$(uname -m) in *aarch64*:aarch64 | *arm64*:aarch64) continue ;; esac
-    if is_installed "$package" || is_usable "$probe"; then continue; fi
-    debian="$debian $package"
-    [ "$dnf_name" = - ] || dnf="$dnf $dnf_name"
-    [ "$conda_name" = - ] || conda="$conda $conda_name"
-    [ "$probe" = - ] || essential="$essential $package"
+    if is_installed "$package" || is_usable "${probe#\?}"; then continue; fi
+    debian=$(adding "$debian" "$package")
+    dnf=$(adding "$dnf" "$dnf_name")
+    conda=$(adding "$conda" "$conda_name")
+    case $probe in - | \?*) ;; *) essential="$essential $package" ;; esac
   done <"$here/packages.txt"
 }
 
@@ -89,11 +103,24 @@ explain_missing() {
   {
     echo "  Debian:       apt-get install$debian"
     [ -z "$dnf" ] || echo "  dnf:          dnf install$dnf"
+    case $dnf in
+    *openmpi*) echo "                then, in a new shell: module load mpi/openmpi-$(uname -m)" ;;
+    esac
     [ -z "$conda" ] || echo "  conda-forge:  conda install -c conda-forge$conda"
     case $debian in
-    *lua-*) echo "  Lua modules also come from: luarocks --local install NAME" ;;
+    *lua-*) echo "  Lua modules also come from: luarocks --lua-version 5.4 --local install NAME" ;;
     esac
   } >&2
+}
+
+# Makes the environment $tools/$1 of the packages that follow.
+install_from_conda() {
+  folder=$tools/$1
+  shift
+  say "installing $* into $folder"
+  mkdir -p "$tools"
+  micromamba create --yes --quiet --prefix "$(cd "$tools" && pwd)/${folder##*/}" \
+    --channel conda-forge "$@" >&2
 }
 
 install_language_server() {
@@ -103,10 +130,19 @@ install_language_server() {
     say "install micromamba, or put lua-language-server on PATH"
     exit 1
   fi
-  say "installing $language_server into $tools/conda"
-  mkdir -p "$tools"
-  micromamba create --yes --quiet --prefix "$(cd "$tools" && pwd)/conda" \
-    --channel conda-forge "$language_server" >&2
+  install_from_conda conda "$language_server"
+}
+
+install_other_blas() {
+  set -- "$other_blis"
+  last=libblis.so
+  if [ "$(uname -m)" = x86_64 ]; then set -- "$@" mkl && last=libmkl_rt.so; fi
+  if [ -f "$tools/blas/lib/libblis.so" ] && [ -f "$tools/blas/lib/$last" ]; then return; fi
+  if ! have micromamba; then
+    say "micromamba is needed to install $* from conda-forge; their tests will be skipped"
+  elif ! install_from_conda blas "$@"; then
+    say "could not install $*; their tests will be skipped"
+  fi
 }
 
 install_stylua() {
@@ -117,9 +153,9 @@ install_stylua() {
 
 for group in "${@:-}"; do
   case $group in
-  build | test | lint | bench | deb | bundle) ;;
+  build | test | blas | lint | bench | deb | bundle) ;;
   *)
-    say "unknown group \"$group\" (known: build, test, lint, bench, deb, bundle)"
+    say "unknown group \"$group\" (known: build, test, blas, lint, bench, deb, bundle)"
     exit 2
     ;;
   esac
@@ -131,6 +167,7 @@ if [ -n "$debian" ] && ! install_debian_packages; then
   [ -z "$essential" ] || exit 1
   say "carrying on, since the work can start without them"
 fi
+case " $* " in *" blas "*) install_other_blas ;; esac
 case " $* " in *" lint "*)
   install_language_server
   install_stylua

@@ -15,6 +15,17 @@ HPCC_OBJECTS := $(foreach kind,obj sanitized,$(BUILD)/$(kind)/runtime/hpcc/%.o \
 $(HPCC_OBJECTS): COMPILER = $(MPICC)
 $(HPCC_OBJECTS): PART_CFLAGS = -fopenmp $(OPENCL_CFLAGS)
 
+# The worker's sources are compiled again: OpenMP code links only with its own compiler's runtime,
+# and MPICC may wrap another than CC.
+hpcc_objects = $(patsubst %.c,$(BUILD)/$1/%.o,$(2:runtime/worker/%=mpi/runtime/worker/%))
+HPCC_WORKER_CFLAGS = $(PROJECT_CFLAGS) -fopenmp -ffp-contract=off
+$(BUILD)/obj/mpi/%.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(MPICC) $(HPCC_WORKER_CFLAGS) -c $< -o $@
+$(BUILD)/sanitized/mpi/%.o: %.c $(BUILD)/settings
+	@mkdir -p $(@D)
+	$(MPICC) $(HPCC_WORKER_CFLAGS) $(SANITIZE) -c $< -o $@
+
 hpcc_names = $(sort $(notdir $(patsubst %/,%,$(dir $(wildcard runtime/hpcc/*/$1*.c)))))
 # Name, back end, the prefix of its own files.
 hpcc_sources = $(sort $(HPCC_COMMON) $($1_$2_EXTRA) $(wildcard runtime/hpcc/$1/$3*.c) $(filter-out \
@@ -24,10 +35,10 @@ hpcc_sources = $(sort $(HPCC_COMMON) $($1_$2_EXTRA) $(wildcard runtime/hpcc/$1/$
 define hpcc_program
 PROGRAMS += $(BUILD)/lib/flopsmith/$1-$2
 test-programs: $(BUILD)/tests/$1-$2
-$(BUILD)/lib/flopsmith/$1-$2: $(3:%.c=$(BUILD)/obj/%.o)
+$(BUILD)/lib/flopsmith/$1-$2: $(call hpcc_objects,obj,$3)
 	@mkdir -p $$(@D)
 	$$(MPICC) $$(CFLAGS) $$(LDFLAGS) -fopenmp $$^ $4 $($1_$2_LIBS) -ldl -lm -o $$@
-$(BUILD)/tests/$1-$2: $(3:%.c=$(BUILD)/sanitized/%.o)
+$(BUILD)/tests/$1-$2: $(call hpcc_objects,sanitized,$3)
 	@mkdir -p $$(@D)
 	$$(MPICC) $$(SANITIZE) $$(LDFLAGS) -fopenmp $$^ $4 $($1_$2_LIBS) -ldl -lm -o $$@
 endef

@@ -1,6 +1,7 @@
 #include "hpl/binding.h"
 
 #include "host/nearest_memory.h"
+#include "hpl/blas.h"
 #include "hpl/sizes.h"
 
 #include <errno.h>
@@ -132,7 +133,10 @@ static int bind_threads(const struct placement *placement) {
     hwloc_bitmap_set(placement->nodes,
                      nearest_memory_node(placement->machine, placement->cpus[index])->os_index);
 #pragma omp parallel num_threads(threads)
-  bind_thread(placement, omp_get_thread_num());
+  {
+    bind_thread(placement, omp_get_thread_num());
+    blas_keep_serial();
+  }
   return threads;
 }
 

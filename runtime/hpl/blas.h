@@ -20,7 +20,8 @@ __attribute__((weak)) void bli_thread_set_num_threads(int64_t threads);
 __attribute__((weak)) void bli_thread_set_ways(int64_t jc, int64_t pc, int64_t ic, int64_t jr,
                                                int64_t ir);
 
-/* The solver's own threads call the BLAS. Others than BLIS are told so by their variables. */
+/* The solver's own threads call the BLAS, so it must start none. From 1.0 on, BLIS keeps this
+   setting for each thread. Other libraries are told by their variables. */
 static inline void blas_keep_serial(void) {
   if (bli_thread_set_num_threads && bli_thread_set_ways) {
     bli_thread_set_num_threads(1);

@@ -7,8 +7,6 @@ $(PLAIN_TARGETS): private override LDFLAGS = $(PLAIN_LDFLAGS)
 endif
 
 ifdef BLAS_FOR_BLIS
-XHPL_SOURCES += runtime/site/threads.c
-
 $(BUILD)/obj/runtime/worker/blis_info.o: runtime/site/info.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(filter-out -MMD -MP,$(PROJECT_CFLAGS)) -c $< -o $@

@@ -2,7 +2,11 @@
    is OpenMP, then a line for each sub-configuration that it was built with: the value of
    BLIS_ARCH_TYPE that selects it, and its name.
    With --choices, it prints instead which kernels BLIS, and OpenBLAS if any, pick by themselves. */
+#if __has_include(<blis.h>)
 #include <blis.h>
+#else
+#include <blis/blis.h>
+#endif
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdio.h>

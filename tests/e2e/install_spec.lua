@@ -115,7 +115,7 @@ describe("the packages", function()
       end
     end
     assert_bundled("bin/flopsmith", "liblua", "libhwloc", "libnettle", "libyajl")
-    assert_bundled("lib/flopsmith/worker", "libblis")
+    assert_bundled("lib/flopsmith/blis-info", "libblis")
     assert.matches("./rebuild", files.read(bundle .. "/README"), 1, true)
 
     -- The build runs the executable, which must not lean on this machine's Lua either.
