@@ -1,5 +1,4 @@
 -- Turns the options of tune, run and emit into a checked request, before any work is done.
-local all = require("search.benchmarks.all")
 local allocation = require("search.cluster.allocation")
 local baseline = require("search.hpl.baseline")
 local boards = require("search.fpga.boards")
@@ -18,6 +17,7 @@ local strategies = require("search.strategies.all")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 local tools = require("search.tools")
+local unused = require("search.cli.unused")
 
 local context = {}
 
@@ -144,27 +144,6 @@ local function read_request(args, benchmarks)
   }
 end
 
---- Refuses the options that none of the benchmarks would use.
----@param args table
----@param has {opencl: boolean, fpga: boolean, hpl: boolean}
-local function refuse_unused(args, has)
-  if args.device and not (has.opencl or has.fpga) then
-    failure.usage("--device is for --backend opencl")
-  elseif args.from and files.kind(args.from) ~= "directory" and not has.hpl then
-    failure.usage("--from %s: a file is for hpl on the C back end; name a tune's folder", args.from)
-  end
-  for _, option in ipairs({ "board", "bitstream" }) do
-    if args[option] and not has.fpga then
-      failure.usage("--%s is for --backend intel-fpga or xilinx-fpga", option)
-    end
-  end
-  for _, option in ipairs({ "confirm", "hpl" }) do
-    if args[option] and not has.hpl then
-      failure.usage("--%s is for hpl on the C back end, which this command does not have", option)
-    end
-  end
-end
-
 --- Adds what depends on the nodes.
 ---@param found Context
 ---@param args table
@@ -190,13 +169,8 @@ end
 ---@param benchmarks Benchmark[]
 ---@return Context
 function context.read(args, benchmarks)
-  local request, hpl = read_request(args, benchmarks), tables.named(benchmarks, "hpl")
-  local has = {
-    opencl = tables.index(tables.field(benchmarks, "backend"), "opencl") ~= nil,
-    fpga = all.is_fpga(benchmarks[1].backend),
-    hpl = hpl ~= nil and not hpl.backend,
-  }
-  refuse_unused(args, has)
+  local request, has = read_request(args, benchmarks), unused.uses(benchmarks)
+  unused.refuse_options(args, has)
   local is_emit = args.command == "emit"
   local found = read_place(args, is_emit or has.fpga, request.budget)
   found.request = request
@@ -212,6 +186,7 @@ function context.read(args, benchmarks)
   for _, benchmark in ipairs(benchmarks) do
     benchmark.check(found, args.command)
   end
+  unused.refuse_overridden(request, benchmarks)
   return found
 end
 

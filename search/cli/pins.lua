@@ -101,7 +101,14 @@ return function(args, chosen, context)
       pins[benchmark][name] = words
     end
   end
-  for _, benchmark in ipairs(args.layout and having(scope, scope.chosen, "layout") or {}) do
+  local laid_out = having(scope, scope.chosen, "layout")
+  if args.layout and not laid_out[1] then
+    failure.usage(
+      "--layout is not for %s, which has no layouts",
+      table.concat(scope.chosen, " or ")
+    )
+  end
+  for _, benchmark in ipairs(args.layout and laid_out or {}) do
     if pins[benchmark].layout then
       failure.usage("--layout and --set layout say the same; give one of them")
     end

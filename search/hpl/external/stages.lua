@@ -35,6 +35,20 @@ local function combinations(...)
   end
 end
 
+--- The winner of the tune that --from names, with its BLAS where that can be used here.
+---@param tune ExternalTune
+---@return Config[]
+local function earlier_winner(tune)
+  local start = tune.session.request.starts.hpl
+  if not start then
+    return {}
+  end
+  local is_usable = tune.can_preload
+    and tables.index(tune.space.values.blas, start.blas)
+    and (tune.has_library or not preloads.is_tuned(start.blas))
+  return { tables.merge(start, { blas = is_usable and start.blas or tune.best.blas }) }
+end
+
 ---@param tune ExternalTune
 ---@return Config[]
 local function libraries(tune)
@@ -138,6 +152,7 @@ end
 --- Changes that have no effect on the grid come out as the incumbent, and are not run.
 ---@type Stage[]
 return {
+  { name = "the winner of --from", share = 1.5, changes = earlier_winner },
   { name = "BLAS", share = 4, changes = libraries, review = keep_second_library },
   { name = "tuned BLAS", share = 2, changes = tuned_library },
   -- In a very short solve, even one rank without threads can beat one rank per core.
