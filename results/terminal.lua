@@ -1,4 +1,5 @@
 -- results.json as the terminal shows it.
+local confirmations = require("results.confirmations")
 local fpga = require("results.fpga")
 local headlines = require("results.headlines")
 local host_ranges = require("support.host_ranges")
@@ -113,6 +114,25 @@ local function emitted_lines(emitted)
   }
 end
 
+--- What --confirm has shown beyond the figure of the emitted row.
+---@param emitted? Row
+---@return Line[]
+local function confirmation_lines(emitted)
+  if not emitted then
+    return {}
+  end
+  local pass = emitted.basis == "predicted" and confirmations.last_pass(emitted) or nil
+  return tables.map(
+    tables.join({ pass }, { confirmations.last_failure(emitted) }),
+    function(attempt)
+      return {
+        attempt == pass and "Last pass" or "Last attempt",
+        confirmations.describe(attempt, emitted),
+      }
+    end
+  )
+end
+
 --- What the owner of a benchmark file came for.
 ---@param row Row
 ---@return Line[]
@@ -165,6 +185,7 @@ function terminal.summary(document, folder, out)
     efficiency_lines(main),
     baseline_lines(main),
     emitted_lines(main.emitted),
+    confirmation_lines(main.emitted),
     table.unpack(tables.map(headlines.rows(document.results), benchmark_lines))
   )
   return template.render("report/terminal.txt.in", {

@@ -1,5 +1,6 @@
 -- The top of a report: what was tuned, and its main figures.
 local blocks = require("results.blocks")
+local confirmations = require("results.confirmations")
 local headlines = require("results.headlines")
 local summary = require("results.summary")
 local tables = require("support.tables")
@@ -153,6 +154,13 @@ return function(evidence)
     local partial = "*This tune did not come to its end, so the report is partial.* "
       .. "The same command resumes it."
     list[#list + 1] = blocks.paragraph(blocks.text(partial), "warning")
+  end
+  local emitted = headlines.main_rows(document.results).emitted
+  local failed = confirmations.last_failure(emitted)
+  if emitted and failed then
+    local format = "*The last full run of HPL did not pass:* %s."
+    local words = blocks.text(format, confirmations.describe(failed, emitted))
+    list[#list + 1] = blocks.paragraph(words, "warning")
   end
   list[#list + 1] = document.results[1] and blocks.cards(cards(document))
     or blocks.paragraph("There is no verified result.")

@@ -1,5 +1,6 @@
 -- The emitted HPL.dat, how to run it, and what is known of that run.
 local blocks = require("results.blocks")
+local confirmations = require("results.confirmations")
 local emitted_dat = require("results.emitted_dat")
 local headlines = require("results.headlines")
 local tables = require("support.tables")
@@ -19,14 +20,28 @@ end
 local function standing(emitted)
   local memory, time = wording.memory(emitted), wording.solve_time(emitted)
   if emitted.basis == "predicted" then
-    local format = "This size has not been run: its rate is *predicted* from %s. It will take %s "
-      .. "and %s; `tune --confirm` runs it."
-    return blocks.text(format, emitted.method, memory, time)
+    local state = emitted.confirmations and "This HPL.dat has no passing run yet"
+      or "This size has not been run"
+    local format = "%s: its rate is *predicted* from %s. It will take %s and %s; "
+      .. "`tune --confirm` runs it."
+    return blocks.text(format, state, emitted.method, memory, time)
   end
-  local format = "This size has been run (`confirm.log`), and passed%s. It took %s and %s. The "
+  local format = "This size has been run (`%s`), and passed%s. It took %s and %s. The "
     .. "rate predicted for it was %.1f GFLOP/s, within %.1f to %.1f."
   local value, spread = emitted.prediction.value, emitted.prediction.spread
-  return blocks.text(format, residual(emitted), memory, time, value, spread[1], spread[2])
+  local log = (confirmations.last_pass(emitted) or {}).log or "confirm.log"
+  return blocks.text(format, log, residual(emitted), memory, time, value, spread[1], spread[2])
+end
+
+--- None where the only one is the pass that the emitted row shows.
+---@param emitted Row
+---@return Block[]
+local function attempts(emitted)
+  local list = tables.map(emitted.confirmations or {}, function(attempt)
+    return confirmations.describe(attempt, emitted)
+  end)
+  local is_shown = emitted.basis == "measured" and #list == 1
+  return is_shown and {} or blocks.list(list, "Every full run in this folder, oldest first:")
 end
 
 ---@param baseline Row
@@ -77,12 +92,11 @@ return function(evidence)
     batch and blocks.text(" `%s %s` runs it as a job of its own.", batch.submit, batch.file) or {}
   )
   local passed = "The same settings passed complete solves of N = %d%s."
-  local content = {
+  local content = tables.join({
     blocks.paragraph(commands),
     blocks.listing(emitted_dat(emitted, evidence.document.machine)),
     blocks.paragraph(standing(emitted)),
-    blocks.paragraph(passed:format(hpl.config.n, residual(hpl))),
-  }
+  }, attempts(emitted), { blocks.paragraph(passed:format(hpl.config.n, residual(hpl))) })
   content[#content + 1] = main.baseline and blocks.paragraph(against(main.baseline, emitted))
   content[#content + 1] = hpl.profile and profile(hpl)
   return blocks.section("HPL", content)

@@ -79,6 +79,16 @@ local function open_session(args, benchmarks, start)
 end
 
 ---@param session Session
+---@return Document
+---@return string json
+local function write_reports(session)
+  local document = summary.document(session.journal)
+  local texts = outputs.of(document, session.journal)
+  outputs.write(session.folder, texts)
+  return document, texts["results.json"]
+end
+
+---@param session Session
 ---@param benchmarks Benchmark[]
 ---@param finish number
 ---@param confirm? boolean
@@ -100,7 +110,9 @@ local function search(session, benchmarks, finish, confirm)
   end
   if confirm and not host.interrupted() then
     session.last_chance = math.huge
-    confirm_hpl(session)
+    confirm_hpl(session, function()
+      write_reports(session)
+    end)
   end
 end
 
@@ -111,11 +123,9 @@ end
 local function conclude(session, status, as_json)
   local folder = session.folder --[[@as Folder]]
   session.journal:append({ type = "end", status = status })
-  local document = summary.document(session.journal)
-  local texts = outputs.of(document, session.journal)
-  outputs.write(folder, texts)
+  local document, json = write_reports(session)
   if as_json then
-    io.stdout:write(texts["results.json"])
+    io.stdout:write(json)
   elseif #document.results > 0 then
     io.stdout:write(terminal.summary(document, folder.path))
   end

@@ -46,14 +46,16 @@ end
 ---@param outcome Outcome of run-hpl.sh; changed
 ---@param how? Launch without it, only what the script says counts
 return function(outcome, how)
-  local fault = overlapping(solver_log.parse(outcome.stderr).masks)
+  local output = outcome.stdout .. "\n" .. outcome.stderr
+  local log = solver_log.parse(output)
+  local fault = overlapping(log.masks)
   if how and not launchers.at_site(how.launcher, how.site).site_binds then
-    fault = misplaced(how, solver_log.parse(outcome.stdout).bindings)
+    fault = misplaced(how, log.bindings)
   end
   if fault then
     outcome.stderr = ("%sbinding failed: %s\n"):format(outcome.stderr, fault)
   end
-  if fault or outcome.stderr:find("run-hpl.sh: binding failed: ", 1, true) then
+  if fault or output:find("run-hpl.sh: binding failed: ", 1, true) then
     outcome.status, outcome.code, outcome.signal = "exited", hpl_script.MISBOUND, nil
   end
 end

@@ -16,6 +16,8 @@ local gpu_hpl = {}
 ---@field fixed Config what it refuses to run without, or ignores
 ---@field options Config where to start for the rest of HPL.dat
 ---@field devices string the variable that lists the GPUs that a process sees
+---@field cuts_n? boolean it solves only the whole blocks of the N that it is given
+---@field trial_env? table<string, string> spares a trial what only a full run needs
 
 ---@type table<string, GpuProgram>
 local PROGRAMS = {
@@ -35,6 +37,8 @@ local PROGRAMS = {
     fixed = { depth = 1, bcast = 0, pfact = 2, rfact = 2, l1 = 1, u = 0, equil = 0 },
     options = { pmap = 1, swap = 1, swap_threshold = 192, nbmin = 2, ndiv = 2 },
     devices = "CUDA_VISIBLE_DEVICES",
+    cuts_n = true,
+    trial_env = { HPL_CUSOLVER_MP_TESTS = "0" }, -- the tests of its parts, before each solve
   },
 }
 
@@ -94,6 +98,15 @@ end
 ---@return integer
 function gpu_hpl.filling(bytes, config)
   return hpl_memory.largest_n(bytes, config, gpu_hpl.need) // config.nb * config.nb
+end
+
+--- The N to ask for, so that the program solves what it was asked.
+---@param n integer
+---@param nb integer
+---@param gpus? SiteGpus
+---@return integer
+function gpu_hpl.solvable(n, nb, gpus)
+  return gpus and gpu_hpl.program(gpus).cuts_n and math.max(n // nb, 1) * nb or n
 end
 
 --- The heights of the tiles into which rocHPL can cut this grid, one tile for each node.

@@ -6,7 +6,9 @@ local hpl_files = require("generator.hpl_files")
 local hpl_log = require("results.hpl_log")
 local hpl_script = require("generator.hpl_script")
 local launchers = require("generator.launchers")
+local leftovers = require("search.hpl.leftovers")
 local peak = require("search.benchmarks.peak")
+local summary = require("results.summary")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
@@ -15,18 +17,13 @@ local launch = {}
 --- The launcher passes on a rank's SIGKILL, which is the out-of-memory killer's.
 launch.STATUSES = { [137] = "memory", [hpl_script.MISBOUND] = "wrong" }
 
----@param folder string
----@return string[] names of the script's working folders in it
-local function work_folders(folder)
-  return tables.filter(files.list(folder), function(name)
-    return name:find("^hpl%-run%.%w%w%w%w%w%w$")
-  end)
-end
+local MOST_LOG_BYTES = 1 << 28
 
 ---@class ScriptLimits
 ---@field argv? string[] for the binary
 ---@field timeout? number
 ---@field deadline? number
+---@field log? string a file that gets all output as it comes, and so outlasts the tuner
 
 --- Ranks on other nodes are not this process's to end. So the launcher gets time to reach them,
 --- and they get a limit of their own. The hosts are named, lest the script take others.
@@ -37,6 +34,9 @@ end
 ---@return Command
 local function script_command(session, folder, limits, how)
   local argv = tables.join({ "sh", "./run-hpl.sh" }, limits.argv or {})
+  if limits.log then
+    argv = tables.join({ "sh", "-c", 'exec "$@" >>"$0" 2>&1', limits.log }, argv)
+  end
   local env = { XHPL = false, HPL_HOSTFILE = false, HPL_SECONDS = false }
   local command = tables.merge(limits, { argv = argv, cwd = folder, env = env })
   local hosts = how and hpl_script.hosts(how) or session.allocation and session.allocation.hosts
@@ -58,28 +58,40 @@ end
 ---@param how? Launch what the script was written from
 ---@return Outcome
 function launch.script(session, folder, limits, how)
-  local earlier = work_folders(folder)
+  local earlier = leftovers.work_folders(folder)
   local outcome = session:execute(script_command(session, folder, limits, how))
-  for _, name in ipairs(outcome.code and {} or work_folders(folder)) do
-    if not tables.index(earlier, name) then
-      local work = folder .. "/" .. name
-      outcome.stdout = outcome.stdout .. (files.read(work .. "/hpccoutf.txt") or "")
-      files.remove(work)
-    end
+  for _, work in ipairs(outcome.code and {} or leftovers.work_folders(folder)) do
+    outcome.stdout = outcome.stdout
+      .. (tables.index(earlier, work) and "" or leftovers.finish(work))
+  end
+  if limits.log then
+    files.append(limits.log, outcome.stdout .. outcome.stderr)
+    local output, cause = files.read(limits.log, MOST_LOG_BYTES)
+    outcome.stdout, outcome.stderr = output or "", cause or ""
   end
   binding_check(outcome, how)
   return outcome
 end
 
---- Writes the two files for a trial, and runs them.
+--- The two files of a trial, by name.
+---@param how Launch
+---@param options table of HPL.dat
+---@return table<string, string>
+function launch.files(how, options)
+  local dat = hpl_files.dat(options, "A trial of Flopsmith")
+  return { ["HPL.dat"] = dat, ["run-hpl.sh"] = hpl_files.script(how) }
+end
+
+--- Writes them to the session's scratch folder, and runs them.
 ---@param session Session
 ---@param how Launch
 ---@param options table of HPL.dat
 ---@param limits ScriptLimits
 ---@return Outcome
 function launch.trial(session, how, options, limits)
-  files.write(session.scratch .. "/HPL.dat", hpl_files.dat(options, "A trial of Flopsmith"))
-  files.write(session.scratch .. "/run-hpl.sh", hpl_files.script(how))
+  for name, content in pairs(launch.files(how, options)) do
+    files.write(session.scratch .. "/" .. name, content)
+  end
   return launch.script(session, session.scratch, limits, how)
 end
 
@@ -102,8 +114,15 @@ function launch.judge(session, row, config, output)
   local function failed(status, format, ...)
     return { status = status, log = format:format(...) .. "\n" .. output }
   end
-  if not row then
+  if not row and output:find("Memory allocation failed", 1, true) then
+    return failed("memory", "HPL could not allocate its matrix")
+  elseif not row then
     return failed("crash", "HPL printed no result")
+  elseif row.mixed_precision then
+    return failed(
+      "wrong",
+      "the binary ran in mixed precision (HPL-MxP or HPL-AI), which is not HPL"
+    )
   elseif not launch.is_of(row, config) then
     local format = "HPL ran N=%d NB=%d on %d x %d, which is not what was asked for"
     return failed("wrong", format, row.n, row.nb, row.p, row.q)
@@ -130,6 +149,15 @@ function launch.verdict(session, outcome, timeout, config)
     return failed
   end
   return launch.judge(session, row, config, output)
+end
+
+--- One line on why a launch failed. A log that is the binary's own starts with its banner.
+---@param result Measurement
+---@return string
+function launch.cause(result)
+  local log = result.log or ""
+  local said = hpl_log.parse(log).errors[1] or log:match("run%-hpl%.sh: [^\n]*")
+  return summary.cause({ status = result.status, log = said or log:match("%w.*") or "no output" })
 end
 
 return launch

@@ -1,5 +1,6 @@
 -- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows.
 local batch = require("generator.batch")
+local confirmations = require("search.hpl.confirmations")
 local deployment = require("search.hpl.deployment")
 local emitted_dat = require("results.emitted_dat")
 local hpl_files = require("generator.hpl_files")
@@ -154,6 +155,8 @@ function outputs.write(session, winner)
     folder:write(script.name, script.text, "777")
     list[2].batch = { file = script.name, submit = script.submit }
   end
+  list[2].files_sha256 = confirmations.files_sha256(session, winner.launch, winner.binary_sha256)
+  list[2] = confirmations.applied(list[2], confirmations.so_far(session.journal))
   session.emitted = winner.launch
   rows.publish(session, "hpl", 1, list)
 end

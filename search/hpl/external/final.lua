@@ -8,6 +8,8 @@ local files = require("support.files")
 local give_up = require("search.engine.give_up")
 local halving = require("search.hpl.external.halving")
 local host = require("host")
+local mpi_mismatch = require("search.hpl.external.mpi_mismatch")
+local note_slow_blas = require("search.hpl.external.slow_blas")
 local outputs = require("search.hpl.outputs")
 local predict = require("search.hpl.external.prediction")
 local preloads = require("search.hpl.external.preloads")
@@ -28,7 +30,7 @@ local MOST_ROUNDS = 5
 local function round_seconds(tune, configs, n)
   local seconds = 0
   for _, config in ipairs(configs) do
-    seconds = seconds + cost.launch(tune.trials.passed, { sizes.with_n(config, n) })
+    seconds = seconds + cost.launch(tune.trials.passed, { tune.trials:test(config, n) })
   end
   return seconds
 end
@@ -74,7 +76,7 @@ local function run_race(tune, finish)
   local configs = entrants(tune, seconds)
   local n = race_size(tune, configs, seconds)
   local list = tables.map(configs, function(config)
-    return { config = sizes.with_n(config, n), seconds = round_seconds(tune, { config }, n) }
+    return { config = trials:test(config, n), seconds = round_seconds(tune, { config }, n) }
   end)
   local limits = {
     finish = finish,
@@ -121,6 +123,9 @@ function final.give_up(tune)
     local which = #tune.trials.passed > 0 and " that could be the winner" or ""
     local log = (last.log or ""):sub(-4000):gsub("%s+$", "")
     local hint = last.status == "timeout" and "\nif it was only slow, give a larger --budget" or ""
+    if which == "" and mpi_mismatch.failed_to_start(last.log or "") then
+      hint = "\nmost likely it was " .. mpi_mismatch.advice(tune.session, tune.trials.binary)
+    end
     failure.work(format, tune.trials.binary.path, which, last.status, log .. hint)
   end
   return give_up(tune.session, "hpl")
@@ -165,6 +170,23 @@ local function write(tune, winner, finalists, baseline)
   })
 end
 
+--- One rank is no answer where more were wanted, and none of those launches passed.
+---@param tune ExternalTune
+local function require_several_ranks(tune)
+  local trials, pins = tune.trials, tune.session.request.pins.hpl
+  local failures = tables.map(tables.keys(trials.failed), function(key)
+    return trials.failed[key]
+  end)
+  local crash = tables.find(failures, function(result)
+    return result.status == "crash"
+      and Trials.spans(result)
+      and (not pins.layout or tables.index(tune.space.values.layout, result.config.layout))
+  end)
+  if crash and not tables.find(trials.passed, Trials.spans) then
+    mpi_mismatch.refuse_one_rank(tune.session, trials.binary, crash)
+  end
+end
+
 ---@param tune ExternalTune
 ---@param finish number
 function final.run(tune, finish)
@@ -177,6 +199,8 @@ function final.run(tune, finish)
   local against = tables.find(standings, function(standing)
     return Space.key(Trials.without_n(standing.config)) == Space.key(tune.baseline or {})
   end)
+  require_several_ranks(tune)
+  note_slow_blas(tune, winner)
   write(tune, winner, eligible, eligible[1] and against)
 end
 

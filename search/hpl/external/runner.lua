@@ -5,8 +5,10 @@ local files = require("support.files")
 local gpu_hpl = require("search.hpl.gpu_hpl")
 local hpl_log = require("results.hpl_log")
 local launch = require("search.hpl.launch")
+local leftovers = require("search.hpl.leftovers")
 local loader_trace = require("search.hpl.external.loader_trace")
 local matching = require("search.hpl.external.matching")
+local mpi_mismatch = require("search.hpl.external.mpi_mismatch")
 local preloads = require("search.hpl.external.preloads")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
@@ -17,16 +19,19 @@ local runner = {}
 ---@field timeout number after which the binary counts as hung
 ---@field deadline number
 ---@field traced boolean find out where dgemm comes from
+---@field keep_in? string gets the files that the binary writes; a temporary folder, unless given
 
 ---@param session Session
 ---@param binary HplBinary
 ---@param config Config
+---@param is_trial? boolean
 ---@return Launch
-function runner.launch(session, binary, config)
+function runner.launch(session, binary, config, is_trial)
   local gpus = session.request.gpus
+  local trial_env = is_trial and gpus and gpu_hpl.program(gpus).trial_env or {}
   local how = deployment.launch(session, config, function(kind)
     local preload = preloads.find(kind, config.blas)
-    local env = tables.merge(preload.env, gpus and gpu_hpl.env(gpus) or {})
+    local env = tables.merge(preload.env, gpus and gpu_hpl.env(gpus) or {}, trial_env)
     return { env = env, preloads = preload.files }
   end)
   how.binary, how.arguments = binary.path, gpus and gpu_hpl.arguments(config, gpus, binary.path)
@@ -44,7 +49,12 @@ local function verdicts(session, tests, outcome, timeout)
   local log, output = hpl_log.parse(outcome.stdout), outcome.stdout .. outcome.stderr
   local rows, strays = matching.assign(tests, log)
   local failed = trial.failure_of(outcome, timeout, launch.STATUSES)
-  if #tests > 1 and #log.results == 0 and outcome.status ~= "timeout" then
+  local complaint = mpi_mismatch.complaint(output)
+  if complaint then
+    -- hpcc goes on with its defaults, so how the launch ended says nothing.
+    failed = { status = "crash", log = complaint .. "\n" .. output }
+    return { tables.merge(failed, { config = tests[1], seconds = outcome.seconds }) }
+  elseif #tests > 1 and #log.results == 0 and outcome.status ~= "timeout" then
     return {} -- any of them may be the cause
   end
   local results, blamed = {}, false
@@ -82,23 +92,51 @@ local function check_source(result, preload, source)
   end
 end
 
+--- Each launch has a folder of its own, outside the cache, so that no end of the tune loses what
+--- the binary writes there.
+---@param session Session
+---@param how Launch
+---@param batch Batch
+---@param limits RunLimits
+---@return Outcome
+---@return string? folder where the binary left files
+local function launch_apart(session, how, batch, limits)
+  local inputs = launch.files(how, batch.options)
+  for _, kind in ipairs(preloads.is_tuned(batch.tests[1].blas) and session:kinds() or {}) do
+    inputs[preloads.tuned_path(kind)] = preloads.tuned_library(kind) or ""
+  end
+  if limits.keep_in then
+    files.ensure_directory(limits.keep_in)
+  end
+  local shared = session.cluster.allocation and "." or nil
+  local folder = files.temporary_directory(limits.keep_in or shared)
+  for name, content in pairs(inputs) do
+    files.ensure_directory(files.dirname(folder .. "/" .. name))
+    files.write(folder .. "/" .. name, content)
+  end
+  local command = { timeout = limits.timeout, deadline = limits.deadline }
+  local outcome = launch.script(session, folder, command, how)
+  local kept = leftovers.remove_inputs(folder, inputs)
+  if limits.keep_in then
+    leftovers.prune(limits.keep_in)
+  elseif kept then
+    session:note("the files that %s wrote are in %s", how.binary, kept)
+  end
+  return outcome, kept
+end
+
 ---@param session Session
 ---@param binary HplBinary
 ---@param batch Batch
 ---@param limits RunLimits
 ---@return Trial[] for some of the tests; for one test, always one
 function runner.run(session, binary, batch, limits)
-  local how, traces = runner.launch(session, binary, batch.tests[1]), session.scratch .. "/traces"
+  local how, traces =
+    runner.launch(session, binary, batch.tests[1], true), session.scratch .. "/traces"
   if limits.traced then
     how.env = tables.merge(how.env, loader_trace.prepare(traces))
   end
-  for _, kind in ipairs(preloads.is_tuned(batch.tests[1].blas) and session:kinds() or {}) do
-    local path = session.scratch .. "/" .. preloads.tuned_path(kind)
-    files.ensure_directory(files.dirname(path))
-    files.write(path, preloads.tuned_library(kind) or "")
-  end
-  local command = { timeout = limits.timeout, deadline = limits.deadline }
-  local outcome = launch.trial(session, how, batch.options, command)
+  local outcome, kept = launch_apart(session, how, batch, limits)
   local results = verdicts(session, batch.tests, outcome, limits.timeout)
   local passed = tables.filter(results, function(result)
     return result.status == "ok"
@@ -110,6 +148,9 @@ function runner.run(session, binary, batch, limits)
     if limits.traced then
       check_source(result, how.preloads[1], source)
     end
+  end
+  for _, result in ipairs(kept and results or {}) do
+    result.files = kept
   end
   return results
 end

@@ -2,7 +2,9 @@
 local Space = require("search.engine.space")
 local batches = require("search.hpl.external.batches")
 local cost = require("search.hpl.external.cost")
+local gpu_hpl = require("search.hpl.gpu_hpl")
 local host = require("host")
+local mpi_mismatch = require("search.hpl.external.mpi_mismatch")
 local preloads = require("search.hpl.external.preloads")
 local runner = require("search.hpl.external.runner")
 local sizes = require("search.hpl.sizes")
@@ -18,6 +20,7 @@ local trial = require("search.engine.trial")
 ---@field failed table<string, Trial> by configuration, whatever its n
 ---@field last_failure? Trial
 ---@field setups table<string, string> by BLAS
+---@field has_left_files? boolean the user has been told
 local Trials = {}
 Trials.__index = Trials
 
@@ -39,6 +42,13 @@ function Trials.without_n(config)
   return copy
 end
 
+--- Whether it has more than one rank.
+---@param result {config: Config}
+---@return boolean
+function Trials.spans(result)
+  return result.config.p * result.config.q > 1
+end
+
 ---@param session Session
 ---@param binary HplBinary
 ---@return Trials
@@ -46,6 +56,14 @@ function Trials.new(session, binary)
   local fields = { session = session, binary = binary, passed = {}, searched = {}, failed = {} }
   fields.setups, fields.allowed = {}, session.request.evaluations or math.maxinteger
   return setmetatable(fields, Trials)
+end
+
+--- The test of a configuration at about this size.
+---@param config Config
+---@param n integer
+---@return Config
+function Trials:test(config, n)
+  return sizes.with_n(config, gpu_hpl.solvable(n, config.nb, self.session.request.gpus))
 end
 
 ---@param result Trial
@@ -72,7 +90,7 @@ function Trials:setup(blas)
 end
 
 --- Makes a BLAS usable, and takes over its trials from the journal. Where no launch passed,
---- the user may have mended the cause since, so they are run again.
+--- or none of several ranks, the user may have mended the cause since, so those are run again.
 ---@param blas string
 function Trials:admit(blas)
   if self.setups[blas] then
@@ -82,6 +100,12 @@ function Trials:admit(blas)
   self.setups[blas] = self:setup(blas)
   local records = session.journal:select({ type = "trial", setup = self.setups[blas] })
   if #tables.field(tables.field(records, "details"), "overhead") > 0 then
+    local has_spanned = tables.find(records, function(record)
+      return record.status == "ok" and Trials.spans(record)
+    end)
+    records = tables.filter(records, function(record)
+      return has_spanned or not Trials.spans(record)
+    end)
     for _, record in ipairs(records) do
       self:remember(record)
       self.searched[Space.key(record.config)] = record
@@ -108,7 +132,7 @@ end
 ---@param n integer
 ---@return Trial?
 function Trials:result(config, n)
-  return not self:has_failed(config) and self.searched[Space.key(sizes.with_n(config, n))] or nil
+  return not self:has_failed(config) and self.searched[Space.key(self:test(config, n))] or nil
 end
 
 ---@param configs Config[] without n
@@ -116,8 +140,7 @@ end
 ---@return Config[] tests with n
 function Trials:untried(configs, n)
   return tables.map(configs, function(config)
-    return not (self:has_failed(config) or self:result(config, n)) and sizes.with_n(config, n)
-      or nil
+    return not (self:has_failed(config) or self:result(config, n)) and self:test(config, n) or nil
   end)
 end
 
@@ -157,11 +180,22 @@ end
 ---@param deadline number
 ---@return Trial[]
 function Trials:launch(batch, deadline)
-  return runner.run(self.session, self.binary, batch, {
+  local keep_in = self.session.folder.path .. "/trial-files"
+  local results = runner.run(self.session, self.binary, batch, {
     timeout = self:timeout(batch.tests),
     deadline = deadline,
     traced = not self:has_passed_with(batch.tests[1].blas),
+    keep_in = keep_in,
   })
+  if not self.has_left_files and tables.field(results, "files")[1] then
+    self.has_left_files = true
+    self.session:note(
+      "the files that %s writes in trials are kept in %s",
+      self.binary.path,
+      keep_in
+    )
+  end
+  return results
 end
 
 --- Launches tests of the search, and journals them.
@@ -176,6 +210,7 @@ function Trials:try(batch, deadline)
       self:remember(result)
       self.searched[Space.key(result.config)], self.allowed = result, self.allowed - 1
     end
+    mpi_mismatch.refuse_lone_ranks(self.session, self.binary, result)
     return result.status
   end)
 end
@@ -213,6 +248,7 @@ function Trials:race_problem()
     measure = function(test, deadline)
       local result = self:launch(batches.pack({ test })[1], deadline)[1]
       self:remember(result)
+      mpi_mismatch.refuse_lone_ranks(self.session, self.binary, result)
       return result
     end,
   })

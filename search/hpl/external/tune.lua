@@ -32,7 +32,7 @@ local tables = require("support.tables")
 
 local RACE_SHARE = 0.35
 local SMALLEST_N_PER_CORE = 500 -- in the square: each core gets the same part of the matrix
--- NVIDIA's HPL cuts N down to whole blocks, so trials on GPUs are multiples of all its NBs.
+-- Trials on GPUs are multiples of the usual NBs, so that those are compared at one N.
 local GPU_UNIT, SMALLEST_N_PER_GPU = 6144, 12288
 local SOLVE_SECONDS = 0.04
 local CLOSE = 0.93 -- of the best rate, for a place in the race

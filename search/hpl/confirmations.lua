@@ -1,0 +1,74 @@
+-- Every full run that a folder has seen. The emitted row carries the list from tune to tune.
+local files = require("support.files")
+local host = require("host")
+local tables = require("support.tables")
+
+local confirmations = {}
+
+confirmations.PASSING_LOG = "confirm.log"
+
+---@class Confirmation
+---@field status Status|"interrupted"|"unfinished" the last: the tune was killed, or still runs
+---@field started? string in ISO 8601
+---@field log string the file of its output
+---@field config Config
+---@field files_sha256? string that of the emitted row that it ran
+---@field cause? string of a failure
+---@field measured? table the fields that a pass gives to the emitted row
+
+-- Older journals have a pass only as these fields of the emitted row.
+local MEASURED = { "value", "unit", "basis", "verified", "residual", "seconds" }
+
+--- Those of any CPU, compiler and version, oldest first.
+---@param journal Journal
+---@return Confirmation[]
+function confirmations.so_far(journal)
+  local record = journal:last({ type = "results", group = "hpl" })
+  local emitted = record and record.rows[2] or {}
+  if emitted.confirmations or emitted.basis ~= "measured" then
+    return tables.map(emitted.confirmations or {}, tables.merge)
+  end
+  local pass = { status = "ok", log = confirmations.PASSING_LOG, config = emitted.config }
+  pass.measured = {}
+  for _, name in ipairs(MEASURED) do
+    pass.measured[name] = emitted[name]
+  end
+  return { pass }
+end
+
+--- Names all that a full run depends on, once the files are written.
+---@param session Session
+---@param how Launch
+---@param binary_sha256? string of the user's binary
+---@return string
+function confirmations.files_sha256(session, how, binary_sha256)
+  local names = { "./HPL.dat", "./run-hpl.sh" }
+  for _, kind in ipairs(tables.join({ how }, how.others or {})) do
+    names = tables.join(names, { kind.binary or "./xhpl" }, kind.preloads or {})
+  end
+  local contents = tables.map(tables.distinct(names), function(name)
+    return name:find("^%./") and host.sha256(files.read(session.folder.path .. "/" .. name) or "")
+      or files.kind(name) and files.size(name)
+  end)
+  local inherited = { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" }
+  return host.sha256(session:setup({ contents, binary_sha256 or "", inherited }))
+end
+
+--- The row with the list, and with the figures of the last pass of its very files.
+---@param emitted Row
+---@param list Confirmation[]
+---@return Row
+function confirmations.applied(emitted, list)
+  local row = tables.merge(emitted, { confirmations = list[1] and list })
+  local pass = table.remove(tables.filter(list, function(attempt)
+    return attempt.measured and attempt.files_sha256 == emitted.files_sha256
+  end))
+  if not pass then
+    return row
+  end
+  row.prediction = emitted.prediction or { value = emitted.value, spread = emitted.spread }
+  row.watts, row.joules, row.per_watt = nil, nil, nil
+  return tables.merge(row, pass.measured)
+end
+
+return confirmations
