@@ -8,6 +8,7 @@ local context = require("search.cli.context")
 local failure = require("support.failure")
 local fpga_options = require("search.fpga.options")
 local host = require("host")
+local kernel_files = require("results.kernel_files")
 local optimize = require("search.engine.optimize")
 local outputs = require("results.outputs")
 local roster = require("search.cluster.roster")
@@ -124,6 +125,7 @@ local function conclude(session, status, as_json)
   local folder = session.folder --[[@as Folder]]
   session.journal:append({ type = "end", status = status })
   local document, json = write_reports(session)
+  kernel_files.tidy(folder, document)
   if as_json then
     io.stdout:write(json)
   elseif #document.results > 0 then

@@ -152,7 +152,7 @@ describe("tune hpl --hpl", function()
 
   it("counts no mixed-precision run, and no launch that lacked memory", function()
     for words, behaviour in pairs({
-      ["wrong:\nthe binary ran in mixed precision"] = [[print("HPLMXP_N = 300")]],
+      ["wrong:\nthe binary ran in mixed precision"] = [[print("HPL-AI Mixed-Precision Benchmark v1")]],
       ["memory:\nHPL could not allocate"] = [[print("Memory allocation failed for A"); os.exit(0)]],
     }) do
       local result = tune(external.stand_in(behaviour), "layout=core nb=128 n=300")

@@ -26,7 +26,7 @@ end
 local function reason(tune, winner)
   local trials, blis = tune.trials, tune.session.tools.libraries[1].name
   if preloads.is_tuned(winner.config.blas) or trials:has_passed_with(blis) then
-    return "it had an optimized BLAS, so the likely reason is the small N, a busy machine or its MPI"
+    return "it had an optimized BLAS, so suspect the small N, a busy machine or its MPI"
   end
   local remedy = tune.can_preload and "a larger --budget or --blas tries others"
     or "link it with an optimized one, such as OpenBLAS, BLIS or MKL"
