@@ -1,4 +1,4 @@
--- Single lines of an HPL log: launcher labels, the T/V header, result rows and verdicts.
+-- Single lines of an HPL log: the T/V header, result rows and verdicts.
 local hpl_line = {}
 
 --- The options come from the variant, and are nil where a vendor's does not give them.
@@ -13,6 +13,7 @@ local hpl_line = {}
 ---@field passed? boolean nil without a verdict
 ---@field residual? number given with a verdict; it may be NaN or infinite
 ---@field threshold? number
+---@field mixed_precision? boolean of HPL-MxP, once called HPL-AI, whose rate is not HPL's
 ---@field pmap? integer
 ---@field depth? integer
 ---@field bcast? integer|string a vendor's own broadcast is a letter
@@ -23,27 +24,6 @@ local hpl_line = {}
 
 local NETLIB_COLUMNS = { n = 2, nb = 3, p = 4, q = 5, time = 6, gflops = 7 }
 local FACTORIZATIONS = { L = 0, C = 1, R = 2 }
-local LONGEST_VARIANT = 48
-
--- What Open MPI, MPICH and srun or Flux put before each line when asked to label output.
-local LABELS =
-  { "^[^[<]*(%b[])<std%l+>:()", "^[^[<]*<std%l+>:()()", "^%s*(%[%d+%])()", "^%s*(%d+):()" }
-
----@param line string
----@return string label
----@return string text trimmed
-function hpl_line.split_label(line)
-  local label, start = "", 1
-  for _, pattern in ipairs(LABELS) do
-    local found, after = line:match(pattern)
-    if found then
-      label, start = found, after
-      break
-    end
-  end
-  local first = line:find("%S", start)
-  return label, first and line:match("^.*%S", first) or ""
-end
 
 ---@param text string
 ---@return string[]
@@ -68,11 +48,12 @@ function hpl_line.finite(word)
   return number and math.abs(number) < math.huge and number + 0.0 or nil
 end
 
+--- AMD's build puts a letter of its own before DEPTH and after NBMIN.
 ---@param row HplRow
 local function decode_variant(row)
   row.pmap = row.variant:sub(2, 2) == "C" and 1 or 0
   local depth, bcast, rfact, ndiv, pfact, nbmin =
-    row.variant:match("^W.(%d+)(%w)([LCR])(%d+)([LCR])(%d+)$")
+    row.variant:match("^W.%a?(%d+)(%w)([LCR])(%d+)([LCR])(%d+)%l?$")
   if depth then
     row.depth, row.bcast = hpl_line.integer(depth), hpl_line.integer(bcast) or bcast
     row.rfact, row.ndiv = FACTORIZATIONS[rfact], hpl_line.integer(ndiv)
@@ -89,11 +70,16 @@ end
 
 --- The position of each column of a T/V header, by its name in lower case.
 ---@param header string
----@return table<string, integer>
+---@return table<string, integer>? columns nil unless it has all of netlib's
 function hpl_line.columns(header)
   local columns = {}
   for index, name in ipairs(cells(header:lower())) do
     columns[name] = columns[name] or index
+  end
+  for name in pairs(NETLIB_COLUMNS) do
+    if not columns[name] then
+      return nil
+    end
   end
   return columns
 end
@@ -107,9 +93,11 @@ function hpl_line.row(text, columns)
   columns = columns or (#words == NETLIB_COLUMNS.gflops and NETLIB_COLUMNS or {})
   local n, nb = hpl_line.integer(words[columns.n]), hpl_line.integer(words[columns.nb])
   local p, q = hpl_line.integer(words[columns.p]), hpl_line.integer(words[columns.q])
-  local seconds, gflops =
-    hpl_line.finite(words[columns.time]), hpl_line.finite(words[columns.gflops])
-  if not (n and nb and p and q and seconds and gflops) or #words[1] > LONGEST_VARIANT then
+  local time, rate = words[columns.time] or "", words[columns.gflops] or ""
+  local seconds = time:find(".", 1, true) and hpl_line.finite(time)
+  -- Another rank's text may follow the rate without a space.
+  local gflops = hpl_line.finite(rate:match("^(%d%.%d+[Ee][+-]%d%d)%D") or rate)
+  if not (n and nb and p and q and seconds and gflops) then
     return nil
   end
   local row =
@@ -118,21 +106,31 @@ function hpl_line.row(text, columns)
   return row
 end
 
---- Adds a "||Ax-b||" line to its row. HPL 1.0 prints three, and one failure among them decides.
 ---@param text string
----@param row HplRow
-function hpl_line.judge(text, row)
-  local failed = text:find("FAILED", 1, true)
-  if row.passed == false or not (failed or text:find("PASSED", 1, true)) then
-    return
+---@return boolean? passed nil if it says neither PASSED nor FAILED
+function hpl_line.verdict(text)
+  if text:find("FAILED", 1, true) then
+    return false
   end
+  return text:find("PASSED", 1, true) and true
+end
+
+--- The number after the first "=". Anything else there gives infinity or NaN.
+---@param text string
+---@return number
+function hpl_line.residual(text)
   local word = text:match("^[^=]*=%s*(%S*)") or ""
-  local residual = hpl_line.finite(word)
-  row.passed = not failed and residual ~= nil
-  if residual then
-    row.residual = math.max(residual, row.residual or residual)
-  else
-    row.residual = word:lower():find("inf", 1, true) and math.huge or 0 / 0
+  return hpl_line.finite(word) or word:lower():find("inf", 1, true) and math.huge or 0 / 0
+end
+
+--- HPL 1.0 prints three verdicts, and one failure among them decides.
+---@param row HplRow|HplScore
+---@param passed boolean
+---@param residual? number
+function hpl_line.judge(row, passed, residual)
+  if row.passed ~= false then
+    row.passed = passed and (residual or 0) < math.huge
+    row.residual = residual and math.max(residual, row.residual or residual)
   end
 end
 

@@ -97,9 +97,22 @@ end
 ---@param text string
 ---@return SolverBinding?
 local function read_mask(text)
-  local rank, host, list = text:match("^Bound: rank (%d+) host (%S+) cpus ([%d,-]+)$")
+  local rank, host, list = text:match("^Bound: rank (%d+) host (%S+) cpus ([%d,-]+)%s*$")
   local cpus = rank and host_ranges.expand("[" .. list .. "]")
   return cpus and { rank = integer(rank), host = host, cpus = integers(table.concat(cpus, ",")) }
+end
+
+--- Passes over whatever a launcher or another rank put before a line.
+---@param line string
+---@return string
+local function without_prefix(line)
+  for _, opening in ipairs({ "Profile: ", "Sample: ", "Energy: ", "Binding: ", "Bound: " }) do
+    local start = line:find(opening, 1, true)
+    if start then
+      return line:sub(start)
+    end
+  end
+  return ""
 end
 
 --- Never raises. A line that was cut short is left out.
@@ -108,7 +121,7 @@ end
 function solver_log.parse(text)
   local bindings, masks, profiles, samples, energies = {}, {}, {}, {}, {}
   for line, ending in text:gmatch("([^\n]*)(\n?)") do
-    local _, content = hpl_line.split_label(ending == "" and "" or line)
+    local content = without_prefix(ending == "" and "" or line)
     if content:find("^Profile: ") then
       profiles[#profiles + 1] = read_record(content, PROFILE_FIELDS)
     elseif content:find("^Sample: ") then
