@@ -24,7 +24,7 @@ function confirmations.describe(attempt, emitted)
   local subject = is_current and "this HPL.dat"
     or ("an earlier tune's winner (%s)"):format(wording.hpl_shape(attempt.config))
   local when = attempt.started and ", " .. wording.time(attempt.started) or ""
-  return ("%s %s%s; see %s"):format(subject, ending(attempt), when, attempt.log)
+  return ("a run of %s %s%s; see %s"):format(subject, ending(attempt), when, attempt.log)
 end
 
 --- The last attempt that passed, of the emitted files if they have one.

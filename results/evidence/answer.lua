@@ -50,6 +50,18 @@ local function gain_card(hpl, baseline)
   }
 end
 
+--- A pass that the emitted row cannot claim, since the files have changed.
+---@param emitted? Row
+---@return Card?
+local function earlier_pass_card(emitted)
+  local pass = emitted and emitted.basis == "predicted" and confirmations.last_pass(emitted)
+  if not pass then
+    return nil
+  end
+  local row = tables.merge(pass.measured, { runs = 1 })
+  return rate_card("Full HPL, an earlier winner", row, { wording.hpl_shape(pass.config), pass.log })
+end
+
 --- The largest run that was measured comes first.
 ---@param main MainRows
 ---@return Card[]
@@ -71,6 +83,7 @@ local function hpl_cards(main)
     }
   return tables.join(
     rates,
+    { earlier_pass_card(main.emitted) },
     { share_card("HPL / FMA peak", rated, main.peak) },
     { share_card("HPL / GEMM", rated, main.gemm) },
     { main.baseline and gain_card(hpl, main.baseline) },

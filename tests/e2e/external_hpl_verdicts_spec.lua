@@ -64,7 +64,7 @@ describe("a later --confirm", function()
     local result = confirm([[t.verdict = "FAILED"]])
     assert.equal(1, result.code)
     assert_has(assert_kept(result, "wrong", "did not print PASSED"), "FAILED")
-    assert.matches("Last attempt +this HPL.dat failed.*confirm%-2%.log", result.stdout)
+    assert.matches("Last attempt +a run of this HPL.dat failed.*confirm%-2%.log", result.stdout)
   end)
 
   it("that is stopped keeps its output and the wrapper's files", function()
@@ -91,8 +91,9 @@ describe("a later --confirm", function()
   it("of other settings does not take their figure, but still shows it", function()
     local result = confirm("os.exit(3)", 192)
     assert.same({ 1, "predicted" }, { result.code, result.rows.emitted.basis })
-    assert.matches("Last pass +an earlier[^\n]*NB = 128[^\n]*passed at 1%.5", result.stdout)
+    assert.matches("Last pass [^\n]*earlier[^\n]*NB = 128[^\n]*passed at 1%.5", result.stdout)
     assert.equal(1.5, rate_in("confirm.log"))
+    assert_has(files.read(folder .. "/report.md"), "| Full HPL, an earlier winner | 1.50 GFLOP/s")
   end)
 end)
 
@@ -152,7 +153,7 @@ describe("tune hpl --hpl", function()
 
   it("counts no mixed-precision run, and no launch that lacked memory", function()
     for words, behaviour in pairs({
-      ["wrong:\nthe binary ran in mixed precision"] = [[print("HPL-AI Mixed-Precision Benchmark v1")]],
+      ["wrong:\nthe binary ran in mixed"] = [[print("HPL-AI Mixed-Precision Benchmark v1")]],
       ["memory:\nHPL could not allocate"] = [[print("Memory allocation failed for A"); os.exit(0)]],
     }) do
       local result = tune(external.stand_in(behaviour), "layout=core nb=128 n=300")
