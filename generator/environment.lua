@@ -6,10 +6,13 @@ local environment = {}
 
 environment.cleared_prefixes = { "OMP_", "GOMP_", "KMP_", "BLIS_", "OPENBLAS_", "GOTO_", "MKL_" }
 
---- OpenBLAS misjudges some CPUs without these, so they are part of how it is installed.
+--- OpenBLAS misjudges some CPUs without its two, and MKL's say which integers and which OpenMP a
+--- binary uses. So they are part of how a BLAS is installed.
 ---@return table<string, string>
 function environment.blas_settings()
   return {
+    MKL_INTERFACE_LAYER = os.getenv("MKL_INTERFACE_LAYER"),
+    MKL_THREADING_LAYER = os.getenv("MKL_THREADING_LAYER"),
     OPENBLAS_CORETYPE = os.getenv("OPENBLAS_CORETYPE"),
     OPENBLAS_L2_SIZE = os.getenv("OPENBLAS_L2_SIZE"),
   }
@@ -53,9 +56,14 @@ environment.launching = {
   PRTE_MCA_rmaps_default_mapping_policy = ":oversubscribe",
   -- An mpirun in a job starts its daemons with srun, perhaps from within a step.
   SLURM_OVERLAP = "1",
+  -- In a job, Intel MPI would place the ranks as the job asked, whatever its command line says.
+  I_MPI_JOB_RESPECT_PROCESS_PLACEMENT = "0",
   -- MPI's hwloc would start every OpenCL driver: slowly, and before the rank is bound.
   HWLOC_COMPONENTS = "-opencl",
 }
+
+--- Where ranks bind themselves. Intel MPI pins them even when told to bind to none.
+environment.unbound = { I_MPI_PIN = "0" }
 
 --- Unless the user has chosen: one node needs no network, and Open MPI starts faster without.
 environment.one_node = { OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader" }
@@ -64,7 +72,7 @@ environment.one_node = { OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader" }
 ---@param nodes? integer 1 unless given
 ---@return table<string, string|false>
 function environment.for_ranks(nodes)
-  local changes = tables.merge(cleared(), environment.launching)
+  local changes = tables.merge(cleared(), environment.launching, environment.unbound)
   for name, value in pairs((nodes or 1) == 1 and environment.one_node or {}) do
     changes[name] = os.getenv(name) or value
   end

@@ -162,7 +162,11 @@ function hpl_script.render(launch)
     kinds = kinds,
     launch_words = launchers.words(launcher, shape),
     launcher_kind = launcher.kind,
-    launching = tables.merge(environment.launching, launcher.env or {}),
+    launching = tables.merge(
+      environment.launching,
+      binds and environment.unbound or {},
+      launcher.env or {}
+    ),
     misbound = hpl_script.MISBOUND,
     needed = tables.join(preloads, tables.field(launch.others or {}, "binary")),
     nodes = nodes,

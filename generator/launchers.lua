@@ -1,5 +1,6 @@
 -- Commands that start programs on the nodes of a job. launchers/ has each launcher's own words.
 local environment = require("generator.environment")
+local failure = require("support.failure")
 local tables = require("support.tables")
 
 local launchers = {}
@@ -29,6 +30,7 @@ local launchers = {}
 ---@field on_hosts fun(hosts: string[], per_node: integer): string[]
 ---@field on_listed string for a shell: the options that read a file of hosts from descriptor 3
 ---@field host_suffix? fun(per_node: integer): string what follows a name in that file
+---@field no_ipv6? string the refusal, where it cannot take such an address
 ---@field forward? fun(env: table<string, string|false>): string[] where not all variables are sent
 ---@field cleared? string[] variables that would change the launch
 
@@ -41,6 +43,10 @@ for name in $(env | sed -nE 's/^((OMPI|PRTE|PMIX?|HYDRA|SLURM|FLUX|PBS)_[A-Za-z0
 do unset "$name"; done
 while [ "$1" != + ]; do case $1 in *=*) export "$1" ;; *) unset "$1" ;; esac; shift; done
 cd -- "$2" && shift 2 && exec "$@"]]
+
+--- Runs a command with its first argument as the file on descriptor 3.
+local LISTING =
+  'list=$(mktemp) && echo "$1" >"$list" && exec 3<"$list" && rm "$list" && shift && exec "$@"'
 
 ---@param launcher Launcher
 ---@return LaunchStyle
@@ -104,6 +110,24 @@ function launchers.own_limit(seconds)
   return seconds and seconds < 1e9 and ("%d"):format(math.ceil(seconds) + launchers.GRACE) or nil
 end
 
+--- On mpirun's command line a colon starts a count, so IPv6 addresses go by way of a file.
+---@param style LaunchStyle
+---@param words string[]
+---@param hosts string[]
+---@param per_node integer
+---@return string[]
+local function with_hosts(style, words, hosts, per_node)
+  local has_ipv6 = table.concat(hosts):find(":")
+  if has_ipv6 and style.no_ipv6 then
+    failure.usage("%s", style.no_ipv6)
+  elseif has_ipv6 and style.host_suffix then
+    local suffix = style.host_suffix(per_node)
+    local list = table.concat(hosts, suffix .. "\n") .. suffix
+    return tables.join({ "sh", "-c", LISTING, "sh", list }, words, { "--hostfile", "/dev/fd/3" })
+  end
+  return tables.join(words, style.on_hosts(hosts, per_node))
+end
+
 ---@class MpiJob
 ---@field hosts? string[] this machine, unless given
 ---@field per_node integer
@@ -119,14 +143,15 @@ function launchers.ranks(launcher, job, argv)
   local style, hosts = launchers.style(launcher), job.hosts or launcher.here and { launcher.here }
   local nodes = hosts and #hosts or 1
   local words = launchers.words(launcher, { nodes = nodes, per_node = job.per_node })
-  local env = tables.merge(environment.for_ranks(nodes), launcher.env or {}, job.env or {})
+  local env = environment.for_ranks(nodes)
   for _, name in ipairs(style.cleared or {}) do
     env[name] = false
   end
+  env = tables.merge(env, launcher.env or {}, job.env or {})
   if not (hosts or launchers.is_scheduler(launcher.kind)) then
     return { argv = tables.join(words, argv), env = env, timeout = job.timeout }
   end
-  words = tables.join(words, hosts and style.on_hosts(hosts, job.per_node) or {})
+  words = hosts and with_hosts(style, words, hosts, job.per_node) or words
   words = tables.join(words, style.forward and style.forward(env) or {})
   local limit = launchers.own_limit(job.timeout)
   words = tables.join(words, limit and { "timeout", "-s", "KILL", limit } or {}, argv)

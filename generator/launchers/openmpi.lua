@@ -1,4 +1,5 @@
 -- Open MPI's mpirun, versions 4 and 5.
+local slurm = require("generator.launchers.slurm")
 local tables = require("support.tables")
 
 ---@type LaunchStyle
@@ -21,6 +22,7 @@ return {
     return " slots=" .. per_node
   end,
   on_listed = "--hostfile /dev/fd/3 -x PATH ${LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}",
+  cleared = slurm.cleared,
   -- Over ssh, only its own variables reach other nodes.
   forward = function(env)
     local search_paths =

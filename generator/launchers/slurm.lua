@@ -28,14 +28,28 @@ return {
     return { "--nodelist=" .. table.concat(host_ranges.compress(hosts), ",") }
   end,
   on_listed = "--nodelist=/dev/fd/3",
-  -- What the job asked for must not shape our steps.
+  -- srun reads back what the job exported. That must shape neither our steps, nor those in which
+  -- an mpirun starts its daemons.
   cleared = {
+    "SLURM_CPUS_PER_GPU",
     "SLURM_CPUS_PER_TASK",
     "SLURM_CPU_BIND",
     "SLURM_EXACT",
+    "SLURM_GPUS",
+    "SLURM_GPUS_PER_SOCKET",
+    "SLURM_GPUS_PER_TASK",
+    "SLURM_GPU_BIND",
     "SLURM_HOSTFILE",
     "SLURM_LABELIO",
     "SLURM_MEM_BIND",
+    "SLURM_MEM_PER_CPU",
+    "SLURM_MEM_PER_GPU",
+    "SLURM_MEM_PER_NODE",
+    "SLURM_NTASKS_PER_CORE",
+    "SLURM_NTASKS_PER_GPU",
+    "SLURM_NTASKS_PER_SOCKET",
+    "SLURM_NTASKS_PER_TRES",
+    "SLURM_TRES_BIND",
     "SLURM_TRES_PER_TASK",
     "SRUN_CPUS_PER_TASK",
   },

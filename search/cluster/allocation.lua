@@ -50,7 +50,7 @@ end
 ---@param name string
 ---@return string
 local function short(name)
-  return name:find("^[%d.]+$") and name or name:lower():match("^[^.]*")
+  return (name:match("^[%d.]+$") or name:match(".*:.*") or name:match("^[^.]*")):lower()
 end
 
 --- A file narrows an allocation, whose own names are kept.
@@ -90,7 +90,7 @@ end
 ---@param hosts? string[]
 ---@return string
 local function cluster_name(job, hosts)
-  local stem = hosts and (hosts[1]:match("^%a[%a_-]*") or "cluster"):gsub("[_-]+$", "")
+  local stem = hosts and (hosts[1]:match("^(%a[%a_-]*)[^:]*$") or "cluster"):gsub("[_-]+$", "")
   return text.file_name(job and job.cluster or stem or host.hostname())
 end
 

@@ -137,7 +137,7 @@ describe("run-hpl.sh for many nodes", function()
     local counter = cli.script("sort -u /dev/fd/3 | grep -c '^node.* slots=2$'")
     local launcher = tables.merge(launchers.described("mpirun"), { argv = { counter } })
     local how = { launcher = launcher, hosts = many, ranks = TWO_RANKS, binary = counter }
-    assert.is_true(#hpl_files.script(how) < 8000)
+    assert.is_true(#hpl_files.script(how) < 20000)
     assert.same({ "10000" }, launching.lines(launching.trial(how)))
   end)
 

@@ -12,7 +12,7 @@ printf '%s\n' "${0##*/} $*" >>"${0%/*}/calls"
 -- With mpibind on, task n gets the n-th word of $MASKS as its CPUs.
 local FLUX = [[
 case $* in
-'hostlist avail' | 'hostlist --expand avail') echo "$HOSTS" && exit ;;
+'hostlist avail') echo "$HOSTS" && exit ;;
 'hostlist -') paste -s -d , && exit ;;
 'job timeleft') echo "$SECONDS_LEFT" && exit ;;
 run\ *) shift ;;
@@ -48,7 +48,7 @@ function flux.start(options)
     env = {
       PATH = folder .. ":" .. os.getenv("PATH"),
       FLUX_URI = "local://" .. folder,
-      HOSTS = table.concat(options.hosts, " "),
+      HOSTS = table.concat(options.hosts, ","),
       SECONDS_LEFT = tostring(options.seconds_left or 4294967295),
     },
     calls = function()
