@@ -131,7 +131,8 @@ end
 ---@param recipe Recipe
 ---@return string file relative to the folder
 function Folder:write_kernel(name, recipe)
-  local script = '#!/bin/sh\ncd "$(dirname "$0")" && ' .. Cache.shell_command(recipe, name) .. "\n"
+  local start = '#!/bin/sh\ncd "$(dirname "$(readlink -f -- "$0")")" && '
+  local script = start .. Cache.shell_command(recipe, name) .. "\n"
   self:write("kernels/" .. name .. ".sh", script, "777")
   self:write("kernels/" .. name .. ".c", recipe.source)
   return "kernels/" .. name .. ".c"

@@ -1,5 +1,6 @@
 -- Runs a tune's bitstreams, ranks them, and makes the rows of the best.
 local corrections = require("search.fpga.corrections")
+local files = require("support.files")
 local fpga_rows = require("search.fpga.rows")
 local host = require("host")
 local json = require("support.json")
@@ -144,6 +145,7 @@ function Standings:rows(winner, fields)
   local trials, prediction = self.loop.trials, self.loop:predict(winner)
   local file, runs = winner.name .. "/" .. winner:product(), self.runs[winner.name] or {}
   fields = tables.merge(fields, fpga_rows.built(trials.target.board, file, winner.result), {
+    bitstream_sha256 = host.sha256(files.read(winner.path .. "/" .. winner:product()) or ""),
     provisional = trials.cards.is_fpga and runs[1] and not runs[2] or nil,
   })
   local list = runs[1] and fpga_rows.measured(trials, prediction, runs, fields)

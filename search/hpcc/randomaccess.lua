@@ -7,11 +7,11 @@ local text = require("support.text")
 local randomaccess = {}
 
 randomaccess.WORD_BYTES = 8
+randomaccess.UPDATES_PER_WORD = 4
 randomaccess.LOOK_AHEAD = 1024 -- updates that a process may have pending
 randomaccess.LOOK_AHEAD_RULE = "a process has at most 1024 updates pending (the look-ahead rule)"
 
 local FEWEST_BY_DEFAULT = 1 << 23 -- words, where caches are small or unknown
-local UPDATES_PER_WORD = 4
 local SLOWEST_UPDATES_PER_SECOND = 1e6
 local SLOWEST_REPLAYS_PER_SECOND = 1e7
 
@@ -95,7 +95,7 @@ end
 ---@return Workload
 function randomaccess.workload(n, room, own)
   local words = words_of(n, room)
-  local updates, is_global = UPDATES_PER_WORD * words, room.mode == "mpi"
+  local updates, is_global = randomaccess.UPDATES_PER_WORD * words, room.mode == "mpi"
   local key = KEY_PREFIXES[room.mode] .. "RandomAccess_GUPs"
   return tables.merge(own, {
     arguments = tables.merge({ n = words, global = is_global and 1 or 0 }, own.arguments),

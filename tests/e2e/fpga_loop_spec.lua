@@ -78,6 +78,20 @@ describe("tune for an FPGA without a toolchain", function()
     assert.matches("one tune takes one type, so stream has only type=double", outcome.stderr)
   end)
 
+  it("leaves none of a former winner's files but those that the user edited", function()
+    local folder, env = cli.scratch(), opencl.env_with_driver()
+    local function project(line)
+      local arguments =
+        tuning.words("tune beff --board 520n --nodes 2 --set", line, "--out", folder)
+      return folder .. "/" .. cli.json(arguments, { env = env }).results[1].project
+    end
+    local path = project("link=channels")
+    assert.equal("file", files.kind(path .. "/routing.txt"))
+    files.append(path .. "/emulator-links.sh", "# mine\n")
+    project("link=host")
+    assert.same({ "Makefile", "beff.cl", "design.json", "emulator-links.sh" }, files.list(path))
+  end)
+
   it("gives every design of `all` the clock and the replications", function()
     local line = "tune all --backend intel-fpga --set fmax=200 --set replications=1 --out"
     local rows = cli.json(tuning.words(line, cli.scratch()), { env = opencl.env_with_driver() })
@@ -107,6 +121,10 @@ describe("tune with aoc", function()
     local expected =
       { "report 8 ", "hardware 8 300MHz -seed=1", "report 4 ", "hardware 4 300MHz -seed=1", last }
     assert.same(expected, calls)
+  end)
+
+  it("gives aoc 21.2 its own spelling of the options", function()
+    assert.matches(" -ffp-reassoc ", toolchain.calls(".")[1], 1, true)
   end)
 
   it("records each bitstream's clock, resources and tools", function()

@@ -190,7 +190,6 @@ describe("NEON kernels under qemu", function()
   local CROSS = "aarch64-linux-gnu-gcc"
   local worker
 
-  --- The real worker, with plain loops in place of BLIS.
   local function cross_worker()
     local path = cli.scratch() .. "/worker"
     local sources = tables.map(files.list("runtime/worker"), function(name)
@@ -198,7 +197,7 @@ describe("NEON kernels under qemu", function()
     end)
     local argv = { CROSS, "-O1", "-fopenmp", "-ffp-contract=off", "-Iruntime", "-D_GNU_SOURCE" }
     local others = { "runtime/common/error.c", "runtime/energy/energy.c" }
-    local last = { "tests/support/plain_gemm.c", "-lm", "-o", path }
+    local last = { "-lm", "-o", path }
     cli.succeed(tables.join(argv, sources, others, last))
     return path
   end

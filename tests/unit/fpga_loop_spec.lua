@@ -10,8 +10,10 @@ local files = require("support.files")
 local json = require("support.json")
 local refusal = require("tests.support.refusal")
 local samples = require("tests.support.synthesis_samples")
+local stock = require("search.fpga.stock")
 local tables = require("support.tables")
 local tree = require("results.synthesis.tree")
+local verify = require("search.fpga.verify")
 
 describe("the device for a bitstream", function()
   local cpu = { name = "pthread", platform = "Portable Computing Language", kind = "cpu" }
@@ -119,5 +121,23 @@ describe("the figures of a build", function()
     assert.equal(json.null, found.resources.dsp)
     assert.is_nil(found.fmax_mhz)
     assert.same({}, tree.figures(folder, "final", {}))
+  end)
+end)
+
+describe("a bitstream beyond the look-ahead rule", function()
+  it("is no contender in a tune, and is named when it is run", function()
+    local design = require("search.benchmarks.fpga.randomaccess")
+    local target = { board = boards.load("520n"), dialect = "intel", nodes = 1 }
+    local scope, remarks = { design = design, target = target, root = cli.scratch() }, {}
+    for copies = 1, 2 do
+      local pins = Space.pins_of({ replications = copies, block_size = 1024, width = 1 })
+      local config = designs.config(design, target, pins)
+      Build.new(scope, "hardware", config, { fmax = 300, seed = 1 }):prepare({}, 1)
+      remarks[copies] = table.concat(verify.workload(design, config, target).remarks)
+    end
+    local configs = tables.field(stock(scope, "hardware", {}, {}), "config")
+    assert.same({ 1 }, tables.field(configs, "replications"))
+    assert.not_matches("look%-ahead", remarks[1])
+    assert.matches("look%-ahead", remarks[2])
   end)
 end)

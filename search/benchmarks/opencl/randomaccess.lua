@@ -6,6 +6,7 @@ local randomaccess = require("search.hpcc.randomaccess")
 local tables = require("support.tables")
 
 local RACY_TOLERANCE = 0.01 -- of the words, by the official rule
+local SLOWEST_ROUND_SECONDS = 2e-3 -- of launches, copies and messages
 local RACY_REMARK = "work-items race, and may lose updates: up to 1 % of the words may be wrong"
 
 ---@param target Target
@@ -121,7 +122,7 @@ return {
   end,
 
   workload = function(c, target)
-    return randomaccess.workload(c.n, room_of(target), {
+    local workload = randomaccess.workload(c.n, room_of(target), {
       program = "randomaccess-opencl",
       arguments = {
         group = c.group,
@@ -133,5 +134,9 @@ return {
       ranks = common.ranks(target),
       remarks = { c.updates == "racy" and RACY_REMARK or nil },
     })
+    local owners = owners_of(target)
+    local updates = owners > 1 and randomaccess.UPDATES_PER_WORD * c.n / owners or 0
+    local waits = SLOWEST_ROUND_SECONDS * updates / randomaccess.LOOK_AHEAD
+    return tables.merge(workload, { seconds = workload.seconds + waits })
   end,
 }
