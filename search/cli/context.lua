@@ -154,8 +154,8 @@ local function complete_request(found, args, benchmarks)
     layouts.find(found.machine, args.layout)
   end
   request.gpus = args.hpl and found.site and found.site.gpus
-  local room, share = sizes.room(found)
-  request.memory = quantities.memory(args.memory or share, room)
+  local room, share, available = sizes.room(found)
+  request.memory = quantities.memory(args.memory or share, room, available)
   request.pins = read_pins(args, benchmarks, found)
   if args.command == "run" and args.blas[1] and request.pins.gemm then
     request.pins.gemm.kernel = request.pins.gemm.kernel or { files.absolute(args.blas[1]) }

@@ -5,6 +5,7 @@ local SIGNS = {
   "srun: error: [^\n]-: Out Of Memory", -- srun exits with 1
   "Detected %d+ oom[-_]kill event",
   "EXIT STRING: Killed %(signal 9%)", -- MPICH's mpirun exits with 9
+  "the largest N that fits is %d", -- run-hpl.sh and the solver refuse before they would be
 }
 
 ---@param output string of a launch that failed
