@@ -50,14 +50,17 @@ end
 local function refuse_impossible_sizes(context, command)
   local request, config = context.request, guess(context)
   local of_a_node = sizes.of_a_node(context)
+  local shortage = not request.gpus
+    and sizes.shortage(sizes.tightest(context), request.memory, request.args.memory)
   if sizes.emitted(context, config) < SMALLEST_N then
-    local least = text.bytes(of_a_node(sizes.with_n(config, SMALLEST_N)))
     failure.usage(
-      "--memory %s is too little for HPL, which needs %s",
+      "--memory %s is too little for HPL, which needs %s%s",
       text.bytes(request.memory),
-      least
+      text.bytes(of_a_node(sizes.with_n(config, SMALLEST_N))),
+      shortage and "; " .. shortage or ""
     )
   end
+  context.warnings = tables.join(context.warnings, { shortage or nil })
   -- For tune, --memory sizes the emitted N, and n only the solves.
   local capped = request.memory_given and command ~= "tune"
   local room = capped and request.memory or sizes.room(context) or math.huge

@@ -37,6 +37,31 @@ local function describe(row)
   )
 end
 
+--- Refuses what would change nothing in the file.
+---@param args table
+---@param benchmark Benchmark
+---@param found Context
+local function refuse_unused(args, benchmark, found)
+  local pins, is_dat = found.request.pins, benchmark.name == "hpl" and not benchmark.backend
+  local of_the_binary = is_dat
+    and (tables.keys(pins.gemm)[1] or pins.hpl.update and "update" or pins.hpl.smt and "smt")
+  if of_the_binary then
+    failure.usage(
+      "--set %s is not an option of HPL.dat, which is all that is emitted",
+      of_the_binary
+    )
+  elseif args.memory and not is_dat then
+    failure.usage(
+      "--memory sizes an HPL.dat; the source of %s does not depend on it",
+      benchmark.name
+    )
+  elseif args.layout and not pins[benchmark.name].layout then
+    failure.usage("--layout places ranks; the source of %s does not depend on it", benchmark.name)
+  elseif args.device and all.is_fpga(benchmark.backend) then
+    failure.usage("--device picks a card to run on; an emitted design is for any of its --board")
+  end
+end
+
 ---@type CliCommand
 return {
   summary = "Write one variant's source, an HPL.dat or an FPGA design's folder. Nothing is built.",
@@ -57,7 +82,11 @@ flopsmith emit gemm --board 520n --out gemm          a folder to synthesize]],
     if args.nodes and not all.is_fpga(benchmark.backend) then
       failure.usage("emit takes --nodes for FPGAs only; for a cluster's HPL.dat, use plan")
     end
-    local document = write(benchmark.emit(context.read(args, { benchmark })), args.out)
+    local found = context.read(args, { benchmark })
+    refuse_unused(args, benchmark, found)
+    local emitted = benchmark.emit(found)
+    local document = write(emitted, args.out)
+    console.warn(emitted.name == "HPL.dat" and found.warnings or {})
     if args.json then
       return console.json(document)
     end

@@ -60,9 +60,12 @@ end
 ---@return string
 local function memory(machine)
   local total, free = machine.memory_bytes, machine.memory_available_bytes
+  local main, limit = machine.main_memory_bytes, machine.process_memory_bytes
   return (total and text.bytes(total) or "unknown size")
     .. (" in %s"):format(counted(machine.numa_nodes, "NUMA node"))
+    .. (main and (", %s of DRAM or HBM"):format(text.bytes(main)) or "")
     .. (free and (", %s available now"):format(text.bytes(free)) or "")
+    .. (limit and (", %s for each process (ulimit)"):format(text.bytes(limit)) or "")
 end
 
 ---@param layout Layout
@@ -183,6 +186,8 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
   run = function(args)
     if args.here and args.topology then
       failure.usage("--here and --topology name two machines; give one")
+    elseif args.layout and args.json then
+      failure.usage("--layout picks the drawing, which --json does not have; it lists every layout")
     end
     local site = args.site and sites.load(args.site) or {}
     local of_site = not (args.here or args.topology) and sites.node(site)

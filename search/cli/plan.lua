@@ -8,13 +8,29 @@ local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
 
-local FOR_CLUSTERS = { "topology", "site", "memory", "layout", "launcher", "hpl", "from" }
+local FOR_NODES = { "topology", "memory", "layout", "launcher", "hpl", "from" }
+local FOR_ANY_PLAN = { "nodes", "set", "out", "board", "backend" }
+
+---@param args table
+---@param options string[]
+---@param format string of the refusal, with the first of them that is given
+local function refuse_any(args, options, format)
+  for _, option in ipairs(options) do
+    if option == "set" and args.set[1] or option ~= "set" and args[option] then
+      failure.usage(format, option)
+    end
+  end
+end
 
 ---@param args table
 local function print_environment(args)
+  local refusal = "--environment only prints the commands of a site, and takes no "
   if not args.site then
     failure.usage("--environment needs --site")
+  elseif args.benchmark then
+    failure.usage(refusal .. "benchmark")
   end
+  refuse_any(args, tables.join(FOR_NODES, FOR_ANY_PLAN), refusal .. "--%s")
   local site = sites.load(args.site)
   local values = { site = site, variables = tables.keys(site.env or {}), quote = text.shell_quote }
   function values.expanded(word)
@@ -64,15 +80,13 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
     command:flag("--environment", "Only print the shell commands that set up the site's tools.")
   end,
   run = function(args)
-    args.benchmark = args.benchmark or "hpl"
     if args.environment then
       return print_environment(args)
-    elseif args.board or all.is_fpga(args.backend) then
-      for _, option in ipairs(FOR_CLUSTERS) do
-        if args[option] then
-          failure.usage("--%s is for planning a cluster, not an FPGA", option)
-        end
-      end
+    end
+    args.benchmark = args.benchmark or "hpl"
+    if args.board or all.is_fpga(args.backend) then
+      local for_clusters = tables.join(FOR_NODES, { "site" })
+      refuse_any(args, for_clusters, "--%s is for planning a cluster, not an FPGA")
       return require("search.fpga.plan")(args)
     end
     return require("search.plan.cluster")(args)

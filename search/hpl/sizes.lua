@@ -5,6 +5,7 @@ local layouts = require("search.machine.layouts")
 local limits = require("search.machine.limits")
 local room = require("search.machine.room")
 local tables = require("support.tables")
+local text = require("support.text")
 
 local sizes = {}
 
@@ -58,6 +59,27 @@ end
 ---@return integer? available
 function sizes.room(context)
   return sizes.room_on(sizes.tightest(context), context.request.gpus)
+end
+
+--- A warning, where --memory is not all that limits N.
+---@param machine Machine
+---@param bytes integer that --memory came to
+---@param word? string as it was typed
+---@return string?
+function sizes.shortage(machine, bytes, word)
+  local available, capacity = room.available(machine), room.capacity(machine)
+  local is_share = not word or word:find("%%")
+  if ULIMIT_SHARE * room.of_a_process(machine, 1) < bytes then
+    local format = "ulimit -v or -d holds each process to %s, which limits HPL's N"
+    return format:format(text.bytes(machine.process_memory_bytes))
+  elseif available and capacity and available < capacity and (is_share or bytes > available) then
+    return ("only %s of the %s of memory is available now, which %s"):format(
+      text.bytes(machine.memory_available_bytes),
+      text.bytes(capacity),
+      is_share and "limits HPL's N" or "is too little for --memory " .. word
+    )
+  end
+  return nil
 end
 
 --- The largest N whose fullest rank stays within `ulimit -v` and `-d`.

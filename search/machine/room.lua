@@ -1,6 +1,5 @@
 -- The memory that a default size may fill, of a node and of one process.
 local limits = require("search.machine.limits")
-local text = require("support.text")
 
 local room = {}
 
@@ -56,20 +55,6 @@ end
 function room.of_processes(machine, processes, threads)
   local each = room.of_a_process(machine, threads)
   return math.min(room.available(machine) or math.huge, processes * each)
-end
-
---- Why default sizes are smaller than the machine's memory would allow, if they are.
----@param machine Machine
----@return string?
-function room.shortage(machine)
-  local capacity, limit = room.capacity(machine), machine.process_memory_bytes
-  if limit and limit < (room.available(machine) or math.huge) then
-    return ("ulimit -v or -d holds each process to %s"):format(text.bytes(limit))
-  elseif room.available(machine) ~= capacity then
-    local format = "only %s of the %s of memory is available now"
-    return format:format(text.bytes(machine.memory_available_bytes), text.bytes(capacity or 0))
-  end
-  return nil
 end
 
 return room

@@ -73,12 +73,32 @@ function topology.from_file(path)
   return found or failure.usage("cannot use the topology %s: %s", path, cause)
 end
 
+--- Without indexes, and with ones that do not add up, hwloc numbers a core's threads one after the
+--- other. Linux on x86 does not, so the ranks of a plan would share cores.
+---@param description string
+---@param found Topology
+---@return string? cause
+local function unnumbered_threads(description, found)
+  local threads, cores = #found.cores[1].siblings, #found.cores
+  local indexes = description:gsub("%b[]", ""):match("indexes=([^()%s]*)[^()]*%)%s*$") or ""
+  local is_asked = indexes == "1*" .. threads * cores or indexes:find("^0,1,")
+  if threads == 1 or cores == 1 or is_asked or found.cores[1].siblings[2] ~= 1 then
+    return nil
+  end
+  local format = "it does not number its hardware threads. End it with "
+    .. "PU:%d(indexes=%d*%d:1*%d) where the first core has CPUs 0 and %d, as is usual on x86, or "
+    .. "with PU:%d(indexes=1*%d) where it has 0 and 1; `lscpu -e` on a node shows which"
+  return format:format(threads, threads, cores, threads, cores, threads, threads * cores)
+end
+
 ---@param description string in hwloc's synthetic form
 ---@return Topology
 function topology.from_description(description)
   unset_impostors()
   local found, cause = probe.topology(nil, description)
-  return found or failure.usage('cannot use the topology "%s": %s', description, cause)
+  cause = cause or found and unnumbered_threads(description, found)
+  return not cause and found
+    or failure.usage('cannot use the topology "%s": %s', description, cause)
 end
 
 return topology

@@ -1,7 +1,6 @@
 -- The numbers that a plan assumes, where each comes from, and the cluster that they describe.
 local hpl_cluster = require("search.models.hpl_cluster")
 local tables = require("support.tables")
-local text = require("support.text")
 
 local assumptions = {}
 
@@ -48,9 +47,10 @@ end
 
 --- Later layers win. A node's rate follows from its clock, unless a layer gives it outright.
 ---@param layers AssumptionLayer[]
----@param cores integer those of a node that keep pace
+---@param cores number those of a node that keep pace
+---@param counted string the same in words
 ---@return Assumption[]
-function assumptions.settle(layers, cores)
+function assumptions.settle(layers, cores, counted)
   local list, by_name = {}, {}
   for index, known in ipairs(KNOWN) do
     list[index] = { name = known[1], value = known[2], meaning = known[3], source = "default" }
@@ -71,7 +71,7 @@ function assumptions.settle(layers, cores)
     end)
   end
   rate.value = cores * by_name.ghz.value * by_name.flops_per_cycle.value * by_name.gemm_share.value
-  rate.source = text.counted(cores, "core") .. " times the three above"
+  rate.source = counted .. " times the three above"
   return list
 end
 

@@ -40,7 +40,10 @@ local function sized(target, config)
   local function need(test)
     return need_of(target, test)
   end
-  local n = config.n or hpl_memory.largest_n(target.memory, config, need) // config.nb * config.nb
+  local most = target.gpus and math.maxinteger
+    or sizes.within_ulimit(target.machine, config, target.nodes)
+  most = math.min(most, hpl_memory.largest_n(target.memory, config, need))
+  local n = config.n or most // config.nb * config.nb
   config = sizes.with_n(config, n)
   if n == 0 or need(config) > target.memory then
     return nil
@@ -150,6 +153,10 @@ function choose.ranked(target, block_sizes)
     config.n = config.n or config.nb
     local bytes = need_of(target, config)
     local format = "N = %d with NB = %d needs %s of each node, but --memory allows %s"
+    if bytes <= target.memory then
+      local shortage = sizes.shortage(target.machine, math.maxinteger)
+      failure.usage("%s to less than one block of %d", shortage, config.nb)
+    end
     failure.usage(format, config.n, config.nb, text.bytes(bytes), text.bytes(target.memory))
   end
   local ranked = tables.ranked(candidates, function(candidate)

@@ -7,6 +7,7 @@ local json = require("support.json")
 local tables = require("support.tables")
 
 local RECORD = "plan.json"
+local BLANK = ("0"):rep(64)
 
 ---@param path string
 ---@return string?
@@ -14,16 +15,25 @@ local function contents_of(path)
   return files.kind(path) == "file" and files.read(path) or nil
 end
 
+--- The record's own hash is that of its text with zeros in that place.
+---@param record string
+---@param hash string
+---@return string
+local function with_own_hash(record, hash)
+  return (record:gsub('(\n%s*"own_sha256": ")%x*', "%1" .. hash))
+end
+
 --- The files that an earlier plan wrote here, and that nobody has changed since.
 ---@param folder string
 ---@return table<string, true>
 local function own_files(folder)
-  local document = json.decode(contents_of(folder .. "/" .. RECORD) or "")
+  local record = contents_of(folder .. "/" .. RECORD) or ""
+  local document = json.decode(record)
   local is_plan = type(document) == "table" and document.assumptions
   if not (is_plan and type(document.files) == "table") then
     return {}
   end
-  local own = { [RECORD] = true }
+  local own = { [RECORD] = host.sha256(with_own_hash(record, BLANK)) == document.own_sha256 or nil }
   for _, name in ipairs(files.list(folder)) do
     local contents = document.files[name] and contents_of(folder .. "/" .. name)
     if contents and host.sha256(contents) == document.files[name] then
@@ -65,7 +75,9 @@ local function write(folder, texts, document, binary)
       files.remove(path)
     end
   end
-  local record = json.encode(tables.merge(document, { files = hashes }), { indent = true }) .. "\n"
+  document = tables.merge(document, { files = hashes, own_sha256 = BLANK })
+  local record = json.encode(document, { indent = true }) .. "\n"
+  record = with_own_hash(record, host.sha256(record))
   put(RECORD, record)
   return record
 end

@@ -10,6 +10,7 @@ local model_of = require("search.plan.model")
 local quantities = require("search.cli.quantities")
 local read_settings = require("search.plan.settings")
 local sites = require("search.sites")
+local sizes = require("search.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
 local tuned = require("search.plan.tuned")
@@ -79,7 +80,13 @@ local function add_machine(target, args, node)
   end
   -- A real node's own size is nearer the truth than the nominal one.
   local has_own = (args.topology or node and not site.topology) and machine.memory_bytes
-  machine.memory_bytes = has_own or site.memory or machine.memory_bytes
+  if site.memory and not has_own then
+    machine.memory_bytes, machine.main_memory_bytes = site.memory, nil
+  end
+  -- What a tune had available, or a machine that only stands in, says nothing of the planned nodes.
+  if node or site.memory then
+    machine.memory_available_bytes, machine.process_memory_bytes = nil, nil
+  end
   target.machine, target.warnings = machine, tables.join(target.warnings, machine.warnings or {})
   -- Every rank gets as much of the matrix, so a small NUMA node overflows into the others.
   local uneven = tables.named(machine.advice or {}, "memory")
@@ -91,16 +98,15 @@ end
 ---@param target PlanTarget
 ---@param word? string
 local function add_memory(target, word)
-  local capacity, share = target.machine.memory_bytes, "80%"
-  if target.gpus then
-    capacity, share = gpu_hpl.memory(target.machine, target.gpus)
-  end
+  local capacity, share, available = sizes.room_on(target.machine, target.gpus)
   if not capacity and (word or share):find("%%") then
     local format = "%s does not say how much memory a node has; give what N may fill of it, "
       .. "such as --memory 200G"
     failure.usage(format, target.origin)
   end
-  target.capacity, target.memory = capacity, quantities.memory(word or share, capacity)
+  target.capacity, target.memory = capacity, quantities.memory(word or share, capacity, available)
+  local shortage = not target.gpus and sizes.shortage(target.machine, target.memory, word)
+  target.warnings = tables.join(target.warnings, { shortage or nil })
 end
 
 ---@param target PlanTarget
@@ -186,6 +192,11 @@ return function(args)
   target.layout, target.layout_reason = choose_layout(target)
   if target.nodes > MOST_NODES or target.nodes * #target.layout.ranks > MOST_RANKS then
     failure.usage("plan takes at most %d nodes, and %d ranks", MOST_NODES, MOST_RANKS)
+  end
+  if settings.options.smt == 1 and (target.gpus or not target.machine.siblings) then
+    local cause = target.gpus and "the ranks of GPUs keep to one thread on each core"
+      or ("the cores of %s have one hardware thread each"):format(target.origin)
+    failure.usage("--set smt=1 would have no effect: %s", cause)
   end
   target.model, target.assumptions = model_of(target, node)
   return target

@@ -105,11 +105,12 @@ end)
 
 describe("the emitted N", function()
   it("fits the fullest of many nodes", function()
-    local cluster = Cluster.of_this_machine(machine)
+    local cluster = Cluster.of_this_machine(detect({ synthetic = "Core:1 PU:1" }))
     for node = 2, 64 do
       cluster.nodes[node] = cluster.nodes[1]
     end
-    local context = { machine = machine, cluster = cluster, request = { memory = 200 << 20 } }
+    local context =
+      { machine = cluster.nodes[1].machine, cluster = cluster, request = { memory = 200 << 20 } }
     local n = sizes.emitted(context, { nb = 512, p = 8, q = 8, depth = 1 })
     local rows = 0
     for row = 0, n - 1 do
