@@ -3,6 +3,7 @@ local caches = require("search.hpcc.caches")
 local common = require("search.benchmarks.common")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
+local machine_room = require("search.machine.room")
 local randomaccess = require("search.hpcc.randomaccess")
 local tables = require("support.tables")
 
@@ -18,12 +19,13 @@ local EAGER_BYTES = tostring(2 * randomaccess.LOOK_AHEAD * randomaccess.WORD_BYT
 local function room_of(target, ranks)
   local nodes = target.goal.mode == "mpi" and target.nodes or 1 -- that share one table
   local memory = nodes * common.memory_bytes(target)
+  local installed = nodes * (machine_room.capacity(target.machine) or common.memory_bytes(target))
   return {
     mode = target.goal.mode,
     processes = ranks and nodes * #ranks or 1,
     cache_bytes = nodes * caches.of_cpus(target.machine, target.cpus),
     -- Officially, one process has the same table alone as beside the others.
-    memory_bytes = memory / (ranks and 1 or target.machine.cores),
+    memory_bytes = installed / (ranks and 1 or target.machine.cores),
     table_bytes = USABLE_MEMORY * memory,
   }
 end

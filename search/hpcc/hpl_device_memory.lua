@@ -1,6 +1,7 @@
 -- Whether a solve with its matrix on OpenCL devices fits. The sizes follow runtime/hpcc/hpl/.
 local common = require("search.benchmarks.opencl.common")
 local hpl_memory = require("search.models.hpl_memory")
+local room = require("search.machine.room")
 local tables = require("support.tables")
 
 local device_memory = {}
@@ -27,7 +28,7 @@ function device_memory.load(c, target)
   return math.max(
     bytes * common.ranks_per_device(target, ranks) / (USABLE * device.memory_bytes),
     DOUBLE_BYTES * (rows + nb) * (nb + PADDING) / device.max_allocation_bytes,
-    on_host / (USABLE * (target.machine.memory_bytes or math.huge))
+    on_host / (USABLE * room.of_processes(target.machine, ranks, 1))
   )
 end
 

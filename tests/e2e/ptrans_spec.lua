@@ -122,7 +122,8 @@ describe("ptrans on OpenCL", function()
     local gpu = { kind = "gpu", alike = 1, cache_bytes = 32 << 10, shares_host_memory = false }
     gpu.memory_bytes, gpu.max_allocation_bytes = 192 << 30, 160 << 30
     local target = hpcc.with_device(hpcc.target(ptrans, GOAL, 2), gpu)
-    target.machine = tables.merge(target.machine, { memory_bytes = 512 << 30 })
+    local memory = { memory_bytes = 512 << 30, memory_available_bytes = 500 << 30 }
+    target.machine = tables.merge(target.machine, memory, { main_memory_bytes = 512 << 30 })
     assert.is_true(16 * hpcc.config(ptrans, target, {}).n ^ 2 >= 4 * (256 << 20))
   end)
 end)

@@ -1,5 +1,6 @@
 -- What the OpenCL benchmarks declare alike.
 local layouts = require("search.machine.layouts")
+local room = require("search.machine.room")
 local tables = require("support.tables")
 local template = require("generator.template")
 
@@ -121,7 +122,7 @@ function common.largest_buffer(target, buffers, host_copies, ranks)
   local device = target.device --[[@as Device]]
   local on_host = host_copies + (device.shares_host_memory and buffers or 0)
   local by_device = device.memory_bytes / (buffers * common.ranks_per_device(target, ranks))
-  local by_host = (target.machine.memory_bytes or math.huge) / (on_host * ranks)
+  local by_host = room.of_processes(target.machine, ranks, 1) / (on_host * ranks)
   return math.floor(math.min(device.max_allocation_bytes, 0.9 * math.min(by_device, by_host)))
 end
 
