@@ -50,13 +50,6 @@ local function refuse_unused(args, benchmark, found)
       "--set %s is not an option of HPL.dat, which is all that is emitted",
       of_the_binary
     )
-  elseif args.memory and not is_dat then
-    failure.usage(
-      "--memory sizes an HPL.dat; the source of %s does not depend on it",
-      benchmark.name
-    )
-  elseif args.layout and not pins[benchmark.name].layout then
-    failure.usage("--layout places ranks; the source of %s does not depend on it", benchmark.name)
   elseif args.device and all.is_fpga(benchmark.backend) then
     failure.usage("--device picks a card to run on; an emitted design is for any of its --board")
   end
