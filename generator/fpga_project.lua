@@ -173,7 +173,7 @@ end
 ---@return string
 function fpga_project.shell_line(argv)
   local words = tables.map(argv, function(word)
-    return type(word) == "string" and text.shell_quote(word) or choice_of(word, argv[1])
+    return type(word) == "string" and text.shell_quote(word) or choice_of(word, tostring(argv[1]))
   end)
   return table.concat(words, " ")
 end
