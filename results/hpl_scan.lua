@@ -46,9 +46,11 @@ local function title_start(line, first, last)
   return is_title and first or nil
 end
 
+---@alias HplFormTest fun(line: string, first: integer, last: integer): integer?
+
 --- The kind; a string that a line must hold, which is quick to look for; the pattern, which no
 --- line makes slow; and a further test.
----@type { [1]: string, [2]: string, [3]: string, [4]: (fun(line: string, first: integer, last: integer): integer?)? }[]
+---@type { [1]: string, [2]: string, [3]: string, [4]: HplFormTest? }[]
 local FORMS = {
   { "row", "W", "W[RC]%w*", variant_start },
   { "header", "T/V", "T/V%s+[^:%s]" },
@@ -106,7 +108,7 @@ for name in NAMES:gmatch("%S+") do
   PARAMETERS[name] = true
 end
 
---- A tag may look like "NAME : value" too. So the last counts, and a vendor's name only at the start.
+--- A tag may look like "NAME : value" too. So the last counts, and another name only at the start.
 ---@param line string
 ---@return { kind: string, start: integer }?
 local function parameter_in(line)

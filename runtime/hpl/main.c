@@ -1,5 +1,4 @@
 /* xhpl: reads ./HPL.dat, solves, and prints in HPL's format. */
-#include "hpl/blas.h"
 #include "hpl/fit.h"
 #include "hpl/report.h"
 #include "hpl/run.h"
@@ -95,9 +94,6 @@ int main(int argc, char **argv) {
   MPI_Comm_rank(MPI_COMM_WORLD, &job.rank);
   MPI_Comm_size(MPI_COMM_WORLD, &job.ranks);
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &job.node);
-  /* The solver's own threads call BLIS. */
-  bli_thread_set_num_threads(1);
-  bli_thread_set_ways(1, 1, 1, 1, 1);
   const int status = run(&job, argc, argv);
   free(job.binding.description);
   MPI_Comm_free(&job.node);

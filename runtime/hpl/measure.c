@@ -41,6 +41,8 @@ struct measurement measure_solve(struct solver *solver, bool check, struct energ
     const int thread = omp_get_thread_num();
     solver_generate(solver, thread);
     start_clock(solver, thread);
+    if (thread == 0)
+      result.started = time(NULL);
     const bool meters = meter && thread == 0;
     const double joules_before = meters ? energy_joules(meter) : 0;
     factor_steps(solver, thread, (struct range){0, solver->matrix.panels + solver->depth});
@@ -48,14 +50,15 @@ struct measurement measure_solve(struct solver *solver, bool check, struct energ
     profile_charge(&solver->profile, thread, SOLVE);
     if (thread == 0) {
       collect(solver, &result);
+      result.ended = time(NULL);
       const double joules = meters ? energy_joules(meter) - joules_before : 0;
       MPI_Allreduce(&joules, &result.joules, 1, MPI_DOUBLE, MPI_SUM, solver->grid->all);
     }
     team_barrier(&solver->team); /* the check must not slow down a rank that is still timed */
-    const double residual = check ? residual_of_solution(solver, thread) : 0;
-    if (thread == 0)
-      result.residual = residual;
+    if (check)
+      residual_of_solution(solver, thread);
   }
+  result.check = solver->check;
   return result;
 }
 

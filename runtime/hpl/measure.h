@@ -5,11 +5,14 @@
 #include "energy/energy.h"
 #include "hpl/solver.h"
 
+#include <time.h>
+
 struct measurement {
   double seconds;        /* of the slowest rank */
   double phases[PHASES]; /* means over the ranks, which add up to `seconds` */
   double area;           /* over all ranks */
-  double residual;       /* of a solve that was checked */
+  struct check check;    /* of a solve that was checked */
+  time_t started, ended; /* of a solve */
   double joules;         /* of a solve, over all its nodes; NaN unless each has a meter */
   double scalable;       /* of a sample: the seconds that grow with the trailing width */
   long steps;            /* of a sample */

@@ -124,18 +124,28 @@ void report_header(const struct job *job) {
   }
 }
 
-void report_solve(const struct job *job, const struct solver *solver,
+/* Power measurements are matched to a run by these lines. */
+static void print_time(FILE *out, const char *name, time_t moment) {
+  struct tm local;
+  char text[64] = "";
+  if (localtime_r(&moment, &local))
+    strftime(text, sizeof text, "%a %b %e %H:%M:%S %Y", &local);
+  fprintf(out, "HPL_pdgesv() %-10s %s\n\n", name, text);
+}
+
+void report_solve(const struct job *job, const struct grid *grid, const struct test *test,
                   const struct measurement *result, double bytes) {
   FILE *out = job->output;
-  const struct test *test = &solver->test;
   const double n = (double)test->rows, flops = (2.0 / 3 * n + 1.5) * n * n;
   rule(out, '=');
   fprintf(out, "T/V%17s%6s%6s%6s%19s%23s\n", "N", "NB", "P", "Q", "Time", "Gflops");
   rule(out, '-');
   fprintf(out, "W%c%ld%d%c%ld%c%ld %11ld %5ld %5d %5d %18.2f %22.4e\n",
           job->dat.pmap == 1 ? 'C' : 'R', test->depth, test->broadcast, ORDERS[test->rfact][0],
-          test->ndiv, ORDERS[test->pfact][0], test->nbmin, test->rows, test->nb, solver->grid->p,
-          solver->grid->q, result->seconds, flops / result->seconds * 1e-9);
+          test->ndiv, ORDERS[test->pfact][0], test->nbmin, test->rows, test->nb, grid->p, grid->q,
+          result->seconds, n > 0 ? flops / result->seconds * 1e-9 : 0);
+  print_time(out, "start time", result->started);
+  print_time(out, "end time", result->ended);
   fputs("Profile:", out);
   for (int phase = 0; phase < PHASES; phase++)
     fprintf(out, " %s=%.6f", PHASE_NAMES[phase], result->phases[phase]);
@@ -146,10 +156,24 @@ void report_solve(const struct job *job, const struct solver *solver,
   fflush(out);
 }
 
-void report_verdict(const struct job *job, double residual, bool passed) {
+static void print_norms(FILE *out, const struct check *check) {
+  const struct {
+    const char *name;
+    double value;
+  } norms[] = {{"||Ax-b||_oo", check->norm_residual}, {"||A||_oo . .", check->norm_a},
+               {"||A||_1  . .", check->one_norm_a},   {"||x||_oo . .", check->norm_x},
+               {"||x||_1  . .", check->one_norm_x},   {"||b||_oo . .", check->norm_b}};
+  for (size_t index = 0; index < sizeof norms / sizeof *norms; index++)
+    fprintf(out, "%-12s . . . . . . . . . . . . . . . . . = %18.6f\n", norms[index].name,
+            norms[index].value);
+}
+
+void report_verdict(const struct job *job, const struct check *check, bool passed) {
   rule(job->output, '-');
   fprintf(job->output, "||Ax-b||_oo/(eps*(||A||_oo*||x||_oo+||b||_oo)*N)= %16.8e ...... %s\n",
-          residual, passed ? "PASSED" : "FAILED");
+          check->residual, passed ? "PASSED" : "FAILED");
+  if (!passed)
+    print_norms(job->output, check);
   fflush(job->output);
 }
 

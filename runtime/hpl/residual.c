@@ -2,6 +2,7 @@
 #include "hpl/solver.h"
 
 #include <math.h>
+#include <string.h>
 
 enum { NORM_RESIDUAL, NORM_A, NORM_X, NORM_B, NORMS };
 
@@ -54,7 +55,7 @@ static double largest_of_x(const struct solver *solver) {
   return norm;
 }
 
-static double scaled_residual(const struct solver *solver) {
+static struct check scaled_residual(const struct solver *solver) {
   const struct matrix *matrix = &solver->matrix;
   const int rows = (int)matrix->local_rows;
   MPI_Allreduce(MPI_IN_PLACE, solver->sums, rows, MPI_DOUBLE, MPI_SUM, solver->grid->across);
@@ -68,11 +69,47 @@ static double scaled_residual(const struct solver *solver) {
                          [NORM_B] = largest(0, matrix->b, rows)};
   MPI_Allreduce(MPI_IN_PLACE, norms, NORMS, MPI_DOUBLE, MPI_MAX, solver->grid->all);
   const double scale = (norms[NORM_A] * norms[NORM_X] + norms[NORM_B]) * (double)matrix->rows;
-  return isfinite(scale) ? norms[NORM_RESIDUAL] / (EPSILON * scale) : NAN;
+  return (struct check){.residual =
+                            isfinite(scale) ? norms[NORM_RESIDUAL] / (EPSILON * scale) : NAN,
+                        .norm_residual = norms[NORM_RESIDUAL],
+                        .norm_a = norms[NORM_A],
+                        .norm_x = norms[NORM_X],
+                        .norm_b = norms[NORM_B]};
 }
 
 double residual_of_solution(struct solver *solver, int thread) {
   multiply_rows(solver, thread);
   team_barrier(&solver->team);
-  return thread == 0 ? scaled_residual(solver) : 0;
+  if (thread != 0)
+    return 0;
+  solver->check = scaled_residual(solver);
+  return solver->check.residual;
+}
+
+/* The sums go into `top`, which the factorization no longer needs. */
+static double largest_column_sum(const struct solver *solver, long block) {
+  const struct matrix *matrix = &solver->matrix;
+  const long width = matrix_width(matrix, block);
+  double *sums = memset(solver->top, 0, width * sizeof(double));
+  double *entries = solver_scratch(solver, 0);
+  for (long row = 0; row < matrix->local_rows; row++) {
+    matrix_generate(matrix, block, (struct range){row, row + 1}, entries);
+    for (long j = 0; j < width; j++)
+      sums[j] += fabs(entries[j]);
+  }
+  MPI_Allreduce(MPI_IN_PLACE, sums, (int)width, MPI_DOUBLE, MPI_SUM, solver->grid->down);
+  return largest(0, sums, width);
+}
+
+void residual_one_norms(const struct solver *solver, struct check *check) {
+  const struct matrix *matrix = &solver->matrix;
+  double of_a = 0, of_x = 0;
+  for (long local = 0; local < matrix_blocks_before(matrix, matrix->panels); local++) {
+    const long block = matrix_global_block(matrix, local);
+    of_a = fmax(of_a, largest_column_sum(solver, block));
+    for (long j = 0; j < matrix_width(matrix, block); j++)
+      of_x += fabs(solver->x[local * matrix->nb + j]);
+  }
+  MPI_Allreduce(&of_a, &check->one_norm_a, 1, MPI_DOUBLE, MPI_MAX, solver->grid->across);
+  MPI_Allreduce(&of_x, &check->one_norm_x, 1, MPI_DOUBLE, MPI_SUM, solver->grid->across);
 }

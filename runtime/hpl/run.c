@@ -3,23 +3,40 @@
 #include "hpl/fit.h"
 #include "hpl/report.h"
 
+static bool passes(const struct job *job, const struct measurement *result) {
+  return result->check.residual < job->dat.threshold;
+}
+
+/* As in HPL, N = 0 has nothing to solve, and passes with a residual of 0. */
+static struct measurement solve(const struct job *job, const struct grid *grid, struct arena *arena,
+                                const struct test *test, double *bytes) {
+  if (test->rows == 0) {
+    const time_t now = time(NULL);
+    return (struct measurement){.started = now, .ended = now};
+  }
+  struct solver solver;
+  solver_allocate(&solver, grid, test, job->binding.threads, arena);
+  const bool check = job->dat.threshold > 0;
+  struct measurement result = measure_solve(&solver, check, job->meter);
+  if (check && !passes(job, &result))
+    residual_one_norms(&solver, &result.check);
+  MPI_Allreduce(&arena->used, bytes, 1, MPI_DOUBLE, MPI_SUM, grid->all);
+  return result;
+}
+
 static void run_solve(struct job *job, const struct grid *grid, struct arena *arena,
                       struct test test) {
-  struct solver solver;
-  solver_allocate(&solver, grid, &test, job->binding.threads, arena);
-  const bool check = job->dat.threshold > 0;
-  const struct measurement result = measure_solve(&solver, check, job->meter);
-  double bytes;
-  MPI_Allreduce(&arena->used, &bytes, 1, MPI_DOUBLE, MPI_SUM, grid->all);
+  double bytes = 0;
+  const struct measurement result = solve(job, grid, arena, &test, &bytes);
   if (job->rank != 0)
     return;
-  report_solve(job, &solver, &result, bytes);
-  if (!check) {
+  report_solve(job, grid, &test, &result, bytes);
+  if (job->dat.threshold <= 0) {
     job->unchecked++;
     return;
   }
-  const bool passed = result.residual < job->dat.threshold;
-  report_verdict(job, result.residual, passed);
+  const bool passed = passes(job, &result);
+  report_verdict(job, &result.check, passed);
   job->passed += passed;
   job->failed += !passed;
 }

@@ -75,7 +75,7 @@ void solver_allocate(struct solver *solver, const struct grid *grid, const struc
 double solver_bytes(const struct grid *grid, const struct test *test, int threads) {
   struct solver solver;
   struct arena counter = {0};
-  if (grid->member)
+  if (grid->member && test->rows > 0)
     solver_allocate(&solver, grid, test, threads, &counter);
   return counter.used;
 }

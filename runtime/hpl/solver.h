@@ -30,6 +30,12 @@ struct panel {
   struct transfer head_transfer, lower_transfer;
 };
 
+/* HPL's test of a solution. The norms are infinity norms unless named otherwise. */
+struct check {
+  double residual; /* scaled; not finite unless all of x is */
+  double norm_residual, norm_a, norm_x, norm_b, one_norm_a, one_norm_x;
+};
+
 /* One thread's best pivot. */
 struct candidate {
   _Alignas(LINE_BYTES) double magnitude;
@@ -64,6 +70,7 @@ struct solver {
 
   double *x;                /* nb values for each local block column */
   double *sums, *more_sums; /* a value for each local row */
+  struct check check;
 };
 
 /* solver.c. With an arena that only counts, the solver is good for nothing else. */
@@ -95,7 +102,9 @@ void trailing_update(struct solver *solver, int thread, const struct panel *pane
 /* substitute.c. Finds x from the factored matrix. */
 void substitute_back(struct solver *solver, int thread);
 
-/* residual.c. HPL's scaled residual, on thread 0. It is not finite unless all of x is. */
+/* residual.c. HPL's scaled residual, on thread 0. It fills in `check`, but for the 1-norms, which
+   only a failure shows. */
 double residual_of_solution(struct solver *solver, int thread);
+void residual_one_norms(const struct solver *solver, struct check *check);
 
 #endif

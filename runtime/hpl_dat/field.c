@@ -129,14 +129,14 @@ static int read_integer(struct field_reader *reader, const struct field *field, 
   return 0;
 }
 
-/* HPL goes on into the comment, whose words are 0, or into what earlier lines left behind. Only a
- * field that may be 0 is filled that way; an indented line gets what the comment alone gives. */
+/* HPL goes on into the comment, whose words are 0, or into what earlier lines left behind. Only an
+ * option that may be 0 is filled that way; an indented line gets what the comment alone gives. */
 static int fill_short_list(struct field_reader *reader, const struct field *field, int found,
                            const struct hpl_list *seen, struct hpl_list *list) {
   struct error shortfall;
   error_set(&shortfall, "the count is %d but %s has only %d value%s: HPL would read %s",
             list->count, field->name, found, found == 1 ? "" : "s", list_text(seen).text);
-  if (field->low > 0)
+  if (field->low > 0 || field->kind == FIELD_SIZE)
     return field_refuse(reader, "%s; lower the count or add values", shortfall.message);
   field_warn(reader, "%s", shortfall.message);
   bool indented = isblank((unsigned char)reader->netlib.line[0]);

@@ -10,7 +10,7 @@
 #include <string.h>
 
 static const struct field DEVICE = {"the output device", INT32_MIN, INT32_MAX, FIELD_BOUNDED, 0};
-static const struct field N = {"N", 1, INT32_MAX, FIELD_SIZE, 0};
+static const struct field N = {"N", 0, INT32_MAX, FIELD_SIZE, 0};
 static const struct field NB = {"NB", 1, INT32_MAX, FIELD_SIZE, 0};
 static const struct field PMAP = {"PMAP", 0, 1, FIELD_FALLBACK, 0};
 static const struct field P = {"P", 1, INT32_MAX, FIELD_SIZE, 0};
@@ -51,6 +51,20 @@ static int read_list(struct field_reader *reader, const struct field *field,
   return read_count(reader, field->name, &list->count) != 0 ? -1 : read_values(reader, field, list);
 }
 
+/* HPL passes N = 0 without solving anything, so a file with no other size would prove nothing. */
+static int read_sizes(struct field_reader *reader, struct hpl_list *sizes) {
+  if (read_list(reader, &N, sizes) != 0)
+    return -1;
+  int zeros = 0;
+  for (int i = 0; i < sizes->count; i++)
+    zeros += sizes->values[i] == 0;
+  if (zeros == sizes->count)
+    return field_refuse(reader, "N is 0, so HPL would pass without solving anything");
+  if (zeros > 0)
+    field_warn(reader, "a test with N = 0 passes without solving anything");
+  return 0;
+}
+
 static int read_heading(struct field_reader *reader, struct hpl_dat *dat) {
   struct span title, author, output;
   if (field_text(reader, "the title", &title) || field_text(reader, "the second title", &author) ||
@@ -88,7 +102,7 @@ static int read_broadcasts(struct field_reader *reader, struct hpl_dat *dat) {
 }
 
 static int read_lines(struct field_reader *reader, struct hpl_dat *dat) {
-  if (read_heading(reader, dat) || read_list(reader, &N, &dat->n) ||
+  if (read_heading(reader, dat) || read_sizes(reader, &dat->n) ||
       read_list(reader, &NB, &dat->nb) || read_int(reader, &PMAP, &dat->pmap) ||
       read_grids(reader, dat) || field_real(reader, "the threshold", &dat->threshold) ||
       read_list(reader, &PFACT, &dat->pfact) || read_list(reader, &NBMIN, &dat->nbmin) ||

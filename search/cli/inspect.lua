@@ -5,6 +5,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local hpl_dat = require("results.hpl_dat")
 local hpl_log = require("results.hpl_log")
+local hpcc_input = require("search.inspect.hpcc_input")
 local inspect_dat = require("search.inspect.dat")
 local inspect_log = require("search.inspect.log")
 local inspect_synthesis = require("search.inspect.synthesis")
@@ -32,10 +33,20 @@ end
 ---@param content string
 ---@return boolean
 local function is_log(log, dat, content)
-  if next(log.parameters) or #log.errors > 0 or log.hpcc then
+  if not log.recognized or content:find("^\127ELF") then -- An xhpl holds the lines that it prints.
+    return false
+  elseif next(log.parameters) or log.errors[1] or log.hpcc then
     return true
   end
-  return not dat and log.recognized and (#log.results > 0 or not resembles_dat(content))
+  return not dat and (#log.results > 0 or not resembles_dat(content))
+end
+
+---@param args table
+---@param kind string of the file, in words
+local function refuse_from(args, kind)
+  if args.from then
+    failure.usage("--from predicts the time of an HPL.dat, but %s is %s", args.file, kind)
+  end
 end
 
 ---@param args table
@@ -75,20 +86,25 @@ flopsmith inspect hpccoutf.txt --json         the rows of a log, and which passe
 flopsmith inspect acl_quartus_report.txt      the clock and resources of an FPGA design]],
   configure = function(command)
     command:argument("file", "An HPL.dat, the output of HPL or hpcc, or a report of aoc or v++.")
-    command:option("--from", "A tune's folder, whose HPL rate predicts the time."):argname("DIR")
+    command
+      :option("--from", "A tune's folder, whose rate predicts an HPL.dat's time.")
+      :argname("DIR")
   end,
   run = function(args)
     local content = files.read_input(args.file, READER)
     local log = hpl_log.parse(content)
     local dat, cause = hpl_dat.parse(content)
     if is_log(log, dat, content) then
+      refuse_from(args, "a log")
       show(args, inspect_log.document(log), inspect_log.lines(log))
     elseif dat then
-      local document = inspect_dat.document(dat, detect(), args.from)
+      local ptrans = hpcc_input(dat, content, files.basename(args.file))
+      local document = inspect_dat.document(dat, detect(), args.from, ptrans)
       show(args, document, inspect_dat.lines(document))
     else
       local report, damage = synthesis_report.parse(content)
       if report then
+        refuse_from(args, "a synthesis report")
         show(args, inspect_synthesis.document(report), inspect_synthesis.lines(report))
       elseif damage then
         failure.usage("%s %s", args.file, text.printable(damage))

@@ -11,6 +11,7 @@ local inspect_dat = {}
 local FACTORIZATIONS = { [0] = "left", "Crout", "right" }
 local STORAGE = { [0] = "transposed", "not transposed" }
 local DEVICES = { [6] = "standard output", [7] = "standard error" }
+local HPCC_OUTPUT = "hpccoutf.txt" -- Whatever lines 3 and 4 say.
 local BROADCASTS = {
   [0] = "one ring",
   "one ring, modified",
@@ -45,13 +46,17 @@ local SETTINGS = {
 ---@param dat HplDat
 ---@param machine Machine
 ---@param from? string the folder of a tune, for its rate
+---@param ptrans? FurtherPtrans given for an input of hpcc
 ---@return table document
-function inspect_dat.document(dat, machine, from)
-  local needs = dat_needs(dat, machine)
+function inspect_dat.document(dat, machine, from, ptrans)
+  local needs = dat_needs(dat, machine, ptrans)
   local assumed, rate_warning = rate.assume(machine, from)
   return tables.merge(dat, {
     kind = "hpl.dat",
     valid = true,
+    program = ptrans and "hpcc" or "hpl",
+    output_file = ptrans and HPCC_OUTPUT or dat.output_file,
+    ptrans_n = needs.ptrans_n,
     tests = needs.tests,
     ranks = needs.ranks,
     memory_bytes = needs.memory_bytes,
@@ -79,7 +84,8 @@ end
 ---@param document table
 ---@return string[] lines
 function inspect_dat.lines(document)
-  local lines = { "HPL.dat: " .. document.title, "" }
+  local is_hpcc = document.program == "hpcc"
+  local lines = { (is_hpcc and "hpcc's input: " or "HPL.dat: ") .. document.title, "" }
   for _, setting in ipairs(SETTINGS) do
     local key, meaning, names = setting[1], setting[2], setting[3]
     lines[#lines + 1] = ("  %-15s %-39s %s"):format(
@@ -89,18 +95,26 @@ function inspect_dat.lines(document)
     )
   end
   local time = document.time
+  local output = is_hpcc and document.output_file .. ", to which hpcc appends"
+    or DEVICES[document.device]
+    or document.output_file .. ", which HPL overwrites"
+  local largest = document.ptrans_n and ("PTRANS at N = %d (line 34)"):format(document.ptrans_n)
   return tables.join(lines, {
     "",
-    "Output  " .. (DEVICES[document.device] or document.output_file .. ", which HPL overwrites"),
+    "Output  " .. output,
     "Tests   " .. document.tests,
     "Ranks   " .. document.ranks,
-    ("Memory  %s over all ranks, for netlib HPL"):format(text.bytes(document.memory_bytes)),
+    ("Memory  %s over all ranks, for %s"):format(
+      text.bytes(document.memory_bytes),
+      largest or "netlib HPL"
+    ),
     ("Time    %s on %s, predicted at %s GFLOP/s"):format(
       text.run_time(time.seconds),
       time.rate.nodes and text.counted(time.rate.nodes, "node") or "this machine",
       text.figure(time.rate.gflops)
     ),
     ("        (%s)"):format(time.rate.source),
+    is_hpcc and "        hpcc's other benchmarks come on top" or nil,
   })
 end
 

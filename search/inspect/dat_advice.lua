@@ -1,5 +1,7 @@
 -- Warnings of what in a valid HPL.dat will fail on this machine, or cost speed.
 local hpl_log = require("results.hpl_log")
+local room = require("search.machine.room")
+local tables = require("support.tables")
 local text = require("support.text")
 
 -- Rules of thumb, each far enough out that a tuned file does not meet it.
@@ -16,14 +18,17 @@ local DEEP_LOOK_AHEAD = 2
 
 ---@param case DatCase
 local function check_memory(case)
-  local available, needs = case.machine.memory_bytes, case.needs
+  local available, needs = room.capacity(case.machine), case.needs
   if not available then
     return
   end
   local share = needs.memory_bytes / available
   local n = math.max(table.unpack(case.dat.n))
   local size = ("N = %d needs %s of memory"):format(n, text.bytes(needs.memory_bytes))
-  if share > 1 then
+  if needs.ptrans_n then
+    local format = "PTRANS at N = %d needs %s of memory, more than HPL does; this machine has %s"
+    case.warn(34, format, needs.ptrans_n, text.bytes(needs.memory_bytes), text.bytes(available))
+  elseif share > 1 then
     local format = "%s, but this machine has %s; the largest N that fits is %d"
     case.warn(6, format, size, text.bytes(available), needs.largest_n)
   elseif share > TIGHT_MEMORY then
@@ -63,7 +68,10 @@ end
 
 ---@param case DatCase
 local function check_grids(case)
-  local n, nb = math.min(table.unpack(case.dat.n)), math.max(table.unpack(case.dat.nb))
+  local sizes = tables.filter(case.dat.n, function(n)
+    return n > 0
+  end)
+  local n, nb = math.min(table.unpack(sizes)), math.max(table.unpack(case.dat.nb))
   for _, pair in ipairs(case.dat.grids) do
     local p, q = pair[1], pair[2]
     local grid = ("the grid %d x %d"):format(p, q)
@@ -90,6 +98,16 @@ local function check_threshold(case)
 end
 
 ---@param case DatCase
+local function check_recursion(case)
+  local nbmin, nb = math.max(table.unpack(case.dat.nbmin)), math.min(table.unpack(case.dat.nb))
+  if nbmin > nb then
+    local format = "NBMIN = %d is above NB = %d, so whole panels are factored column by column, "
+      .. "and NDIV and RFACT do nothing; 4 or 8 is usual"
+    case.warn(17, format, nbmin, nb)
+  end
+end
+
+---@param case DatCase
 local function check_look_ahead(case)
   local has_columns = false
   for _, grid in ipairs(case.dat.grids) do
@@ -103,7 +121,14 @@ local function check_look_ahead(case)
   end
 end
 
-local CHECKS = { check_memory, check_block_sizes, check_grids, check_threshold, check_look_ahead }
+local CHECKS = {
+  check_memory,
+  check_block_sizes,
+  check_grids,
+  check_threshold,
+  check_recursion,
+  check_look_ahead,
+}
 
 ---@param dat HplDat
 ---@param needs DatNeeds

@@ -73,7 +73,9 @@ end
 ---@return AssumedRate
 ---@return string? warning
 function rate.assume(machine, folder)
-  if folder then
+  if folder == "" then
+    failure.usage("--from needs the name of a folder")
+  elseif folder then
     local found, cause = measured(folder .. "/results.json")
     return found or failure.usage("--from: %s", cause) --[[@as AssumedRate]]
   end

@@ -184,9 +184,10 @@ static void expect_within(const struct hpl_list *list, int64_t low, int64_t high
 }
 
 static void expect_runnable(const struct hpl_dat *dat) {
-  const struct hpl_list *positive[] = {&dat->n, &dat->nb, &dat->p, &dat->q, &dat->nbmin};
-  for (int i = 0; i < 5; i++)
+  const struct hpl_list *positive[] = {&dat->nb, &dat->p, &dat->q, &dat->nbmin};
+  for (int i = 0; i < 4; i++)
     expect_within(positive[i], 1, INT32_MAX);
+  expect_within(&dat->n, 0, INT32_MAX);
   expect_within(&dat->ndiv, 2, INT32_MAX);
   expect_within(&dat->depth, 0, INT32_MAX);
   expect_within(&dat->pfact, 0, 2);

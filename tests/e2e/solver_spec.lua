@@ -358,6 +358,44 @@ describe("the solver", function()
     }, found)
   end)
 
+  it("passes N = 0 in a list as HPL does, with no rate", function()
+    local outcome = run(sanitized, { n = "0 50 0", p = "2", q = "1" }, { ranks = 2 })
+    assert_passes(3, outcome)
+    local rows = outcome.log.results
+    assert.same({ 0, 50, 0 }, tables.field(rows, "n"))
+    assert.same({ 0, 0 }, { rows[3].gflops, rows[3].residual })
+    assert.same({ false, true, false }, tables.map(rows, hpl_log.is_verified))
+    assert.is_nil(outcome.log.miscount)
+  end)
+
+  it("prints netlib's start and end times, and its norms only after a failure", function()
+    local before = os.time()
+    local passed = run(xhpl, {}, { env = { TZ = "UTC" } }).stdout
+    local lines =
+      "e[+-]%d%d\nHPL_pdgesv%(%) start time ([^\n]*)\n\nHPL_pdgesv%(%) end time   ([^\n]*)\n\n"
+    local moments = tables.map(tables.range(before, os.time()), function(moment)
+      return os.date("!%a %b %e %H:%M:%S %Y", moment)
+    end)
+    local started, ended = passed:match(lines)
+    assert.is_true(tables.index(moments, started) <= tables.index(moments, ended))
+    assert.not_matches("||A||_1", passed, 1, true)
+
+    -- What hpcc prints for N = 100.
+    local norms = [[
+ ...... FAILED
+||Ax-b||_oo  . . . . . . . . . . . . . . . . . =           0.000000
+||A||_oo . . . . . . . . . . . . . . . . . . . =          28.570778
+||A||_1  . . . . . . . . . . . . . . . . . . . =          27.783704
+||x||_oo . . . . . . . . . . . . . . . . . . . =           2.775421
+||x||_1  . . . . . . . . . . . . . . . . . . . =          77.951231
+||b||_oo . . . . . . . . . . . . . . . . . . . =           0.493970
+]]
+    local settings = { n = "100", nb = "16 70", p = "1 2", q = "1 2", threshold = "1e-9" }
+    local failed = run(sanitized, settings, { ranks = 4 })
+    assert_ends(1, "4 of 4 tests failed", failed)
+    assert.equal(4, select(2, failed.stdout:gsub(norms:gsub("%p", "%%%0"), "")))
+  end)
+
   describe("given bad input", function()
     it("names the cause and exits with 2", function()
       assert_ends(2, "HPL.dat: ", run(xhpl, nil))

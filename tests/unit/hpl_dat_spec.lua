@@ -62,6 +62,12 @@ describe("the HPL.dat reader", function()
     end)
   end
 
+  it("takes N = 0 in a list, with a warning", function()
+    local dat = read({ [5] = "2", [6] = "0 100" })
+    assert.same({ 0, 100 }, dat.n)
+    assert.same({ "line 6: a test with N = 0 passes without solving anything" }, dat.warnings)
+  end)
+
   it("takes punctuation that leaves no doubt, and a line of 253 bytes", function()
     local dat = read({ ("x"):rep(252), [5] = "3#count", [6] = "100, 200.0 +300;" })
     assert.same({ { 100, 200, 300 }, {} }, { dat.n, dat.warnings })

@@ -18,6 +18,10 @@ describe("advice on an HPL.dat", function()
     assert.same({}, advise({}))
   end)
 
+  it("passes over N = 0", function()
+    assert.same({}, advise({ [5] = "2", [6] = "0 40000" }))
+  end)
+
   it("says nothing of memory that is unknown", function()
     assert.same({}, advise({ [6] = "900000" }, { cores = 16 }))
   end)
@@ -40,6 +44,7 @@ describe("advice on an HPL.dat", function()
     ["no block at N = 576"] = { [5] = "2", [6] = "576 40000" },
     ["^line 13: .*check off"] = { [13] = "-16" },
     ["^line 13: .*standard 16"] = { [13] = "100" },
+    ["^line 17: NBMIN = 193 is above NB = 192"] = { [16] = "2", [17] = "4 193" },
     ["^line 25: DEPTH 0"] = { [25] = "0" },
     ["^line 25: DEPTH 4"] = { [25] = "4" },
   }) do
