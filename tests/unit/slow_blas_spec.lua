@@ -1,0 +1,45 @@
+local Trials = require("search.hpl.external.trials")
+local note_slow_blas = require("search.hpl.external.slow_blas")
+local kernel_worker = require("search.engine.kernel_worker")
+
+-- The note for a winner and its binary's own rate, on a node with a peak of 100 GFLOP/s.
+local function note(blas, rate, own_rate)
+  local said
+  local session = {
+    request = {},
+    peaks = { [kernel_worker.peak_key(nil, { type = "double", mode = "node" })] = 100 },
+    tools = { libraries = { { name = "blis" } } },
+    cluster = {
+      of_kind = function()
+        return { {} }
+      end,
+    },
+    kinds = function(self)
+      return { self }
+    end,
+    note = function(_, format, ...)
+      said = format:format(...)
+    end,
+  }
+  local trials = Trials.new(session, { path = "xhpl" })
+  local winner = { value = rate, config = { n = 5000, blas = blas } }
+  trials.passed =
+    { winner, { value = own_rate or rate, config = { n = 5000, blas = "installed" } } }
+  note_slow_blas({ session = session, trials = trials }, winner)
+  return said
+end
+
+describe("a user's binary", function()
+  it("at a tenth of the peak is told of its BLAS, and at a third is not", function()
+    assert.matches("only 10%% .*its BLAS is the likely reason", note("installed", 10))
+    assert.is_nil(note("installed", 33))
+  end)
+
+  it("that another BLAS has mended is still told of its own", function()
+    assert.matches("only 10%% .*its own BLAS.*preloads blis", note("blis", 70, 10))
+  end)
+
+  it("that is as slow with an optimized BLAS is told of other causes", function()
+    assert.matches("suspect the small N", note("blis", 11, 10))
+  end)
+end)
