@@ -187,6 +187,7 @@ function context.read(args, benchmarks)
     benchmark.check(found, args.command)
   end
   unused.refuse_overridden(request, benchmarks)
+  unused.refuse_idle_nodes(found)
   return found
 end
 

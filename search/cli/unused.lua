@@ -121,4 +121,13 @@ function unused.refuse_overridden(request, benchmarks)
   end
 end
 
+--- A tune shares its trials out among the nodes, but a run spans them only with ranks on CPUs.
+---@param found Context whose benchmarks have been checked
+function unused.refuse_idle_nodes(found)
+  local args, spans = found.request.args, found.tools.mpirun and not found.device
+  if args.command == "run" and args.nodes and #found.cluster.nodes > 1 and not spans then
+    failure.usage("--nodes %s: this run takes one node; screen tests each", args.nodes)
+  end
+end
+
 return unused

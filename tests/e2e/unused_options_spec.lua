@@ -1,5 +1,6 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
+local nodes = require("tests.support.nodes")
 local tuning = require("tests.support.tuning")
 
 describe("an option without effect is refused:", function()
@@ -34,4 +35,13 @@ describe("an option without effect is refused:", function()
       assert.is_nil(files.kind(folder .. "/tuned"))
     end)
   end
+
+  it("run fma --nodes 2", function()
+    local cpu = cli.json({ "machine" }).layouts[1].ranks[1].cpus[1]
+    local cluster = nodes.start({ cpus = { { cpu }, { cpu } } })
+    local args = tuning.words("run fma --nodes 2 --hostfile", cluster.hostfile)
+    local outcome = cli.run(args, { env = cluster.env, cwd = cluster.folder })
+    assert.equal(2, outcome.code, outcome.stderr)
+    assert.matches("this run takes one node", outcome.stderr)
+  end)
 end)
