@@ -5,6 +5,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local read_fields = require("search.site_fields")
+local site_words = require("generator.site_words")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -158,17 +159,6 @@ function sites.node(site)
   return machine
 end
 
---- Replaces each $NAME and ${NAME}, which the site's modules set, by its value.
----@param word string
----@return string? expanded
----@return string? unset the name of a variable that is not set
-function sites.expand(word)
-  local unset
-  local expanded = word:gsub("%${?([%a_][%w_]*)}?", function(name)
-    unset = unset or not os.getenv(name) and name or nil
-    return os.getenv(name)
-  end)
-  return not unset and expanded or nil, unset
-end
+sites.expand = site_words.expand
 
 return sites
