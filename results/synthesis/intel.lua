@@ -20,21 +20,22 @@ local PERCENTAGES = {
 ---@param text string
 ---@return SynthesisReport
 local function read_quartus_report(text)
-  local actual = reading.need(reading.field(text, "Actual clock freq"), "'Actual clock freq'")
+  local actual, clock_at = reading.field(text, "Actual clock freq")
+  reading.need(actual, "'Actual clock freq'")
   local limit = reading.need(text:match("\nKernel fmax ?: ?([^\n]*)\n"), "the end of 'Kernel fmax'")
   local report = {
     stage = "final",
     scope = "device",
-    fmax_mhz = reading.clock(actual),
+    fmax_mhz = reading.clock(reading.need_number(actual, clock_at, "the clock")),
     timing_limit_mhz = reading.clock(limit),
     logic_unit = "ALM",
     ram_unit = "M20K",
     available = {},
   }
   for name, label in pairs(COUNTS) do
-    local value = reading.field(text, label) or ""
-    report[name] = reading.number(value)
-    report.available[name] = reading.number(value:match("/(.*)"))
+    local value, at = reading.field(text, label)
+    report[name] = value and reading.need_number(value, at, label)
+    report.available[name] = value and reading.number(value:match("/(.*)"))
   end
   return report
 end
@@ -42,8 +43,8 @@ end
 ---@param text string
 ---@return SynthesisReport
 local function read_log(text)
-  local summary = text:match(".*(Estimated Resource Usage Summary.*)")
-  if not summary then
+  local from = text:match(".*()Estimated Resource Usage Summary")
+  if not from then
     reading.refuse(
       "it has no table of resources, which some versions leave out; inspect "
         .. "reports/lib/json/summary.json or acl_quartus_report.txt"
@@ -51,9 +52,10 @@ local function read_log(text)
   end
   local percent = {}
   for name, label in pairs(PERCENTAGES) do
-    percent[name] = reading.number(summary:match("\n; ?" .. label .. " ?;[ <]*([%d.]+) ?%% ?;"))
+    local cell, at = text:match("\n; ?" .. label .. " ?;[ <]*([^;\n]-) ?;()", from)
+    percent[name] = cell and reading.need_number(cell, at, label)
   end
-  reading.need(next(percent) and summary:find("%% ?;\n%+%-[-+]*[;+]"), "the end of the table")
+  reading.need(next(percent) and text:find("%% ?;\n%+%-[-+]*[;+]", from), "the end of the table")
   local version = text:match("Info: Version ([^\n]*)")
   return {
     stage = "estimate",

@@ -37,10 +37,12 @@ end
 ---@return table[]
 local function tabulated(section, columns)
   return tables.map(members(section, "children"), function(child)
+    local row = { name = tostring(child.name) } ---@type table<string, any>
     local is_whole = type(section.columns) == "table" and type(child.data) == "table"
-    local row = is_whole
-      and reading.figures(section.columns, tables.join({ "" }, child.data), columns)
-    return tables.merge(row or {}, { name = tostring(child.name) })
+    for name, index in pairs(is_whole and reading.columns(section.columns, columns) or {}) do
+      row[name] = reading.number(child.data[index - 1])
+    end
+    return row
   end)
 end
 
@@ -80,6 +82,10 @@ local function read_quartus(text)
     reading.refuse("it has no figures, as before Quartus has run; summary.json has the estimates")
   end
   local clock = members(clocks, "nodes")[1] or tabulated(clocks, { limit = "Kernel fmax" })[1] or {}
+  if clock["kernel clock"] then
+    local at = text:find('"kernel clock"', 1, true) or 2
+    reading.need_number(tostring(clock["kernel clock"]), at, "the kernel clock")
+  end
   return tables.merge(total or {}, {
     stage = "final",
     scope = device and "device" or "kernels",

@@ -10,13 +10,26 @@ local reading = {}
 ---@field marks string[] patterns, of which any one identifies it
 ---@field read fun(text: string): SynthesisReport without `dialect` and `title`
 
----@alias Refusal {cause: string}
+---@alias Refusal {cause: string, at: integer?}
+
+--- The cells of one line of a table.
+---@class ReportRow
+---@field [integer] string
+---@field at integer where its line is in the text
 
 --- Raised by a reader, and turned into a cause by results.synthesis.report.
 ---@param format string
 ---@param ... any
 function reading.refuse(format, ...)
   error({ cause = format:format(...) })
+end
+
+--- As `refuse`, and the cause names the line that holds this position.
+---@param at integer
+---@param format string
+---@param ... any
+function reading.refuse_at(at, format, ...)
+  error({ cause = format:format(...), at = at })
 end
 
 --- Refuses the report unless `found` is something.
@@ -38,9 +51,24 @@ function reading.number(cell)
   if type(cell) ~= "string" then
     return type(cell) == "number" and cell or nil
   end
-  local digits = cell:match("^%s*(%d[%d,.]*)") or ""
+  local digits, rest = cell:match("^%s*(%d[%d,.]*)(.*)")
+  if
+    not (digits and (rest == "" or rest:find("^[ /[(%%*]") or rest == "ns" or rest:find("^MHz")))
+  then
+    return nil
+  end
   local plain = digits:gsub(",(%d%d%d)%f[%D]", "%1")
   return tonumber((digits:find("%..*,") and "" or plain))
+end
+
+--- As `number`, but a cell without one refuses the report.
+---@param cell? string
+---@param at integer
+---@param what string
+---@return number
+function reading.need_number(cell, at, what)
+  local shown = (cell or "") == "" and "blank" or ("'%.40s', not a number"):format(cell)
+  return reading.number(cell) or reading.refuse_at(at, "%s is %s", what, shown) --[[@as number]]
 end
 
 --- As `number`, but zero is no clock.
@@ -54,9 +82,10 @@ end
 --- What follows "LABEL:" at the start of a line.
 ---@param text string
 ---@param label string a pattern
----@return string?
+---@return string? value
+---@return integer at
 function reading.field(text, label)
-  return text:match("\n[ |*]*" .. label .. " ?: ?([^\n]*)")
+  return text:match("\n[ |*]*" .. label .. " ?: ?([^\n]*)()")
 end
 
 --- The rows of the first table after `from`, which is drawn with "|" and "+--+". The first is its
@@ -64,17 +93,17 @@ end
 ---@param text string
 ---@param from? integer
 ---@param what string names it in a refusal
----@return string[][]
+---@return ReportRow[]
 function reading.grid(text, from, what)
   local start = reading.need(from and text:find("\n%+%-[-+]*%+\n|", from), what)
   local rows, is_closed = {}, false
-  for line in text:gmatch("\n([^\n]*)", start) do
+  for at, line in text:gmatch("\n()([^\n]*)", start) do
     if not line:find("^[|+]") then
       break
     end
     is_closed = line:find("^%+%-[-+]*%+$") ~= nil
     if not is_closed then
-      local cells = {}
+      local cells = { at = at }
       for cell in line:gmatch("| ?([^|]-) ?%f[|]") do
         cells[#cells + 1] = cell
       end
@@ -86,9 +115,9 @@ function reading.grid(text, from, what)
 end
 
 --- The first row whose name matches one of the patterns.
----@param rows string[][]
+---@param rows ReportRow[]
 ---@param ... string
----@return string[]?
+---@return ReportRow?
 function reading.row(rows, ...)
   local patterns = { ... }
   return tables.find(rows, function(row)
@@ -98,19 +127,48 @@ function reading.row(rows, ...)
   end)
 end
 
---- The figures of a row, by the patterns that their columns' titles start with.
+--- A row with a cell too few or too many would give one column's figure for another's.
+---@param header string[]
+---@param row ReportRow
+function reading.need_cells(header, row)
+  if #row ~= #header then
+    reading.refuse_at(row.at, "the row has %d cells under %d titles", #row, #header)
+  end
+end
+
+--- The number in one column of a row.
+---@param header string[]
+---@param row ReportRow
+---@param column integer
+---@return number
+function reading.cell(header, row, column)
+  reading.need_cells(header, row)
+  return reading.need_number(row[column], row.at, header[column])
+end
+
+--- The position of each column, by the pattern that its title starts with.
 ---@param header any[]
----@param row any[]
----@param columns table<string, string>
----@return table<string, number>
-function reading.figures(header, row, columns)
-  local figures = {}
+---@param patterns table<string, string>
+---@return table<string, integer>
+function reading.columns(header, patterns)
+  local columns = {}
   for index, title in ipairs(header) do
-    for name, pattern in pairs(columns) do
-      if tostring(title):find("^" .. pattern) then
-        figures[name] = figures[name] or reading.number(row[index])
-      end
+    for name, pattern in pairs(patterns) do
+      columns[name] = columns[name] or tostring(title):find("^" .. pattern) and index
     end
+  end
+  return columns
+end
+
+--- The figures of a row, by the patterns that their columns' titles start with.
+---@param header string[]
+---@param row ReportRow
+---@param patterns table<string, string>
+---@return table<string, number>
+function reading.figures(header, row, patterns)
+  local figures, columns = {}, reading.columns(header, patterns)
+  for _, name in ipairs(tables.keys(columns)) do
+    figures[name] = reading.cell(header, row, columns[name])
   end
   return figures
 end

@@ -85,14 +85,17 @@ function synthesis_report.parse(content)
   if not format then
     return nil
   end
-  local is_json = format.dialect:find("json$")
-  local is_read, report = pcall(format.read, is_json and text or without_long_lines(text))
+  text = format.dialect:find("json$") and text or without_long_lines(text)
+  local is_read, report = pcall(format.read, text)
   if is_read then
     return tables.merge({ dialect = format.dialect, title = format.title, warnings = {} }, report)
   elseif type(report) ~= "table" then
     error(report, 0)
   end
-  return nil, ("looks like %s, but %s"):format(format.title, (report --[[@as Refusal]]).cause)
+  local refusal = report --[[@as Refusal]]
+  local line = refusal.at and select(2, text:sub(1, refusal.at - 1):gsub("\n", ""))
+  local place = line and ("in line %d "):format(line) or ""
+  return nil, ("looks like %s, but %s%s"):format(format.title, place, refusal.cause)
 end
 
 return synthesis_report

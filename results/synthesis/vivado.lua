@@ -48,13 +48,13 @@ local function completed(text, figures)
     scope = "device",
     logic_unit = "LUT",
     ram_unit = "BRAM36",
-    tool = reading.field(text, "Tool Version"),
+    tool = (reading.field(text, "Tool Version")),
     warnings = { not is_routed and warning or nil },
   }, figures)
 end
 
 --- A kernel's row is the sum of the rows of its compute units, which follow it.
----@param rows string[][] those after the totals
+---@param rows ReportRow[] those after the totals
 ---@param header string[]
 ---@return Usage[] one for each compute unit
 local function compute_units(rows, header)
@@ -89,13 +89,14 @@ local function read_kernel_util(text)
 end
 
 --- One column's figure of each resource.
----@param rows string[][]
+---@param rows ReportRow[]
 ---@param column? integer
 ---@return Usage
 local function site_figures(rows, column)
   local usage = {}
   for name, patterns in pairs(SITES) do
-    usage[name] = reading.number((reading.row(rows, table.unpack(patterns)) or {})[column])
+    local row = reading.row(rows, table.unpack(patterns))
+    usage[name] = row and column and reading.cell(rows[1], row, column)
   end
   return usage
 end
@@ -108,18 +109,6 @@ local function read_slrs(text)
     local usage = title:find("^SLR%d+$") and site_figures(rows, tables.index(rows[1], title))
     return usage and tables.merge(usage, { name = title }) or nil
   end)
-end
-
----@param text string
----@return SynthesisReport
-local function read_slr_util(text)
-  local report = { slrs = read_slrs(text) }
-  for _, slr in ipairs(report.slrs) do
-    for name in pairs(SITES) do
-      report[name] = slr[name] and (report[name] or 0) + slr[name]
-    end
-  end
-  return completed(text, report)
 end
 
 --- The whole device's tables come first; those of the SLRs repeat their rows' names.
@@ -135,6 +124,22 @@ local function read_full_util(text)
   reading.need(used.logic, "the row 'CLB LUTs'")
   local slrs = section(text, SLR_SECTION) and read_slrs(text) or nil
   return completed(text, tables.merge(used, { available = available, slrs = slrs }))
+end
+
+--- An FPGA of one die has no SLRs, and gets the tables of the whole device instead.
+---@param text string
+---@return SynthesisReport
+local function read_slr_util(text)
+  if not text:find("\n[%d.]+ SLR ") then
+    return read_full_util(text)
+  end
+  local report = { slrs = read_slrs(text) }
+  for _, slr in ipairs(report.slrs) do
+    for name in pairs(SITES) do
+      report[name] = slr[name] and (report[name] or 0) + slr[name]
+    end
+  end
+  return completed(text, report)
 end
 
 ---@type ReportFormat[]

@@ -1,5 +1,6 @@
 local hpl_log = require("results.hpl_log")
 local samples = require("tests.support.hpl_samples")
+local tables = require("support.tables")
 
 local PASSED, FAILED = samples.verdict("0.004", "PASSED"), samples.verdict("1e8", "FAILED")
 
@@ -136,6 +137,90 @@ describe("the HPL log reader", function()
       "Mon Jul  1 13:38:03 2024<stdout>:",
     }) do
       assert.same(clean, hpl_log.parse((text:gsub("[^\n]*\n", label .. "%0"))), label)
+    end
+  end)
+
+  it("finds a row before another rank's text, and two rows on one line", function()
+    local log = parse(samples.HEADER, samples.row(1, 12.5) .. "[node02:311] a notice", PASSED)
+    assert.same({ "1 true", 12.5 }, { verdicts(log), log.results[1].gflops })
+    assert.equal("1 nil, 2 true", verdicts(parse(samples.row(1, 1) .. samples.row(2, 1) .. PASSED)))
+  end)
+
+  it("gives verdicts under a clock of any form, but not to another task's row", function()
+    local text, tick =
+      samples.log({ samples.test(1, 1, "PASSED"), samples.test(2, 1, "FAILED") }), 0
+    local timed = text:gsub("[^\n]*\n", function(line)
+      tick = tick + 1
+      return ("(+%d ms) %s"):format(tick // 2, line)
+    end)
+    assert.equal("1 true, 2 false", verdicts(hpl_log.parse(timed)))
+    for _, tags in ipairs({ { "0: ", "10: " }, { "alpha: ", "beta: " } }) do
+      local log = parse(tags[1] .. "HPLinpack 2.3", tags[1] .. samples.row(1, 1), tags[2] .. PASSED)
+      assert.same({ "1 nil", { 3 } }, { verdicts(log), log.rowless })
+    end
+  end)
+
+  it("reads a run that follows a broken hpcc", function()
+    local hpcc = "This is the DARPA/DOE HPC Challenge\nHPLinpack 2.0\nBegin of PTRANS section."
+    local log = parse(hpcc, samples.log({ samples.test(1, 1, "PASSED") }))
+    assert.same({ "1 true", true }, { verdicts(log), log.cut_short })
+  end)
+
+  it("notices a tally that its rows contradict", function()
+    local function miscount(finished, passed, failed, skipped)
+      return parse(samples.log({
+        samples.test(1, 1, "PASSED"),
+        ("Finished %d tests with the following results:"):format(finished),
+        passed .. " tests completed and passed residual checks,",
+        failed .. " tests completed and failed residual checks,",
+        skipped .. " tests skipped because of illegal input values.",
+      })).miscount
+    end
+    assert.same({}, { miscount(1, 1, 0, 0), miscount(2, 1, 0, 1) })
+    assert.same({ finished = 1, passed = 1, failed = 0 }, miscount(2, 2, 0, 0).rows)
+    assert.equal(1, miscount(1, 0, 1, 0).tally.failed)
+    assert.equal(0, miscount(0, 0, 0, 0).tally.finished)
+  end)
+
+  it("marks the rows of a mixed-precision run, and only those", function()
+    local run = samples.log({ samples.test(1, 1, "PASSED") })
+    local function verified(...)
+      return tables.map(parse(...).results, hpl_log.is_verified)
+    end
+    local title = "HPL-AI-NVIDIA 1.0.0  -- NVIDIA accelerated HPL-AI benchmark -- NVIDIA"
+    assert.same({ true, false, true }, verified(run, title, run, run))
+    assert.is_false(parse(title, run).cut_short)
+    local listed = { "HPL-MxP-NVIDIA 24.3.0", "****** HPL MxP Result ******", PASSED }
+    assert.is_true(parse(table.unpack(listed)).mixed_precision)
+    assert.same({ true }, verified(table.concat(listed, "\n"), run))
+    assert.same({ true }, verified("cd /opt/HPL-AI/bin", "job HPL-MxP on node01", run))
+  end)
+
+  it("counts rocHPL's score only without its row, and only with a residual", function()
+    local score, check = "Final Score:    1.2500e+01 GFLOPS", "Residual Check: PASSED"
+    assert.same({}, parse(samples.row(1, 12.5), score, PASSED, check).scores)
+    assert.is_false(hpl_log.is_verified(parse(score, check).scores[1]))
+    assert.is_true(hpl_log.is_verified(parse(score, "Residual value = 0.003", check).scores[1]))
+    assert.is_false(parse(score, "Residual value = nan", check).scores[1].passed)
+  end)
+
+  it("does work in proportion to the length of a line", function()
+    local function steps(text)
+      local count = 0
+      debug.sethook(function()
+        count = count + 1
+      end, "", 100)
+      hpl_log.parse(text)
+      debug.sethook()
+      return count
+    end
+    for _, piece in ipairs({ "WR1 1 ", "T/V x", "||Ax-b||", "HPL ERROR" }) do
+      assert.is_true(steps(piece:rep(4000)) < 6 * steps(piece:rep(1000)), piece)
+    end
+    -- A pattern that went back over these would take hours.
+    for _, piece in ipairs({ ".", " ", "1", "WR", "CU", "A1", "\27[", "[" }) do
+      local log = parse(piece:rep(1 << 19) .. " x " .. samples.row(1, 1), PASSED)
+      assert.equal("1 true", verdicts(log), piece)
     end
   end)
 
