@@ -123,7 +123,8 @@ static int survey(hwloc_topology_t machine, struct topology_source source, hwloc
   const bool is_elsewhere = source.xml || source.synthetic;
   if (is_elsewhere && (rehearse(machine, source) != 0 || load(machine, source) != 0))
     return error_set(error, "hwloc cannot load it; it is %s",
-                     source.xml ? "damaged or cut short" : "misspelt or far too large");
+                     source.xml ? "damaged or cut short, or from a much newer hwloc"
+                                : "misspelt or far too large");
   if (!is_elsewhere && load(machine, source) != 0)
     return error_set(error, "hwloc cannot read this machine: %s", strerror(errno));
   /* hwloc leaves out what the cpuset withholds, but not what the affinity mask does. */

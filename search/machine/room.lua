@@ -12,6 +12,7 @@ local LEAST_SHARE_OF_A_LIMIT = 1 / 8
 --- With this share available, the default 80% fits, and sizes stay the same from run to run.
 local IDLE_SHARE = 0.85
 local SIGNIFICANT_BITS = 4
+local LEAST_BYTES = 8 << 20 -- Every benchmark has a size that fits this.
 
 --- The CPUs' own memory that the job may use, whatever is in use now.
 ---@param machine Machine
@@ -29,7 +30,7 @@ function room.available(machine)
   if not (capacity and free) then
     return capacity
   end
-  free = math.max(free - machine.cores * RANK_RESIDENT_BYTES, 1)
+  free = math.max(free - machine.cores * RANK_RESIDENT_BYTES, LEAST_BYTES)
   if free >= IDLE_SHARE * capacity then
     return capacity
   end
