@@ -123,6 +123,32 @@ function wording.solve_time(emitted)
   return text.run_time(emitted.seconds, about) .. " for the solve"
 end
 
+--- A configuration without the parameters that change nothing in the row's winner.
+---@param row Row
+---@param config Config
+---@return string
+local function effective(row, config)
+  config = tables.merge(config)
+  for _, name in ipairs(row.no_effect or {}) do
+    config[name] = nil
+  end
+  return tables.describe(config)
+end
+
+---@param row Row
+---@return string
+function wording.winner(row)
+  local values = effective(row, row.config)
+  return values == "" and row.no_effect and "none: its variants are all the same" or values
+end
+
+---@param row Row
+---@return string?
+function wording.no_effect(row)
+  local format = "%s: other values give the winner's build and launch again"
+  return row.no_effect and format:format(table.concat(row.no_effect, ", "))
+end
+
 --- Where the search of a user's benchmark started.
 ---@param row Row
 ---@return string?

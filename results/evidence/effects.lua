@@ -123,6 +123,9 @@ local function single_effects(search)
       end
     end
   end
+  for _, name in ipairs(search.row and search.row.no_effect or {}) do
+    by_name[name] = nil
+  end
   local list = tables.map(tables.keys(by_name), function(name)
     local best = by_name[name]
     local values, trials = values_of(search, best, MOST_VALUES)

@@ -33,13 +33,15 @@ local function judge(search)
   end
 end
 
---- Those of the last tune's CPU and compilers, and of the last version of a user's files.
+--- Those of the last tune's CPU and compilers, and of the last version of a user's files, unless
+--- they were found to be stale.
 ---@param journal Journal
 ---@return RecordedSearch[]
 local function current(journal)
   local last, sources = assert(journal:last({ type = "session" })), summary.sources(journal)
   return tables.filter(searches.of(journal), function(search)
     return search.trials[1].fingerprint == last.fingerprint
+      and not journal:last({ type = "dropped", setup = search.trials[1].setup })
       and (search.session.sources or {})[search.benchmark] == sources[search.benchmark]
   end)
 end

@@ -33,7 +33,8 @@ local function winner(row)
   return {
     blocks.heading(wording.heading(row), 3),
     blocks.facts({
-      { "Configuration", tables.describe(row.config) },
+      { "Configuration", wording.winner(row) },
+      { "No effect", wording.no_effect(row) },
       { "Started at", wording.first_trial(row) },
       { "Not tried", row.untried_libraries and table.concat(row.untried_libraries, ", ") },
       { "Source", row.kernel and source(row) },

@@ -89,12 +89,14 @@ int luaopen_host(lua_State *L) {
       {"catch_interrupts", catch_interrupts},
       {"cwd", cwd},
       {"environment", environment},
+      {"find_pattern", pattern_lua_find},
       {"hostname", hostname},
       {"interrupted", interrupted},
       {"now", now},
       {"run", process_lua_run},
       {"sha256", sha256},
       {"terminal_width", terminal_width},
+      {"watched_call", watchdog_lua_call},
       {NULL, NULL},
   };
   luaL_getsubtable(L, LUA_REGISTRYINDEX, LUA_PRELOAD_TABLE);

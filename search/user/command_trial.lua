@@ -7,11 +7,13 @@ local host = require("host")
 local json = require("support.json")
 local printed = require("search.user.printed")
 local tables = require("support.tables")
+local watchdog = require("search.user.watchdog")
 
 ---@class CommandTrial
 ---@field source Source
 ---@field limits UserLimits
 ---@field builds string[] the folders of finished builds, the latest used last
+---@field has_unread? boolean the user has been told of a figure that could not be read
 
 local START_SECONDS = 2
 local MOST_OUTPUT = 4 << 20 -- beyond that, the middle is lost
@@ -90,6 +92,31 @@ local function build(trial, session, plan, command)
   return nil
 end
 
+--- A variant that is right, and lost only by how it printed its figure, may have been the best.
+---@param trial CommandTrial
+---@param session Session
+---@param output string
+---@param config Config
+---@param command Command that printed it
+---@return Measurement
+local function read(trial, session, output, config, command)
+  local is_unread
+  local result, stopped = failure.attempt(watchdog.within_trial, command.deadline, function()
+    local measurement
+    measurement, is_unread = printed.read(trial.source, output, config, command.cwd)
+    return measurement
+  end)
+  local name, variant = trial.limits.name, tables.describe(config)
+  if stopped and not host.interrupted() then
+    session:note("the output of %s with %s was not read: %s", name, variant, stopped.message)
+  elseif is_unread and session.folder and not trial.has_unread then
+    trial.has_unread = true
+    local format = "%s with %s passed verify, but it and its like cannot win: %s"
+    session:note(format, name, variant, result.log)
+  end
+  return result or { status = "cut" }
+end
+
 ---@param trial CommandTrial
 ---@param session Session
 ---@param plan Plan
@@ -111,13 +138,18 @@ return function(trial, session, plan, config, deadline)
     return unbuilt
   end
   command = tables.merge(command, limits:of_variant(session, START_SECONDS, nil, deadline))
-  local outcome, result = execute(session, command, MOST_OUTPUT)
+  local outcome, failed = execute(session, command, MOST_OUTPUT)
   local output = outcome.stdout .. (outcome.stdout:find("[^\n]$") and "\n" or "") .. outcome.stderr
-  result = result or printed.read(trial.source, output, config, folder)
+  local result = failed or read(trial, session, output, config, command)
   if result.status == "ok" then
     limits:passed(outcome.seconds)
     return result
-  elseif result.status == "cut" and command.deadline < deadline and not host.interrupted() then
+  elseif
+    failed
+    and failed.status == "cut"
+    and command.deadline < deadline
+    and not host.interrupted()
+  then
     local format = "%s with %s was stopped after %.0f s; if it hangs, give the field timeout"
     session:note(format, limits.name, tables.describe(config), outcome.seconds)
   end

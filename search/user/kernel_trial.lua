@@ -1,5 +1,6 @@
 -- One trial of a user's kernel: build it, verify it on every case, and time it on the first.
 local arguments = require("search.user.arguments")
+local figures = require("search.user.figures")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local worker = require("search.user.worker")
@@ -109,11 +110,14 @@ local function passed(kernel, config, samples, validations)
   if least <= 0 then
     return { status = "wrong", log = "a call took no time by the device's clock" }
   end
-  local value = kernel.figure(statistics.median(samples), config.n)
-  local details = { rates = { value }, validations = workloads.worst(validations) }
-  kernel.verified[tables.describe(config)] = details.validations
-  -- A disturbance only ever slows a sample, so the search ranks by the best.
-  return { status = "ok", value = value, score = kernel.figure(least, config.n), details = details }
+  local result = figures.measurement(kernel.figure(statistics.median(samples), config.n))
+  if result.status == "ok" then
+    result.details.validations = workloads.worst(validations)
+    kernel.verified[tables.describe(config)] = result.details.validations
+    -- A disturbance only ever slows a sample, so the search ranks by the best.
+    result.score = figures.measurement(kernel.figure(least, config.n)).value
+  end
+  return result
 end
 
 ---@param kernel Kernel

@@ -1,7 +1,9 @@
 -- Reads the figure that a user's command printed, and verifies its output.
 local fields = require("search.user.fields")
+local figures = require("search.user.figures")
 local patterns = require("search.user.patterns")
 local scope = require("search.user.scope")
+local strings = require("search.user.strings")
 
 local printed = {}
 
@@ -41,72 +43,37 @@ function printed.check(source)
   end
 end
 
---- A pattern such as ([%d.]+) would take 1.5 from -1.5 or 1.5e-3, and 5 from 1,5.
----@param output string
----@param first integer of the match
----@param last integer
----@param word string its capture
----@return boolean
-local function is_whole_number(output, first, last, word)
-  local start, stop = output:find(word, first, true)
-  if not stop or stop > last then
-    return false
-  end
-  local before = output:sub(math.max(start - 3, 1), start - 1)
-  local after = output:sub(stop + 1, stop + 3)
-  -- A comma that the pattern itself has matched separates two numbers.
-  local is_cut = before:find("[%d-]$")
-    or before:find("[%d%s]%.$")
-    or before:find("[%d.][eE]%+?$")
-    or before:find("%d,$") and start == first
-    or after:find("^%.?%d")
-    or after:find("^[eEdD][+-]?%d")
-    or after:find("^,%d") and stop == last and not word:find("%.")
-  return not is_cut or is_whole_number(output, start + 1, last, word)
-end
-
---- The capture of the last match.
 ---@param output string
 ---@param pattern string
----@return string? word
----@return string? complaint
-local function last_capture(output, pattern)
-  local first, last, word = 0, 0, nil
-  local match = { output:find(pattern) }
-  while match[1] do
-    first, last, word = match[1] or 0, match[2] or 0, tostring(match[3])
-    local is_final = last >= #output or pattern:find("^%^")
-    match = is_final and {} or { output:find(pattern, math.max(last, first) + 1) }
+---@return integer[]? positions as patterns.each gives them
+local function last_match(output, pattern)
+  local last
+  for found in patterns.each(assert(patterns.compile(pattern)), output, 1) do
+    -- A pattern such as (%S*) also matches nothing at the end.
+    last = (not last or found[4] >= found[3]) and found or last
   end
-  if word and tonumber(word) and not is_whole_number(output, first, last, word) then
-    return nil, ("the pattern figure takes only %s of a longer or negative number"):format(word)
-  end
-  return word
+  return last
 end
 
 ---@param source Source
 ---@param output string
 ---@param config Config
 ---@param folder string
----@return number? figure
----@return string? complaint
+---@return Measurement? figure nil where it printed none
 local function figure_of(source, output, config, folder)
-  local figure = source.declared.figure
-  local finished, found, complaint
+  local figure, unit = source.declared.figure, source.declared.unit
+  local finished, found
   if type(figure) == "string" then
-    finished, found, complaint = pcall(last_capture, output, figure)
+    finished, found = source:try(last_match, output, figure)
   else
     finished, found = source:try(figure, output, scope.config(config), folder)
   end
   if not (finished and found) then
-    return nil, not finished and tostring(found) or complaint or "it printed no figure"
+    return not finished and { status = "wrong", log = tostring(found) } or nil
+  elseif type(figure) == "string" then
+    return figures.captured(output, found, unit)
   end
-  -- Fortran writes 1.5D+00.
-  local value = type(found) == "string" and tonumber((found:gsub("^([%d.]+)[dD]", "%1e"))) or found
-  if type(value) == "number" and value > 0 and value < math.huge then
-    return value + 0.0
-  end
-  return nil, ("its figure is %s, but must be a number above 0"):format(fields.shown(found))
+  return type(found) == "string" and figures.read(found, unit) or figures.measurement(found)
 end
 
 ---@param source Source
@@ -117,7 +84,8 @@ end
 local function complaint_of_verify(source, output, config, folder)
   local verify = source.declared.verify
   if type(verify) == "string" then
-    return not output:find(verify) and ("its output lacks %s"):format(fields.shown(verify)) or nil
+    local finished, found = source:try(strings.find, output, verify)
+    return not (finished and found) and ("its output lacks %s"):format(fields.shown(verify)) or nil
   end
   local finished, verdict, reason = source:try(verify, output, scope.config(config), folder)
   if not finished then
@@ -128,16 +96,23 @@ local function complaint_of_verify(source, output, config, folder)
 end
 
 --- An error in the file's functions counts against the variant, whose output may be anything.
+--- Where the time runs out, a failure is raised.
 ---@param source Source
 ---@param output string
 ---@param config Config
 ---@param folder string where the command ran
 ---@return Measurement
+---@return boolean? is_unread the output passed verify, and has a figure that cannot be used
 function printed.read(source, output, config, folder)
-  local value, complaint = figure_of(source, output, config, folder)
-  complaint = complaint or complaint_of_verify(source, output, config, folder)
-  return complaint and { status = "wrong", log = complaint }
-    or { status = "ok", value = value, details = { rates = { value }, validations = {} } }
+  local result = figure_of(source, output, config, folder)
+  if not result then
+    return { status = "wrong", log = "it printed no figure" }
+  end
+  local complaint = complaint_of_verify(source, output, config, folder)
+  if result.status ~= "ok" then
+    return result, not complaint
+  end
+  return complaint and { status = "wrong", log = complaint } or result
 end
 
 return printed

@@ -5,6 +5,7 @@ local host = require("host")
 local scope = require("search.user.scope")
 local tables = require("support.tables")
 local template = require("generator.template")
+local watchdog = require("search.user.watchdog")
 
 --- Leads to a place in the file: the names on the way, such as { "parameters", "tile" }.
 ---@alias Trail string[]
@@ -24,9 +25,6 @@ Source.__index = Source
 
 local MAX_BYTES = 4 << 20
 local HASHED_BYTES = 256 << 20
-
---- A second or two. Ctrl-C cannot end a loop in Lua while a tune is catching interrupts.
-local MAX_STEPS = 100000000
 
 --- Lua would shorten a long path in its messages, so the chunk has this name until they are shown.
 local CHUNK = "benchmark file"
@@ -87,23 +85,27 @@ function Source:located(raised)
   return ("%s:%s: %s"):format(self.path, line or self:line_of({}), cause or tostring(raised))
 end
 
-local function stop_endless_loop()
-  error("this does not end: it has taken 100 million steps", 2)
-end
-
---- As pcall, but the message has the file and line.
+--- As pcall, but the message has the file and line. Where the time runs out, a failure is raised.
 ---@param action function
 ---@param ... any
 ---@return boolean finished
 ---@return any result or what was raised
 ---@return any second_result
 function Source:try(action, ...)
-  debug.sethook(stop_endless_loop, "", MAX_STEPS)
-  local finished, result, second_result = xpcall(action, function(raised)
+  local ending, result, second_result = watchdog.call(function(raised)
     return self:located(raised)
-  end, ...)
-  debug.sethook()
-  return finished, result, second_result
+  end, action, ...)
+  if ending == "returned" or ending == "raised" then
+    return ending == "returned", result, second_result
+  end
+  local place = tostring(result):match("^(.*): stopped$") or self.path
+  place = place:match("^.*: (template:%d+)$") or place:match("^(.-:%d+): ") or place
+  if ending == "endless" then
+    return false, place .. ": this does not end: it has taken 100 million steps"
+  elseif host.interrupted() then
+    failure.interrupted("interrupted")
+  end
+  return false, failure.work("%s: this was still running when the time ran out", place)
 end
 
 --- Calls a function of the file. Its error is a usage failure.
@@ -157,8 +159,9 @@ end
 ---@param values table<string, any>
 ---@return string
 function Source:render(file, values)
-  local _, text, mistake = self:try(template.try, file.text, "template", values)
-  if not text then
+  local finished, text, mistake = self:try(template.try, file.text, "template", values)
+  if not (finished and text) then
+    mistake = mistake or text
     local names = table.concat(tables.keys(values), ", ")
     local known = mistake:find("undefined name") and (" (known: %s)"):format(names) or ""
     local cause = mistake:match("^template(:.*)") or (": " .. mistake)

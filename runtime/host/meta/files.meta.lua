@@ -4,6 +4,7 @@
 ---@class FileStatus
 ---@field kind "file"|"directory"|"other"
 ---@field size integer
+---@field changed integer when it last was, in nanoseconds
 ---@field executable boolean
 
 ---@class host.files

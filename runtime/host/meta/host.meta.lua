@@ -46,6 +46,25 @@ function host.catch_interrupts() end
 ---@return boolean
 function host.interrupted() end
 
+--- As xpcall, within limits. They also end a wait for a program, which is killed, or for input.
+---@param deadline number
+---@param interruptible number the time from which an interrupt stops it too
+---@param steps integer of Lua's virtual machine
+---@param handler fun(raised: any): any
+---@param action function
+---@param ... any
+---@return "returned"|"raised"|"stopped"|"endless" ending endless: it took more steps
+---@return any result or what the handler gave
+---@return any second_result
+function host.watched_call(deadline, interruptible, steps, handler, action, ...) end
+
+---@param text string
+---@param items string as search/user/patterns.lua compiles them
+---@param is_anchored boolean
+---@param start integer from 1
+---@return integer[]? positions the first and last of the match, then of each capture
+function host.find_pattern(text, items, is_anchored, start) end
+
 ---@param fd integer
 ---@return integer? columns nil when it is not a terminal
 function host.terminal_width(fd) end
