@@ -12,7 +12,7 @@ local openmp = {}
 ---@field path string
 ---@field is_llvm boolean
 
-local IS_LLVM = { libgomp = false, libomp = true, libiomp5 = true }
+local NAMES = { "libgomp", "libomp", "libiomp5" }
 
 --- An empty library with the name of GNU's runtime, which keeps the real one from being loaded.
 local STAND_IN = host.lib_dir .. "/libgomp-stand-in.so"
@@ -21,20 +21,34 @@ local GNU_VERSIONS = host.lib_dir .. "/gomp.map"
 ---@type table<string, OpenmpRuntime[]>
 local known = {}
 
+--- Its name does not tell: conda-forge's libgomp may be a link to LLVM's runtime.
+---@param path string
+---@return OpenmpRuntime?
+local function runtime_at(path)
+  local bytes = tables.index(NAMES, files.basename(path):match("^%w+")) and files.read(path)
+  return bytes and { path = path, is_llvm = bytes:find("__kmpc_fork_call", 1, true) ~= nil } or nil
+end
+
 ---@param binary string
 ---@return OpenmpRuntime[]
 local function runtimes_of(binary)
   if not known[binary] then
     local listing = programs.ask({ argv = { "ldd", binary }, env = { LC_ALL = "C" } }).stdout
-    known[binary] = {}
+    local found = {}
     for path in listing:gmatch(" => (/[^\n]*) %(0x") do
-      local is_llvm = IS_LLVM[files.basename(path):match("^%w+")]
-      if is_llvm ~= nil then
-        table.insert(known[binary], { path = path, is_llvm = is_llvm })
-      end
+      found[#found + 1] = runtime_at(path)
     end
+    known[binary] = found
   end
   return known[binary]
+end
+
+--- MKL's GNU layer opens the libgomp in its own folder, if there is one.
+---@param library string
+---@return OpenmpRuntime?
+local function opened_by(library)
+  local is_mkl = files.basename(library):find("^libmkl_rt")
+  return is_mkl and runtime_at(files.dirname(library) .. "/libgomp.so.1") or nil
 end
 
 --- The runtime for a process of these programs and libraries; none if they use one that is neither
@@ -68,12 +82,15 @@ local PRELOADING = [[export LD_PRELOAD="$1${LD_PRELOAD:+:$LD_PRELOAD}"; ]]
 ---@return string[]
 function openmp.start(program, kernel)
   local runtime = openmp.runtime({ program }) and openmp.runtime({ program, kernel })
-  if not (runtime and runtime.is_llvm) then
+  local opened = kernel and opened_by(kernel)
+  if runtime and opened and (opened.is_llvm or not runtime.is_llvm) then
+    runtime = opened
+  elseif not (runtime and runtime.is_llvm) then
     return { program }
   end
   -- LD_PRELOAD splits at spaces, so a library with one in its path is named alone.
   local folders = {}
-  local names = tables.map({ runtime.path, STAND_IN }, function(path)
+  local names = tables.map({ runtime.path, runtime.is_llvm and STAND_IN or nil }, function(path)
     folders[#folders + 1] = path:find(" ") and files.dirname(path) or nil
     return path:find(" ") and files.basename(path) or path
   end)

@@ -82,7 +82,6 @@ describe("--blas", function()
       for _, line in ipairs({ GEMM, HPL }) do
         local loaded = loaded_by(words(line .. " --blas", path), { env = env })
         assert.matches(path, loaded, 1, true)
-        assert.not_matches("libi?omp", loaded)
       end
     end)
   end

@@ -1,4 +1,4 @@
-/* GEMM by its definition: the worker's reference where there is no BLIS to link. */
+/* GEMM by its definition, as a BLAS library that has nothing else. */
 #include "worker/gemm_call.h"
 
 static void plain_gemm(const struct gemm_call *call) {
