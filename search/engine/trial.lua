@@ -1,5 +1,6 @@
 -- One measurement of one configuration, and its record in the journal.
 local host = require("host")
+local killed_for_memory = require("search.engine.killed_for_memory")
 local tables = require("support.tables")
 
 local trial = {}
@@ -68,7 +69,8 @@ function trial.failure_of(outcome, timeout, statuses)
     log = ("ended by signal %d\n%s"):format(outcome.signal, log)
     return { status = outcome.signal == 9 and "memory" or "crash", log = log }
   end
-  return { status = statuses and statuses[outcome.code] or "crash", log = log }
+  local named = killed_for_memory(log) and "memory" or statuses and statuses[outcome.code]
+  return { status = named or "crash", log = log }
 end
 
 --- Whether it ended as it would on a dead node. The budget's last trial is cut anyway.

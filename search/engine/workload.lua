@@ -3,6 +3,7 @@
 local environment = require("generator.environment")
 local host = require("host")
 local launchers = require("generator.launchers")
+local openmp = require("generator.openmp")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 
@@ -76,7 +77,7 @@ end
 function workloads.command(session, workload, target, kernel)
   local ranks, under_mpi = workloads.placement(workload, target)
   local argv = tables.join(
-    { host.lib_dir .. "/" .. workload.program },
+    openmp.start(host.lib_dir .. "/" .. workload.program, kernel),
     workloads.words(workload, target, kernel, session.request.seed)
   )
   local pocl = os.getenv("POCL_CACHE_DIR") or session.cache.folder .. "/pocl"

@@ -117,6 +117,17 @@ function arguments.bytes(list)
   return bytes
 end
 
+--- Such as "long n = 8, double x[8]".
+---@param list Argument[]
+---@return string
+function arguments.describe(list)
+  local words = tables.map(list, function(a)
+    local size = a.access and ("[%d]"):format(a.length) or " = " .. fields.word(a.low)
+    return a.type .. " " .. a.name .. size
+  end)
+  return table.concat(words, ", ")
+end
+
 --- As the worker reads them.
 ---@param list Argument[]
 ---@return string

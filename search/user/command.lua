@@ -3,6 +3,7 @@ local Limits = require("search.user.limits")
 local command_trial = require("search.user.command_trial")
 local fields = require("search.user.fields")
 local files = require("support.files")
+local json = require("support.json")
 local printed = require("search.user.printed")
 local scope = require("search.user.scope")
 local tables = require("support.tables")
@@ -146,6 +147,10 @@ local function read(source)
     end,
     workload = function(config, target)
       local row = typed(plan_of(source, template, config, target))
+      row.problem = json.object({
+        figure = type(declared.figure) == "string" and declared.figure or nil,
+        verify = type(declared.verify) == "string" and declared.verify or nil,
+      })
       return { timed = { { metric = declared.name, fields = row } } }
     end,
     measure = function(session, target, config, deadline)

@@ -123,7 +123,13 @@ local function read(source, wanted)
       return variants:variant(config, target)
     end,
     workload = function(config, target)
-      return { timed = { { metric = declared.name } }, cpus = variants:cpus(config, target) }
+      local problem = {
+        arguments = arguments.describe(arguments.read(source, config.n)),
+        work = source:value("work", config.n),
+        tolerance = declared.tolerance,
+      }
+      local timed = { metric = declared.name, fields = { problem = problem } }
+      return { timed = { timed }, cpus = variants:cpus(config, target) }
     end,
     measure = function(session, target, config, deadline)
       return kernel_trial.measure(kernel, session, target, config, deadline)

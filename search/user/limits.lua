@@ -1,5 +1,6 @@
 -- Runs a user's code within limits of time, memory and output, and says which it broke.
 local host = require("host")
+local room = require("search.machine.room")
 local text = require("support.text")
 local trial = require("search.engine.trial")
 
@@ -38,7 +39,7 @@ end
 ---@param ample? number bytes that are known to be more than enough
 ---@return number
 function Limits:memory_bytes(machine, ample)
-  local half = (machine.memory_bytes or UNKNOWN_MEMORY) / 2
+  local half = (room.available(machine) or UNKNOWN_MEMORY) / 2
   return self.memory or math.min(half, ample or half)
 end
 
