@@ -149,10 +149,9 @@ function runner.run(session, binary, batch, limits)
       check_source(result, how.preloads[1], source)
     end
   end
-  for _, result in ipairs(kept and results or {}) do
-    result.files = kept
-  end
-  return results
+  return tables.map(results, function(result)
+    return tables.merge(result, { files = kept })
+  end)
 end
 
 return runner
