@@ -142,7 +142,8 @@ local function winner_lines(row)
   end)
   return tables.filter({
     { row.benchmark, figure(row) },
-    { "  winner", tables.describe(row.config) },
+    { "  winner", wording.winner(row) },
+    { "  no effect", wording.no_effect(row) },
     { "  tied with", ties > 0 and ties .. " more, within the noise; see report.md" or nil },
     { "  source", row.kernel and row.kernel.file },
     { "  build", row.build },

@@ -89,6 +89,12 @@ function context.backend(args)
     or args.board and boards.load(args.board).backend
 end
 
+---@param args table
+---@return number seconds
+function context.budget(args)
+  return quantities.budget(args.budget or "10m")
+end
+
 ---@param found Context
 ---@param args table
 local function add_hpl(found, args)
@@ -130,7 +136,7 @@ end
 ---@return Request without its memory and pins, which depend on the nodes
 local function read_request(args, benchmarks)
   return {
-    budget = quantities.budget(args.budget or "10m"),
+    budget = context.budget(args),
     memory_given = args.memory ~= nil,
     seed = quantities.count("--seed", args.seed or "1", 0),
     evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),

@@ -17,6 +17,7 @@ local summary = require("results.summary")
 local tables = require("support.tables")
 local terminal = require("results.terminal")
 local text = require("support.text")
+local watchdog = require("search.user.watchdog")
 
 local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
 
@@ -166,6 +167,7 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
   run = function(args)
     local start = host.now()
     host.catch_interrupts()
+    watchdog.end_by(start + context.budget(args))
     args.backend = context.backend(args)
     local default = all.is_fpga(args.backend) and { "all" } or DEFAULT_BENCHMARKS
     local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
