@@ -99,8 +99,11 @@ end
 
 ---@param case DatCase
 local function check_recursion(case)
-  local nbmin, nb = math.max(table.unpack(case.dat.nbmin)), math.min(table.unpack(case.dat.nb))
-  if nbmin > nb then
+  local nbmin, largest = math.max(table.unpack(case.dat.nbmin)), math.max(table.unpack(case.dat.nb))
+  local nb = tables.find(case.dat.nb, function(nb)
+    return nb < nbmin and nb >= math.min(SMALL_NB, largest) -- A tiny NB has its own warning.
+  end)
+  if nb then
     local format = "NBMIN = %d is above NB = %d, so whole panels are factored column by column, "
       .. "and NDIV and RFACT do nothing; 4 or 8 is usual"
     case.warn(17, format, nbmin, nb)

@@ -190,6 +190,7 @@ describe("the HPL log reader", function()
     local title = "HPL-AI-NVIDIA 1.0.0  -- NVIDIA accelerated HPL-AI benchmark -- NVIDIA"
     assert.same({ true, false, true }, verified(run, title, run, run))
     assert.is_false(parse(title, run).cut_short)
+    assert.same({ false }, verified("Linpack Mixed-Precision Benchmark", run))
     local listed = { "HPL-MxP-NVIDIA 24.3.0", "****** HPL MxP Result ******", PASSED }
     assert.is_true(parse(table.unpack(listed)).mixed_precision)
     assert.same({ true }, verified(table.concat(listed, "\n"), run))
