@@ -64,6 +64,7 @@ describe("plan", function()
         assert.matches("such as --memory 200G", plans.refusal(arguments), 1, true)
         arguments, gibibytes = tables.join(arguments, { "--memory", "80G" }), 100
       end
+      gibibytes = gibibytes - (name == "power9-cgroup.xml" and 63 or 0) -- That much is its GPUs'.
       local share = 8.0 * plans.make(arguments).config.n ^ 2 / (12 * gibibytes * GIB)
       assert.is_true(share > 0.65 and share < 0.805, name .. ": " .. share)
     end
@@ -168,7 +169,8 @@ describe("plan", function()
     cli.succeed({ "cp", "-RT", "tests/samples/plan-1", folder })
     plans.make(at_site("--launcher", "flux"), { out = folder })
     plans.make(at_site("--nodes", "2"), { out = folder })
-    assert.same({ "HPL.dat", "plan.json", "run-hpl.sh" }, files.list(folder))
+    -- The sample's record has no hash of its own, so it may have been edited.
+    assert.same({ "HPL.dat", "plan.json", "plan.json.kept", "run-hpl.sh" }, files.list(folder))
     files.write(folder .. "/HPL.dat", "edited")
     local outcome = select(4, plans.make(at_site("--nodes", "4"), { out = folder }))
     assert.equal("edited", files.read(folder .. "/HPL.dat.kept"))
