@@ -124,6 +124,18 @@ function toolchain.find(role, site)
   return tables.merge(tool, { kind = is_hydra and "mpich" or wanted.kind })
 end
 
+--- Clang comes without it, unless its OpenMP is installed too.
+---@param compiler Tool
+---@return boolean
+function toolchain.lacks_openmp(compiler)
+  if not compiler.version:find("clang") then
+    return false
+  end
+  local header = { "-fopenmp", "-E", "-include", "omp.h", "-x", "c", "/dev/null" }
+  local outcome = programs.ask({ argv = tables.join(compiler.argv, header) })
+  return outcome.code ~= 0 and outcome.stderr:find("omp.h", 1, true) ~= nil
+end
+
 --- The default C compiler, then the others that are installed, unless one has been chosen.
 ---@param site? Site
 ---@return Tool[]

@@ -7,7 +7,17 @@ set -eu
 package() { "${PKG_CONFIG:-pkg-config}" "$1" blis 2>/dev/null || true; }
 
 # shellcheck disable=SC2086 # these variables hold several words, as they do for make
-compile() { ${CC:-cc} ${CPPFLAGS:-} ${CFLAGS:-} "$@" >/dev/null 2>&1; }
+compile() { ${CC:-cc} ${CPPFLAGS:-} ${CFLAGS:-} "$@" 2>/dev/null; }
+
+# shellcheck disable=SC2046 # a list of options
+preprocess() { compile $(package --cflags) -E -x c "$@"; }
+
+has_header() { preprocess -include "$1" /dev/null >/dev/null; }
+
+header_name() {
+  printf '%s\n' '#if __has_include(<blis.h>)' blis.h '#elif __has_include(<blis/blis.h>)' \
+    blis/blis.h '#endif' | preprocess -P - | tr -d '[:space:]'
+}
 
 # Another BLIS of the same name may be where the loader looks.
 folders=$(for word in $(package --libs-only-L); do printf '%s ' "$word" "-Wl,-rpath,${word#-L}"; done)
@@ -29,10 +39,9 @@ openmp_library() {
 
 case ${1:-} in
 header)
-  # It is not read, since it includes omp.h, whose absence is another matter.
-  # shellcheck disable=SC2046 # a list of options
-  printf '#if !__has_include(<blis.h>) && !__has_include(<blis/blis.h>)\n#error\n#endif\n' |
-    compile $(package --cflags) -E -x c -
+  # It includes omp.h, whose absence is another matter.
+  name=$(header_name)
+  has_header "${name:-blis.h}" || { [ -n "$name" ] && ! has_header omp.h; }
   ;;
 cflags) package --cflags ;;
 libs) echo "$folders-l$(openmp_library || echo blis)" ;;

@@ -63,7 +63,12 @@ function tools.find(place, paths)
   if blis[1].threading then
     table.insert(place.warnings, WITHOUT_OPENMP:format(blis[1].path, COST[blis[1].threading]))
   end
-  return tools_of(toolchain.compilers(place.site), blis, others)
+  local compilers = toolchain.compilers(place.site)
+  if toolchain.lacks_openmp(compilers[1]) then
+    local format = "%s has no omp.h (for clang, Debian: libomp-dev), so it builds no GEMM or FFT"
+    table.insert(place.warnings, format:format(compilers[1].name))
+  end
+  return tools_of(compilers, blis, others)
 end
 
 --- For a command that builds nothing, so that none need be installed.

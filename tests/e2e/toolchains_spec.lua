@@ -147,6 +147,15 @@ describe("clang", function()
   end)
 end)
 
+describe("a compiler without omp.h", function()
+  it("is named before any kernel fails to build", function()
+    needs_clang()
+    local env = { CC = "clang -I" .. cli.tree({ ["omp.h"] = "#error there is none\n" }) }
+    local outcome = cli.run(words("run fma --set mode=single --set type=double"), { env = env })
+    assert.matches("clang has no omp.h", outcome.stderr, 1, true)
+  end)
+end)
+
 describe("BLIS", function()
   it("offers only the sub-configurations that it was built with", function()
     local is_x86 = cli.succeed({ "uname", "-m" }) == "x86_64\n"
