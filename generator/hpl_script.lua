@@ -80,12 +80,23 @@ local function placing(rank, site_binds)
   return line
 end
 
+--- The script edits the UCX_TLS that it finds when it runs.
+---@param transport? string
+---@param network? string
+---@return {env: table<string, string>, ucx_unwanted: string|false}
+local function path_settings(transport, network)
+  local env = paths.environment(transport, network)
+  local unwanted = env.UCX_TLS and env.UCX_TLS:sub(2) or false
+  env.UCX_TLS = nil
+  return { env = env, ucx_unwanted = unwanted }
+end
+
 ---@param launch Launch
 ---@param launcher Launcher
 ---@param hosts string[]
 ---@return table[] kinds as the template wants them
 local function kinds_of(launch, launcher, hosts)
-  local chosen = paths.environment(launch.transport, launch.network)
+  local chosen = path_settings(launch.transport, launch.network).env
   return tables.map(tables.join({ launch }, launch.others or {}), function(own)
     local kind = tables.merge(launch, own)
     return {
@@ -126,15 +137,14 @@ end
 
 --- Where no transport was measured, the script looks for the site's when it runs.
 ---@param launch Launch
----@return {device: string|false, sign: string, env: table<string, string>}|false
+---@return table|false settings with the `device` and the `sign` of its presence
 local function preferred_transport(launch)
   local name = not launch.transport and launch.site and launch.site.transport
   return name
-      and {
+      and tables.merge(path_settings(name == "copy" and "none" or name), {
         device = (name == "knem" or name == "xpmem") and "/dev/" .. name,
         sign = name == "copy" and "btl" or name,
-        env = paths.environment(name == "copy" and "none" or name),
-      }
+      })
     or false
 end
 
@@ -154,6 +164,7 @@ function hpl_script.render(launch)
       return path:match("^%./[^/]+") -- the file, or the folder that holds it
     end),
     chooses_hosts = #hosts + #exclude > 0 or nodes > 1 and not is_scheduler,
+    chooses_pmi = is_scheduler and not launchers.has_pmi(launcher),
     cleared_prefixes = environment.cleared_prefixes,
     exclude = host_ranges.compress(exclude),
     has_memory = binds and first.numa ~= nil,
@@ -179,6 +190,9 @@ function hpl_script.render(launch)
     takes_any_binary = launch.takes_any_binary or false,
     -- Under mpirun a node may know its kind only from its place in the list.
     takes_spares = is_scheduler or not kinds[2],
+    transport = launch.transport or false,
+    two_copies = path_settings("none"),
+    ucx_unwanted = path_settings(launch.transport, launch.network).ucx_unwanted,
   }
   return template.render("hpl/run-hpl.sh.in", tables.merge(SHELL, values))
 end

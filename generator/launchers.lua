@@ -1,13 +1,16 @@
 -- Commands that start programs on the nodes of a job. launchers/ has each launcher's own words.
 local environment = require("generator.environment")
 local failure = require("support.failure")
+local paths = require("generator.launchers.paths")
 local tables = require("support.tables")
 
 local launchers = {}
 
 ---@class Launcher: Tool
 ---@field kind "openmpi"|"mpich"|"slurm"|"flux"
----@field mpi? string srun's --mpi
+---@field mpi? string srun's --mpi, or Flux's -o pmi
+---@field is_tried? boolean it has started an MPI job as it is
+---@field lacks_cma? boolean some of its hosts refuse that
 ---@field options? string[] the site's
 ---@field env? table<string, string> the site's
 ---@field site_binds? boolean those options bind the ranks
@@ -59,6 +62,15 @@ end
 ---@return boolean
 function launchers.is_scheduler(kind)
   return kind == "slurm" or kind == "flux"
+end
+
+--- Whether it is settled how a scheduler's launcher tells the ranks of each other.
+---@param launcher Launcher
+---@return boolean
+function launchers.has_pmi(launcher)
+  local options = table.concat(launcher.options or {}, " ")
+  local is_given = options:find("%-%-mpi") or options:find("pmi=")
+  return (launcher.mpi or launcher.is_tried or is_given) and true or false
 end
 
 --- Adds a site's variables, and its options if they are for this launcher.
@@ -134,6 +146,27 @@ end
 ---@field env? table<string, string|false> reaches the ranks on every node
 ---@field timeout? number
 
+--- MPI would try CMA even where it is refused, so there a job that chose nothing gets two copies.
+---@param launcher Launcher
+---@param job MpiJob
+---@param hosts? string[]
+---@return table<string, string|false>
+local function job_environment(launcher, job, hosts)
+  local env, site_env = environment.for_ranks(hosts and #hosts or 1), launcher.env or {}
+  for _, name in ipairs(launchers.style(launcher).cleared or {}) do
+    env[name] = false
+  end
+  local own = job.env or {}
+  local lacks_cma = job.per_node > 1 and (launcher.lacks_cma or not hosts and paths.cma_obstacle())
+  if lacks_cma and not own.OMPI_MCA_smsc then
+    own = tables.merge(paths.environment("none"), own)
+  end
+  local unwanted = (own.UCX_TLS or ""):match("^%^(.+)")
+  local theirs = site_env.UCX_TLS or os.getenv("UCX_TLS")
+  local edited = { UCX_TLS = unwanted and paths.ucx_without(theirs, unwanted) }
+  return tables.merge(env, { UCX_TLS = theirs }, site_env, own, edited)
+end
+
 --- An MPI job whose ranks start unbound. Several may run at once, on hosts of their own.
 ---@param launcher Launcher
 ---@param job MpiJob
@@ -143,11 +176,7 @@ function launchers.ranks(launcher, job, argv)
   local style, hosts = launchers.style(launcher), job.hosts or launcher.here and { launcher.here }
   local nodes = hosts and #hosts or 1
   local words = launchers.words(launcher, { nodes = nodes, per_node = job.per_node })
-  local env = environment.for_ranks(nodes)
-  for _, name in ipairs(style.cleared or {}) do
-    env[name] = false
-  end
-  env = tables.merge(env, launcher.env or {}, job.env or {})
+  local env = job_environment(launcher, job, hosts)
   if not (hosts or launchers.is_scheduler(launcher.kind)) then
     return { argv = tables.join(words, argv), env = env, timeout = job.timeout }
   end

@@ -6,8 +6,10 @@ return {
   program = "flux",
   rank = "$FLUX_TASK_RANK",
   local_rank = "$FLUX_TASK_LOCAL_ID",
-  words = function(_, shape)
-    return { "run", "-N" .. shape.nodes, "-n" .. shape.nodes * shape.per_node, "--exclusive" }
+  words = function(launcher, shape)
+    local tasks = shape.nodes * shape.per_node
+    local pmi = launcher.mpi and launcher.mpi ~= "none" and "--setopt=pmi=" .. launcher.mpi or nil
+    return { "run", "-N" .. shape.nodes, "-n" .. tasks, "--exclusive", pmi }
   end,
   unbound = { "--setopt=mpibind=off", "--setopt=cpu-affinity=off", "--setopt=gpu-affinity=off" },
   always = { "--setopt=exit-on-error" },

@@ -21,7 +21,8 @@ return {
   host_suffix = function(per_node)
     return " slots=" .. per_node
   end,
-  on_listed = "--hostfile /dev/fd/3 -x PATH ${LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}",
+  on_listed = "--hostfile /dev/fd/3 -x PATH ${LD_LIBRARY_PATH:+-x LD_LIBRARY_PATH}"
+    .. " ${UCX_TLS:+-x UCX_TLS}",
   cleared = slurm.cleared,
   -- Over ssh, only its own variables reach other nodes.
   forward = function(env)

@@ -1,5 +1,7 @@
 -- The variables that choose how messages travel. Each MPI ignores those of the others.
+local programs = require("support.programs")
 local tables = require("support.tables")
+local template = require("generator.template")
 
 local paths = {}
 
@@ -9,42 +11,62 @@ paths.MECHANISMS = { "xpmem", "cma", "knem" }
 local NETWORKS = {
   ucx = { OMPI_MCA_pml = "ucx" },
   ofi = { OMPI_MCA_pml = "cm", OMPI_MCA_mtl = "ofi" },
-  tcp = {
-    OMPI_MCA_pml = "ob1",
-    OMPI_MCA_btl = "self,vader,tcp",
-    UCX_TLS = "self,tcp,sm",
-    FI_PROVIDER = "tcp",
-  },
+  tcp = { OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader,tcp", FI_PROVIDER = "tcp" },
 }
 
----@param name string a mechanism, or "none" for two copies
----@param network? string
----@return table<string, string>
-local function for_transport(name, network)
-  local others = tables.filter(paths.MECHANISMS, function(other)
-    return other ~= name
-  end)
-  local unwanted = "^" .. table.concat(others, ",")
-  local with_tcp = "self,tcp,posix,sysv" .. (name == "none" and "" or "," .. name)
-  return {
-    OMPI_MCA_btl_vader_single_copy_mechanism = name,
-    OMPI_MCA_smsc = name == "none" and unwanted or name,
-    MPIR_CVAR_CH4_XPMEM_ENABLE = name == "xpmem" and "1" or "0",
-    MPIR_CVAR_CH4_CMA_ENABLE = name == "cma" and "1" or "0",
-    UCX_TLS = network == "tcp" and with_tcp or unwanted,
-  }
-end
+--- UCX's names for the networks that it prefers to TCP.
+local UCX_FABRICS = { "ib", "rc", "ud", "dc", "ugni" }
 
---- Nothing, or "default", leaves the choice to MPI.
----@param transport? string within a node
+--- Nothing, or "default", leaves the choice to MPI. UCX_TLS only says what to leave out, and is
+--- meant for `ucx_without`.
+---@param transport? string within a node: a mechanism, or "none" for two copies
 ---@param network? string between nodes
 ---@return table<string, string>
 function paths.environment(transport, network)
-  local is_chosen = transport and transport ~= "default"
-  return tables.merge(
-    NETWORKS[network] or {},
-    is_chosen and for_transport(transport --[[@as string]], network) or {}
-  )
+  local env, unwanted = tables.merge(NETWORKS[network] or {}), {}
+  if transport and transport ~= "default" then
+    unwanted = tables.filter(paths.MECHANISMS, function(other)
+      return other ~= transport
+    end)
+    env.OMPI_MCA_btl_vader_single_copy_mechanism = transport
+    env.OMPI_MCA_smsc = transport == "none" and "^" .. table.concat(unwanted, ",") or transport
+    env.MPIR_CVAR_CH4_XPMEM_ENABLE = transport == "xpmem" and "1" or "0"
+    env.MPIR_CVAR_CH4_CMA_ENABLE = transport == "cma" and "1" or "0"
+  end
+  unwanted = tables.join(unwanted, network == "tcp" and UCX_FABRICS or {})
+  env.UCX_TLS = unwanted[1] and "^" .. table.concat(unwanted, ",") or nil
+  return env
+end
+
+--- Takes names out of a value of UCX_TLS, and adds none. run-hpl.sh does the same when it runs.
+---@param list? string the site's or the user's
+---@param unwanted string names, parted by commas
+---@return string
+function paths.ucx_without(list, unwanted)
+  if not list or list == "" or list == "all" then
+    return "^" .. unwanted
+  elseif list:find("^%^") then
+    return list .. "," .. unwanted
+  elseif unwanted:find("xpmem") or unwanted:find("knem") then
+    list = ("," .. list .. ","):gsub(",sh?m,", ",mm,cma,knem,", 1)
+    list = list:gsub(",mm,", ",posix,sysv,xpmem,", 1)
+  end
+  local kept = {}
+  for name in list:gmatch("[^,]+") do
+    local stem = name:match("%l+") -- rc, of rc_mlx5
+    kept[#kept + 1] = stem and not ("," .. unwanted .. ","):find("," .. stem .. ",") and name or nil
+  end
+  return kept[1] and table.concat(kept, ",") or "self"
+end
+
+local attempt
+
+--- Why CMA does not work on this machine, by run-hpl.sh's own test.
+---@return string?
+function paths.cma_obstacle()
+  local script = not attempt and template.render("jobs/cma.sh.in", {}) .. "cma_obstacle"
+  attempt = attempt or programs.ask({ argv = { "sh", "-c", script } })
+  return attempt.stdout:match("[^\n]+")
 end
 
 return paths

@@ -3,9 +3,9 @@ local failure = require("support.failure")
 local host = require("host")
 local hostlist = require("search.cluster.hostlist")
 local launchers = require("generator.launchers")
+local pmi = require("search.cluster.pmi")
 local quantities = require("search.cli.quantities")
 local schedulers = require("search.cluster.schedulers")
-local srun = require("search.cluster.srun")
 local tables = require("support.tables")
 local text = require("support.text")
 local toolchain = require("generator.toolchain")
@@ -25,7 +25,10 @@ local allocation = {}
 
 allocation.launchers = { "mpirun", "slurm", "flux" }
 
-local HOW_TO_ALLOCATE = { slurm = "salloc or sbatch", flux = "flux alloc or flux batch" }
+local SCHEDULERS = {
+  slurm = { program = "srun", allocators = "salloc or sbatch", remedy = "set SLURM_MPI_TYPE" },
+  flux = { program = "flux", allocators = "flux alloc or flux batch", remedy = "add flux-pmix" },
+}
 
 ---@param command table
 function allocation.configure(command)
@@ -113,19 +116,19 @@ local function find_launcher(found, asked, job, site)
     local here = job and name_here(job)
     return launchers.at_site(tables.merge(toolchain.find(role), { here = here }), site)
   end
-  local wants_mpirun = site and site.launcher and not launchers.is_scheduler(site.launcher)
-  local name = asked or not wants_mpirun and job and job.scheduler
-  if name == "flux" then
-    return tool("flux")
-  elseif name == "slurm" then
-    local working, cause = srun.working(tool("srun"), found.hosts or {})
+  local wants_mpirun = (os.getenv("MPIRUN") or "") ~= ""
+    or site and site.launcher and not launchers.is_scheduler(site.launcher)
+  local scheduler = SCHEDULERS[asked or not wants_mpirun and job and job.scheduler]
+  if scheduler then
+    local working, cause = pmi.working(tool(scheduler.program), found.hosts or {})
     if working then
       return working
-    elseif asked then
-      local format = "srun cannot start this MPI (%s); set SLURM_MPI_TYPE, or use --launcher mpirun"
-      failure.work(format, cause)
     end
-    table.insert(found.warnings, ("srun cannot start this MPI (%s), so mpirun will"):format(cause))
+    local problem = ("%s cannot start this MPI (%s)"):format(scheduler.program, cause)
+    if asked then
+      failure.work("%s; %s, or use --launcher mpirun", problem, scheduler.remedy)
+    end
+    table.insert(found.warnings, problem .. ", so mpirun will")
   end
   return tool("mpirun")
 end
@@ -135,11 +138,11 @@ end
 ---@return Allocation
 function allocation.read(args, site)
   local asked, job = launcher_name(args.launcher), schedulers.job()
-  if HOW_TO_ALLOCATE[asked] and not (job and job.scheduler == asked) then
+  if SCHEDULERS[asked] and not (job and job.scheduler == asked) then
     failure.usage(
       "--launcher %s needs an allocation; get one with %s",
       asked,
-      HOW_TO_ALLOCATE[asked]
+      SCHEDULERS[asked].allocators
     )
   end
   local hosts = usable_hosts(args.hostfile, job)
@@ -151,7 +154,7 @@ function allocation.read(args, site)
     seconds_left = job and job.seconds_left,
     queue = job and job.queue,
     account = job and job.account,
-    warnings = {},
+    warnings = { job and job.shortfall },
   }
   if hosts then
     found.launcher = find_launcher(found, asked, job, site)

@@ -7,6 +7,7 @@ local launchers = require("generator.launchers")
 local limits = require("search.machine.limits")
 local tables = require("support.tables")
 local text = require("support.text")
+local transports = require("search.machine.transports")
 
 local nodes = {}
 
@@ -146,11 +147,13 @@ local function admit(survey, known, name, machine)
   machine.host, machine.devices, machine.devices_note = name, nil, nil
   kind.machine.memory_bytes = limits.least(kind.machine.memory_bytes, machine.memory_bytes)
   known[numbering] = known[numbering] or machine
+  limits.tighten(kind.machine, machine)
+  limits.tighten(known[numbering], machine)
   survey.machines[name] = known[numbering]
   table.insert(kind.hosts, name)
 end
 
---- Fails unless some node answers.
+--- Fails unless some node answers. The launcher learns whether a node refuses CMA.
 ---@param allocation Allocation with hosts
 ---@param site? Site
 ---@param budget number seconds of the whole command
@@ -159,6 +162,7 @@ function nodes.survey(allocation, site, budget)
   local words =
     tables.join({ PROGRAM, "machine", "--json" }, site and { "--here", "--site", site.path } or {})
   local survey, known, all = { kinds = {}, machines = {}, silent = {} }, {}, allocation.hosts or {}
+  local launcher = allocation.launcher
   local seconds = math.min(math.max(SURVEY_SHARE * budget, ANSWER_SECONDS), LONGEST_SURVEY)
   for first = 1, #all, KEPT_AT_ONCE do
     local hosts = table.move(all, first, math.min(first + KEPT_AT_ONCE - 1, #all), 1, {})
@@ -167,6 +171,7 @@ function nodes.survey(allocation, site, budget)
       local machine = not causes[name] and read_machine(outcomes[index].stdout)
       if machine then
         admit(survey, known, name, machine)
+        launcher.lacks_cma = launcher.lacks_cma or transports.refuses_cma(machine)
       else
         survey.silent[name] = causes[name] or "it did not describe itself"
       end

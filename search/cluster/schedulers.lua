@@ -3,6 +3,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local hostlist = require("search.cluster.hostlist")
 local programs = require("support.programs")
+local text = require("support.text")
 
 local schedulers = {}
 
@@ -14,8 +15,12 @@ local schedulers = {}
 ---@field seconds_left? number
 ---@field queue? string
 ---@field account? string
+---@field shortfall? string a warning, where it holds only a part of its nodes
 
 local FLUX_UNLIMITED = 2 ^ 32 - 1
+
+--- Of a node's memory. Sites keep some for the system, even from a job that has the whole node.
+local WHOLE_MEMORY_SHARE = 0.8
 
 ---@param name string
 ---@return string?
@@ -46,6 +51,37 @@ function schedulers.slurm_seconds(written)
   return 86400 * (tonumber(days) or 0) + seconds
 end
 
+--- Unless a job asks for more, Slurm gives it one core of each node, and memory to match.
+---@param list string its nodes
+---@param cpus? number that it holds in all
+---@param is_exclusive boolean it then lacks only the cores that the site keeps
+---@return string? warning
+local function slurm_shortfall(list, cpus, is_exclusive)
+  local rows = ask("sinfo", "--noheader", "--Node", "--nodes=" .. list, "--format=%N %c %m") or ""
+  local seen, all = {}, { nodes = 0, cpus = 0, mib = 0 }
+  for name, count, mib in rows:gmatch("(%S+) (%d+) (%d+)") do
+    if not seen[name] then -- A node has a row in each of its partitions.
+      all =
+        { nodes = all.nodes + 1, cpus = all.cpus + tonumber(count), mib = all.mib + tonumber(mib) }
+    end
+    seen[name] = true
+  end
+  local held_mib = all.nodes * (tonumber(variable("SLURM_MEM_PER_NODE")) or 0)
+    + (cpus or 0) * (tonumber(variable("SLURM_MEM_PER_CPU")) or 0)
+  local parts = {}
+  if cpus and cpus < all.cpus and not is_exclusive then
+    table.insert(parts, ("%d of the %d CPUs"):format(cpus, all.cpus))
+  end
+  if held_mib > 0 and held_mib < WHOLE_MEMORY_SHARE * all.mib then
+    table.insert(
+      parts,
+      ("%s of the %s"):format(text.bytes(held_mib << 20), text.bytes(all.mib << 20))
+    )
+  end
+  local format = "this job holds only %s of its nodes; for whole nodes, ask for --exclusive --mem=0"
+  return parts[1] and format:format(table.concat(parts, " and "))
+end
+
 ---@return SchedulerJob?
 local function slurm()
   local job, list = variable("SLURM_JOB_ID"), variable("SLURM_JOB_NODELIST")
@@ -53,7 +89,8 @@ local function slurm()
   if not (job and list and files.which("srun")) then
     return nil
   end
-  local left = ask("squeue", "--noheader", "--jobs=" .. job, "--format=%L")
+  local row = ask("squeue", "--noheader", "--jobs=" .. job, "--format=%L %C %h") or ""
+  local cpus, sharing = row:match("%S+ (%d+) (%u+)")
   return {
     scheduler = "slurm",
     hosts = hostlist.parse(list, "SLURM_JOB_NODELIST"),
@@ -61,7 +98,8 @@ local function slurm()
     here = variable("SLURMD_NODENAME"),
     queue = variable("SLURM_JOB_PARTITION"),
     account = variable("SLURM_JOB_ACCOUNT"),
-    seconds_left = schedulers.slurm_seconds(left or ""),
+    seconds_left = schedulers.slurm_seconds(row),
+    shortfall = slurm_shortfall(list, tonumber(cpus), sharing == "NO"),
   }
 end
 

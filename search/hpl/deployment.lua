@@ -48,21 +48,23 @@ function deployment.rank_per_core(context)
   return { layout = span.most_ranks == context.machine.cores and "core" or "even", p = p, q = q }
 end
 
---- The ways for messages: the site's where the nodes have it, MPI's own choice, then the rest. The
---- likely fastest is that choice, and is not searched again under its name.
+---@param context Context
+---@return Parameter
+local function network_parameter(context)
+  return transports.network_parameter(context.machine, context.request.gpus ~= nil)
+end
+
+--- The ways for messages.
 ---@param context Context
 ---@return Parameter[]
 function deployment.parameters(context)
   if not context.allocation then
     return {}
   end
-  local transport = transports.parameter(context.machine)
-  local present, preferred = transport[2], context.site and context.site.transport
-  preferred = present[tables.index(present, preferred == "copy" and "none" or preferred)]
-  transport[2] = tables.join({ preferred }, { "default" }, table.move(present, 2, #present, 1, {}))
-  transport.also = tables.join(present, { "default" })
-  local is_networked = #context.cluster.nodes > 1
-  return { transport, is_networked and transports.network_parameter(context.machine) or nil }
+  return {
+    transports.with_default(context.machine, context.site and context.site.transport),
+    #context.cluster.nodes > 1 and network_parameter(context) or nil,
+  }
 end
 
 ---@param context Context
@@ -123,7 +125,7 @@ function deployment.guesses(context, nb, n, rate)
   local ranked = tables.map(squarest, function(guess)
     return by_model(guess, n, model)
   end)
-  local networks = tables.map(transports.network_parameter(context.machine)[2], function(name)
+  local networks = tables.map(network_parameter(context)[2], function(name)
     return tables.merge(ranked[1][1], { network = name })
   end)
   return tables.join(networks, tables.first(ranked[1], 1 + RUNNERS_UP), tables.field(ranked, 1))

@@ -59,6 +59,39 @@ describe("an allocation", function()
   end)
 end)
 
+describe("a Slurm job, by stand-ins", function()
+  local function job(row, env)
+    local folder = cli.scratch()
+    for name, body in pairs({
+      srun = "",
+      squeue = "echo " .. row,
+      sinfo = "printf '%s 64 262144\\n' n1 n1 n2",
+    }) do
+      files.write(folder .. "/" .. name, "#!/bin/sh\n" .. body .. "\n", "755")
+    end
+    local usual = { SLURM_JOB_ID = "1", SLURM_JOB_NODELIST = "n[1-2]", SLURM_MPI_TYPE = "pmix" }
+    return tables.merge(usual, { PATH = folder .. ":" .. os.getenv("PATH") }, env or {})
+  end
+
+  it("is told when it holds only a part of its nodes", function()
+    local warning = allocation(job("9:00 2 OK", { SLURM_MEM_PER_CPU = "2048" })).warnings[1]
+    assert.matches(
+      "only 2 of the 128 CPUs and 4 GiB of the 512 GiB .*%-%-exclusive %-%-mem=0",
+      warning
+    )
+    warning = allocation(job("9:00 128 NO", { SLURM_MEM_PER_NODE = "1024" })).warnings[1]
+    assert.matches("only 2 GiB of the 512 GiB", warning)
+    assert.same({}, allocation(job("9:00 128 OK", { SLURM_MEM_PER_NODE = "0" })).warnings)
+    assert.same({}, allocation(job("9:00 112 NO")).warnings)
+  end)
+
+  it("starts its ranks with the mpirun that MPIRUN names", function()
+    local env = job("9:00 128 NO", { MPIRUN = cli.script("echo 'Intel(R) MPI Library'") })
+    assert.same({ env.MPIRUN }, allocation(env).launcher.argv)
+    assert.equal("slurm", allocation(env, "--launcher=slurm").launcher.kind)
+  end)
+end)
+
 describe("Flux, as a stand-in", function()
   it("gives the hosts and the time, also inside a job of Slurm", function()
     local instance = flux.start({ hosts = { "tuo1", "tuo2" }, seconds_left = 3000 })
@@ -67,6 +100,33 @@ describe("Flux, as a stand-in", function()
     assert.same({ "flux", "tuo", 3000 }, { found.launcher.kind, found.name, found.seconds_left })
     assert.same({ "tuo1", "tuo2" }, found.hosts)
     assert.is_nil(allocation(flux.start({ hosts = { "a" } }).env).seconds_left)
+  end)
+
+  it("is tried with its default, then with PMIx, and else left to mpirun", function()
+    local function needing(pmi, ...)
+      local instance = flux.start({ hosts = { "tuo1" } })
+      return allocation(tables.merge(instance.env, { NEEDED_PMI = pmi }), ...)
+    end
+    assert.is_nil(needing("simple").launcher.mpi)
+    local words = launchers.words(needing("pmix").launcher, { nodes = 1, per_node = 2 })
+    assert.truthy(tables.index(words, "--setopt=pmi=pmix"))
+    local found = needing("other")
+    assert.is_false(launchers.is_scheduler(found.launcher.kind))
+    assert.matches("^flux cannot start this MPI .*did not find each other", found.warnings[1])
+    assert.matches("add flux%-pmix", needing("other", "--launcher=flux").failure)
+  end)
+
+  it("is asked for PMIx by a planned script, where it has that and the binary needs it", function()
+    local binary = cli.scratch() .. "/xhpl"
+    files.write(binary, files.read("/bin/true") .. "ompi_mpi_comm_world", "755")
+    for pmi, is_asked in pairs({ pmix = true, simple = false }) do
+      local instance = flux.start({ hosts = { "tuo1" } })
+      local how = { launcher = launchers.described("flux"), ranks = TWO_RANKS, binary = binary }
+      launching.lines(
+        launching.trial(how, { env = tables.merge(instance.env, { NEEDED_PMI = pmi }) })
+      )
+      assert.equal(is_asked, table.remove(instance.calls()):find("pmi=pmix") ~= nil)
+    end
   end)
 
   it("leaves the binding to us, on the nodes of a later allocation", function()
@@ -137,7 +197,7 @@ describe("run-hpl.sh for many nodes", function()
     local counter = cli.script("sort -u /dev/fd/3 | grep -c '^node.* slots=2$'")
     local launcher = tables.merge(launchers.described("mpirun"), { argv = { counter } })
     local how = { launcher = launcher, hosts = many, ranks = TWO_RANKS, binary = counter }
-    assert.is_true(#hpl_files.script(how) < 20000)
+    assert.is_true(#hpl_files.script(how) < 25000)
     assert.same({ "10000" }, launching.lines(launching.trial(how)))
   end)
 
@@ -206,6 +266,15 @@ describe("Slurm", function()
     assert.is_true(found.seconds_left > 400 and found.seconds_left <= 600)
     local expected = { "0 node1 " .. last, "1 node1 " .. first, "2 node2 " .. last }
     assert.same(tables.join(expected, { "3 node2 " .. first }), lines)
+  end)
+
+  it("starts steps whatever the job exported of GPUs and memory", function()
+    local asked = { SLURM_GPUS = "8", SLURM_GPUS_PER_TASK = "1", SLURM_NTASKS_PER_GPU = "1" }
+    asked.SLURM_MEM_PER_CPU, asked.SLURM_MEM_PER_NODE = "99999", "99999"
+    local code = "return { found, launching.lines(trial({ %d, %d }, 'hostname')) }"
+    local found, lines = table.unpack(in_job(code:format(first, last), asked))
+    assert.same({ "pmix", {} }, { found.launcher.mpi, found.warnings })
+    assert.same({ "node1", "node1", "node2", "node2" }, lines)
   end)
 
   it("is left to mpirun where srun cannot start this MPI", function()

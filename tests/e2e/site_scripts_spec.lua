@@ -22,7 +22,8 @@ done]]
 
 local STAND_INS = {
   flux = LAUNCHER,
-  srun = '[ "$1" != --mpi=list ] || exec echo none pmix\necho "mpi ${SLURM_MPI_TYPE-}" >>"$CALLS"\n'
+  srun = '[ "$1" != --mpi=list ] || exec echo none pmi2 pmix\n'
+    .. 'echo "mpi ${SLURM_MPI_TYPE-}" >>"$CALLS"\n'
     .. LAUNCHER,
   scontrol = 'echo "MpiDefault   = ${MPI_DEFAULT-none}"',
   -- A scheduler runs a copy of the script.
@@ -70,8 +71,14 @@ local function recorded(argv, env, cwd)
   return files.read(calls) or "", outcome
 end
 
+--- This machine lacks the sites' memory too, which the script would notice.
+local function shrink(folder)
+  cli.succeed({ "sed", "-i", "6s/^[0-9]*/2048/", folder .. "/HPL.dat" })
+end
+
 local function submitted(arguments, script, ranks)
   local row, folder = plans.make(tables.join(arguments, { "--hpl", tools .. "/hpl" }))
+  shrink(folder)
   local calls, outcome = recorded({ "submit", script }, { RANKS = tostring(ranks) }, folder)
   assert.equal(0, outcome.code, outcome.stderr)
   return calls, files.read(folder .. "/" .. script), row.config
@@ -129,6 +136,26 @@ describe("a site's scripts", function()
     end
   end)
 
+  it("have srun speak the binary's PMI, whatever Slurm's default is", function()
+    local _, folder = plans.make({ "--site", "frontier", "--hpl", tools .. "/hpl" })
+    local open_mpi = files.dirname(files.dirname(cli.program)) .. "/lib/flopsmith/mpi_size"
+    if not files.read(open_mpi):find("ompi_mpi_comm_world") then
+      return pending("needs a build for Open MPI")
+    end
+    for _, case in ipairs({
+      { open_mpi, "pmi2", "pmix" },
+      { tools .. "/hpl", "pmi2", "pmix" },
+      { "/bin/true", "pmi2", "pmi2" },
+      { "/bin/true", "(null)", "pmi2" },
+      { "/bin/true", "pmix", "" },
+    }) do
+      for _, script in ipairs({ "/job-slurm.sh", "/run-hpl.sh" }) do
+        local env = { XHPL = case[1], MPI_DEFAULT = case[2], RANKS = "0" }
+        assert_has(recorded({ folder .. script }, env), "\nmpi " .. case[3] .. "\n")
+      end
+    end
+  end)
+
   it("stop where a module does not load", function()
     local _, folder = plans.make({ "--site", "tuolumne", "--hpl", tools .. "/hpl" })
     local calls, outcome = recorded({ folder .. "/job-flux.sh" }, { BROKEN_MODULE = "rocm/6.4.3" })
@@ -143,6 +170,7 @@ describe("a site's scripts", function()
     local fields = "%s, launcher = 'flux', queue = %q, modules = { %q }, env = { HSA_XNACK = %q }"
     local site = plans.site(fields:format(plans.NODE, HOSTILE, HOSTILE, HOSTILE), HOSTILE)
     plans.make({ "--site", site, "--hpl", binary }, { out = folder })
+    shrink(folder)
     files.write(elsewhere .. "/run-hpl.sh", "exit 9")
     local calls, outcome = recorded(
       { "submit", folder .. "/job-flux.sh" },

@@ -9,7 +9,8 @@ local RECORD = [[#!/bin/sh
 printf '%s\n' "${0##*/} $*" >>"${0%/*}/calls"
 ]]
 
--- With mpibind on, task n gets the n-th word of $MASKS as its CPUs.
+-- With mpibind on, task n gets the n-th word of $MASKS as its CPUs. The probe of the launcher is
+-- told that its ranks met if the job has $NEEDED_PMI.
 local FLUX = [[
 case $* in
 'hostlist avail') echo "$HOSTS" && exit ;;
@@ -18,19 +19,23 @@ case $* in
 run\ *) shift ;;
 *) echo "flux: unknown command" >&2 && exit 1 ;;
 esac
-masks=
+masks= pmi=simple
 while :; do
   case $1 in
   -N[0-9]*) nodes=${1#-N} ;;
   -n[0-9]*) tasks=${1#-n} ;;
   --setopt=mpibind=verbose:1) masks=${MASKS-} ;;
   --setopt=mpibind=off) masks= ;;
+  --setopt=pmi=*) pmi=${1##*=} ;;
   --exclusive | --requires=host:?* | --setopt=exit-on-error | --setopt=[cg]pu-affinity=off) ;;
   -*) echo "flux-run: unrecognized arguments: $1" >&2 && exit 2 ;;
   *) break ;;
   esac
   shift
 done
+case $* in */mpi_size)
+  [ $pmi = "${NEEDED_PMI-simple}" ] || tasks=1; echo "size $tasks" && exit ;; esac
+if [ $pmi = pmix ] && [ "${NEEDED_PMI-}" = pmix ]; then export PMIX_RANK=0; fi
 for task in $(seq 0 $((tasks - 1))); do
   id=$((task % (tasks / nodes)))
   mask=$(echo "$masks" | cut -d ' ' -f $((id + 1)))

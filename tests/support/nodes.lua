@@ -1,4 +1,4 @@
--- Several named hosts on this machine, for Open MPI. An agent takes the place of ssh.
+-- Several named hosts on this machine, for Open MPI and Intel's. An agent takes the place of ssh.
 --   local cluster = nodes.start({ count = 2 })
 --   cli.run({ "tune", "--hostfile", cluster.hostfile }, cluster.options)
 -- Options:
@@ -58,6 +58,10 @@ local function describe(options, enter, interface)
     PRTE_MCA_prte_do_not_resolve = "1",
     PRTE_MCA_prte_if_include = interface,
     OMPI_MCA_btl_tcp_if_include = interface,
+    I_MPI_HYDRA_BOOTSTRAP = "ssh",
+    I_MPI_HYDRA_BOOTSTRAP_EXEC = folder .. "/agent",
+    I_MPI_HYDRA_IFACE = interface,
+    FI_TCP_IFACE = interface,
     -- The hosts share the cores, and MPI starts faster without looking for other networks.
     OMPI_MCA_mpi_yield_when_idle = "1",
     OMPI_MCA_odls_base_sigkill_timeout = "0",

@@ -166,7 +166,8 @@ describe("a file of hosts, for the command and for run-hpl.sh", function()
 
   it("narrows an allocation alike", function()
     local env = { PBS_NODEFILE = saved("n1.ib\nn1.ib\nn2.ib\nn3.ib\n") }
-    for text, expected in pairs({ ["N3\nn1.example"] = "^n3.ib n1.ib$", ["n1\nn4"] = "names n4, " }) do
+    local cases = { ["N3\nn1.example"] = "^n3.ib n1.ib$", ["n1\nn4"] = "names n4, " }
+    for text, expected in pairs(cases) do
       local path = saved(text)
       local argv =
         { "lua5.4", "tests/support/in_allocation.lua", "return ...", "--hostfile=" .. path }

@@ -37,6 +37,21 @@ describe("transports", function()
     assert.same({ "ofi", "tcp" }, found.networks.present)
     assert.same({ ucx = "this MPI does not offer it" }, found.networks.missing)
   end)
+
+  it("include the CMA of MPICH 4.3 and later, which is searched by its name", function()
+    local function of_mpich(version, scope)
+      local info = ("MPICH Version:      %s\nMPICH Device:       ch4:ofi\n"):format(version)
+      return transports.read(info, cli.tree({ ["proc/sys/kernel/yama/ptrace_scope"] = scope }))
+    end
+    for _, version in ipairs({ "4.3.0", "4.10", "5.0.2" }) do
+      local searched = transports.with_default({ transports = of_mpich(version, 0) })[2]
+      assert.same({ "default", "cma", "none" }, searched)
+    end
+    assert.matches("ptrace_scope", of_mpich("4.3.0", 1).shared_memory.missing.cma)
+    assert.matches("does not offer", of_mpich("4.2.3", 0).shared_memory.missing.cma)
+    local open_mpi = transports.read(VERSION_5, cli.tree({}))
+    assert.same({ "default", "none" }, transports.with_default({ transports = open_mpi })[2])
+  end)
 end)
 
 describe("networks", function()
@@ -49,6 +64,13 @@ describe("networks", function()
     local fast = transports.read(BUILT, cli.tree({ ["sys/class/infiniband/mlx5_0"] = "" }))
     local parameter = transports.network_parameter({ transports = fast })
     assert.same({ "default", "ucx", "ofi", "tcp" }, parameter[2])
+  end)
+
+  it("lack TCP for a program on GPUs", function()
+    local found = transports.read(BUILT, cli.tree({ ["sys/class/infiniband/mlx5_0"] = "" }))
+    local parameter = transports.network_parameter({ transports = found }, true)
+    assert.same({ "default", "ucx", "ofi" }, parameter[2])
+    assert.matches("not tcp: it cannot reach a GPU's memory", parameter.doc)
   end)
 
   it("include TCP in the MPI of this machine", function()

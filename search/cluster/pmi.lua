@@ -1,18 +1,22 @@
--- Finds the way in which srun can start the MPI that Flopsmith was built with.
+-- Finds the way in which srun or flux run can start the MPI that Flopsmith was built with.
 local host = require("host")
 local launchers = require("generator.launchers")
 local programs = require("support.programs")
 local tables = require("support.tables")
 
-local srun = {}
+local pmi = {}
 
 --- A wrong one either fails, or silently starts each rank as a job of its own.
 local PLUGINS = { "cray_shasta", "pmix", "pmi2" }
 
---- The site's default is tried last: it is "none" unless the site has set it.
+--- Slurm's default is tried last: it is "none" unless the site has set it. Flux's serves every MPI
+--- but Open MPI 5, which needs flux-pmix.
 ---@param launcher Launcher
 ---@return Launcher[]
 local function candidates(launcher)
+  if launcher.kind == "flux" then
+    return { launcher, tables.merge(launcher, { mpi = "pmix" }) }
+  end
   local outcome = programs.ask({ argv = tables.join(launcher.argv, { "--mpi=list" }) })
   local found = tables.map(PLUGINS, function(plugin)
     local is_listed = (outcome.stdout .. outcome.stderr):find("%s" .. plugin .. "%s")
@@ -44,22 +48,22 @@ end
 ---@param hosts string[]
 ---@return Launcher? working
 ---@return string? cause
-function srun.working(launcher, hosts)
-  local chosen = os.getenv("SLURM_MPI_TYPE") or ""
+function pmi.working(launcher, hosts)
+  local chosen = launcher.kind == "slurm" and os.getenv("SLURM_MPI_TYPE") or ""
   if chosen ~= "" then
     return tables.merge(launcher, { mpi = chosen })
-  elseif table.concat(launcher.options or {}, " "):find("--mpi", 1, true) then
+  elseif launchers.has_pmi(launcher) then
     return launcher
   end
   local causes = {}
   for _, candidate in ipairs(candidates(launcher)) do
     local cause = try(candidate, hosts)
     if not cause then
-      return candidate
+      return tables.merge(candidate, { is_tried = true })
     end
     table.insert(causes, ("%s: %s"):format(candidate.mpi or "the default", cause))
   end
   return nil, table.concat(causes, "; ")
 end
 
-return srun
+return pmi
