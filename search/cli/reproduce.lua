@@ -4,12 +4,12 @@ local Stage = require("search.reproduce.stage")
 local all = require("search.benchmarks.all")
 local allocation = require("search.cluster.allocation")
 local as_text = require("search.reproduce.text")
+local consent = require("search.reproduce.consent")
 local console = require("support.console")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
-local provenance = require("search.engine.provenance")
 local read_tune = require("results.read_tune")
 local read_winners = require("search.reproduce.winners")
 local rerun = require("search.reproduce.rerun")
@@ -27,6 +27,7 @@ local verdict = require("search.reproduce.verdict")
 ---@field counts table<Verdict, integer>
 ---@field results Finding[]
 ---@field files FileCheck[]
+---@field changed string[] the programs, libraries and benchmark files that are not the tune's
 ---@field setup {label: string, before: string, now: string}[]
 ---@field advice table[] on the machine as it is now
 
@@ -40,17 +41,34 @@ local function read_tolerance(word)
   return percent and percent / 100 or nil
 end
 
---- Those of the benchmarks that are named, if any. A path also says where a user's file is now.
+--- The benchmark files among the words, by the names that they declare.
+---@param words string[]
+---@return table<string, string> paths
+local function named_files(words)
+  local paths = {}
+  for _, word in ipairs(tables.filter(words, files.is_lua_path)) do
+    local name = all.find(word).name
+    if paths[name] and files.absolute(paths[name]) ~= files.absolute(word) then
+      failure.usage("%s and %s are both the benchmark %s; name one", paths[name], word, name)
+    end
+    paths[name] = word
+  end
+  return paths
+end
+
+--- Those of the benchmarks that are named, if any.
 ---@param winners Winner[]
----@param args table gains `files`
+---@param words string[]
+---@param paths table<string, string>
 ---@return Winner[]
-local function chosen(winners, args)
+local function chosen(winners, words, paths)
   local known = tables.distinct(tables.map(winners, function(winner)
     return winner.rows[1].benchmark
   end))
-  args.files = tables.filter(args.benchmarks, provenance.path_in)
-  local names = tables.map(args.benchmarks, function(word)
-    local name = provenance.path_in(word) and all.find(word).name or all.name_of(word)
+  local built_in = tables.map(words, function(word)
+    return not files.is_lua_path(word) and all.name_of(word) or nil
+  end)
+  local names = tables.map(tables.join(built_in, tables.keys(paths)), function(name)
     return (name == "all" or tables.index(known, name)) and name
       or failure.usage("%s, in this folder", text.unknown("benchmark", name, known))
   end)
@@ -69,13 +87,32 @@ local function read_tuned(args)
   if not winners[1] then
     failure.usage("the tune in %s has no result to reproduce", args.folder)
   end
+  local paths = named_files(args.benchmarks)
+  winners = chosen(winners, args.benchmarks, paths)
   return {
     path = files.absolute(args.folder),
     journal = journal,
     document = document,
     kinds = kinds,
-    winners = chosen(winners, args),
+    winners = winners,
+    files = paths,
+    libraries = consent.given_libraries(winners, args),
   }
+end
+
+--- A folder's own binaries are never run, so no figure here vouches for an edited one.
+---@param findings Finding[]
+---@param checks FileCheck[]
+---@return string[]
+local function changed_in(findings, checks)
+  local edited = tables.map(checks, function(check)
+    return check.state == "edited"
+        and check.is_program
+        and "the folder's " .. check.file .. " (not run)"
+      or nil
+  end)
+  local changed = tables.join(table.unpack(tables.field(findings, "changed")))
+  return tables.distinct(tables.join(changed, edited))
 end
 
 ---@param tuned Tuned
@@ -91,6 +128,9 @@ local function reproduce(tuned, args, found, work)
     counts[finding.verdict] = (counts[finding.verdict] or 0) + 1
   end
   local now = summary.document(stage.session.journal)
+  -- The libraries that won nothing are not loaded, and the rows say which others have changed.
+  local before = tables.merge(tuned.document)
+  before.provenance = before.provenance and tables.merge(before.provenance, { blas = {} })
   return {
     format = 1,
     reproduced = counts.holds == #findings - (counts.skipped or 0),
@@ -99,7 +139,8 @@ local function reproduce(tuned, args, found, work)
     counts = counts,
     results = findings,
     files = checks,
-    setup = setup.changes(tuned.document, now),
+    changed = changed_in(findings, checks),
+    setup = setup.changes(before, now),
     advice = now.machine.advice or {},
   }
 end
@@ -108,13 +149,14 @@ end
 return {
   summary = "Run a tune's winners again, and exit with 1 unless their figures hold.",
   examples = [[
-flopsmith reproduce tuned/node1                      after an update, or in CI
+flopsmith reproduce tuned/node1                      after an update
+flopsmith reproduce tuned/node1 ./stencil.lua        your own benchmark, as in CI
 flopsmith reproduce tuned/node1 --tolerance 10%      a fixed allowance
 flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size]],
   configure = function(command)
     command:argument("folder", "The folder of a tune. It is only read."):argname("DIR")
     command
-      :argument("benchmarks", "Only these; a path says where your own benchmark file is now.")
+      :argument("benchmarks", "Only these: names, all, or the paths of your own benchmark files.")
       :argname("BENCH")
       :args("*")
     command
@@ -122,16 +164,18 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
       :argname("N%")
     command:flag("--confirm", "Also run a confirmed HPL.dat at full size.")
     allocation.configure(command)
-    command:option("--site", "The site's profile, if not the tune's."):argname("NAME")
-    command:option("--board", "The FPGA board's file, if it has moved."):argname("PATH")
-    command:option("--hpl", "The tuned xhpl or hpcc, if it has moved."):argname("PATH")
-    command:option("--blas", "A library of the tune, if it has moved."):argname("PATH"):count("*")
+    command:option("--site", "The site's profile: a name, or the path of its file."):argname("NAME")
+    command:option("--board", "The FPGA board's file, if the tune had one."):argname("PATH")
+    command:option("--hpl", "The xhpl or hpcc, if the tune had one."):argname("PATH")
+    command:option("--blas", "A library that a winner uses."):argname("PATH"):count("*")
+    command:option("--bitstream", "A winning FPGA bitstream."):argname("PATH"):count("*")
     command:option("--device", "Which of several OpenCL devices of the same name."):argname("N")
   end,
   run = function(args)
     host.catch_interrupts()
     args.allowed_loss = read_tolerance(args.tolerance)
     local tuned = read_tuned(args)
+    consent.require(tuned, args)
     local found = Stage.context(tuned, args)
     local work <close> = Session.temporary_folder(found)
     local outcome = reproduce(tuned, args, found, work.path)

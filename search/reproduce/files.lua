@@ -1,5 +1,4 @@
 -- Whether a tune's files are still there, and they and today's templates give the journal's hashes.
-local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local tables = require("support.tables")
@@ -10,12 +9,14 @@ local checks = {}
 ---@field file string relative to the folder
 ---@field state "intact"|"edited"|"missing"
 ---@field regenerated? "same"|"different"
+---@field is_program? boolean
 
 ---@class WantedFile
 ---@field file string
 ---@field sha256? string where a row has it
 ---@field text? string as it is generated today
 ---@field kind? RosterKind
+---@field is_program? boolean a binary, or the script that starts one
 
 --- The journal does not say which kind of node a file was written for, so each may have the last.
 ---@param tuned Tuned
@@ -45,21 +46,10 @@ function checks.of(tuned, list)
         state = not bytes and "missing"
           or tables.index(hashes, host.sha256(bytes or "")) and "intact"
           or "edited",
+        is_program = wanted.is_program,
         regenerated = wanted.text and (is_same and "same" or "different"),
       }
   end)
-end
-
---- What an option names, or else what the tune had. That may be a name, or a path that has gone.
----@param args table
----@param option "site"|"board"|"hpl"
----@param recorded? string
----@return string?
-function checks.located(args, option, recorded)
-  if recorded and not args[option] and recorded:find("^/") and not files.kind(recorded) then
-    failure.usage("%s is not there; --%s says where it is now", recorded, option)
-  end
-  return args[option] or recorded
 end
 
 return checks

@@ -1,13 +1,15 @@
 -- Runs the winning bitstream of an FPGA design again. Nothing is synthesized.
+local Account = require("search.reproduce.account")
 local Space = require("search.engine.space")
 local Trials = require("search.fpga.trials")
 local all = require("search.benchmarks.all")
 local benchmark = require("search.fpga.benchmark")
+local consent = require("search.reproduce.consent")
 local designs = require("search.fpga.design")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
-local file_checks = require("search.reproduce.files")
 local files = require("support.files")
+local host = require("host")
 local tables = require("support.tables")
 local verify = require("search.fpga.verify")
 
@@ -28,28 +30,44 @@ local function files_of(journal, row, source)
   end)
 end
 
+---@param path string
+---@return string?
+local function hash_of(path)
+  local bytes = files.kind(path) == "file" and files.read(path)
+  return bytes and host.sha256(bytes) or nil
+end
+
 ---@type Preparer
 function fpga.prepare(stage, winner)
   local row, session, args = winner.rows[1], stage:session_for(winner), stage.args
   local design = assert(all.find(row.benchmark, row.backend).design)
-  local board = file_checks.located(args, "board", winner.origin.board or row.board)
+  local board = args.board or winner.origin.board or row.board
   local target = benchmark.target({ backend = row.backend, board = board, nodes = row.nodes })
   -- Its host program starts here, whatever nodes the other winners have.
   session.request.args, session.machine = args, detect()
-  local trials, bitstream = Trials.new(session, design, target), row.bitstream
-  local cards, path = trials.cards, stage.tuned.path .. "/" .. bitstream
+  local cards = Trials.new(session, design, target).cards
+  local path = files.absolute(assert(consent.namesake(args.bitstream, row.bitstream)))
   local device = cards.runner or failure.work("%s", cards.lack or cards.cause)
   if device.name ~= row.device or cards.is_fpga ~= row.on_fpga then
     failure.work("it was measured on %s, not on %s", row.device, device.name)
   elseif files.kind(path) ~= "file" then
-    failure.work("%s is missing", bitstream)
+    failure.work("%s is missing", path)
   end
   local config = designs.config(design, target, Space.pins_of(row.config))
   local driver = device.platform .. " " .. device.driver
+  local account = Account.new(winner)
+  if not row.on_fpga then
+    account:remark("NOT an FPGA's figure")
+  end
+  if driver ~= row.driver then
+    account:remark("its driver was %s, and is %s", row.driver, driver)
+  end
+  account:add("board file", files.is_lua_path(board) and files.absolute(board) or nil)
+  -- An older row has no hash, and then the folder's own bitstream stands for the tune's.
+  local recorded = row.bitstream_sha256 or hash_of(stage.tuned.path .. "/" .. row.bitstream)
+  account:add("bitstream", path, recorded, hash_of(path))
   return {
-    remarks = tables.join({ not row.on_fpga and "NOT an FPGA's figure" or nil }, {
-      driver ~= row.driver and ("its driver was %s, and is %s"):format(row.driver, driver) or nil,
-    }),
+    account = account,
     files = files_of(stage.tuned.journal, row, design.source(config, target)),
     run = function()
       local options = { device = device, bitstream = path, hosts = cards.hosts }

@@ -1,11 +1,11 @@
 -- Runs a row of HPL again, on the built-in solver or on the user's binary.
+local Account = require("search.reproduce.account")
 local Folder = require("results.folder")
 local Solver = require("search.hpl.builtin.solver")
 local binary = require("search.hpl.external.binary")
 local deployment = require("search.hpl.deployment")
 local emitted_dat = require("results.emitted_dat")
 local failure = require("support.failure")
-local file_checks = require("search.reproduce.files")
 local files = require("support.files")
 local gemm = require("search.benchmarks.gemm")
 local kernel = require("search.reproduce.kernel")
@@ -27,7 +27,7 @@ local TIMES_AS_LONG = 100 -- as in the tune, after which a binary counts as hung
 ---@field session Session
 ---@field search Row the winner's, which says what ran
 ---@field config Config
----@field remarks string[]
+---@field account Account
 ---@field files WantedFile[]
 
 ---@param rerun HplRerun
@@ -53,7 +53,7 @@ local function gemm_of(rerun, kind, config)
   local target = kernel_problem.target(gemm, kind, { type = "double", mode = "node", share = 0 })
   local wanted = tables.merge(config or failure.work("the journal does not have its GEMM"))
   wanted.n = nil
-  return kernel.admit(gemm, target, wanted, rerun.remarks), target
+  return kernel.admit(gemm, target, wanted, rerun.account), target
 end
 
 ---@param rerun HplRerun
@@ -69,16 +69,17 @@ local function solver_of(rerun, kind)
   if update == "generated" then
     kernels.generated = gemm_of(rerun, kind, won == update and origin and origin.config or nil)
   elseif update ~= Solver.UNTUNED then
-    kernel.require_library(kind.tools, update)
+    kernel.require_library(kind.tools, update, rerun.account)
   end
-  local blis = origin and kernel.require_library(kind.tools, origin.blas) or kind.tools.libraries[1]
+  local blis = origin and kernel.require_library(kind.tools, origin.blas, rerun.account)
+    or kind.tools.libraries[1]
   local solver = Solver.new(kind, kernels, blis)
   solver.updates = { update }
   if update == won then
     local source = solver:update_recipe({ update = update }).source
     local file = { file = "kernels/hpl-update.c", sha256 = origin and origin.sha256, text = source }
     table.insert(rerun.files, tables.merge(file, { kind = recorded }))
-    table.insert(rerun.files, { file = "xhpl", kind = recorded })
+    table.insert(rerun.files, { file = "xhpl", kind = recorded, is_program = true })
   end
   return solver
 end
@@ -106,13 +107,16 @@ local function provide_blas(rerun)
   local plain = name:match("^flopsmith%+(.*)") or name
   for _, kind in ipairs(session:kinds()) do
     if plain ~= preloads.INSTALLED then
-      kernel.require_library(kind.tools, plain)
+      kernel.require_library(kind.tools, plain, rerun.account)
     end
     if preloads.is_tuned(name) then
       local recipe = gemm.variant(gemm_of(rerun, kind)).recipe
       local built = session.cache:build({ recipe })[1]
       kind.folder = Folder.open(files.temporary_directory(rerun.stage.work), function() end)
       kind.folder:install(preloads.TUNED_FILE, built.path or failure.work("%s", built.log))
+      local file =
+        { file = preloads.TUNED_FILE, kind = recorded_kind(rerun, kind), is_program = true }
+      table.insert(rerun.files, file)
     end
   end
 end
@@ -122,10 +126,8 @@ end
 ---@return fun(): Measurement
 local function external(rerun, row)
   local search, config = rerun.search, rerun.config
-  local program = binary.find(assert(file_checks.located(rerun.stage.args, "hpl", search.binary)))
-  if search.binary_sha256 and search.binary_sha256 ~= program.sha256 then
-    table.insert(rerun.remarks, program.path .. " is not the binary that was tuned")
-  end
+  local program = binary.find(rerun.stage.args.hpl)
+  rerun.account:add("binary", program.path, search.binary_sha256, program.sha256)
   provide_blas(rerun)
   local timeout = START_SECONDS + TIMES_AS_LONG * sizes.seconds(config.n, row.value)
   local limits = { timeout = timeout, deadline = math.huge, traced = false }
@@ -159,12 +161,12 @@ function hpl.prepare(stage, winner)
   session.tools.mpirun = session.allocation.launcher or toolchain.find("mpirun")
   toolchain.find("taskset")
   local rerun = { stage = stage, session = session, search = search, config = row.config }
-  rerun.remarks, rerun.files = {}, {}
+  rerun.account, rerun.files = Account.new(winner), {}
   local measure = search.config.update and builtin(rerun) or external(rerun, row)
   local dat = emitted and emitted_dat(emitted, stage.tuned.document.machine)
-  local scripts = { { file = "HPL.dat", text = dat }, { file = "run-hpl.sh" } }
+  local scripts = { { file = "HPL.dat", text = dat }, { file = "run-hpl.sh", is_program = true } }
   return {
-    remarks = tables.distinct(rerun.remarks),
+    account = rerun.account,
     files = row.metric == "search" and tables.join(scripts, rerun.files) or {},
     is_long = row.metric == "emitted",
     run = function()

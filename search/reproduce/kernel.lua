@@ -1,11 +1,14 @@
 -- Runs the winner of a kernel benchmark again: built in or the user's, in C or OpenCL.
+local Account = require("search.reproduce.account")
 local Space = require("search.engine.space")
 local all = require("search.benchmarks.all")
 local failure = require("support.failure")
+local files = require("support.files")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_results = require("search.engine.kernel_results")
 local kernel_worker = require("search.engine.kernel_worker")
+local problem = require("search.reproduce.problem")
 local race = require("search.engine.race")
 local subjects = require("search.engine.subjects")
 local summary = require("results.summary")
@@ -14,27 +17,6 @@ local text = require("support.text")
 local toolchain = require("generator.toolchain")
 
 local kernel = {}
-
---- A user's file that the command line names comes before the one that the tune had.
----@param stage RerunStage
----@param winner Winner
----@return KernelBenchmark
-local function find_benchmark(stage, winner)
-  local row, causes = winner.rows[1], {}
-  if tables.index(summary.ORDER, row.benchmark) then
-    return assert(all.find(row.benchmark, row.backend).declared)
-  end
-  for _, path in ipairs(tables.join(stage.args.files, winner.origin.files or {})) do
-    local found, refusal = failure.attempt(all.find, path, row.backend)
-    if found and found.name == row.benchmark then
-      return assert(found.declared)
-    end
-    causes[#causes + 1] = refusal and refusal.message
-  end
-  -- The journal does not say which of the tune's files was this benchmark's.
-  local cause = causes[1] and table.concat(causes, "; ") or "it is not built in"
-  return (failure.work("%s; name its file after the folder", cause))
-end
 
 ---@param benchmark KernelBenchmark
 ---@param session Session
@@ -61,29 +43,34 @@ end
 ---@param benchmark KernelBenchmark
 ---@param target Target
 ---@param config Config
----@param remarks string[]
+---@param account Account
 ---@return Config
 ---@return Space
-function kernel.admit(benchmark, target, config, remarks)
+function kernel.admit(benchmark, target, config, account)
   local pins = Space.pins_of(config)
   local compilers = tables.field(target.tools.compilers, "name")
   local is_built_in = tables.index(summary.ORDER, benchmark.name)
   if is_built_in and config.compiler and not tables.index(compilers, config.compiler) then
-    table.insert(remarks, ("built by %s, not by %s"):format(compilers[1], config.compiler))
+    account:remark("built by %s, not by %s", compilers[1], config.compiler)
     pins.compiler = nil
   elseif benchmark.name == "gemm" and config.kernel and config.kernel ~= "generated" then
-    kernel.require_library(target.tools, config.kernel)
+    kernel.require_library(target.tools, config.kernel, account)
   end
   local space = kernel_problem.space(benchmark, target, pins)
   return assert(space:nearest(config)), space
 end
 
+--- A library of the user's is noted among what ran.
 ---@param tools Tools
 ---@param name string
+---@param account Account
 ---@return BlasLibrary
-function kernel.require_library(tools, name)
-  local lack = name:find("^/") and "is not there; --blas says where it is now" or "cannot run here"
-  return tools.library(name) or failure.work("the library %s %s", name, lack)
+function kernel.require_library(tools, name, account)
+  local library = tools.library(name) or failure.work("the library %s cannot run here", name)
+  if name:find("^/") then
+    account:add("library", library.path, (account.origin.blas or {})[name], library.version)
+  end
+  return library
 end
 
 --- Refuses a figure of other cores or nodes.
@@ -103,15 +90,32 @@ end
 ---@param target Target
 ---@param space Space of the winner alone
 ---@param fingerprint? string
----@return boolean
-local function is_unchanged(benchmark, target, space, fingerprint)
+---@return string?
+local function fingerprint_of(benchmark, target, space, fingerprint)
   benchmark.check(target, space, "run")
   if benchmark.fingerprint ~= fingerprint then
     failure.attempt(function()
       benchmark.check(target, kernel_problem.space(benchmark, target, {}), "run")
     end)
   end
-  return benchmark.fingerprint == fingerprint
+  return benchmark.fingerprint
+end
+
+--- What a user's file would time today.
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param config Config
+---@return table
+local function problem_of(benchmark, target, config)
+  local size = tables.find(benchmark.parameters(target), function(parameter)
+    return parameter[1] == "n"
+  end)
+  local fields = benchmark.workload(config, target).timed[1].fields or {}
+  return tables.merge(
+    kernel_problem.subject(benchmark, target.goal),
+    fields,
+    { sizes = size and size[2] }
+  )
 end
 
 --- Where a library won, the file is the best generated variant's.
@@ -125,19 +129,22 @@ local function files_of(benchmark, target, winner)
     return {}
   end
   local source = failure.attempt(function()
-    local config = kernel.admit(benchmark, target, origin.config, {})
+    local config = kernel.admit(benchmark, target, origin.config, Account.new(winner))
     return kernel_results.source(benchmark.variant(config, target))
   end)
   local own = { file = origin.file, sha256 = origin.sha256, text = source }
   local script = { file = origin.flags and (origin.file:gsub("%.c$", ".sh")) }
-  return tables.map({ own, script, { file = origin.library } }, function(wanted)
+  return tables.map({ own, script, { file = origin.library, is_program = true } }, function(wanted)
     return wanted.file and tables.merge(wanted, { kind = kind })
   end)
 end
 
 ---@type Preparer
 function kernel.prepare(stage, winner)
-  local row, benchmark, remarks = winner.rows[1], find_benchmark(stage, winner), {}
+  local row, account = winner.rows[1], Account.new(winner)
+  local path = stage.tuned.files[row.benchmark]
+  local benchmark = all.find(path or row.benchmark, row.backend).declared
+    or failure.work("it is no kernel benchmark")
   local session = tables.find(stage:session_for(winner):kinds(), function(kind)
     return stage:matches(kind, winner.kind)
   end) or failure.work("no node here is of its kind, %s", winner.kind.machine.cpu)
@@ -146,13 +153,22 @@ function kernel.prepare(stage, winner)
   if target.goal.mode == "node" and not (benchmark.backend or benchmark.measure) then
     kernel.require_same_size(row, { nodes = 1, threads = #target.cpus })
   end
-  local config, space = kernel.admit(benchmark, target, row.config, remarks)
-  if benchmark.check and not is_unchanged(benchmark, target, space, winner.record.source) then
-    table.insert(remarks, "its files have changed since the tune")
+  local config, space = kernel.admit(benchmark, target, row.config, account)
+  if path then
+    local fingerprint = fingerprint_of(benchmark, target, space, winner.record.source)
+    account:add("benchmark file", files.absolute(path), winner.record.source, fingerprint)
+    local now = problem_of(benchmark, target, config)
+    local change = problem.of_file(winner, files.absolute(path), now)
+    if change then
+      return { change = change, files = {}, account = account }
+    elseif account.changed[1] and now.problem and not row.problem then
+      account:remark("the tune did not record its arguments or work, so they were not compared")
+    end
+    account:add("command", now.command)
   end
   kernel.require_same_size(row, kernel_results.extent(benchmark.workload(config, target), target))
   return {
-    remarks = remarks,
+    account = account,
     files = files_of(benchmark, target, winner),
     run = function()
       local result = kernel_worker.measure(session, benchmark, target, config, math.huge)

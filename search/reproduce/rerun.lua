@@ -6,6 +6,7 @@ local fpga = require("search.reproduce.fpga")
 local host = require("host")
 local hpl = require("search.reproduce.hpl")
 local kernel = require("search.reproduce.kernel")
+local problem = require("search.reproduce.problem")
 local run_rounds = require("search.reproduce.rounds")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
@@ -13,15 +14,16 @@ local verdict = require("search.reproduce.verdict")
 
 --- A winner, ready to run.
 ---@class Prepared
----@field run fun(): Measurement, {metric: string, value: number}[]? the figures of one that passed
----@field remarks string[]
+---@field change? string how today's problem differs from the row's, so that nothing is to run
+---@field run? fun(): Measurement, {metric: string, value: number}[]? the figures of one that passed
+---@field account Account
 ---@field files WantedFile[]
 ---@field is_long? boolean a single run has to do, unless it is suspect
 
 --- Raises a failure where the winner cannot run here.
 ---@alias Preparer fun(stage: RerunStage, winner: Winner): Prepared
 
----@alias Verdict "holds"|"regressed"|"failed"|"unavailable"|"skipped"
+---@alias Verdict "holds"|"regressed"|"failed"|"changed"|"unavailable"|"skipped"
 
 ---@class Attempt
 ---@field winner Winner
@@ -43,20 +45,26 @@ local verdict = require("search.reproduce.verdict")
 local function attempt_of(stage, winner)
   local row, is_hpl = winner.rows[1], winner.record.group == "hpl"
   local attempt = { winner = winner, runs = 0, values = {} }
-  if row.basis ~= "measured" then
+  local is_emitted = is_hpl and row.metric == "emitted"
+  local change = is_emitted and problem.of_hpl(stage.tuned, row)
+  if change then
+    return tables.merge(attempt, { verdict = "changed", cause = change })
+  elseif row.basis ~= "measured" then
     return tables.merge(attempt, { verdict = "skipped", cause = "it is predicted" })
-  elseif is_hpl and row.metric == "emitted" and not stage.args.confirm then
+  elseif is_emitted and not stage.args.confirm then
     return tables.merge(attempt, { verdict = "skipped", cause = "the full size needs --confirm" })
   end
   local runner = is_hpl and hpl or all.is_fpga(row.backend) and fpga or kernel
   local is_ready, prepared = xpcall(runner.prepare, failure.traced, stage, winner)
   if host.interrupted() then
     failure.interrupted("interrupted")
+  elseif not is_ready then
+    return tables.merge(attempt, { verdict = "unavailable", cause = tostring(prepared) })
+  elseif prepared.change then
+    return tables.merge(attempt, { verdict = "changed", cause = prepared.change })
   end
-  return tables.merge(attempt, is_ready and { prepared = prepared } or {
-    verdict = "unavailable",
-    cause = tostring(prepared),
-  })
+  prepared.account:add("site file", stage.session.site and stage.session.site.path)
+  return tables.merge(attempt, { prepared = prepared })
 end
 
 ---@param attempt Attempt
@@ -70,8 +78,10 @@ local function finding_of(attempt, index, leniency)
     recorded = { value = row.value, spread = row.spread, runs = row.runs, basis = row.basis },
     verdict = attempt.verdict,
     cause = attempt.cause,
-    remarks = attempt.prepared and attempt.prepared.remarks[1] and attempt.prepared.remarks,
   }
+  if attempt.prepared then
+    finding = tables.merge(finding, attempt.prepared.account:fields())
+  end
   for _, key in ipairs({ "benchmark", "backend", "metric", "mode", "unit", "better", "config" }) do
     finding[key] = row[key]
   end
@@ -98,7 +108,9 @@ local function files_of(attempt)
   return attempt.prepared and attempt.prepared.files
     or tables.join(
       { origin and { file = origin.file, sha256 = origin.sha256, kind = winner.kind } },
-      winner.record.group == "hpl" and { { file = "HPL.dat" }, { file = "run-hpl.sh" } } or {}
+      winner.record.group == "hpl"
+          and { { file = "HPL.dat" }, { file = "run-hpl.sh", is_program = true } }
+        or {}
     )
 end
 

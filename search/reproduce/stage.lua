@@ -1,11 +1,10 @@
 -- The machine, tools and scratch folder on which a tune's winners run again.
 local Session = require("search.engine.session")
 local all = require("search.benchmarks.all")
-local blas = require("generator.blas")
+local consent = require("search.reproduce.consent")
 local context = require("search.cli.context")
 local devices = require("search.machine.devices")
 local failure = require("support.failure")
-local file_checks = require("search.reproduce.files")
 local files = require("support.files")
 local find_tools = require("search.tools").find
 local json = require("support.json")
@@ -20,6 +19,8 @@ local tables = require("support.tables")
 ---@field document Document
 ---@field kinds RosterKind[]
 ---@field winners Winner[] those to run again
+---@field files table<string, string> the benchmark files of the command line, by name
+---@field libraries string[] those of the command line and of its site
 
 ---@class RerunStage
 ---@field tuned Tuned
@@ -31,38 +32,23 @@ Stage.__index = Stage
 
 local MORE_SECONDS = 60
 
---- The paths of the libraries that the tune was given, as far as the journal tells.
----@param tuned Tuned
----@return string[]
-local function named_libraries(tuned)
-  local paths = tables.keys((tuned.document.provenance or {}).blas or {})
-  for _, winner in ipairs(tuned.winners) do
-    for _, name in ipairs({ "kernel", "update", "blas" }) do
-      paths[#paths + 1] = tostring(winner.rows[1].config[name]):match("^[^/]*(/.*)")
-    end
-  end
-  return tables.distinct(paths)
-end
-
---- A --blas of the same file name says where a library is now. Each keeps its name in the rows.
+--- A library stands for the tune's of the same file name, and keeps that one's name in the rows.
 ---@param tuned Tuned
 ---@param given string[]
 ---@param found Context
 ---@return Tools
 local function tools_of(tuned, given, found)
-  local paths, names = named_libraries(tuned), {}
-  local present = tables.filter(paths, function(path)
-    return not tables.index(tables.map(given, files.basename), files.basename(path))
-      and failure.attempt(blas.from_file, path)
-  end)
+  local recorded = tables.join(table.unpack(tables.map(tuned.winners, consent.libraries)))
+  recorded = tables.join(recorded, tables.keys((tuned.document.provenance or {}).blas or {}))
   for _, path in ipairs(given) do
-    local name = files.basename(path)
-    names[files.absolute(path)] = paths[tables.index(tables.map(paths, files.basename), name)]
-      or failure.usage("--blas: the tune had no library named %s", name)
+    if not consent.namesake(recorded, path) then
+      failure.usage("--blas: the tune had no library named %s", files.basename(path))
+    end
   end
-  local tools = find_tools(found, tables.join(given, present))
+  local tools = find_tools(found, given)
   for _, library in ipairs(tools.libraries) do
-    library.name = names[library.name] or library.name
+    local is_elsewhere = library.name:find("^/") and not tables.index(recorded, library.name)
+    library.name = is_elsewhere and consent.namesake(recorded, library.name) or library.name
   end
   return tools
 end
@@ -105,14 +91,13 @@ end
 ---@return Context
 function Stage.context(tuned, args)
   local origin = tuned.document.provenance or {}
-  local sites = tables.field(tables.field(tuned.winners, "origin"), "site")
   local found = context.read({
     command = args.command,
     typed = args.typed,
     nodes = args.nodes,
     hostfile = args.hostfile,
     launcher = args.launcher,
-    site = file_checks.located(args, "site", sites[#sites]),
+    site = args.site or consent.site(tuned.winners),
     seed = origin.seed and tostring(origin.seed),
     set = {},
     blas = {},

@@ -8,6 +8,7 @@ local WORDS = {
   holds = "holds",
   regressed = "REGRESSED",
   failed = "FAILED",
+  changed = "CHANGED",
   unavailable = "CANNOT RUN",
   skipped = "not rerun",
 }
@@ -15,6 +16,7 @@ local COUNTED = {
   { "holds", "hold" },
   { "regressed", "regressed" },
   { "failed", "failed" },
+  { "changed", "changed" },
   { "unavailable", "cannot run here" },
   { "skipped", "not rerun" },
 }
@@ -62,6 +64,19 @@ local function table_of(findings)
   return lines
 end
 
+--- Only what is not Flopsmith's own has a line.
+---@param findings Finding[]
+---@return string[]
+local function programs_of(findings)
+  local ran = tables.field(findings, "ran")
+  local lines = tables.distinct(tables.map(tables.join(table.unpack(ran)), function(item)
+    return ("  %s %s"):format(item.what, item.name)
+  end))
+  local head = lines[1] and "Ran Flopsmith's own programs, and:"
+    or ran[1] and "Ran only Flopsmith's own programs."
+  return tables.join({ head or "Ran nothing." }, lines)
+end
+
 ---@param checks FileCheck[]
 ---@return string[]
 local function files_of(checks)
@@ -97,13 +112,16 @@ return function(outcome)
   local advice = tables.map(outcome.advice, function(item)
     return ("Advice: %s; %s."):format(item.problem, item.remedy)
   end)
-  local last = ("%s: %s."):format(
+  local changed = table.concat(outcome.changed, ", ")
+  local last = ("%s: %s%s."):format(
     outcome.reproduced and "Reproduced" or "NOT reproduced",
-    table.concat(counts, ", ")
+    table.concat(counts, ", "),
+    outcome.changed[1] and "; not as in the tune: " .. changed or ""
   )
   local lines = tables.join(
     table_of(outcome.results),
     { "" },
+    programs_of(outcome.results),
     files_of(outcome.files),
     setup_of(outcome.setup),
     advice,

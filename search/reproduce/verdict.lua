@@ -45,13 +45,9 @@ end
 ---@param leniency Leniency
 ---@return {holds: boolean, tolerance: number, limit: number}
 function verdict.of(row, values, leniency)
-  local sign, worst = -1, row.spread[1]
-  if row.better == "lower" then
-    sign, worst = 1, row.spread[2]
-  end
-  local noise = leniency.given and sign * (worst / row.value - 1)
-    or math.max(leniency.noise, width(row.spread), scatter(values))
-  local tolerance = math.max(math.min(noise, MOST_NOISE), leniency.given or LEAST_TOLERANCE)
+  local sign = row.better == "lower" and 1 or -1
+  local noise = math.max(leniency.noise, width(row.spread), scatter(values), LEAST_TOLERANCE)
+  local tolerance = leniency.given or math.min(noise, MOST_NOISE)
   local limit = row.value * (1 + sign * tolerance)
   local holds = sign * (statistics.median(values) - limit) <= 0
   return { holds = holds, tolerance = tolerance, limit = limit }

@@ -2,7 +2,6 @@
 local Solver = require("search.hpl.builtin.solver")
 local files = require("support.files")
 local gemm = require("search.benchmarks.gemm")
-local generate = require("generator.solver")
 local grids = require("support.grids")
 local host = require("host")
 local hpl_files = require("generator.hpl_files")
@@ -65,8 +64,7 @@ return function(session, name, plan, deadline)
   if not object then
     return nil
   end
-  local libraries = tables.distinct({ solver:library(config).path, solver.blis.path })
-  local recipe = generate.link_recipe(object, session.tools.mpicc, libraries)
+  local recipe = solver:link_recipe(config, object)
   table.insert(recipe.inputs, 2, host.lib_dir .. "/libxhpl-node.a")
   local binary, ranks =
     probing.build(session, recipe, deadline), hpl_space.ranks(session.machine, config)

@@ -2,6 +2,7 @@
 local gemm = require("search.benchmarks.gemm")
 local host = require("host")
 local layouts = require("search.machine.layouts")
+local openmp = require("generator.openmp")
 local probing = require("search.screen.probing")
 local stream = require("search.benchmarks.stream")
 local tables = require("support.tables")
@@ -61,7 +62,7 @@ function worker_probes.kernel(session, name, test, deadline)
   local words = workloads.words(workload, target, kernel, session.request.seed)
   return tables.merge(probing.SHORT_TEST, {
     script = probing.write_script(session, name, {
-      argv = tables.join({ host.lib_dir .. "/" .. workload.program }, words),
+      argv = tables.join(openmp.start(host.lib_dir .. "/" .. workload.program, kernel), words),
       ranks = workloads.placement(workload, target),
       env = variant.library and variant.library.env,
     }),

@@ -28,6 +28,7 @@ local SHORTENED = {
   { "^tune %-%-budget 30m %-%-confirm$", SMALL_TUNE .. " --out tuned/node1" },
   { "^tune hpl %-%-hpl %./xhpl$", "--evaluations 1 --memory 2M" },
   { "^tune %S+%.lua", "--evaluations 1" },
+  { "^reproduce base", "--tolerance 99%" },
   { "^reproduce .*%-%-tolerance", "fma" },
   { "^reproduce", "" },
   { "^run %S+%.lua", "" },

@@ -1,4 +1,5 @@
 -- reproduce, for the winners that need more than this machine's cores.
+local Account = require("search.reproduce.account")
 local Random = require("support.random")
 local all = require("search.benchmarks.all")
 local cli = require("tests.support.cli")
@@ -13,6 +14,7 @@ local read_context = require("search.cli.context").read
 local reproducing = require("tests.support.reproducing")
 local synthesis = require("tests.support.synthesis")
 local tables = require("support.tables")
+local text = require("support.text")
 local tuning = require("tests.support.tuning")
 
 local words, modest = tuning.words, reproducing.modest
@@ -44,7 +46,7 @@ describe("reproduce", function()
           local space = kernel_problem.space(benchmark, target, {})
           for _ = 1, 10 do
             local config = space:sample(random) or space:nearest({})
-            local admitted = kernel.admit(benchmark, target, config, {})
+            local admitted = kernel.admit(benchmark, target, config, Account.new({ origin = {} }))
             assert.same(config, admitted, benchmark.name)
           end
         end
@@ -66,7 +68,13 @@ describe("reproduce", function()
       "755"
     )
 
-    local outcome = run(folder, "hpl", { MARKER = marker })
+    local refused = cli.run({ "reproduce", folder, "hpl" }, { env = { MARKER = marker } })
+    assert.same({ 2, nil }, { refused.code, files.kind(marker) })
+    assert.matches(" hpl --hpl " .. text.shell_quote(binary) .. "\n", refused.stderr, 1, true)
+
+    local outcome = run(folder, "hpl --hpl", { MARKER = marker }, binary)
+    assert.same({ { what = "binary", name = binary } }, outcome.results[1].ran)
+    assert.same({ binary }, outcome.changed)
     assert.same({ 0, { holds = 2, skipped = 1 } }, { outcome.code, outcome.counts })
     assert.matches("libflopsmith_blas.so", files.read(marker))
     assert.matches("is not the binary that was tuned", outcome.results[1].remarks[1])
@@ -114,11 +122,17 @@ describe("reproduce", function()
     local design = "--set replications=1 --set block_size=512 --set bank_type=ddr --set width=8"
     local folder = modest(tune("stream --backend intel-fpga " .. design, toolchain.env))
     local builds = #toolchain.calls(".")
-    local outcome = run(folder, "", toolchain.env)
+    local bitstream = folder .. "/" .. tuning.results(folder).results[1].bitstream
+    local refused = cli.run({ "reproduce", folder }, { env = toolchain.env })
+    assert.matches("--bitstream " .. text.shell_quote(bitstream), refused.stderr, 1, true)
+    local outcome = run(folder, "--bitstream", toolchain.env, bitstream)
     assert.same({ 0, "NOT an FPGA's figure" }, { outcome.code, outcome.results[1].remarks[1] })
     assert.same({ {}, builds }, { reproducing.changed_files(outcome), #toolchain.calls(".") })
     assert.same({ "same" }, tables.field(outcome.files, "regenerated"))
     files.remove(folder .. "/bitstreams")
-    assert.matches("aocx is missing", run(folder, "", toolchain.env).results[1].cause)
+    assert.matches(
+      "aocx is missing",
+      run(folder, "--bitstream", toolchain.env, bitstream).results[1].cause
+    )
   end)
 end)

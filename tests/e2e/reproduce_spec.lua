@@ -138,8 +138,21 @@ describe("a tune of the C back end", function()
     local copy = modest(folder, function(own)
       own.config = { kernel = "/gone/" .. files.basename(blis), type = "double", n = 100 }
     end)
-    assert.matches("/gone/.* is not there", run(copy, "gemm").results[1].cause)
-    assert.same({ holds = 2 }, run(copy, "gemm --blas", { last = blis }).counts)
+    local outcome = run(copy, "gemm --blas", { last = blis })
+    assert.same({ holds = 2 }, outcome.counts)
+    assert.same({ { what = "library", name = blis } }, outcome.results[1].ran)
+  end)
+
+  it("runs nothing that the folder holds, and names a binary there that has changed", function()
+    local copy, marker = modest(folder), cli.scratch() .. "/ran"
+    for _, name in ipairs({ "xhpl", "run-hpl.sh", "kernels/hpl-update.sh" }) do
+      files.write(copy .. "/" .. name, "#!/bin/sh\ntouch " .. marker .. "\n", "755")
+    end
+    local options = { prefix = ONE_CORE, program = program, cwd = copy }
+    local outcome = cli.run(words("reproduce . hpl --confirm"), options)
+    assert.same({ 0, nil }, { outcome.code, files.kind(marker) })
+    assert.matches("\nRan only Flopsmith's own programs.\n", outcome.stdout, 1, true)
+    assert.matches("\nReproduced: 3 hold; not as in the tune: .*folder's xhpl", outcome.stdout)
   end)
 end)
 
@@ -167,7 +180,7 @@ describe("reproduce", function()
       { "has format 2", (sample:gsub('"format":1', '"format":2', 1)) },
       { "has no result", sample:match(".-\n.-\n") },
       { "is not a percentage", sample, "--tolerance 0.05" },
-      { "/gone.lua is not there; %-%-site says where", sited },
+      { "%-%-site /gone.lua\n", sited },
       { "unknown benchmark", sample, "stream" },
     }) do
       local folder = cli.scratch()
@@ -194,7 +207,8 @@ describe("reproduce of a user's command that prints a time", function()
 
   local function given(times, line, tuned)
     files.write(env.TIMES, times:gsub(" ", "\n") .. "\n")
-    local outcome = reproducing.run(tuned or folder, line, { env = env, program = program })
+    local outcome =
+      reproducing.run(tuned or folder, line, { last = path, env = env, program = program })
     local own = outcome.results[1]
     return { outcome.code, own.verdict, own.value, own.runs }, own
   end
@@ -228,22 +242,84 @@ describe("reproduce of a user's command that prints a time", function()
     assert.same({ 1, "regressed", 200, 11 }, (given("100 200 200 200 200 200 200 100")))
   end)
 
-  it("allows the tune's spread, but not a wild one", function()
-    local wide = reproducing.claiming(folder, 1, function(own)
-      own.spread = { 90, 400 }
-    end)
-    assert.same({ 0, "holds", 120, 3 }, (given("120", "--tolerance 0%", wide)))
-    assert.same({ 1, "regressed", 150, 11 }, (given("150", "--tolerance 0%", wide)))
+  it(
+    "allows the tune's spread by default, but not a wild one, and none beyond --tolerance",
+    function()
+      local wide = reproducing.claiming(folder, 1, function(own)
+        own.spread = { 90, 400 }
+      end)
+      assert.same({ 0, "holds", 120, 3 }, (given("120", "", wide)))
+      assert.same({ 1, "regressed", 150, 11 }, (given("150", "", wide)))
+      local verdict, own = given("106", "--tolerance 5%", wide)
+      assert.same({ { 1, "regressed", 106, 11 }, 0.05 }, { verdict, own.tolerance })
+    end
+  )
+
+  it("says that a file has changed, but not that it has moved", function()
+    files.remove(path)
+    path = home .. "/new.lua"
+    files.write(path, FILE)
+    assert.is_nil(select(2, given("100")).remarks)
+    files.append(path, "-- edited")
+    assert.matches("have changed", select(2, given("100")).remarks[1])
+  end)
+end)
+
+describe("reproduce in a clone of a project", function()
+  local FILE = [[return {
+    name = "twice", template = "twice.c.in", reference = "twice.c",
+    parameters = { { "step", { 1 } } }, n = 4096, unit = "GB/s",
+    work = function(n) return 16 * n / 1e9 end,
+    arguments = function(n)
+      return { { "n", "long", value = n }, { "x", "double", length = n, access = "inout" } }
+    end,
+  }]]
+  local KERNEL =
+    "void twice(long n, double *x) {\n%s for (long i = 0; i < n; i += %s) x[i] *= 2;\n}"
+  local home = cli.tree({
+    ["twice.lua"] = FILE,
+    ["twice.c"] = KERNEL:format("", "1"),
+    ["twice.c.in"] = KERNEL:format("", "{{step}}"),
+  })
+
+  lazy_setup(function()
+    cli.json(words("tune twice.lua --evaluations 1 --out base"), { cwd = home, program = program })
   end)
 
-  it("asks for a file that has moved, and says that it has changed", function()
-    files.remove(path)
-    local verdict, own = given("100")
-    assert.same({ 1, "unavailable" }, verdict)
-    assert.matches("clock.lua.*name its file", own.cause)
-    files.write(home .. "/new.lua", FILE)
-    assert.is_nil(select(2, given("100", home .. "/new.lua")).remarks)
-    files.append(home .. "/new.lua", "-- edited")
-    assert.matches("have changed", select(2, given("100", home .. "/new.lua")).remarks[1])
+  --- Runs the line of the manual in a copy of the project, in one of whose files `old` is `new`.
+  local function in_clone(name, old, new)
+    local clone = cli.scratch()
+    cli.succeed({ "cp", "-RT", home, clone })
+    files.write(clone .. "/" .. name, cli.replaced(files.read(clone .. "/" .. name), old, new))
+    local options = { cwd = clone, program = program }
+    return cli.run(words("reproduce base twice.lua --tolerance 95%"), options), clone
+  end
+
+  it("asks for the file as the tune's command had it", function()
+    local outcome = cli.run(words("reproduce base"), { cwd = home })
+    assert.same({ 2, "" }, { outcome.code, outcome.stdout })
+    assert.matches("\n  flopsmith reproduce base twice.lua\n$", outcome.stderr)
+  end)
+
+  it("times the clone's kernel, and says so", function()
+    local idle = "for (volatile long k = 0; k < 1000 * n; k++) {}\n for"
+    local outcome, clone = in_clone("twice.c.in", "for", idle)
+    assert.equal(1, outcome.code)
+    assert.matches("^REGRESSED +twice", outcome.stdout)
+    assert.matches("\n  benchmark file " .. clone .. "/twice.lua\n", outcome.stdout, 1, true)
+  end)
+
+  it("takes no other size, work, arrays, unit or tolerance for the same problem", function()
+    for _, case in ipairs({
+      { "n = 4096", "n = 64", "n was 4096, and is 64" },
+      { "16 * n", "1600 * n", "work was" },
+      { "value = n", "value = n // 64", "arguments was" },
+      { "GB/s", "MB/s", "unit was GB/s, and is MB/s" },
+      { "unit =", "tolerance = 0.4, unit =", "tolerance was" },
+    }) do
+      local outcome = in_clone("twice.lua", case[1], case[2])
+      assert.equal(1, outcome.code, case[2])
+      assert.matches("^CHANGED +twice[^\n]*" .. case[3], outcome.stdout)
+    end
   end)
 end)

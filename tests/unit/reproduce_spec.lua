@@ -62,6 +62,7 @@ describe("the text of reproduce", function()
     finding.verdict, finding.unit, finding.recorded = "holds", "GFLOP/s", { value = 100 }
     finding.value, finding.change, finding.runs, finding.tolerance = 97.7, -0.023, 3, 0.024
     local outcome = { results = { finding }, counts = {}, files = {}, setup = {}, advice = {} }
+    outcome.changed = {}
     assert.matches("now 97.7 (-2.3%, 3 runs; tolerance 2.4%)", as_text(outcome), 1, true)
   end)
 end)

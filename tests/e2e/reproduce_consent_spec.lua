@@ -1,0 +1,122 @@
+-- reproduce takes a folder for data: it runs nothing by the journal's word, and no other problem.
+local cli = require("tests.support.cli")
+local emitted_dat = require("results.emitted_dat")
+local files = require("support.files")
+local journals = require("tests.support.journals")
+local problem = require("search.reproduce.problem")
+local tables = require("support.tables")
+
+describe("reproduce, on a folder that names programs", function()
+  local home = cli.scratch()
+  local marker, script, file = home .. "/ran", home .. "/program", home .. "/own.lua"
+  files.write(script, "#!/bin/sh\ntouch " .. marker .. "\n", "755")
+  files.write(file, ("io.open(%q, 'w'):close() return {}"):format(marker))
+
+  --- What the refusal adds to the command, once `edit` has changed the sample's records.
+  local function asked(edit, ...)
+    local records = journals.sample()
+    records.session.provenance = {}
+    edit(records, records.session.provenance)
+    local outcome = cli.run({ "reproduce", ".", ... }, { cwd = journals.folder(records) })
+    assert.same({ 2, "", nil }, { outcome.code, outcome.stdout, files.kind(marker) })
+    return outcome.stderr:match("\n  flopsmith reproduce %. (.*)\n$") or outcome.stderr
+  end
+
+  local function with_file(path)
+    return function(records, origin)
+      journals.add_row(records, { value = 1 })
+      origin.files = { path }
+    end
+  end
+
+  local function with_binary(records)
+    for _, name in ipairs({ "hpl search", "hpl emitted" }) do
+      local row = records.rows[name]
+      row.binary, row.config.update, row.config.blas = script, nil, "flopsmith+/gone/libx.so"
+    end
+  end
+
+  it("asks for a benchmark file, and keeps the built-in benchmarks in the command", function()
+    assert.equal("all " .. file, asked(with_file(file)))
+    assert.equal("own " .. file, asked(with_file(file), "own"))
+  end)
+
+  it("asks for a binary, a library and a site's file", function()
+    assert.equal(("--hpl %s --blas /gone/libx.so"):format(script), asked(with_binary))
+    for name, option in pairs({ ["gemm double"] = "kernel", ["hpl search"] = "update" }) do
+      local words = asked(function(records)
+        records.rows[name].config[option] = "/gone/libx.so"
+      end)
+      assert.equal("--blas /gone/libx.so", words)
+    end
+    local words = asked(function(_, origin)
+      origin.site = file
+    end)
+    assert.equal("--site " .. file, words)
+  end)
+
+  it("keeps a path one word of that command, and no option", function()
+    assert.equal("all '/a b/$(x).lua'", asked(with_file("/a b/$(x).lua")))
+    assert.equal("all ./--launcher=a/b.lua", asked(with_file("--launcher=a/b.lua")))
+  end)
+
+  it("refuses an option that no winner uses", function()
+    assert.matches("%-%-hpl: none of these", asked(function() end, "--hpl", script))
+    assert.matches("%-%-bitstream: none of these", asked(function() end, "--bitstream", script))
+  end)
+
+  it("takes no compiler, flags, launcher or variables from it", function()
+    local records = journals.sample()
+    local row, origin = records.rows["fma double"], { launcher = script, command = { script } }
+    origin.environment = { CC = script, MPIRUN = script, LD_PRELOAD = script }
+    records.session.provenance, records.session.compilers = origin, { script }
+    row.threads, row.value, row.config.compiler, row.config.isa = 1, 1e-6, script, "portable"
+    row.kernel = { file = "k.c", sha256 = "", config = row.config, command = script }
+    row.kernel.flags = { "-wrapper", script }
+    local prefix = { "taskset", "-c", tostring(cli.json({ "machine" }).cpus[1]) }
+    local document = cli.json({ "reproduce", journals.folder(records), "fma" }, { prefix = prefix })
+    assert.same({ { holds = 1 }, {} }, { document.counts, document.results[1].ran })
+    assert.is_nil(files.kind(marker))
+  end)
+end)
+
+describe("the problem", function()
+  it("of HPL is every setting of HPL.dat, but not how the file is written", function()
+    local records = journals.sample()
+    local row, machine = records.rows["hpl emitted"], records.session.machine
+    local function change(text)
+      local tuned = { path = cli.tree({ ["HPL.dat"] = text }), document = { machine = machine } }
+      return problem.of_hpl(tuned, row)
+    end
+    local own = emitted_dat(row, machine)
+    assert.is_nil(change((own:gsub("\n", " a remark\r\n"))))
+    for name, value in pairs({ n = 50, nb = 7, p = 5, q = 5, depth = 3, bcast = 7, align = 16 }) do
+      local other = tables.merge(row, { config = tables.merge(row.config, { [name] = value }) })
+      local words = (": %s was %%d+, and is %d$"):format(name, value)
+      assert.matches(words, change(emitted_dat(other, machine)))
+    end
+    assert.matches("threshold was 16", change(cli.replaced(own, "\n16.0", "\n-1.0")))
+    assert.matches("line %d", change(own:sub(1, 100)))
+  end)
+
+  it("of HPL fails reproduce when it has changed, also without --confirm", function()
+    local records = journals.sample()
+    local folder, row = journals.folder(records), records.rows["hpl emitted"]
+    row.config.n = 50
+    files.write(folder .. "/HPL.dat", emitted_dat(row, records.session.machine))
+    local prefix = { "taskset", "-c", tostring(cli.json({ "machine" }).cpus[1]) }
+    local outcome = cli.run({ "reproduce", folder, "hpl" }, { prefix = prefix })
+    assert.equal(1, outcome.code)
+    assert.matches("\nCHANGED +hpl emitted .* n was %d+, and is 50\n", outcome.stdout)
+  end)
+
+  it("of a command is its words, wherever its file lies", function()
+    local row = { unit = "s", better = "lower", config = {}, command = "/old/bin/solve 1000" }
+    local function change(command)
+      local winner = { rows = { row }, origin = { files = { "/old/a.lua" } } }
+      return problem.of_file(winner, "/my clone/a.lua", tables.merge(row, { command = command }))
+    end
+    assert.is_nil(change("'/my clone/bin/solve' 1000"))
+    assert.matches("is ./bin/solve 10$", change("'/my clone/bin/solve' 10"))
+  end)
+end)
