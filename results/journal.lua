@@ -2,6 +2,7 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local json = require("support.json")
+local records = require("results.format.records")
 local tables = require("support.tables")
 
 ---@class Journal
@@ -47,14 +48,17 @@ function Journal:keep(record)
   end
 end
 
---- Takes the records of a file's whole lines.
+--- Takes the records of a file's whole lines. This is the one place where they are checked.
 ---@private
 ---@param path string
 ---@param advice string what to do instead of using this file
 ---@return integer? whole the bytes of those lines, where more follow
 function Journal:load(path, advice)
+  if files.kind(path) == "other" then
+    check_header(path, {}, advice)
+  end
   local text, message = files.read(path, MAX_BYTES)
-  text = text or failure.usage("%s", message)
+  text = text or failure.usage("%s; %s", message, advice)
   local whole, number, stop = 0, 0, text:find("\n", 1, true)
   if not stop and json.encode(HEADER):sub(1, #text) ~= text then
     check_header(path, {}, advice)
@@ -64,12 +68,12 @@ function Journal:load(path, advice)
     whole, number, stop = stop, number + 1, text:find("\n", stop + 1, true)
     if line:find("%S") then
       local record, cause = json.decode(line)
-      local is_record = type(record) == "table" and type(record.type) == "string"
+      cause = cause or records.mistake(record)
       if #self.records == 0 then
-        check_header(path, is_record and record or {}, advice)
-      elseif not is_record then
+        check_header(path, cause and {} or record, advice)
+      elseif cause then
         local format = "%s line %d is damaged (%s); delete that line, or %s"
-        failure.usage(format, path, number, cause or "not a record", advice)
+        failure.usage(format, path, number, cause, advice)
       end
       self:keep(record)
     end
@@ -152,10 +156,10 @@ end
 ---@param fields table<string, any>
 ---@return table?
 function Journal:last(fields)
-  local records = self:candidates(fields)
-  for index = #records, 1, -1 do
-    if has(records[index], fields) then
-      return records[index]
+  local list = self:candidates(fields)
+  for index = #list, 1, -1 do
+    if has(list[index], fields) then
+      return list[index]
     end
   end
   return nil

@@ -1,5 +1,4 @@
 -- The searches of a journal. Only the figures within one search can be compared.
-local failure = require("support.failure")
 local statistics = require("support.statistics")
 local summary = require("results.summary")
 local tables = require("support.tables")
@@ -33,27 +32,14 @@ local DEFAULTS = { backend = "c", basis = "measured", unit = "GFLOP/s", better =
 local IDENTITY = { "benchmark", "backend", "metric", "mode", "basis", "unit", "better", "setup" }
 
 ---@param trial table
----@param position integer
 ---@return string
-local function identity(trial, position)
+local function identity(trial)
   local words = {}
   for index, name in ipairs(IDENTITY) do
     words[index] = trial[name] or DEFAULTS[name]
-    if type(words[index]) ~= "string" then
-      failure.usage("record %d of the journal is damaged: a trial without its %s", position, name)
-    end
-  end
-  local has_figure = type(trial.value) == "number" and trial.value > 0
-  if
-    type(trial.config) ~= "table"
-    or not trial.status
-    or trial.status == "ok" and not has_figure
-  then
-    local format = "record %d of the journal is damaged: a trial without config, status or value"
-    failure.usage(format, position)
   end
   -- Each BLAS under a user's binary has its own set-up, but they compete in one search.
-  words[#words] = type(trial.series) == "string" and trial.series or words[#words]
+  words[#words] = trial.series or words[#words]
   return table.concat(words, "\0")
 end
 
@@ -69,11 +55,11 @@ end
 function searches.of(journal)
   local list, by_identity = {}, {}
   local session, age = {}, #journal:select({ type = "session" })
-  for position, record in ipairs(journal.records) do
+  for _, record in ipairs(journal.records) do
     if record.type == "session" then
       session, age = record, age - 1
     elseif record.type == "trial" then
-      local key = identity(record, position)
+      local key = identity(record)
       local search = by_identity[key]
       if not search or has_other_version_of_blas(search, record) then
         search = {}
@@ -113,7 +99,7 @@ function searches.tried(search)
     local key = tables.describe(trial.config)
     local tried = by_key[key] or { config = trial.config, values = {}, seconds = 0 }
     list[#list + 1], by_key[key] = not by_key[key] and tried or nil, tried
-    tried.seconds = tried.seconds + (tonumber(trial.seconds) or 0)
+    tried.seconds = tried.seconds + trial.seconds
     tried.values[#tried.values + 1] = trial.status == "ok" and trial.value or nil
     tried.failure = tried.failure or trial.status ~= "ok" and trial or nil
   end

@@ -32,14 +32,18 @@ function summary.sources(journal)
 end
 
 --- The latest record of each group of rows, by benchmark, headline first. Those of a user's
---- benchmark go once a tune has seen that its files have changed.
+--- benchmark go once a tune has seen that its files have changed, and any go once
+--- their trials are dropped.
 ---@param journal Journal
 ---@param fingerprint string
 ---@return table[]
 function summary.records(journal, fingerprint)
   local latest, sources = {}, summary.sources(journal)
-  for _, record in ipairs(journal:select({ type = "results", fingerprint = fingerprint })) do
-    if record.source == sources[record.rows[1].benchmark] then
+  for _, record in ipairs(journal.records) do
+    local kind = record.fingerprint == fingerprint and record.type
+    if kind == "dropped" then
+      latest[record.group] = nil
+    elseif kind == "results" and record.source == sources[record.rows[1].benchmark] then
       latest[record.group] = record
     end
   end

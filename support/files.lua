@@ -6,6 +6,8 @@ local tables = require("support.tables")
 
 local files = {}
 
+local PART_BYTES = 1 << 16
+
 --- Passes on the result of a system call, or raises its failure.
 ---@generic T
 ---@param action string
@@ -20,6 +22,24 @@ local function checked(action, path, result, cause)
   return result
 end
 
+--- Gives up as soon as there is more than the limit. Devices, pipes and /proc tell no size.
+---@param file file*
+---@param size integer that is expected
+---@param limit integer
+---@return string? text
+---@return string? cause
+local function read_within(file, size, limit)
+  local parts, total = {}, 0
+  while math.max(size, total) <= limit do
+    local part, cause = file:read(math.max(size - total, PART_BYTES))
+    if not part then
+      return not cause and (parts[2] and table.concat(parts) or parts[1] or "") or nil, cause
+    end
+    parts[#parts + 1], total = part, total + #part
+  end
+  return nil, ("it is larger than %d bytes"):format(limit)
+end
+
 ---@param path string
 ---@param limit? integer a file of more bytes than this counts as unreadable
 ---@return string? text nil when unreadable
@@ -29,14 +49,17 @@ function files.read(path, limit)
   if not file then
     return nil, "cannot read " .. message
   end
-  local text, cause = file:read(limit and limit + 1 or "a")
-  if limit and text and #text > limit then
-    cause = ("it is larger than %d bytes"):format(limit)
+  local text, cause
+  if limit then
+    local status = system.status(path)
+    text, cause = read_within(file, status and status.kind == "file" and status.size or 0, limit)
+  else
+    text, cause = file:read("a")
   end
-  if cause then
+  if not text then
     return nil, ("cannot read %s: %s"):format(path, cause)
   end
-  return text or ""
+  return text
 end
 
 --- Reads a file that the user named. Whatever prevents that is a usage failure.

@@ -68,12 +68,9 @@ end
 ---@return Document
 ---@return table<string, string> texts by file name
 local function made_from(path, make)
-  local document, texts
-  read_tune(path, function(journal)
-    document = summary.document(journal)
-    texts = make(document, journal)
-  end)
-  return document, texts
+  local journal = read_tune(path)
+  local document = summary.document(journal)
+  return document, make(document, journal)
 end
 
 --- Everything is made before the folder is opened, so that a refusal leaves it as it was.

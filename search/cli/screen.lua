@@ -12,6 +12,7 @@ local host = require("host")
 local nodes = require("search.cluster.nodes")
 local quantities = require("search.cli.quantities")
 local read_starts = require("search.engine.starts")
+local room = require("search.machine.room")
 local screen_report = require("results.screen.report")
 local sites = require("search.sites")
 local tables = require("support.tables")
@@ -83,7 +84,7 @@ end
 ---@param word string --memory
 local function share_memory(survey, word)
   for _, kind in ipairs(survey.kinds) do
-    kind.memory = quantities.memory(word, kind.machine.memory_bytes)
+    kind.memory = quantities.memory(word, room.capacity(kind.machine), room.available(kind.machine))
     if kind.memory < LEAST_MEMORY then
       failure.usage("--memory %s is too little; a screen needs %s", word, text.bytes(LEAST_MEMORY))
     end

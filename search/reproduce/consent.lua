@@ -92,7 +92,7 @@ local function unnamed(tuned, winner, args)
       need("board", board)
     end
     -- An emulator runs a bitstream as a library on this CPU.
-    if not consent.namesake(args.bitstream, row.bitstream) then
+    if row.bitstream and not consent.namesake(args.bitstream, row.bitstream) then
       need("bitstream", args.folder .. "/" .. row.bitstream)
     end
   elseif winner.record.group == "hpl" and not search.config.update and not args.hpl then

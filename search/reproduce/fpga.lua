@@ -10,6 +10,7 @@ local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
+local kernel_files = require("results.kernel_files")
 local tables = require("support.tables")
 local verify = require("search.fpga.verify")
 
@@ -21,7 +22,7 @@ local fpga = {}
 ---@param source string as it is generated today
 ---@return WantedFile[]
 local function files_of(journal, row, source)
-  local names = tables.distinct(tables.field(journal:select({ type = "file" }), "name"))
+  local names = tables.field(kernel_files.by_row(journal)[row] or {}, "name")
   return tables.map(names, function(name)
     local is_source = files.basename(name) == row.benchmark .. ".cl"
     return files.dirname(name) == row.project
@@ -46,7 +47,8 @@ function fpga.prepare(stage, winner)
   -- Its host program starts here, whatever nodes the other winners have.
   session.request.args, session.machine = args, detect()
   local cards = Trials.new(session, design, target).cards
-  local path = files.absolute(assert(consent.namesake(args.bitstream, row.bitstream)))
+  local bitstream = row.bitstream or failure.work("the journal does not name its bitstream")
+  local path = files.absolute(assert(consent.namesake(args.bitstream, bitstream)))
   local device = cards.runner or failure.work("%s", cards.lack or cards.cause)
   if device.name ~= row.device or cards.is_fpga ~= row.on_fpga then
     failure.work("it was measured on %s, not on %s", row.device, device.name)
@@ -64,7 +66,7 @@ function fpga.prepare(stage, winner)
   end
   account:add("board file", files.is_lua_path(board) and files.absolute(board) or nil)
   -- An older row has no hash, and then the folder's own bitstream stands for the tune's.
-  local recorded = row.bitstream_sha256 or hash_of(stage.tuned.path .. "/" .. row.bitstream)
+  local recorded = row.bitstream_sha256 or hash_of(stage.tuned.path .. "/" .. bitstream)
   account:add("bitstream", path, recorded, hash_of(path))
   return {
     account = account,

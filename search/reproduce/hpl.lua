@@ -157,6 +157,9 @@ function hpl.prepare(stage, winner)
   local search, emitted = table.unpack(winner.record.rows)
   session.request.gpus = row.gpus
     and (session.site and session.site.gpus or failure.work("it ran on GPUs; name their --site"))
+  if not row.config[search.config.update and "update" or "blas"] then
+    failure.work("the journal does not say what did its updates")
+  end
   require_room(session, row)
   session.tools.mpirun = session.allocation.launcher or toolchain.find("mpirun")
   toolchain.find("taskset")

@@ -45,6 +45,7 @@ local function solve_configuration(session, update, largest)
     wish.p, wish.q = table.unpack(grids.of(ranks)[1])
   end
   local config = space:nearest(wish) or {}
+  largest = math.min(largest, sizes.within_ulimit(session.machine, config, 1))
   return sizes.with_n(config, math.min(sizes.filling(session.request.memory, config), largest))
 end
 

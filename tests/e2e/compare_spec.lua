@@ -111,7 +111,7 @@ describe("a comparison", function()
     records.rows["gemm double"].value = "fast"
     local outcome = cli.run({ "report", good, journals.folder(records, "bad") }, { cwd = here })
     assert.same({ 2, {} }, { outcome.code, files.list(here) })
-    assert.matches('bad/journal.jsonl: record %d+ .* "value"', outcome.stderr)
+    assert.matches("bad/journal.jsonl line %d+ is damaged .*value must be", outcome.stderr)
     outcome = cli.run({ "report", ".", fast() }, { cwd = good })
     assert.same({ 2, { "journal.jsonl" } }, { outcome.code, files.list(good) })
     assert.matches("name another with %-%-out", outcome.stderr)

@@ -74,9 +74,9 @@ describe("report", function()
   it("refuses a bad journal, and leaves its folder untouched", function()
     for cause, journal in pairs({
       ["line 15 is damaged"] = SAMPLE .. "{oops\n",
-      ["record 15 .* is damaged"] = SAMPLE .. trial({}, { value = "fast" }),
-      ['record 15 .* without a proper "rows"'] = SAMPLE
-        .. '{"type":"results","group":"g","position":1,"rows":[]}\n',
+      ["line 15 is damaged .*value must be a number"] = SAMPLE .. trial({}, { value = "fast" }),
+      ["line 15 is damaged .*rows must be a list"] = SAMPLE
+        .. '{"type":"results","fingerprint":"f","group":"g","position":1,"rows":[]}\n',
       ["has format 9"] = '{"format":9,"type":"header"}\n',
       ["holds no tune"] = "",
     }) do
@@ -90,7 +90,7 @@ describe("report", function()
       end
     end
     local lacking = folder_with((SAMPLE:gsub('"memory_bytes"', '"memory_bytez"')))
-    assert.matches("journal.jsonl seems damaged", report(lacking, ".").stderr)
+    assert.matches("line 13 is damaged .*memory_bytes must be", report(lacking, ".").stderr)
     assert.same({ "journal.jsonl" }, files.list(lacking))
     local empty = cli.scratch()
     assert.matches("has no journal.jsonl", report(empty, ".").stderr)

@@ -1,0 +1,158 @@
+-- The shapes of the journal's records, and of results.json. Whoever reads one may rely on them.
+-- Other types of record, and other keys, are left alone, so that a later version may add some.
+local MACHINE = require("results.format.machine")
+local ROW = require("results.format.row")
+local shapes = require("support.shapes")
+local tables = require("support.tables")
+local values = require("results.format.values")
+
+local records = {}
+
+local list, map, object, text = shapes.list, shapes.map, shapes.object, shapes.text
+local amount, config, figure, texts = values.amount, values.config, values.figure, values.texts
+
+local SEED = shapes.whole(0, math.maxinteger)
+
+local SESSION = object({
+  fingerprint = text,
+  started = text,
+  machine = MACHINE,
+  ["version?"] = text,
+  ["seed?"] = SEED,
+  ["compilers?"] = texts,
+  ["sources?"] = map(text),
+  ["provenance?"] = object({
+    ["command?"] = texts,
+    ["seed?"] = SEED,
+    ["environment?"] = map(text),
+    ["blas?"] = map(text),
+    ["files?"] = texts,
+    ["site?"] = text,
+    ["board?"] = text,
+    ["blis?"] = text,
+    ["mpi?"] = text,
+    ["launcher?"] = text,
+    ["opencl?"] = text,
+  }),
+})
+
+local PASSED = object({
+  value = figure,
+  ["score?"] = figure,
+  ["details?"] = object({
+    ["rates?"] = list(figure, 1),
+    ["validations?"] = values.validations,
+    ["facts?"] = map(values.finite),
+    ["seconds?"] = amount,
+    ["overhead?"] = amount,
+    ["residual?"] = values.finite,
+    ["profile?"] = values.profile,
+    ["energy?"] = object({ watts = amount, ["joules?"] = amount }),
+    ["ignored?"] = texts,
+  }),
+})
+
+local FAILED = object({ ["value?"] = amount, ["score?"] = amount, ["details?"] = object({}) })
+local HPL_TRIAL = object({ config = values.hpl_config })
+
+local TRIAL = shapes.refined(
+  object({
+    setup = text,
+    benchmark = text,
+    metric = text,
+    mode = text,
+    phase = text,
+    status = text,
+    config = config,
+    seconds = shapes.number(0, 1e9),
+    ["fingerprint?"] = text,
+    ["backend?"] = text,
+    ["basis?"] = values.basis,
+    ["unit?"] = text,
+    ["better?"] = values.better,
+    ["series?"] = text,
+    ["log?"] = text,
+    ["host?"] = text,
+    ["identity?"] = text,
+    ["inputs?"] = text,
+  }),
+  function(trial)
+    return trial.status == "ok" and PASSED or FAILED
+  end,
+  function(trial)
+    return trial.benchmark == "hpl" and (trial.backend or "c") == "c" and HPL_TRIAL
+  end
+)
+
+local HPL_ROWS = object({
+  group = shapes.one_of("hpl"),
+  rows = shapes.where("HPL's search, emitted and, with a gain, baseline", function(rows)
+    local names = tables.map(rows, function(row)
+      return row.benchmark == "hpl" and row.backend == "c" and row.metric or "other"
+    end)
+    local order = table.concat(names, " ")
+    return order == "search emitted" or order == "search emitted baseline" and rows[1].gain
+  end),
+})
+
+local RESULTS = shapes.refined(
+  object({
+    fingerprint = text,
+    group = text,
+    position = values.index,
+    rows = list(ROW, 1),
+    ["source?"] = text,
+  }),
+  function(record)
+    local has_hpl = tables.find(record.rows, function(row)
+      return row.benchmark == "hpl" and row.backend == "c" and row.metric ~= "baseline"
+    end)
+    return (has_hpl or record.group == "hpl") and HPL_ROWS
+  end
+)
+
+local ROSTER = object({
+  name = text,
+  nodes = values.index,
+  asked = values.count,
+  kinds = list(
+    object({ machine = MACHINE, hosts = texts, fingerprint = text, ["folder?"] = values.path })
+  ),
+  left_out = list(object({ host = text, cause = text })),
+  figures = list(object({ host = text, verdict = text, figures = map(object({ mean = figure })) })),
+})
+
+---@type table<string, Shape>
+local BY_TYPE = {
+  session = SESSION,
+  trial = TRIAL,
+  results = RESULTS,
+  cluster = object({ roster = ROSTER }),
+  file = object({ name = values.path, sha256 = text, ["folder?"] = values.path }),
+  note = object({ text = text }),
+  dropped = object({ fingerprint = text, setup = text, group = text }),
+  alike = object({ setup = text, config = config, like = config, ["inputs?"] = text }),
+  ["end"] = object({ status = text }),
+}
+
+local DOCUMENT = object({ machine = MACHINE, results = list(ROW) })
+
+--- What is wrong with a line of the journal, if anything.
+---@param record any
+---@return string?
+function records.mistake(record)
+  if type(record) ~= "table" or type(record.type) ~= "string" then
+    return "not a record"
+  end
+  local mistake = BY_TYPE[record.type] and shapes.mistake(BY_TYPE[record.type], record)
+  return mistake and ("in this %s record, %s"):format(record.type, mistake)
+end
+
+--- The same for the machine and the rows of a results.json.
+---@param document any
+---@return string?
+function records.mistake_in_results(document)
+  return shapes.mistake(DOCUMENT, document)
+end
+
+return records

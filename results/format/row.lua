@@ -1,0 +1,186 @@
+-- The shape of a stored Row: what any may have, and then what each kind must.
+local json = require("support.json")
+local shapes = require("support.shapes")
+local tables = require("support.tables")
+local values = require("results.format.values")
+
+local list, map, object, text, flag =
+  shapes.list, shapes.map, shapes.object, shapes.text, shapes.flag
+local amount, figure, config, texts = values.amount, values.figure, values.config, values.texts
+
+--- A run has no clock where no report gave one.
+local CLOCK = shapes.where("a number or null", function(value)
+  return value == json.null or not amount(value)
+end)
+
+local KERNEL = object({
+  file = values.path,
+  sha256 = text,
+  config = config,
+  ["compiler?"] = text,
+  ["flags?"] = texts,
+  ["command?"] = text,
+  ["blas?"] = text,
+  ["library?"] = values.path,
+})
+
+local FIGURES = {
+  config = config,
+  value = figure,
+  spread = values.spread,
+  runs = values.index,
+  basis = values.basis,
+  ["provisional?"] = flag,
+}
+
+local RESOURCES = object({
+  ["shares?"] = map(amount),
+  ["logic_unit?"] = text,
+  ["ram_unit?"] = text,
+})
+
+local ANY = tables.merge(FIGURES, {
+  benchmark = values.word,
+  backend = shapes.where("one word", function(value)
+    return type(value) == "string" and value:find("^[%w-]+$")
+  end),
+  metric = text,
+  mode = text,
+  unit = text,
+  better = values.better,
+  threads = values.count,
+  ["nodes?"] = values.count,
+  ["ranks?"] = values.count,
+  ["gpus?"] = values.count,
+  ["node_kinds?"] = map(values.count),
+  ["shape?"] = list(values.size, 1),
+  ["validations?"] = values.validations,
+  ["finalists?"] = list(object(tables.merge(FIGURES, { ["tied?"] = flag }))),
+  ["first_trial?"] = object({ config = config, value = figure }),
+  ["drift?"] = object({ change = shapes.number(0, 1) }),
+  ["chains?"] = list(object({ chains = values.count, value = figure })),
+  ["kernel?"] = KERNEL,
+  ["other_kernels?"] = map(KERNEL),
+  ["problem?"] = config,
+  ["profile?"] = values.profile,
+  ["residual?"] = values.finite,
+  ["batch?"] = object({ file = text, submit = text }),
+  ["launch?"] = object({ ["binary?"] = text, env = config, ["preloads?"] = texts }),
+  ["prediction?"] = object({
+    value = figure,
+    ["spread?"] = values.spread,
+    ["nodes?"] = values.count,
+    ["fmax_mhz?"] = amount,
+  }),
+  ["bitstream?"] = values.path,
+  ["project?"] = values.path,
+  ["fmax_mhz?"] = CLOCK,
+  ["resources?"] = RESOURCES,
+  ["fullness?"] = map(amount),
+  ["check?"] = object({ device = text, n = values.size }),
+  ["designs?"] = list(object({ config = config, predicted = figure, ["resources?"] = RESOURCES })),
+  ["bitstreams?"] = list(
+    object({
+      folder = text,
+      status = text,
+      config = config,
+      ["seed?"] = values.finite,
+      ["compiler?"] = text,
+      ["build_host?"] = text,
+      ["seconds?"] = amount,
+      ["resources?"] = RESOURCES,
+      ["predicted?"] = figure,
+      ["measured?"] = figure,
+    }),
+    1
+  ),
+})
+
+for shape, names in pairs({
+  [text] = "device driver board host compiler build_host build command binary binary_sha256 "
+    .. "bitstream_sha256 method source hpcc_key",
+  [texts] = "remarks departures untried_libraries no_effect",
+  [amount] = "seconds memory_bytes watts joules per_watt achieved_mhz",
+  [figure] = "gain predicted_gain peak",
+  [flag] = "verified on_fpga upper_bound tied_with_baseline",
+}) do
+  for name in names:gmatch("%S+") do
+    ANY[name .. "?"] = shape
+  end
+end
+
+local SIZED = object({ n = values.size })
+local HPL_CONFIG = shapes.refined(values.hpl_config, function()
+  return SIZED
+end)
+
+local BUILT_IN = {
+  ["n?"] = values.size,
+  ["type?"] = text,
+  ["nb?"] = values.count,
+  ["p?"] = values.count,
+  ["q?"] = values.count,
+}
+local PLAIN = object({ config = object(BUILT_IN) })
+local GRID = object({ n = values.size, nb = values.count, p = values.count, q = values.count })
+
+--- By benchmark, where it is on a CPU or an OpenCL device.
+local OF_BENCHMARK = {
+  fma = PLAIN,
+  gemm = object({
+    config = object(tables.merge(BUILT_IN, { n = values.size })),
+    shape = list(values.size, 3),
+  }),
+  stream = PLAIN,
+  randomaccess = PLAIN,
+  fft = object({ config = object(BUILT_IN), shape = list(values.size, 1) }),
+  ptrans = PLAIN,
+  beff = PLAIN,
+  hpl = object({ config = GRID }),
+}
+
+local EMITTED = { config = HPL_CONFIG, binary = text, seconds = amount, memory_bytes = amount }
+local OF_HPL = {
+  search = object({ config = HPL_CONFIG, binary = text }),
+  baseline = object({ config = HPL_CONFIG, source = text }),
+  predicted = object(tables.merge(EMITTED, { method = text })),
+  measured = object(tables.merge(EMITTED, { prediction = object({ spread = values.spread }) })),
+}
+local HPL_METRIC =
+  object({ metric = shapes.one_of("search", "emitted", "baseline"), mode = shapes.one_of("mpi") })
+
+local DESIGN = {
+  board = text,
+  nodes = values.count,
+  config = object(BUILT_IN),
+  ["prediction?"] = object({ fmax_mhz = amount }),
+}
+local OF_DESIGN = {
+  predicted = object(tables.merge(DESIGN, { fmax_mhz = amount })),
+  measured = object(tables.merge(DESIGN, { device = text })),
+}
+
+local USERS = object({ config = object({ ["n?"] = values.size }) })
+local UNSHAPED = object({ config = SIZED })
+local OPENCL = object({ device = text })
+local CHECKED = object({ designs = list(object({})) })
+
+---@param row Row
+---@return boolean
+local function is_hpl(row)
+  return row.benchmark == "hpl" and row.backend == "c"
+end
+
+return shapes.refined(object(ANY), function(row)
+  local is_design = row.board or row.backend:find("fpga$")
+  return is_design and OF_DESIGN[row.basis]
+    or is_hpl(row) and HPL_METRIC
+    or OF_BENCHMARK[row.benchmark]
+    or USERS
+end, function(row)
+  return is_hpl(row) and OF_HPL[row.metric == "emitted" and row.basis or row.metric]
+    or row.backend == "opencl" and OPENCL
+    or row.check and CHECKED
+end, function(row)
+  return row.hpcc_key and row.mode == "star" and not row.shape and UNSHAPED
+end)

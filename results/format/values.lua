@@ -1,0 +1,65 @@
+-- The shapes of the plain values that a tune stores.
+local shapes = require("support.shapes")
+
+local values = {}
+
+--- Far beyond any real figure, and such that the ratio of two is still a number.
+local HUGE = 1e100
+
+values.figure = shapes.number(1 / HUGE, HUGE)
+values.amount = shapes.number(0, HUGE)
+values.finite = shapes.number(-1.79e308, 1.79e308)
+values.size = shapes.whole(1, math.maxinteger)
+values.index = shapes.whole(0, 1 << 31)
+
+--- Of nodes, cores, ranks or threads.
+values.count = shapes.whole(1, 1 << 30)
+
+values.texts = shapes.list(shapes.text)
+values.spread = shapes.list(values.figure, 2)
+values.basis = shapes.one_of("measured", "predicted")
+values.better = shapes.one_of("higher", "lower")
+
+values.word = shapes.where("one word", function(value)
+  return type(value) == "string" and value:find("^[%w_]+$")
+end)
+
+values.path = shapes.where("a path within the folder", function(value)
+  return type(value) == "string"
+    and value:find("^[^/\0][^\0]*$")
+    and not ("/" .. value .. "/"):find("/%.%./")
+end)
+
+values.plain = shapes.where("text, a number, true or false", function(value)
+  return type(value) ~= "table" and value ~= math.huge and value ~= -math.huge
+end)
+
+values.config = shapes.map(values.plain)
+
+values.validations = shapes.list(
+  shapes.object({ name = shapes.text, error = values.finite, tolerance = values.finite })
+)
+
+values.profile = shapes.object({
+  update = values.amount,
+  panel = values.amount,
+  swap = values.amount,
+  broadcast = values.amount,
+  waiting = values.amount,
+  solve = values.amount,
+})
+
+local hpl = { nb = values.count, p = values.count, q = values.count, layout = values.word }
+for name in
+  ("pmap pfact nbmin ndiv rfact bcast depth swap swap_threshold l1 u equil align smt"):gmatch("%S+")
+do
+  hpl[name .. "?"] = shapes.whole(-1 << 31, 1 << 31)
+end
+hpl["n?"], hpl["node_p?"], hpl["update?"], hpl["blas?"] =
+  values.count, values.count, shapes.text, shapes.text
+hpl["transport?"], hpl["network?"] = values.word, values.word
+
+--- These are written into HPL.dat and run-hpl.sh.
+values.hpl_config = shapes.object(hpl)
+
+return values

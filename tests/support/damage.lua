@@ -1,0 +1,121 @@
+-- Damages one field of a stored journal, and reads it as every command does that measures nothing.
+local compare = require("results.compare")
+local compare_report = require("results.compare_report")
+local consent = require("search.reproduce.consent")
+local export = require("results.export")
+local failure = require("support.failure")
+local files = require("support.files")
+local json = require("support.json")
+local outputs = require("results.outputs")
+local pages = require("results.pages")
+local problem = require("search.reproduce.problem")
+local read_starts = require("search.engine.starts")
+local read_tune = require("results.read_tune")
+local read_winners = require("search.reproduce.winners")
+local searches = require("results.searches")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local terminal = require("results.terminal")
+local verdict = require("search.reproduce.verdict")
+
+local damage = {}
+
+local FOLDER = "tests/samples/journals-1/"
+local MARK = "\1"
+
+--- As JSON; "" removes the field.
+damage.VALUES = {
+  "",
+  '"x"',
+  '{"a":[]}',
+  "null",
+  "false",
+  "true",
+  '""',
+  "[]",
+  "[1]",
+  "-1",
+  "0",
+  "0.5",
+  "1e-99",
+  "1e99",
+  "1e308",
+  "1e999",
+  "1000000000",
+  "9223372036854775807",
+}
+
+--- The lines of each journal that the release wrote, shortened.
+function damage.samples()
+  return tables.map(files.list(FOLDER), function(name)
+    local lines = { name = name }
+    for line in io.lines(FOLDER .. name) do
+      lines[#lines + 1] = line
+    end
+    return lines
+  end)
+end
+
+--- The keys that lead to each value of a record. Of a list, the first two items stand for all,
+--- but every row counts.
+function damage.places(value, trail, found)
+  trail, found = trail or {}, found or {}
+  for _, key in ipairs(type(value) == "table" and tables.keys(value) or {}) do
+    if type(key) == "string" or key <= 2 or trail[#trail] == "rows" then
+      found[#found + 1] = tables.join(trail, { key })
+      damage.places(value[key], found[#found], found)
+    end
+  end
+  return found
+end
+
+--- The line, with one value replaced.
+function damage.line(line, place, value)
+  local record = json.decode(line)
+  local parent, key = record, place[#place]
+  for index = 1, #place - 1 do
+    parent = parent[place[index]]
+  end
+  if value == "" and math.type(key) then
+    table.remove(parent, key)
+  else
+    parent[key] = value ~= "" and MARK or nil
+  end
+  return (json.encode(record):gsub('"\\u0001"', value))
+end
+
+local function read_all(folder)
+  local journal, nowhere = read_tune(folder), { write = function() end }
+  local document = summary.document(journal)
+  outputs.of(document, journal)
+  terminal.summary(document, folder)
+  local tune = { name = "a", document = document }
+  local comparison = compare({ tune, tune })
+  pages.of("comparison", compare_report.blocks(comparison))
+  compare_report.terminal(comparison)
+  for _, search in ipairs(searches.headline_first(journal, searches.of(journal))) do
+    export.csv(search, nowhere)
+    export.t4(search, nowhere)
+  end
+  local tuned = { path = folder, document = document, files = {}, libraries = {} }
+  tuned.winners = read_winners(journal)
+  verdict.noise(document.results)
+  for _, row in ipairs(document.results) do
+    if row.metric == "emitted" then
+      problem.of_hpl(tuned, row)
+    end
+  end
+  local args = { folder = folder, typed = {}, benchmarks = {}, bitstream = {} }
+  failure.attempt(consent.require, tuned, args)
+  failure.attempt(read_starts, folder, summary.ORDER)
+end
+
+--- Nothing where all is read; else the message of the refusal or of the internal error.
+function damage.read(folder, lines)
+  local file <close> = assert(io.open(folder .. "/journal.jsonl", "w"))
+  assert(file:write(table.concat(lines, "\n"), "\n")):flush()
+  local is_read, raised = xpcall(read_all, failure.traced, folder)
+  return not is_read and raised.message or nil
+end
+
+return damage
