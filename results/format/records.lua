@@ -111,12 +111,17 @@ local RESULTS = shapes.refined(
   end
 )
 
+local WITH_ISA = object({ isa = text })
+local NODE = shapes.refined(MACHINE, function()
+  return WITH_ISA
+end)
+
 local ROSTER = object({
   name = text,
   nodes = values.index,
   asked = values.count,
   kinds = list(
-    object({ machine = MACHINE, hosts = texts, fingerprint = text, ["folder?"] = values.path })
+    object({ machine = NODE, hosts = texts, fingerprint = text, ["folder?"] = values.path })
   ),
   left_out = list(object({ host = text, cause = text })),
   figures = list(object({ host = text, verdict = text, figures = map(object({ mean = figure })) })),

@@ -67,15 +67,19 @@ describe("reproduce, on a folder that names programs", function()
 
   it("takes no compiler, flags, launcher or variables from it", function()
     local records = journals.sample()
-    local row, origin = records.rows["fma double"], { launcher = script, command = { script } }
+    local row, origin = records.rows["gemm double"], { launcher = script, command = { script } }
     origin.environment = { CC = script, MPIRUN = script, LD_PRELOAD = script }
     records.session.provenance, records.session.compilers = origin, { script }
-    row.threads, row.value, row.config.compiler, row.config.isa = 1, 1e-6, script, "portable"
+    row.threads, row.value, records.rows["gemm update"].value = 1, 1e-6, 1e-6
+    row.config = { kernel = "generated", type = "double", n = 100, compiler = script }
     row.kernel = { file = "k.c", sha256 = "", config = row.config, command = script }
     row.kernel.flags = { "-wrapper", script }
     local prefix = { "taskset", "-c", tostring(cli.json({ "machine" }).cpus[1]) }
-    local document = cli.json({ "reproduce", journals.folder(records), "fma" }, { prefix = prefix })
-    assert.same({ { holds = 1 }, {} }, { document.counts, document.results[1].ran })
+    local document = cli.json(
+      { "reproduce", journals.folder(records), "gemm" },
+      { prefix = prefix }
+    )
+    assert.same({ "holds", {} }, { document.results[1].verdict, document.results[1].ran })
     assert.is_nil(files.kind(marker))
   end)
 end)
