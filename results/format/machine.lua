@@ -70,6 +70,8 @@ return shapes.refined(
     ["vector_registers?"] = values.count,
     ["memory_bytes?"] = shapes.whole(0, math.maxinteger),
     ["memory_available_bytes?"] = values.finite,
+    ["main_memory_bytes?"] = shapes.whole(0, math.maxinteger),
+    ["slow_core_share?"] = values.figure,
     ["numa_bytes?"] = list(values.amount),
     ["cpu_quota?"] = values.amount,
     ["siblings?"] = list(CPUS),

@@ -7,12 +7,14 @@ local json = require("support.json")
 local tables = require("support.tables")
 
 local RECORD = "plan.json"
+local LARGEST_RECORD = 64 << 20 -- A larger file is not a plan's, and is kept.
 local BLANK = ("0"):rep(64)
 
 ---@param path string
+---@param limit? integer bytes
 ---@return string?
-local function contents_of(path)
-  return files.kind(path) == "file" and files.read(path) or nil
+local function contents_of(path, limit)
+  return files.kind(path) == "file" and files.read(path, limit) or nil
 end
 
 --- The record's own hash is that of its text with zeros in that place.
@@ -27,7 +29,7 @@ end
 ---@param folder string
 ---@return table<string, true>
 local function own_files(folder)
-  local record = contents_of(folder .. "/" .. RECORD) or ""
+  local record = contents_of(folder .. "/" .. RECORD, LARGEST_RECORD) or ""
   local document = json.decode(record)
   local is_plan = type(document) == "table" and document.assumptions
   if not (is_plan and type(document.files) == "table") then

@@ -3,6 +3,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local hpl_cluster = require("search.models.hpl_cluster")
 local json = require("support.json")
+local records = require("results.format.records")
 local tables = require("support.tables")
 
 local tuned = {}
@@ -44,7 +45,6 @@ local function recorded_launch(folder, row)
   return row.launch or { binary = row.binary:match("^/.*"), env = env }
 end
 
---- Raises where a field that a plan reads is damaged.
 ---@param folder string
 ---@param document table
 ---@return TunedNode?
@@ -53,18 +53,12 @@ local function extract(folder, document)
   if not row then
     return nil
   end
-  for _, name in ipairs({ "n", "nb", "p", "q" }) do
-    assert(math.type(row.config[name]) == "integer" and row.config[name] > 0)
-  end
-  assert(row.value > 0 and row.config.layout:lower() and row.basis:lower())
-  assert((row.nodes or 1) > 0 and (row.threads or 1) > 0 and (row.gpus or 1) > 0)
-  assert(document.machine.cores > 0 and document.machine.layouts[1].ranks[1].cpus[1])
   local gemm = find(document.results, "gemm", "double", "node")
   return {
     folder = folder,
     machine = document.machine,
     row = row,
-    gemm = gemm and gemm.value + 0,
+    gemm = gemm and gemm.value,
     launch = recorded_launch(folder, row),
   }
 end
@@ -77,11 +71,14 @@ function tuned.read(folder)
     failure.usage("--from: %s is not the folder of a tune: it has no results.json", folder)
   end
   local contents, cause = files.read(path, LARGEST_FILE)
-  local document = json.decode(contents or failure.usage("--from: %s", cause))
-  local is_whole, node = pcall(extract, folder, document)
-  if not is_whole then
-    failure.usage("--from: %s is damaged; `flopsmith report %s` writes it again", path, folder)
-  elseif not node then
+  local document, malformed = json.decode(contents or failure.usage("--from: %s", cause))
+  local mistake = malformed or records.mistake_in_results(document)
+  if mistake then
+    local format = "--from: %s is damaged (%s); `flopsmith report %s` writes it again"
+    failure.usage(format, path, mistake, folder)
+  end
+  local node = extract(folder, document)
+  if not node then
     failure.usage("--from: the tune in %s has no winner for hpl; run: flopsmith tune hpl", folder)
   elseif (node.row.nodes or 1) > 1 then
     failure.usage("--from: %s is a tune of %d nodes; plan needs one of one", folder, node.row.nodes)

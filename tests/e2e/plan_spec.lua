@@ -262,6 +262,7 @@ describe("plan --from", function()
   it("refuses a tune that is damaged, of several nodes, or not of the site's GPUs", function()
     local changes = { ["is damaged"] = { config = 3 }, ["of 2 nodes"] = { nodes = 2 } }
     changes["writes it again"] = { threads = 0 }
+    changes.launch, changes.value = { launch = 3 }, { value = 1e308 }
     for cause, change in pairs(changes) do
       local from = retold(function(row, document)
         document.results[1] = tables.merge(row, change)
