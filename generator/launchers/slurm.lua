@@ -1,4 +1,4 @@
--- srun, of Slurm 20.11 or later.
+-- srun, of Slurm 22.05 or later.
 local host_ranges = require("support.host_ranges")
 local tables = require("support.tables")
 

@@ -51,32 +51,39 @@ function schedulers.slurm_seconds(written)
   return 86400 * (tonumber(days) or 0) + seconds
 end
 
---- Unless a job asks for more, Slurm gives it one core of each node, and memory to match.
----@param list string its nodes
----@param cpus? number that it holds in all
----@param is_exclusive boolean it then lacks only the cores that the site keeps
----@return string? warning
-local function slurm_shortfall(list, cpus, is_exclusive)
+--- Of these nodes together.
+---@param list string
+---@return integer cpus
+---@return integer bytes
+local function slurm_capacity(list)
   local rows = ask("sinfo", "--noheader", "--Node", "--nodes=" .. list, "--format=%N %c %m") or ""
-  local seen, all = {}, { nodes = 0, cpus = 0, mib = 0 }
+  local seen, cpus, bytes = {}, 0, 0
   for name, count, mib in rows:gmatch("(%S+) (%d+) (%d+)") do
-    if not seen[name] then -- A node has a row in each of its partitions.
-      all =
-        { nodes = all.nodes + 1, cpus = all.cpus + tonumber(count), mib = all.mib + tonumber(mib) }
+    -- A node has a row in each of its partitions.
+    if not seen[name] then
+      seen[name], cpus, bytes = true, cpus + tonumber(count), bytes + (tonumber(mib) << 20)
     end
-    seen[name] = true
   end
-  local held_mib = all.nodes * (tonumber(variable("SLURM_MEM_PER_NODE")) or 0)
-    + (cpus or 0) * (tonumber(variable("SLURM_MEM_PER_CPU")) or 0)
+  return cpus, bytes
+end
+
+--- Unless a job asks for more, Slurm gives it one core of each node, and memory to match. An
+--- exclusive one lacks only the cores that the site keeps.
+---@param job string
+---@param list string its nodes
+---@return string? warning
+local function slurm_shortfall(job, list)
+  local row = ask("squeue", "--noheader", "--jobs=" .. job, "--Format=OverSubscribe,tres-alloc:200")
+    or ""
+  local cpus, amount, unit = tonumber(row:match("cpu=(%d+)")), row:match("mem=(%d+%.?%d*)([MGTP])")
+  local bytes = amount and math.floor(amount * 1024 ^ (1 + ("MGTP"):find(unit)))
+  local all_cpus, all_bytes = slurm_capacity(list)
   local parts = {}
-  if cpus and cpus < all.cpus and not is_exclusive then
-    table.insert(parts, ("%d of the %d CPUs"):format(cpus, all.cpus))
+  if cpus and cpus < all_cpus and not row:find("^NO%s") then
+    table.insert(parts, ("%d of the %d CPUs"):format(cpus, all_cpus))
   end
-  if held_mib > 0 and held_mib < WHOLE_MEMORY_SHARE * all.mib then
-    table.insert(
-      parts,
-      ("%s of the %s"):format(text.bytes(held_mib << 20), text.bytes(all.mib << 20))
-    )
+  if bytes and bytes < WHOLE_MEMORY_SHARE * all_bytes then
+    table.insert(parts, ("%s of the %s"):format(text.bytes(bytes), text.bytes(all_bytes)))
   end
   local format = "this job holds only %s of its nodes; for whole nodes, ask for --exclusive --mem=0"
   return parts[1] and format:format(table.concat(parts, " and "))
@@ -89,8 +96,7 @@ local function slurm()
   if not (job and list and files.which("srun")) then
     return nil
   end
-  local row = ask("squeue", "--noheader", "--jobs=" .. job, "--format=%L %C %h") or ""
-  local cpus, sharing = row:match("%S+ (%d+) (%u+)")
+  local left = ask("squeue", "--noheader", "--jobs=" .. job, "--format=%L")
   return {
     scheduler = "slurm",
     hosts = hostlist.parse(list, "SLURM_JOB_NODELIST"),
@@ -98,8 +104,8 @@ local function slurm()
     here = variable("SLURMD_NODENAME"),
     queue = variable("SLURM_JOB_PARTITION"),
     account = variable("SLURM_JOB_ACCOUNT"),
-    seconds_left = schedulers.slurm_seconds(row),
-    shortfall = slurm_shortfall(list, tonumber(cpus), sharing == "NO"),
+    seconds_left = schedulers.slurm_seconds(left or ""),
+    shortfall = slurm_shortfall(job, list),
   }
 end
 

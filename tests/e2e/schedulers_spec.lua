@@ -74,19 +74,19 @@ describe("a Slurm job, by stand-ins", function()
   end
 
   it("is told when it holds only a part of its nodes", function()
-    local warning = allocation(job("9:00 2 OK", { SLURM_MEM_PER_CPU = "2048" })).warnings[1]
+    local warning = allocation(job("OK cpu=2,mem=4G,node=2")).warnings[1]
     assert.matches(
       "only 2 of the 128 CPUs and 4 GiB of the 512 GiB .*%-%-exclusive %-%-mem=0",
       warning
     )
-    warning = allocation(job("9:00 128 NO", { SLURM_MEM_PER_NODE = "1024" })).warnings[1]
+    warning = allocation(job("NO cpu=128,mem=2048M,node=2")).warnings[1]
     assert.matches("only 2 GiB of the 512 GiB", warning)
-    assert.same({}, allocation(job("9:00 128 OK", { SLURM_MEM_PER_NODE = "0" })).warnings)
-    assert.same({}, allocation(job("9:00 112 NO")).warnings)
+    assert.same({}, allocation(job("OK cpu=128,mem=0.49T,node=2")).warnings)
+    assert.same({}, allocation(job("NO cpu=112,node=2")).warnings)
   end)
 
   it("starts its ranks with the mpirun that MPIRUN names", function()
-    local env = job("9:00 128 NO", { MPIRUN = cli.script("echo 'Intel(R) MPI Library'") })
+    local env = job("NO cpu=128", { MPIRUN = cli.script("echo 'Intel(R) MPI Library'") })
     assert.same({ env.MPIRUN }, allocation(env).launcher.argv)
     assert.equal("slurm", allocation(env, "--launcher=slurm").launcher.kind)
   end)

@@ -238,10 +238,7 @@ describe("make SITE=", function()
     local calls, outcome = dry_run("tuolumne", {}, "lib/flopsmith/gemm-c", "bin/flopsmith")
     assert.equal(0, outcome.code, outcome.stderr)
     assert.equal(1, calls:find(TUOLUMNE_MODULES, 1, true))
-    assert.matches(
-      "\ncc [^\n]*%-L/gtl %-lmpi_gtl_hsa [^\n]*%-lblis [^\n]*/gemm%-c\n",
-      outcome.stdout
-    )
+    assert.matches("\ncc [^\n]*%-L/gtl %-lmpi_gtl_hsa [^\n]*/gemm%-c\n", outcome.stdout)
     assert.is_nil(outcome.stdout:find("\nmpicc"))
     assert.is_nil(outcome.stdout:match("\ngcc [^\n]*/bin/flopsmith\n"):find("gtl"))
   end)

@@ -61,7 +61,6 @@ local function describe(options, enter, interface)
     I_MPI_HYDRA_BOOTSTRAP = "ssh",
     I_MPI_HYDRA_BOOTSTRAP_EXEC = folder .. "/agent",
     I_MPI_HYDRA_IFACE = interface,
-    FI_TCP_IFACE = interface,
     -- The hosts share the cores, and MPI starts faster without looking for other networks.
     OMPI_MCA_mpi_yield_when_idle = "1",
     OMPI_MCA_odls_base_sigkill_timeout = "0",
@@ -110,9 +109,15 @@ function nodes.in_namespaces(options)
     ip -n %s link add wire type veth peer name wire netns %s; number=1
     for space in %s %s; do
       ip -n $space address add 10.77.0.$number/24 dev wire
+      # A link-local address cannot be used in its first seconds, but libfabric would take it.
+      ip -n $space link set wire addrgenmode none
       ip -n $space link set lo up; ip -n $space link set wire up; number=2
+    done
+    # Until the kernel has noticed the carrier, libfabric passes over the interface.
+    for space in %s %s; do
+      until ip -n $space link show wire | grep -q 'state UP'; do sleep 0.05; done
     done]]
-  if succeeds(set_up:format(table.unpack(tables.join(spaces, spaces, spaces)))) then
+  if succeeds(set_up:format(table.unpack(tables.join(spaces, spaces, spaces, spaces)))) then
     return cluster
   end
   cluster.stop()
