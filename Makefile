@@ -41,7 +41,7 @@ tune:
 	$(BUILD)/bin/flopsmith tune --budget 2m $(if $(SITE_STAGE),--site "$$SITE") $(TUNE_FLAGS)
 
 test:
-	@BUILD=$(BUILD) scripts/setup.sh build test blas
+	@BUILD=$(BUILD) scripts/setup.sh build test extras
 	@$(MAKE) $(JOBS) all test-programs
 	@$(MAKE) -j1 check-c check-e2e MORE_SPECS="$(wildcard tests/unit/*_spec.lua)"
 

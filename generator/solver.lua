@@ -56,11 +56,10 @@ end
 ---@param object string the built update kernel
 ---@param mpicc Tool
 ---@param libraries string[] paths of BLAS libraries; the first that has a routine supplies it
----@param pins? table<string, string> the builds of `pin_recipe`, by their paths
+---@param pins table<string, string> the builds of `pin_recipe`, by their paths
 ---@return Recipe
 function solver.link_recipe(object, mpicc, libraries, pins)
   local runtime = solver.openmp(libraries)
-  pins = pins or {}
   local options = {}
   if files.kind(BUNDLED) then
     options = tables.join({ "-L" .. BUNDLED }, run_path("$ORIGIN/" .. CARRIED), run_path(BUNDLED))

@@ -1,7 +1,7 @@
 #!/bin/sh
-# Usage: scripts/setup.sh GROUP...        (build, test, blas, lint, bench, deb, bundle)
+# Usage: scripts/setup.sh GROUP...        (build, test, extras, lint, bench, deb, bundle)
 # Installs what those groups need and this machine lacks; what each needs is in packages.txt.
-# `blas` is other builds of BLAS for the tests, which skip without them.
+# `extras` is MKL, another BLIS and Intel MPI, for the tests, which skip without them.
 set -eu
 
 here=$(dirname "$0")
@@ -133,15 +133,24 @@ install_language_server() {
   install_from_conda conda "$language_server"
 }
 
-install_other_blas() {
-  set -- "$other_blis"
-  last=libblis.so
-  if [ "$(uname -m)" = x86_64 ]; then set -- "$@" mkl && last=libmkl_rt.so; fi
-  if [ -f "$tools/blas/lib/libblis.so" ] && [ -f "$tools/blas/lib/$last" ]; then return; fi
+# The environment $1, unless it has the file $2, of the packages that follow. Tests skip without it.
+install_extra() {
+  name=$1
+  [ ! -f "$tools/$1/$2" ] || return 0
+  shift 2
   if ! have micromamba; then
-    say "micromamba is needed to install $* from conda-forge; their tests will be skipped"
-  elif ! install_from_conda blas "$@"; then
-    say "could not install $*; their tests will be skipped"
+    say "micromamba is needed to install $* from conda-forge; some tests will be skipped"
+  elif ! install_from_conda "$name" "$@"; then
+    say "could not install $*; some tests will be skipped"
+  fi
+}
+
+install_extras() {
+  if [ "$(uname -m)" = x86_64 ]; then
+    install_extra blas lib/libmkl_rt.so "$other_blis" mkl
+    install_extra impi bin/mpirun impi_rt
+  else
+    install_extra blas lib/libblis.so "$other_blis"
   fi
 }
 
@@ -153,9 +162,9 @@ install_stylua() {
 
 for group in "${@:-}"; do
   case $group in
-  build | test | blas | lint | bench | deb | bundle) ;;
+  build | test | extras | lint | bench | deb | bundle) ;;
   *)
-    say "unknown group \"$group\" (known: build, test, blas, lint, bench, deb, bundle)"
+    say "unknown group \"$group\" (known: build, test, extras, lint, bench, deb, bundle)"
     exit 2
     ;;
   esac
@@ -167,7 +176,7 @@ if [ -n "$debian" ] && ! install_debian_packages; then
   [ -z "$essential" ] || exit 1
   say "carrying on, since the work can start without them"
 fi
-case " $* " in *" blas "*) install_other_blas ;; esac
+case " $* " in *" extras "*) install_extras ;; esac
 case " $* " in *" lint "*)
   install_language_server
   install_stylua

@@ -78,7 +78,7 @@ describe("set-up", function()
   end)
 
   it("carries on without micromamba, and says which tests that skips", function()
-    local outcome = set_up("blas", {})
+    local outcome = set_up("extras", {})
     assert.equal(0, outcome.code)
     assert.matches("micromamba is needed to install blis.*skipped", outcome.stderr)
   end)

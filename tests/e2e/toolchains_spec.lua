@@ -18,7 +18,7 @@ local KINDS = {
 
 local function other(name)
   if not files.kind(OTHERS .. name) then
-    pending(name .. " is not installed; scripts/setup.sh blas installs it, with micromamba")
+    pending(name .. " is not installed; scripts/setup.sh extras installs it, with micromamba")
   end
   return OTHERS .. name
 end
