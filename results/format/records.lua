@@ -53,7 +53,26 @@ local PASSED = object({
 })
 
 local FAILED = object({ ["value?"] = amount, ["score?"] = amount, ["details?"] = object({}) })
-local HPL_TRIAL = object({ config = values.hpl_config })
+local SCORED = object({ details = object({ rates = list(figure) }) })
+local SOLVED = object({ details = object({ residual = values.finite }) })
+
+--- Those of a user's binary are in a series.
+local IN_SERIES = object({ config = object({ n = values.count, blas = text }) })
+local PASSED_IN_SERIES = object({ details = object({ ignored = texts }) })
+
+---@param subject table a trial or a row
+---@return boolean
+local function is_hpl(subject)
+  return subject.benchmark == "hpl" and (subject.backend or "c") == "c"
+end
+
+local HPL = shapes.refined(object({ config = values.hpl_config }), function(trial)
+  return trial.status == "ok" and trial.metric == "solve" and SOLVED
+end, function(trial)
+  return trial.series and IN_SERIES
+end, function(trial)
+  return trial.series and trial.status == "ok" and PASSED_IN_SERIES
+end)
 
 local TRIAL = shapes.refined(
   object({
@@ -80,7 +99,7 @@ local TRIAL = shapes.refined(
     return trial.status == "ok" and PASSED or FAILED
   end,
   function(trial)
-    return trial.benchmark == "hpl" and (trial.backend or "c") == "c" and HPL_TRIAL
+    return is_hpl(trial) and HPL or trial.status == "ok" and trial.score and SCORED
   end
 )
 
@@ -88,7 +107,7 @@ local HPL_ROWS = object({
   group = shapes.one_of("hpl"),
   rows = shapes.where("HPL's search, emitted and, with a gain, baseline", function(rows)
     local names = tables.map(rows, function(row)
-      return row.benchmark == "hpl" and row.backend == "c" and row.metric or "other"
+      return is_hpl(row) and row.metric or "other"
     end)
     local order = table.concat(names, " ")
     return order == "search emitted" or order == "search emitted baseline" and rows[1].gain
@@ -105,7 +124,7 @@ local RESULTS = shapes.refined(
   }),
   function(record)
     local has_hpl = tables.find(record.rows, function(row)
-      return row.benchmark == "hpl" and row.backend == "c" and row.metric ~= "baseline"
+      return is_hpl(row) and row.metric ~= "baseline"
     end)
     return (has_hpl or record.group == "hpl") and HPL_ROWS
   end

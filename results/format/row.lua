@@ -39,6 +39,38 @@ local RESOURCES = object({
   ["ram_unit?"] = text,
 })
 
+local SIZED = object({ n = values.size })
+local HPL_CONFIG = shapes.refined(values.hpl_config, function()
+  return SIZED
+end)
+
+--- The fields of a pass become the emitted row's, where it was of the same files.
+local PASS = {
+  value = figure,
+  unit = text,
+  basis = shapes.one_of("measured"),
+  seconds = amount,
+  ["residual?"] = values.finite,
+  ["validations?"] = values.validations,
+  ["verified?"] = flag,
+  ["method?"] = text,
+  ["watts?"] = amount,
+  ["joules?"] = amount,
+  ["per_watt?"] = amount,
+  ["spread?"] = values.spread,
+  ["runs?"] = values.count,
+}
+
+local CONFIRMATION = object({
+  status = text,
+  log = values.path,
+  config = HPL_CONFIG,
+  ["started?"] = text,
+  ["files_sha256?"] = text,
+  ["cause?"] = text,
+  ["measured?"] = object(PASS),
+})
+
 local ANY = tables.merge(FIGURES, {
   benchmark = values.word,
   backend = shapes.where("one word", function(value)
@@ -64,6 +96,7 @@ local ANY = tables.merge(FIGURES, {
   ["problem?"] = config,
   ["profile?"] = values.profile,
   ["residual?"] = values.finite,
+  ["confirmations?"] = list(CONFIRMATION),
   ["batch?"] = object({ file = text, submit = text }),
   ["launch?"] = object({ ["binary?"] = text, env = config, ["preloads?"] = texts }),
   ["prediction?"] = object({
@@ -98,7 +131,7 @@ local ANY = tables.merge(FIGURES, {
 
 for shape, names in pairs({
   [text] = "device driver board host compiler build_host build command binary binary_sha256 "
-    .. "bitstream_sha256 method source hpcc_key",
+    .. "bitstream_sha256 files_sha256 method source hpcc_key",
   [texts] = "remarks departures untried_libraries no_effect",
   [amount] = "seconds memory_bytes watts joules per_watt achieved_mhz",
   [figure] = "gain predicted_gain peak",
@@ -109,11 +142,6 @@ for shape, names in pairs({
   end
 end
 
-local SIZED = object({ n = values.size })
-local HPL_CONFIG = shapes.refined(values.hpl_config, function()
-  return SIZED
-end)
-
 local BUILT_IN = {
   ["n?"] = values.size,
   ["type?"] = text,
@@ -122,7 +150,9 @@ local BUILT_IN = {
   ["q?"] = values.count,
 }
 local PLAIN = object({ config = object(BUILT_IN) })
-local GRID = object({ n = values.size, nb = values.count, p = values.count, q = values.count })
+local GRID = object(
+  tables.merge(BUILT_IN, { n = values.size, nb = values.count, p = values.count, q = values.count })
+)
 
 --- By benchmark, where it is on a CPU or an OpenCL device.
 local OF_BENCHMARK = {

@@ -45,7 +45,7 @@ damage.VALUES = {
   "9223372036854775807",
 }
 
---- The lines of each journal that the release wrote, shortened.
+--- The lines of real journals of each kind, shortened.
 function damage.samples()
   return tables.map(files.list(FOLDER), function(name)
     local lines = { name = name }

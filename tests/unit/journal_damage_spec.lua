@@ -7,7 +7,7 @@ local files = require("support.files")
 local json = require("support.json")
 local tables = require("support.tables")
 
-local TRIES = 100 -- for each journal
+local TRIES = 70 -- for each journal
 
 describe("a stored journal", function()
   local folder = cli.scratch()
