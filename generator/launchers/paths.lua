@@ -64,8 +64,10 @@ local attempt
 --- Why CMA does not work on this machine, by run-hpl.sh's own test.
 ---@return string?
 function paths.cma_obstacle()
-  local script = not attempt and template.render("jobs/cma.sh.in", {}) .. "cma_obstacle"
-  attempt = attempt or programs.ask({ argv = { "sh", "-c", script } })
+  if not attempt then
+    local script = template.render("jobs/cma.sh.in", {}) .. "cma_obstacle"
+    attempt = programs.ask({ argv = { "sh", "-c", script } })
+  end
   return attempt.stdout:match("[^\n]+")
 end
 

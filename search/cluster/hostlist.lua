@@ -81,18 +81,18 @@ end
 --- the whole word that holds the last host.
 ---@param reading HostReading
 ---@param word string
----@param last {word: integer?, item: integer?} the first names of the line's latest; changed
+---@param last {word: integer, item: integer} where the line's latest begin, or 0; changed
 ---@return integer? first of the names that it added
 local function add_word(reading, word, last)
   local first = nil
   for _, item in ipairs(host_ranges.items(word)) do
     local setting, value = item:match("^(%a[%a_-]*)=(.*)")
-    if last.item and setting then
+    if last.item > 0 and setting then
       if not COUNTS[setting:lower()] then
         break -- Its value may have commas.
       end
       add_count(reading, last.word, value)
-    elseif last.item and item:find("^:?%d*$") then
+    elseif last.item > 0 and item:find("^:?%d*$") then
       add_count(reading, first and last.item or last.word, item:match("%d+") or "1")
     else
       local hosts, count = split_count(item)
@@ -135,7 +135,7 @@ local function add_line(reading, line)
   if line:gsub("%[[^%[%] ]*%]", ""):find("[%[%]]") then
     refuse(reading, "a bracket is not closed, or holds a space")
   end
-  local last, leader = {}, nil
+  local last, leader = { word = 0, item = 0 }, nil
   for word in line:gmatch("%S+") do
     local name = reading.names[add_word(reading, word, last)]
     if name and leader and not (form_of(name) and form_of(name) == form_of(leader)) then
