@@ -11,7 +11,7 @@ local TWO_RANKS, MASK = launching.TWO_RANKS, launching.MASK
 
 describe("Intel MPI", function()
   if not (files.kind(ROOT .. "/bin/mpirun") and files.which("mpicc.mpich")) then
-    return pending("needs MPICH's header, and impi_rt, which scripts/setup.sh blas installs")
+    return pending("needs MPICH's header, and impi_rt, which scripts/setup.sh extras installs")
   end
   local launcher = tables.merge(launchers.described("mpich"), { argv = { ROOT .. "/bin/mpirun" } })
   local env = {
