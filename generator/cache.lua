@@ -1,4 +1,5 @@
--- Builds sources, each only once for the same text, flags and compiler.
+-- Builds sources, each only once for the same text, flags, compiler, headers and libraries.
+local dependencies = require("generator.dependencies")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -12,23 +13,29 @@ local text = require("support.text")
 ---@field flags string[]
 ---@field inputs? string[] files to link, whose contents count
 ---@field libraries? string[] options that follow the source and inputs
+---@field is_rebuilt? boolean by each command: no list shows a new header that hides an older one
 
 ---@class Built
 ---@field status "ok"|"compile"|"timeout"|"cut" cut: stopped by the deadline or an interrupt
 ---@field path? string
 ---@field log? string
 
+---@class KnownBuild: Built
+---@field dependencies string[] the files that the compiler and the linker have read
+---@field stamp string of those, at the time
+
 ---@class BuildCache
 ---@field folder string
 ---@field workshop string holds sources and the compilers' temporary files during one build
 ---@field jobs integer
 ---@field tick? fun()
----@field failures table<string, Built>
+---@field known table<string, KnownBuild> by key
 local Cache = {}
 Cache.__index = Cache
 
 local COMPILE_SECONDS = 120
 local SPARE_BYTES = 1 << 20 -- more than any one build needs
+local SEARCH_PATHS = { "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH" }
 local DISK_FULL = { "No space left", "quota exceeded", "size limit exceeded", "File too large" }
 
 ---@param folder string absolute
@@ -37,7 +44,7 @@ local DISK_FULL = { "No space left", "quota exceeded", "size limit exceeded", "F
 ---@return BuildCache
 function Cache.new(folder, jobs, tick)
   files.ensure_directory(folder)
-  local cache = { folder = folder, jobs = jobs, tick = tick, failures = {} }
+  local cache = { folder = folder, jobs = jobs, tick = tick, known = {} }
   cache.workshop = folder .. "/building"
   files.remove(cache.workshop)
   return setmetatable(cache, Cache)
@@ -68,7 +75,10 @@ local function key_of(recipe)
   local inputs = tables.map(recipe.inputs or {}, function(path)
     return host.sha256(files.read(path) or "")
   end)
-  return host.sha256(json.encode(tables.merge(recipe, { inputs = inputs }))):sub(1, 32)
+  local paths = tables.map(SEARCH_PATHS, function(name)
+    return os.getenv(name) or ""
+  end)
+  return host.sha256(json.encode({ tables.merge(recipe, { inputs = inputs }), paths })):sub(1, 32)
 end
 
 --- Raises when a full disk may be behind a failure, which is then no verdict on the variant.
@@ -99,17 +109,67 @@ end
 ---@param key string
 ---@param outcome Outcome
 function Cache:keep(key, outcome)
-  local part, log = ("%s/%s.part"):format(self.workshop, key), outcome.stdout .. outcome.stderr
+  local part, path = ("%s/%s/built"):format(self.workshop, key), self.folder .. "/" .. key
+  local paths, said = dependencies.read(outcome.stdout)
+  local log, built = said .. outcome.stderr, nil
   if outcome.code == 0 and files.kind(part) then
-    files.rename(part, ("%s/%s.bin"):format(self.folder, key))
+    files.remove(path .. ".list")
+    files.rename(part, path .. ".bin")
+    built = { status = "ok", path = path .. ".bin" }
   elseif outcome.status == "unstartable" then
     failure.work("cannot start the compiler: %s", log)
   elseif outcome.status == "timeout" and outcome.seconds >= COMPILE_SECONDS then
-    self.failures[key] = { status = "timeout", log = "the compiler did not finish\n" .. log }
+    built = { status = "timeout", log = "the compiler did not finish\n" .. log }
   elseif outcome.status ~= "timeout" and not host.interrupted() then
     self:require_space(log)
-    self.failures[key] = { status = "compile", log = log }
+    built = { status = "compile", log = log }
   end
+  local stamp = dependencies.stamp(paths)
+  self.known[key] = built and tables.merge(built, { dependencies = paths, stamp = stamp })
+  if built and built.path then
+    files.write(path .. ".list", table.concat(tables.join({ stamp }, paths), "\n"))
+  end
+end
+
+--- An earlier build, unless a file that went into it has changed.
+---@param key string
+---@param recipe Recipe
+---@return Built?
+function Cache:find(key, recipe)
+  local path, built = self.folder .. "/" .. key, self.known[key]
+  if not (built or recipe.is_rebuilt) then
+    local lines = {}
+    for line in (files.read(path .. ".list") or ""):gmatch("[^\n]+") do
+      lines[#lines + 1] = line
+    end
+    local stamp = table.remove(lines, 1)
+    built = { status = "ok", path = path .. ".bin", stamp = stamp, dependencies = lines }
+  end
+  local is_there = built and (not built.path or files.kind(built.path))
+  self.known[key] = is_there and built.stamp == dependencies.stamp(built.dependencies) and built
+    or nil
+  return self.known[key]
+end
+
+--- Each source has the same name, and no debugging information is linked, so that the same code
+--- makes the same file.
+---@param key string
+---@param recipe Recipe
+---@param deadline? number
+---@return Command
+function Cache:prepare(key, recipe, deadline)
+  local folder = self.workshop .. "/" .. key
+  files.ensure_directory(folder)
+  files.write(folder .. "/kernel.c", recipe.source or "")
+  local stripping = { not tables.index(recipe.flags, "-c") and "-Wl,-S" or nil }
+  local argv = command_of(recipe, "kernel.c", "built")
+  return {
+    argv = tables.join(argv, dependencies.options(recipe), stripping),
+    cwd = folder,
+    env = { LC_ALL = "C", TMPDIR = "." },
+    timeout = COMPILE_SECONDS,
+    deadline = deadline,
+  }
 end
 
 --- Returns only when every compiler has ended, so that none runs beside a timing.
@@ -119,18 +179,9 @@ end
 function Cache:build(recipes, deadline)
   local keys, commands, started = tables.map(recipes, key_of), {}, {}
   for index, key in ipairs(keys) do
-    local path, recipe = self.folder .. "/" .. key, recipes[index]
-    if not (files.kind(path .. ".bin") or self.failures[key] or tables.index(started, key)) then
-      files.ensure_directory(self.workshop)
-      files.write(("%s/%s.c"):format(self.workshop, key), recipe.source or "")
+    if not (tables.index(started, key) or self:find(key, recipes[index])) then
       table.insert(started, key)
-      table.insert(commands, {
-        argv = command_of(recipe, key .. ".c", key .. ".part"),
-        cwd = self.workshop,
-        env = { LC_ALL = "C", TMPDIR = "." },
-        timeout = COMPILE_SECONDS,
-        deadline = deadline,
-      })
+      table.insert(commands, self:prepare(key, recipes[index], deadline))
     end
   end
   for index, outcome in ipairs(host.run(commands, self.jobs, self.tick)) do
@@ -138,11 +189,16 @@ function Cache:build(recipes, deadline)
   end
   files.remove(self.workshop)
   return tables.map(keys, function(key)
-    local path = ("%s/%s.bin"):format(self.folder, key)
-    return files.kind(path) and { status = "ok", path = path }
-      or self.failures[key]
-      or { status = "cut" }
+    local built = self.known[key] or { status = "cut" }
+    return { status = built.status, path = built.path, log = built.log }
   end)
+end
+
+--- The files that a build has read, also one that failed.
+---@param recipe Recipe that has been given to `build`
+---@return string[]
+function Cache:dependencies(recipe)
+  return (self.known[key_of(recipe)] or {}).dependencies or {}
 end
 
 return Cache

@@ -154,7 +154,7 @@ end
 ---@return string?
 function wording.first_trial(row)
   local first, format = row.first_trial, "%s %s (one run), with %s"
-  return first and format:format(text.figure(first.value), row.unit, tables.describe(first.config))
+  return first and format:format(text.figure(first.value), row.unit, effective(row, first.config))
 end
 
 --- A configuration in a table: the first in full, and of any other what differs.

@@ -29,7 +29,8 @@ local function winner(row)
     return {}
   end
   local kernel = row.kernel or {}
-  local flags = not kernel.command and kernel.flags and table.concat(kernel.flags, " ")
+  local words = kernel.flags or kernel.options
+  local flags = not kernel.command and words and table.concat(words, " ")
   return {
     blocks.heading(wording.heading(row), 3),
     blocks.facts({

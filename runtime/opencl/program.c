@@ -48,8 +48,12 @@ int device_build(struct device *device) {
   device->program =
       clCreateProgramWithSource(device->context, 1, (const char *[]){source}, NULL, &code);
   free(source);
+  const char *options = argument_optional("options");
   if (code == CL_SUCCESS)
-    code = clBuildProgram(device->program, 1, &device->id, "", NULL, NULL);
+    code = clBuildProgram(device->program, 1, &device->id, options ? options : "", NULL, NULL);
+  if (code == CL_INVALID_BUILD_OPTIONS)
+    return device_fail(device, VERDICT_COMPILE, "the OpenCL compiler does not take these flags: %s",
+                       options ? options : "");
   return code == CL_BUILD_PROGRAM_FAILURE ? fail_with_log(device)
                                           : device_check(device, code, "building the program");
 }

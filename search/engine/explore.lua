@@ -1,4 +1,5 @@
 -- Tries the guesses, then what the strategy proposes, for as long as time allows.
+local Alike = require("search.engine.alike")
 local host = require("host")
 local lanes = require("search.engine.lanes")
 local noise = require("search.engine.noise")
@@ -25,6 +26,7 @@ local trial = require("search.engine.trial")
 ---@field passed Trial[] in order
 ---@field merits number[] of the trials; 0 for a failure
 ---@field best? Trial
+---@field alike Alike configurations that needed no trial of their own
 ---@field references Trial[] runs of one variant, spread over the search
 ---@field resumed? integer trials that came from the journal
 ---@field allowed integer new trials
@@ -46,6 +48,7 @@ local SPARE_TRIALS = 8
 ---@param result Trial
 function Search:add(result)
   table.insert(self.trials, result)
+  self.alike:add(result)
   table.insert(self.merits, noise.merit(result))
   if result.status == "ok" then
     table.insert(self.passed, result)
@@ -89,7 +92,13 @@ end
 ---@param config Config
 ---@param deadline number
 function Search:try(config, deadline)
-  local result = trial.run(self.session, self.problem, "search", config, deadline)
+  local problem = self.problem
+  local identity = problem.identify and problem.identify(config, deadline)
+  if problem.identify and (not identity or self.alike:takes(config, identity)) then
+    return
+  end
+  local result = trial.measure(problem, config, deadline, identity)
+  trial.record(self.session, problem, "search", result)
   if result.status == "cut" then
     return
   end
@@ -114,8 +123,11 @@ function Search:proposer()
     evaluations = self.allowed < math.maxinteger and #trials + self.allowed or nil,
     guessed = next(problem.guesses[1] or {}) ~= nil, -- an empty one only asks for the defaults
   })
-  local observed = 0
-  for _, result in ipairs(trials) do
+  local twins, observed, observed_twins = self.alike.twins, 0, 0
+  local function observe(config, merit)
+    strategy.observe(config, merit > 0 and merit or nil)
+  end
+  for _, result in ipairs(tables.join(trials, twins)) do
     strategy.claim(result.config)
   end
   local guesses = tables.map(problem.guesses, function(guess)
@@ -124,9 +136,12 @@ function Search:proposer()
   end)
   return function(count)
     for index = observed + 1, #trials do
-      strategy.observe(trials[index].config, self.merits[index] > 0 and self.merits[index] or nil)
+      observe(trials[index].config, self.merits[index])
     end
-    observed = #trials
+    for index = observed_twins + 1, #twins do
+      observe(twins[index].config, noise.merit(twins[index].like))
+    end
+    observed, observed_twins = #trials, #twins
     local batch = {}
     for _ = 1, count do
       local config, gave_up = table.remove(guesses, 1), nil
@@ -176,6 +191,7 @@ function Search:resume()
       self:add(result)
     end
   end
+  self.alike:resume()
   self.resumed = #self.trials
   self.session.progress:resume(self.best, #self.trials)
 end
@@ -195,6 +211,7 @@ return function(session, problem, limits)
     trials = {},
     passed = {},
     merits = {},
+    alike = Alike.new(session, problem),
     references = {},
     queue = {},
     running = 0,

@@ -23,6 +23,7 @@ local kernel_problem = {}
 ---@class Variant
 ---@field recipe? Recipe
 ---@field opencl? string source, which the workload's program builds
+---@field options? string[] of that build
 ---@field library? BlasLibrary
 ---@field file? Emitted an input of the user's own command
 
@@ -47,6 +48,7 @@ local kernel_problem = {}
 ---@field variant fun(config: Config, target: Target): Variant
 ---@field workload fun(config: Config, target: Target): Workload
 ---@field measure? fun(session: Session, target: Target, config: Config, by: number): Measurement
+---@field identify? fun(session: Session, target: Target, config: Config, by: number): Identity?
 ---@field fingerprint? string changes with the benchmark, where it is not part of Flopsmith
 ---@field check? fun(target: Target, space: Space, command: string) refuses before any work
 ---@field diagnose? fun(failed: Trial[]): string? what is likely behind a search where none passed
@@ -154,6 +156,9 @@ function kernel_problem.new(session, benchmark, target, pins, earlier)
       end)
       session.cache:build(recipes, deadline)
     end or nil,
+    identify = benchmark.identify and function(config, deadline)
+      return benchmark.identify(session, target, config, deadline)
+    end,
     measure = function(config, deadline)
       return kernel_worker.measure(session, benchmark, target, config, deadline)
     end,

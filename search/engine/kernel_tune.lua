@@ -1,4 +1,5 @@
 -- Tunes a kernel benchmark: one search for each of its goals.
+local Alike = require("search.engine.alike")
 local give_up = require("search.engine.give_up")
 local host = require("host")
 local kernel_goals = require("search.engine.kernel_goals")
@@ -17,6 +18,7 @@ local LONG_TRIAL_FLOPS = 1e9
 local GRACE = 0.04 -- of the budget: how far work that is not essential may overrun
 
 local FINAL_RUNS = 5
+local COMPARING_SECONDS = 5 -- for the builds that tell which parameters change nothing
 
 --- The best of several tied medians is partly luck, so where the time allows, the winner gets a
 --- `final` figure from runs made after the choice.
@@ -96,9 +98,12 @@ local function tune_goal(session, benchmark, goal, pins, limits)
   if winner and rows.may_replace(session, group, winner.provisional) then
     local position = kernel_goals.position(benchmark, session, goal)
     local list = kernel_results.rows(benchmark, target, winner.final or winner)
+    local deadline = math.min(host.now() + COMPARING_SECONDS, limits.last_chance)
+    local no_effect = problem.identify
+      and Alike.without_effect(session, problem, winner.config, deadline)
     list[1] = tables.merge(
       list[1],
-      { finalists = rows.finalists(found.standings), drift = found.drift },
+      { finalists = rows.finalists(found.standings), drift = found.drift, no_effect = no_effect },
       benchmark.details and benchmark.details(found, target) or {},
       kernel_results.write_kernel(session, benchmark, target, found, position == 1)
     )

@@ -47,18 +47,11 @@ function noise.confirmed(result, best, again)
   return combined(runs)
 end
 
---- The trials of other nodes may lie between a trial and its repeats.
----@param trials Trial[]
----@param again Trial
----@return integer? index
-local function repeated(trials, again)
-  local key = Space.key(again.config)
-  for index = #trials, 1, -1 do
-    if Space.key(trials[index].config) == key then
-      return index
-    end
-  end
-  return nil
+--- Whether a run stands for its variant, whatever that did before.
+---@param record Trial
+---@return boolean
+function noise.stands(record)
+  return record.phase == "search" or record.replaces == true
 end
 
 --- The trials of a set-up that a journal holds, in order, each with its repeats taken in.
@@ -66,13 +59,14 @@ end
 ---@param setup string
 ---@return Trial[]
 function noise.recorded(journal, setup)
-  local trials, runs = {}, {}
+  local trials, runs, places = {}, {}, {}
   for _, record in ipairs(journal:select({ type = "trial", setup = setup })) do
-    if record.phase == "search" then
-      trials[#trials + 1] = record
-    end
-    local index = record.phase == "repeat" and repeated(trials, record)
-    if index then
+    local key = (noise.stands(record) or record.phase == "repeat") and Space.key(record.config)
+    local index = places[key]
+    if noise.stands(record) then
+      index = index or #trials + 1
+      places[key], trials[index], runs[index] = index, record, nil
+    elseif index then
       runs[index] = tables.join(runs[index] or { trials[index] }, { record })
       trials[index] = combined(runs[index])
     end

@@ -1,4 +1,5 @@
 -- Finds a problem's best configuration in a given time: explore, then race the finalists.
+local Recheck = require("search.engine.recheck")
 local Space = require("search.engine.space")
 local explore = require("search.engine.explore")
 local host = require("host")
@@ -44,7 +45,7 @@ local function still_sound(session, problem, passed)
   for _, record in ipairs(session.journal:select({ type = "trial", setup = problem.setup })) do
     if record.status ~= "ok" and record.phase ~= "search" then
       failed[Space.key(record.config)] = true
-    elseif record.status == "ok" and record.phase == "search" and next(failed) then
+    elseif record.status == "ok" and noise.stands(record) and next(failed) then
       failed[Space.key(record.config)] = nil
     end
   end
@@ -88,11 +89,7 @@ local function finalists(problem, sound, seconds)
     { guessed(problem, near, 2) },
     tables.first(sound, 2 * MAX_FINALISTS)
   )
-  -- One that was searched afresh is there twice.
-  local distinct = tables.distinct(order, function(result)
-    return Space.key(result.config)
-  end)
-  return tables.first(distinct, math.floor(math.max(affordable, 2)))
+  return tables.first(tables.distinct(order), math.floor(math.max(affordable, 2)))
 end
 
 ---@param session Session
@@ -117,6 +114,31 @@ local function decide(session, problem, sound, rules, sequel)
   return still_sound(session, problem, { standings[1] })[1] and standings or {}
 end
 
+--- Explores, with no more trust in the journal's trials than they deserve.
+---@param session Session
+---@param problem Problem
+---@param limits SearchLimits
+---@return Trial[] passed best first
+---@return Trial[] all in order
+---@return Search search
+local function explore_soundly(session, problem, limits)
+  local recheck = problem.identify and Recheck.new(session, problem)
+  if recheck then
+    recheck:first(limits)
+  end
+  local passed, all, search = explore(session, problem, limits)
+  if not search.exhausted or search.resumed == 0 then
+    return passed, all, search
+  elseif search.resumed == #all and not still_sound(session, problem, passed)[1] then
+    -- All failed in earlier tunes, perhaps for a cause that has been put right since.
+    return explore(session, problem, tables.merge(limits, { afresh = true }))
+  elseif recheck and recheck:rest(search.finish) then
+    session.progress.trials = session.progress.trials - #all
+    return explore(session, problem, tables.merge(limits, { trials = search.allowed }))
+  end
+  return passed, all, search
+end
+
 ---@param session Session
 ---@param problem Problem
 ---@param limits SearchLimits for both steps together
@@ -133,15 +155,7 @@ function optimize.run(session, problem, limits, others_wait, sequel)
     stretch = others_wait and STRETCH_SHARE * seconds or nil,
     latest = last_chance - RACE_SHARE * seconds,
   })
-  local passed, all, search = explore(session, problem, searching)
-  if
-    search.exhausted
-    and search.resumed == #all
-    and not still_sound(session, problem, passed)[1]
-  then
-    -- All failed in earlier tunes, perhaps for a cause that has been put right since.
-    passed, all, search = explore(session, problem, tables.merge(searching, { afresh = true }))
-  end
+  local passed, all, search = explore_soundly(session, problem, searching)
   finish = finish + (search.finish - searching.finish)
   local rules = {
     finish = math.min(finish, last_chance),

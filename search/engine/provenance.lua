@@ -29,6 +29,7 @@ local provenance = {}
 ---@field sha256 string
 ---@field compiler? string
 ---@field flags? string[]
+---@field options? string[] of a user's OpenCL build
 ---@field command? string
 ---@field config? Config
 ---@field blas? string for HPL: the library that does all but the update

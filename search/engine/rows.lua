@@ -71,16 +71,19 @@ local function asked(session, group)
 end
 
 --- Whether a group's new result should replace what the folder has. A provisional one does not
---- displace a finished answer to the same request.
+--- displace a finished answer to the same request, unless fresh runs have told against that since.
 ---@param session Session
 ---@param group string
 ---@param provisional? boolean
 ---@return boolean
 function rows.may_replace(session, group, provisional)
-  local old =
-    session.journal:last({ type = "results", fingerprint = session.fingerprint, group = group })
-  local is_answered = old and old.asked == asked(session, group) and not old.rows[1].provisional
-  return not (provisional and is_answered)
+  local journal = session.journal
+  local old = provisional and journal:last({ fingerprint = session.fingerprint, group = group })
+  if not old or old.asked ~= asked(session, group) or old.rows[1].provisional then
+    return true
+  end
+  local moved = journal:last({ benchmark = old.rows[1].benchmark, replaces = true })
+  return (tables.index(journal.records, moved) or 0) > tables.index(journal.records, old)
 end
 
 --- Records rows of results.json. They replace the group's earlier ones.

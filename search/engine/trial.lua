@@ -6,7 +6,7 @@ local tables = require("support.tables")
 local trial = {}
 
 ---@alias Status "ok"|"compile"|"crash"|"timeout"|"wrong"|"memory"|"cut"
----@alias Phase "search"|"repeat"|"reference"|"race"
+---@alias Phase "search"|"repeat"|"reference"|"race"|"recheck"
 
 --- "cut" is no verdict on the variant: the time ran out, or the user interrupted.
 ---@class Measurement
@@ -21,6 +21,10 @@ local trial = {}
 ---@field config Config
 ---@field seconds number
 ---@field better? "higher"|"lower" as its problem says
+---@field phase? Phase in the journal
+---@field identity? string of its build and launch
+---@field inputs? string of the files that its build has read
+---@field replaces? boolean a recheck that stands for its variant, in place of all earlier runs
 
 --- What the engine searches.
 ---@class Problem: Subject
@@ -30,6 +34,7 @@ local trial = {}
 ---@field guesses Config[] tried first
 ---@field nodes? Node[] alike, and more than one: its search makes a trial on each at once
 ---@field prepare? fun(configs: Config[], deadline: number) builds several at once
+---@field identify? fun(config: Config, deadline: number): Identity? nil when the time ran out
 ---@field measure fun(config: Config, deadline: number): Measurement
 
 local LOG_BYTES = 4000
@@ -120,6 +125,22 @@ function trial.record(session, problem, phase, result)
   return result
 end
 
+---@param problem Problem
+---@param config Config
+---@param deadline number
+---@param identity? Identity
+---@return Trial
+function trial.measure(problem, config, deadline, identity)
+  local start = host.now()
+  return tables.merge(problem.measure(config, deadline), {
+    config = config,
+    seconds = host.now() - start,
+    better = problem.better,
+    identity = identity and identity.name,
+    inputs = identity and identity.inputs,
+  })
+end
+
 ---@param session Session
 ---@param problem Problem
 ---@param phase Phase
@@ -127,10 +148,7 @@ end
 ---@param deadline number
 ---@return Trial
 function trial.run(session, problem, phase, config, deadline)
-  local start = host.now()
-  local measurement = problem.measure(config, deadline)
-  local more = { config = config, seconds = host.now() - start, better = problem.better }
-  return trial.record(session, problem, phase, tables.merge(measurement, more))
+  return trial.record(session, problem, phase, trial.measure(problem, config, deadline))
 end
 
 return trial

@@ -131,7 +131,7 @@ local function read(source)
   )
   printed.check(source)
   local template = declared.template and source:read({ "template" }, declared.template)
-  local trial = { source = source, limits = Limits.new(source), builds = {} }
+  local trial = { source = source, limits = Limits.new(source), builds = {}, failures = {} }
   return {
     unit = declared.unit,
     better = better == "lower" and better or nil,
@@ -153,9 +153,13 @@ local function read(source)
       })
       return { timed = { { metric = declared.name, fields = row } } }
     end,
+    identify = function(session, target, config, deadline)
+      local plan = plan_of(source, template, config, target)
+      return command_trial.identify(trial, session, plan, deadline)
+    end,
     measure = function(session, target, config, deadline)
       local plan = plan_of(source, template, config, target)
-      return command_trial(trial, session, plan, config, deadline)
+      return command_trial.measure(trial, session, plan, config, deadline)
     end,
   }
 end

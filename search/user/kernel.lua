@@ -131,6 +131,9 @@ local function read(source, wanted)
       local timed = { metric = declared.name, fields = { problem = problem } }
       return { timed = { timed }, cpus = variants:cpus(config, target) }
     end,
+    identify = function(session, target, config, deadline)
+      return kernel_trial.identify(kernel, session, target, config, deadline)
+    end,
     measure = function(session, target, config, deadline)
       return kernel_trial.measure(kernel, session, target, config, deadline)
     end,

@@ -1,6 +1,12 @@
 -- One trial of a user's kernel: build it, verify it on every case, and time it on the first.
 local arguments = require("search.user.arguments")
+local code = require("search.user.code")
+local dependencies = require("generator.dependencies")
 local figures = require("search.user.figures")
+local files = require("support.files")
+local host = require("host")
+local json = require("support.json")
+local recipes = require("search.user.recipes")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local worker = require("search.user.worker")
@@ -40,23 +46,108 @@ function kernel_trial.memory_bytes(kernel, machine, cases)
   )
 end
 
+--- A build, or for OpenCL what the worker builds from.
+---@class UserBuilt: Built
+---@field dependencies string[]
+---@field options? string
+---@field code? string all that can bear on an OpenCL program
+
+--- Drivers split their options at spaces, and do not agree on quotes. So such a path is given by a
+--- link in the folder where the worker runs.
+---@param session Session
+---@param option string
+---@return string
+local function without_spaces(session, option)
+  local name, path = option:match("^(%-?%a*)(/.*)")
+  if not (path and path:find("[%s\"'\\]")) then
+    return option
+  end
+  local link = "link-" .. host.sha256(path):sub(1, 16)
+  if not files.kind(session.scratch .. "/" .. link) then
+    session:execute({ argv = { "ln", "-s", path, link }, cwd = session.scratch })
+  end
+  return name .. link
+end
+
+---@param kernel Kernel
+---@param session Session
+---@param variant Variant
+---@return UserBuilt
+local function stored(kernel, session, variant)
+  local text, options = variant.opencl or "", variant.options or {}
+  local headers = recipes.headers(kernel.source, text, options)
+  local included = table.concat(tables.map(headers, files.read), "\n")
+  -- Some drivers keep their builds by source and options alone.
+  local mark = headers[1] and "-DFLOPSMITH_HEADERS_" .. host.sha256(included):sub(1, 16)
+  local words = tables.map(options, function(option)
+    return without_spaces(session, option)
+  end)
+  return {
+    status = "ok",
+    path = session.cache:store(text, ".cl"),
+    dependencies = headers,
+    options = table.concat(tables.join(words, { mark }), " "),
+    code = code.of_opencl(text, options, included),
+  }
+end
+
 --- A template that reads n makes another source at each size.
 ---@param kernel Kernel
 ---@param session Session
 ---@param target Target
 ---@param configs Config[]
 ---@param deadline number
----@return Built[]
+---@return UserBuilt[]
 local function build(kernel, session, target, configs, deadline)
   local variants = tables.map(configs, function(config)
     return kernel.variants:variant(config, target)
   end)
-  if variants[1].recipe then
-    return session.cache:build(tables.field(variants, "recipe"), deadline)
+  local list = session.cache:build(tables.field(variants, "recipe"), deadline)
+  for index, variant in ipairs(variants) do
+    list[index] = variant.recipe
+        and tables.merge(list[index], { dependencies = session.cache:dependencies(variant.recipe) })
+      or stored(kernel, session, variant)
   end
-  return tables.map(variants, function(variant)
-    return { status = "ok", path = session.cache:store(variant.opencl, ".cl") }
+  return list
+end
+
+---@param config Config
+---@param cases Case[]
+---@return Config[]
+local function at_sizes(config, cases)
+  return tables.map(cases, function(case)
+    return tables.merge(config, { n = case.n })
   end)
+end
+
+--- A variant is its machine code and its launch, at every size at which it is verified.
+---@param kernel Kernel
+---@param session Session
+---@param target Target
+---@param config Config
+---@param deadline number
+---@return Identity? identity nil when the time ran out
+function kernel_trial.identify(kernel, session, target, config, deadline)
+  local cases = kernel.cases(config, target)
+  if not kernel.reference:build(session, cases[1], deadline) then
+    return nil
+  end
+  local configs, paths, has_failed = at_sizes(config, cases), {}, false
+  local parts = { #kernel.variants:cpus(config, target) } ---@type any[]
+  for index, built in ipairs(build(kernel, session, target, configs, deadline)) do
+    if built.status == "cut" then
+      return nil
+    end
+    paths, has_failed = tables.join(paths, built.dependencies), has_failed or not built.path
+    local program = host.sha256(built.code or built.path and files.read(built.path) or "")
+    table.insert(parts, { cases[index].n, program, kernel.variants:grid(configs[index], target) })
+  end
+  local inputs = kernel.reference.inputs .. dependencies.digest(tables.distinct(paths))
+  return {
+    name = not has_failed and host.sha256(json.encode(parts)):sub(1, 32) or nil,
+    inputs = host.sha256(inputs):sub(1, 16),
+    is_built = kernel.variants.backend == "c",
+  }
 end
 
 --- Adds each case's kernel and work sizes.
@@ -69,19 +160,17 @@ end
 ---@return Run[][]? groups each has one kernel, and so one process
 ---@return Measurement? failure
 local function grouped(kernel, session, target, config, runs, deadline)
-  local groups = {}
-  local configs = tables.map(runs, function(run)
-    return tables.merge(config, { n = run.n })
-  end)
+  local groups, configs, last = {}, at_sizes(config, runs), {}
   for index, built in ipairs(build(kernel, session, target, configs, deadline)) do
     if built.status ~= "ok" then
       local place = index > 1 and ("at n = %d: "):format(runs[index].n) or ""
       return nil, { status = built.status, log = place .. (built.log or "") }
-    elseif index == 1 or groups[#groups][1].kernel ~= built.path then
+    elseif last.kernel ~= built.path or last.options ~= built.options then
       groups[#groups + 1] = {}
     end
     local grid = kernel.variants:grid(configs[index], target)
-    table.insert(groups[#groups], tables.merge(runs[index], grid, { kernel = built.path }))
+    last = { kernel = built.path, options = built.options }
+    table.insert(groups[#groups], tables.merge(runs[index], grid, last))
   end
   return groups
 end

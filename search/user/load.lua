@@ -20,6 +20,7 @@ local tables = require("support.tables")
 ---@field variant fun(config: Config, target: Target): Variant
 ---@field workload fun(config: Config, target: Target): Workload
 ---@field measure fun(session: Session, target: Target, config: Config, by: number): Measurement
+---@field identify fun(session: Session, target: Target, config: Config, by: number): Identity?
 ---@field diagnose? fun(failed: Trial[]): string?
 
 ---@class Form
@@ -76,7 +77,7 @@ local function telling_of_a_bad_start(name, measure)
   return function(session, target, config, deadline)
     local result = measure(session, target, config, deadline)
     if not has_started and session.folder and result.status ~= "ok" and result.status ~= "cut" then
-      local cause = result.log:match("[^\n]*error:[^\n]*") or result.log:match("[^\n]*")
+      local cause = result.log:match("%f[^\n%z][^\n]*error:[^\n]*") or result.log:match("[^\n]*")
       local format = "the first variant of %s failed (%s), and the search goes on: %s"
       session.progress:note(format:format(name, result.status, cause:sub(1, 300):gsub("%c", " ")))
     end

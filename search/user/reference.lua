@@ -1,5 +1,6 @@
 -- The reference of a user's kernel. It runs once for each case; the build cache keeps its outputs.
 local arguments = require("search.user.arguments")
+local dependencies = require("generator.dependencies")
 local files = require("support.files")
 local host = require("host")
 local recipes = require("search.user.recipes")
@@ -13,6 +14,7 @@ local worker = require("search.user.worker")
 ---@field entry string
 ---@field limits UserLimits
 ---@field library? string once built
+---@field inputs? string the digest of the files that its build has read
 ---@field folder? string of its outputs
 local Reference = {}
 Reference.__index = Reference
@@ -54,7 +56,7 @@ function Reference.new(source, entry, limits)
   local name = source.declared.reference
     or source:refuse({}, "there is no way to verify: name a plain C file in the field reference")
   local file = source:read({ "reference" }, name)
-  recipes.note_headers(source, file.text)
+  recipes.headers(source, file.text, {})
   return setmetatable({ source = source, file = file, entry = entry, limits = limits }, Reference)
 end
 
@@ -77,6 +79,9 @@ end
 ---@param deadline number
 ---@return boolean built false when the time ran out
 function Reference:build(session, case, deadline)
+  if self.library then
+    return true
+  end
   local source = self.source
   local text = template.render_text(LIBRARY, "the reference's library", {
     file = self.file.path:gsub('[%c"\\]', "?"),
@@ -92,8 +97,9 @@ function Reference:build(session, case, deadline)
     source:refuse({ "reference" }, format, self.entry, built.log:sub(1, 3000):gsub("%s+$", ""))
   elseif built.path then
     local parent = ("%s/reference-%s"):format(session.cache.folder, source.declared.name)
+    self.inputs = dependencies.digest(session.cache:dependencies(recipe))
     -- Another version of the worker may draw other inputs.
-    local name = session.fingerprint .. "-" .. files.basename(built.path)
+    local name = host.sha256(session.fingerprint .. files.basename(built.path) .. self.inputs)
     self.library, self.folder = built.path, only_folder(parent, name)
   end
   return built.path ~= nil
@@ -142,7 +148,7 @@ end
 ---@return Run? run nil when the time ran out
 ---@return number? seconds that the reference took
 function Reference:prepare(session, target, case, limits)
-  if not (self.library or self:build(session, case, limits.deadline)) then
+  if not self:build(session, case, limits.deadline) then
     return nil
   end
   local name = host.sha256(worker.seed(session, case) .. " " .. arguments.encode(case.arguments))

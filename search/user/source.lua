@@ -1,4 +1,5 @@
 -- A user's benchmark file: runs it and its functions, and blames the right line for a mistake.
+local dependencies = require("generator.dependencies")
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -24,7 +25,6 @@ local Source = {}
 Source.__index = Source
 
 local MAX_BYTES = 4 << 20
-local HASHED_BYTES = 256 << 20
 
 --- Lua would shorten a long path in its messages, so the chunk has this name until they are shown.
 local CHUNK = "benchmark file"
@@ -170,15 +170,10 @@ function Source:render(file, values)
   return text
 end
 
---- Of this file and all that it needs. A very large one counts by its size alone.
+--- Of this file and all that it needs, wherever the folder is.
 ---@return string
 function Source:fingerprint()
-  local hashes = tables.map(tables.keys(self.needed), function(path)
-    local bytes = files.kind(path) == "file" and files.size(path)
-    return bytes and bytes .. host.sha256(bytes <= HASHED_BYTES and files.read(path) or "") or nil
-  end)
-  table.sort(hashes) -- so that the folder may be moved
-  return host.sha256(self.text .. table.concat(hashes))
+  return host.sha256(self.text .. dependencies.digest(tables.keys(self.needed)))
 end
 
 ---@param path string

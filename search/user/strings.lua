@@ -76,8 +76,8 @@ end
 ---@param init? integer
 ---@return fun(): any
 function strings.gmatch(given, text, init)
-  local subject, pattern =
-    checked(given, type(text) == "string" and gsub(text, "^%^", "%%^") or text)
+  local is_caret = type(text) == "string" and text:sub(1, 1) == "^" -- which is no anchor here
+  local subject, pattern = checked(given, is_caret and "%" .. text or text)
   local next_match = patterns.each(pattern, subject, start_of(subject, init))
   return function()
     local found = next_match()

@@ -63,16 +63,18 @@ function Variants:variant(config, target)
   local source = self.source
   local machine = scope.machine(target, self.backend)
   local text = source:render(self.template, tables.merge(config, { machine = machine }))
-  if self.backend == "opencl" then
-    return { opencl = text }
-  end
   local own = self:value("flags", config, target) or {}
+  fields.expect_each(source, { "flags" }, "flags", own, "text")
+  if self.backend == "opencl" then
+    local options = recipes.opencl_options(source, text, own)
+    return { opencl = text, options = options[1] and options }
+  end
   local flags = tables.join(
     FLAGS,
     isa.sets[target.machine.isa].flags,
     { source.declared.threads and "-fopenmp" or nil },
     LINKING,
-    fields.expect_each(source, { "flags" }, "flags", own, "text")
+    own
   )
   return { recipe = recipes.new(source, text, target.tools.compiler(), flags) }
 end

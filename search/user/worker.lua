@@ -11,6 +11,7 @@ local worker = {}
 ---@class Run: Case
 ---@field results string the file of the reference's outputs
 ---@field kernel? string the variant's file, at this size
+---@field options? string of OpenCL's compiler
 ---@field items? string OpenCL's global size
 ---@field group? string and its local size
 
@@ -44,7 +45,7 @@ local STATUSES = tables.merge(workloads.STATUSES, { [0] = "ok" })
 ---@param job Job
 ---@return Command
 local function command_of(session, target, job)
-  local words = tables.merge(job.words, { cases = #job.runs })
+  local words = tables.merge(job.words, { cases = #job.runs, options = job.runs[1].options })
   for index, run in ipairs(job.runs) do
     local own = { results = run.results, items = run.items, group = run.group }
     own.arguments, own.seed = arguments.encode(run.arguments), worker.seed(session, run)

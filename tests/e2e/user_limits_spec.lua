@@ -29,6 +29,17 @@ describe("a user's command", function()
     assert.equal(12.5, document.results[1].value)
   end)
 
+  it("fails at once where it prints such a line and no figure", function()
+    local folder = folder_of("12.5", cli.replaced(DOTS, "GFLOPS", ""), PLAIN)
+    local outcome = cli.run({ "tune", "b.lua" }, { cwd = folder, timeout = 30 })
+    assert.matches(
+      "(1 wrong); the last ended as wrong:\nit printed no figure",
+      outcome.stderr,
+      1,
+      true
+    )
+  end)
+
   it("loses with a figure that is out of all range, and the user is told", function()
     local folder = folder_of('"1e308", "1e-320", "inf", "nan", "2"', "echo $1 GFLOPS", PLAIN)
     local outcome, trials = user.tune(folder)

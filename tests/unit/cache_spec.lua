@@ -29,7 +29,34 @@ describe("the build cache", function()
     })
     assert.equal(4, #tables.distinct(tables.field(built, "path")))
     assert.equal(built[1].path, Cache.new(folder, 1):build({ recipe })[1].path)
-    assert.same({ 4, 4 }, { files.size(calls), #files.list(folder) })
+    assert.equal(4, files.size(calls))
+  end)
+
+  it("builds again when a file changes that the compiler or the linker has read", function()
+    local root = cli.tree({
+      ["a $b/outer.h"] = '#include "inner.h"\n',
+      ["a $b/inner.h"] = "",
+      ["first.h"] = "",
+      ["other.c"] = '#include "other.h"\nint y;\n',
+      ["other.h"] = "",
+      ["libz9.a"] = "!<arch>\n",
+    })
+    recipe.source = "#include <outer.h>\nint x;\n"
+    recipe.flags = { "-shared", "-I" .. root .. "/a $b", "-include", root .. "/first.h" }
+    recipe.libraries = { root .. "/other.c", "-L" .. root, "-lz9" }
+    local function builds()
+      local built = Cache.new(folder, 1):build({ recipe })[1]
+      assert.equal("ok", built.status, built.log)
+      return files.size(calls)
+    end
+    assert.same({ 1, 1 }, { builds(), builds() })
+    for count, name in ipairs({ "a $b/inner.h", "first.h", "other.h" }) do
+      files.append(root .. "/" .. name, "\n")
+      assert.same({ count + 1, count + 1 }, { builds(), builds() }, name)
+    end
+    cli.succeed({ "cc", "-c", "-fPIC", "other.c" }, { cwd = root })
+    cli.succeed({ "ar", "r", "libz9.a", "other.o" }, { cwd = root })
+    assert.equal(5, builds())
   end)
 
   it("gives the compiler's message for a source that does not compile", function()

@@ -1,0 +1,107 @@
+-- Configurations with one build and one launch are one variant, which is timed once.
+local Space = require("search.engine.space")
+local host = require("host")
+local tables = require("support.tables")
+
+---@class Identity
+---@field name? string of the build and launch; none where the build fails
+---@field inputs? string changes with the headers and libraries that the compiler has read
+---@field is_built? boolean it took a build to tell
+
+---@class Alike
+---@field session Session
+---@field problem Problem
+---@field by_name table<string, Trial> the first trial of each variant
+---@field twins {config: Config, like: Trial}[] in order
+local Alike = {}
+Alike.__index = Alike
+
+local COMPARED_VALUES = 16 -- of a parameter, besides its last
+
+---@param session Session
+---@param problem Problem
+---@return Alike
+function Alike.new(session, problem)
+  return setmetatable({ session = session, problem = problem, by_name = {}, twins = {} }, Alike)
+end
+
+---@param result Trial
+function Alike:add(result)
+  if result.identity then
+    self.by_name[result.identity] = self.by_name[result.identity] or result
+  end
+end
+
+--- Takes the journal's twins of the trials that have been added.
+function Alike:resume()
+  local problem = self.problem
+  for _, record in ipairs(self.session.journal:select({ type = "alike", setup = problem.setup })) do
+    local like = self.by_name[record.identity]
+    if like and problem.space:contains(record.config) then
+      table.insert(self.twins, { config = record.config, like = like })
+    end
+  end
+end
+
+--- Whether its variant has been tried. The journal saves a resumed tune the build that told so.
+---@param config Config
+---@param identity Identity
+---@return boolean
+function Alike:takes(config, identity)
+  local like = self.by_name[identity.name]
+  self.twins[#self.twins + 1] = like and { config = config, like = like }
+  if like and identity.is_built then
+    self.session.journal:append({
+      type = "alike",
+      setup = self.problem.setup,
+      config = config,
+      like = like.config,
+      identity = identity.name,
+      inputs = identity.inputs,
+    })
+  end
+  return like ~= nil
+end
+
+--- The configuration with other values of one parameter, where that is valid.
+---@param space Space
+---@param config Config
+---@param name string
+---@return Config[]
+local function others_of(space, config, name)
+  local others = tables.map(space.values[name], function(value)
+    return value ~= config[name] and space:admit(tables.merge(config, { [name] = value })) or nil
+  end)
+  local spaced = tables.spaced(others, math.min(#others, COMPARED_VALUES))
+  return tables.distinct(tables.join({ others[#others] }, spaced))
+end
+
+--- The parameters whose other values give the same variant as this configuration's.
+---@param session Session
+---@param problem Problem
+---@param config Config
+---@param deadline number
+---@return string[]? names nil for none
+function Alike.without_effect(session, problem, config, deadline)
+  local known = {}
+  for _, record in ipairs(session.journal:select({ setup = problem.setup })) do
+    if record.identity then
+      known[Space.key(record.config)] = record.identity
+    end
+  end
+  local function name_of(other)
+    return known[Space.key(other)]
+      or not host.interrupted() and (problem.identify(other, deadline) or {}).name
+  end
+  local own = name_of(config)
+  local names = tables.filter(own and problem.space.names or {}, function(name)
+    local others = others_of(problem.space, config, name)
+    return others[1]
+      and not tables.find(others, function(other)
+        return name_of(other) ~= own
+      end)
+  end)
+  return names[1] and names
+end
+
+return Alike

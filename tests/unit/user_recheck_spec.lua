@@ -1,0 +1,142 @@
+-- Resumed searches of made-up problems, with a clock that only trials advance.
+local Cache = require("generator.cache")
+local Journal = require("results.journal")
+local Progress = require("search.engine.progress")
+local Random = require("support.random")
+local Space = require("search.engine.space")
+local cli = require("tests.support.cli")
+local code = require("search.user.code")
+local host = require("host")
+local optimize = require("search.engine.optimize")
+local tables = require("support.tables")
+
+describe("a resumed search", function()
+  local real_now, clock, session = host.now, 0, nil
+
+  before_each(function()
+    host.now = function()
+      return clock
+    end
+    session = { journal = Journal.open(), progress = Progress.new(), note = function() end }
+    session.request, session.cache = { strategy = "exhaustive" }, Cache.new(cli.scratch(), 1)
+  end)
+
+  after_each(function()
+    host.now = real_now
+  end)
+
+  --- `time_of(x)` gives a variant's seconds, or a status. Returns the winner's x and figure.
+  local function tune(time_of, seconds)
+    local problem = { benchmark = "b", metric = "b", mode = "node", setup = "s", better = "lower" }
+    problem.space = Space.new(
+      { name = "b", parameters = { { "x", tables.range(1, 20) } } },
+      nil,
+      {}
+    )
+    problem.guesses = {}
+    function problem.identify(config)
+      return { name = "x" .. config.x }
+    end
+    function problem.measure(config, deadline)
+      local time = time_of(config.x)
+      local finish = clock + math.min(tonumber(time) or 1, 999)
+      clock = math.max(clock, math.min(finish, deadline))
+      return finish > deadline and { status = "cut" }
+        or time == 1e9 and { status = "timeout", log = "" }
+        or tonumber(time) and { status = "ok", value = time }
+        or { status = time, log = "" }
+    end
+    local finish = clock + (seconds or 1e4)
+    local winner =
+      optimize.run(session, problem, { finish = finish, last_chance = finish }).standings[1]
+    return winner and { winner.config.x, winner.value }
+  end
+
+  local function usual(x)
+    return x
+  end
+
+  local function with(changes)
+    return function(x)
+      return changes[x] or x
+    end
+  end
+
+  local function drops()
+    return #session.journal:select({ type = "dropped" })
+  end
+
+  for name, change in pairs({ ["takes 11 s for 1"] = 11, fails = "crash", hangs = 1e9 }) do
+    it("drops its trials where the winner now " .. name, function()
+      tune(usual)
+      local time_of = with({ [1] = change, [17] = 0.5 })
+      assert.same({ { 17, 0.5 }, 1 }, { tune(time_of), drops() })
+      assert.same({ { 17, 0.5 }, 1 }, { tune(time_of), drops() })
+    end)
+  end
+
+  it("finds a lone loser that has become fast, and one that no longer fails", function()
+    tune(with({ [12] = "wrong" }))
+    assert.same({ 15, 0.5 }, tune(with({ [12] = "wrong", [15] = 0.5 })))
+    assert.same({ 12, 0.25 }, tune(with({ [12] = 0.25, [15] = 0.5 })))
+    assert.equal(0, drops())
+  end)
+
+  it("never names the old winner when there is no time for another", function()
+    tune(usual)
+    assert.is_nil(tune(function(x)
+      return 11 * x
+    end, 8))
+    assert.equal(1, drops())
+  end)
+
+  it("keeps its trials under noise, outliers, and a machine that is half as fast", function()
+    local random, runs = Random.new(1), 0
+    for round = 1, 10 do
+      tune(function(x)
+        runs = runs + 1
+        local outlier = runs % 13 == 0 and 5 or 1
+        return x * outlier * (1 + round % 2) * (0.8 + 0.4 * random:uniform())
+      end)
+    end
+    assert.same({ 0, 20 }, { drops(), #session.journal:select({ phase = "search" }) })
+  end)
+
+  it("gives no second chance to a variant that has both passed and failed", function()
+    local runs = 0
+    tune(function(x)
+      runs = runs + (x == 1 and 1 or 0)
+      return x == 1 and runs == 4 and "wrong" or x
+    end)
+    assert.same({ 2, 2 }, tune(usual))
+  end)
+end)
+
+describe("the code of a variant", function()
+  it("is the same whatever its comments say, and only then", function()
+    for text, is_same in pairs({
+      ["a; // @\nb;"] = true,
+      ["a; /* x\n @ */ b;"] = true,
+      ['puts("\\""); // @'] = true,
+      ["c = '\"'; /* @ */"] = true,
+      ['puts("// @");'] = false,
+      ['puts("\\" /* @ */");'] = false,
+      ["/* x */ @ /* y */"] = false,
+      ["a / @; /*/ x */"] = false,
+    }) do
+      local one, other = code.of_c((text:gsub("@", "1"))), code.of_c((text:gsub("@", "2")))
+      assert.equal(is_same, one == other, text)
+    end
+  end)
+
+  it("keeps an OpenCL macro that a header, or pasted tokens, may name", function()
+    local function differs(text, headers)
+      return code.of_opencl(text, { "-DAB=1" }, headers)
+        ~= code.of_opencl(text, { "-DAB=2" }, headers)
+    end
+    assert.same(
+      { false, true, true, true },
+      { differs("ABC // AB", ""), differs("AB", ""), differs("", "AB"), differs("A ## B", "") }
+    )
+  end)
+end)
