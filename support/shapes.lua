@@ -11,7 +11,8 @@ local shapes = {}
 --- A shape for each key. A key that ends in "?" may be absent.
 ---@alias Fields table<string, Shape>
 
-local null = json.null
+-- A long journal has millions of values, and locals are quicker than globals.
+local next, null, type = next, json.null, type
 
 ---@param kind string of Lua
 ---@param wanted string
@@ -118,7 +119,7 @@ end
 ---@param fields Fields
 ---@return Shape
 function shapes.object(fields)
-  local names, members, is_optional = {}, {}, {}
+  local names, members, is_optional, text = {}, {}, {}, shapes.text
   for index, key in ipairs(tables.keys(fields)) do
     names[index], members[index] = key:gsub("%?$", ""), fields[key]
     is_optional[index] = names[index] ~= key
@@ -128,9 +129,9 @@ function shapes.object(fields)
       return "", "an object"
     end
     for index = 1, #names do
-      local own = value[names[index]]
-      if own ~= nil or not is_optional[index] then
-        local place, right = members[index](own)
+      local own, member = value[names[index]], members[index]
+      if not (own == nil and is_optional[index] or member == text and type(own) == "string") then
+        local place, right = member(own)
         if place and is_optional[index] and (own == null or own == false) then
           value[names[index]] = nil
         elseif place then

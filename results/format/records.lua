@@ -36,24 +36,26 @@ local SESSION = object({
   }),
 })
 
-local PASSED = object({
-  value = figure,
-  ["score?"] = figure,
-  ["details?"] = object({
-    ["rates?"] = list(figure, 1),
-    ["validations?"] = values.validations,
-    ["facts?"] = map(values.finite),
-    ["seconds?"] = amount,
-    ["overhead?"] = amount,
-    ["residual?"] = values.finite,
-    ["profile?"] = values.profile,
-    ["energy?"] = object({ watts = amount, ["joules?"] = amount }),
-    ["ignored?"] = texts,
-  }),
-})
+local DETAILS = {
+  ["rates?"] = list(figure, 1),
+  ["validations?"] = values.validations,
+  ["facts?"] = map(values.finite),
+  ["seconds?"] = amount,
+  ["overhead?"] = amount,
+  ["residual?"] = values.finite,
+  ["profile?"] = values.profile,
+  ["energy?"] = object({ watts = amount, ["joules?"] = amount }),
+  ["ignored?"] = texts,
+}
+
+local PASSED = object({ value = figure, ["score?"] = figure, ["details?"] = object(DETAILS) })
+
+--- A kernel's worker gives a score, and the rate of each figure.
+local RATED = tables.merge(DETAILS, { rates = DETAILS["rates?"] })
+RATED["rates?"] = nil
+local SCORED = object({ value = figure, score = figure, details = object(RATED) })
 
 local FAILED = object({ ["value?"] = amount, ["score?"] = amount, ["details?"] = object({}) })
-local SCORED = object({ details = object({ rates = list(figure) }) })
 local SOLVED = object({ details = object({ residual = values.finite }) })
 
 --- Those of a user's binary are in a series.
@@ -96,10 +98,10 @@ local TRIAL = shapes.refined(
     ["inputs?"] = text,
   }),
   function(trial)
-    return trial.status == "ok" and PASSED or FAILED
+    return trial.status ~= "ok" and FAILED or trial.score and not is_hpl(trial) and SCORED or PASSED
   end,
   function(trial)
-    return is_hpl(trial) and HPL or trial.status == "ok" and trial.score and SCORED
+    return is_hpl(trial) and HPL
   end
 )
 

@@ -30,11 +30,25 @@ values.path = shapes.where("a path within the folder", function(value)
     and not ("/" .. value .. "/"):find("/%.%./")
 end)
 
-values.plain = shapes.where("text, a number, true or false", function(value)
-  return type(value) ~= "table" and value ~= math.huge and value ~= -math.huge
-end)
+local OBJECT, INFINITY = shapes.object({}), math.huge
+local is_plain = {}
 
-values.config = shapes.map(values.plain)
+--- Most of a long journal is configurations, so each value is only looked at once.
+---@type Shape
+function values.config(config)
+  local place, right = OBJECT(config)
+  if place then
+    return place, right
+  end
+  for name, value in next, config do
+    if not is_plain[value] then
+      if value == INFINITY or value == -INFINITY or type(value) == "table" then
+        return "." .. name, "text or a number"
+      end
+      is_plain[value] = true
+    end
+  end
+end
 
 values.validations = shapes.list(
   shapes.object({ name = shapes.text, error = values.finite, tolerance = values.finite })

@@ -136,7 +136,8 @@ describe("a tune of the C back end", function()
   it("runs a library that won, from where --blas says that it is now", function()
     local blis = require("generator.blas").blis(document.machine.features)[1].path
     local copy = modest(folder, function(own)
-      own.config = { kernel = "/gone/" .. files.basename(blis), type = "double", n = 100 }
+      local library = { kernel = "/gone/" .. files.basename(blis), type = "double", n = 100 }
+      own.config = own.benchmark == "gemm" and library or own.config
     end)
     local outcome = run(copy, "gemm --blas", { last = blis })
     assert.same({ holds = 2 }, outcome.counts)
