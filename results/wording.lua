@@ -154,7 +154,8 @@ end
 ---@return string?
 function wording.first_trial(row)
   local first, format = row.first_trial, "%s %s (one run), with %s"
-  return first and format:format(text.figure(first.value), row.unit, effective(row, first.config))
+  local values = first and effective(row, first.config) or ""
+  return values ~= "" and format:format(text.figure(first.value), row.unit, values) or nil
 end
 
 --- A configuration in a table: the first in full, and of any other what differs.

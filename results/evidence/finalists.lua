@@ -46,7 +46,8 @@ local function race(row)
         high = place_of(finalist.spread[2]),
         is_predicted = is_predicted,
       },
-      wording.variant(finalist.config, row.finalists[1].config),
+      place == 1 and row.no_effect and wording.winner(row)
+        or wording.variant(finalist.config, row.finalists[1].config),
     }
   end
   local scale =

@@ -16,7 +16,7 @@ local tables = require("support.tables")
 local Alike = {}
 Alike.__index = Alike
 
-local COMPARED_VALUES = 16 -- of a parameter, besides its last
+local CONSIDERED_VALUES, COMPARED_VALUES = 256, 16 -- of a parameter, besides its last
 
 ---@param session Session
 ---@param problem Problem
@@ -63,17 +63,23 @@ function Alike:takes(config, identity)
   return like ~= nil
 end
 
+---@param list any[]
+---@param count integer
+---@return any[] items the last, and so many that are evenly spaced
+local function some_of(list, count)
+  return tables.distinct(tables.join({ list[#list] }, tables.spaced(list, math.min(#list, count))))
+end
+
 --- The configuration with other values of one parameter, where that is valid.
 ---@param space Space
 ---@param config Config
 ---@param name string
 ---@return Config[]
 local function others_of(space, config, name)
-  local others = tables.map(space.values[name], function(value)
+  local others = tables.map(some_of(space.values[name], CONSIDERED_VALUES), function(value)
     return value ~= config[name] and space:admit(tables.merge(config, { [name] = value })) or nil
   end)
-  local spaced = tables.spaced(others, math.min(#others, COMPARED_VALUES))
-  return tables.distinct(tables.join({ others[#others] }, spaced))
+  return some_of(others, COMPARED_VALUES)
 end
 
 --- The parameters whose other values give the same variant as this configuration's.

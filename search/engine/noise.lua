@@ -63,7 +63,7 @@ function noise.recorded(journal, setup)
   for _, record in ipairs(journal:select({ type = "trial", setup = setup })) do
     local key = (noise.stands(record) or record.phase == "repeat") and Space.key(record.config)
     local index = places[key]
-    if noise.stands(record) then
+    if key and noise.stands(record) then
       index = index or #trials + 1
       places[key], trials[index], runs[index] = index, record, nil
     elseif index then

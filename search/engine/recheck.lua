@@ -238,7 +238,7 @@ function Recheck:have_twins_parted(deadline)
       and problem.space:contains(twin.config)
       and problem.identify(twin.config, deadline)
     local other = own and own.name ~= twin.identity and problem.identify(twin.like, deadline)
-    return other and own.name ~= other.name
+    return own and other and own.name ~= other.name
   end) ~= nil
 end
 

@@ -101,7 +101,7 @@ local function build(trial, session, plan, command)
       local log = ("the build failed: %s\n%s%s"):format(failed.log, hint, output)
       files.remove(folder)
       failed = { status = failed.status == "crash" and "compile" or failed.status, log = log }
-      trial.failures = { [folder] = failed.status ~= "cut" and failed or nil }
+      trial.failures = failed.status ~= "cut" and { [folder] = failed } or {}
       return folder, failed
     end
   end

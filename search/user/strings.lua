@@ -74,7 +74,7 @@ end
 ---@param given any
 ---@param text any
 ---@param init? integer
----@return fun(): any
+---@return fun(): ...
 function strings.gmatch(given, text, init)
   local is_caret = type(text) == "string" and text:sub(1, 1) == "^" -- which is no anchor here
   local subject, pattern = checked(given, is_caret and "%" .. text or text)
