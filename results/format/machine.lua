@@ -55,7 +55,7 @@ return shapes.refined(
     features = values.texts,
     cores = shapes.whole(1, 1 << 16),
     packages = values.count,
-    numa_nodes = values.count,
+    numa_nodes = values.index,
     cpus = list(values.index, 1),
     caches = object({
       ["l1?"] = values.amount,
@@ -73,8 +73,6 @@ return shapes.refined(
     ["process_memory_bytes?"] = values.amount,
     ["slow_core_share?"] = shapes.number(0, 1),
     ["memory_available_bytes?"] = values.finite,
-    ["main_memory_bytes?"] = shapes.whole(0, math.maxinteger),
-    ["slow_core_share?"] = values.figure,
     ["numa_bytes?"] = list(values.amount),
     ["cpu_quota?"] = values.amount,
     ["siblings?"] = list(CPUS),

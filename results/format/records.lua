@@ -157,7 +157,13 @@ local BY_TYPE = {
   file = object({ name = values.path, sha256 = text, ["folder?"] = values.path }),
   note = object({ text = text }),
   dropped = object({ fingerprint = text, setup = text, group = text }),
-  alike = object({ setup = text, config = config, like = config, ["inputs?"] = text }),
+  alike = object({
+    setup = text,
+    config = config,
+    like = config,
+    ["identity?"] = text,
+    ["inputs?"] = text,
+  }),
   ["end"] = object({ status = text }),
 }
 

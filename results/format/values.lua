@@ -63,17 +63,27 @@ values.profile = shapes.object({
   solve = values.amount,
 })
 
-local hpl = { nb = values.count, p = values.count, q = values.count, layout = values.word }
-for name in
-  ("pmap pfact nbmin ndiv rfact bcast depth swap swap_threshold l1 u equil align smt"):gmatch("%S+")
-do
-  hpl[name .. "?"] = shapes.whole(-1 << 31, 1 << 31)
+local OPTION = shapes.whole(-1 << 31, 1 << 31)
+local OPTIONS = "pmap pfact nbmin ndiv rfact bcast depth swap swap_threshold l1 u equil smt"
+
+local HPL = {
+  nb = values.count,
+  p = values.count,
+  q = values.count,
+  layout = values.word,
+  ["n?"] = values.count,
+  ["align?"] = values.count,
+  ["node_p?"] = values.count,
+  ["update?"] = shapes.text,
+  ["blas?"] = shapes.text,
+  ["transport?"] = values.word,
+  ["network?"] = values.word,
+}
+for name in OPTIONS:gmatch("%S+") do
+  HPL[name .. "?"] = OPTION
 end
-hpl["n?"], hpl["node_p?"], hpl["update?"], hpl["blas?"] =
-  values.count, values.count, shapes.text, shapes.text
-hpl["transport?"], hpl["network?"] = values.word, values.word
 
 --- These are written into HPL.dat and run-hpl.sh.
-values.hpl_config = shapes.object(hpl)
+values.hpl_config = shapes.object(HPL)
 
 return values
