@@ -1,5 +1,6 @@
 -- The batch script that asks Slurm or Flux for whole nodes, and runs run-hpl.sh on them.
 local failure = require("support.failure")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
@@ -104,15 +105,24 @@ function batch.script(job)
     scheduler.options(job, site, minutes),
     site.batch_options or {}
   )
+  -- No scheduler reads variables in a directive, so such an option goes on the command line.
+  local known =
+    secrets.within(tables.join({ site.queue }, { site.account }, site.batch_options or {}))
+  local directives, submit = {}, scheduler.submit
+  for _, option in ipairs(options) do
+    if option and next(secrets.within({ option }, known)) then
+      submit = submit .. " " .. secrets.shell_word(option, known)
+    elseif option then
+      table.insert(directives, directive(scheduler, option))
+    end
+  end
   local script = template.render("jobs/batch.sh.in", {
     name = name,
-    submit = scheduler.submit,
-    directives = tables.map(options, function(option)
-      return option and directive(scheduler, option) or nil
-    end),
+    submit = submit,
+    directives = directives,
     folder = job.folder and not job.folder:find("%c") and text.shell_quote(job.folder) or false,
   })
-  return { name = name, text = script, submit = scheduler.submit, minutes = minutes }
+  return { name = name, text = script, submit = submit, minutes = minutes }
 end
 
 return batch

@@ -4,6 +4,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -35,6 +36,7 @@ Cache.__index = Cache
 
 local COMPILE_SECONDS = 120
 local SPARE_BYTES = 1 << 20 -- more than any one build needs
+local SEARCHED_BYTES = 64 << 20 -- Larger files of the cache are arrays of numbers.
 local SEARCH_PATHS = { "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH" }
 local DISK_FULL = { "No space left", "quota exceeded", "size limit exceeded", "File too large" }
 
@@ -66,7 +68,11 @@ end
 ---@return string
 function Cache.shell_command(recipe, name)
   local output = name .. (tables.index(recipe.flags, "-c") and ".o" or ".so")
-  return table.concat(tables.map(command_of(recipe, name .. ".c", output), text.shell_quote), " ")
+  local words = tables.map(command_of(recipe, name .. ".c", output), function(word)
+    local is_own_file = word == name .. ".c" or word == output
+    return is_own_file and text.shell_quote(word) or secrets.shell_word(word)
+  end)
+  return table.concat(words, " ")
 end
 
 ---@param recipe Recipe
@@ -93,6 +99,17 @@ function Cache:require_space(log)
   end
   files.write(self.folder .. "/spare", ("x"):rep(SPARE_BYTES))
   files.remove(self.folder .. "/spare")
+end
+
+--- Removes what may hold a value from the environment: such builds, and the OpenCL driver's.
+function Cache:purge_secrets()
+  for _, name in ipairs(secrets.any() and files.list(self.folder) or {}) do
+    local path = self.folder .. "/" .. name
+    local bytes = files.kind(path) == "file" and files.read(path, SEARCHED_BYTES) or ""
+    if name == "pocl" or next(secrets.within({ bytes })) then
+      files.remove(path)
+    end
+  end
 end
 
 --- Keeps a source that something else builds.

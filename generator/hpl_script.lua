@@ -4,6 +4,7 @@ local files = require("support.files")
 local host_ranges = require("support.host_ranges")
 local launchers = require("generator.launchers")
 local paths = require("generator.launchers.paths")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
@@ -112,27 +113,30 @@ local function kinds_of(launch, launcher, hosts)
   end)
 end
 
+--- The script copies the variables that the site's profile read, since it clears or changes some.
+local COPY_PREFIX = "FLOPSMITH_SITE_"
+
 --- How the template writes things, so that text stays text.
-local SHELL = { quote = text.shell_quote, keys = tables.keys, count = text.counted }
-
----@param list string[]
----@return string
-function SHELL.words(list)
-  return list[1] and " " .. table.concat(tables.map(list, text.shell_quote), " ") or ""
-end
-
----@param path string
----@return string
-function SHELL.path(path)
-  return path:find("^%./") and '"$here"' .. text.shell_quote(path:sub(2)) or text.shell_quote(path)
-end
-
----@param variables table<string, string>
----@return string[] lines
-function SHELL.exports(variables)
-  return tables.map(tables.keys(variables), function(name)
-    return ("export %s=%s"):format(name, text.shell_quote(tostring(variables[name])))
-  end)
+---@param known Secrets
+---@return table<string, function>
+local function shell_writers(known)
+  local shell = { keys = tables.keys, count = text.counted }
+  function shell.quote(word)
+    return secrets.shell_word(word, known, COPY_PREFIX)
+  end
+  function shell.words(list)
+    return list[1] and " " .. table.concat(tables.map(list, shell.quote), " ") or ""
+  end
+  function shell.path(path)
+    return path:find("^%./") and '"$here"' .. text.shell_quote(path:sub(2))
+      or text.shell_quote(path)
+  end
+  function shell.exports(variables)
+    return tables.map(tables.keys(variables), function(name)
+      return ("export %s=%s"):format(name, shell.quote(tostring(variables[name])))
+    end)
+  end
+  return shell
 end
 
 --- Where no transport was measured, the script looks for the site's when it runs.
@@ -158,6 +162,11 @@ function hpl_script.render(launch)
   local preloads = tables.distinct(tables.join(table.unpack(tables.field(kinds, "preloads"))))
   local exclude, binds = launch.exclude or {}, not launcher.site_binds
   local shape = { nodes = nodes, per_node = #launch.ranks, threads = not binds and #first.cpus }
+  local known, style = launch.site and launch.site.secrets or {}, launchers.style(launcher)
+  local copies = {}
+  for name in pairs(known) do
+    copies[COPY_PREFIX .. name] = name
+  end
   local values = {
     arguments = launch.arguments or {},
     beside = tables.map(preloads, function(path)
@@ -166,12 +175,16 @@ function hpl_script.render(launch)
     chooses_hosts = #hosts + #exclude > 0 or nodes > 1 and not is_scheduler,
     chooses_pmi = is_scheduler and not launchers.has_pmi(launcher),
     cleared_prefixes = environment.cleared_prefixes,
+    copies = copies,
     exclude = host_ranges.compress(exclude),
     has_memory = binds and first.numa ~= nil,
     hosts = host_ranges.compress(hosts),
     is_scheduler = is_scheduler,
     kinds = kinds,
-    launch_words = launchers.words(launcher, shape),
+    launch_words = tables.join(
+      launchers.words(launcher, shape),
+      next(copies) and style.forward and style.forward(copies) or {}
+    ),
     launcher_kind = launcher.kind,
     launching = tables.merge(
       environment.launching,
@@ -186,7 +199,7 @@ function hpl_script.render(launch)
     preferred = preferred_transport(launch),
     site = launch.site or {},
     site_binds = not binds,
-    style = launchers.style(launcher),
+    style = style,
     takes_any_binary = launch.takes_any_binary or false,
     -- Under mpirun a node may know its kind only from its place in the list.
     takes_spares = is_scheduler or not kinds[2],
@@ -194,7 +207,7 @@ function hpl_script.render(launch)
     two_copies = path_settings("none"),
     ucx_unwanted = path_settings(launch.transport, launch.network).ucx_unwanted,
   }
-  return template.render("hpl/run-hpl.sh.in", tables.merge(SHELL, values))
+  return template.render("hpl/run-hpl.sh.in", tables.merge(shell_writers(known), values))
 end
 
 return hpl_script

@@ -1,7 +1,7 @@
 -- A site's words may hold its modules' variables: $NAME, ${NAME}, or ${NAME:-$OTHER} where the
 -- name depends on the version of a module. All else stays text.
+local secrets = require("support.secrets")
 local tables = require("support.tables")
-local text = require("support.text")
 
 local site_words = {}
 
@@ -45,7 +45,7 @@ end
 function site_words.for_shell(word, site_name)
   return table.concat(tables.map(parts_of(word), function(part)
     if type(part) == "string" then
-      return text.shell_quote(part)
+      return secrets.shell_word(part)
     end
     local unset = part[2] and ("is not set, nor is %s,"):format(part[1]) or "is not set"
     local last = ("${%s:?%s by the modules of %s}"):format(part[#part], unset, site_name)

@@ -5,7 +5,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local read_fields = require("search.site_fields")
-local site_words = require("generator.site_words")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -33,8 +33,8 @@ local sites = {}
 ---@field env? table<string, string>
 ---@field thread_variables? string[] each is set to the number of a rank's threads
 ---@field compilers? {cc: string?, cxx: string?, hip: string?, mpicc: string?}
----@field blas? string a shared library; see sites.expand
----@field link? string[] options for linking MPI programs; see sites.expand
+---@field blas? string a shared library; see site_words
+---@field link? string[] options for linking MPI programs; see site_words
 ---@field topology? string a node, as an hwloc synthetic description
 ---@field reserved? {cpus: integer[]?, first_of_l3: boolean?} cores that are the system's
 ---@field layout? string
@@ -43,6 +43,7 @@ local sites = {}
 ---@field binding? "ours"|"site"
 ---@field transport? string for shared memory, on nodes that have it
 ---@field fpga_build? string[] words put before the synthesis command
+---@field secrets? Secrets what run-hpl.sh takes from the environment, as the profile did
 ---@field model? table<string, number> what `plan` assumes
 
 local MOST_PROFILES = 8 -- in one chain of `extends`
@@ -140,7 +141,10 @@ end
 ---@return Site
 function sites.load(name)
   local path, cause = locate(name)
-  return load_file(path or failure.usage("%s", cause), {})
+  local site = load_file(path or failure.usage("%s", cause), {})
+  local words = tables.join({ site.blas }, site.launcher_options or {}, site.modules or {})
+  site.secrets = secrets.within(tables.join(words, tables.values(site.env or {})))
+  return site
 end
 
 --- The node that a profile describes, if it does.
@@ -158,7 +162,5 @@ function sites.node(site)
   machine.memory_bytes = site.memory or machine.memory_bytes
   return machine
 end
-
-sites.expand = site_words.expand
 
 return sites

@@ -1,7 +1,8 @@
 -- The compilers and BLAS libraries that a command builds with.
 local blas = require("generator.blas")
 local files = require("support.files")
-local sites = require("search.sites")
+local secrets = require("support.secrets")
+local site_words = require("generator.site_words")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 
@@ -43,7 +44,7 @@ end
 ---@return string? path
 local function blas_of(site, warnings)
   local word = site and site.blas
-  local path = word and sites.expand(word)
+  local path = word and site_words.expand(word)
   if word and not (path and files.kind(path)) then
     local format = "the site's BLAS, %s, is not there; are the site's modules loaded?"
     table.insert(warnings, format:format(path or word))
@@ -57,8 +58,11 @@ end
 ---@param paths string[]
 ---@return Tools
 function tools.find(place, paths)
-  local others = tables.join(paths, { blas_of(place.site, place.warnings) })
-  others = tables.map(others, blas.from_file)
+  local others, theirs = tables.map(paths, blas.from_file), blas_of(place.site, place.warnings)
+  if theirs then
+    local library = blas.from_file(theirs)
+    table.insert(others, tables.merge(library, { name = secrets.hide(library.name) }))
+  end
   local blis = blas.blis(place.machine.features)
   if blis[1].threading then
     table.insert(place.warnings, WITHOUT_OPENMP:format(blis[1].path, COST[blis[1].threading]))

@@ -1,6 +1,7 @@
 -- What a command says to the user. Messages quote anyone's files, whose control characters must not
 -- reach the terminal.
 local json = require("support.json")
+local secrets = require("support.secrets")
 local text = require("support.text")
 
 local console = {}
@@ -9,13 +10,13 @@ local console = {}
 ---@param message string of any number of lines
 function console.note(message)
   io.stdout:flush()
-  io.stderr:write("flopsmith: ", (message:gsub("[^\n\t]+", text.printable)), "\n")
+  io.stderr:write("flopsmith: ", (secrets.hide(message):gsub("[^\n\t]+", text.printable)), "\n")
 end
 
 ---@param warnings string[] each gets one line
 function console.warn(warnings)
   for _, warning in ipairs(warnings) do
-    console.note("warning: " .. text.printable(warning))
+    console.note("warning: " .. text.printable(secrets.hide(warning)))
   end
 end
 

@@ -147,6 +147,15 @@ function tables.keys(fields)
   return keys
 end
 
+--- In the order of their keys.
+---@param fields table
+---@return any[]
+function tables.values(fields)
+  return tables.map(tables.keys(fields), function(key)
+    return fields[key]
+  end)
+end
+
 ---@param first integer
 ---@param last integer
 ---@param step? integer

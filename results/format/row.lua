@@ -94,6 +94,7 @@ local ANY = tables.merge(FIGURES, {
   ["kernel?"] = KERNEL,
   ["other_kernels?"] = map(KERNEL),
   ["problem?"] = config,
+  ["variables?"] = map(text),
   ["profile?"] = values.profile,
   ["residual?"] = values.finite,
   ["confirmations?"] = list(CONFIRMATION),

@@ -1,6 +1,7 @@
 -- Reads --set, and hands each pin to the benchmarks that have its parameter.
 local all = require("search.benchmarks.all")
 local failure = require("support.failure")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -98,7 +99,7 @@ return function(args, chosen, context)
     local only, name, words = parse(setting)
     local takers = takers_of(scope, setting, only, name)
     for _, benchmark in ipairs(meant(takers, name, context.request.everything, is_fpga)) do
-      pins[benchmark][name] = words
+      pins[benchmark][name] = tables.map(words, secrets.stand_in)
     end
   end
   local laid_out = having(scope, scope.chosen, "layout")

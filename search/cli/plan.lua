@@ -2,11 +2,11 @@
 local all = require("search.benchmarks.all")
 local console = require("support.console")
 local failure = require("support.failure")
+local secrets = require("support.secrets")
 local site_words = require("generator.site_words")
 local sites = require("search.sites")
 local tables = require("support.tables")
 local template = require("generator.template")
-local text = require("support.text")
 
 local FOR_NODES = { "topology", "memory", "layout", "launcher", "hpl", "from" }
 local FOR_ANY_PLAN = { "nodes", "set", "out", "board", "backend" }
@@ -32,7 +32,8 @@ local function print_environment(args)
   end
   refuse_any(args, tables.join(FOR_NODES, FOR_ANY_PLAN), refusal .. "--%s")
   local site = sites.load(args.site)
-  local values = { site = site, variables = tables.keys(site.env or {}), quote = text.shell_quote }
+  local values =
+    { site = site, variables = tables.keys(site.env or {}), quote = secrets.shell_word }
   function values.expanded(word)
     return site_words.for_shell(word, site.name)
   end

@@ -6,6 +6,7 @@ local all = require("search.benchmarks.all")
 local confirm_hpl = require("search.hpl.confirm")
 local context = require("search.cli.context")
 local failure = require("support.failure")
+local files = require("support.files")
 local fpga_options = require("search.fpga.options")
 local host = require("host")
 local kernel_files = require("results.kernel_files")
@@ -127,6 +128,8 @@ local function conclude(session, status, as_json)
   session.journal:append({ type = "end", status = status })
   local document, json = write_reports(session)
   kernel_files.tidy(folder, document)
+  pcall(files.remove, session.scratch) -- NFS refuses while a file there is open.
+  session.cache:purge_secrets()
   if as_json then
     io.stdout:write(json)
   elseif #document.results > 0 then

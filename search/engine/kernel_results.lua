@@ -97,7 +97,12 @@ local function write_variant(session, benchmark, goal, variant, is_headline)
     local file = "kernels/" .. name .. (variant.file and "-" .. variant.file.name or ".cl")
     folder:write(file, text)
     local compiler = device and device.platform .. " " .. device.driver
-    return { file = file, sha256 = host.sha256(text), compiler = compiler }
+    return {
+      file = file,
+      sha256 = host.sha256(text),
+      compiler = compiler,
+      options = variant.options,
+    }
   end
   local built = recipe and session.cache:build({ recipe }, session.last_chance)[1]
   if not (recipe and built and built.path) then

@@ -4,6 +4,7 @@ local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
 local launchers = require("generator.launchers")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 
@@ -68,10 +69,10 @@ function provenance.of(context)
   local request, device, args = context.request, context.device, context.request.args
   local environment, blas = json.object({}), {}
   for name in VARIABLES:gmatch("%S+") do
-    environment[name] = os.getenv(name)
+    environment[name] = os.getenv(name) and secrets.hide(os.getenv(name) or "")
   end
   for _, library in ipairs(context.tools.libraries) do
-    blas[library.name] = library.name:find("^/") and library.version or nil
+    blas[library.name] = library.name:find("/") and library.version or nil
   end
   local own_files = tables.map(args.benchmarks or { args.benchmark }, provenance.path_in)
   return tables.merge(mpi_versions(context.allocation and context.allocation.launcher), {
@@ -98,7 +99,7 @@ function provenance.write_kernel(folder, name, recipe)
     file = folder:write_kernel(name, recipe),
     sha256 = host.sha256(recipe.source),
     compiler = recipe.compiler.version,
-    flags = recipe.flags,
+    flags = tables.map(recipe.flags, secrets.hide),
     command = Cache.shell_command(recipe, name),
   }
 end

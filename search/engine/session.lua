@@ -10,6 +10,7 @@ local host = require("host")
 local json = require("support.json")
 local launchers = require("generator.launchers")
 local provenance = require("search.engine.provenance")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local version = require("support.version")
 
@@ -151,7 +152,7 @@ end
 ---@param format string
 ---@param ... any
 function Session:note(format, ...)
-  self.journal:append({ type = "note", text = format:format(...) })
+  self.journal:append({ type = "note", text = secrets.hide(format:format(...)) })
   self.progress:note(format:format(...))
 end
 

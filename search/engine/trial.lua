@@ -1,6 +1,7 @@
 -- One measurement of one configuration, and its record in the journal.
 local host = require("host")
 local killed_for_memory = require("search.engine.killed_for_memory")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 
 local trial = {}
@@ -117,7 +118,7 @@ function trial.record(session, problem, phase, result)
       setup = problem.setup,
       series = problem.series,
       phase = phase,
-      log = result.log and shortened(result.log),
+      log = result.log and shortened(secrets.hide(result.log)),
     })
     session.journal:append(record)
     session.progress:count(record)

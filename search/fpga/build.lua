@@ -5,9 +5,9 @@ local files = require("support.files")
 local fpga_project = require("generator.fpga_project")
 local host = require("host")
 local json = require("support.json")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local template = require("generator.template")
-local text = require("support.text")
 local tree = require("results.synthesis.tree")
 
 --- How a build ended, as build.json keeps it.
@@ -116,7 +116,10 @@ function Build:prepare(placement, seconds, site)
   end
   files.remove(self.path .. "/build.state")
   files.remove(self.path .. "/setup.log")
-  local values = { build = self, site = site or {}, quote = text.shell_quote, tables = tables }
+  local values = { build = self, site = site or {}, tables = tables }
+  function values.quote(word)
+    return secrets.shell_word(word, site and site.secrets or {})
+  end
   values.seconds, values.line = ("%.3f"):format(seconds), fpga_project.shell_line
   files.write(self.path .. "/build.sh", template.render("fpga/build.sh.in", values), "777")
 end

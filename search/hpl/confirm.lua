@@ -6,6 +6,7 @@ local host = require("host")
 local launch = require("search.hpl.launch")
 local outputs = require("search.hpl.outputs")
 local rows = require("search.engine.rows")
+local secrets = require("support.secrets")
 local sizes = require("search.hpl.sizes")
 local solver_log = require("results.solver_log")
 local tables = require("support.tables")
@@ -116,7 +117,7 @@ return function(session, write_reports)
   elseif host.interrupted() then
     attempt.status = "interrupted"
   else
-    attempt.status, attempt.cause = result.status, launch.cause(result)
+    attempt.status, attempt.cause = result.status, secrets.hide(launch.cause(result))
   end
   publish()
   if attempt.cause then

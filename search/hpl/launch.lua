@@ -8,6 +8,7 @@ local hpl_script = require("generator.hpl_script")
 local launchers = require("generator.launchers")
 local leftovers = require("search.hpl.leftovers")
 local peak = require("search.benchmarks.peak")
+local secrets = require("support.secrets")
 local summary = require("results.summary")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
@@ -68,6 +69,10 @@ function launch.script(session, folder, limits, how)
     files.append(limits.log, outcome.stdout .. outcome.stderr)
     local output, cause = files.read(limits.log, MOST_LOG_BYTES)
     outcome.stdout, outcome.stderr = output or "", cause or ""
+    local known = secrets.within({ output }, session.site and session.site.secrets or {})
+    if next(known) then
+      files.write(limits.log, secrets.hide(outcome.stdout, known))
+    end
   end
   binding_check(outcome, how)
   return outcome

@@ -67,7 +67,7 @@ end
 ---@return BlasLibrary
 function kernel.require_library(tools, name, account)
   local library = tools.library(name) or failure.work("the library %s cannot run here", name)
-  if name:find("^/") then
+  if name:find("/") then
     account:add("library", library.path, (account.origin.blas or {})[name], library.version)
   end
   return library
@@ -165,6 +165,9 @@ function kernel.prepare(stage, winner)
       account:remark("the tune did not record its arguments or work, so they were not compared")
     end
     account:add("command", now.command)
+    for _, name in ipairs(tables.keys(now.variables or {})) do
+      account:add("value", "$" .. name, (row.variables or {})[name], now.variables[name])
+    end
   end
   kernel.require_same_size(row, kernel_results.extent(benchmark.workload(config, target), target))
   return {

@@ -6,8 +6,8 @@ local files = require("support.files")
 local json = require("support.json")
 local printed = require("search.user.printed")
 local scope = require("search.user.scope")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
-local text = require("support.text")
 
 --- What one configuration runs.
 ---@class Plan
@@ -110,12 +110,14 @@ end
 ---@return table fields
 local function typed(plan)
   local settings = tables.map(tables.keys(plan.env), function(name)
-    return name .. "=" .. text.shell_quote(plan.env[name])
+    return name .. "=" .. secrets.shell_word(plan.env[name])
   end)
   local function line(argv)
-    return argv and table.concat(tables.join(settings, tables.map(argv, text.shell_quote)), " ")
+    return argv and table.concat(tables.join(settings, tables.map(argv, secrets.shell_word)), " ")
   end
-  return { command = line(plan.argv), build = line(plan.build) }
+  local words = tables.join(plan.argv, plan.build or {}, tables.values(plan.env))
+  local variables = secrets.marks(secrets.within(words))
+  return { command = line(plan.argv), build = line(plan.build), variables = variables }
 end
 
 ---@param source Source
@@ -148,8 +150,8 @@ local function read(source)
     workload = function(config, target)
       local row = typed(plan_of(source, template, config, target))
       row.problem = json.object({
-        figure = type(declared.figure) == "string" and declared.figure or nil,
-        verify = type(declared.verify) == "string" and declared.verify or nil,
+        figure = type(declared.figure) == "string" and secrets.hide(declared.figure) or nil,
+        verify = type(declared.verify) == "string" and secrets.hide(declared.verify) or nil,
       })
       return { timed = { { metric = declared.name, fields = row } } }
     end,

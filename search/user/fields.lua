@@ -1,4 +1,5 @@
 -- Checks the tables of a benchmark file for unknown, missing and mistyped fields.
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -70,7 +71,7 @@ local KINDS = {
 ---@return string
 function fields.shown(value)
   if type(value) == "string" then
-    return '"' .. value:sub(1, 60):gsub("%c", "?") .. '"'
+    return '"' .. secrets.hide(value):sub(1, 60):gsub("%c", "?") .. '"'
   elseif type(value) == "table" or type(value) == "function" then
     return (type(value) == "table" and is_list(value) and "a list" or "a " .. type(value))
   end

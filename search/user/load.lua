@@ -7,6 +7,7 @@ local fields = require("search.user.fields")
 local kernel_form = require("search.user.kernel")
 local parameters = require("search.user.parameters")
 local scope = require("search.user.scope")
+local secrets = require("support.secrets")
 local summary = require("results.summary")
 local tables = require("support.tables")
 
@@ -77,13 +78,27 @@ local function telling_of_a_bad_start(name, measure)
   return function(session, target, config, deadline)
     local result = measure(session, target, config, deadline)
     if not has_started and session.folder and result.status ~= "ok" and result.status ~= "cut" then
-      local cause = result.log:match("%f[^\n%z][^\n]*error:[^\n]*") or result.log:match("[^\n]*")
+      local log = secrets.hide(result.log)
+      local cause = log:match("%f[^\n%z][^\n]*error:[^\n]*") or log:match("[^\n]*")
       local format = "the first variant of %s failed (%s), and the search goes on: %s"
       session.progress:note(format:format(name, result.status, cause:sub(1, 300):gsub("%c", " ")))
     end
     has_started = has_started or result.status ~= "cut"
     return result
   end
+end
+
+--- The trials build the variant itself. This one is printed, and kept in kernels/.
+---@param variant Variant
+---@return Variant
+local function as_shown(variant)
+  local recipe, file, hide = variant.recipe, variant.file, secrets.hide_parameters
+  return {
+    recipe = recipe and tables.merge(recipe, { source = hide(recipe.source) }),
+    file = file and tables.merge(file, { text = hide(file.text) }),
+    opencl = variant.opencl and hide(variant.opencl),
+    options = variant.options and tables.map(variant.options, secrets.hide),
+  }
 end
 
 ---@param path string
@@ -106,6 +121,9 @@ return function(path, backend)
   })
   function benchmark.parameters(target)
     return parameters.read(source, scope.machine(target, parts.backend or "c"))
+  end
+  function benchmark.variant(config, target)
+    return as_shown(parts.variant(config, target))
   end
   function benchmark.guesses()
     return { {} }

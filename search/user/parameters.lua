@@ -2,6 +2,7 @@
 local Random = require("support.random")
 local fields = require("search.user.fields")
 local scope = require("search.user.scope")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -59,7 +60,8 @@ local function read_one(source, entry)
   local whole = tables.map(entry[2], function(value)
     return type(value) == "number" and math.tointeger(value) or nil
   end)
-  return { name, #whole == #entry[2] and whole or entry[2], doc = entry.doc or "" }
+  local values = #whole == #entry[2] and whole or tables.map(entry[2], secrets.stand_in)
+  return { name, values, doc = entry.doc or "" }
 end
 
 --- With the size last, where the file has one.
@@ -105,7 +107,7 @@ function parameters.constraints(source, backend)
       names_of[target] = names_of[target] or tables.field(parameters.read(source, machine), 1)
       local view = setmetatable({}, {
         __index = function(_, key)
-          return tables.index(names_of[target], key) and config[key]
+          return tables.index(names_of[target], key) and secrets.real(config[key])
             or error(text.unknown("parameter", tostring(key), names_of[target]), 0)
         end,
       })

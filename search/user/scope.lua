@@ -1,5 +1,7 @@
 -- What the code of a benchmark file sees: its global names, the machine, and configurations.
 local isa = require("generator.isa")
+local room = require("search.machine.room")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -56,22 +58,37 @@ local function powers(least, greatest)
   end)
 end
 
---- Standard output is for results.
+--- What a file has for both standard streams, since standard output is for results.
+local terminal = setmetatable({}, {
+  __index = function(_, method)
+    return function(_, ...)
+      return io.stderr[method](io.stderr, ...)
+    end
+  end,
+})
+
+---@param ... string|number
+---@return table
+function terminal:write(...)
+  io.stderr:write(secrets.hide(table.concat({ ... })))
+  return self
+end
+
 ---@param ... any
 local function print_aside(...)
   local words = table.pack(...)
   for index = 1, words.n do
     words[index] = tostring(words[index])
   end
-  io.stderr:write(table.concat(words, "\t"), "\n")
+  terminal:write(table.concat(words, "\t"), "\n")
 end
 
 --- As io.write, which still follows io.output to a file of the user's.
 ---@param ... string|number
----@return file*?
+---@return any
 ---@return string?
 local function write_aside(...)
-  return (io.output() == io.stdout and io.stderr or io.output()):write(...)
+  return (io.output() == io.stdout and terminal or io.output()):write(...)
 end
 
 --- The globals of one file: the helpers, then Lua's own. Reading any other is an error.
@@ -79,7 +96,7 @@ end
 ---@return table
 function scope.new(source)
   local helpers = { range = range, multiples = multiples, powers = powers, print = print_aside }
-  helpers.io = tables.merge(io, { write = write_aside, stdout = io.stderr })
+  helpers.io = tables.merge(io, { write = write_aside, stdout = terminal, stderr = terminal })
   function helpers.here(name)
     return source:here(type(name) == "string" and name or error("here needs a file's name", 0))
   end
@@ -95,11 +112,22 @@ function scope.new(source)
   })
 end
 
---- A copy of a configuration, in which a misspelt parameter is an error.
+--- A configuration with the values that the file gave its parameters.
+---@param config Config
+---@return Config
+function scope.values(config)
+  local values = {}
+  for name, value in pairs(config) do
+    values[name] = secrets.real(value)
+  end
+  return values
+end
+
+--- The same, in which a misspelt parameter is an error.
 ---@param config Config
 ---@return Config
 function scope.config(config)
-  return setmetatable(tables.merge(config), {
+  return setmetatable(scope.values(config), {
     __index = function(_, name)
       error(text.unknown("parameter", tostring(name), tables.keys(config)), 0)
     end,
@@ -136,7 +164,7 @@ function scope.machine(target, backend)
       vector_bytes = machine.vector_bytes,
       vector_registers = machine.vector_registers,
       caches = tables.merge(machine.caches),
-      memory_bytes = machine.memory_bytes,
+      memory_bytes = room.capacity(machine),
       device = device,
     }
   end

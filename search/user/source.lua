@@ -159,7 +159,8 @@ end
 ---@param values table<string, any>
 ---@return string
 function Source:render(file, values)
-  local finished, text, mistake = self:try(template.try, file.text, "template", values)
+  local finished, text, mistake =
+    self:try(template.try, file.text, "template", scope.values(values))
   if not (finished and text) then
     mistake = mistake or text
     local names = table.concat(tables.keys(values), ", ")

@@ -1,5 +1,6 @@
 -- Users' Lua runs in the tuner's process. This keeps it within the budget, and lets signals end it.
 local host = require("host")
+local secrets = require("support.secrets")
 local strings = require("search.user.strings")
 
 local watchdog = {}
@@ -14,26 +15,30 @@ local budget_end, is_watching = math.huge, false
 local trial_end ---@type number?
 
 local OWN = { find = string.find, match = string.match, gmatch = string.gmatch, gsub = string.gsub }
-local own_execute = os.execute
+local OWN_OS = { execute = os.execute, getenv = os.getenv }
 
 --- Lua's own ignores SIGINT while it waits.
 ---@param command? string
 ---@return any ...
 local function execute(command)
   if not command then
-    return own_execute()
+    return OWN_OS.execute()
   end
   return assert(io.popen(command, "w")):close()
 end
 
+local USERS_OS = { execute = execute, getenv = secrets.getenv }
+
 --- Methods of strings are looked up in this one table, so a file's own globals would not do.
 ---@param functions table<string, function>
----@param executor function
-local function install(functions, executor)
+---@param system table<string, function>
+local function install(functions, system)
   for name, replacement in pairs(functions) do
     rawset(string, name, replacement)
   end
-  rawset(os, "execute", executor)
+  for name, replacement in pairs(system) do
+    rawset(os, name, replacement)
+  end
 end
 
 ---@param deadline number of the whole command
@@ -74,10 +79,10 @@ function watchdog.call(handler, action, ...)
   end
   local deadline = trial_end or math.max(budget_end, start) + spare
   is_watching = true
-  install(strings, execute)
+  install(strings, USERS_OS)
   local ending, result, second_result =
     host.watched_call(deadline, start + spare, MAX_STEPS, handler, action, ...)
-  install(OWN, own_execute)
+  install(OWN, OWN_OS)
   is_watching = false
   if not trial_end then
     local counted_from = host.interrupted() and start or math.max(start, budget_end)

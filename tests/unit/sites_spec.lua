@@ -3,6 +3,7 @@ local detect = require("search.machine.detect")
 local files = require("support.files")
 local gpu_hpl = require("search.hpl.gpu_hpl")
 local refusal = require("tests.support.refusal")
+local site_words = require("generator.site_words")
 local sites = require("search.sites")
 local tables = require("support.tables")
 
@@ -104,8 +105,8 @@ describe("a site profile", function()
   end)
 
   it("names the variable that a path lacks", function()
-    assert.equal(os.getenv("PATH") .. "/lib", sites.expand("${PATH}/lib"))
-    assert.same({ nil, "NO_SUCH_PREFIX" }, { sites.expand("$NO_SUCH_PREFIX/lib") })
+    assert.equal(os.getenv("PATH") .. "/lib", site_words.expand("${PATH}/lib"))
+    assert.same({ nil, "NO_SUCH_PREFIX" }, { site_words.expand("$NO_SUCH_PREFIX/lib") })
   end)
 end)
 
