@@ -28,16 +28,24 @@ local function is_kernel_file(record)
     and not ("/" .. path_of(record)):find("/%.%./")
 end
 
---- A winner's files are written just before its rows are recorded.
+--- A winner's files are written just before its rows are recorded. A full run records the same
+--- winner again, with no files.
 ---@param journal Journal
 ---@return table<Row, FileRecord[]> by the first row of each group
 function kernel_files.by_row(journal)
-  local by_row, written = {}, {}
+  local by_row, written, last_of = {}, {}, {}
   for _, record in ipairs(journal.records) do
     if is_kernel_file(record) then
       written[#written + 1] = record
     elseif record.type == "results" then
-      by_row[record.rows[1]], written = written, {}
+      local row, group = record.rows[1], record.fingerprint .. record.group
+      local last = last_of[group]
+      local is_same = last
+        and last.kernel
+        and row.kernel
+        and last.kernel.sha256 == row.kernel.sha256
+      by_row[row] = is_same and not written[1] and by_row[last] or written
+      written, last_of[group] = {}, row
     elseif record.type == "session" then
       written = {}
     end
