@@ -1,4 +1,5 @@
 -- What one winner runs besides Flopsmith's own programs, and how that differs from the tune.
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 
 ---@class Account
@@ -26,6 +27,7 @@ end
 ---@param recorded? string the hash that the tune had
 ---@param now? string
 function Account:add(what, name, recorded, now)
+  name = name and secrets.hide(name)
   if not name or tables.named(self.ran, name) then
     return
   end
