@@ -88,6 +88,23 @@ function secrets.hide(words, known)
   end)
 end
 
+--- A part of a text, with $NAME also for a value that it holds only a piece of.
+---@param words string
+---@param first integer
+---@param last integer
+---@return string
+function secrets.excerpt(words, first, last)
+  local from, to = first, last
+  for _, value in pairs(read) do
+    local start, stop = words:find(value, math.max(first - #value + 1, 1), true)
+    while start and start <= last do
+      from, to = math.min(from, start), math.max(to, stop)
+      start, stop = words:find(value, stop + 1, true)
+    end
+  end
+  return secrets.hide(words:sub(from, to))
+end
+
 --- As text.shell_quote, but the shell takes each value from its variable.
 ---@param word string
 ---@param known? Secrets

@@ -157,7 +157,7 @@ local function read(source)
     end,
     identify = function(session, target, config, deadline)
       local plan = plan_of(source, template, config, target)
-      return command_trial.identify(trial, session, plan, deadline)
+      return command_trial.identify(trial, session, plan, config, deadline)
     end,
     measure = function(session, target, config, deadline)
       local plan = plan_of(source, template, config, target)

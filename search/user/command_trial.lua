@@ -152,9 +152,10 @@ end
 ---@param trial CommandTrial
 ---@param session Session
 ---@param plan Plan
+---@param config Config
 ---@param deadline number
 ---@return Identity? identity nil when the time ran out
-function command_trial.identify(trial, session, plan, deadline)
+function command_trial.identify(trial, session, plan, config, deadline)
   local made = json.encode({ plan.build or "", plan.file and code.of_file(plan.file) or "" })
   local is_built = false
   if plan.build then
@@ -165,7 +166,8 @@ function command_trial.identify(trial, session, plan, deadline)
     local is_own = not plan.argv[1]:find("^/") and files.kind(folder .. "/" .. plan.argv[1])
     made, is_built = is_own and hash_of_tree(folder, HASHED_DEPTH) or made, true
   end
-  local name = host.sha256(json.encode({ plan.argv, plan.env }) .. made):sub(1, 32)
+  local launch = { plan.argv, plan.env, printed.parameters(trial.source, config) }
+  local name = host.sha256(json.encode(launch) .. made):sub(1, 32)
   return { name = name, is_built = is_built }
 end
 

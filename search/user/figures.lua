@@ -1,5 +1,6 @@
 -- Reads a figure as programs print it: whole and in the benchmark's unit, or not at all.
 local fields = require("search.user.fields")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
 
 local figures = {}
@@ -12,12 +13,14 @@ local LONGEST = 400 -- "%f" of the largest double is shorter
 
 local SECONDS = {}
 for seconds, names in pairs({
+  [1e-12] = "ps psec picosecond picoseconds",
   [1e-9] = "ns nsec nsecs nanosecond nanoseconds",
   [1e-6] = "us µs μs usec usecs microsecond microseconds",
   [1e-3] = "ms msec msecs millisecond milliseconds",
   [1] = "s sec secs second seconds",
   [60] = "m min mins minute minutes",
   [3600] = "h hr hrs hour hours",
+  [86400] = "d day days",
 }) do
   for name in names:gmatch("[^ ]+") do
     SECONDS[name] = seconds
@@ -30,6 +33,8 @@ local PREFIXES = {
   Ki = 2 ^ 10, Mi = 2 ^ 20, Gi = 2 ^ 30, Ti = 2 ^ 40, Pi = 2 ^ 50,
 }
 
+local PREFIX_WORDS = { thousand = "k", million = "M", billion = "G" }
+
 local UNIT = "[%a\128-\255][%a\128-\255/]*"
 
 --- What a number goes on with, after its capture and before it. The first are part of a number
@@ -37,6 +42,14 @@ local UNIT = "[%a\128-\255][%a\128-\255/]*"
 local AFTER = { "^%.?%d", "^[eEdD][+-]?%d", "^x%x", "^ ?[x*] ?10%^", "^ ?× ?10" }
 local BEFORE = { "[%d-]$", "−$", "[^%a.]%.$", "^%.$", "[%d.][eEdD]%+?$", "0x%x*$", "10%^$" }
 local SEPARATORS = { "[,:'_]", "’", "\u{A0}", "\u{202F}", "\u{2009}" }
+
+--- The seconds in the ms of ms/step.
+---@param unit string
+---@return number?
+local function seconds_per_item(unit)
+  local time, item = unit:lower():match("^([^/]+)/(.+)")
+  return not SECONDS[item] and SECONDS[time] or nil
+end
 
 --- The ways to read a unit: as a time, or as so many of a plainer one.
 ---@param unit string
@@ -47,12 +60,17 @@ local function readings(unit)
     name = name:gsub("^([Bb])ps$", "%1/s")
     return (name:sub(1, 1) == "B" and name or name:lower()):gsub("ops?/s$", "ops")
   end
-  local sizes = { [plain(unit)] = 1, s = SECONDS[unit:lower()] }
+  local sizes = { [plain(unit)] = 1, s = SECONDS[unit:lower()] or seconds_per_item(unit) }
+  local is_lower_case = unit:find("^[mgtp]f?l?op") or unit:find("^[mgt][bB]")
   for length = 1, #unit > 1 and 2 or 0 do
-    local size = PREFIXES[unit:sub(1, length)]
-    if size and #unit > length and not SECONDS[unit:lower()] then
+    local size = PREFIXES[is_lower_case and unit:sub(1, length):upper() or unit:sub(1, length)]
+    if size and #unit > length and not sizes.s then
       sizes[plain(unit:sub(length + 1))] = size
     end
+  end
+  -- A lone b is often written for bytes.
+  if sizes["b/s"] and (unit:find("[Bb]it") or unit:find("bps$")) then
+    sizes["B/s"] = sizes["b/s"] / 8
   end
   return sizes
 end
@@ -67,6 +85,19 @@ local function factor_of(printed, wanted)
     return to[name]
   end)
   return base and from[base] / to[base]
+end
+
+--- Whether units that cannot be converted still measure one thing, as s/it and it/s, or Mb/s and
+--- GB/s.
+---@param printed string
+---@param wanted string
+---@return boolean
+local function are_at_odds(printed, wanted)
+  local from, to = readings(printed), readings(wanted)
+  local is_inverse = seconds_per_item(printed) and wanted:find("/s$")
+    or seconds_per_item(wanted) and printed:find("/s$")
+  local is_traffic = (from["b/s"] or from["B/s"]) and (to["b/s"] or to["B/s"])
+  return (is_inverse or is_traffic) and printed:lower() ~= wanted:lower() or false
 end
 
 --- The same for a bare prefix, as in 1.5k. It takes the place of the wanted unit's own.
@@ -117,11 +148,22 @@ end
 ---@param after string
 ---@return boolean
 local function is_part_of_time(before, after)
+  before = before:gsub(",? and $", " "):gsub(", $", " ")
+  after = after:gsub("^( ?%a+),? and ", "%1 "):gsub("^( ?%a+), ", "%1 ")
   local earlier = SECONDS[before:match("%d ?(%a+) ?$")] or 0
   local own, rest = after:match("^ ?(%a+)(.*)")
   local size, later = SECONDS[own] or 0, SECONDS[(rest or ""):match("^ ?[%d.,]+ ?(%a+)")]
   return earlier >= 60 and size > 0 and size < earlier
-    or size >= 60 and (later and later < size or rest:find("^%d") ~= nil)
+    or size >= 60
+      and (later and later < size or (rest:find("^%d") or rest:find("^ %d+:%d%d")) ~= nil)
+end
+
+--- As the 1 of 1 234.5 does, and the end of a name, a time of day or a longer number does not.
+---@param before string
+---@return boolean
+local function ends_in_thousands(before)
+  local rest = before:match("^(.-)[1-9]%d?%d? $")
+  return rest ~= nil and not (rest:find("[%a%d_#]$") or rest:find("%d[.,:/-]$"))
 end
 
 --- A pattern such as ([%d.]+) would take 1.5 from -1.5 or 1.5e-3, and 1 from 1,5 or 1:58.
@@ -147,6 +189,7 @@ local function is_partial(word, around)
     or around.ends_match and word:find("^[1-9]%d?%d?%.%d%d%d$") and after:find("^,%d+%f[^%d.,]")
     or around.ends_match and after:find("^%-%d%d:%d%d")
     or word:find("^0%d%d%f[%D]") and before:find("%d $")
+    or around.starts_match and word:find("^%d%d%d%f[%D]") and ends_in_thousands(before)
     or is_part_of_time(before, after)
   )
       and true
@@ -157,6 +200,13 @@ end
 ---@param after string
 ---@return string?
 local function unit_after(after)
+  after = after:gsub("\27%[[%d;]*m", ""):gsub("^[ \t]*[(%[](" .. UNIT .. ")[)%]]", function(unit)
+    return unit ~= "min" and " " .. unit
+  end)
+  after = after:gsub("^ (%a+) %f[%a]", function(word)
+    local prefix = PREFIX_WORDS[word] or PREFIXES[word] and word
+    return prefix and " " .. prefix
+  end)
   local gap, unit, rest = after:match("^([ \t]*)(" .. UNIT .. ")(.*)")
   if not unit then
     return nil
@@ -191,7 +241,8 @@ local function value_of(word, after, unit)
     return factor and number * factor
   end
   local factor = printed and factor_of(printed, unit)
-  return factor and number * factor or not glued and number or nil
+  local is_unsure = glued or printed and are_at_odds(printed, unit)
+  return factor and number * factor or not is_unsure and number or nil
 end
 
 --- The measurement of a verified run.
@@ -211,12 +262,19 @@ end
 ---@param word string
 ---@param unit string the benchmark's
 ---@param after? string what follows it in the output
+---@param shown? string the word as it may be quoted
 ---@return Measurement
-function figures.read(word, unit, after)
+function figures.read(word, unit, after, shown)
   local trimmed = #word <= LONGEST and word:match("^%s*(.-)%s*$") or ""
   local value = value_of(trimmed, word:match("%s?$") .. (after or ""), unit)
-  local result = figures.measurement(value, word)
-  if not value and trimmed:find("%d[,:]%d") then
+  local result = figures.measurement(value, shown or word)
+  local printed = not value and number_of(trimmed) and unit_after(after or "")
+  if printed then
+    result.log = ("its figure %s cannot be converted to %s from the unit printed after it"):format(
+      fields.shown(shown or word),
+      unit
+    )
+  elseif not value and trimmed:find("%d[,:]%d") then
     result.log = result.log
       .. "; this can be read in two ways, so print it plainly, or have a "
       .. "function as figure"
@@ -231,7 +289,7 @@ end
 ---@return Measurement
 function figures.captured(output, found, unit)
   local first, last = found[3], found[4]
-  local word = output:sub(first, last)
+  local word, shown = output:sub(first, last), secrets.excerpt(output, first, last)
   local around = {
     before = word:find("^%s") and "" or output:sub(math.max(first - CONTEXT, 1), first - 1),
     after = output:sub(last + 1, last + CONTEXT),
@@ -239,12 +297,13 @@ function figures.captured(output, found, unit)
     ends_match = last == found[2],
   }
   if #word <= LONGEST and word:find("%d") and not word:find("%s$") and is_partial(word, around) then
-    local line = around.before:match("[^\n]*$") .. word .. around.after:match("^[^\n]*")
+    local left, right = around.before:match("[^\n]*$"), around.after:match("^[^\n]*")
+    local line = secrets.excerpt(output, first - #left, last + #right)
     local format = 'the pattern figure takes only %s of a longer or negative number, in "%s"; '
-      .. "capture all of it, as (%%S+) does"
-    return { status = "wrong", log = format:format(word, line:gsub("%c", " ")) }
+      .. "capture all of it, as (%%S+) does, or match in the pattern what is another number"
+    return { status = "wrong", log = format:format(shown, (line:gsub("%c", " "))) }
   end
-  return figures.read(word, unit, around.after)
+  return figures.read(word, unit, around.after, shown)
 end
 
 return figures

@@ -43,6 +43,32 @@ function printed.check(source)
   end
 end
 
+--- The part of a configuration that the file's `figure` and `verify` may read. It has to be known
+--- before a run, so their text tells: all of it, unless they only use it as in c.name.
+---@param source Source
+---@param config Config
+---@return Config
+function printed.parameters(source, config)
+  local used = {}
+  for _, field in ipairs({ "figure", "verify" }) do
+    local action = source.declared[field]
+    local info = type(action) == "function" and debug.getinfo(action, "u")
+    if info and info.nparams < 2 and info.isvararg then
+      return config
+    elseif info and info.nparams >= 2 then
+      local use = "%f[%w_]" .. debug.getlocal(action, 2) .. "%f[^%w_]"
+      local rest = (source:text_of(action) or ""):gsub(use .. "%.([%w_]+)", function(name)
+        used[name] = config[name]
+        return ""
+      end)
+      if select(2, rest:gsub(use, "")) ~= 1 then -- once, where it is declared
+        return config
+      end
+    end
+  end
+  return used
+end
+
 ---@param output string
 ---@param pattern string
 ---@return integer[]? positions as patterns.each gives them

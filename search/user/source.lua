@@ -61,6 +61,18 @@ function Source:line_of(trail)
   return select(2, code:sub(1, position):gsub("\n", ""))
 end
 
+--- The lines of a function.
+---@param action function
+---@return string? text nil where another file defines it
+function Source:text_of(action)
+  local info, lines = debug.getinfo(action, "S"), {}
+  for line in (self.text .. "\n"):gmatch("[^\n]*\n") do
+    lines[#lines + 1] = line
+  end
+  return info.short_src == CHUNK and table.concat(lines, "", info.linedefined, info.lastlinedefined)
+    or nil
+end
+
 --- Raises a usage failure.
 ---@param trail Trail
 ---@param format string

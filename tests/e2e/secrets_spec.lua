@@ -53,6 +53,19 @@ local function command_folder(reading)
 end
 
 describe("a value from the environment", function()
+  for _, figure in ipairs({ "rate (%d+)", "key (%S+)" }) do
+    it("is not quoted in part where " .. figure .. " finds no figure", function()
+      local file = [[return {
+        name = "app", unit = "s", better = "lower", figure = %q, verify = "rate", parameters = {},
+        command = { "echo", "rate 1,5 for the user with the key", os.getenv("API_TOKEN") },
+      }]]
+      local folder = user.folder({ ["b.lua"] = file:format(figure) })
+      local outcome = run("tune b.lua --out out --budget 60s", folder)
+      assert.matches('cannot win: [^\n]*$API_TOKEN"', outcome.stderr)
+      assert_no_leak(outcome, folder .. "/out")
+    end)
+  end
+
   for _, reading in ipairs({ 'os.getenv("API_TOKEN")', 'dofile(here("token.lua"))' }) do
     it("reaches a command, and is $NAME in every output, when read by " .. reading, function()
       local folder = command_folder(reading)

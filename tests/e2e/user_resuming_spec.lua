@@ -133,6 +133,30 @@ describe("a parameter that changes nothing", function()
   end)
 end)
 
+describe("a parameter that only reads a command's output", function()
+  local FILE = [[
+    local function scaled(c) return 2 * c.x end
+    return {
+      name = "app", parameters = { { "x", { 1, 2 } }, { "unused", { 1, 2 } } },
+      command = { "echo", "ok" }, unit = "op/s", better = "higher",
+      %s,
+      %s,
+    }]]
+  local FIGURE, VERIFY = "figure = function() return 4 end", 'verify = "ok"'
+  for _, case in ipairs({
+    { "figure = function(_, c) return 2 * c.x end", VERIFY, { "unused" } },
+    { "verify = function(_, config) return config.x == 2 end", FIGURE, { "unused" } },
+    { "figure = function(_, c) return scaled(c) end", VERIFY },
+  }) do
+    it("has an effect in " .. case[1], function()
+      local folder = user.folder({ ["b.lua"] = FILE:format(case[1], case[2]) })
+      tune(folder)
+      local row = winner(folder)
+      assert.same({ 2, 4, case[3] }, { row.config.x, row.value, row.no_effect })
+    end)
+  end
+end)
+
 describe("a user's OpenCL kernel", function()
   if opencl.missing() then
     pending(opencl.missing())

@@ -37,7 +37,27 @@ describe("a printed figure", function()
     { "t 1.5,2.5", DIGITS, "s", 1.5 },
     { "7,15,x", "^%d+,(%d+),", "s", 15 },
     { "rank0:12.5", "rank0:(%S+)", "s", 12.5 },
-    { "64 123.4 GFLOPS", "(%S+) GFLOPS", "GFLOP/s", 123.4 },
+    { "64 123.4 GFLOPS", "%d+ (%S+) GFLOPS", "GFLOP/s", 123.4 },
+    { "64  123.4 GFLOPS", "(%S+) GFLOPS", "GFLOP/s", 123.4 },
+    { "4096 123.4 GFLOPS", "(%S+) GFLOPS", "GFLOP/s", 123.4 },
+    { "node12 123.4 GFLOPS", "(%S+) GFLOPS", "GFLOP/s", 123.4 },
+    { "12:30:45 123.4 GFLOPS", "(%S+) GFLOPS", "GFLOP/s", 123.4 },
+    { "0.25 123.4 GFLOPS", "(%S+) GFLOPS", "GFLOP/s", 123.4 },
+    { "t 900 mflops", WORD, "GFLOP/s", 0.9 },
+    { "t 900 mb/s", WORD, "MB/s", 900 },
+    { "t 900 (MB/s)", WORD, "GB/s", 0.9 },
+    { "t 900 [ms]", WORD, "s", 0.9 },
+    { "t 900\27[0m ms", DIGITS, "s", 0.9 },
+    { "t 1.5 (min) 1.9 (max)", WORD, "s", 1.5 },
+    { "t 2 days", WORD, "h", 48 },
+    { "t 950 ps", WORD, "ns", 0.95 },
+    { "t 2.5 us/op", WORD, "ns/op", 2500 },
+    { "t 2.5 ms/step", WORD, "s", 0.0025 },
+    { "t 2.5 m/s", WORD, "m/s", 2.5 },
+    { "t 800 Mbit/s", WORD, "GB/s", 0.1 },
+    { "t 1.5 million ops/s", WORD, "ops/s", 1.5e6 },
+    { "t 1.5 M ops/s", WORD, "Mops/s", 1.5 },
+    { "t 2 min, 58 steps", WORD, "s", 120 },
     { "done...2.5 s", "(%d[%d.]*) s", "s", 2.5 },
   }) do
     it(("is %s %s in %s"):format(case[4], case[3], case[1]), function()
@@ -64,6 +84,12 @@ describe("a printed figure", function()
     { "t 1'234.5", DIGITS },
     { "t 1_234", DIGITS },
     { "t 1 234.5", WORD },
+    { "1 234.5 s", "(%S+) s" },
+    { "rate=12 345 678 s", "(%d+) s" },
+    { "t 1 day, 2:03:04", WORD },
+    { "t 1d 2h", DIGITS },
+    { "t 1 minute, 58 seconds", WORD },
+    { "1 minute and 58 seconds", "(%S+) seconds" },
     { "1 034.5 s", "(%S+) s" },
     { "1\u{202F}234.5 s", "([%d.]+) s" },
     { "−1.5 s", "([%d.]+) s" },
@@ -82,4 +108,9 @@ describe("a printed figure", function()
       assert.matches(case[1]:gsub("^t ", ""), result.log, 1, true)
     end)
   end
+
+  it("is refused in a unit that is the inverse, or may be bits or bytes", function()
+    assert.matches("cannot be converted to it/s", read("t 2.5s/it", DIGITS, "it/s").log)
+    assert.matches("cannot be converted to GB/s", read("t 950 Mb/s", WORD, "GB/s").log)
+  end)
 end)
