@@ -16,6 +16,11 @@ local blas = {}
 ---@field version string changes whenever the library does
 ---@field is_partial? boolean it lacks a routine that the HPL solver calls
 ---@field threading? "serial"|"pthreads" of a BLIS that has no OpenMP
+---@field forms? BlisForm[] of a BLIS that the user named, its own choice first
+
+---@class BlisForm
+---@field name string of a sub-configuration
+---@field id string the value of BLIS_ARCH_TYPE that selects it
 
 -- The feature flags that each sub-configuration of BLIS needs. BLIS itself chooses by model number,
 -- and runs its generic kernels on a CPU that is newer than it is.
@@ -58,6 +63,20 @@ local function settings_for(bytes)
   return env
 end
 
+--- Those that this CPU can run, the widest vectors first.
+---@param forms BlisForm[]
+---@param features string[]
+---@return BlisForm[]
+local function runnable(forms, features)
+  local known = tables.filter(forms, function(form)
+    return NEEDS[form.name] and isa.has_all(features, NEEDS[form.name])
+  end)
+  return tables.ranked(known, function(form)
+    local needs = NEEDS[form.name]
+    return needs == AVX512 and 2 or needs == AVX2 and 1 or 0
+  end)
+end
+
 --- Each sub-configuration that BLIS was built with and this CPU can run, likeliest first; where
 --- none is known, BLIS's own choice.
 ---@param features string[]
@@ -70,13 +89,16 @@ function blas.blis(features)
   end
   local library = { path = path, version = version }
   library.threading = outcome.stdout:match("\nthreading (%a+)")
-  local libraries = {}
+  local forms = {}
   for id, name in outcome.stdout:gmatch("\n(%d+) (%S+)") do
-    if NEEDS[name] and isa.has_all(features, NEEDS[name]) then
-      local own = { name = "blis-" .. name, env = { BLIS_ARCH_TYPE = id } }
-      table.insert(libraries, tables.merge(library, own))
-    end
+    table.insert(forms, { id = id, name = name })
   end
+  local libraries = tables.map(runnable(forms, features), function(form)
+    return tables.merge(
+      library,
+      { name = "blis-" .. form.name, env = { BLIS_ARCH_TYPE = form.id } }
+    )
+  end)
   if not libraries[1] then
     -- At a site without BLIS, its own BLAS has taken that place.
     local is_blis = files.basename(path):find("blis")
@@ -84,10 +106,45 @@ function blas.blis(features)
     libraries[1] =
       tables.merge(library, { name = is_blis and "blis" or files.basename(path), env = env })
   end
-  return tables.ranked(libraries, function(each)
-    local needs = NEEDS[each.name:match("^blis%-(.*)")]
-    return needs == AVX512 and 2 or needs == AVX2 and 1 or 0
-  end)
+  return libraries
+end
+
+--- The sub-configurations of another BLIS, the one that it picks by itself first.
+---@param path string
+---@return BlisForm[]
+local function forms_of(path)
+  local printed =
+    programs.ask({ argv = { host.lib_dir .. "/blis-info", "--library", path } }).stdout
+  local forms, own = {}, nil
+  for said, id, verdict in printed:gmatch("(.-)=> (%-?%d+) (%a+)\n") do
+    local name = verdict == "built" and said:match("sub%-configuration '([%w_]+)'")
+    if id == "-1" then
+      own = name
+    elseif name then
+      table.insert(forms, name == own and 1 or #forms + 1, { id = id, name = name })
+    end
+  end
+  return forms
+end
+
+---@param bytes string of a BLIS
+---@return "serial"|"pthreads"|nil
+local function threading_of(bytes)
+  if bytes:find("GOMP_parallel", 1, true) or bytes:find("__kmpc_fork_call", 1, true) then
+    return nil
+  end
+  return bytes:find("pthread_create\0", 1, true) and "pthreads" or "serial"
+end
+
+--- A BLIS that the user named gets its likeliest kernels for this CPU.
+---@param library BlasLibrary
+---@param features string[]
+---@return BlasLibrary
+function blas.for_cpu(library, features)
+  local form = runnable(library.forms or {}, features)[1]
+  local env = tables.merge(library.env)
+  env.BLIS_ARCH_TYPE = form and form.id
+  return tables.merge(library, { env = env })
 end
 
 --- A library that the user named.
@@ -111,6 +168,9 @@ function blas.from_file(path)
   end)
   path = files.absolute(path)
   local library = { name = path, path = path, version = host.sha256(bytes) }
+  if bytes:find("BLIS_ARCH_TYPE\0", 1, true) then
+    library.forms, library.threading = forms_of(path), threading_of(bytes)
+  end
   return tables.merge(library, { env = settings_for(bytes), is_partial = lacking and true })
 end
 

@@ -9,7 +9,8 @@ local toolchain = require("generator.toolchain")
 local tools = {}
 
 local WITHOUT_OPENMP = "%s was built without OpenMP, so %s and a gain over it on several cores is "
-  .. "too high; install a BLIS with OpenMP (scripts/setup.sh build names it), and make again"
+  .. "too high; %s"
+local REMEDY = "install a BLIS with OpenMP (scripts/setup.sh build names it), and make again"
 local COST = { serial = "it runs on one core", pthreads = "its threads are not bound" }
 
 ---@class Tools
@@ -24,9 +25,13 @@ local COST = { serial = "it runs on one core", pthreads = "its threads are not b
 ---@param compilers Tool[]
 ---@param blis BlasLibrary[]
 ---@param others BlasLibrary[]
+---@param own_features string[] of the CPU
 ---@return Tools
-local function tools_of(compilers, blis, others)
-  local found = { compilers = compilers, libraries = tables.join(blis, others) }
+local function tools_of(compilers, blis, others, own_features)
+  local named = tables.map(others, function(library)
+    return blas.for_cpu(library, own_features)
+  end)
+  local found = { compilers = compilers, libraries = tables.join(blis, named) }
   function found.compiler(name)
     return tables.named(compilers, name) or compilers[1]
   end
@@ -34,7 +39,8 @@ local function tools_of(compilers, blis, others)
     return tables.named(found.libraries, name)
   end
   function found.for_cpu(features)
-    return setmetatable(tools_of(compilers, blas.blis(features), others), { __index = found })
+    local other = tools_of(compilers, blas.blis(features), named, features)
+    return setmetatable(other, { __index = found })
   end
   return found
 end
@@ -64,15 +70,19 @@ function tools.find(place, paths)
     table.insert(others, tables.merge(library, { name = secrets.hide(library.name) }))
   end
   local blis = blas.blis(place.machine.features)
-  if blis[1].threading then
-    table.insert(place.warnings, WITHOUT_OPENMP:format(blis[1].path, COST[blis[1].threading]))
+  for index, library in ipairs(tables.join({ blis[1] }, others)) do
+    if library.threading then
+      local name = index == 1 and library.path or library.name
+      local remedy = index == 1 and REMEDY or "name a build with OpenMP"
+      table.insert(place.warnings, WITHOUT_OPENMP:format(name, COST[library.threading], remedy))
+    end
   end
   local compilers = toolchain.compilers(place.site)
   if toolchain.lacks_openmp(compilers[1]) then
     local format = "%s has no omp.h (for clang, Debian: libomp-dev), so it builds no GEMM or FFT"
     table.insert(place.warnings, format:format(compilers[1].name))
   end
-  return tools_of(compilers, blis, others)
+  return tools_of(compilers, blis, others, place.machine.features)
 end
 
 --- For a command that builds nothing, so that none need be installed.
@@ -81,7 +91,7 @@ function tools.assumed()
   local compilers = tables.map({ "cc", "gcc", "clang" }, function(name)
     return { name = name, argv = { name }, version = "" }
   end)
-  return tools_of(compilers, {}, {})
+  return tools_of(compilers, {}, {}, {})
 end
 
 return tools

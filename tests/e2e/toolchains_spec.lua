@@ -164,6 +164,27 @@ describe("BLIS", function()
     assert.matches("^blis%-", blas.blis(hpcc.machine.features)[1].name)
   end)
 
+  it("gets the widest kernels that the CPU runs, where --blas names it", function()
+    if not tables.index(hpcc.machine.features, "avx2") then
+      return pending("needs an x86 CPU with AVX2")
+    end
+    local path = other("libblis.so")
+    local library = blas.from_file(path)
+    local function chosen(features)
+      local id = blas.for_cpu(library, features).env.BLIS_ARCH_TYPE
+      return id
+        and tables.find(library.forms, function(form)
+          return form.id == id
+        end).name
+    end
+    assert.equal("skx", chosen({ "avx2", "fma", "avx512f", "avx512dq", "avx512bw", "avx512vl" }))
+    assert.equal("sandybridge", chosen({ "avx" }))
+    assert.is_nil(chosen({}))
+    local outcome = cli.run(words("run gemm --set n=150 --set mode=single --blas", path))
+    assert.equal(0, outcome.code, outcome.stderr)
+    assert.matches(path .. " was built without OpenMP", outcome.stderr, 1, true)
+  end)
+
   it("is said to flatter the generated kernel where it has no OpenMP", function()
     local env = { LD_PRELOAD = other("libblis.so") }
     local outcome = cli.run(words("run fma --set mode=single --set type=double"), { env = env })

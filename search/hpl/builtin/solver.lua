@@ -28,8 +28,12 @@ local START_SECONDS = 20
 local TIMES_THE_SLOWEST, TIMES_THE_LONGEST = 10, 3 -- of the runs that passed
 
 --- The solver has its own threads, so a library in it must start none.
-local SERIAL =
-  { OPENBLAS_NUM_THREADS = "1", MKL_NUM_THREADS = "1", MKL_THREADING_LAYER = "SEQUENTIAL" }
+local SERIAL = {
+  BLIS_NUM_THREADS = "1",
+  OPENBLAS_NUM_THREADS = "1",
+  MKL_NUM_THREADS = "1",
+  MKL_THREADING_LAYER = "SEQUENTIAL",
+}
 
 --- By the user or the site.
 ---@param library BlasLibrary
