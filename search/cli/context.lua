@@ -176,7 +176,7 @@ end
 ---@return Context
 function context.read(args, benchmarks)
   local request, has = read_request(args, benchmarks), unused.uses(benchmarks)
-  unused.refuse_options(args, has)
+  unused.check_options(args, has)
   local is_emit = args.command == "emit"
   local found = read_place(args, is_emit or has.fpga, request.budget)
   found.request = request
@@ -192,8 +192,8 @@ function context.read(args, benchmarks)
   for _, benchmark in ipairs(benchmarks) do
     benchmark.check(found, args.command)
   end
-  unused.refuse_overridden(request, benchmarks)
-  unused.refuse_idle_nodes(found)
+  unused.check_overridden(request, benchmarks)
+  unused.check_nodes(found)
   return found
 end
 

@@ -38,10 +38,9 @@ local function describe(row)
 end
 
 --- Refuses what would change nothing in the file.
----@param args table
 ---@param benchmark Benchmark
 ---@param found Context
-local function refuse_unused(args, benchmark, found)
+local function refuse_unused(benchmark, found)
   local pins, is_dat = found.request.pins, benchmark.name == "hpl" and not benchmark.backend
   local of_the_binary = is_dat
     and (tables.keys(pins.gemm)[1] or pins.hpl.update and "update" or pins.hpl.smt and "smt")
@@ -50,8 +49,6 @@ local function refuse_unused(args, benchmark, found)
       "--set %s is not an option of HPL.dat, which is all that is emitted",
       of_the_binary
     )
-  elseif args.device and all.is_fpga(benchmark.backend) then
-    failure.usage("--device picks a card to run on; an emitted design is for any of its --board")
   end
 end
 
@@ -76,7 +73,7 @@ flopsmith emit gemm --board 520n --out gemm          a folder to synthesize]],
       failure.usage("emit takes --nodes for FPGAs only; for a cluster's HPL.dat, use plan")
     end
     local found = context.read(args, { benchmark })
-    refuse_unused(args, benchmark, found)
+    refuse_unused(benchmark, found)
     local emitted = benchmark.emit(found)
     local document = write(emitted, args.out)
     console.warn(emitted.name == "HPL.dat" and found.warnings or {})

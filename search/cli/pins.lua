@@ -1,5 +1,6 @@
 -- Reads --set, and hands each pin to the benchmarks that have its parameter.
 local all = require("search.benchmarks.all")
+local console = require("support.console")
 local failure = require("support.failure")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
@@ -20,6 +21,24 @@ local function parse(setting)
   end
   local benchmark, parameter = name:lower():match("^(.+)%.(.+)$")
   return benchmark and all.name_of(benchmark), parameter or name:lower(), words
+end
+
+--- Those that name a benchmark come last, so that they prevail. Of two alike, the later does.
+---@param settings string[]
+---@return string[]
+local function in_order(settings)
+  local given, general, particular = {}, {}, {}
+  for _, setting in ipairs(settings) do
+    local only, name, words = parse(setting)
+    local key, values = (only and only .. "." or "") .. name, table.concat(words, ",")
+    if (given[key] or values) ~= values then
+      local format = "--set %s=%s has no effect here: the later %s replaces it; commas join values"
+      console.warn({ format:format(key, given[key], values) })
+    end
+    given[key] = values
+    table.insert(only and particular or general, setting)
+  end
+  return tables.join(general, particular)
 end
 
 --- Under `all`, a parameter that one of these has is kept from the other benchmarks.
@@ -95,21 +114,14 @@ return function(args, chosen, context)
     pins[benchmark.name] = {}
     scope.parameters[benchmark.name] = tables.field(benchmark.parameters(context), 1)
   end
-  for _, setting in ipairs(args.set) do
+  for _, setting in ipairs(in_order(args.set)) do
     local only, name, words = parse(setting)
     local takers = takers_of(scope, setting, only, name)
     for _, benchmark in ipairs(meant(takers, name, context.request.everything, is_fpga)) do
       pins[benchmark][name] = tables.map(words, secrets.stand_in)
     end
   end
-  local laid_out = having(scope, scope.chosen, "layout")
-  if args.layout and not laid_out[1] then
-    failure.usage(
-      "--layout is not for %s, which has no layouts",
-      table.concat(scope.chosen, " or ")
-    )
-  end
-  for _, benchmark in ipairs(args.layout and laid_out or {}) do
+  for _, benchmark in ipairs(args.layout and having(scope, scope.chosen, "layout") or {}) do
     if pins[benchmark].layout then
       failure.usage("--layout and --set layout say the same; give one of them")
     end

@@ -1,5 +1,7 @@
--- Refuses the options of tune, run and emit that would have no effect on what the command does.
+-- The options of tune, run and emit that would have no effect. One that asks for work which would
+-- not be done is refused. One that a script may pass to every benchmark gets a warning.
 local all = require("search.benchmarks.all")
+local console = require("support.console")
 local failure = require("support.failure")
 local files = require("support.files")
 local preloads = require("search.hpl.external.preloads")
@@ -18,16 +20,22 @@ local NEEDS = {
   { "device", "device", "--backend opencl" },
   { "board", "fpga", FOR_FPGAS },
   { "bitstream", "fpga", FOR_FPGAS },
-  { "synthesis-timeout", "fpga", FOR_FPGAS },
-  { "synthesis-jobs", "fpga", FOR_FPGAS },
+  { "synthesis-timeout", "fpga", FOR_FPGAS, is_harmless = true },
+  { "synthesis-jobs", "fpga", FOR_FPGAS, is_harmless = true },
   { "confirm", "hpl", FOR_HPL },
   { "hpl", "hpl", FOR_HPL },
-  { "memory", "hpl", FOR_HPL .. "; --set n= sizes the others" },
-  { "blas", "blas", "gemm and hpl on the C back end, which this command does not have" },
+  { "memory", "hpl", "hpl on the C back end; --set n= sizes the others", is_harmless = true },
+  { "blas", "blas", "gemm and hpl on the C back end", is_harmless = true },
 }
 
 -- The parameters of GEMM that a library has too.
 local OF_ANY_GEMM = { "kernel", "mode", "n", "type" }
+
+---@param option string
+---@param cause string
+local function warn(option, cause)
+  console.warn({ ("--%s has no effect here: %s"):format(option, cause) })
+end
 
 ---@param benchmarks Benchmark[]
 ---@param name string
@@ -49,11 +57,14 @@ end
 --- Those that none of the benchmarks has any use for.
 ---@param args table
 ---@param uses Uses
-function unused.refuse_options(args, uses)
+function unused.check_options(args, uses)
   for _, need in ipairs(NEEDS) do
     local value = args[need[1]:gsub("-", "_")]
     if value and (type(value) ~= "table" or value[1]) and not uses[need[2]] then
-      failure.usage("--%s is for %s", need[1], need[3])
+      if not need.is_harmless then
+        failure.usage("--%s is for %s", need[1], need[3])
+      end
+      warn(need[1], "it is for " .. need[3])
     end
   end
   if args.from and uses.fpga then
@@ -61,9 +72,9 @@ function unused.refuse_options(args, uses)
   elseif args.from and files.kind(args.from) ~= "directory" and not uses.hpl then
     failure.usage("--from %s: a file is for hpl on the C back end; name a tune's folder", args.from)
   elseif args.command == "run" and args.seed and uses.hpl then
-    failure.usage("--seed is not for run hpl, whose matrix is the standard one")
-  elseif args.command == "run" and args.blas[2] then
-    failure.usage("run times one --blas; tune compares several")
+    warn("seed", "hpl's matrix is the standard one")
+  elseif args.command == "emit" and args.device and uses.fpga then
+    warn("device", "it picks a card to run on, and a design is for any of its --board")
   end
 end
 
@@ -93,7 +104,7 @@ end
 --- Those that the site or another option leaves without effect.
 ---@param request Request
 ---@param benchmarks Benchmark[]
-function unused.refuse_overridden(request, benchmarks)
+function unused.check_overridden(request, benchmarks)
   refuse_foreign_starts(request, benchmarks)
   local gemm, hpl = request.pins.gemm or {}, request.pins.hpl or {}
   local hpl_blas = request.hpl and (request.gpus and { preloads.INSTALLED } or hpl.blas)
@@ -109,24 +120,33 @@ function unused.refuse_overridden(request, benchmarks)
       failure.usage("--set %s is for the generated GEMM, not for %s", name, gemm.kernel[1])
     end
   end
-  for _, word in ipairs(request.args.blas or {}) do
+  local args = request.args
+  local is_laid_out = tables.find(benchmarks, function(benchmark)
+    return request.pins[benchmark.name].layout
+  end)
+  if args.layout and not is_laid_out then
+    warn("layout", table.concat(tables.field(benchmarks, "name"), " or ") .. " has no layouts")
+  end
+  for _, word in ipairs(unused.uses(benchmarks).blas and args.blas or {}) do
     local path = files.absolute(word)
     local is_tried = has_gemm and allows(gemm.kernel, path)
       or request.hpl and allows(hpl_blas, path)
       or hpl.update and allows(hpl.update, path)
     if not is_tried then
-      local cause = request.gpus and "HPL on GPUs keeps its own" or "--set leaves it out"
-      failure.usage("--blas %s would not be tried: %s", word, cause)
+      local cause = request.gpus and "HPL on GPUs keeps its own"
+        or args.command == "run" and args.blas[2] and "run times one library; tune compares several"
+        or "--set leaves it out"
+      warn("blas " .. word, cause)
     end
   end
 end
 
 --- A tune shares its trials out among the nodes, but a run spans them only with ranks on CPUs.
 ---@param found Context whose benchmarks have been checked
-function unused.refuse_idle_nodes(found)
+function unused.check_nodes(found)
   local args, spans = found.request.args, found.tools.mpirun and not found.device
   if args.command == "run" and args.nodes and #found.cluster.nodes > 1 and not spans then
-    failure.usage("--nodes %s: this run takes one node; screen tests each", args.nodes)
+    warn("nodes", "this run takes one node; screen tests each")
   end
 end
 

@@ -41,7 +41,7 @@ local function check(benchmark, context, command)
     local target = kernel_problem.target(benchmark, context, goal)
     target.any_cpu = command == "emit"
     -- A goal that was not asked for by name is left out later, with a note.
-    if goal == goals[1] or command == "tune" and pins.type and not checked[goal.type or ""] then
+    if goal == goals[1] or command ~= "emit" and pins.type and not checked[goal.type or ""] then
       local space = kernel_problem.space(benchmark, target, pins)
       if benchmark.check then
         benchmark.check(target, space, command)
@@ -71,14 +71,14 @@ local function run_goal(benchmark, session, goal, pins)
   rows.publish(session, subjects.group(problem), position, list)
 end
 
---- Every mode of the first type.
+--- Every mode of the types that --set names, or else of the first.
 ---@param benchmark KernelBenchmark
 ---@param session Session
 local function run(benchmark, session)
   local pins = session.request.pins[benchmark.name]
   local goals = kernel_goals.chosen(benchmark, session, pins)
   for _, goal in ipairs(goals) do
-    local is_wanted = goal.type == goals[1].type
+    local is_wanted = pins.type or goal.type == goals[1].type
     local cause = is_wanted and kernel_problem.obstacle(benchmark, session, goal, pins)
     if cause then
       local label = subjects.label(kernel_problem.subject(benchmark, goal))
