@@ -2,6 +2,7 @@
 local boards = require("search.fpga.boards")
 local design_file = require("search.fpga.design_file")
 local failure = require("support.failure")
+local files = require("support.files")
 local fpga_project = require("generator.fpga_project")
 local options = require("search.fpga.options")
 local planner = require("search.fpga.planner")
@@ -26,7 +27,12 @@ end
 ---@return Board
 local function board_of(args)
   local backend = args.backend and args.backend:lower()
-  local board = boards.load(args.board or recorded(args).board or DEFAULT_BOARDS[backend])
+  local name = recorded(args).board
+  if not args.board and name and files.is_lua_path(name) then
+    -- A board's file is a program, so only the command line may name one.
+    failure.usage("design.json is for the board %s; name its file with --board", name)
+  end
+  local board = boards.load(args.board or name or DEFAULT_BOARDS[backend])
   if backend and backend ~= board.backend then
     local format = "the board %s is for --backend %s, not %s"
     failure.usage(format, board.name, board.backend, args.backend)
@@ -54,11 +60,11 @@ end
 function benchmark.project(design, target, prediction, fmax)
   local row = planner.row(design, target, prediction)
   local build = { fmax = fmax, placement = prediction.placement, predicted = row }
-  local files = fpga_project.files(design, prediction.config, target, build)
+  local texts = fpga_project.files(design, prediction.config, target, build)
   local name = design.name .. ".cl"
-  local project = { files = files, row = row }
+  local project = { files = texts, row = row }
   project.folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
-  return { name = name, text = files[name], project = project }
+  return { name = name, text = texts[name], project = project }
 end
 
 ---@param design FpgaDesign

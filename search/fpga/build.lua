@@ -6,9 +6,11 @@ local fpga_project = require("generator.fpga_project")
 local host = require("host")
 local json = require("support.json")
 local secrets = require("support.secrets")
+local shapes = require("support.shapes")
 local tables = require("support.tables")
 local template = require("generator.template")
 local tree = require("results.synthesis.tree")
+local values = require("results.format.values")
 
 --- How a build ended, as build.json keeps it.
 ---@class BuildResult: BuildFigures
@@ -116,12 +118,12 @@ function Build:prepare(placement, seconds, site)
   end
   files.remove(self.path .. "/build.state")
   files.remove(self.path .. "/setup.log")
-  local values = { build = self, site = site or {}, tables = tables }
-  function values.quote(word)
+  local given = { build = self, site = site or {}, tables = tables }
+  function given.quote(word)
     return secrets.shell_word(word, site and site.secrets or {})
   end
-  values.seconds, values.line = ("%.3f"):format(seconds), fpga_project.shell_line
-  files.write(self.path .. "/build.sh", template.render("fpga/build.sh.in", values), "777")
+  given.seconds, given.line = ("%.3f"):format(seconds), fpga_project.shell_line
+  files.write(self.path .. "/build.sh", template.render("fpga/build.sh.in", given), "777")
 end
 
 --- What the script has said: its host once it starts, and the rest when it ends.
@@ -148,12 +150,32 @@ function Build:settle(fields)
   files.write(self.path .. "/build.json", json.encode(self.result, { indent = true }) .. "\n")
 end
 
+local RESULT = shapes.refined(
+  shapes.object({
+    status = shapes.text,
+    ["compiler?"] = shapes.text,
+    ["host?"] = shapes.text,
+    ["seconds?"] = shapes.number(0, 1e9),
+    ["fmax_mhz?"] = shapes.number(1, 1e6),
+    ["resources?"] = shapes.object({
+      ["logic?"] = values.amount,
+      ["ram_blocks?"] = values.amount,
+      ["dsp?"] = values.amount,
+      ["logic_unit?"] = shapes.text,
+      ["ram_unit?"] = shapes.text,
+    }),
+  }),
+  function(kept)
+    return kept.status == "timeout" and shapes.object({ limit = values.amount })
+  end
+)
+
 --- What a folder's build.json holds; nothing, if that is absent or damaged.
 ---@param path string
 ---@return BuildResult
 function Build.result_in(path)
-  local kept = json.decode(files.read(path .. "/build.json") or "")
-  return type(kept) == "table" and kept or {}
+  local kept = json.decode(files.read(path .. "/build.json", 1 << 20) or "")
+  return not shapes.mistake(RESULT, kept) and kept or {}
 end
 
 --- Takes up what an earlier call, or a batch job that outlived it, has left. A build is open again

@@ -2,7 +2,8 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local json = require("support.json")
-local tables = require("support.tables")
+local shapes = require("support.shapes")
+local values = require("results.format.values")
 
 local design_file = {}
 
@@ -17,15 +18,14 @@ local design_file = {}
 
 local FORMAT, MOST_BYTES = 1, 1 << 20
 
---- What each field must be, if it is there. A final ! makes it required.
-local KINDS = {
-  benchmark = "string!",
-  board = "string!",
-  config = "table!",
-  nodes = "whole number",
-  fmax_mhz = "number",
-  seed = "whole number",
-}
+local SHAPE = shapes.object({
+  benchmark = shapes.text,
+  board = shapes.text,
+  config = values.config,
+  ["nodes?"] = values.count,
+  ["fmax_mhz?"] = shapes.number(1, 1e6),
+  ["seed?"] = values.index,
+})
 
 ---@param file any as it is decoded
 ---@return string? fault
@@ -35,15 +35,8 @@ local function fault_of(file)
   elseif type(file.format) == "number" and file.format > FORMAT then
     return ("has format %s, which needs a newer Flopsmith"):format(file.format)
   end
-  for _, name in ipairs(tables.keys(KINDS)) do
-    local value, kind, mark = file[name], KINDS[name]:match("([^!]*)(!?)")
-    local is_of_kind = type(value) == kind
-      or kind == "whole number" and math.type(value) == "integer"
-    if not is_of_kind and (value ~= nil or mark == "!") then
-      return ("is damaged: %s must be a %s"):format(name, kind)
-    end
-  end
-  return nil
+  local mistake = shapes.mistake(SHAPE, file)
+  return mistake and "is damaged: " .. mistake
 end
 
 ---@param folder string

@@ -3,6 +3,7 @@ local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
+local values = require("results.format.values")
 
 local rate = {}
 
@@ -27,9 +28,7 @@ local function is_measured_search(row)
     and row.metric == "search"
     and row.basis == "measured"
     and row.verified ~= false
-    and type(row.value) == "number"
-    and row.value > 0
-    and row.value < math.huge
+    and not values.figure(row.value)
 end
 
 ---@param path string

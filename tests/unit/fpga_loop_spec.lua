@@ -102,7 +102,8 @@ describe("a bitstream's design.json", function()
       [sample:sub(1, 50)] = "is damaged: .*ends too early",
       [cli.replaced(sample, '"format": 1', '"format": 2')] = "format 2, which needs a newer",
       [cli.replaced(sample, '"nodes": 4', '"nodes": 4.5')] = "nodes must be a whole number",
-      [cli.replaced(sample, '"board"', '"card"')] = "board must be a string",
+      [cli.replaced(sample, '"board"', '"card"')] = "board must be text",
+      [sample:gsub('"fmax_mhz": [%d.]+', '"fmax_mhz": 0')] = "fmax_mhz must be",
     }
     for text, cause in pairs(CAUSES) do
       files.write(folder .. "/design.json", text)

@@ -272,7 +272,7 @@ describe("a sweep of 10,000 nodes", function()
       echo >>launches; until [ "$1" = -hosts ]; do shift; done
       case ,$2, in *,n7777,*) echo "no route" >&2; exit 1 ;; esac
       IFS=,; unit=0; for host in $2; do echo "@$((unit += 1)) $host"; done]]
-    local launcher = { kind = "mpich", argv = { "sh", "-c", stand_in, "sh" } }
+    local launcher = { kind = "mpich", version = "", argv = { "sh", "-c", stand_in, "sh" } }
     local probe = { script = "rank.sh", per_node = 1, timeout = 600, least_seconds = 0, usual = {} }
     function probe.read(output)
       return output:find("%d") and { status = output:match("%w+") } or nil
