@@ -104,13 +104,15 @@ function summary.trials(journal, document)
   end)))
 end
 
---- The line of a failed trial's log that names an error, or else its first. What a program says
---- when it is stopped is not why it was.
+--- The line of a failed trial's log that names an error, or else a signal, or else its first. What
+--- a program says when it is stopped is not why it was.
 ---@param trial table
 ---@return string
 function summary.cause(trial)
-  local log = tostring(trial.log or "")
-  local named = trial.status ~= "timeout" and log:find("%f[%w_][Ee]rror%f[^%w_]")
+  -- Open MPI ends a backtrace with these words.
+  local log = tostring(trial.log or ""):gsub("End of error message", "")
+  local named = trial.status ~= "timeout"
+    and (log:find("%f[%w_][Ee]rror%f[^%w_]") or log:find("Signal: %u"))
   local start = log:sub(1, named or 0):match(".*\n()") or 1
   return log:sub(start, start + LONGEST_CAUSE - 1):match("[^\n]*")
 end

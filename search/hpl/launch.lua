@@ -162,7 +162,9 @@ end
 function launch.cause(result)
   local log = result.log or ""
   local said = hpl_log.parse(log).errors[1] or log:match("run%-hpl%.sh: [^\n]*")
-  return summary.cause({ status = result.status, log = said or log:match("%w.*") or "no output" })
+  local ending = log:match("exited on signal[^\n]*\n") or log:match("EXIT STRING: ([^\n]*\n)")
+  local whole = (result.status ~= "timeout" and ending or "") .. (log:match("%w.*") or "no output")
+  return summary.cause({ status = result.status, log = said or whole })
 end
 
 return launch

@@ -224,6 +224,9 @@ describe("a report", function()
     local log = "it ended\nFound 0 errors\nrow_error 0\n"
     assert.equal("it ended", summary.cause({ status = "crash", log = log }))
     assert.equal("Error: x", summary.cause({ status = "crash", log = log .. "Error: x" }))
+    local signal = "[n1:7] Signal: Segmentation fault (11)"
+    local backtrace = log .. signal .. "\n[n1:7] *** End of error message ***\n"
+    assert.equal(signal, summary.cause({ status = "crash", log = backtrace }))
     assert.equal("it ended", summary.cause({ status = "timeout", log = log .. "error: Killed" }))
   end)
 

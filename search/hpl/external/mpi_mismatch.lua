@@ -19,7 +19,9 @@ local REMEDIES = {
 ---@param log? string
 ---@return string? message
 function mpi_mismatch.complaint(log)
-  return (log or ""):match("Need at least %d+ processes[%a ]*%f[%A]")
+  log = log or ""
+  return log:match("Need at least %d+ processes[%a ]*%f[%A]")
+    or log:match("the grid %d+ x %d+ needs %d+ ranks, but 1 was started") -- Flopsmith's own xhpl
 end
 
 ---@param log string
