@@ -81,12 +81,15 @@ local function move(from, to)
 end
 
 --- Leaves in kernels/ the files of the reported rows, and all that the user wrote or edited. A tune
---- that found nothing changes nothing.
+--- that found nothing changes nothing, unless it has voided this machine's earlier rows.
 ---@param folder Folder
 ---@param document Document
 function kernel_files.tidy(folder, document)
-  local wanted = reported(folder.journal, document)
-  local written = document.results[1] and folder.journal:select({ type = "file" }) or {}
+  local journal = folder.journal
+  local wanted, session = reported(journal, document), journal:last({ type = "session" }) or {}
+  local has_had_rows = document.results[1]
+    or journal:last({ type = "results", fingerprint = session.fingerprint })
+  local written = has_had_rows and journal:select({ type = "file" }) or {}
   for _, record in ipairs(tables.filter(written, is_kernel_file)) do
     local name = path_of(record)
     local path = folder.path .. "/" .. name

@@ -194,6 +194,11 @@ function Recheck:check(earlier, deadline)
   table.remove(self.waiting, tables.index(self.waiting, earlier))
   local factor, fresh = self:run_again(earlier, deadline)
   self.checked = self.checked + (factor and 1 or 0)
+  if is_leader and not factor and not host.interrupted() then
+    local format = "%s: the earlier best, %s, did not finish a fresh run in the time left, so its "
+      .. "figure may be stale; give a larger --budget"
+    self.session:note(format, subjects.label(self.problem), Space.key(earlier.config))
+  end
   if fresh and factor > CONTRADICTED and not host.interrupted() then
     self.contradicted = self.contradicted + 1
     if is_leader or self.contradicted >= math.max(2, self.checked / 3) then

@@ -164,6 +164,7 @@ function kernel.prepare(stage, winner)
     elseif account.changed[1] and now.problem and not row.problem then
       account:remark("the tune did not record its arguments or work, so they were not compared")
     end
+    account:add("build", now.build)
     account:add("command", now.command)
     for _, name in ipairs(tables.keys(now.variables or {})) do
       account:add("value", "$" .. name, (row.variables or {})[name], now.variables[name])

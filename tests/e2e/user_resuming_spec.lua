@@ -48,6 +48,7 @@ describe("a resumed tune of a user's kernel", function()
     assert.equal("TWO", winner(folder).config.term)
     files.write(outside .. "/inner.h", "enum { ONE = 1, TWO = 2 };\n")
     assert.equal(1, user.tune(folder).code)
+    assert.is_nil(files.kind(folder .. "/out/kernels/axpy-single.c"))
     assert.is_nil(winner(folder))
   end)
 
@@ -126,6 +127,8 @@ describe("a parameter that changes nothing", function()
       }]],
     })
     assert.equal(2, #select(2, tune(folder)))
+    local again = cli.run(tuning.words("reproduce out b.lua"), { cwd = folder })
+    assert.matches("build cc %-DM=%d app.c\n +command ./a.out", again.stdout)
     assert.same(
       { 1, { "said", "unused" } },
       { winner(folder).config.time, winner(folder).no_effect }

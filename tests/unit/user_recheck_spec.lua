@@ -90,6 +90,16 @@ describe("a resumed search", function()
     assert.equal(1, drops())
   end)
 
+  it("says so when the time is too short to tell whether the old winner holds", function()
+    tune(usual)
+    local notes = {}
+    function session.note(_, format, ...)
+      notes[#notes + 1] = format:format(...)
+    end
+    tune(with({ [1] = 11 }), 3)
+    assert.matches("the earlier best, x=1, did not finish a fresh run", table.concat(notes))
+  end)
+
   it("keeps its trials under noise, outliers, and a machine that is half as fast", function()
     local random, runs = Random.new(1), 0
     for round = 1, 10 do
