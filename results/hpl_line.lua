@@ -72,16 +72,39 @@ end
 ---@param header string
 ---@return table<string, integer>? columns nil unless it has all of netlib's
 function hpl_line.columns(header)
-  local columns = {}
+  local columns, after_time = {}, nil
   for index, name in ipairs(cells(header:lower())) do
     columns[name] = columns[name] or index
+    after_time = after_time or name:find("^gflops") and columns.time == index - 1 and index
   end
+  columns.gflops = columns.gflops or after_time -- Other text may follow the last title.
   for name in pairs(NETLIB_COLUMNS) do
     if not columns[name] then
       return nil
     end
   end
   return columns
+end
+
+--- Another rank's text may follow the rate without a space, or cut it. Where that leaves the
+--- exponent in doubt, the rate must be that of N and the time, which is rounded to 0.01 s.
+---@param word string
+---@param n integer
+---@param seconds number
+---@return number? gflops
+local function rate_of(word, n, seconds)
+  local usual, digits = word:match("^(%d%.%d+[Ee][+-]%d%d)(%d*)")
+  if digits == "" or not (usual or word:find("^%d%.%d%d%d")) then
+    return hpl_line.finite(usual or word)
+  end
+  for _, reading in ipairs({ word, usual }) do
+    local gflops = hpl_line.finite(reading)
+    local implied = gflops and (2 / 3 * n + 3 / 2) * n * n / 1e9 / gflops
+    if implied and math.abs(implied - seconds) <= 0.005 + 0.01 * seconds then
+      return gflops
+    end
+  end
+  return nil
 end
 
 ---@param text string
@@ -93,10 +116,9 @@ function hpl_line.row(text, columns)
   columns = columns or (#words == NETLIB_COLUMNS.gflops and NETLIB_COLUMNS or {})
   local n, nb = hpl_line.integer(words[columns.n]), hpl_line.integer(words[columns.nb])
   local p, q = hpl_line.integer(words[columns.p]), hpl_line.integer(words[columns.q])
-  local time, rate = words[columns.time] or "", words[columns.gflops] or ""
+  local time = words[columns.time] or ""
   local seconds = time:find(".", 1, true) and hpl_line.finite(time)
-  -- Another rank's text may follow the rate without a space.
-  local gflops = hpl_line.finite(rate:match("^(%d%.%d+[Ee][+-]%d%d)%D") or rate)
+  local gflops = n and seconds and rate_of(words[columns.gflops] or "", n, seconds)
   if not (n and nb and p and q and seconds and gflops) then
     return nil
   end
@@ -106,9 +128,11 @@ function hpl_line.row(text, columns)
   return row
 end
 
+--- The word after the dots counts, since other text on the line may hold either.
 ---@param text string
 ---@return boolean? passed nil if it says neither PASSED nor FAILED
 function hpl_line.verdict(text)
+  text = text:match("%.%.%.%.%s+(%S*)") or text
   if text:find("FAILED", 1, true) then
     return false
   end

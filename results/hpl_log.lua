@@ -2,6 +2,7 @@
 local hpl_line = require("results.hpl_line")
 local hpl_scan = require("results.hpl_scan")
 local hpl_writers = require("results.hpl_writers")
+local tables = require("support.tables")
 
 local hpl_log = {}
 
@@ -27,6 +28,7 @@ hpl_log.THRESHOLD = 16
 ---@field hpcc boolean whether hpcc wrote any of it
 ---@field mixed_precision boolean whether HPL-MxP wrote any of it
 ---@field cut_short boolean whether some run began and did not end
+---@field entangled? boolean runs overlap that no tag tells apart, and one is in mixed precision
 ---@field skipped integer tests that HPL's tallies call skipped
 ---@field miscount? { tally: HplTally, rows: HplTally } the first tally that the rows contradict
 ---@field unreadable integer[] numbers of the lines that hold a row which was left out
@@ -48,12 +50,14 @@ hpl_log.THRESHOLD = 16
 
 ---@class HplWriter
 ---@field run? HplRun
+---@field overlap? HplRun[] its runs, from the first that another's start left unfinished
 ---@field elsewhere? "opening"|"section" in a part of hpcc's output that is not HPL's
 ---@field open_error? integer the position of its error that still lacks a message
 
 ---@class HplLogState
 ---@field log HplLog
 ---@field runs HplRun[]
+---@field overlaps HplRun[][] those of a writer whose unfinished run did end later
 ---@field writer HplWriter of the entry at hand
 ---@field latest? HplRun the last that began, until it ends
 ---@field running integer runs that began, less those that ended
@@ -65,6 +69,7 @@ hpl_log.THRESHOLD = 16
 local function add_run(state, run)
   run.rows, run.tally = {}, {}
   state.runs[#state.runs + 1], state.writer.run = run, run
+  table.insert(state.writer.overlap or {}, run)
   return run
 end
 
@@ -90,6 +95,9 @@ local function begin_run(state, is_banner)
     and (run.has_title or run.has_banner)
     and not (run.parameters or run.rows[1])
   if not (run and is_opening) or is_banner and run.has_banner then
+    if run and (run.has_title or run.has_banner) then
+      state.writer.overlap = state.writer.overlap or { run }
+    end
     run, state.running = add_run(state, {}), state.running + 1
   end
   state.latest, state.log.recognized = run, true
@@ -215,7 +223,12 @@ function IN_HPL.tally(state, entry)
   end
 end
 
+--- An end without a start of its own shows that an unfinished run went on beside later ones.
 function IN_HPL.finish(state)
+  local run = state.writer.run or {}
+  if not (run.has_title or run.has_banner) then
+    state.overlaps[#state.overlaps + 1], state.writer.overlap = state.writer.overlap, nil
+  end
   state.latest = state.latest ~= state.writer.run and state.latest or nil
   state.running, state.writer.run = math.max(state.running - 1, 0), nil
 end
@@ -289,11 +302,29 @@ local function check_tallies(log, runs)
   log.skipped = total.skipped or 0
 end
 
+--- Any row of runs that overlap may be of the one in mixed precision, so none is an HPL result.
+---@param log HplLog
+---@param runs HplRun[]
+local function spread_mixed(log, runs)
+  local mixed = tables.filter(runs, function(run)
+    return run.mixed
+  end)
+  if mixed[1] and #mixed < #runs then
+    log.entangled = true
+    for _, run in ipairs(runs) do
+      run.mixed = true
+    end
+  end
+end
+
 ---@param state HplLogState
 local function conclude(state)
   local log, seen, errors = state.log, {}, {}
   log.cut_short = state.running > 0 or state.hpcc_running > 0
   check_tallies(log, state.runs)
+  for _, runs in ipairs(state.overlaps) do
+    spread_mixed(log, runs)
+  end
   for _, run in ipairs(state.runs) do
     log.mixed_precision = log.mixed_precision or run.mixed == true
     for _, row in ipairs(run.rows) do
@@ -326,7 +357,7 @@ function hpl_log.parse(text)
     rowless = {},
   }
   ---@type HplLogState
-  local state = { log = log, runs = {}, writer = {}, running = 0, hpcc_running = 0 }
+  local state = { log = log, runs = {}, overlaps = {}, writer = {}, running = 0, hpcc_running = 0 }
   local entries, writers = hpl_scan(text), {}
   for index, name in ipairs(hpl_writers.of(entries)) do
     writers[name] = writers[name] or {}

@@ -2,6 +2,8 @@
 -- That may be a task's tag, but also a clock, a counter or someone's unfinished line.
 local hpl_writers = {}
 
+local FEW_ENTRIES = 4 -- Fewer may all follow the same unfinished line by chance.
+
 local CALENDAR = {}
 for name in ("MonTueWedThuFriSatSunJanFebMarAprMayJunJulAugSepOctNovDec"):gmatch("...") do
   CALENDAR[name] = ""
@@ -92,11 +94,13 @@ local function is_tag(label, labels)
   if not (label.is_apart and (label.family.takes_turns or label.family.size == 2)) then
     return false
   end
-  -- A commoner label with words added is that label and an unfinished line, unless it opens a run.
+  -- A label with words added is that label and an unfinished line, unless it opens a run or is
+  -- clearly the commoner. Lines with no label at all say less, since a launcher writes them too.
   return label.kinds.banner and label.kinds.echo and label.kinds.threshold
     or not inner_label(label.name, labels, function(inner, rest)
       local is_number = rest:find(inner.name == "" and "^%S*%d%S*$" or "^%d+$") -- As "10:" to "0:".
-      return not is_number and inner.count + (rest:find(" ") and 1 or 0) > label.count
+      local margin = inner.name ~= "" and FEW_ENTRIES or rest:find(" ") and 1 or 0
+      return not is_number and inner.count + margin > label.count
     end)
 end
 

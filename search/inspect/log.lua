@@ -131,6 +131,10 @@ local function warn_of_lost_rows(log, warnings)
     warnings[#warnings + 1] = enumerate("line", log.rowless)
       .. ": a verdict whose row is missing, or cannot be told from another task's"
   end
+  if log.entangled then
+    warnings[#warnings + 1] = "a run in mixed precision overlaps another, and no tag tells their "
+      .. "lines apart, so the rows of both count as mixed precision"
+  end
   if log.miscount then
     local format = "the log's own tally (%s) disagrees with the rows found (%s)"
     warnings[#warnings + 1] =

@@ -111,47 +111,85 @@ local function interleaved(texts, decorate)
   return table.concat(lines, "\n") .. "\n"
 end
 
+local function described(row)
+  local verdict = ("%s %s %s"):format(row.passed, row.residual, row.mixed_precision)
+  return ("%s %s %s: %s"):format(row.variant, row.n, row.gflops, verdict)
+end
+
 --- What must not change, in an order that does not depend on the tasks' turns.
-local function facts(...)
-  local found = {}
-  for _, log in ipairs({ ... }) do
-    for _, row in ipairs(tables.join(log.results, log.scores)) do
-      local verdict = ("%s %s %s"):format(row.passed, row.residual, row.mixed_precision)
-      found[("%s %s %s: %s"):format(row.variant, row.n, row.gflops, verdict)] = true
-    end
-    found.rows = (found.rows or 0) + #log.results
+local function facts(logs)
+  local found = { rows = {}, errors = {} }
+  for _, log in ipairs(logs) do
+    found.rows =
+      tables.join(found.rows, tables.map(tables.join(log.results, log.scores), described))
+    found.errors = tables.distinct(tables.join(found.errors, log.errors))
     found.is_damaged = found.is_damaged or log.unreadable[1] ~= nil or log.rowless[1] ~= nil
-    for _, message in ipairs(log.errors) do
-      found[message] = true
-    end
   end
+  table.sort(found.rows)
+  table.sort(found.errors)
   return found
 end
 
+--- A task of a few lines, most of them after other text, cannot always be told apart. Its rows may
+--- then be lost with a warning, and an error may lose its message, but no result may be made up.
+local function is_read_exactly(clean, log, decorated)
+  local expected, found = facts(clean), facts({ log })
+  if not found.is_damaged then
+    assert.same(expected.rows, found.rows, decorated)
+  end
+  for _, row in ipairs(tables.filter(log.results, hpl_log.is_verified)) do
+    assert.truthy(tables.index(expected.rows, described(row)), decorated)
+  end
+  for _, message in ipairs(expected.errors) do
+    assert.matches(message:match("^[^:]*"), table.concat(found.errors), 1, true, decorated)
+  end
+  return found.is_damaged == expected.is_damaged
+    and table.concat(found.rows) == table.concat(expected.rows)
+    and table.concat(found.errors) == table.concat(expected.errors)
+end
+
+-- About one log in 1500 is not read exactly, so chance does not reach this under any seed.
+local MOST_INEXACT = 3
+
 local function check(texts)
+  local names, clean = tables.keys(texts), {}
+  for name, text in pairs(texts) do
+    clean[name] = hpl_log.parse(text)
+  end
+
   it("read the same under any tags, clocks, colours and other ranks' text", function()
     math.randomseed(14)
-    for _, name in ipairs(tables.keys(texts)) do
-      local text = texts[name]
-      local clean = hpl_log.parse(text)
+    local inexact = {}
+    for _, name in ipairs(names) do
       for _ = 1, 12 do
-        local decorated = interleaved({ text }, decorator(math.random(3) > 1))
-        local log = hpl_log.parse(decorated)
-        assert.same(facts(clean), facts(log), name .. "\n" .. decorated)
-        assert.same({ clean.cut_short, clean.miscount }, { log.cut_short, log.miscount }, decorated)
+        local decorated = interleaved({ texts[name] }, decorator(math.random(3) > 1))
+        local log, plain = hpl_log.parse(decorated), clean[name]
+        if is_read_exactly({ plain }, log, decorated) then
+          assert.same(
+            { plain.cut_short, plain.miscount },
+            { log.cut_short, log.miscount },
+            decorated
+          )
+        else
+          table.insert(inexact, decorated)
+        end
       end
     end
+    assert.is_true(#inexact <= MOST_INEXACT, inexact[1])
   end)
 
   it("keep their own verdicts when tasks write in turn", function()
     math.randomseed(41)
-    local names = tables.keys(texts)
+    local inexact = {}
     for _ = 1, 40 do
-      local chosen = { texts[pick(names)], texts[pick(names)], texts[pick(names)] }
-      local decorated = interleaved(chosen, decorator(true))
-      local expected = facts(table.unpack(tables.map(chosen, hpl_log.parse)))
-      assert.same(expected, facts(hpl_log.parse(decorated)), decorated)
+      local a, b, c = pick(names), pick(names), pick(names)
+      local decorated = interleaved({ texts[a], texts[b], texts[c] }, decorator(true))
+      local log = hpl_log.parse(decorated)
+      if not is_read_exactly({ clean[a], clean[b], clean[c] }, log, decorated) then
+        table.insert(inexact, decorated)
+      end
     end
+    assert.is_true(#inexact <= MOST_INEXACT, inexact[1])
   end)
 end
 

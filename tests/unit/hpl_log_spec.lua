@@ -16,6 +16,65 @@ local function verdicts(log)
   return table.concat(words, ", ")
 end
 
+describe("other text within HPL's lines", function()
+  local function rate(word)
+    local log = parse(samples.HEADER, "WR11C2R4 20000 192 2 2 60.00 " .. word, PASSED)
+    return log.results[1] and log.results[1].gflops or "left out at " .. log.unreadable[1]
+  end
+
+  it("neither lengthens nor cuts a rate's exponent", function()
+    assert.equal(88.899, rate("8.8899e+012 ranks are done"))
+    assert.equal(88.899, rate("8.8899e+001"))
+    assert.equal(88.899, rate("88.899"))
+    for _, word in ipairs({ "8.8899e+0", "8.8899", "8.889", "8.8899e+052" }) do
+      assert.equal("left out at 2", rate(word))
+    end
+  end)
+
+  it("gives no verdict", function()
+    local row = samples.row(1, 9)
+    assert.equal("1 true", verdicts(parse(row, PASSED .. "[n2] mlock FAILED")))
+    assert.equal("1 nil", verdicts(parse(row, samples.verdict("0.004", "[n2] self-test PASSED"))))
+  end)
+
+  it("may follow the last title, as where each line is wrapped in JSON", function()
+    local lines = tables.map({ samples.HEADER, samples.row(1, 9), PASSED }, function(line)
+      return ('{"log": "%s\\n", "stream": "stdout"}'):format(line)
+    end)
+    assert.equal("1 true", verdicts(parse(table.unpack(lines))))
+  end)
+
+  it("is no tag, though a short task has it as often as its tag alone", function()
+    local log = parse(
+      "n1: HPL ERROR in a:",
+      "n2: HPL ERROR in b:",
+      "donen1: >>> first <<<",
+      "donen2: >>> second <<<",
+      "n1: HPL ERROR in c:",
+      "donen1: >>> third <<<"
+    )
+    local expected = { "HPL ERROR in a: first", "HPL ERROR in b: second", "HPL ERROR in c: third" }
+    assert.same(expected, log.errors)
+  end)
+end)
+
+describe("a run in mixed precision, with no tags", function()
+  local opening = "HPL-AI Mixed-Precision Benchmark\nThe following parameter values will be used:"
+  local plain = samples.log({ samples.test(1, 9, "PASSED") })
+
+  it("gives no HPL result where it goes on after another run", function()
+    local log = parse(opening, plain, samples.test(2, 90, "PASSED"), "End of Tests.")
+    assert.same({}, tables.filter(log.results, hpl_log.is_verified))
+    assert.is_true(log.entangled)
+  end)
+
+  it("leaves later runs alone where it was stopped", function()
+    local log = parse(opening, plain, plain)
+    assert.equal(2, #tables.filter(log.results, hpl_log.is_verified))
+    assert.is_nil(log.entangled)
+  end)
+end)
+
 describe("the HPL log reader", function()
   it("gives a row with its verdict, threshold and options", function()
     local text = samples.log({ samples.HEADER, samples.row(900, 12.5, "WC124L13C48"), PASSED })
