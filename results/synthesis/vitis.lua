@@ -14,15 +14,16 @@ local function words_of(line)
   return words
 end
 
---- The rows of one of system_estimate's tables, which a blank line or a rule ends. Each starts with
---- compute unit, kernel and module.
+--- The rows of one of system_estimate's tables, which the next title or a rule ends. Each starts
+--- with compute unit, kernel and module.
 ---@param text string
 ---@param title string
 ---@return ReportRow[] rows
 ---@return string[] header
 local function listed(text, title)
   local titles, from = text:match("\n" .. title .. "[^\n]*\n([^\n]*)\n%-[- ]*()\n")
-  local stop = reading.need(from and text:find("\n[-\n]", from), ("the table '%s'"):format(title))
+  local rule = reading.need(from and text:find("\n%-", from), ("the table '%s'"):format(title))
+  local stop = math.min(rule, text:find("\n%a+ Information", from) or rule)
   local header = words_of((titles:gsub(" Unit", ""):gsub(" Name", ""):gsub(" Frequency", "")))
   local rows = {}
   for offset, line in text:sub(from, stop):gmatch("()([^\n]+)") do
@@ -40,6 +41,9 @@ end
 local function need_own_rows(rows, title, mentions)
   local has_own = {}
   for _, row in ipairs(rows) do
+    if has_own[row[1]] and row[2] == row[3] then
+      reading.refuse_at(row.at, "'%s' has a second row for the kernel of %.60s", title, row[1])
+    end
     has_own[row[1]] = has_own[row[1]] or row[2] == row[3]
   end
   for _, row in ipairs(mentions) do

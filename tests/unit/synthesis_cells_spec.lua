@@ -66,6 +66,13 @@ describe("a synthesis report", function()
     )
   end)
 
+  it("counts each compute unit once, across empty rows", function()
+    local text = samples.system_estimate(FIGURES)
+    local two = text:gsub("k_1( +k +k [^\n]*\n)", "%0\nk_2%1")
+    assert.same({ "estimate", 8200, 16400, 140, 32 }, figures(two))
+    assert.matches("line 19 .*second row", cause_of((text:gsub("[^\n]*8200[^\n]*\n", "%0%0"))))
+  end)
+
   it("never gives an inner module's figures for its kernel's", function()
     local text = samples.system_estimate(FIGURES)
     assert.matches("line 11 k_1 .*Timing", cause_of((text:gsub("[^\n]*287.5\n", ""))))
