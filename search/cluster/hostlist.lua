@@ -11,12 +11,16 @@ local MOST_BYTES = 32 << 20 -- PBS writes a line for each core
 local LONGEST_LINE = 1 << 20
 
 local COUNTS = { slots = true, count = true, cpu = true, np = true }
+local TITLES = { hostname = true, hostnames = true, nodelist = true } -- as sinfo and squeue print
+
+--- Whole names as "n1.ib", and what stands before their domains as "n1/".
+---@alias HostSet table<string, true>
 
 ---@class HostReading
 ---@field source string
 ---@field number integer of the line
 ---@field names string[]
----@field unused table<string, true> those with no slots, in lower case
+---@field unused HostSet those with no slots
 
 ---@param reading HostReading
 ---@param format string
@@ -36,6 +40,30 @@ local function is_ipv6(name)
   return is_whole and name:find("^[%x:.]+$") and not name:find(":::") or false
 end
 
+---@param name string
+---@return string whole in lower case, and without a user
+---@return string stem that without its domain; an address stays whole
+local function spellings(name)
+  local whole = name:lower():gsub("^.*@", "")
+  return whole, (whole:find("^[%d.]+$") or whole:find(":")) and whole or whole:match("^[^.]*")
+end
+
+---@param set HostSet
+---@param name string
+local function include(set, name)
+  local whole, stem = spellings(name)
+  set[whole], set[stem .. "/"] = true, true
+end
+
+--- A name without a domain is the same host as that name with one. Two domains may be two hosts.
+---@param set HostSet
+---@param name string
+---@return boolean?
+local function includes(set, name)
+  local whole, stem = spellings(name)
+  return set[whole] or set[stem] or set[whole .. "/"]
+end
+
 --- A name must be safe as an argument of any launcher, and of the ssh behind it.
 ---@param reading HostReading
 ---@param name string
@@ -44,6 +72,8 @@ local function check_name(reading, name)
     refuse(reading, 'the host name "%s" starts with a dash', name)
   elseif not (name:find("^[%w_][%w_.@-]*$") or is_ipv6(name)) then
     refuse(reading, '"%s" is not a host name, which has only letters, digits and . - _', name)
+  elseif TITLES[name:lower()] then
+    refuse(reading, '"%s" is the title of a column, not a host; write # before it', name)
   end
 end
 
@@ -56,7 +86,7 @@ local function add_count(reading, first, count)
     refuse(reading, '"%s" is not a count of slots', count)
   end
   for index = first, count:find("^0+$") and #reading.names or 0 do
-    reading.unused[reading.names[index]:lower()] = true
+    include(reading.unused, reading.names[index])
   end
 end
 
@@ -162,9 +192,13 @@ function hostlist.parse(text, source)
     end
     seen[line] = true
   end
-  local hosts = tables.filter(tables.distinct(reading.names, string.lower), function(name)
-    return not reading.unused[name:lower()]
-  end)
+  local hosts, taken = {}, reading.unused
+  for _, name in ipairs(reading.names) do
+    if not includes(taken, name) then
+      hosts[#hosts + 1] = name
+      include(taken, name)
+    end
+  end
   return hosts[1] and hosts
     or failure.usage("%s names no host%s", source, reading.names[1] and " that has slots" or "")
 end

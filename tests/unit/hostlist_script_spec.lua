@@ -110,6 +110,27 @@ describe("a file of hosts, for the command and for run-hpl.sh", function()
     assert.matches("names no host that has slots", by_command(saved("head:0")))
   end)
 
+  it("counts a host once, with or without its domain or a user", function()
+    local cases = {
+      ["n1.example n1\nn2.example n2"] = "n1.example n2.example",
+      ["n1\nN1.example\nme@n1\nn10"] = "n1 n10",
+      ["head slots=0\nhead.example\nn1"] = "n1",
+      ["head\nhead.example:0\nn1"] = "n1",
+      ["n1.rack1\nn1.rack2\n192.0.2.1\n192.0.2.2"] = "n1.rack1 n1.rack2 192.0.2.1 192.0.2.2",
+    }
+    for text, expected in pairs(cases) do
+      assert_agreement({ text }, { expected })
+    end
+  end)
+
+  it("is refused where it starts with the title that Slurm or a spreadsheet wrote", function()
+    assert.equal(
+      0,
+      assert_agreement({ "NODELIST\nn[1-2]", "HOSTNAMES\nn1", "Hostname,slots\nn1,4" })
+    )
+    assert.matches('line 1: "NODELIST" is the title', by_command(saved("NODELIST\nn1")))
+  end)
+
   it("gives the same hosts however it was saved", function()
     math.randomseed(14)
     local texts, expected = {}, {}
@@ -179,7 +200,8 @@ describe("a file of hosts, for the command and for run-hpl.sh", function()
 
   it("cannot bring an excluded host back under another spelling", function()
     local how = { nodes = 2, exclude = { "n1", "n2.ib" } }
-    assert.equal("n3 n2.other", by_script(saved("N1\nn1.ib\nn2\nn3\nn2.other"), how))
+    assert.equal("n3 n2.other", by_script(saved("n1.ib\nn3\nn2.other"), how))
+    assert.equal("n3 n4", by_script(saved("N1\nn2\nn3\nn4"), how))
   end)
 
   it("never has a launcher cut an IPv6 address short", function()
