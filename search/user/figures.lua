@@ -84,7 +84,9 @@ local function factor_of(printed, wanted)
   local base = tables.find(tables.keys(from), function(name)
     return to[name]
   end)
-  return base and from[base] / to[base]
+  local item, wanted_item = printed:match("/(.+)"), wanted:match("/(.+)")
+  local items = base == "s" and item and wanted_item and factor_of(item, wanted_item) or 1
+  return base and from[base] / to[base] / items
 end
 
 --- Whether units that cannot be converted still measure one thing, as s/it and it/s, or Mb/s and
@@ -158,14 +160,6 @@ local function is_part_of_time(before, after)
       and (later and later < size or (rest:find("^%d") or rest:find("^ %d+:%d%d")) ~= nil)
 end
 
---- As the 1 of 1 234.5 does, and the end of a name, a time of day or a longer number does not.
----@param before string
----@return boolean
-local function ends_in_thousands(before)
-  local rest = before:match("^(.-)[1-9]%d?%d? $")
-  return rest ~= nil and not (rest:find("[%a%d_#]$") or rest:find("%d[.,:/-]$"))
-end
-
 --- A pattern such as ([%d.]+) would take 1.5 from -1.5 or 1.5e-3, and 1 from 1,5 or 1:58.
 ---@param word string
 ---@param around Surroundings
@@ -189,7 +183,7 @@ local function is_partial(word, around)
     or around.ends_match and word:find("^[1-9]%d?%d?%.%d%d%d$") and after:find("^,%d+%f[^%d.,]")
     or around.ends_match and after:find("^%-%d%d:%d%d")
     or word:find("^0%d%d%f[%D]") and before:find("%d $")
-    or around.starts_match and word:find("^%d%d%d%f[%D]") and ends_in_thousands(before)
+    or around.starts_match and word:find("^%d%d%d$") and before:find("%f[%d]%d%d?%d? %d%d%d $")
     or is_part_of_time(before, after)
   )
       and true
