@@ -32,7 +32,7 @@ local function hostile()
   machine.host, machine.cpu, records.session.compilers = MARKUP, MARKUP, { MARKUP }
   machine.advice = { { problem = MARKUP, remedy = MARKUP } }
   records.rows["hpl search"].binary, records.rows["hpl emitted"].binary = MARKUP, MARKUP
-  local own = { benchmark = MARKUP, metric = MARKUP, mode = "single", unit = MARKUP:sub(1, 30) }
+  local own = { benchmark = "own", metric = MARKUP, mode = "single", unit = MARKUP:sub(1, 30) }
   for number = 1, 6 do
     local config = { [MARKUP] = MARKUP .. number % 3, size = number % 2 }
     journals.add_trial(records, config, tables.merge(own, { value = number }))
