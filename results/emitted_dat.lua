@@ -1,5 +1,5 @@
 -- The HPL.dat of a tune. It follows from a row, so a report can show it from the journal alone.
-local hpl_files = require("generator.hpl_files")
+local hpl_files = require("search.benchmarks.hpl.files")
 
 ---@param row Row hpl's emitted one
 ---@param machine Machine

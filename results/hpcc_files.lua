@@ -1,6 +1,6 @@
 -- A tune as HPC Challenge would have it: hpcc's input file, and a summary under hpcc's key names.
 local grids = require("support.grids")
-local hpl_files = require("generator.hpl_files")
+local hpl_files = require("search.benchmarks.hpl.files")
 local tables = require("support.tables")
 
 local hpcc_files = {}

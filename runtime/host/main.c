@@ -1,4 +1,4 @@
-/* The flopsmith executable: a Lua state with the host module, which runs search/cli/main.lua. */
+/* The flopsmith executable: a Lua state with the host module, which runs search/commands/main.lua. */
 #include "host/bindings.h"
 
 #include <errno.h>
@@ -81,7 +81,7 @@ static int run(lua_State *L) {
   char **argv = lua_touserdata(L, 1);
   open_modules(L);
   lua_getglobal(L, "require");
-  lua_pushstring(L, "search.cli.main");
+  lua_pushstring(L, "search.commands.main");
   lua_call(L, 1, 1);
   lua_newtable(L);
   for (int i = 1; argv[0] && argv[i]; i++) {

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Runs a Lua pattern that search/user/patterns.lua has compiled. Lua's own matcher takes minutes
+/* Runs a Lua pattern that support/patterns.lua has compiled. Lua's own matcher takes minutes
    for "(%S+) s" on one long word, and cannot be stopped. This one remembers where a repetition has
    failed, and gives up when the watchdog says so. */
 

@@ -5,7 +5,7 @@
 
 #include <string.h>
 
-/* search/models/hpl_memory.lua follows the sizes in this file. */
+/* search/benchmarks/hpl/memory.lua follows the sizes in this file. */
 enum { PANEL_BLOCK_ROWS = 240, SECTION_COLUMNS = 2048 };
 
 static double *take_doubles(struct arena *arena, long rows, long columns) {

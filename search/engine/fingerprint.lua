@@ -2,7 +2,7 @@
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
-local nodes = require("search.cluster.nodes")
+local nodes = require("search.machine.cluster.nodes")
 local tables = require("support.tables")
 
 ---@param path string

@@ -1,7 +1,7 @@
 -- Times one configuration of our FFT, FFTW and hpcc in turn, on the same cores and size.
 local bench = require("tests.bench.bench")
 local cli = require("tests.support.cli")
-local fft = require("search.benchmarks.fft")
+local fft = require("search.benchmarks.fft.c")
 local files = require("support.files")
 local hpcc = require("tests.bench.hpcc")
 local kernels = require("tests.support.hpcc")

@@ -1,6 +1,6 @@
 -- The FPGA models against the published designs, and the time that a plan takes.
 local bench = require("tests.bench.bench")
-local boards = require("search.fpga.boards")
+local boards = require("search.backends.fpga.boards")
 local cli = require("tests.support.cli")
 local published = require("tests.support.fpga_published")
 local statistics = require("support.statistics")

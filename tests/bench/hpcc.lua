@@ -12,7 +12,7 @@ local cli = require("tests.support.cli")
 local environment = require("generator.environment")
 local files = require("support.files")
 local grids = require("support.grids")
-local hpl_files = require("generator.hpl_files")
+local hpl_files = require("search.benchmarks.hpl.files")
 local tables = require("support.tables")
 
 local hpcc = {}

@@ -4,7 +4,7 @@ local Random = require("support.random")
 local bench = require("tests.bench.bench")
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local gemm = require("search.benchmarks.gemm")
+local gemm = require("search.benchmarks.gemm.c")
 local json = require("support.json")
 local tables = require("support.tables")
 

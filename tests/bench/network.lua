@@ -4,8 +4,8 @@ local bench = require("tests.bench.bench")
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local grids = require("support.grids")
-local hpl_cluster = require("search.models.hpl_cluster")
-local hpl_files = require("generator.hpl_files")
+local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
+local hpl_files = require("search.benchmarks.hpl.files")
 local launchers = require("generator.launchers")
 local nodes = require("tests.support.nodes")
 local statistics = require("support.statistics")
@@ -105,7 +105,7 @@ end
 time_plan()
 local _, folder = bench.tuned("network", { "hpl", "--budget", "20s", "--set", "n=" .. N })
 local solver =
-  { binary = folder .. "/xhpl", env = require("search.plan.tuned").read(folder).launch.env }
+  { binary = folder .. "/xhpl", env = require("search.benchmarks.hpl.plan.tuned").read(folder).launch.env }
 local cluster = nodes.in_namespaces()
 if not cluster then
   return bench.note("the ranking of grids needs root, for network namespaces")

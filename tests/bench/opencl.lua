@@ -51,7 +51,7 @@ end
 
 local function ours(name, element, changes, samples)
   local config = rows[("%s %s node"):format(name, element)].config
-  return run(require("search.benchmarks.opencl." .. name), config, changes, samples)
+  return run(require("search.benchmarks." .. name .. ".opencl"), config, changes, samples)
 end
 
 --- The medians of the ratios of the first contestant's rate to each other's, timed in turn.
@@ -131,7 +131,7 @@ end
 --- With ten times the elements, the rate should hold, and the memory grow as the matrices do.
 --- This is asked of the first guess, since a tune's blocks may suit only the size it was made for.
 local function growth()
-  local benchmark = require("search.benchmarks.opencl.gemm")
+  local benchmark = require("search.benchmarks.gemm.opencl")
   local config = kernel_problem.guess(benchmark, target_for("double"), {})
   local large = math.floor(config.n * math.sqrt(10))
   local rate, outcome = run(benchmark, config, {}, 3)

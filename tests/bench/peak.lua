@@ -1,7 +1,7 @@
 -- The tuned FMA kernels.
 local bench = require("tests.bench.bench")
 local environment = require("generator.environment")
-local fma = require("search.benchmarks.fma")
+local fma = require("search.benchmarks.fma.c")
 local host = require("host")
 local tables = require("support.tables")
 local workloads = require("search.engine.workload")

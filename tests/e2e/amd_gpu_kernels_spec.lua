@@ -1,5 +1,5 @@
 -- No GPU runs these; they are only compiled, to its machine code.
-local all = require("search.benchmarks.all")
+local all = require("search.benchmarks.catalog")
 local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
@@ -46,7 +46,7 @@ end
 
 --- Those of every guess for every goal.
 local function sources_of(name)
-  local benchmark, sources = require("search.benchmarks.opencl." .. name), {}
+  local benchmark, sources = require("search.benchmarks." .. name .. ".opencl"), {}
   for _, goal in ipairs(goals_of(benchmark)) do
     local target = kernel_problem.target(benchmark, CONTEXT, goal)
     local space = kernel_problem.space(benchmark, target, {})

@@ -4,7 +4,7 @@ local hpcc = require("tests.support.hpcc")
 local tables = require("support.tables")
 
 describe("beff", function()
-  local beff = require("search.benchmarks.beff")
+  local beff = require("search.benchmarks.beff.c")
 
   local function broken(ranks, old, new)
     local target = hpcc.target(beff, beff.goals[1], ranks)
@@ -65,7 +65,7 @@ describe("beff", function()
 end)
 
 describe("beff on OpenCL", function()
-  local beff = require("search.benchmarks.opencl.beff")
+  local beff = require("search.benchmarks.beff.opencl")
   local device, cause = hpcc.device()
   if not device then
     return pending(cause)

@@ -1,7 +1,7 @@
 -- libflopsmith_blas.so inside other people's programs.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local gemm = require("search.benchmarks.gemm")
+local gemm = require("search.benchmarks.gemm.c")
 local hpcc = require("tests.support.hpcc")
 local tables = require("support.tables")
 

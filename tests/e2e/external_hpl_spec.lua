@@ -1,8 +1,8 @@
 local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
-local hpl_dat = require("results.hpl_dat")
-local hpl_files = require("generator.hpl_files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_files = require("search.benchmarks.hpl.files")
 local tables = require("support.tables")
 local text = require("support.text")
 

@@ -1,8 +1,8 @@
 local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
-local hpl_dat = require("results.hpl_dat")
-local hpl_log = require("results.hpl_log")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_log = require("search.benchmarks.hpl.log")
 local tables = require("support.tables")
 
 local ONE_VALUE = "depth=1 bcast=1 l1=0 rfact=2 nbmin=4 pfact=1 ndiv=2 smt=0 transport=default p=1 "

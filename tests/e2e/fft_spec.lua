@@ -1,8 +1,8 @@
 local cli = require("tests.support.cli")
-local fft = require("search.benchmarks.fft")
+local fft = require("search.benchmarks.fft.c")
 local files = require("support.files")
 local hpcc = require("tests.support.hpcc")
-local on_device = require("search.benchmarks.opencl.fft")
+local on_device = require("search.benchmarks.fft.opencl")
 local tables = require("support.tables")
 
 local NODE = { type = "double", mode = "node" }

@@ -3,7 +3,7 @@ local files = require("support.files")
 local fpga = require("tests.support.fpga")
 local hpcc = require("tests.support.hpcc")
 local tables = require("support.tables")
-local verify = require("search.fpga.verify")
+local verify = require("search.backends.fpga.verify")
 
 local NAMES = { "stream", "randomaccess", "fft", "gemm" }
 local TINY = {
@@ -14,7 +14,7 @@ local TINY = {
 }
 
 local function run_of(name, dialect, fixed, more)
-  local own, target = require("search.benchmarks.fpga." .. name), fpga.target(dialect, more)
+  local own, target = require("search.benchmarks." .. name .. ".fpga"), fpga.target(dialect, more)
   local config = fpga.config(own, target, tables.merge(TINY[name], fixed))
   local small = tables.merge(own.small(config, target), { n = fixed.n, batch = fixed.batch })
   return { design = own, target = target, config = small }

@@ -12,7 +12,7 @@ local CHANNELS = { link = "channels", replications = 2 }
 local HOST = { link = "host", replications = 4 }
 
 local function run_of(name, dialect, nodes, fixed, counting)
-  local design = require("search.benchmarks.fpga." .. name)
+  local design = require("search.benchmarks." .. name .. ".fpga")
   local target = fpga.target(dialect, { nodes = nodes, counting = counting })
   local config = fpga.config(design, target, tables.merge(TINY[name], fixed))
   config = fixed.n and config or design.small(config, target)

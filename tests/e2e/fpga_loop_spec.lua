@@ -181,7 +181,7 @@ describe("tune with aoc", function()
 
   it("times the best again on a device that counts as an FPGA, and only then measures", function()
     local program = tuning.program_changing(
-      "search/fpga/cards.lua",
+      "search/backends/fpga/cards.lua",
       "return vendor ~= nil",
       "return true or vendor"
     )

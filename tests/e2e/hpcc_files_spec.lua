@@ -23,7 +23,7 @@ local ROWS = {
 local function declared_rows()
   local rows = {}
   for _, name in ipairs({ "gemm", "stream", "randomaccess", "fft", "ptrans", "beff" }) do
-    local benchmark = require("search.benchmarks." .. name)
+    local benchmark = require("search.benchmarks." .. name .. ".c")
     for _, goal in ipairs(benchmark.goals) do
       local target = hpcc.target(benchmark, goal, 2)
       local config = hpcc.config(benchmark, target, {})

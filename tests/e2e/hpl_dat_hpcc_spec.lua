@@ -1,8 +1,8 @@
 -- What the readers claim about HPL, checked against the HPL in hpcc.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hpl_dat = require("results.hpl_dat")
-local hpl_log = require("results.hpl_log")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_log = require("search.benchmarks.hpl.log")
 local samples = require("tests.support.hpl_samples")
 
 local function run_hpcc(text)

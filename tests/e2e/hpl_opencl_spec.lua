@@ -1,4 +1,4 @@
-local benchmark = require("search.benchmarks.opencl.hpl")
+local benchmark = require("search.benchmarks.hpl.opencl")
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local hpcc = require("tests.support.hpcc")

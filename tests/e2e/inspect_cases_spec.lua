@@ -1,7 +1,7 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local json = require("support.json")
-local launch = require("search.hpl.launch")
+local launch = require("search.benchmarks.hpl.launch")
 local tables = require("support.tables")
 
 local function case(name)

@@ -1,8 +1,8 @@
 -- The machine's memory is made small with ulimit, or by covering Linux's files in a namespace.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hpl_files = require("generator.hpl_files")
-local hpl_memory = require("search.models.hpl_memory")
+local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_memory = require("search.benchmarks.hpl.memory")
 local plans = require("tests.support.plans")
 local tables = require("support.tables")
 

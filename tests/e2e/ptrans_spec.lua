@@ -7,7 +7,7 @@ local tables = require("support.tables")
 local GOAL = { mode = "mpi" }
 
 describe("ptrans", function()
-  local ptrans = require("search.benchmarks.ptrans")
+  local ptrans = require("search.benchmarks.ptrans.c")
 
   it("verifies on any grid, with partial blocks and with ranks that hold nothing", function()
     for seed, case in ipairs({
@@ -78,7 +78,7 @@ describe("ptrans", function()
 end)
 
 describe("ptrans on OpenCL", function()
-  local ptrans = require("search.benchmarks.opencl.ptrans")
+  local ptrans = require("search.benchmarks.ptrans.opencl")
   local device, cause = hpcc.device()
   if not device then
     return pending(cause)

@@ -3,7 +3,7 @@ local cli = require("tests.support.cli")
 local emitted_dat = require("results.emitted_dat")
 local files = require("support.files")
 local journals = require("tests.support.journals")
-local problem = require("search.reproduce.problem")
+local problem = require("search.commands.reproduce.problem")
 local tables = require("support.tables")
 
 describe("reproduce, on a folder that names programs", function()

@@ -1,12 +1,12 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local flux = require("tests.support.flux")
-local hpl_files = require("generator.hpl_files")
+local hpl_files = require("search.benchmarks.hpl.files")
 local json = require("support.json")
-local launch = require("search.hpl.launch")
+local launch = require("search.benchmarks.hpl.launch")
 local launchers = require("generator.launchers")
 local launching = require("tests.support.launching")
-local sites = require("search.sites")
+local sites = require("search.machine.sites")
 local slurm = require("tests.support.slurm")
 local tables = require("support.tables")
 
@@ -243,7 +243,7 @@ describe("Slurm", function()
 
   local PRELUDE = [[
     local found = ...
-    local launch, launching = require("search.hpl.launch"), require("tests.support.launching")
+    local launch, launching = require("search.benchmarks.hpl.launch"), require("tests.support.launching")
     local function trial(cpus, body, timeout)
       local ranks = { { cpus = { cpus[1] } }, { cpus = { cpus[2] } } }
       local how = { launcher = found.launcher, hosts = found.hosts, ranks = ranks }

@@ -1,12 +1,12 @@
 -- The emitted scripts find their folder through symbolic links.
 local Folder = require("results.folder")
-local batch = require("generator.batch")
+local batch = require("search.benchmarks.hpl.batch")
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hpl_script = require("generator.hpl_script")
+local hpl_script = require("search.benchmarks.hpl.script")
 local launchers = require("generator.launchers")
 local launching = require("tests.support.launching")
-local solver = require("generator.solver")
+local solver = require("search.benchmarks.hpl.builtin.recipes")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 

@@ -1,8 +1,8 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local hpcc = require("tests.support.hpcc")
-local on_cpu = require("search.benchmarks.stream")
-local on_device = require("search.benchmarks.opencl.stream")
+local on_cpu = require("search.benchmarks.stream.c")
+local on_device = require("search.benchmarks.stream.opencl")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 

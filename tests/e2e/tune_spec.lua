@@ -2,8 +2,8 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local hasty = require("tests.support.hasty")
-local hpl_dat = require("results.hpl_dat")
-local hpl_log = require("results.hpl_log")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_log = require("search.benchmarks.hpl.log")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 

@@ -132,7 +132,7 @@ end
 --- A copy of the executable whose `machine` command runs this Lua instead.
 function cli.program_running(body)
   return cli.program_with({
-    ["search/cli/machine.lua"] = ([[
+    ["search/commands/machine.lua"] = ([[
       local host, files = require("host"), require("support.files")
       return { summary = "", examples = "", configure = function() end, run = function() %s end }
     ]]):format(body),

@@ -1,22 +1,22 @@
 -- Damages one field of a stored journal, and reads it as every command does that measures nothing.
 local compare = require("results.compare")
 local compare_report = require("results.compare_report")
-local consent = require("search.reproduce.consent")
+local consent = require("search.commands.reproduce.consent")
 local export = require("results.export")
 local failure = require("support.failure")
 local files = require("support.files")
 local json = require("support.json")
 local outputs = require("results.outputs")
 local pages = require("results.pages")
-local problem = require("search.reproduce.problem")
+local problem = require("search.commands.reproduce.problem")
 local read_starts = require("search.engine.starts")
 local read_tune = require("results.read_tune")
-local read_winners = require("search.reproduce.winners")
+local read_winners = require("search.commands.reproduce.winners")
 local searches = require("results.searches")
 local summary = require("results.summary")
 local tables = require("support.tables")
 local terminal = require("results.terminal")
-local verdict = require("search.reproduce.verdict")
+local verdict = require("search.commands.reproduce.verdict")
 
 local damage = {}
 

@@ -2,16 +2,16 @@
 -- half as long again under the sanitizer. So a source's first run is by the plain host program, and
 -- its later ones by the sanitized one.
 local Space = require("search.engine.space")
-local boards = require("search.fpga.boards")
+local boards = require("search.backends.fpga.boards")
 local build = require("tests.support.host")
 local cli = require("tests.support.cli")
-local designs = require("search.fpga.design")
+local designs = require("search.backends.fpga.design")
 local files = require("support.files")
 local host = require("host")
 local hpcc = require("tests.support.hpcc")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
-local verify = require("search.fpga.verify")
+local verify = require("search.backends.fpga.verify")
 local workloads = require("search.engine.workload")
 
 local fpga = {}

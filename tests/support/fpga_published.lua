@@ -1,11 +1,11 @@
 -- The published HPCC FPGA designs, each beside what the models say of it.
-local all = require("search.benchmarks.all")
-local boards = require("search.fpga.boards")
+local all = require("search.benchmarks.catalog")
+local boards = require("search.backends.fpga.boards")
 local cli = require("tests.support.cli")
 local csv = require("support.csv")
-local designs = require("search.fpga.design")
+local designs = require("search.backends.fpga.design")
 local files = require("support.files")
-local planner = require("search.fpga.planner")
+local planner = require("search.backends.fpga.planner")
 local tables = require("support.tables")
 
 local published = {}
@@ -61,7 +61,7 @@ function published.designs()
   return rows
     and tables.map(rows, function(row)
       local board = boards.load(row.board)
-      local design = require("search.benchmarks.fpga." .. all.name_of(row.benchmark))
+      local design = require("search.benchmarks." .. all.name_of(row.benchmark) .. ".fpga")
       local target = { board = board, dialect = board.vendor, nodes = 1 }
       local pins = pins_of(row, design, target)
       local ran = predict(row, design, target, row.replications_used)

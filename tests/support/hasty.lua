@@ -9,7 +9,7 @@ return function(options)
   local fewer = ("1, math.min(limits.rounds, %d)"):format(rounds)
   local program = tuning.program_changing("search/engine/race.lua", "1, limits.rounds", fewer)
   if not screens then
-    tuning.change(program, "search/cluster/roster.lua", "BUDGET = 20", "BUDGET = 9999")
+    tuning.change(program, "search/engine/roster.lua", "BUDGET = 20", "BUDGET = 9999")
   end
   return program
 end

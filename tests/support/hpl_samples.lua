@@ -1,5 +1,5 @@
 -- Small HPL.dat files and logs for tests.
-local hpl_dat = require("results.hpl_dat")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local tables = require("support.tables")
 
 local samples = {}

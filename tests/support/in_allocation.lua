@@ -1,7 +1,7 @@
 -- Runs its argument, which is Lua, where a scheduler has started it, and prints the result as JSON.
 -- That code is given the allocation, read with the options --NAME=VALUE that follow.
 require("tests.support.host")
-local allocation = require("search.cluster.allocation")
+local allocation = require("search.machine.cluster.allocation")
 local cli = require("tests.support.cli")
 local json = require("support.json")
 

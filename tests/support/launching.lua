@@ -3,7 +3,7 @@ local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
 local host = require("host")
-local launch = require("search.hpl.launch")
+local launch = require("search.benchmarks.hpl.launch")
 local tables = require("support.tables")
 
 local launching = {}

@@ -12,7 +12,7 @@ local reproducing = {}
 function reproducing.program(rounds)
   local program = hasty({ rounds = rounds })
   local function change(old, new)
-    tuning.change(program, "search/reproduce/rounds.lua", old, new)
+    tuning.change(program, "search/commands/reproduce/rounds.lua", old, new)
   end
   change("race.MIN_ROUNDS", tostring(rounds))
   change("seconds = 15", "seconds = 0")

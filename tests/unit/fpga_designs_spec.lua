@@ -1,9 +1,9 @@
 local fpga = require("tests.support.fpga")
 local tables = require("support.tables")
-local verify = require("search.fpga.verify")
+local verify = require("search.backends.fpga.verify")
 
 local function load(name, dialect, fixed, more)
-  local own, target = require("search.benchmarks.fpga." .. name), fpga.target(dialect, more)
+  local own, target = require("search.benchmarks." .. name .. ".fpga"), fpga.target(dialect, more)
   return own, fpga.config(own, target, fixed), target
 end
 

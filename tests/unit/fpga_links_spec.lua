@@ -1,11 +1,11 @@
-local boards = require("search.fpga.boards")
+local boards = require("search.backends.fpga.boards")
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local fpga_routing = require("generator.fpga_routing")
+local fpga_routing = require("search.backends.fpga.routing_files")
 local host = require("host")
-local planner = require("search.fpga.planner")
+local planner = require("search.backends.fpga.planner")
 local refusal = require("tests.support.refusal")
-local routing = require("search.fpga.routing")
+local routing = require("search.backends.fpga.routing")
 local tables = require("support.tables")
 
 local NAMES = { "beff", "hpl", "ptrans" }
@@ -13,7 +13,7 @@ local NAMES = { "beff", "hpl", "ptrans" }
 local function best(name, board_name, nodes, pins)
   local board = boards.load(board_name)
   local target = { board = board, dialect = board.vendor, nodes = nodes }
-  return planner.first(require("search.benchmarks.fpga." .. name), target, pins)
+  return planner.first(require("search.benchmarks." .. name .. ".fpga"), target, pins)
 end
 
 --- The far end of every channel, both as CARD:CHANNEL.

@@ -1,19 +1,19 @@
-local Build = require("search.fpga.build")
+local Build = require("search.backends.fpga.build")
 local Space = require("search.engine.space")
-local boards = require("search.fpga.boards")
-local cards = require("search.fpga.cards")
+local boards = require("search.backends.fpga.boards")
+local cards = require("search.backends.fpga.cards")
 local cli = require("tests.support.cli")
-local corrections = require("search.fpga.corrections")
-local design_file = require("search.fpga.design_file")
-local designs = require("search.fpga.design")
+local corrections = require("search.backends.fpga.corrections")
+local design_file = require("search.backends.fpga.design_file")
+local designs = require("search.backends.fpga.design")
 local files = require("support.files")
 local json = require("support.json")
 local refusal = require("tests.support.refusal")
 local samples = require("tests.support.synthesis_samples")
-local stock = require("search.fpga.stock")
+local stock = require("search.backends.fpga.stock")
 local tables = require("support.tables")
-local tree = require("results.synthesis.tree")
-local verify = require("search.fpga.verify")
+local tree = require("search.backends.fpga.reports.tree")
+local verify = require("search.backends.fpga.verify")
 
 describe("the device for a bitstream", function()
   local cpu = { name = "pthread", platform = "Portable Computing Language", kind = "cpu" }
@@ -89,7 +89,7 @@ describe("a bitstream's design.json", function()
 
   it("of format 1 still names the kernels that were built from it", function()
     local file = design_file.beside(SAMPLE .. "/hardware/hpl.aocx")
-    local own = require("search.benchmarks.fpga." .. file.benchmark)
+    local own = require("search.benchmarks." .. file.benchmark .. ".fpga")
     local target = { board = boards.load(file.board), dialect = "intel", nodes = file.nodes }
     local config = designs.config(own, target, Space.pins_of(file.config))
     assert.same({ file.config, 250 }, { config, file.fmax_mhz })
@@ -127,7 +127,7 @@ end)
 
 describe("a bitstream beyond the look-ahead rule", function()
   it("is no contender in a tune, and is named when it is run", function()
-    local design = require("search.benchmarks.fpga.randomaccess")
+    local design = require("search.benchmarks.randomaccess.fpga")
     local target = { board = boards.load("520n"), dialect = "intel", nodes = 1 }
     local scope, remarks = { design = design, target = target, root = cli.scratch() }, {}
     for copies = 1, 2 do

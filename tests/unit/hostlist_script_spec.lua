@@ -1,8 +1,8 @@
 -- The command and run-hpl.sh read the same files. The script's launcher only prints its hosts.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hostlist = require("search.cluster.hostlist")
-local hpl_script = require("generator.hpl_script")
+local hostlist = require("search.machine.cluster.hostlist")
+local hpl_script = require("search.benchmarks.hpl.script")
 local json = require("support.json")
 local launchers = require("generator.launchers")
 local tables = require("support.tables")

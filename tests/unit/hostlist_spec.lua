@@ -1,7 +1,7 @@
 local host_ranges = require("support.host_ranges")
-local hostlist = require("search.cluster.hostlist")
+local hostlist = require("search.machine.cluster.hostlist")
 local refused = require("tests.support.refusal")
-local schedulers = require("search.cluster.schedulers")
+local schedulers = require("search.machine.cluster.schedulers")
 local tables = require("support.tables")
 
 local function refusal(text)

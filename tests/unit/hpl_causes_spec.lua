@@ -1,5 +1,5 @@
-local launch = require("search.hpl.launch")
-local mpi_mismatch = require("search.hpl.external.mpi_mismatch")
+local launch = require("search.benchmarks.hpl.launch")
+local mpi_mismatch = require("search.benchmarks.hpl.external.mpi_mismatch")
 
 describe("the cause of a failed HPL", function()
   local function cause(ending)

@@ -1,4 +1,4 @@
-local hpl_cluster = require("search.models.hpl_cluster")
+local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
 local tables = require("support.tables")
 
 local FREE = { latency = 0, local_latency = 0, bandwidth = math.huge, local_bandwidth = math.huge }

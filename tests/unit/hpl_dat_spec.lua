@@ -1,5 +1,5 @@
 local failure = require("support.failure")
-local hpl_dat = require("results.hpl_dat")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local samples = require("tests.support.hpl_samples")
 
 local function read(changes)

@@ -1,8 +1,8 @@
-local Cluster = require("search.cluster.cluster")
+local Cluster = require("search.machine.cluster.cluster")
 local Session = require("search.engine.session")
 local Space = require("search.engine.space")
-local problems = require("search.hpl.builtin.problems")
-local tune_builtin = require("search.hpl.builtin.tune")
+local problems = require("search.benchmarks.hpl.builtin.problems")
+local tune_builtin = require("search.benchmarks.hpl.builtin.tune")
 
 local function nothing() end
 

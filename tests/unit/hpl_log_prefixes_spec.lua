@@ -1,7 +1,7 @@
 -- Logs are decorated at random, from a fixed seed, and must read as they did before.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hpl_log = require("results.hpl_log")
+local hpl_log = require("search.benchmarks.hpl.log")
 local samples = require("tests.support.hpl_samples")
 local tables = require("support.tables")
 

@@ -1,4 +1,4 @@
-local hpl_log = require("results.hpl_log")
+local hpl_log = require("search.benchmarks.hpl.log")
 local samples = require("tests.support.hpl_samples")
 local tables = require("support.tables")
 

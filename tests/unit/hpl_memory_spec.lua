@@ -1,4 +1,4 @@
-local hpl_memory = require("search.models.hpl_memory")
+local hpl_memory = require("search.benchmarks.hpl.memory")
 
 --- Deals the blocks one by one.
 local function share(n, nb, parts, part)

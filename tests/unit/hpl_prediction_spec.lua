@@ -1,5 +1,5 @@
-local Cluster = require("search.cluster.cluster")
-local model = require("search.models.hpl_samples")
+local Cluster = require("search.machine.cluster.cluster")
+local model = require("search.benchmarks.hpl.samples")
 local tables = require("support.tables")
 
 --- A made-up machine: the seconds of one step on a trailing matrix with these rows and columns.
@@ -60,8 +60,8 @@ describe("the prediction of a full HPL run", function()
 end)
 
 describe("the predicted rate of the emitted size", function()
-  local predict = require("search.hpl.builtin.predict")
-  local sizes = require("search.hpl.sizes")
+  local predict = require("search.benchmarks.hpl.builtin.predict")
+  local sizes = require("search.benchmarks.hpl.sizes")
 
   local function predicted(rates, peak, solved_n)
     local config, memory = { nb = 64, p = 1, q = 1, depth = 1 }, 1 << 28
@@ -85,7 +85,7 @@ describe("the predicted rate of the emitted size", function()
   end)
 
   it("may reach the peak when only a small solve is known", function()
-    local samples = stub(require("search.hpl.builtin.problems"), "samples", {})
+    local samples = stub(require("search.benchmarks.hpl.builtin.problems"), "samples", {})
     local no_time = stub(require("search.engine.race"), "run", {})
     finally(function()
       samples:revert()

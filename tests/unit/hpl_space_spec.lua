@@ -1,10 +1,10 @@
-local Cluster = require("search.cluster.cluster")
+local Cluster = require("search.machine.cluster.cluster")
 local Space = require("search.engine.space")
-local deployment = require("search.hpl.deployment")
+local deployment = require("search.benchmarks.hpl.deployment")
 local detect = require("search.machine.detect")
-local hpl_space = require("search.hpl.space")
+local hpl_space = require("search.benchmarks.hpl.space")
 local layouts = require("search.machine.layouts")
-local sizes = require("search.hpl.sizes")
+local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 
 --- Two packages of two L3s of six cores.

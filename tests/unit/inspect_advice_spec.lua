@@ -1,6 +1,6 @@
-local dat_advice = require("search.inspect.dat_advice")
-local dat_needs = require("search.inspect.dat_needs")
-local hpl_dat = require("results.hpl_dat")
+local dat_advice = require("search.benchmarks.hpl.inspect.dat_advice")
+local dat_needs = require("search.benchmarks.hpl.inspect.dat_needs")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local samples = require("tests.support.hpl_samples")
 
 local MACHINE = { cores = 16, memory_bytes = 16 << 30 }

@@ -6,7 +6,7 @@ local layouts = require("search.machine.layouts")
 local limits = require("search.machine.limits")
 local refusal = require("tests.support.refusal")
 local room = require("search.machine.room")
-local site_words = require("generator.site_words")
+local site_words = require("search.machine.site_words")
 local tables = require("support.tables")
 
 local MIB, GIB = 1 << 20, 1 << 30

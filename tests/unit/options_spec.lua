@@ -1,7 +1,7 @@
-local all = require("search.benchmarks.all")
+local all = require("search.benchmarks.catalog")
 local detect = require("search.machine.detect")
-local quantities = require("search.cli.quantities")
-local read_pins = require("search.cli.pins")
+local quantities = require("support.quantities")
+local read_pins = require("search.commands.pins")
 local refusal = require("tests.support.refusal")
 
 describe("quantities", function()

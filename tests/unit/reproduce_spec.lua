@@ -1,9 +1,9 @@
 -- reproduce's verdicts on a made-up machine, with a clock that only runs advance.
-local as_text = require("search.reproduce.text")
+local as_text = require("search.commands.reproduce.text")
 local host = require("host")
-local run_rounds = require("search.reproduce.rounds")
+local run_rounds = require("search.commands.reproduce.rounds")
 local statistics = require("support.statistics")
-local verdict = require("search.reproduce.verdict")
+local verdict = require("search.commands.reproduce.verdict")
 
 local ROW = { metric = "rate", value = 100, spread = { 99, 101 }, better = "higher" }
 local LENIENCY = { noise = 0 }

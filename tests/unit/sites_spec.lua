@@ -1,10 +1,10 @@
 local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
-local gpu_hpl = require("search.hpl.gpu_hpl")
+local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local refusal = require("tests.support.refusal")
-local site_words = require("generator.site_words")
-local sites = require("search.sites")
+local site_words = require("search.machine.site_words")
+local sites = require("search.machine.sites")
 local tables = require("support.tables")
 
 --- Writes profiles by name into a new folder, and loads the one called "mine".

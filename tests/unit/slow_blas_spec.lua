@@ -1,5 +1,5 @@
-local Trials = require("search.hpl.external.trials")
-local note_slow_blas = require("search.hpl.external.slow_blas")
+local Trials = require("search.benchmarks.hpl.external.trials")
+local note_slow_blas = require("search.benchmarks.hpl.external.slow_blas")
 local kernel_worker = require("search.engine.kernel_worker")
 
 -- The note for a winner and its binary's own rate, on a node with a peak of 100 GFLOP/s.

@@ -1,9 +1,9 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local inspect = require("search.inspect.synthesis")
+local inspect = require("search.backends.fpga.inspect")
 local json = require("support.json")
 local samples = require("tests.support.synthesis_samples")
-local synthesis_report = require("results.synthesis.report")
+local synthesis_report = require("search.backends.fpga.reports.report")
 local tables = require("support.tables")
 
 local FIGURES = { logic = 4100, registers = 8200, ram_blocks = 70.5, dsp = 16, fmax_mhz = 287.5 }

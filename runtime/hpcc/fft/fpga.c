@@ -1,5 +1,5 @@
 /* Times and validates a batch of transforms on an FPGA. Besides those of signal.h, its arguments
-   are type, replications, width, and latency and order as in search/hpcc/fft_pipeline.lua. */
+   are type, replications, width, and latency and order as in search/benchmarks/fft/pipeline.lua. */
 #include "fpga/fpga.h"
 #include "hpcc/fft/signal.h"
 #include "worker/values.h"

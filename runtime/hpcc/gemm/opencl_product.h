@@ -1,6 +1,6 @@
 /* The host's side of templates/opencl/gemm_kernels.cl.in. Another benchmark includes that template,
    names opencl_product.c in its NAME_opencl_EXTRA, and takes the parameters and the program's
-   arguments from search/hpcc/device_product.lua. */
+   arguments from search/benchmarks/gemm/device_product.lua. */
 #ifndef FLOPSMITH_HPCC_GEMM_OPENCL_PRODUCT_H
 #define FLOPSMITH_HPCC_GEMM_OPENCL_PRODUCT_H
 

@@ -1,0 +1,113 @@
+-- Makes a benchmark of an FPGA design, for the board and the number of FPGAs on the command line.
+local boards = require("search.backends.fpga.boards")
+local design_file = require("search.backends.fpga.design_file")
+local failure = require("support.failure")
+local files = require("support.files")
+local fpga_project = require("search.backends.fpga.project")
+local options = require("search.backends.fpga.options")
+local planner = require("search.backends.fpga.planner")
+local quantities = require("support.quantities")
+local tables = require("support.tables")
+
+local benchmark = {}
+
+local DEFAULT_BOARDS = { ["intel-fpga"] = "520n", ["xilinx-fpga"] = "u280" }
+
+local MOST_NODES = 1024
+
+--- What design.json says of the bitstream that is to be run.
+---@param args table
+---@return table
+local function recorded(args)
+  return args.bitstream and design_file.beside(args.bitstream) or {}
+end
+
+--- The board of --board, else a bitstream's, else the back end's default.
+---@param args table
+---@return Board
+local function board_of(args)
+  local backend = args.backend and args.backend:lower()
+  local name = recorded(args).board
+  if not args.board and name and files.is_lua_path(name) then
+    -- A board's file is a program, so only the command line may name one.
+    failure.usage("design.json is for the board %s; name its file with --board", name)
+  end
+  local board = boards.load(args.board or name or DEFAULT_BOARDS[backend])
+  if backend and backend ~= board.backend then
+    local format = "the board %s is for --backend %s, not %s"
+    failure.usage(format, board.name, board.backend, args.backend)
+  end
+  return board
+end
+
+---@param args table
+---@return FpgaTarget
+function benchmark.target(args)
+  local board = board_of(args)
+  local nodes = quantities.count("--nodes", tostring(args.nodes or recorded(args).nodes or 1), 1)
+  if nodes > MOST_NODES then
+    failure.usage("--nodes must be at most %d FPGAs, not %d", MOST_NODES, nodes)
+  end
+  return { board = board, dialect = board.vendor, nodes = nodes }
+end
+
+--- The folder of a design, ready to synthesize.
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param prediction FpgaPrediction
+---@param fmax? number
+---@return Emitted
+function benchmark.project(design, target, prediction, fmax)
+  local row = planner.row(design, target, prediction)
+  local build = { fmax = fmax, placement = prediction.placement, predicted = row }
+  local texts = fpga_project.files(design, prediction.config, target, build)
+  local name = design.name .. ".cl"
+  local project = { files = texts, row = row }
+  project.folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
+  return { name = name, text = texts[name], project = project }
+end
+
+---@param design FpgaDesign
+---@param backend string
+---@return Benchmark
+function benchmark.of(design, backend)
+  local target ---@type FpgaTarget
+  ---@param context Context
+  local function target_of(context)
+    target = target or benchmark.target(context.request.args)
+    return target
+  end
+  return {
+    name = design.name,
+    backend = backend,
+    share = 1,
+    design = design,
+    parameters = function(context)
+      local fmax = { "fmax", { target_of(context).board.fmax }, doc = "the kernels' clock in MHz" }
+      return tables.join(design.parameters(target_of(context)), { fmax })
+    end,
+    check = function(context, command)
+      if command == "tune" then
+        options.read(context.request.args)
+      end
+      -- A bitstream that was built elsewhere fits, whatever the model says.
+      if command == "tune" or command == "run" and not context.request.args.bitstream then
+        planner.first(design, target_of(context), context.request.pins[design.name])
+      end
+    end,
+    -- These two are loaded late, since every command loads this file.
+    tune = function(session, finish)
+      require("search.backends.fpga.tune")(session, design, target_of(session), finish)
+    end,
+    run = function(session)
+      require("search.backends.fpga.run")(session, design, target_of(session))
+    end,
+    emit = function(context)
+      local pins = context.request.pins[design.name]
+      local best = planner.first(design, target_of(context), pins)
+      return benchmark.project(design, target, best, planner.clock(pins))
+    end,
+  }
+end
+
+return benchmark

@@ -1,0 +1,107 @@
+-- The OpenCL devices for an FPGA design: one to check its source on, and one for its binaries.
+local allocation = require("search.machine.cluster.allocation")
+local devices = require("search.machine.devices")
+local tables = require("support.tables")
+
+local cards = {}
+
+---@class Cards
+---@field checker? Device compiles source, which no FPGA's runtime does
+---@field runner? Device a card of the board's vendor, else the nearest thing to one
+---@field is_fpga boolean the runner is no emulator and no other kind of device
+---@field cause? string why there may be no checker
+---@field hosts? string[] where this node has too few cards
+---@field lack? string why its cards cannot be used
+
+--- Each turns a vendor's runtime into an emulator that may still bear a card's name.
+local EMULATION_VARIABLES = {
+  intel = { "CL_CONTEXT_EMULATOR_DEVICE_INTELFPGA", "CL_CONTEXT_MPSIM_DEVICE_INTELFPGA" },
+  xilinx = { "XCL_EMULATION_MODE" },
+}
+
+---@param device Device
+---@return string?
+local function vendor_of(device)
+  local platform = device.platform:lower()
+  return platform:find("xilinx") and "xilinx" or platform:find("fpga") and "intel" or nil
+end
+
+---@param device Device
+---@return boolean
+local function is_fpga(device)
+  local vendor, names = vendor_of(device), (device.platform .. " " .. device.name):lower()
+  local is_emulated = names:find("emulat")
+    or names:find("simulat")
+    or tables.map(EMULATION_VARIABLES[vendor] or {}, os.getenv)[1]
+  return vendor ~= nil and device.kind == "accelerator" and not is_emulated
+end
+
+---@param list Device[]
+---@param board Board
+---@param named? Device by --device
+---@return Cards
+function cards.among(list, board, named)
+  local others = tables.filter(named and tables.join({ named }, list) or list, function(device)
+    return not vendor_of(device) and (device == named or device.kind == "cpu")
+  end)
+  local own = tables.filter(list, function(device)
+    return vendor_of(device) == board.vendor
+  end)
+  own = tables.ranked(own, function(device)
+    return (is_fpga(device) and 2 or 0) + (device.name:find(board.target, 1, true) and 1 or 0)
+  end)
+  local runner = named or own[1] or others[1]
+  return {
+    checker = others[1],
+    runner = runner,
+    is_fpga = runner ~= nil and is_fpga(runner),
+  }
+end
+
+--- The fewest hosts that share the FPGAs evenly, taking each to have as many cards as this one.
+---@param hosts string[]
+---@param fpgas integer
+---@param per_host integer
+---@return string[]?
+function cards.spread(hosts, fpgas, per_host)
+  for count = math.ceil(fpgas / per_host), math.min(#hosts, fpgas) do
+    if fpgas % count == 0 then
+      return tables.first(hosts, count)
+    end
+  end
+  return nil
+end
+
+--- Ranks may share a device that is no FPGA. A card takes only one.
+---@param session Session
+---@param found Cards
+---@param fpgas integer
+local function add_hosts(session, found, fpgas)
+  local args = session.request.args
+  local at_hand =
+    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, session.site)
+  found.hosts = cards.spread(at_hand.hosts or {}, fpgas, found.runner.alike)
+  if found.hosts then
+    session.tools.mpirun = at_hand.launcher
+  else
+    local format = "it takes %d FPGAs, and this node has %d; use an allocation or --hostfile"
+    found.lack = format:format(fpgas, found.runner.alike)
+    found.runner, found.is_fpga = nil, false
+  end
+end
+
+---@param session Session
+---@param target FpgaTarget
+---@return Cards
+function cards.find(session, target)
+  local word = session.request.args.device
+  local list, cause = devices.list()
+  local found = cards.among(list, target.board, word and devices.choose(word))
+  found.cause = cause or "no OpenCL device is a CPU; install one (Debian: pocl-opencl-icd)"
+  if found.is_fpga and found.runner.alike < target.nodes then
+    add_hosts(session, found, target.nodes)
+  end
+  return found
+end
+
+return cards

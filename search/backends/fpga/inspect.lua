@@ -1,0 +1,186 @@
+-- What inspect says of a synthesis report.
+local json = require("support.json")
+local synthesis_report = require("search.backends.fpga.reports.report")
+local tables = require("support.tables")
+
+local inspect_synthesis = {}
+
+--- Always there, if only as null.
+local KEYS = { "scope", "fmax_mhz", "logic_unit", "ram_unit", "tool" }
+
+local SCOPES = {
+  device = "the whole device, with the shell",
+  kernels = "all compute units, without the shell",
+  ["one-kernel"] = "one compute unit, without the shell",
+}
+
+---@param report SynthesisReport
+---@param name string
+---@return number
+local function sum_of_kernels(report, name)
+  local sum = 0
+  for _, kernel in ipairs(report.kernels or {}) do
+    sum = sum + (kernel[name] or 0)
+  end
+  return sum
+end
+
+--- Whether any resource is beyond what the report says there is.
+---@param report SynthesisReport
+---@return boolean
+local function is_overfull(report)
+  return tables.filter(synthesis_report.RESOURCES, function(name)
+    local most = (report.available or {})[name]
+    return most and (report[name] or 0) > most or ((report.percent or {})[name] or 0) > 100
+  end)[1] ~= nil
+end
+
+--- The traps in reading a report, each with when it is set.
+---@type { [1]: string, [2]: fun(report: SynthesisReport): any }[]
+local TRAPS = {
+  {
+    "these are estimates from before routing, and can be far out either way",
+    function(report)
+      return report.stage == "estimate"
+    end,
+  },
+  {
+    "the estimated frequency is no result: it is about the target / 0.73, and the xclbin.info has "
+      .. "the clock that was achieved",
+    function(report)
+      return report.stage == "estimate" and report.fmax_mhz
+    end,
+  },
+  {
+    "the estimate is more than the device has; such designs have still fitted",
+    function(report)
+      return report.stage == "estimate" and is_overfull(report)
+    end,
+  },
+  {
+    "Intel's estimates include all that is reserved for the shell; a final report counts less",
+    function(report)
+      return report.stage == "estimate" and report.dialect:find("^intel")
+    end,
+  },
+  {
+    "logic is in ALUTs; a final report counts ALMs, of two ALUTs each",
+    function(report)
+      return report.logic_unit == "ALUT"
+    end,
+  },
+  {
+    "RAM is in blocks of 18 Kb; a routed report counts blocks of 36 Kb, so half as many",
+    function(report)
+      return report.ram_unit == "BRAM18"
+    end,
+  },
+  {
+    "this v++ prints 0 DSPs whatever the design uses; the kernel's *_csynth.rpt has the count",
+    function(report)
+      return report.dsp_printed
+    end,
+  },
+  {
+    "the shell is left out, and percentages are of the user's budget, not of the device",
+    function(report)
+      return report.dialect == "xilinx-kernel-util"
+    end,
+  },
+  {
+    "the kernels add up to more DSPs than the total, which is the figure to use",
+    function(report)
+      return report.dsp and sum_of_kernels(report, "dsp") >= report.dsp + 1
+    end,
+  },
+  {
+    "only the timing limit is given; acl_quartus_report.txt has the clock, which is just below it",
+    function(report)
+      return report.timing_limit_mhz and not report.fmax_mhz
+    end,
+  },
+}
+
+---@param report SynthesisReport
+---@return table document
+function inspect_synthesis.document(report)
+  local document = tables.merge(report, { kind = "synthesis-report" })
+  document.title = nil
+  for _, key in ipairs(tables.join(KEYS, synthesis_report.RESOURCES)) do
+    document[key] = document[key] or json.null
+  end
+  document.available = next(report.available or {}) and report.available or nil
+  local traps = tables.map(TRAPS, function(trap)
+    return trap[2](report) and trap[1] or nil
+  end)
+  document.warnings = tables.join(traps, report.warnings)
+  return document
+end
+
+---@param report SynthesisReport
+---@return string
+local function clock_of(report)
+  local parts = {
+    not report.fmax_mhz and "not given" or ("%.5g MHz, %s"):format(
+      report.fmax_mhz,
+      report.stage == "final" and "achieved" or "estimated"
+    ),
+  }
+  parts[#parts + 1] = report.target_mhz and ("%.5g MHz was asked for"):format(report.target_mhz)
+  parts[#parts + 1] = report.timing_limit_mhz
+    and ("the timing limit is %.5g MHz"):format(report.timing_limit_mhz)
+  return table.concat(parts, "; ")
+end
+
+---@param report SynthesisReport
+---@param name string
+---@param unit? string
+---@return string
+local function amount_of(report, name, unit)
+  local count, most = report[name], (report.available or {})[name]
+  if not count then
+    local percent = (report.percent or {})[name]
+    return percent and percent .. "%" or "not given"
+  end
+  local share = most and most > 0 and (" of %.10g (%.0f%%)"):format(most, 100 * count / most)
+  return ("%.10g%s%s"):format(count, unit and " " .. unit or "", share or "")
+end
+
+--- A table of the kernels or of the SLRs.
+---@param parts Usage[]
+---@return string[]
+local function part_lines(parts)
+  local format = "  %-24s %10s %10s %10s %8s"
+  local lines = tables.map(parts, function(part)
+    local cells = tables.map(synthesis_report.RESOURCES, function(name)
+      return part[name] and ("%.10g"):format(part[name]) or "-"
+    end)
+    return format:format(part.name, table.unpack(cells))
+  end)
+  local header = format:format("", "logic", "registers", "RAM", "DSP")
+  return lines[1] and tables.join({ "", header }, lines) or {}
+end
+
+---@param report SynthesisReport
+---@return string[] lines
+function inspect_synthesis.lines(report)
+  local facts = {
+    { "stage", report.stage == "final" and "final, after place and route" or "an estimate" },
+    { "tool", report.tool },
+    { "scope", SCOPES[report.scope] },
+    { "clock", clock_of(report) },
+    { "logic", amount_of(report, "logic", report.logic_unit) },
+    { "registers", amount_of(report, "registers") },
+    { "RAM", amount_of(report, "ram_blocks", report.ram_unit) },
+    { "DSP", amount_of(report, "dsp") },
+  }
+  return tables.join(
+    { (report.title:gsub("^%l", string.upper)), "" },
+    tables.map(facts, function(fact)
+      return fact[2] and ("  %-10s %s"):format(fact[1], fact[2])
+    end),
+    part_lines(report.kernels or report.slrs or {})
+  )
+end
+
+return inspect_synthesis

@@ -1,0 +1,113 @@
+-- The FMA peak as a limit: a rate above it is a fault in the kernel or the clock, not a record.
+local kernel_problem = require("search.engine.kernel_problem")
+local kernel_worker = require("search.engine.kernel_worker")
+
+local peak = {}
+
+--- The clock moves between one measurement and the next.
+local MARGIN = 1.1
+
+--- The peak may have been timed while the machine was disturbed, so it is timed again before a
+--- variant is blamed. One busy core holds back a run on all of them, but seldom a run on one.
+local RETRIES = { node = { "node", "node", "single", "node", "single" } }
+RETRIES.single = { "single", "single", "single", "single", "single" }
+
+---@param session Session
+---@param fma KernelBenchmark
+---@param goal {type: string, mode: string}
+---@param deadline number
+---@return Measurement
+local function measure(session, fma, goal, deadline)
+  local target =
+    kernel_problem.target(fma, session, { type = goal.type, mode = goal.mode, share = 0 })
+  local config = kernel_problem.guess(fma, target, {})
+  return kernel_worker.measure(session, fma, target, config, deadline)
+end
+
+---@param session Session
+---@param fma KernelBenchmark
+---@param goal {type: string, mode: string}
+---@return number GFLOP/s 0 while nothing is known
+local function known(session, fma, goal)
+  local function seen(mode)
+    return session.peaks[kernel_worker.peak_key(fma.backend, { type = goal.type, mode = mode })]
+      or 0
+  end
+  return math.max(
+    seen(goal.mode),
+    (goal.mode == "node" and #session.machine.cpus or 1) * seen("single")
+  )
+end
+
+--- The ceiling that a back end's FMA benchmark sets. Ranks together are held to the node's peak.
+---@param fma KernelBenchmark
+---@return Ceiling
+function peak.ceiling(fma)
+  return function(session, asked, rate, deadline)
+    local is_one_core = asked.mode == "single" or asked.mode == "star" and not fma.backend
+    local goal = { type = asked.type, mode = is_one_core and "single" or "node" }
+    if not rate then
+      if known(session, fma, goal) == 0 then
+        measure(session, fma, goal, deadline)
+      end
+      return nil
+    end
+    for _, mode in ipairs(RETRIES[goal.mode]) do
+      local again = { type = goal.type, mode = fma.backend and "node" or mode }
+      local result = rate > MARGIN * known(session, fma, goal)
+        and measure(session, fma, again, deadline)
+      if result and result.status ~= "ok" then
+        local log = "the peak cannot be measured\n" .. (result.log or "")
+        return { status = result.status, log = log }
+      end
+    end
+    local format = "%.1f GFLOP/s is above this machine's peak of %.1f"
+    return rate > MARGIN * known(session, fma, goal)
+        and { status = "wrong", log = format:format(rate, known(session, fma, goal)) }
+      or nil
+  end
+end
+
+--- That of the C back end.
+peak.exceeded = peak.ceiling(require("search.benchmarks.fma.c"))
+
+local WHOLE_NODE = { type = "double", mode = "node" }
+
+--- Of all nodes together, in GFLOP/s; nil while that of a kind has not been timed.
+---@param session Session
+---@return number?
+function peak.of_all_nodes(session)
+  local total = 0
+  for _, kind in ipairs(session:kinds()) do
+    local own = kind.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)]
+    if not own then
+      return nil
+    end
+    total = total + own * #session.cluster:of_kind(kind.kind)
+  end
+  return total
+end
+
+--- The ceiling for a rate of all nodes together. A binary that runs on GPUs has none.
+---@param session Session
+---@param rate number
+---@param deadline number
+---@return Measurement?
+function peak.exceeded_by_hpl(session, rate, deadline)
+  if session.request.gpus then
+    return nil
+  end
+  local kinds, share = session:kinds(), 1 / #session.cluster.nodes
+  for _, kind in ipairs(kinds[2] and kinds or {}) do
+    peak.exceeded(kind, WHOLE_NODE, nil, deadline)
+  end
+  local total = kinds[2] and peak.of_all_nodes(session)
+  share = total and session.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)] / total or share
+  local failed = peak.exceeded(session, WHOLE_NODE, share * rate, deadline)
+  if failed and share < 1 then
+    failed.log = ("for one of the %d nodes, %s"):format(#session.cluster.nodes, failed.log)
+  end
+  return failed
+end
+
+return peak

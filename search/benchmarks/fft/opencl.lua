@@ -1,0 +1,110 @@
+-- One large complex transform on a device, or a batch of short ones, in passes of tiles.
+local common = require("search.benchmarks.device_common")
+local fft = require("search.benchmarks.fft.rules")
+local peak = require("search.benchmarks.ceiling")
+local plan = require("search.benchmarks.fft.opencl_plan")
+local powers = require("support.powers")
+local tables = require("support.tables")
+
+local BUFFERS, HOST_COPIES = 3, 2
+local USUAL_POINTS = { cpu = 1 << 22, other = 1 << 24 }
+
+---@param target Target
+---@return integer
+local function largest_size(target)
+  local is_shared = target.goal.mode == "mpi"
+  local ranks = is_shared and #target.ranks or common.rank_count(target)
+  local own = common.largest_buffer(target, BUFFERS, HOST_COPIES, ranks) // fft.NUMBER_BYTES
+  return is_shared and own * powers.within(ranks) or own
+end
+
+---@param target Target
+---@return integer
+local function usual_size(target)
+  local points = USUAL_POINTS[target.device.kind] or USUAL_POINTS.other
+  local apart = target.goal.mode == "star" and common.rank_count(target) or 1
+  local on_one_device = common.ranks_per_device(target, apart)
+  return math.min(points // math.min(on_one_device, 4), largest_size(target) // 2)
+end
+
+---@type KernelBenchmark
+return {
+  name = "fft",
+  backend = "opencl",
+  share = 1.5,
+  goals = {
+    { type = "double", mode = "node", share = 5 },
+    { type = "double", mode = "star", share = 1, trials = 3 },
+    { type = "double", mode = "mpi", share = 1.5, trials = 6 },
+    { type = "double", mode = "node", name = "batched", share = 3, trials = 24 },
+  },
+
+  obstacle = common.lacks_double,
+
+  parameters = function(target)
+    local link = common.link_parameter()
+    local problem = fft.problem_parameters(target, usual_size(target), largest_size(target))
+    return tables.join({
+      { "span", tables.powers(16, 4096), also = { 2, 4, 8 }, doc = "most rows of a tile" },
+      { "columns", tables.powers(1, 64), doc = "columns of a tile" },
+      { "lanes", { 1, 2, 4, 8 }, doc = "adjacent columns that one work-item takes" },
+      { "radix", { 4, 8, 16 }, also = { 2 }, doc = "largest butterfly of a work-item" },
+      common.group_parameter(target),
+      common.replications_parameter(),
+    }, target.goal.mode == "mpi" and { link } or {}, problem)
+  end,
+
+  constraints = tables.merge(fft.constraints, {
+    ["the columns are whole vectors"] = function(c)
+      return c.columns >= c.lanes
+    end,
+    ["a tile fits local memory"] = function(c, target)
+      return common.local_memory_fits(target, plan.local_points(c) * fft.NUMBER_BYTES)
+    end,
+  }),
+
+  nearest_size = function(n, target)
+    return fft.nearest_size(n, largest_size(target))
+  end,
+
+  --- A CPU wants one work-item with whole vectors; other devices, neighbours on adjacent columns.
+  guesses = function(target, earlier)
+    local lanes = target.device.widths.double
+    local for_cpu = { span = 256, columns = 32, lanes = lanes, radix = 8, group = 1 }
+    local for_gpu = { span = 256, columns = 8, lanes = 1, radix = 8, group = 256 }
+    local guesses = target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
+    local one_pass = { span = 4096, columns = 1, lanes = 1 }
+    return tables.join(
+      { earlier and earlier.standings[1].config },
+      guesses,
+      target.goal.name and { tables.merge(guesses[1], one_pass) } or {}
+    )
+  end,
+
+  variant = function(config, target)
+    local _, sharing = fft.ranks(config, target)
+    return common.variant("opencl/fft.cl.in", config, plan.values(config, sharing))
+  end,
+
+  workload = function(c, target)
+    local _, sharing = fft.ranks(c, target)
+    local values = plan.values(c, sharing)
+    local tiles = tables.map(values.passes, function(pass)
+      return c.n // sharing // (pass.rows * pass.columns)
+    end)
+    local workload = fft.workload(c, target, "fft-opencl", {
+      tiles = table.concat(tiles, ","),
+      roots = values.roots.fine + values.roots.coarse + values.roots.inner,
+      group = c.group,
+      replications = c.replications,
+      link = c.link,
+    })
+    -- By their events, ranks that take turns on a GPU would each seem to have all of it.
+    if target.goal.mode == "star" then
+      workload.ranks = common.ranks(target, workload.ranks)
+    end
+    return workload
+  end,
+
+  ceiling = peak.ceiling(require("search.benchmarks.fma.opencl")),
+}

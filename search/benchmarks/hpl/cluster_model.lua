@@ -1,0 +1,181 @@
+-- The time of HPL on a cluster: for each panel, its factoring, its broadcast along the process
+-- rows, the swap of rows down the process columns, and the update. The network has no contention
+-- but for a node's own link, which its ranks share.
+local sizes = require("search.benchmarks.hpl.sizes")
+local tables = require("support.tables")
+
+local hpl_cluster = {}
+
+---@class ClusterModel
+---@field node_gflops number in a large DGEMM
+---@field nodes integer
+---@field ranks_per_node integer a node's ranks are consecutive
+---@field latency? number seconds, between nodes
+---@field bandwidth? number bytes a second of one node, each way
+---@field local_latency? number between the ranks of a node
+---@field local_bandwidth? number of one pair of them
+---@field panel_share? number of a rank's rate, at which it factors a panel
+---@field accelerated? boolean GPUs update, while CPUs factor and communicate
+
+---@class ClusterPrediction
+---@field seconds number
+---@field gflops number
+---@field terms table<string, number> seconds of update, panel, broadcast and swap, which overlap
+
+--- A link of 100 Gbit/s.
+hpl_cluster.defaults = {
+  latency = 2e-6,
+  bandwidth = 12e9,
+  local_latency = 0.5e-6,
+  local_bandwidth = 5e9,
+  panel_share = 0.25,
+}
+
+local SAMPLES = 48 -- panels that stand for all
+local DOUBLE_BYTES = 8
+
+--- The share that look-ahead does not hide, since MPI moves data only while it is being called.
+local EXPOSED_BROADCAST = 0.5
+
+--- The NB at which the update runs at half its rate, since it passes over memory once a panel.
+local HALF_RATE_NB = { cpu = 8, gpu = 32 }
+
+--- How many process rows and columns a node has a part in. A configuration's node_p says it, for a
+--- program that deals the grid out in tiles.
+---@param config Config
+---@param per_node integer
+---@return number rows
+---@return number columns
+local function node_tile(config, per_node)
+  if config.node_p then
+    return config.node_p, per_node / config.node_p
+  elseif config.pmap == 1 then
+    return math.min(per_node, config.p), math.ceil(per_node / config.p)
+  end
+  return math.ceil(per_node / config.q), math.min(per_node, config.q)
+end
+
+--- One process row or column, as a node sees it.
+---@class GridLine
+---@field length integer ranks
+---@field here number of them on one node
+---@field lines number like it on that node, which share its link
+
+--- Where the lines do not end with the nodes, some cross although they would fit.
+---@param cluster ClusterModel
+---@param length integer
+---@param here number
+---@param lines number
+---@return GridLine
+local function grid_line(cluster, length, here, lines)
+  if cluster.nodes > 1 and here >= length and cluster.ranks_per_node % length ~= 0 then
+    here, lines = length / 2, 1
+  end
+  return { length = length, here = cluster.nodes > 1 and here or length, lines = lines }
+end
+
+--- The time of a message's start and of each byte, when all lines send at once.
+---@param cluster ClusterModel with the defaults
+---@param line GridLine
+---@param crossings number of the link, for each byte
+---@param copies number within the node, for each byte
+---@return number latency
+---@return number byte
+local function message(cluster, line, crossings, copies)
+  if line.here >= line.length then
+    return cluster.local_latency, copies / cluster.local_bandwidth
+  end
+  local remote = crossings * line.lines / cluster.bandwidth
+  return cluster.latency, math.max(remote, line.here > 1 and copies / cluster.local_bandwidth or 0)
+end
+
+--- A ring passes the panel on while the next ones are made, so it costs about one hop. But the root
+--- of a modified ring sends twice, and a ring that returns to the root's node holds up the next.
+---@param cluster ClusterModel
+---@param row GridLine
+---@param kind integer BCAST
+---@return number latency
+---@return number byte
+local function broadcast_cost(cluster, row, kind)
+  if row.length == 1 then
+    return 0, 0
+  end
+  local twice = kind % 2 == 1 and row.length > 2 and 1 / row.here or 0
+  local returning = (1 - 1 / row.here) / math.max(row.length / row.here - 1, 1)
+  return message(cluster, row, 1 + twice + returning, 1)
+end
+
+--- The top rows are spread to where the pivots were, and the pivot rows are rolled round to all.
+---@param cluster ClusterModel
+---@param column GridLine
+---@return number latency
+---@return number byte
+local function swap_cost(cluster, column)
+  local others, remote = 1 - 1 / column.length, 1 - column.here / column.length
+  local latency, byte = message(cluster, column, remote + others, 2 * others)
+  return latency * (math.log(column.length, 2) + column.length - 1), byte
+end
+
+--- For each of a panel's columns, pairs of ranks exchange two of its rows until all know the pivot.
+---@param cluster ClusterModel
+---@param column GridLine
+---@param nb integer
+---@return number seconds
+local function pivot_seconds(cluster, column, nb)
+  local bytes = 2 * nb * DOUBLE_BYTES
+  local near = cluster.local_latency + bytes / cluster.local_bandwidth
+  local far = cluster.latency + column.here * bytes / cluster.bandwidth
+  return nb * (math.log(column.here, 2) * near + math.log(column.length / column.here, 2) * far)
+end
+
+--- Look-ahead takes the panel off the path of all but its own process column.
+---@param step table<string, number>
+---@param config Config
+---@param accelerated? boolean
+---@return number seconds
+local function step_seconds(step, config, accelerated)
+  local chain = step.panel + step.broadcast + step.swap
+  if accelerated then
+    return math.max(step.update, chain)
+  elseif config.depth == 0 then
+    return step.update + chain
+  end
+  local exposed = step.swap + EXPOSED_BROADCAST * step.broadcast + step.panel / config.q
+  return math.max(step.update + exposed, chain)
+end
+
+---@param config Config n, nb, p and q; pmap, depth, bcast and node_p where it has them
+---@param model ClusterModel
+---@return ClusterPrediction
+function hpl_cluster.predict(config, model)
+  local cluster = tables.merge(hpl_cluster.defaults, model)
+  local n, nb = config.n + 0.0, math.min(config.nb, config.n)
+  local tile_rows, tile_columns = node_tile(config, cluster.ranks_per_node)
+  local row = grid_line(cluster, config.q, tile_columns, tile_rows)
+  local column = grid_line(cluster, config.p, tile_rows, tile_columns)
+  local rate = cluster.node_gflops * 1e9 / cluster.ranks_per_node
+  local update_rate = rate * nb / (nb + HALF_RATE_NB[cluster.accelerated and "gpu" or "cpu"])
+  local pivots = pivot_seconds(cluster, column, nb)
+  local ring_start, ring_byte = broadcast_cost(cluster, row, config.bcast or 1)
+  local swap_start, swap_byte = swap_cost(cluster, column)
+  local seconds, terms, weight = 0, {}, n / nb / SAMPLES
+  for sample = 1, SAMPLES do
+    -- Blocks are dealt whole, and all wait for the fullest rank: half a block more, on average.
+    local left = n * (sample - 0.5) / SAMPLES
+    local rows = left / config.p + nb * (1 - 1 / config.p) / 2
+    local columns = left / config.q + nb * (1 - 1 / config.q) / 2
+    local step = {
+      update = (2 * rows + nb) * columns * nb / update_rate,
+      panel = rows * nb * nb / (rate * cluster.panel_share) + pivots,
+      broadcast = ring_start + ring_byte * DOUBLE_BYTES * rows * nb,
+      swap = swap_start + swap_byte * DOUBLE_BYTES * columns * nb,
+    }
+    seconds = seconds + weight * step_seconds(step, config, cluster.accelerated)
+    for name, time in pairs(step) do
+      terms[name] = (terms[name] or 0) + weight * time
+    end
+  end
+  return { seconds = seconds, gflops = sizes.flops(config.n) / seconds / 1e9, terms = terms }
+end
+
+return hpl_cluster

@@ -1,0 +1,127 @@
+-- --confirm: runs the emitted files at full size, for as long as that takes.
+local confirmations = require("search.benchmarks.hpl.confirmations")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
+local launch = require("search.benchmarks.hpl.launch")
+local outputs = require("search.benchmarks.hpl.outputs")
+local rows = require("search.engine.rows")
+local secrets = require("support.secrets")
+local sizes = require("search.benchmarks.hpl.sizes")
+local solver_log = require("search.benchmarks.hpl.solver_log")
+local tables = require("support.tables")
+local text = require("support.text")
+local with_energy = require("search.engine.energy")
+
+---@param folder string
+---@param number integer of an attempt
+---@return string name that no file has
+local function free_log(folder, number)
+  local name = ("confirm-%d.log"):format(number)
+  return files.kind(folder .. "/" .. name) and free_log(folder, number + 1) or name
+end
+
+--- The last attempt's log becomes confirm.log, and what had that name gets a number.
+---@param session Session
+---@param list Confirmation[] changed
+local function promote_log(session, list)
+  local folder, name = session.folder.path, confirmations.PASSING_LOG
+  if files.kind(folder .. "/" .. name) then
+    local holder = tables.find(list, function(attempt)
+      return attempt.log == name
+    end) or {}
+    holder.log = free_log(folder, tables.index(list, holder) or #list)
+    files.rename(folder .. "/" .. name, folder .. "/" .. holder.log)
+    session.progress:note(("the earlier %s is kept as %s"):format(name, holder.log))
+  end
+  files.rename(folder .. "/" .. list[#list].log, folder .. "/" .. name)
+  list[#list].log = name
+end
+
+---@param session Session
+---@param emitted Row
+local function require_time(session, emitted)
+  local left = (session.job_end or math.huge) - host.now()
+  if emitted.seconds > left then
+    local format = "--confirm needs about %s, but the job ends in %s; submit the batch script in %s"
+    failure.work(format, text.duration(emitted.seconds), text.duration(left), session.folder.path)
+  end
+end
+
+---@param session Session
+---@param emitted Row
+---@param log string path
+---@return Measurement
+local function run_in_full(session, emitted, log)
+  local notice = "running N = %d in full, for about %s (%s); its output goes to %s"
+  local duration = text.duration(emitted.seconds)
+  session.progress:note(notice:format(emitted.config.n, duration, emitted.basis, log))
+  session.progress:stage("hpl confirmation", host.now() + emitted.seconds)
+  local timeout = 600 + 100 * emitted.seconds -- hpcc runs its other benchmarks first
+  local limits = { timeout = timeout, log = log }
+  local outcome = launch.script(session, session.folder.path, limits, session.emitted)
+  local result = launch.verdict(session, outcome, timeout, emitted.config)
+  if result.status == "ok" then
+    result.details.energy = solver_log.parse(outcome.stdout).energies[1]
+  end
+  return result
+end
+
+---@param emitted Row
+---@param result Measurement that passed
+---@return table fields for the emitted row
+local function measured(emitted, result)
+  local fields = tables.merge(outputs.verification(result.details.residual), {
+    value = result.value,
+    spread = { result.value, result.value },
+    runs = 1,
+    unit = emitted.unit,
+    basis = "measured",
+    verified = true,
+    seconds = sizes.seconds(emitted.config.n, result.value),
+    method = "one complete run",
+  })
+  return with_energy(fields, { result.details.energy })
+end
+
+--- The attempt is recorded before it starts, since a job's end may kill the tune outright.
+---@param session Session whose tune has written HPL's files
+---@param write_reports fun()
+return function(session, write_reports)
+  local wanted = { type = "results", fingerprint = session.fingerprint, group = "hpl" }
+  local hpl_rows, folder =
+    tables.join(assert(session.journal:last(wanted)).rows), session.folder.path
+  local emitted, list = hpl_rows[2], confirmations.so_far(session.journal)
+  local function publish()
+    hpl_rows[2] = confirmations.applied(emitted, list)
+    rows.publish(session, "hpl", 1, hpl_rows)
+  end
+  require_time(session, emitted)
+  ---@type Confirmation
+  local attempt = {
+    status = "unfinished",
+    started = os.date("!%Y-%m-%dT%H:%M:%SZ") --[[@as string]],
+    log = free_log(folder, #list + 1),
+    config = emitted.config,
+    files_sha256 = emitted.files_sha256,
+  }
+  table.insert(list, attempt)
+  files.write(folder .. "/" .. attempt.log, "")
+  publish()
+  write_reports()
+
+  local result = run_in_full(session, emitted, folder .. "/" .. attempt.log)
+  if result.status == "ok" then
+    attempt.status, attempt.measured = "ok", measured(emitted, result)
+    promote_log(session, list)
+  elseif host.interrupted() then
+    attempt.status = "interrupted"
+  else
+    attempt.status, attempt.cause = result.status, secrets.hide(launch.cause(result))
+  end
+  publish()
+  if attempt.cause then
+    local format = "the emitted HPL.dat failed at full size (%s: %s); see %s/%s"
+    failure.work(format, attempt.status, text.printable(attempt.cause), folder, attempt.log)
+  end
+end

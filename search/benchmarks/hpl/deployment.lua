@@ -1,0 +1,190 @@
+-- Where HPL's ranks go: on which nodes, CPUs and GPUs, and how their messages travel. Every node
+-- has as many ranks, and so as much of the matrix, as every other.
+local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
+local grids = require("support.grids")
+local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
+local hpl_space = require("search.benchmarks.hpl.space")
+local layouts = require("search.machine.layouts")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local transports = require("search.machine.transports")
+
+local deployment = {}
+
+local MODELLED_GRIDS, RUNNERS_UP = 8, 2
+
+--- A node as HPL's space sees it. With GPUs, its one layout has a rank for each.
+---@param context Context
+---@param machine? Machine of the most common kind, unless given
+---@return Machine
+function deployment.machine(context, machine)
+  local gpus = context.request.gpus
+  machine = machine or context.machine
+  return gpus
+      and tables.merge(machine, { layouts = { gpu_hpl.layout(machine, gpus) }, even_layouts = {} })
+    or machine
+end
+
+---@param context Context
+---@return Span
+function deployment.span(context)
+  local machine, site = deployment.machine(context), context.site or {}
+  local cores = tables.field(tables.field(context.cluster.nodes, "machine"), "cores")
+  local chosen = context.request.gpus and machine.layouts[1].name or site.layout
+  return {
+    nodes = #context.cluster.nodes,
+    most_ranks = statistics.spread(cores)[1],
+    layout = chosen,
+  }
+end
+
+--- What a user starts without tuning: on each node a rank for each core of the smallest, in the
+--- squarest grid.
+---@param context Context
+---@return Config
+function deployment.rank_per_core(context)
+  local span = deployment.span(context)
+  local p, q = table.unpack(grids.of(span.nodes * span.most_ranks)[1])
+  return { layout = span.most_ranks == context.machine.cores and "core" or "even", p = p, q = q }
+end
+
+---@param context Context
+---@return Parameter
+local function network_parameter(context)
+  return transports.network_parameter(context.machine, context.request.gpus ~= nil)
+end
+
+--- The ways for messages.
+---@param context Context
+---@return Parameter[]
+function deployment.parameters(context)
+  if not context.allocation then
+    return {}
+  end
+  return {
+    transports.with_default(context.machine, context.site and context.site.transport),
+    #context.cluster.nodes > 1 and network_parameter(context) or nil,
+  }
+end
+
+---@param context Context
+---@param own Parameter[] those that depend on the binary
+---@return Space
+function deployment.space(context, own)
+  local more, pins = tables.join(own, deployment.parameters(context)), context.request.pins.hpl
+  return hpl_space.new(deployment.machine(context), pins, more, deployment.span(context))
+end
+
+--- The grids and mappings of a guess's layout, as the model of a cluster ranks them.
+---@param guess Config
+---@param n integer
+---@param model {nodes: integer, node_gflops: number}
+---@return Config[]
+local function by_model(guess, n, model)
+  local ranks, configs = guess.p * guess.q, {}
+  for _, grid in ipairs(tables.first(grids.of(ranks), MODELLED_GRIDS)) do
+    for pmap = 0, math.min(grid[1], grid[2], 2, ranks // model.nodes) - 1 do
+      table.insert(configs, tables.merge(guess, { p = grid[1], q = grid[2], pmap = pmap }))
+    end
+  end
+  local cluster = tables.merge(model, { ranks_per_node = ranks // model.nodes })
+  return tables.ranked(configs, function(config)
+    return hpl_cluster.predict(tables.merge(config, { n = n }), cluster).gflops
+  end)
+end
+
+--- The median of the nodes in the screen, where that measured it.
+---@param context Context
+---@param name string
+---@param unit number
+---@return number?
+local function screened(context, name, unit)
+  local tallies = tables.field(tables.field(context.cluster.figures, "figures"), name)
+  return tallies[1] and unit * statistics.median(tables.field(tallies, "mean"))
+end
+
+--- The likeliest grid of each layout. Across nodes, the first is also tried on every network and on
+--- its next best grids.
+---@param context Context
+---@param nb integer
+---@param n integer
+---@param rate number expected of all nodes, in GFLOP/s
+---@return Config[]
+function deployment.guesses(context, nb, n, rate)
+  local span = deployment.span(context)
+  local squarest = hpl_space.guesses(deployment.machine(context), { nb = nb }, span)
+  if span.nodes == 1 then
+    return squarest
+  end
+  local model = {
+    nodes = span.nodes,
+    node_gflops = rate / span.nodes,
+    bandwidth = screened(context, "bandwidth", 1e9),
+    latency = screened(context, "latency", 1e-6),
+  }
+  local ranked = tables.map(squarest, function(guess)
+    return by_model(guess, n, model)
+  end)
+  local networks = tables.map(network_parameter(context)[2], function(name)
+    return tables.merge(ranked[1][1], { network = name })
+  end)
+  return tables.join(networks, tables.first(ranked[1], 1 + RUNNERS_UP), tables.field(ranked, 1))
+end
+
+--- A node whose layout of that name has another number of ranks shares its cores out equally.
+---@param context Context
+---@param machine Machine
+---@param config Config
+---@return Rank[] of one node
+function deployment.ranks(context, machine, config)
+  local count = config.p * config.q // #context.cluster.nodes
+  if context.request.gpus then
+    machine = deployment.machine(context, machine)
+    config = tables.merge(config, { layout = machine.layouts[1].name })
+  end
+  local layout = layouts.named(machine, config.layout)
+  return layout and #layout.ranks == count and layouts.ranks(machine, config)
+    or hpl_space.equal_ranks(machine, count)
+end
+
+--- Over all nodes.
+---@param context Context
+---@param config Config
+---@return integer
+function deployment.threads(context, config)
+  local threads = 0
+  for _, group in ipairs(context.cluster:groups()) do
+    for _, rank in ipairs(deployment.ranks(context, group[1].machine, config)) do
+      threads = threads + #group * #rank.cpus
+    end
+  end
+  return threads
+end
+
+---@param session Session
+---@param config Config
+---@param program fun(kind: Session): table a kind's binary, env and preloads
+---@return Launch
+function deployment.launch(session, config, program)
+  local cluster, kinds = session.cluster, {}
+  for _, kind in ipairs(session:kinds()) do
+    kinds[kind.kind] = program(kind)
+  end
+  local groups = tables.map(cluster:groups(), function(group)
+    local ranks = deployment.ranks(session, group[1].machine, config)
+    local hosts = group[1].host and tables.field(group, "host")
+    return tables.merge(kinds[group[1].kind], { hosts = hosts, ranks = ranks })
+  end)
+  return tables.merge(table.remove(groups, 1), {
+    launcher = session.tools.mpirun,
+    nodes = #cluster.nodes,
+    hosts = cluster:hosts(),
+    others = groups[1] and groups,
+    exclude = cluster.left_out[1] and tables.field(cluster.left_out, "host"),
+    transport = config.transport,
+    network = config.network,
+    site = session.site,
+  })
+end
+
+return deployment

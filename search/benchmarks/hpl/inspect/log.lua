@@ -1,0 +1,270 @@
+-- What inspect says of an HPL or hpcc log.
+local hpl_log = require("search.benchmarks.hpl.log")
+local json = require("support.json")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local inspect_log = {}
+
+local MOST_NAMED = 10
+local ROW_FORMAT = "  %4s  %-12s %9s %5s %9s %10s %12s %10s  %s"
+
+--- A score is shown as a row that has only its rate and verdict.
+---@param log HplLog
+---@return HplRow[]
+local function rows_of(log)
+  return tables.join(log.results, log.scores)
+end
+
+---@param rows HplRow[]
+---@return integer? number of the fastest row that is a result
+local function find_best(rows)
+  local best
+  for number, row in ipairs(rows) do
+    if hpl_log.is_verified(row) and (not best or row.gflops > rows[best].gflops) then
+      best = number
+    end
+  end
+  return best
+end
+
+---@param noun string
+---@param numbers integer[]
+---@return string such as "rows 1, 2"
+local function enumerate(noun, numbers)
+  local named = table.concat(numbers, ", ", 1, math.min(#numbers, MOST_NAMED))
+  local more = #numbers > MOST_NAMED and (" and %d more"):format(#numbers - MOST_NAMED) or ""
+  return ("%s%s %s%s"):format(noun, #numbers > 1 and "s" or "", named, more)
+end
+
+---@type { [1]: string, [2]: fun(row: HplRow, log: HplLog): boolean }[]
+local ROW_CHECKS = {
+  {
+    "mixed precision (HPL-MxP or HPL-AI), so the rate is not an HPL result",
+    function(row)
+      return row.mixed_precision == true
+    end,
+  },
+  {
+    "rocHPL's screen output, which has only the score; the row itself is in HPL.out",
+    function(row)
+      return row.variant == nil
+    end,
+  },
+  {
+    "no residual is shown, and rocHPL-MxP prints the same lines, so the rate is unverified",
+    function(row)
+      return row.passed == true and not row.residual
+    end,
+  },
+  {
+    "FAILED the residual check, so the rate is not a result",
+    function(row)
+      return row.passed == false
+    end,
+  },
+  {
+    "no verdict (the check was off, or the log is cut short), so the rate is unverified",
+    function(row)
+      return row.passed == nil
+    end,
+  },
+  {
+    "checked against a threshold above the standard 16",
+    function(row)
+      return (row.threshold or 0) > hpl_log.THRESHOLD
+    end,
+  },
+  {
+    "marked PASSED with a residual that the standard threshold of 16 would fail",
+    function(row)
+      return row.passed == true and (row.residual or 0) >= hpl_log.THRESHOLD
+    end,
+  },
+  {
+    "N = 0, so nothing was solved; HPL reads a placeholder or a misplaced word as 0",
+    function(row)
+      return row.n == 0
+    end,
+  },
+  {
+    "these are hpcc's defaults, which it runs when hpccinf.txt is missing or refused",
+    function(row, log)
+      return log.hpcc and row.variant == "WC11C2R4" and row.nb == 80 and row.n % 160 == 0
+    end,
+  },
+}
+
+---@param log HplLog
+---@param warnings string[]
+local function warn_of_rows(log, warnings)
+  local rows = rows_of(log)
+  for _, check in ipairs(ROW_CHECKS) do
+    local numbers = {}
+    for number, row in ipairs(rows) do
+      numbers[#numbers + 1] = check[2](row, log) and number or nil
+    end
+    if #numbers > 0 then
+      warnings[#warnings + 1] = enumerate("row", numbers) .. ": " .. check[1]
+    end
+  end
+end
+
+---@param tally HplTally
+---@return string such as "2 tests, 1 passed, 1 failed"
+local function tally_words(tally)
+  local parts = { tally.finished and text.counted(tally.finished, "test") }
+  for _, name in ipairs({ "passed", "failed", "unchecked" }) do
+    parts[#parts + 1] = tally[name] and tally[name] .. " " .. name
+  end
+  return table.concat(parts, ", ")
+end
+
+---@param log HplLog
+---@param warnings string[]
+local function warn_of_lost_rows(log, warnings)
+  if #log.unreadable > 0 then
+    warnings[#warnings + 1] = enumerate("line", log.unreadable)
+      .. ": left out, since the row is damaged or does not match a T/V header"
+  end
+  if #log.rowless > 0 then
+    warnings[#warnings + 1] = enumerate("line", log.rowless)
+      .. ": a verdict whose row is missing, or cannot be told from another task's"
+  end
+  if log.entangled then
+    warnings[#warnings + 1] = "a run in mixed precision overlaps another, and no tag tells their "
+      .. "lines apart, so the rows of both count as mixed precision"
+  end
+  if log.miscount then
+    local format = "the log's own tally (%s) disagrees with the rows found (%s)"
+    warnings[#warnings + 1] =
+      format:format(tally_words(log.miscount.tally), tally_words(log.miscount.rows))
+  end
+end
+
+---@param log HplLog
+---@return string[]
+local function list_warnings(log)
+  local warnings = tables.first(log.errors, MOST_NAMED)
+  if #log.errors > MOST_NAMED then
+    warnings[#warnings + 1] = ("%d more HPL errors follow"):format(#log.errors - MOST_NAMED)
+  end
+  warn_of_rows(log, warnings)
+  warn_of_lost_rows(log, warnings)
+  if log.skipped > 0 then
+    warnings[#warnings + 1] = ("HPL skipped %d of its tests, often for lack of memory"):format(
+      log.skipped
+    )
+  end
+  if log.cut_short then
+    warnings[#warnings + 1] = log.errors[1] and "a run in this log did not end; see its errors"
+      or "a run in this log is cut short: it was stopped, or is still going"
+  end
+  if not (log.results[1] or log.scores[1]) then
+    warnings[#warnings + 1] = log.mixed_precision
+        and "the log is of a mixed precision run (HPL-MxP or HPL-AI), and holds no HPL result"
+      or "the log holds no result"
+  end
+  return warnings
+end
+
+---@param log HplLog
+---@return table document
+function inspect_log.document(log)
+  local rows, results = rows_of(log), {}
+  for number, row in ipairs(rows) do
+    results[number] = {
+      variant = row.variant or json.null,
+      n = row.n or json.null,
+      nb = row.nb or json.null,
+      p = row.p or json.null,
+      q = row.q or json.null,
+      seconds = row.seconds or json.null,
+      mixed_precision = row.mixed_precision,
+      gflops = row.gflops,
+      passed = row.passed == nil and json.null or row.passed,
+    }
+  end
+  return {
+    kind = "hpl-log",
+    results = results,
+    best = rows[find_best(rows)] or json.null,
+    parameters = json.object(log.parameters),
+    errors = log.errors,
+    warnings = list_warnings(log),
+  }
+end
+
+---@param number integer
+---@param row HplRow
+---@return string
+local function row_line(number, row)
+  local gflops, verdict = ("%.7g"):format(row.gflops), "PASSED"
+  if row.passed == false then
+    gflops, verdict = "-", "FAILED"
+  elseif not row.residual then
+    gflops, verdict = "(" .. gflops .. ")", "unverified"
+  elseif row.mixed_precision then
+    gflops = "(" .. gflops .. ")"
+  end
+  local residual = row.residual and ("%.3g"):format(row.residual):gsub("^%-nan", "nan") or "-"
+  return ROW_FORMAT:format(
+    number,
+    row.variant or "-",
+    row.n or "-",
+    row.nb or "-",
+    row.p and row.p .. " x " .. row.q or "-",
+    row.seconds and ("%.2f"):format(row.seconds) or "-",
+    gflops,
+    residual,
+    row.mixed_precision and verdict .. ", mixed precision" or verdict
+  )
+end
+
+---@param log HplLog
+---@param rows HplRow[]
+---@return string
+local function best_line(log, rows)
+  local number = find_best(rows)
+  if not number then
+    local format = "Best: none, since no %srun passed the standard residual check"
+    return format:format(log.mixed_precision and "double-precision " or "")
+  end
+  local best = rows[number]
+  local shape = best.n
+    and (": N = %d, NB = %d, grid %d x %d"):format(best.n, best.nb, best.p, best.q)
+  return ("Best: %.7g GFLOP/s, measured and passed (row %d%s)"):format(
+    best.gflops,
+    number,
+    shape or ""
+  )
+end
+
+---@param log HplLog
+---@return string[] lines
+function inspect_log.lines(log)
+  local title = log.hpcc and "hpcc log" or log.scores[1] and "rocHPL's screen output" or "HPL log"
+  local lines = { log.mixed_precision and title .. ", with a run in mixed precision" or title, "" }
+  local rows = rows_of(log)
+  if #rows > 0 then
+    lines[#lines + 1] = ROW_FORMAT:format(
+      "row",
+      "variant",
+      "N",
+      "NB",
+      "grid",
+      "seconds",
+      "GFLOP/s",
+      "residual",
+      "verdict"
+    )
+    for number, row in ipairs(rows) do
+      lines[#lines + 1] = row_line(number, row)
+    end
+    lines[#lines + 1] = ""
+  end
+  lines[#lines + 1] = best_line(log, rows)
+  return lines
+end
+
+return inspect_log

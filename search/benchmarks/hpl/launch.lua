@@ -1,0 +1,170 @@
+-- Runs an HPL binary on an HPL.dat, and decides which of its results count.
+local binding_check = require("search.benchmarks.hpl.binding_check")
+local files = require("support.files")
+local host = require("host")
+local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_log = require("search.benchmarks.hpl.log")
+local hpl_script = require("search.benchmarks.hpl.script")
+local launchers = require("generator.launchers")
+local leftovers = require("search.benchmarks.hpl.leftovers")
+local peak = require("search.benchmarks.ceiling")
+local secrets = require("support.secrets")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+
+local launch = {}
+
+--- The launcher passes on a rank's SIGKILL, which is the out-of-memory killer's.
+launch.STATUSES = { [137] = "memory", [hpl_script.MISBOUND] = "wrong" }
+
+local MOST_LOG_BYTES = 1 << 28
+
+---@class ScriptLimits
+---@field argv? string[] for the binary
+---@field timeout? number
+---@field deadline? number
+---@field log? string a file that gets all output as it comes, and so outlasts the tuner
+
+--- Ranks on other nodes are not this process's to end. So the launcher gets time to reach them,
+--- and they get a limit of their own. The hosts are named, lest the script take others.
+---@param session Session
+---@param folder string
+---@param limits ScriptLimits
+---@param how? Launch
+---@return Command
+local function script_command(session, folder, limits, how)
+  local argv = tables.join({ "sh", "./run-hpl.sh" }, limits.argv or {})
+  if limits.log then
+    argv = tables.join({ "sh", "-c", 'exec "$@" >>"$0" 2>&1', limits.log }, argv)
+  end
+  local env = { XHPL = false, HPL_HOSTFILE = false, HPL_SECONDS = false }
+  local command = tables.merge(limits, { argv = argv, cwd = folder, env = env })
+  local hosts = how and hpl_script.hosts(how) or session.allocation and session.allocation.hosts
+  if hosts and hosts[1] then
+    local left = (limits.deadline or math.huge) - host.now()
+    env.HPL_SECONDS = launchers.own_limit(math.min(limits.timeout or math.huge, left)) or false
+    env.HPL_HOSTFILE = files.absolute(session.scratch .. "/hosts")
+    files.write(env.HPL_HOSTFILE, table.concat(hosts, "\n") .. "\n")
+    command.grace = launchers.GRACE
+  end
+  return command
+end
+
+--- Runs ./run-hpl.sh in a folder. Where the script is killed before it has printed hpcc's output
+--- and tidied up, that is done here.
+---@param session Session
+---@param folder string
+---@param limits ScriptLimits
+---@param how? Launch what the script was written from
+---@return Outcome
+function launch.script(session, folder, limits, how)
+  local earlier = leftovers.work_folders(folder)
+  local outcome = session:execute(script_command(session, folder, limits, how))
+  for _, work in ipairs(outcome.code and {} or leftovers.work_folders(folder)) do
+    outcome.stdout = outcome.stdout
+      .. (tables.index(earlier, work) and "" or leftovers.finish(work))
+  end
+  if limits.log then
+    files.append(limits.log, outcome.stdout .. outcome.stderr)
+    local output, cause = files.read(limits.log, MOST_LOG_BYTES)
+    outcome.stdout, outcome.stderr = output or "", cause or ""
+    local known = secrets.within({ output }, session.site and session.site.secrets or {})
+    if next(known) then
+      files.write(limits.log, secrets.hide(outcome.stdout, known))
+    end
+  end
+  binding_check(outcome, how)
+  return outcome
+end
+
+--- The two files of a trial, by name.
+---@param how Launch
+---@param options table of HPL.dat
+---@return table<string, string>
+function launch.files(how, options)
+  local dat = hpl_files.dat(options, "A trial of Flopsmith")
+  return { ["HPL.dat"] = dat, ["run-hpl.sh"] = hpl_files.script(how) }
+end
+
+--- Writes them to the session's scratch folder, and runs them.
+---@param session Session
+---@param how Launch
+---@param options table of HPL.dat
+---@param limits ScriptLimits
+---@return Outcome
+function launch.trial(session, how, options, limits)
+  for name, content in pairs(launch.files(how, options)) do
+    files.write(session.scratch .. "/" .. name, content)
+  end
+  return launch.script(session, session.scratch, limits, how)
+end
+
+--- Whether a row has the size and grid of a configuration.
+---@param row HplRow
+---@param config Config with n
+---@return boolean
+function launch.is_of(row, config)
+  return row.n == config.n and row.nb == config.nb and row.p == config.p and row.q == config.q
+end
+
+--- HPL exits with 0 after a failed test, and hpcc runs its defaults on input that it dislikes. So a
+--- row counts only with PASSED, the size and grid that were asked for, and a possible rate.
+---@param session Session
+---@param row? HplRow
+---@param config Config with n
+---@param output string
+---@return Measurement
+function launch.judge(session, row, config, output)
+  local function failed(status, format, ...)
+    return { status = status, log = format:format(...) .. "\n" .. output }
+  end
+  if not row and output:find("Memory allocation failed", 1, true) then
+    return failed("memory", "HPL could not allocate its matrix")
+  elseif not row then
+    return failed("crash", "HPL printed no result")
+  elseif row.mixed_precision then
+    return failed(
+      "wrong",
+      "the binary ran in mixed precision (HPL-MxP or HPL-AI), which is not HPL"
+    )
+  elseif not launch.is_of(row, config) then
+    local format = "HPL ran N=%d NB=%d on %d x %d, which is not what was asked for"
+    return failed("wrong", format, row.n, row.nb, row.p, row.q)
+  elseif not hpl_log.is_verified(row) then
+    return failed("wrong", "HPL did not print PASSED with a residual below 16")
+  elseif not (row.gflops > 0 and row.gflops < math.huge) then
+    return failed("wrong", "HPL printed a rate of %g", row.gflops)
+  end
+  return peak.exceeded_by_hpl(session, row.gflops, math.huge)
+    or { status = "ok", value = row.gflops, details = { residual = row.residual } }
+end
+
+--- The measurement of a launch that ran one test.
+---@param session Session
+---@param outcome Outcome
+---@param timeout number
+---@param config Config with n
+---@return Measurement
+function launch.verdict(session, outcome, timeout, config)
+  local output = outcome.stdout .. outcome.stderr
+  local row = hpl_log.parse(outcome.stdout).results[1]
+  local failed = trial.failure_of(outcome, timeout, launch.STATUSES)
+  if failed and not (outcome.code and row and row.passed == false) then
+    return failed
+  end
+  return launch.judge(session, row, config, output)
+end
+
+--- One line on why a launch failed. A log that is the binary's own starts with its banner.
+---@param result Measurement
+---@return string
+function launch.cause(result)
+  local log = result.log or ""
+  local said = hpl_log.parse(log).errors[1] or log:match("run%-hpl%.sh: [^\n]*")
+  local ending = log:match("exited on signal[^\n]*\n") or log:match("EXIT STRING: ([^\n]*\n)")
+  local whole = (result.status ~= "timeout" and ending or "") .. (log:match("%w.*") or "no output")
+  return summary.cause({ status = result.status, log = said or whole })
+end
+
+return launch

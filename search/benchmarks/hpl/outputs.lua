@@ -1,0 +1,164 @@
+-- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows.
+local batch = require("search.benchmarks.hpl.batch")
+local confirmations = require("search.benchmarks.hpl.confirmations")
+local deployment = require("search.benchmarks.hpl.deployment")
+local emitted_dat = require("results.emitted_dat")
+local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_log = require("search.benchmarks.hpl.log")
+local json = require("support.json")
+local official = require("search.benchmarks.official")
+local race = require("search.engine.race")
+local rows = require("search.engine.rows")
+local sizes = require("search.benchmarks.hpl.sizes")
+local tables = require("support.tables")
+local with_energy = require("search.engine.energy")
+
+local outputs = {}
+
+---@class Prediction
+---@field value number GFLOP/s
+---@field spread number[]
+---@field method string how it was made, in words
+---@field predicted_gain? number over the baseline, at the same size
+
+---@class HplWinner
+---@field binary string its name for people
+---@field binary_sha256? string of the user's
+---@field launch Launch
+---@field standing Standing complete solves; the configuration has their n
+---@field finalists table[]
+---@field prediction Prediction for the emitted size
+---@field baseline? Standing at the same n
+---@field baseline_name? string
+---@field install? fun(): table writes what else the script needs, and gives fields for the rows
+
+--- The fields of a row that say how it was verified.
+---@param residual number
+---@return {residual: number, validations: Validation[]}
+function outputs.verification(residual)
+  local validation = { name = "residual", error = residual, tolerance = hpl_log.THRESHOLD }
+  return { residual = residual, validations = { validation } }
+end
+
+---@param session Session
+---@param n integer
+---@return string[]?
+local function remarks_on(session, n)
+  local memory = #session.cluster.nodes * (sizes.room(session) or 0)
+  local machine = tables.merge(session.machine, { memory_bytes = memory })
+  local remarks = official.too_small("the coefficients", 8.0 * n * n, { machine = machine })
+  return remarks[1] and remarks
+end
+
+--- How many nodes there are of each kind, by its fingerprint; nil for one node.
+---@param session Session
+---@return table<string, integer>?
+local function node_kinds(session)
+  local counts = {}
+  for _, kind in ipairs(session:kinds()) do
+    counts[kind.fingerprint] = #session.cluster:of_kind(kind.kind)
+  end
+  return #session.cluster.nodes > 1 and counts or nil
+end
+
+---@param session Session
+---@param metric string
+---@param standing Standing
+---@return Row
+function outputs.row(session, metric, standing)
+  local typical = tables.ranked(standing.runs, function(run)
+    return -math.abs(run.value - standing.value)
+  end)[1]
+  local row = rows.measured({
+    benchmark = "hpl",
+    metric = metric,
+    mode = "mpi",
+    nodes = #session.cluster.nodes,
+    node_kinds = node_kinds(session),
+    gpus = session.request.gpus and standing.config.p * standing.config.q,
+    threads = deployment.threads(session, standing.config),
+    config = standing.config,
+    provisional = standing.provisional,
+    remarks = remarks_on(session, standing.config.n),
+    profile = typical.details.profile,
+  }, tables.field(standing.runs, "value"))
+  row = tables.merge(row, outputs.verification(typical.details.residual))
+  return with_energy(row, tables.field(tables.field(standing.runs, "details"), "energy"))
+end
+
+---@param session Session
+---@param search Row
+---@param config Config
+---@param winner HplWinner
+---@return Row
+local function emitted_row(session, search, config, winner)
+  local prediction, how = winner.prediction, winner.launch
+  local row = tables.merge(search, prediction, {
+    metric = "emitted",
+    config = config,
+    basis = "predicted",
+    verified = false,
+    runs = 0,
+    seconds = sizes.seconds(config.n, prediction.value),
+    memory_bytes = math.floor(sizes.of_a_node(session)(config)),
+    launch = { binary = how.binary, env = json.object(how.env or {}), preloads = how.preloads },
+  })
+  row.remarks = remarks_on(session, config.n)
+  row.residual, row.validations, row.profile, row.provisional = nil, nil, nil, nil
+  row.watts, row.joules, row.per_watt = nil, nil, nil
+  return row
+end
+
+--- None outside a scheduler's job. That scheduler may have left the launch to mpirun.
+---@param session Session
+---@param how Launch
+---@param seconds number that the run is expected to take
+---@return BatchScript?
+local function batch_script(session, how, seconds)
+  local job = session.cluster.allocation
+  return batch.script({
+    launcher = job and job.scheduler or how.launcher.kind,
+    site = session.site,
+    nodes = #session.cluster.nodes,
+    seconds = seconds,
+    exclude = how.exclude,
+    folder = session.folder.path,
+    tuned_in = job,
+  })
+end
+
+---@param session Session
+---@param winner HplWinner
+function outputs.write(session, winner)
+  if not rows.may_replace(session, "hpl", winner.standing.provisional) then
+    return
+  end
+  local folder = session.folder --[[@as Folder]]
+  local measured = winner.standing.config
+  local config = sizes.with_n(measured, sizes.emitted(session, measured))
+  local search = outputs.row(session, "search", winner.standing)
+  search.binary, search.binary_sha256 = winner.binary, winner.binary_sha256
+  local list = { search, emitted_row(session, search, config, winner) }
+  search.finalists = winner.finalists
+  if winner.baseline then
+    list[3] = outputs.row(session, "baseline", winner.baseline)
+    list[3].source = winner.baseline_name
+    search.gain = search.value / list[3].value
+    search.tied_with_baseline = race.tied(winner.standing, winner.baseline)
+  end
+
+  list[1] = tables.merge(search, winner.install and winner.install() or {})
+  folder:write("HPL.dat", emitted_dat(list[2], session.machine))
+  folder:write("run-hpl.sh", hpl_files.script(winner.launch), "777")
+  local script = batch_script(session, winner.launch, list[2].seconds)
+  if script then
+    folder:write(script.name, script.text, "777")
+    list[2].batch = { file = script.name, submit = script.submit }
+  end
+  list[2].files_sha256 = confirmations.files_sha256(session, winner.launch, winner.binary_sha256)
+  list[2] = confirmations.applied(list[2], confirmations.so_far(session.journal))
+  session.emitted = winner.launch
+  rows.publish(session, "hpl", 1, list)
+end
+
+return outputs

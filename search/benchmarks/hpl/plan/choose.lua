@@ -1,0 +1,219 @@
+-- Chooses N, NB, the grid and its mapping by the model, and advises on the number of nodes.
+local failure = require("support.failure")
+local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
+local grids = require("support.grids")
+local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
+local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_memory = require("search.benchmarks.hpl.memory")
+local sizes = require("search.benchmarks.hpl.sizes")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local choose = {}
+
+---@class Planned: ClusterPrediction
+---@field config Config
+---@field bytes number on the fullest node
+
+local USUAL_NB, AVX512_NB = 256, 384
+local GRIDS_COMPARED = 8
+local TIE = 0.002 -- the model tells no nearer rates apart
+local AWKWARD, SHAPELY = 4, 2 -- of a grid's longer side over its shorter
+
+--- The other options had no effect, or another, on the grid of one node.
+local KEPT_FROM_A_TUNE = { "smt", "pfact", "rfact", "nbmin", "ndiv", "l1", "align" }
+
+--- No node can borrow from another, so every rank counts as the fullest.
+---@param target PlanTarget
+---@param config Config with n
+---@return number bytes of one node
+local function need_of(target, config)
+  local all = target.gpus and gpu_hpl.need(config)
+    or sizes.memory(config) + hpl_memory.unevenness(config)
+  return all / target.nodes
+end
+
+---@param target PlanTarget
+---@param config Config
+---@return Planned? planned nil where nothing fits
+local function sized(target, config)
+  local function need(test)
+    return need_of(target, test)
+  end
+  local most = target.gpus and math.maxinteger
+    or sizes.within_ulimit(target.machine, config, target.nodes)
+  most = math.min(most, hpl_memory.largest_n(target.memory, config, need))
+  local n = config.n or most // config.nb * config.nb
+  config = sizes.with_n(config, n)
+  if n == 0 or need(config) > target.memory then
+    return nil
+  end
+  local planned = { config = config, bytes = need(config) }
+  return tables.merge(hpl_cluster.predict(config, target.model), planned)
+end
+
+---@param settings PlanSettings
+---@param program GpuProgram
+local function refuse_unsupported(settings, program)
+  for name, value in pairs(program.fixed) do
+    for _, asked in ipairs(settings.choices[name] or { settings.options[name] }) do
+      if asked ~= value then
+        failure.usage("--set %s=%d: %s supports only %d", name, asked, program.name, value)
+      end
+    end
+  end
+end
+
+---@param target PlanTarget
+---@return integer[] candidates
+---@return string reason
+function choose.block_sizes(target)
+  local asked, won = target.settings.choices.nb, target.tuned and target.tuned.row.config.nb
+  if asked then
+    return asked, asked[2] and "the model's choice of those given" or "as asked"
+  elseif won then
+    return { won }, "it won the tune"
+  elseif target.gpus then
+    local program = gpu_hpl.program(target.gpus)
+    return { program.block_sizes[1] }, "usual for " .. program.name
+  end
+  local is_wide = target.machine.isa == "avx512"
+    or (target.settings.assumed.flops_per_cycle or 0) > 16
+  return { is_wide and AVX512_NB or USUAL_NB },
+    "usual for such cores; a tune of one node finds the best"
+end
+
+--- All of HPL.dat but NB and the grid.
+---@param target PlanTarget
+---@return Config
+local function options_of(target)
+  local program = target.gpus and gpu_hpl.program(target.gpus) or { fixed = {}, options = {} }
+  refuse_unsupported(target.settings, program)
+  local config = tables.merge(hpl_files.defaults, program.options)
+  for _, name in ipairs(target.tuned and KEPT_FROM_A_TUNE or {}) do
+    config[name] = target.tuned.row.config[name] or config[name]
+  end
+  return tables.merge(
+    config,
+    target.settings.options,
+    program.fixed,
+    { layout = target.layout.name }
+  )
+end
+
+--- The squarest grids that are not tall, or those that were asked for.
+---@param target PlanTarget
+---@return integer[][]
+local function allowed_grids(target)
+  local choices, ranks = target.settings.choices, target.nodes * #target.layout.ranks
+  local allowed = tables.filter(grids.of(ranks), function(grid)
+    return (not choices.p or tables.index(choices.p, grid[1]))
+      and (not choices.q or tables.index(choices.q, grid[2]))
+      and (choices.p or choices.q or grid[1] <= grid[2])
+  end)
+  if not allowed[1] then
+    local format = "no P x Q of those given is the %d ranks of %s in layout %s; %d x %d is"
+    local nodes = text.counted(target.nodes, "node")
+    failure.usage(format, ranks, nodes, target.layout.name, table.unpack(grids.of(ranks)[1]))
+  end
+  return tables.first(allowed, GRIDS_COMPARED)
+end
+
+--- The ways to deal a grid out to the nodes.
+---@param target PlanTarget
+---@param config Config
+---@return Config[]
+local function mappings(target, config)
+  local heights = target.gpus and gpu_hpl.tile_heights(config, target.gpus) or {}
+  local has_effect = target.nodes > 1 and config.p > 1 and config.q > 1
+  local orders = target.settings.choices.pmap
+    or { config.pmap, has_effect and 1 - config.pmap or nil }
+  return tables.map(heights[1] and heights or orders, function(value)
+    return tables.merge(config, { [heights[1] and "node_p" or "pmap"] = value })
+  end)
+end
+
+--- The choice first, then the others by their rate. Among equals the squarest grid wins.
+---@param target PlanTarget
+---@param block_sizes integer[]
+---@return Planned[]
+function choose.ranked(target, block_sizes)
+  local candidates, options, allowed = {}, options_of(target), allowed_grids(target)
+  for _, grid in ipairs(allowed) do
+    for _, nb in ipairs(block_sizes) do
+      local config = tables.merge(options, { p = grid[1], q = grid[2], nb = nb })
+      for _, mapped in ipairs(mappings(target, config)) do
+        candidates[#candidates + 1] = sized(target, mapped)
+      end
+    end
+  end
+  if not candidates[1] then
+    local config =
+      tables.merge(options, { p = allowed[1][1], q = allowed[1][2], nb = block_sizes[1] })
+    config.n = config.n or config.nb
+    local bytes = need_of(target, config)
+    local format = "N = %d with NB = %d needs %s of each node, but --memory allows %s"
+    if bytes <= target.memory then
+      local shortage = sizes.shortage(target.machine, math.maxinteger)
+      failure.usage("%s to less than one block of %d", shortage, config.nb)
+    end
+    failure.usage(format, config.n, config.nb, text.bytes(bytes), text.bytes(target.memory))
+  end
+  local ranked = tables.ranked(candidates, function(candidate)
+    return candidate.gflops
+  end)
+  local best = tables.find(candidates, function(candidate)
+    return candidate.gflops >= (1 - TIE) * ranked[1].gflops
+  end)
+  return tables.distinct(tables.join({ best }, ranked))
+end
+
+--- The squarest grid's longer side over its shorter, and that grid in words.
+---@param ranks integer
+---@return number
+---@return string
+local function shape_of(ranks)
+  local p, q = table.unpack(grids.of(ranks)[1])
+  return math.max(p / q, q / p), ("%d x %d"):format(p, q)
+end
+
+--- The nearest count, from this one on in steps, whose ranks have a good grid.
+---@param count integer
+---@param step integer
+---@param ranks_each integer
+---@return integer?
+local function nearest_shapely(count, step, ranks_each)
+  repeat
+    count = count + step
+  until count == 0 or shape_of(count * ranks_each) <= SHAPELY
+  return count > 0 and count or nil
+end
+
+--- A warning, where the ranks have no grid that is nearly square.
+---@param target PlanTarget
+---@return string?
+function choose.advice(target)
+  local each = #target.layout.ranks
+  local ranks = target.nodes * each
+  local flatness, squarest = shape_of(ranks)
+  local is_prime = flatness == ranks and ranks > 2
+  if flatness <= AWKWARD and not is_prime then
+    return nil
+  end
+  local format = is_prime and "%d ranks is a prime number, whose only grid is %s"
+    or "%d ranks is an awkward number, whose squarest grid is %s"
+  local better
+  if target.nodes == 1 then
+    local fewer = nearest_shapely(ranks, -1, 1) or 1
+    better = ("%d ranks (%s), or another --layout"):format(fewer, select(2, shape_of(fewer)))
+  else
+    local counts = tables.map({ -1, 1 }, function(step)
+      local nodes = nearest_shapely(target.nodes, step, each)
+      return nodes and ("--nodes %d (%s)"):format(nodes, select(2, shape_of(nodes * each)))
+    end)
+    better = table.concat(counts, " or ")
+  end
+  return format:format(ranks, squarest) .. "; better would be " .. better
+end
+
+return choose

@@ -1,0 +1,203 @@
+-- Turns the options of plan into the cluster that it plans for.
+local allocation = require("search.machine.cluster.allocation")
+local detect = require("search.machine.detect")
+local failure = require("support.failure")
+local files = require("support.files")
+local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
+local launchers = require("generator.launchers")
+local layouts = require("search.machine.layouts")
+local model_of = require("search.benchmarks.hpl.plan.model")
+local quantities = require("support.quantities")
+local read_settings = require("search.benchmarks.hpl.plan.settings")
+local sites = require("search.machine.sites")
+local sizes = require("search.benchmarks.hpl.sizes")
+local tables = require("support.tables")
+local text = require("support.text")
+local tuned = require("search.benchmarks.hpl.plan.tuned")
+
+---@class PlanTarget
+---@field name string for the folder
+---@field machine Machine
+---@field origin string where the machine's description is from
+---@field site? Site
+---@field gpus? SiteGpus
+---@field settings PlanSettings
+---@field tuned? TunedNode of a node like these
+---@field nodes integer
+---@field layout Layout
+---@field layout_reason string
+---@field memory integer bytes of each node, for N
+---@field capacity? integer bytes of which that is a part
+---@field launcher Launcher
+---@field binary? string
+---@field assumptions Assumption[]
+---@field model ClusterModel
+---@field warnings string[]
+
+local MOST_NODES, MOST_RANKS = 1000000, (1 << 31) - 1
+
+--- Which MPI is behind an mpirun cannot be seen from here; it is Open MPI unless named.
+local LAUNCHERS = tables.join(allocation.launchers, { "openmpi", "mpich" })
+
+---@param args table
+---@param settings PlanSettings
+---@return Site?
+local function read_site(args, settings)
+  local changes = { queue = settings.queue, account = settings.account }
+  local site = args.site and sites.load(args.site) or next(changes) and { name = "cluster" }
+  site = site and tables.merge(site, changes)
+  if site and settings.without_gpus then
+    site.gpus = nil
+  end
+  return site
+end
+
+---@param target PlanTarget
+---@param args table
+---@param node? TunedNode
+local function add_machine(target, args, node)
+  local site = target.site or {}
+  local machine
+  if args.topology then
+    machine = detect({ topology = args.topology, reserved = site.reserved })
+    target.origin, target.name = args.topology, files.basename(args.topology):gsub("%.[^.]*$", "")
+  elseif site.topology then
+    machine = assert(sites.node(site))
+    target.origin, target.name = "the site " .. site.name, site.name
+  elseif node then
+    machine = node.machine
+    target.origin, target.name = "the tune in " .. node.folder, tostring(machine.host)
+    if site.reserved and not machine.reserved_cpus then
+      local format = "--from: the tune in %s ran on cores that the site %s reserves; "
+        .. "give --topology too, or tune with --site"
+      failure.usage(format, node.folder, site.name)
+    end
+  else
+    machine = detect({ reserved = site.reserved, with_blas = true })
+    target.origin, target.name = "this machine", machine.host
+    local format = "the site %s describes no node, so this machine stands for one; give --topology"
+    target.warnings[1] = args.site and format:format(site.name)
+  end
+  -- A real node's own size is nearer the truth than the nominal one.
+  local has_own = (args.topology or node and not site.topology) and machine.memory_bytes
+  if site.memory and not has_own then
+    machine.memory_bytes, machine.main_memory_bytes = site.memory, nil
+  end
+  -- What a tune had available, or a machine that only stands in, says nothing of the planned nodes.
+  if node or site.memory then
+    machine.memory_available_bytes, machine.process_memory_bytes = nil, nil
+  end
+  target.machine, target.warnings = machine, tables.join(target.warnings, machine.warnings or {})
+  -- Every rank gets as much of the matrix, so a small NUMA node overflows into the others.
+  local uneven = tables.named(machine.advice or {}, "memory")
+  if uneven then
+    table.insert(target.warnings, uneven.problem .. "; " .. uneven.remedy)
+  end
+end
+
+---@param target PlanTarget
+---@param word? string
+local function add_memory(target, word)
+  local capacity, share, available = sizes.room_on(target.machine, target.gpus)
+  if not capacity and (word or share):find("%%") then
+    local format = "%s does not say how much memory a node has; give what N may fill of it, "
+      .. "such as --memory 200G"
+    failure.usage(format, target.origin)
+  end
+  target.capacity, target.memory = capacity, quantities.memory(word or share, capacity, available)
+  local shortage = not target.gpus and sizes.shortage(target.machine, target.memory, word)
+  target.warnings = tables.join(target.warnings, { shortage or nil })
+end
+
+---@param target PlanTarget
+---@return Layout
+---@return string reason
+local function choose_layout(target)
+  local machine, asked, site = target.machine, target.settings.layout, target.site or {}
+  if target.gpus then
+    local layout = asked and layouts.find(machine, asked) or gpu_hpl.layout(machine, target.gpus)
+    if #layout.ranks ~= target.gpus.count then
+      local format = "layout %s has %d ranks, but each of the %d GPUs needs one; "
+        .. "--set gpus=0 plans for the CPUs"
+      failure.usage(format, layout.name, #layout.ranks, target.gpus.count)
+    end
+    return layout, "one rank for each GPU"
+  elseif asked then
+    return layouts.find(machine, asked), "as asked"
+  end
+  local won = target.tuned and layouts.named(machine, target.tuned.row.config.layout)
+  if won then
+    return won, "it won the tune"
+  elseif site.layout then
+    return layouts.evened(machine, site.layout), "the site's choice"
+  end
+  return layouts.preferred(machine), "equal ranks, whose threads share a cache and their memory"
+end
+
+---@param target PlanTarget
+---@param node TunedNode
+local function admit_tune(target, node)
+  local is_for_gpus = node.row.gpus ~= nil
+  if target.gpus and not is_for_gpus then
+    local format = "--from: %s is a tune of CPUs, but the site has GPUs; add --set gpus=0"
+    failure.usage(format, node.folder)
+  elseif is_for_gpus and not target.gpus then
+    failure.usage("--from: %s is a tune of GPUs; name their site with --site", node.folder)
+  elseif tuned.is_like(node, target.machine) then
+    target.tuned = node
+  else
+    local format = "the tune in %s is of another kind of node (%s, %d cores), "
+      .. "so only its rate for each %s is used"
+    local machine, part = node.machine, is_for_gpus and "GPU" or "core"
+    table.insert(target.warnings, format:format(node.folder, machine.cpu, machine.cores, part))
+  end
+end
+
+---@param args table
+---@param settings PlanSettings
+---@param site? Site
+---@return Launcher
+local function read_launcher(args, settings, site)
+  local kind = (args.launcher or site and site.launcher or "mpirun"):lower()
+  if not tables.index(LAUNCHERS, kind) then
+    failure.usage("%s", text.unknown("launcher", args.launcher, LAUNCHERS))
+  elseif (settings.queue or settings.account) and not launchers.is_scheduler(kind) then
+    failure.usage("a queue and an account are for --launcher slurm or flux")
+  end
+  return launchers.described(kind, site)
+end
+
+---@param args table
+---@return PlanTarget
+return function(args)
+  local settings = read_settings(args)
+  local site, node = read_site(args, settings), args.from and tuned.read(args.from)
+  local target = {
+    settings = settings,
+    site = site,
+    gpus = site and site.gpus,
+    nodes = quantities.count("--nodes", args.nodes or "1", 1),
+    launcher = read_launcher(args, settings, site),
+    binary = args.hpl and files.absolute(args.hpl),
+    warnings = {},
+  }
+  if args.hpl and not args.hpl:find("^%C+$") then
+    failure.usage("--hpl needs the path of a program, on one line")
+  end
+  add_machine(target, args, node)
+  add_memory(target, args.memory)
+  if node then
+    admit_tune(target, node)
+  end
+  target.layout, target.layout_reason = choose_layout(target)
+  if target.nodes > MOST_NODES or target.nodes * #target.layout.ranks > MOST_RANKS then
+    failure.usage("plan takes at most %d nodes, and %d ranks", MOST_NODES, MOST_RANKS)
+  end
+  if settings.options.smt == 1 and (target.gpus or not target.machine.siblings) then
+    local cause = target.gpus and "the ranks of GPUs keep to one thread on each core"
+      or ("the cores of %s have one hardware thread each"):format(target.origin)
+    failure.usage("--set smt=1 would have no effect: %s", cause)
+  end
+  target.model, target.assumptions = model_of(target, node)
+  return target
+end

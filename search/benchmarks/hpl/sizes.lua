@@ -1,0 +1,161 @@
+-- How large an HPL problem is, in memory and in time.
+local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
+local hpl_memory = require("search.benchmarks.hpl.memory")
+local layouts = require("search.machine.layouts")
+local limits = require("search.machine.limits")
+local room = require("search.machine.room")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local sizes = {}
+
+local ULIMIT_SHARE = 0.8
+
+--- The emitted HPL.dat must fit whichever binary runs it.
+---@param config Config with n
+---@return number bytes
+function sizes.memory(config)
+  return math.max(hpl_memory.netlib(config), hpl_memory.builtin(config))
+end
+
+--- The N that fills this much memory: whole blocks, where rounding down costs little.
+---@param bytes number
+---@param config Config
+---@param need? fun(config: Config): number in place of sizes.memory
+---@return integer
+function sizes.filling(bytes, config, need)
+  local n = hpl_memory.largest_n(bytes, config, need or sizes.memory)
+  return n % config.nb <= n // 100 and n - n % config.nb or n
+end
+
+--- The most that --memory may be on this node, its default, and what a percentage is of.
+---@param machine Machine
+---@param gpus? SiteGpus
+---@return integer? bytes
+---@return string share
+---@return integer? available
+function sizes.room_on(machine, gpus)
+  if gpus and not gpus.shared_memory then
+    return gpu_hpl.memory(machine, gpus)
+  end
+  return room.capacity(machine), "80%", room.available(machine)
+end
+
+--- A node with the least memory of any, by each measure.
+---@param context Context
+---@return Machine
+function sizes.tightest(context)
+  local machine = tables.merge(context.machine, { memory_bytes = context.cluster.memory_bytes })
+  for _, group in ipairs(context.cluster:groups()) do
+    limits.tighten(machine, group[1].machine)
+  end
+  return machine
+end
+
+--- As sizes.room_on, for every node.
+---@param context Context
+---@return integer? bytes
+---@return string share
+---@return integer? available
+function sizes.room(context)
+  return sizes.room_on(sizes.tightest(context), context.request.gpus)
+end
+
+--- A warning, where --memory is not all that limits N.
+---@param machine Machine
+---@param bytes integer that --memory came to
+---@param word? string as it was typed
+---@return string?
+function sizes.shortage(machine, bytes, word)
+  local available, capacity = room.available(machine), room.capacity(machine)
+  local is_share = not word or word:find("%%")
+  if ULIMIT_SHARE * room.of_a_process(machine, 1) < bytes then
+    local format = "ulimit -v or -d holds each process to %s, which limits HPL's N"
+    return format:format(text.bytes(machine.process_memory_bytes))
+  elseif available and capacity and available < capacity and (is_share or bytes > available) then
+    return ("only %s of the %s of memory is available now, which %s"):format(
+      text.bytes(machine.memory_available_bytes),
+      text.bytes(capacity),
+      is_share and "limits HPL's N" or "is too little for --memory " .. word
+    )
+  end
+  return nil
+end
+
+--- The largest N whose fullest rank stays within `ulimit -v` and `-d`.
+---@param machine Machine
+---@param config Config
+---@param nodes integer
+---@return integer
+function sizes.within_ulimit(machine, config, nodes)
+  if not machine.process_memory_bytes then
+    return math.maxinteger
+  end
+  local ranks = config.p * config.q
+  local threads = #layouts.ranks(machine, { layout = "node", smt = config.smt })[1].cpus
+  local each = room.of_a_process(machine, math.ceil(threads * nodes / ranks))
+  return sizes.filling(ULIMIT_SHARE * each * ranks, config, function(test)
+    return sizes.memory(test) + hpl_memory.unevenness(test)
+  end)
+end
+
+--- The bytes that a test takes of one node, at most. No node can borrow from another.
+---@param context Context
+---@return fun(config: Config): number
+function sizes.of_a_node(context)
+  local nodes = #context.cluster.nodes
+  return function(config)
+    if context.request.gpus then
+      return gpu_hpl.need(config) / nodes
+    end
+    return nodes == 1 and sizes.memory(config)
+      or (sizes.memory(config) + hpl_memory.unevenness(config)) / nodes
+  end
+end
+
+--- The N that fills --memory on every node, as far as the limits of a process allow.
+---@param context Context
+---@param config Config
+---@return integer
+function sizes.emitted(context, config)
+  local request, nodes = context.request, #context.cluster.nodes
+  if request.gpus then
+    return gpu_hpl.filling(request.memory * nodes, config)
+  end
+  return math.min(
+    sizes.filling(request.memory, config, sizes.of_a_node(context)),
+    sizes.within_ulimit(sizes.tightest(context), config, nodes)
+  )
+end
+
+--- HPL's own count.
+---@param n integer
+---@return number
+function sizes.flops(n)
+  return 2 / 3 * n ^ 3 + 1.5 * n ^ 2
+end
+
+---@param n integer
+---@param rate number GFLOP/s
+---@return number
+function sizes.seconds(n, rate)
+  return sizes.flops(n) / (rate * 1e9)
+end
+
+--- A round N whose solve takes about this long.
+---@param seconds number
+---@param rate number GFLOP/s
+---@return integer
+function sizes.lasting(seconds, rate)
+  local n = math.floor((math.max(seconds, 0) * rate * 1.5e9) ^ (1 / 3))
+  return math.max(n // 100 * 100, 300)
+end
+
+---@param config Config
+---@param n integer
+---@return Config
+function sizes.with_n(config, n)
+  return tables.merge(config, { n = n })
+end
+
+return sizes

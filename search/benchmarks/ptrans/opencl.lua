@@ -1,0 +1,100 @@
+-- PTRANS with the matrices on OpenCL devices.
+local caches = require("search.benchmarks.caches")
+local common = require("search.benchmarks.device_common")
+local ptrans = require("search.benchmarks.ptrans.rules")
+local tables = require("support.tables")
+
+--- A, B and the messages out and in, besides the host's copy for the validation.
+local BUFFERS, HOST_COPIES = 4, 1
+
+local LARGEST_VECTOR = 16
+
+---@param target Target
+---@param ranks integer
+---@return integer elements of the whole matrix
+local function room(target, ranks)
+  return ranks * common.largest_buffer(target, BUFFERS, HOST_COPIES, ranks) // 8
+end
+
+--- With some room for the blocks that the first rank has more than the others.
+---@param target Target
+---@return integer
+local function largest_size(target)
+  return math.floor(0.95 * math.sqrt(room(target, target.machine.cores)))
+end
+
+--- The work-items of a work-group in each dimension, and the elements that they cover.
+---@param c Config
+---@return table<string, integer>
+local function tiling(c)
+  local by_item = c.access == "contiguous"
+  return {
+    group_rows = by_item and c.group or c.tile,
+    group_columns = by_item and 1 or c.group // c.tile,
+    span_rows = by_item and c.group * c.tile or c.tile,
+    span_columns = c.tile,
+  }
+end
+
+---@type KernelBenchmark
+return {
+  name = "ptrans",
+  backend = "opencl",
+  unit = "GB/s",
+  share = 1.5,
+  goals = ptrans.goals,
+
+  obstacle = common.lacks_double,
+
+  parameters = function(target)
+    return ptrans.parameters(target, largest_size(target), {
+      { "access", { "coalesced", "contiguous" }, doc = "a tile for each group, or for each item" },
+      { "tile", { 4, 8, 16, 32 }, doc = "side of a tile" },
+      common.group_parameter(target, { sizes = { 8, 16, 32, 64, 128, 256 } }),
+      { "exchange", { "pairwise", "together" }, doc = "peer after peer, or all at once" },
+      common.replications_parameter(),
+      common.link_parameter(),
+    })
+  end,
+
+  constraints = tables.merge(ptrans.constraints, {
+    ["a column of an item's tile is one vector"] = function(c)
+      return c.access == "coalesced" or c.tile <= LARGEST_VECTOR
+    end,
+    ["a work-group divides its tile"] = function(c)
+      return c.access == "contiguous" or c.group % c.tile == 0 and c.tile ^ 2 % c.group == 0
+    end,
+    ["the device allows the work-group and its tile"] = function(c, target)
+      local is_narrow = tiling(c).group_columns <= target.device.max_group_sides[2]
+      local bytes = c.access == "coalesced" and 8 * c.tile * (c.tile + 1) or 0
+      return is_narrow and common.local_memory_fits(target, bytes)
+    end,
+    ["a rank's part fits its device"] = function(c, target)
+      return c.n ^ 2 <= room(target, c.p * c.q)
+    end,
+  }),
+
+  nearest_size = function(n, target)
+    return ptrans.nearest_size(n, largest_size(target))
+  end,
+
+  guesses = function(target)
+    local by_item = { access = "contiguous", tile = 8, group = 64 }
+    local by_group = { access = "coalesced", tile = 32, group = 256 }
+    local is_cpu = target.device.kind == "cpu"
+    local layout = common.talking_layout(target)
+    local likely = ptrans.guesses(target, layout, is_cpu and by_item or by_group)
+    return tables.join(likely, { tables.merge(likely[1], is_cpu and by_group or by_item) })
+  end,
+
+  variant = function(c)
+    local kernel = { nb = c.nb, access = c.access, tile = c.tile, group = c.group }
+    return common.variant("opencl/ptrans.cl.in", kernel)
+  end,
+
+  workload = function(c, target)
+    local arguments = tables.merge(tiling(c), { replications = c.replications, link = c.link })
+    local cache = caches.of_devices(target, c.p * c.q)
+    return ptrans.workload("ptrans-opencl", c, target, cache, arguments)
+  end,
+}

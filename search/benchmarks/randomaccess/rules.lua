@@ -1,0 +1,111 @@
+-- What RandomAccess's back ends share: sizes, the figure and the rule on the table's size.
+local caches = require("search.benchmarks.caches")
+local powers = require("support.powers")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local randomaccess = {}
+
+randomaccess.WORD_BYTES = 8
+randomaccess.UPDATES_PER_WORD = 4
+randomaccess.LOOK_AHEAD = 1024 -- updates that a process may have pending
+randomaccess.LOOK_AHEAD_RULE = "a process has at most 1024 updates pending (the look-ahead rule)"
+
+local FEWEST_BY_DEFAULT = 1 << 23 -- words, where caches are small or unknown
+local SLOWEST_UPDATES_PER_SECOND = 1e6
+local SLOWEST_REPLAYS_PER_SECOND = 1e7
+
+local KEY_PREFIXES = { single = "Single", node = "Single", star = "Star", mpi = "MPI" }
+
+--- What a mode has to work with.
+---@class TableRoom
+---@field mode string
+---@field processes integer
+---@field cache_bytes integer of the last level, in all
+---@field memory_bytes number of all processes, which the official size follows from
+---@field table_bytes number the most that the tables of all processes may take
+
+---@param room TableRoom
+---@return integer
+local function largest_size(room)
+  return powers.within(room.table_bytes / randomaccess.WORD_BYTES)
+end
+
+--- Of one table. In the mode star, each rank's is a power of two as well.
+---@param n integer
+---@param room TableRoom
+---@return integer
+local function words_of(n, room)
+  return room.mode == "star" and powers.within(n / room.processes) or n
+end
+
+--- Of all tables.
+---@param n integer
+---@param room TableRoom
+---@return integer
+local function bytes_of(n, room)
+  local count = room.mode == "star" and room.processes or 1
+  return count * words_of(n, room) * randomaccess.WORD_BYTES
+end
+
+---@param room TableRoom
+---@return Parameter
+function randomaccess.size_parameter(room)
+  local default = FEWEST_BY_DEFAULT
+  while bytes_of(default, room) < caches.MARGIN * room.cache_bytes do
+    default = default * 2
+  end
+  local largest, doc = largest_size(room), "words of the table, a power of two; ranks divide them"
+  return { "n", { math.min(default, largest) }, range = { 1, largest }, doc = doc }
+end
+
+---@param n integer
+---@param room TableRoom
+---@return integer, string
+function randomaccess.nearest_size(n, room)
+  if n > largest_size(room) then
+    return largest_size(room), "the table must be a power of two that fits in memory"
+  end
+  local below = powers.within(n)
+  return n - below <= 2 * below - n and below or 2 * below, "the table must be a power of two"
+end
+
+---@param n integer
+---@param room TableRoom
+---@return string[]
+local function remarks(n, room)
+  local bytes, list = bytes_of(n, room), {}
+  if 4 * bytes <= room.memory_bytes then
+    local format = "too small for HPC Challenge: it asks for about %s of table"
+    list[1] = format:format(text.bytes(room.memory_bytes / 2))
+  end
+  if bytes < caches.MARGIN * room.cache_bytes then
+    table.insert(list, "much of the table fits in the cache")
+  end
+  if room.mode == "mpi" and room.processes == 1 then
+    table.insert(list, "one rank has the whole table, so no message is sent")
+  end
+  return list
+end
+
+--- A sample is a whole run, and its replay takes about as long, so a trial makes one.
+---@param n integer
+---@param room TableRoom
+---@param own {program: string, arguments: table, remarks: string[]?} of the back end
+---@return Workload
+function randomaccess.workload(n, room, own)
+  local words = words_of(n, room)
+  local updates, is_global = randomaccess.UPDATES_PER_WORD * words, room.mode == "mpi"
+  local key = KEY_PREFIXES[room.mode] .. "RandomAccess_GUPs"
+  return tables.merge(own, {
+    arguments = tables.merge({ n = words, global = is_global and 1 or 0 }, own.arguments),
+    timed = { { metric = "updates", shape = { words }, fields = { hpcc_key = key } } },
+    samples = 1,
+    seconds = 5
+      + updates / (is_global and room.processes or 1) / SLOWEST_UPDATES_PER_SECOND
+      + updates / SLOWEST_REPLAYS_PER_SECOND,
+    remarks = tables.join(remarks(n, room), own.remarks or {}),
+  })
+end
+
+return randomaccess

@@ -1,0 +1,71 @@
+-- What STREAM's back ends share: sizes, figures and the rule on caches.
+local caches = require("search.benchmarks.caches")
+local isa = require("generator.isa")
+local tables = require("support.tables")
+local text = require("support.text")
+
+local stream = {}
+
+stream.ARRAYS = 3
+
+local FEWEST_BY_DEFAULT = 1 << 23 -- elements, where caches are small or unknown
+local TIMED_ROUNDS = 9 -- STREAM makes ten, and leaves out the first
+local SLOWEST_BYTES_PER_SECOND = 2e8
+
+---@param cache_bytes integer
+---@param largest integer the n that just fits
+---@param element "double"|"float"
+---@return Parameter
+function stream.size_parameter(cache_bytes, largest, element)
+  local official = caches.MARGIN * cache_bytes // isa.element_bytes[element]
+  local default = math.min(math.max(official, FEWEST_BY_DEFAULT), largest)
+  local doc = "elements in each array; ranks divide them"
+  return { "n", { default }, range = { 1, largest }, doc = doc }
+end
+
+---@param n integer
+---@param largest integer
+---@return integer, string
+function stream.nearest_size(n, largest)
+  local rule = n < 1 and "an array needs an element" or "the three arrays must fit in memory"
+  return math.max(math.min(n, largest), 1), rule
+end
+
+---@param prefix? "Single"|"Star" of the summary's keys
+---@param elements integer of one process
+---@return Figure[]
+local function figures(prefix, elements)
+  return tables.map({ "Triad", "Copy", "Scale", "Add" }, function(name)
+    return {
+      metric = name:lower(),
+      unranked = name ~= "Triad",
+      shape = { elements },
+      fields = { hpcc_key = prefix and prefix .. "STREAM_" .. name },
+    }
+  end)
+end
+
+--- The part of a workload that is the same on both back ends.
+---@param config Config
+---@param run {program: string, processes: integer, cache_bytes: integer, prefix: string?}
+---@param arguments table<string, any> the back end's own
+---@return Workload
+function stream.workload(config, run, arguments)
+  local elements = (config.n + run.processes - 1) // run.processes
+  local bytes = run.processes * elements * isa.element_bytes[config.type]
+  local remark =
+    "too small for STREAM's rules: an array of %s is less than %d times the %s of cache"
+  return {
+    program = run.program,
+    arguments = tables.merge({ n = elements, type = config.type }, arguments),
+    timed = figures(run.prefix, elements),
+    samples = TIMED_ROUNDS,
+    -- A round moves ten arrays.
+    seconds = 1 + 10 * (TIMED_ROUNDS + 1) * bytes / SLOWEST_BYTES_PER_SECOND,
+    remarks = bytes < caches.MARGIN * run.cache_bytes and {
+      remark:format(text.bytes(bytes), caches.MARGIN, text.bytes(run.cache_bytes)),
+    } or nil,
+  }
+end
+
+return stream

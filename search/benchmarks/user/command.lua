@@ -1,0 +1,170 @@
+-- The second form of a benchmark file: any command that prints a figure.
+local Limits = require("search.benchmarks.user.limits")
+local command_trial = require("search.benchmarks.user.command_trial")
+local fields = require("support.fields")
+local files = require("support.files")
+local json = require("support.json")
+local printed = require("search.benchmarks.user.printed")
+local scope = require("search.benchmarks.user.scope")
+local secrets = require("support.secrets")
+local tables = require("support.tables")
+
+--- What one configuration runs.
+---@class Plan
+---@field argv string[]
+---@field build? string[]
+---@field env table<string, string>
+---@field file? Emitted the rendered template
+
+---@type Schema
+local SCHEMA = {
+  command = "list|function!",
+  environment = "table|function",
+  build = "list|function",
+  template = "text",
+  n = "count",
+  figure = "text|function!",
+  unit = "text!",
+  better = "text!",
+  verify = "text|function",
+}
+
+--- Commands run in a folder of their own. A program's relative path leads from the benchmark file,
+--- unless the build step may have made it.
+---@param source Source
+---@param field "command"|"build"
+---@param config Config
+---@param machine table
+---@return string[]?
+local function argv_of(source, field, config, machine)
+  local words = source:value(field, scope.config(config), machine)
+  if words == nil then
+    return nil
+  end
+  local argv =
+    tables.map(fields.expect_each(source, { field }, field, words, "text|number"), fields.word)
+  if not argv[1] then
+    source:refuse({ field }, "%s is empty; its first word names the program", field)
+  elseif argv[1]:find("/") and not (field == "command" and source.declared.build) then
+    argv[1] = source:here(argv[1])
+  end
+  return argv
+end
+
+---@param source Source
+---@param config Config
+---@param machine table
+---@return table<string, string>
+local function variables_of(source, config, machine)
+  local given, trail =
+    source:value("environment", scope.config(config), machine) or {}, { "environment" }
+  local env = {}
+  for name, value in pairs(fields.expect(source, trail, "environment", given, "table")) do
+    if type(name) ~= "string" or not name:find("^[%a_][%w_]*$") then
+      source:refuse(trail, "environment is a table such as { OMP_NUM_THREADS = 4 }")
+    end
+    env[name] = fields.word(fields.expect(source, trail, name, value, "text|number"))
+  end
+  return env
+end
+
+---@param source Source
+---@param template? Text
+---@param config Config
+---@param target Target
+---@return Plan
+local function plan_of(source, template, config, target)
+  local machine = scope.machine(target, "c")
+  return {
+    argv = argv_of(source, "command", config, machine),
+    build = argv_of(source, "build", config, machine),
+    env = variables_of(source, config, machine),
+    file = template and {
+      name = files.basename(template.path):gsub("(.)%.in$", "%1"),
+      text = source:render(template, tables.merge(config, { machine = machine })),
+    },
+  }
+end
+
+--- Refuses a program that is not there, and makes every file that the words name count.
+---@param source Source
+---@param field string
+---@param argv string[]
+---@param must_exist boolean
+local function check_words(source, field, argv, must_exist)
+  local is_built = argv[1]:find("^[^/].*/")
+  local program = not is_built and files.which(argv[1])
+  if must_exist and not (program or is_built) then
+    local hint = argv[1]:find("%s") and "; there is no shell, so give each word by itself" or ""
+    source:refuse({ field }, "the program %s is missing, or not executable%s", argv[1], hint)
+  end
+  for _, word in ipairs(tables.join({ program or nil }, argv)) do
+    if word:find("^/") and files.kind(word) == "file" then
+      source:here(word)
+    end
+  end
+end
+
+--- The command as one would type it, for the winner's row.
+---@param plan Plan
+---@return table fields
+local function typed(plan)
+  local settings = tables.map(tables.keys(plan.env), function(name)
+    return name .. "=" .. secrets.shell_word(plan.env[name])
+  end)
+  local function line(argv)
+    return argv and table.concat(tables.join(settings, tables.map(argv, secrets.shell_word)), " ")
+  end
+  local words = tables.join(plan.argv, plan.build or {}, tables.values(plan.env))
+  local variables = secrets.marks(secrets.within(words))
+  return { command = line(plan.argv), build = line(plan.build), variables = variables }
+end
+
+---@param source Source
+---@return FormParts
+local function read(source)
+  local declared = source.declared
+  local better = fields.choose(
+    source,
+    { "better" },
+    "direction",
+    declared.better,
+    { "higher", "lower" }
+  )
+  printed.check(source)
+  local template = declared.template and source:read({ "template" }, declared.template)
+  local trial = { source = source, limits = Limits.new(source), builds = {}, failures = {} }
+  return {
+    unit = declared.unit,
+    better = better == "lower" and better or nil,
+    mode = "node",
+    probe = function(config, target, command)
+      local plan = plan_of(source, template, config, target)
+      for field, argv in pairs({ command = plan.argv, build = plan.build }) do
+        check_words(source, field, argv, command ~= "emit" and not plan.env.PATH)
+      end
+    end,
+    variant = function(config, target)
+      return { file = plan_of(source, template, config, target).file }
+    end,
+    workload = function(config, target)
+      local row = typed(plan_of(source, template, config, target))
+      row.problem = json.object({
+        figure = type(declared.figure) == "string" and secrets.hide(declared.figure) or nil,
+        verify = type(declared.verify) == "string" and secrets.hide(declared.verify) or nil,
+      })
+      return { timed = { { metric = declared.name, fields = row } } }
+    end,
+    identify = function(session, target, config, deadline)
+      local plan = plan_of(source, template, config, target)
+      return command_trial.identify(trial, session, plan, config, deadline)
+    end,
+    measure = function(session, target, config, deadline)
+      local plan = plan_of(source, template, config, target)
+      return command_trial.measure(trial, session, plan, config, deadline)
+    end,
+  }
+end
+
+---@type Form
+return { noun = "a command's file", schema = SCHEMA, read = read }

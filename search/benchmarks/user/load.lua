@@ -1,0 +1,145 @@
+-- Makes a kernel benchmark of a user's file. docs/kernels.md describes the file.
+local Source = require("support.source")
+local all = require("search.benchmarks.catalog")
+local command_form = require("search.benchmarks.user.command")
+local failure = require("support.failure")
+local fields = require("support.fields")
+local kernel_form = require("search.benchmarks.user.kernel")
+local parameters = require("search.benchmarks.user.parameters")
+local scope = require("search.benchmarks.user.scope")
+local secrets = require("support.secrets")
+local summary = require("results.summary")
+local tables = require("support.tables")
+
+--- The part of a KernelBenchmark in which the two forms differ.
+---@class FormParts
+---@field backend? "opencl"
+---@field unit string
+---@field better? "lower"
+---@field mode "single"|"node"
+---@field probe fun(config: Config, target: Target, command: string) refuses a mistake of the file
+---@field variant fun(config: Config, target: Target): Variant
+---@field workload fun(config: Config, target: Target): Workload
+---@field measure fun(session: Session, target: Target, config: Config, by: number): Measurement
+---@field identify fun(session: Session, target: Target, config: Config, by: number): Identity?
+---@field diagnose? fun(failed: Trial[]): string?
+
+---@class Form
+---@field noun string
+---@field schema Schema
+---@field read fun(source: Source, backend: string?): FormParts
+
+---@type Schema
+local COMMON = {
+  name = "text!",
+  parameters = "table|function!",
+  constraints = "table",
+  timeout = "positive",
+  memory = "positive",
+}
+
+---@param source Source
+---@return Form
+local function checked_form(source)
+  local declared = source.declared
+  local is_command = declared.command or declared.figure and not declared.arguments
+  local form, other = kernel_form, command_form
+  if is_command then
+    form, other = other, form
+  end
+  for _, name in ipairs(tables.keys(other.schema)) do
+    if declared[name] ~= nil and not form.schema[name] then
+      source:refuse({ name }, "%s is a field of %s, but this is %s", name, other.noun, form.noun)
+    end
+  end
+  fields.check(source, {}, "the benchmark", declared, tables.merge(COMMON, form.schema))
+  return form
+end
+
+---@param source Source
+local function check_words(source)
+  local name, unit = source.declared.name, source.declared.unit
+  if not parameters.is_plain(name) then
+    local format = "the name %s must be one word of up to 40 lower-case letters, digits and _"
+    source:refuse({ "name" }, format, fields.shown(name))
+  elseif name == "all" or tables.index(summary.ORDER, all.name_of(name)) then
+    source:refuse({ "name" }, 'the name "%s" is built in; try "my_%s"', name, name)
+  elseif unit and (unit == "" or #unit > 24 or unit:find("[%c|<>&\\`%[%]]")) then
+    source:refuse({ "unit" }, 'the unit must be short, plain text, such as "GB/s"')
+  end
+end
+
+--- A file whose variants all fail would otherwise say nothing until its budget is spent.
+---@param name string
+---@param measure fun(session: Session, target: Target, config: Config, by: number): Measurement
+---@return fun(session: Session, target: Target, config: Config, by: number): Measurement
+local function telling_of_a_bad_start(name, measure)
+  local has_started = false
+  return function(session, target, config, deadline)
+    local result = measure(session, target, config, deadline)
+    if not has_started and session.folder and result.status ~= "ok" and result.status ~= "cut" then
+      local log = secrets.hide(result.log)
+      local cause = log:match("%f[^\n%z][^\n]*error:[^\n]*") or log:match("[^\n]*")
+      local format = "the first variant of %s failed (%s), and the search goes on: %s"
+      session.progress:note(format:format(name, result.status, cause:sub(1, 300):gsub("%c", " ")))
+    end
+    has_started = has_started or result.status ~= "cut"
+    return result
+  end
+end
+
+--- The trials build the variant itself. This one is printed, and kept in kernels/.
+---@param variant Variant
+---@return Variant
+local function as_shown(variant)
+  local recipe, file, hide = variant.recipe, variant.file, secrets.hide_parameters
+  return {
+    recipe = recipe and tables.merge(recipe, { source = hide(recipe.source) }),
+    file = file and tables.merge(file, { text = hide(file.text) }),
+    opencl = variant.opencl and hide(variant.opencl),
+    options = variant.options and tables.map(variant.options, secrets.hide),
+  }
+end
+
+---@param path string
+---@param backend? string of --backend
+---@return KernelBenchmark
+return function(path, backend)
+  local source = Source.open(path)
+  local form, name = checked_form(source), source.declared.name
+  check_words(source)
+  local parts = form.read(source, backend)
+  if backend and backend ~= (parts.backend or "c") then
+    failure.usage("%s has no template for --backend %s", path, backend)
+  end
+  local benchmark = tables.merge(parts, {
+    name = name,
+    share = 4,
+    goals = { { mode = parts.mode, share = 1 } },
+    constraints = parameters.constraints(source, parts.backend or "c"),
+    measure = telling_of_a_bad_start(name, parts.measure),
+  })
+  function benchmark.parameters(target)
+    return parameters.read(source, scope.machine(target, parts.backend or "c"))
+  end
+  function benchmark.variant(config, target)
+    return as_shown(parts.variant(config, target))
+  end
+  function benchmark.guesses()
+    return { {} }
+  end
+  function benchmark.details(found)
+    local first = found.trials[1]
+    return {
+      first_trial = first.status == "ok" and { config = first.config, value = first.value } or nil,
+    }
+  end
+  function benchmark.check(target, space, command)
+    for _, config in ipairs(parameters.probes(space)) do
+      parts.probe(config, target, command)
+    end
+    -- Only now have the file's functions named all that they need.
+    benchmark.fingerprint = source:fingerprint()
+  end
+  return benchmark
+end

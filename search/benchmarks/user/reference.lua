@@ -1,0 +1,162 @@
+-- The reference of a user's kernel. It runs once for each case; the build cache keeps its outputs.
+local arguments = require("search.benchmarks.user.arguments")
+local dependencies = require("generator.dependencies")
+local files = require("support.files")
+local host = require("host")
+local recipes = require("search.benchmarks.user.recipes")
+local tables = require("support.tables")
+local template = require("generator.template")
+local worker = require("search.benchmarks.user.worker")
+
+---@class Reference
+---@field source Source
+---@field file Text
+---@field entry string
+---@field limits UserLimits
+---@field library? string once built
+---@field inputs? string the digest of the files that its build has read
+---@field folder? string of its outputs
+local Reference = {}
+Reference.__index = Reference
+
+local FLAGS = {
+  "-std=gnu11",
+  "-O2",
+  "-ffp-contract=off",
+  "-Werror=incompatible-pointer-types",
+  "-Werror=int-conversion",
+  "-shared",
+  "-fPIC",
+  "-Wl,-Bsymbolic",
+  "-Wl,-z,defs",
+}
+
+--- The compiler checks the declared arguments against the reference's prototype, and converts the
+--- scalars. Variants are called through the same prototype.
+local LIBRARY = [[
+#line 1 "{{file}}"
+{{text}}
+#line 1 "the call that the field arguments describes"
+void *const flopsmith_reference = (void *){{entry}};
+void flopsmith_call(void *flopsmith_function, void **flopsmith_arguments) {
+  ((__typeof__(&{{entry}}))flopsmith_function)({{call}});
+}
+% if setup then
+void flopsmith_setup(void **flopsmith_arguments) {
+  {{setup}}({{call}});
+}
+% end
+]]
+
+---@param source Source
+---@param entry string
+---@param limits UserLimits
+---@return Reference
+function Reference.new(source, entry, limits)
+  local name = source.declared.reference
+    or source:refuse({}, "there is no way to verify: name a plain C file in the field reference")
+  local file = source:read({ "reference" }, name)
+  recipes.headers(source, file.text, {})
+  return setmetatable({ source = source, file = file, entry = entry, limits = limits }, Reference)
+end
+
+--- Outputs of an earlier text of the reference may be large, and are of no more use.
+---@param parent string
+---@param name string
+---@return string folder
+local function only_folder(parent, name)
+  for _, other in ipairs(files.kind(parent) and files.list(parent) or {}) do
+    if other ~= name then
+      files.remove(parent .. "/" .. other)
+    end
+  end
+  files.ensure_directory(parent .. "/" .. name)
+  return parent .. "/" .. name
+end
+
+---@param session Session
+---@param case Case
+---@param deadline number
+---@return boolean built false when the time ran out
+function Reference:build(session, case, deadline)
+  if self.library then
+    return true
+  end
+  local source = self.source
+  local text = template.render_text(LIBRARY, "the reference's library", {
+    file = self.file.path:gsub('[%c"\\]', "?"),
+    text = self.file.text,
+    entry = self.entry,
+    setup = source.declared.setup or false,
+    call = arguments.in_c(case.arguments, "flopsmith_arguments"),
+  })
+  local recipe = recipes.new(source, text, session.tools.compiler(), FLAGS)
+  local built = session.cache:build({ recipe }, deadline)[1]
+  if built.status ~= "ok" and built.status ~= "cut" then
+    local format = "the reference does not compile, or has no function %s of these arguments:\n%s"
+    source:refuse({ "reference" }, format, self.entry, built.log:sub(1, 3000):gsub("%s+$", ""))
+  elseif built.path then
+    local parent = ("%s/reference-%s"):format(session.cache.folder, source.declared.name)
+    self.inputs = dependencies.digest(session.cache:dependencies(recipe))
+    -- Another version of the worker may draw other inputs.
+    local name = host.sha256(session.fingerprint .. files.basename(built.path) .. self.inputs)
+    self.library, self.folder = built.path, only_folder(parent, name)
+  end
+  return built.path ~= nil
+end
+
+---@param session Session
+---@param case Case
+---@param answer Answer
+function Reference:blame(session, case, answer)
+  session.cache:require_space(answer.log)
+  local hint = case.is_timed and ""
+    or "\nIf the kernel is not meant for that size, list those that it takes in check_sizes."
+  local log = answer.log:sub(1, 2000):gsub("%s+$", "")
+  self.source:refuse({ "reference" }, "the reference fails at n = %d: %s%s", case.n, log, hint)
+end
+
+---@param session Session
+---@param target Target
+---@param run Run
+---@param limits {deadline: number, memory: number}
+---@return number? seconds nil when the time ran out
+function Reference:compute(session, target, run, limits)
+  local answer = worker.run(session, target, {
+    program = "user-c",
+    cpus = { target.cpus[#target.cpus] },
+    words = { reference = self.library },
+    runs = { run },
+    limits = tables.merge(limits, { timeout = self.limits:preparing_seconds() }),
+  })
+  if answer.status == "ok" then
+    files.write(run.results .. ".seconds", tostring(answer.seconds))
+    return answer.seconds
+  elseif answer.status ~= "cut" then
+    self:blame(session, run, answer)
+  elseif not (host.interrupted() or self.limits.slowest) and answer.seconds > 1 then
+    session:note("the reference had not ended at n = %d when the time ran out", run.n)
+  end
+  return nil
+end
+
+--- Makes sure that a case's outputs are there. A reference that fails is a mistake of the file.
+---@param session Session
+---@param target Target
+---@param case Case
+---@param limits {deadline: number, memory: number}
+---@return Run? run nil when the time ran out
+---@return number? seconds that the reference took
+function Reference:prepare(session, target, case, limits)
+  if not self:build(session, case, limits.deadline) then
+    return nil
+  end
+  local name = host.sha256(worker.seed(session, case) .. " " .. arguments.encode(case.arguments))
+  local run = tables.merge(case, { results = self.folder .. "/" .. name:sub(1, 32) })
+  -- The time is written last, so it also says that the outputs are whole.
+  local seconds = files.kind(run.results) and tonumber(files.read(run.results .. ".seconds") or "")
+    or self:compute(session, target, run, limits)
+  return seconds and run, seconds
+end
+
+return Reference

@@ -1,0 +1,105 @@
+-- Starts the program of runtime/user on some cases, and reads what it says. runtime/user/channel.h
+-- is the other side.
+local Limits = require("search.benchmarks.user.limits")
+local arguments = require("search.benchmarks.user.arguments")
+local tables = require("support.tables")
+local workloads = require("search.engine.workload")
+
+local worker = {}
+
+--- A case that is ready to run.
+---@class Run: Case
+---@field results string the file of the reference's outputs
+---@field kernel? string the variant's file, at this size
+---@field options? string of OpenCL's compiler
+---@field items? string OpenCL's global size
+---@field group? string and its local size
+
+---@class Job
+---@field program string
+---@field cpus integer[]
+---@field words table<string, any> for all cases
+---@field runs Run[] all with the same kernel
+---@field limits {timeout: number, deadline: number, memory: number}
+
+--- How an output that was wrong differs from the reference's. runtime/user/compare.h has more.
+---@class Difference
+---@field name string of the array
+---@field error? number the worst, unless it is infinite
+---@field norm? number
+---@field sketch? number
+
+---@class Answer: Measurement
+---@field run Run the last that was begun
+---@field seconds number of the process
+---@field samples number[] seconds of a call
+---@field validations Validation[]
+---@field difference? Difference
+
+local SAMPLES = 3
+local MOST_OUTPUT = 64 << 10
+local STATUSES = tables.merge(workloads.STATUSES, { [0] = "ok" })
+
+---@param session Session
+---@param target Target
+---@param job Job
+---@return Command
+local function command_of(session, target, job)
+  local words = tables.merge(job.words, { cases = #job.runs, options = job.runs[1].options })
+  for index, run in ipairs(job.runs) do
+    local own = { results = run.results, items = run.items, group = run.group }
+    own.arguments, own.seed = arguments.encode(run.arguments), worker.seed(session, run)
+    for name, value in pairs(own) do
+      words[name .. index - 1] = value
+    end
+  end
+  local samples = job.runs[1].is_timed and SAMPLES or 0
+  local workload =
+    { program = job.program, arguments = words, cpus = job.cpus, samples = samples, timed = {} }
+  return tables.merge(workloads.command(session, workload, target, job.runs[1].kernel), job.limits)
+end
+
+---@param session Session
+---@param case Case
+---@return integer
+function worker.seed(session, case)
+  return (2 * session.request.seed + case.draw) & math.maxinteger
+end
+
+---@param lines string each between newlines of its own
+---@return table fields of an Answer
+local function read_figures(lines)
+  local answer = { samples = {}, validations = {} }
+  for seconds in lines:gmatch("\nseconds (%S+)") do
+    table.insert(answer.samples, tonumber(seconds) or 0)
+  end
+  for name, found, tolerance in lines:gmatch("\ncheck (%S+) (%S+) (%S+)") do
+    local check = { name = name, error = tonumber(found), tolerance = tonumber(tolerance) }
+    table.insert(answer.validations, check)
+  end
+  local name, worst, norm, sketch = lines:match("\ndiffers (%S+) (%S+) (%S+) (%S+)")
+  answer.difference = name
+    and { name = name, error = tonumber(worst), norm = tonumber(norm), sketch = tonumber(sketch) }
+  return answer
+end
+
+--- The log of a failure is its cause, then what the user's code printed.
+---@param session Session
+---@param target Target
+---@param job Job
+---@return Answer
+function worker.run(session, target, job)
+  local command = command_of(session, target, job)
+  local outcome = session:on_node(command)
+  local lines = "\n" .. outcome.stdout
+  local code, message = lines:match("\nend (%d) (.*)\n$")
+  local exited = ("it exited with status %s before it had returned"):format(outcome.code)
+  local verdict = Limits.broken(outcome, command, MOST_OUTPUT)
+    or code and { status = STATUSES[tonumber(code)] or "crash", log = message }
+    or { status = "crash", log = exited }
+  verdict.log = (verdict.log or "") .. "\n" .. outcome.stderr
+  local run = job.runs[tonumber(lines:match("^.*\ncase (%d+)") or 0) + 1]
+  return tables.merge(read_figures(lines), verdict, { run = run, seconds = outcome.seconds })
+end
+
+return worker

@@ -1,0 +1,81 @@
+-- The man page and bash's completion, made from the commands' own declarations.
+local all = require("search.benchmarks.catalog")
+local boards = require("search.backends.fpga.boards")
+local layouts = require("search.machine.layouts")
+local sites = require("search.machine.sites")
+local strategies = require("search.strategies.all")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local template = require("generator.template")
+local version = require("support.version")
+
+local manual = {}
+
+---@class DescribedOption
+---@field name? string of an option
+---@field value? string what its value is called
+---@field is_optional boolean
+---@field is_repeated boolean
+---@field description string
+
+---@param element table an argument or option of argparse
+---@return DescribedOption
+local function describe(element)
+  local aliases, takes_value = element._aliases or {}, element._maxargs > 0
+  return {
+    name = aliases[#aliases],
+    value = takes_value and (element._argname or element._name:upper()) or nil,
+    is_optional = element._minargs == 0,
+    is_repeated = element._maxargs > 1,
+    description = element._description or "",
+  }
+end
+
+---@param parser table
+---@return table[]
+local function commands_of(parser)
+  return tables.map(parser._commands, function(command)
+    return {
+      name = command._name,
+      summary = command._description,
+      examples = require("search.commands." .. command._name).examples,
+      arguments = tables.map(command._arguments, describe),
+      options = tables.map(command._options, describe),
+    }
+  end)
+end
+
+---@param words string
+---@return string
+local function roff(words)
+  return "\\&" .. words:gsub("[\\-]", { ["\\"] = "\\e", ["-"] = "\\-" })
+end
+
+---@param parser table
+---@return string
+function manual.page(parser)
+  -- A packager's variable, set so that two builds give the same bytes.
+  local date = os.date("!%Y-%m-%d", math.tointeger(tonumber(os.getenv("SOURCE_DATE_EPOCH") or "")))
+  local values = { commands = commands_of(parser), version = version, date = date, roff = roff }
+  return template.render("manual/flopsmith.1.in", values)
+end
+
+---@param parser table
+---@return string
+function manual.completion(parser)
+  return template.render("manual/completion.bash.in", {
+    commands = commands_of(parser),
+    tables = tables,
+    benchmarks = summary.ORDER,
+    choices = {
+      backend = all.backends,
+      board = boards.names(),
+      launcher = { "mpirun", "mpich", "slurm", "flux" },
+      layout = layouts.names,
+      site = sites.names(),
+      strategy = strategies.names,
+    },
+  })
+end
+
+return manual

@@ -1,0 +1,168 @@
+-- flopsmith report: writes a tune's report again, compares tunes, or exports trials.
+local Folder = require("results.folder")
+local compare = require("results.compare")
+local compare_report = require("results.compare_report")
+local console = require("support.console")
+local export = require("results.export")
+local failure = require("support.failure")
+local files = require("support.files")
+local outputs = require("results.outputs")
+local pages = require("results.pages")
+local quantities = require("support.quantities")
+local read_tune = require("results.read_tune")
+local searches = require("results.searches")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local terminal = require("results.terminal")
+local text = require("support.text")
+
+local FORMATS = { "csv", "t4" }
+local SEARCHES_SHOWN, MOST_FOLDERS = 20, 100
+
+local note = console.note
+
+---@param search RecordedSearch
+---@return string
+local function describe(search)
+  local trials = text.counted(#search.trials, search.basis .. " trial")
+  return text.printable(
+    ("%s, %s, from %s"):format(searches.name(search), trials, search.session.started)
+  )
+end
+
+---@param list RecordedSearch[]
+---@return string
+local function menu(list)
+  local lines = tables.map(tables.first(list, SEARCHES_SHOWN), function(search)
+    return ("\n  --search %-3d %s"):format(search.number, describe(search))
+  end)
+  local more = #list - #lines
+  return table.concat(lines) .. (more > 0 and ("\n  and %d more"):format(more) or "")
+end
+
+---@param journal Journal
+---@param format string one of FORMATS
+---@param wish? string
+local function print_trials(journal, format, wish)
+  local all = searches.headline_first(journal, searches.of(journal))
+  local chosen = searches.matching(all, wish or "")[1]
+  if #all == 0 then
+    failure.work("the journal holds no trial to export")
+  elseif not chosen then
+    failure.usage('--search "%s" is none of the searches in this journal:%s', wish, menu(all))
+  end
+  local unit = text.printable(export.time_unit(chosen))
+  note(("search %d: %s; time is in %s"):format(chosen.number, describe(chosen), unit))
+  if chosen.basis ~= "measured" then
+    note("warning: these times are predicted, not measured")
+  end
+  if #all > 1 and not wish then
+    table.remove(all, 1)
+    note("the figures of other searches are not comparable; to export one, add" .. menu(all))
+  end
+  export[format](chosen, io.stdout)
+end
+
+---@param path string
+---@param make fun(document: Document, journal: Journal): table<string, string>
+---@return Document
+---@return table<string, string> texts by file name
+local function made_from(path, make)
+  local journal = read_tune(path)
+  local document = summary.document(journal)
+  return document, make(document, journal)
+end
+
+--- Everything is made before the folder is opened, so that a refusal leaves it as it was.
+---@param path string
+---@param as_json? boolean
+local function rebuild(path, as_json)
+  local document, texts = made_from(path, outputs.of)
+  local is_open, folder = pcall(Folder.open, path, note)
+  if not is_open then
+    failure.usage("%s; --out DIR writes the report elsewhere", folder)
+  end
+  outputs.write(folder, texts)
+  io.stdout:write(as_json and texts["results.json"] or terminal.summary(document, folder.path))
+end
+
+--- Only reads the tune's folder, which may be another user's, or in use.
+---@param path string
+---@param out string
+---@param as_json? boolean
+local function report_elsewhere(path, out, as_json)
+  local document, texts = made_from(path, outputs.reports)
+  pages.write(out, texts, note)
+  if as_json then
+    return console.json(document)
+  end
+  io.stdout:write(terminal.summary(document, files.absolute(path), files.absolute(out)))
+end
+
+---@param paths string[]
+---@param out string
+---@param as_json? boolean
+local function print_comparison(paths, out, as_json)
+  local comparison = compare(tables.map(paths, function(path)
+    local document = summary.document(read_tune(path))
+    return { name = files.basename(files.absolute(path)), document = document }
+  end))
+  pages.write(out, pages.of("comparison", compare_report.blocks(comparison)), note)
+  note("wrote comparison.html and comparison.md in " .. files.absolute(out))
+  if as_json then
+    return console.json(comparison)
+  end
+  io.stdout:write(compare_report.terminal(comparison))
+end
+
+---@param args table
+---@param format? string
+local function check_options(args, format)
+  if args.search and not format then
+    failure.usage("--search chooses what --format exports; give both")
+  elseif args.json and format == "csv" then
+    failure.usage("--json and --format csv are two forms of output; give one of them")
+  elseif format and (args.out or args.folders[2]) then
+    failure.usage("--format prints the trials of one folder; give no other, and no --out")
+  elseif #args.folders > MOST_FOLDERS then
+    failure.usage("at most %d folders can be compared, not %d", MOST_FOLDERS, #args.folders)
+  end
+end
+
+---@type CliCommand
+return {
+  summary = "Write a tune's report again, compare tunes, or export trials.",
+  examples = [[
+flopsmith report tuned/node1                           rewrite report.html, .md and results.json
+flopsmith report tuned/node1 --out here                only the reports, into another folder
+flopsmith report tuned/node1 tuned/node2               side by side, and in comparison.html
+flopsmith report tuned/node1 --format csv >space.csv   the trials, as replay reads them
+flopsmith report tuned/node1 --format t4 --search gemm another search than the headline]],
+  configure = function(command)
+    command
+      :argument("folders", "The folder of a tune, or several to compare.")
+      :argname("DIR")
+      :args("+")
+    command
+      :option("--out", "Write here (default: a tune's own folder; for a comparison, this one).")
+      :argname("DIR")
+    command:option("--format", "Print the trials as csv or t4, and write nothing."):argname("NAME")
+    command
+      :option("--search", 'The search to export: its number, or words such as "gemm float".')
+      :argname("WHICH")
+  end,
+  run = function(args)
+    local folder = args.folders[1]
+    local format = args.format and quantities.name("format", args.format, FORMATS)
+    check_options(args, format)
+    if format then
+      print_trials(read_tune(folder), format, args.search)
+    elseif args.folders[2] then
+      print_comparison(args.folders, args.out or ".", args.json)
+    elseif args.out then
+      report_elsewhere(folder, args.out, args.json)
+    else
+      rebuild(folder, args.json)
+    end
+  end,
+}

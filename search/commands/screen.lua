@@ -1,0 +1,187 @@
+-- flopsmith screen: measure every node and link, and name those that would hold HPL back.
+local Acceptance = require("search.commands.screen.accept")
+local Cache = require("generator.cache")
+local Progress = require("search.engine.progress")
+local ScreenFolder = require("search.commands.screen.folder")
+local allocation = require("search.machine.cluster.allocation")
+local detect = require("search.machine.detect")
+local failure = require("support.failure")
+local files = require("support.files")
+local find_tools = require("search.machine.tools").find
+local host = require("host")
+local nodes = require("search.machine.cluster.nodes")
+local quantities = require("support.quantities")
+local read_starts = require("search.engine.starts")
+local room = require("search.machine.room")
+local screen_report = require("search.commands.screen.report")
+local sites = require("search.machine.sites")
+local tables = require("support.tables")
+local targets = require("search.commands.screen.targets")
+local text = require("support.text")
+local toolchain = require("generator.toolchain")
+
+local WRITING_SECONDS = 20 -- before the job's limit; at most a tenth of the job
+local LEAST_MEMORY = 8 << 20
+
+---@param folder string --from
+---@param notes string[] to add to
+---@return table<string, Config>
+local function winners_in(folder, notes)
+  if files.kind(folder) ~= "directory" then
+    failure.usage("--from: %s is not a folder; name that of an earlier tune", folder)
+  end
+  local winners = read_starts(folder, { "gemm", "stream", "hpl" })
+  for _, group in ipairs({ "gemm double node", "stream double node", "hpl" }) do
+    local format = "%s has no winner for %s, so the model's guess runs"
+    notes[#notes + 1] = not winners[group] and format:format(folder, group:match("%a+")) or nil
+  end
+  return winners
+end
+
+--- All that can be refused without asking any node.
+---@param args table
+---@return table order the first fields of an Order
+local function read_options(args)
+  local order = { start = host.now(), expect = targets.expectations(args.expect) }
+  order.rpeak = args.rpeak and targets.rpeak(args.rpeak)
+  order.soak = args.soak and quantities.budget(args.soak, "--soak")
+  order.budget = math.min(quantities.budget(args.budget or "10m"), order.soak or math.huge)
+  order.site = args.site and sites.load(args.site)
+  order.allocation = allocation.read(args, order.site)
+  order.notes = tables.join(order.allocation.warnings)
+  if order.site and order.site.gpus then
+    table.insert(order.notes, "the site's GPUs are not screened; every figure is of the CPUs")
+  end
+  order.starts = args.from and winners_in(args.from, order.notes) or {}
+  for _, name in ipairs(order.allocation.nodes == 1 and { "bandwidth", "latency" } or {}) do
+    if order.expect[name] then
+      failure.usage("--expect %s needs two nodes or more, since it is measured between pairs", name)
+    end
+  end
+  local left = order.allocation.seconds_left or math.huge
+  order.finish = order.start + left - math.min(WRITING_SECONDS, left / 10)
+  if (order.soak or 0) > left then
+    local note = ("this job ends in %s, and the soak with it"):format(text.duration(left))
+    table.insert(order.notes, note)
+  end
+  return order
+end
+
+---@param order table
+---@return Survey
+local function survey_of(order)
+  local found = order.allocation
+  if not found.hosts then
+    local machine = detect({ reserved = order.site and order.site.reserved })
+    local kind = { machine = machine, hosts = { machine.host } }
+    return { kinds = { kind }, machines = { [machine.host] = machine }, silent = {} }
+  end
+  local chosen = tables.merge(found, { hosts = tables.first(found.hosts, found.nodes) })
+  return nodes.survey(chosen, order.site, order.budget)
+end
+
+---@param survey {kinds: table[]} each gets its `memory`
+---@param word string --memory
+local function share_memory(survey, word)
+  for _, kind in ipairs(survey.kinds) do
+    kind.memory = quantities.memory(word, room.capacity(kind.machine), room.available(kind.machine))
+    if kind.memory < LEAST_MEMORY then
+      failure.usage("--memory %s is too little; a screen needs %s", word, text.bytes(LEAST_MEMORY))
+    end
+  end
+end
+
+--- What the probes need of a session. There is no journal, since a screen never resumes.
+---@param order table
+---@param work string a folder
+---@param progress Progress
+---@return table session
+local function open_session(order, work, progress)
+  local machine = order.survey.kinds[1].machine
+  order.notes = tables.join(order.notes, machine.warnings)
+  local tools = find_tools({ machine = machine, site = order.site, warnings = order.notes }, {})
+  tools.mpicc = toolchain.find("mpicc", order.site)
+  toolchain.find("taskset")
+  toolchain.require_own_mpi(
+    order.allocation.launcher or toolchain.find("mpirun") --[[@as Launcher]]
+  )
+  files.remove(work)
+  local cache = Cache.new(work, 1, function()
+    progress:show()
+  end)
+  return {
+    machine = machine,
+    site = order.site,
+    tools = tools,
+    request = { seed = 1, starts = order.starts },
+    cache = cache,
+    scratch = work,
+    progress = progress,
+  }
+end
+
+--- Whatever ended the screen, what it has measured is written and shown.
+---@param acceptance Acceptance
+---@param as_json? boolean
+---@return integer status
+local function screen(acceptance, as_json)
+  local progress = acceptance.session.progress
+  acceptance.folder:begin()
+  local finished, result = xpcall(acceptance.run, failure.traced, acceptance)
+  progress:clear()
+  local document, encoded = acceptance:write(finished and result)
+  for _, note in ipairs(document.notes) do
+    progress:note(note)
+  end
+  io.stdout:write(as_json and encoded or screen_report.terminal(document, acceptance.folder.path))
+  if host.interrupted() then
+    failure.interrupted("interrupted; all that was measured is written")
+  elseif not finished then
+    error(result, 0)
+  elseif next(acceptance.screening.gaps) then
+    local tests = table.concat(tables.keys(acceptance.screening.gaps), ", ")
+    local option = acceptance.soak == acceptance.budget and "--soak" or "--budget"
+    failure.work("the time ran out in %s; give a larger %s, or a longer job", tests, option)
+  end
+  return document.verdict == "pass" and 0 or 1
+end
+
+---@type CliCommand
+return {
+  summary = "Measure every node and link, name the outliers, and list the good nodes.",
+  examples = [[
+flopsmith screen                                  all nodes of the allocation, or this machine
+flopsmith screen --hostfile hosts --budget 3m     writes screen-hosts.txt, for tune --hostfile
+flopsmith screen --expect hpl=2400 --rpeak 2867   pass or fail, and efficiency; both per node
+flopsmith screen --soak 8h --from tuned/mine      a burn-in, with a tune's winners]],
+  configure = function(command)
+    command
+      :option("--expect", "What every node must reach: hpl, gemm, triad, bandwidth or latency.")
+      :argname("NAME=VALUE")
+      :count("*")
+    command:option("--rpeak", "The nominal peak of one node, in GFLOP/s."):argname("VALUE")
+    command:option("--soak", "Repeat for this long, such as 8h."):argname("TIME")
+    command:option("--budget", "Wall time of one pass, at most (default 10m)."):argname("TIME")
+    command:option("--out", "Folder for the results (default tuned/CLUSTER)."):argname("DIR")
+    command:option("--from", "Use the winners of the tune in this folder."):argname("DIR")
+    command
+      :option("--memory", "The most that a node's tests may use: 80% (the default) or 20G.")
+      :argname("SIZE")
+    command:option("--site", "A site's name, or the path of its file."):argname("NAME")
+    allocation.configure(command)
+  end,
+  run = function(args)
+    host.catch_interrupts()
+    local order = read_options(args)
+    local progress =
+      Progress.new(math.min(order.start + (order.soak or order.budget), order.finish))
+    order.survey = survey_of(order)
+    share_memory(order.survey, args.memory or "80%")
+    order.folder = ScreenFolder.open(args.out or ("tuned/" .. order.allocation.name), function(note)
+      progress:note(note)
+    end)
+    local work <close> = files.self_removing(order.folder.path .. "/.flopsmith-screen")
+    order.session = open_session(order, work.path, progress)
+    return screen(Acceptance.new(order), args.json)
+  end,
+}

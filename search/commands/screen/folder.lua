@@ -1,0 +1,98 @@
+-- The files of a screen. They may lie beside a tune's, and never replace what was there before.
+local Folder = require("results.folder")
+local csv = require("support.csv")
+local figures = require("search.commands.screen.figures")
+local files = require("support.files")
+local json = require("support.json")
+local screen_report = require("search.commands.screen.report")
+local summary = require("search.commands.screen.summary")
+local tables = require("support.tables")
+
+---@class ScreenFolder
+---@field path string absolute
+---@field notify fun(message: string)
+---@field written table<string, string> what this screen last put into each file
+local ScreenFolder = {}
+ScreenFolder.__index = ScreenFolder
+
+local RUNS = "screen.csv"
+local NAMES = { RUNS, "screen.json", "screen.md", "screen-hosts.txt" }
+local COLUMNS = "format,time,pass,step,figure,host,partner,status,value,unit,residual,cause\n"
+
+--- Creates and locks the folder.
+---@param path string
+---@param notify fun(message: string)
+---@return ScreenFolder
+function ScreenFolder.open(path, notify)
+  Folder.claim(path, ".screen-lock", "screen")
+  return setmetatable({ path = files.absolute(path), notify = notify, written = {} }, ScreenFolder)
+end
+
+--- Moves a file aside, unless it is as this screen wrote it.
+---@private
+---@param name string
+function ScreenFolder:keep(name)
+  local path, own = self.path .. "/" .. name, self.written[name]
+  if files.kind(path) and not (own and files.read(path) == own) then
+    Folder.keep_earlier(path, self.notify)
+  end
+end
+
+--- An earlier screen's files go aside together, so that none passes for this one's.
+function ScreenFolder:begin()
+  for _, name in ipairs(NAMES) do
+    self:keep(name)
+  end
+  files.append(self.path .. "/" .. RUNS, COLUMNS)
+end
+
+---@param value? number
+---@return string
+local function number(value)
+  return value and ("%.6g"):format(value) or ""
+end
+
+--- Adds runs to screen.csv, one row for each figure.
+---@param run {pass: integer, test: string, step: string}
+---@param units {host: string}[][]
+---@param readings Reading[]
+function ScreenFolder:record(run, units, readings)
+  local rows, time = {}, os.date("!%Y-%m-%dT%H:%M:%SZ")
+  local head = ("%d,%s,%d,%s"):format(summary.FORMAT, time, run.pass, run.step)
+  for index, reading in ipairs(readings) do
+    local first, second = table.unpack(units[index])
+    local names = reading.values and tables.keys(reading.values) or { run.test }
+    for _, name in ipairs(reading.status == "cut" and {} or names) do
+      rows[#rows + 1] = table.concat({
+        head,
+        name,
+        csv.field(first.host),
+        csv.field(second and second.host or ""),
+        reading.status,
+        number(reading.values and reading.values[name]),
+        reading.values and figures.named[name].unit or "",
+        number(reading.residual),
+        csv.field(reading.cause or "") .. "\n",
+      }, ",")
+    end
+  end
+  files.append(self.path .. "/" .. RUNS, table.concat(rows))
+end
+
+---@param document ScreenDocument
+---@return string json
+function ScreenFolder:write(document)
+  local texts = {
+    ["screen.json"] = json.encode(document, { indent = true }) .. "\n",
+    ["screen.md"] = screen_report.markdown(document),
+    ["screen-hosts.txt"] = table.concat(tables.join(document.hosts, { "" }), "\n"),
+  }
+  for name, text in pairs(texts) do
+    self:keep(name)
+    files.write(self.path .. "/" .. name, text)
+    self.written[name] = text
+  end
+  return texts["screen.json"]
+end
+
+return ScreenFolder

@@ -1,0 +1,240 @@
+-- What a screen knows of its nodes, and how it judges their figures.
+local figures = require("search.commands.screen.figures")
+local host = require("host")
+local outliers = require("search.commands.screen.outliers")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local trial = require("search.engine.trial")
+
+---@alias Values table<string, number> by the figure's name
+---@alias Tally {passes: integer, mean: number, least: number, greatest: number}
+
+---@class ScreenedNode
+---@field host string
+---@field kind? integer none where it never answered
+---@field figures table<string, Tally>
+---@field residual? number HPL's largest
+---@field fault? string it crashed, was wrong or did not answer, and takes no further part
+---@field missed table<string, string> expectations, by figure
+---@field behind table<string, string> why it is an outlier, by figure
+---@field unsure table<string, string> why it has not been seen to be good, by figure
+
+--- What one node, or one pair, gave. "cut" is no verdict: the time ran out.
+---@class Reading
+---@field status Status
+---@field values? Values
+---@field residual? number
+---@field cause? string
+
+--- Runs one test on all units at once. A unit is one node, or a pair for "links".
+---@alias Measure fun(test: string, units: ScreenedNode[][], step: string): Reading[]
+
+---@class Screening
+---@field nodes ScreenedNode[]
+---@field measure Measure
+---@field expect Values
+---@field leniency number above 1, margins are wider and a crash gets a second try
+---@field pass integer of a soak, the one that is running
+---@field links table<string, {hosts: string[], cause: string, failed: boolean}> between good nodes
+---@field rounds table[] the medians of each round of pairs, in the last pass
+---@field gaps table<string, true> tests that the time did not suffice for
+local Screening = {}
+Screening.__index = Screening
+
+Screening.RETESTS = 2
+
+local BEYOND_NOISE = 1 / 3 -- of the norm; so slow a node may leave no time for its own retest
+
+---@param kinds {hosts: string[]}[]
+---@param fields {measure: Measure, expect: Values?, leniency: number?}
+---@return Screening
+function Screening.new(kinds, fields)
+  local state = { nodes = {}, pass = 0, links = {}, rounds = {}, gaps = {} }
+  local self = setmetatable(tables.merge(state, { expect = {}, leniency = 1 }, fields), Screening)
+  for index, kind in ipairs(kinds) do
+    for _, name in ipairs(kind.hosts) do
+      self:add(name).kind = index
+    end
+  end
+  return self
+end
+
+---@param name string
+---@return ScreenedNode
+function Screening:add(name)
+  table.insert(self.nodes, { host = name, figures = {}, missed = {}, behind = {}, unsure = {} })
+  return self.nodes[#self.nodes]
+end
+
+---@return ScreenedNode[]
+function Screening:living()
+  return tables.filter(self.nodes, function(node)
+    return not node.fault
+  end)
+end
+
+--- What only shows late in a soak is often heat.
+---@param cause string
+---@return string
+function Screening:dated(cause)
+  return self.pass > 1 and ("%s, in pass %d"):format(cause, self.pass) or cause
+end
+
+---@param node ScreenedNode
+---@param name string
+---@param value number
+local function tally(node, name, value)
+  local old = node.figures[name] or { passes = 0, mean = 0, least = value, greatest = value }
+  node.figures[name] = {
+    passes = old.passes + 1,
+    mean = old.mean + (value - old.mean) / (old.passes + 1),
+    least = math.min(old.least, value),
+    greatest = math.max(old.greatest, value),
+  }
+end
+
+---@param figure ScreenFigure
+---@param value number
+---@return boolean
+function Screening:misses(figure, value)
+  local expected = self.expect[figure.name]
+  return expected ~= nil and trial.merit(value / expected, figure.better) < 1
+end
+
+--- Records a node's figure for this pass.
+---@param node ScreenedNode
+---@param figure ScreenFigure
+---@param value number
+---@param norm? Norm that it fell behind, where no retest has cleared it
+---@param is_confirmed? boolean by a retest
+function Screening:settle(node, figure, value, norm, is_confirmed)
+  local name, found = figure.name, figure.name .. " " .. figures.amount(figure, value)
+  tally(node, name, value)
+  if self:misses(figure, value) and not node.missed[name] then
+    local format = "%s misses the expected %s"
+    node.missed[name] = self:dated(format:format(found, figures.amount(figure, self.expect[name])))
+  end
+  node.unsure[name] = nil
+  if norm then
+    local format = "%s is %.0f%% of its kind's %s"
+    local lag = format:format(found, 100 * value / norm.value, figures.amount(figure, norm.value))
+    if is_confirmed then
+      node.behind[name] = self:dated(lag)
+    else
+      node.unsure[name] = self:dated(lag .. ", and no retest settled that")
+    end
+  end
+end
+
+--- The nodes that are behind their kind, and have not been named for it before.
+---@param figure ScreenFigure
+---@param values table<ScreenedNode, number>
+---@return table<ScreenedNode, Norm> suspects
+---@return table<integer, ScreenedNode> controls of each kind, the node that gave the norm
+function Screening:suspects(figure, values)
+  local by_kind, norms, suspects, controls = {}, {}, {}, {}
+  for node, value in pairs(values) do
+    by_kind[node.kind] = by_kind[node.kind] or {}
+    table.insert(by_kind[node.kind], value)
+  end
+  for node, value in pairs(values) do
+    local norm = norms[node.kind] or outliers.norm(figure, by_kind[node.kind], self.leniency)
+    norms[node.kind] = norm
+    if value == norm.value then
+      controls[node.kind] = node
+    elseif outliers.is_behind(norm, value) and not node.behind[figure.name] then
+      suspects[node] = norm
+    end
+  end
+  return suspects, controls
+end
+
+---@private
+---@param test string
+---@param nodes ScreenedNode[]
+---@param step string
+---@param may_crash boolean
+---@return table<ScreenedNode, number>
+function Screening:run(test, nodes, step, may_crash)
+  local values, crashed = {}, {}
+  local units = tables.map(nodes, function(node)
+    return { node }
+  end)
+  for index, reading in ipairs(self.measure(test, units, step)) do
+    local node = nodes[index]
+    if test == "hpl" and reading.residual then
+      node.residual = math.max(node.residual or 0, reading.residual)
+    end
+    if reading.values then
+      values[node] = reading.values[test]
+    elseif reading.status == "cut" then
+      self.gaps[test] = true
+    elseif reading.status == "crash" and may_crash then
+      crashed[#crashed + 1] = node
+    else
+      node.fault = self:dated(test .. " " .. reading.cause)
+    end
+  end
+  return crashed[1] and tables.merge(values, self:run(test, crashed, "retry", false)) or values
+end
+
+--- A node that its peers have outrun cannot pass on the figure of an earlier pass.
+---@private
+---@param test string
+---@param values table<ScreenedNode, number>
+function Screening:note_stragglers(test, values)
+  local has_finished = {}
+  for node in pairs(host.interrupted() and {} or values) do
+    has_finished[node.kind] = true
+  end
+  for _, node in ipairs(self:living()) do
+    if has_finished[node.kind] and not values[node] then
+      node.unsure[test] = self:dated(test .. " did not end in the time that its kind needed")
+    end
+  end
+end
+
+--- One test on every node. A suspect runs again beside a healthy node of its kind, and is cleared
+--- only by a good run. A node's figure is the median of its runs.
+---@param test "hpl"|"gemm"|"triad"
+function Screening:test_nodes(test)
+  local figure, may_crash, runs = figures.named[test], self.leniency > 1, {}
+  local first = self:run(test, self:living(), "first", may_crash)
+  local suspects, controls = self:suspects(figure, first)
+  local confirmed = {}
+  self:note_stragglers(test, first)
+  for node, value in pairs(first) do
+    runs[node] = { value }
+  end
+  for _ = 1, Screening.RETESTS do
+    local wanted = {}
+    for node, value in pairs(first) do
+      if suspects[node] and not node.fault then
+        wanted[node], wanted[controls[node.kind]] = true, true
+      elseif self:misses(figure, value) and not node.missed[test] then
+        wanted[node] = true
+      end
+    end
+    local again = tables.filter(self:living(), function(node)
+      return wanted[node]
+    end)
+    local values = again[1] and self:run(test, again, "retest", may_crash) or {}
+    for _, node in ipairs(again) do
+      local value, norm = values[node], suspects[node]
+      runs[node][#runs[node] + 1] = value
+      local control = values[controls[node.kind]]
+      if norm and not value then
+        confirmed[node] = confirmed[node] or first[node] < BEYOND_NOISE * norm.value
+      elseif norm and outliers.is_behind(norm, value, control) then
+        confirmed[node] = true
+      elseif norm and outliers.is_cleared(norm, value, control) then
+        suspects[node] = nil
+      end
+    end
+  end
+  for node, values in pairs(runs) do
+    self:settle(node, figure, statistics.median(values), suspects[node], confirmed[node])
+  end
+end
+
+return Screening

@@ -1,0 +1,190 @@
+-- flopsmith tune: search by measuring, and leave the winners in a folder.
+local Folder = require("results.folder")
+local Progress = require("search.engine.progress")
+local Session = require("search.engine.session")
+local all = require("search.benchmarks.catalog")
+local confirm_hpl = require("search.benchmarks.hpl.confirm")
+local context = require("search.commands.request")
+local failure = require("support.failure")
+local files = require("support.files")
+local fpga_options = require("search.backends.fpga.options")
+local host = require("host")
+local kernel_files = require("results.kernel_files")
+local optimize = require("search.engine.optimize")
+local outputs = require("results.outputs")
+local roster = require("search.engine.roster")
+local strategies = require("search.strategies.all")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local terminal = require("results.terminal")
+local text = require("support.text")
+local watchdog = require("support.watchdog")
+
+local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
+
+-- Shares of the budget. A stage that has nothing verified yet may run on until its last chance.
+local PLANNED, LAST_CHANCE = 0.98, 1.06
+
+-- What no benchmark may take from later ones: this share of their time, and what HPL needs to be
+-- built and solved once.
+local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.75, 3
+
+-- A launcher that is cut short takes this long to go. A short budget spares only the share.
+local STOP_SECONDS, STOP_SHARE = 0.3, 0.04
+
+-- Of a job's remaining time, a tune leaves this much for the launcher to stop and the files.
+local JOB_MARGIN_SECONDS = 5
+
+--- The name does not depend on the hosts, so that the next job resumes.
+---@param found Context
+---@return string
+local function default_folder(found)
+  local job = found.cluster.allocation
+  return "tuned/" .. (job and ("%s-%dn"):format(job.name, job.nodes) or found.machine.host)
+end
+
+---@param found Context
+---@param left number seconds of the job
+local function fit_budget_to_job(found, left)
+  local most = (left - JOB_MARGIN_SECONDS) / LAST_CHANCE
+  if most <= 0 then
+    failure.work("the job ends in %s; the same command resumes in the next", text.duration(left))
+  elseif most < found.request.budget then
+    found.request.budget = most
+    local format = "the job ends in %s, so the budget is %s; the same command resumes in the next"
+    table.insert(found.warnings, format:format(text.duration(left), text.duration(most)))
+  end
+end
+
+---@param args table
+---@param benchmarks Benchmark[]
+---@param start number
+---@return Session
+local function open_session(args, benchmarks, start)
+  local found = context.read(args, benchmarks)
+  local left = found.allocation and found.allocation.seconds_left
+  fit_budget_to_job(found, left or math.huge)
+  local budget = found.request.budget
+  local progress = Progress.new(start + budget)
+  local folder = Folder.open(args.out or default_folder(found), function(message)
+    progress:note(message)
+  end)
+  return Session.new(
+    tables.merge(found, {
+      folder = folder,
+      journal = folder.journal,
+      progress = progress,
+      job_end = left and start + left,
+      last_chance = start + LAST_CHANCE * budget - outputs.seconds(folder.journal),
+    }),
+    folder.path .. "/.flopsmith-cache"
+  )
+end
+
+---@param session Session
+---@return Document
+---@return string json
+local function write_reports(session)
+  local document = summary.document(session.journal)
+  local texts = outputs.of(document, session.journal)
+  outputs.write(session.folder, texts)
+  return document, texts["results.json"]
+end
+
+---@param session Session
+---@param benchmarks Benchmark[]
+---@param finish number
+---@param confirm? boolean
+local function search(session, benchmarks, finish, confirm)
+  local last, last_chance = benchmarks[#benchmarks], session.last_chance
+  local stopping = math.min(STOP_SECONDS, STOP_SHARE * session.request.budget)
+  roster.call(session)
+  for benchmark, benchmark_finish in optimize.schedule(benchmarks, finish) do
+    local protected = PROTECTED_SHARE * (finish - benchmark_finish)
+    protected = math.max(protected, last.name == "hpl" and FIRST_SOLVE_SECONDS or 0)
+    session.more_to_come = benchmark ~= last
+    session.last_chance = last_chance - (session.more_to_come and protected or stopping)
+    benchmark_finish = math.min(benchmark_finish, session.last_chance)
+    if not host.interrupted() then
+      roster.outlasting_losses(session, function()
+        benchmark.tune(session, benchmark_finish)
+      end)
+    end
+  end
+  if confirm and not host.interrupted() then
+    session.last_chance = math.huge
+    confirm_hpl(session, function()
+      write_reports(session)
+    end)
+  end
+end
+
+--- Whatever ended the search, what it has verified is written and shown.
+---@param session Session
+---@param status "finished"|"interrupted"|"failed"
+---@param as_json? boolean
+local function conclude(session, status, as_json)
+  local folder = session.folder --[[@as Folder]]
+  session.journal:append({ type = "end", status = status })
+  local document, json = write_reports(session)
+  kernel_files.tidy(folder, document)
+  pcall(files.remove, session.scratch) -- NFS refuses while a file there is open.
+  session.cache:purge_secrets()
+  if as_json then
+    io.stdout:write(json)
+  elseif #document.results > 0 then
+    io.stdout:write(terminal.summary(document, folder.path))
+  end
+end
+
+---@type CliCommand
+return {
+  summary = "Search for the fastest configurations, and write the best HPL.dat.",
+  examples = [[
+flopsmith tune --budget 2m                  fma, gemm and hpl; the same command resumes
+flopsmith tune hpl --memory 20G --confirm   then run the emitted HPL.dat in full
+flopsmith tune hpl --hpl ./xhpl             the best HPL.dat and BLAS for your own binary
+flopsmith tune hpl --from HPL.dat           say how much faster than your own settings
+flopsmith tune --nodes 8 --budget 1h        in an allocation, or with --hostfile
+flopsmith tune all --backend opencl         all of HPC Challenge, on an OpenCL device
+flopsmith tune ./stencil.lua                your own kernel or command
+flopsmith tune gemm --set kc=256,384        narrow a parameter]],
+  configure = function(command)
+    command:argument("benchmarks", "all, " .. all.described .. "."):argname("BENCH"):args("*")
+    command:option("--budget", "Wall time, such as 90s, 10m (the default) or 2h."):argname("TIME")
+    command
+      :option("--out", "Folder for the results (default tuned/HOST, or tuned/CLUSTER-Nn).")
+      :argname("DIR")
+    context.configure_measuring(command)
+    command:option("--evaluations", "At most this many new trials in each search."):argname("N")
+    command
+      :option("--strategy", "How to search: " .. table.concat(strategies.names, ", ") .. ".")
+      :argname("NAME")
+    command:option("--hpl", "Tune this xhpl or hpcc, not the built-in solver."):argname("PATH")
+    command
+      :option("--from", "Start from another tune's folder, or measure an HPL.dat as the baseline.")
+      :argname("PATH")
+    command:flag("--confirm", "After the search, run the emitted HPL.dat at full size.")
+    fpga_options.configure(command)
+  end,
+  run = function(args)
+    local start = host.now()
+    host.catch_interrupts()
+    watchdog.end_by(start + context.budget(args))
+    args.backend = context.backend(args)
+    local default = all.is_fpga(args.backend) and { "all" } or DEFAULT_BENCHMARKS
+    local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
+    local session = open_session(args, benchmarks, start)
+    local finish = start + PLANNED * session.request.budget - outputs.seconds(session.journal)
+    local finished, raised =
+      xpcall(search, failure.traced, session, benchmarks, finish, args.confirm)
+    session.progress:clear()
+    local status = host.interrupted() and "interrupted" or finished and "finished" or "failed"
+    local written, cause = pcall(conclude, session, status, args.json)
+    if status == "interrupted" and written then
+      failure.interrupted("interrupted; any winner so far is written, and the same command resumes")
+    elseif not (finished and written) then
+      error(raised or cause, 0)
+    end
+  end,
+}

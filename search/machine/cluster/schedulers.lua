@@ -1,0 +1,140 @@
+-- What Slurm, Flux and PBS say of the job that this process is in.
+local failure = require("support.failure")
+local files = require("support.files")
+local hostlist = require("search.machine.cluster.hostlist")
+local programs = require("support.programs")
+local text = require("support.text")
+
+local schedulers = {}
+
+---@class SchedulerJob
+---@field scheduler "slurm"|"flux"|"pbs"
+---@field hosts string[]
+---@field cluster? string
+---@field here? string this machine's name there, where that may not be its own
+---@field seconds_left? number
+---@field queue? string
+---@field account? string
+---@field shortfall? string a warning, where it holds only a part of its nodes
+
+local FLUX_UNLIMITED = 2 ^ 32 - 1
+
+--- Of a node's memory. Sites keep some for the system, even from a job that has the whole node.
+local WHOLE_MEMORY_SHARE = 0.8
+
+---@param name string
+---@return string?
+local function variable(name)
+  return os.getenv(name) ~= "" and os.getenv(name) or nil
+end
+
+---@param ... string
+---@return string? output
+---@return string cause
+local function ask(...)
+  local outcome = programs.ask({ argv = { ... } })
+  return outcome.code == 0 and outcome.stdout or nil, programs.complaint(outcome)
+end
+
+--- Slurm writes [[days-]hours:]minutes:seconds, or a word where there is no limit.
+---@param written string
+---@return number?
+function schedulers.slurm_seconds(written)
+  local days, clock = written:match("(%d+)%-"), written:match("%d+:[%d:]+")
+  if not clock then
+    return nil
+  end
+  local seconds = 0
+  for part in clock:gmatch("%d+") do
+    seconds = 60 * seconds + tonumber(part)
+  end
+  return 86400 * (tonumber(days) or 0) + seconds
+end
+
+--- Of these nodes together.
+---@param list string
+---@return integer cpus
+---@return integer bytes
+local function slurm_capacity(list)
+  local rows = ask("sinfo", "--noheader", "--Node", "--nodes=" .. list, "--format=%N %c %m") or ""
+  local seen, cpus, bytes = {}, 0, 0
+  for name, count, mib in rows:gmatch("(%S+) (%d+) (%d+)") do
+    -- A node has a row in each of its partitions.
+    if not seen[name] then
+      seen[name], cpus, bytes = true, cpus + tonumber(count), bytes + (tonumber(mib) << 20)
+    end
+  end
+  return cpus, bytes
+end
+
+--- Unless a job asks for more, Slurm gives it one core of each node, and memory to match. An
+--- exclusive one lacks only the cores that the site keeps.
+---@param job string
+---@param list string its nodes
+---@return string? warning
+local function slurm_shortfall(job, list)
+  local row = ask("squeue", "--noheader", "--jobs=" .. job, "--Format=OverSubscribe,tres-alloc:200")
+    or ""
+  local cpus, amount, unit = tonumber(row:match("cpu=(%d+)")), row:match("mem=(%d+%.?%d*)([MGTP])")
+  local bytes = amount and math.floor(amount * 1024 ^ (1 + ("MGTP"):find(unit)))
+  local all_cpus, all_bytes = slurm_capacity(list)
+  local parts = {}
+  if cpus and cpus < all_cpus and not row:find("^NO%s") then
+    table.insert(parts, ("%d of the %d CPUs"):format(cpus, all_cpus))
+  end
+  if bytes and bytes < WHOLE_MEMORY_SHARE * all_bytes then
+    table.insert(parts, ("%s of the %s"):format(text.bytes(bytes), text.bytes(all_bytes)))
+  end
+  local format = "this job holds only %s of its nodes; for whole nodes, ask for --exclusive --mem=0"
+  return parts[1] and format:format(table.concat(parts, " and "))
+end
+
+---@return SchedulerJob?
+local function slurm()
+  local job, list = variable("SLURM_JOB_ID"), variable("SLURM_JOB_NODELIST")
+  -- A container inherits the variables, but not the commands.
+  if not (job and list and files.which("srun")) then
+    return nil
+  end
+  local left = ask("squeue", "--noheader", "--jobs=" .. job, "--format=%L")
+  return {
+    scheduler = "slurm",
+    hosts = hostlist.parse(list, "SLURM_JOB_NODELIST"),
+    cluster = variable("SLURM_CLUSTER_NAME"),
+    here = variable("SLURMD_NODENAME"),
+    queue = variable("SLURM_JOB_PARTITION"),
+    account = variable("SLURM_JOB_ACCOUNT"),
+    seconds_left = schedulers.slurm_seconds(left or ""),
+    shortfall = slurm_shortfall(job, list),
+  }
+end
+
+--- With FLUX_JOB_ID this process is a task of `flux run`, and the instance's nodes are not its own.
+---@return SchedulerJob?
+local function flux()
+  if not (variable("FLUX_URI") and files.which("flux")) or variable("FLUX_JOB_ID") then
+    return nil
+  end
+  local list, cause = ask("flux", "hostlist", "avail")
+  if not list then
+    failure.work("FLUX_URI is set, but flux hostlist failed (%s)", cause)
+  end
+  local left = tonumber(ask("flux", "job", "timeleft") or "")
+  return {
+    scheduler = "flux",
+    hosts = hostlist.parse(list --[[@as string]], "flux hostlist"),
+    seconds_left = left and left < FLUX_UNLIMITED and left or nil,
+  }
+end
+
+--- Flux comes first, since its instances are often started inside another scheduler's job.
+---@return SchedulerJob?
+function schedulers.job()
+  local pbs = variable("PBS_NODEFILE")
+  return flux()
+    or slurm()
+    or pbs and files.kind(pbs) and { scheduler = "pbs", hosts = hostlist.read(pbs) }
+    or nil
+end
+
+return schedulers

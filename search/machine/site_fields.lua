@@ -1,0 +1,171 @@
+-- Checks the fields of one site profile, before it inherits any.
+local assumptions = require("search.benchmarks.hpl.plan.assumptions")
+local fields = require("support.fields")
+local layouts = require("search.machine.layouts")
+local quantities = require("support.quantities")
+local tables = require("support.tables")
+
+local SCHEMA = {
+  name = "text",
+  extends = "text",
+  launcher = "text",
+  launcher_options = "list",
+  batch_options = "list",
+  queue = "text",
+  account = "text",
+  module_reset = "boolean",
+  modules = "list",
+  env = "table",
+  thread_variables = "list",
+  compilers = "table",
+  blas = "text",
+  link = "list",
+  topology = "text",
+  reserved = "table",
+  layout = "text",
+  memory = "text",
+  gpus = "table",
+  binding = "text",
+  transport = "text",
+  fpga_build = "list",
+  model = "table",
+}
+
+local PARTS = {
+  compilers = { cc = "text", cxx = "text", hip = "text", mpicc = "text" },
+  reserved = { cpus = "list", first_of_l3 = "boolean" },
+  gpus = {
+    vendor = "text",
+    count = "count",
+    architecture = "text",
+    memory = "text",
+    shared_memory = "boolean",
+    gflops = "positive",
+    order = "list",
+  },
+  model = {},
+}
+for _, name in ipairs(assumptions.names) do
+  PARTS.model[name] = "positive"
+end
+
+local CHOICES = {
+  launcher = { "mpirun", "openmpi", "mpich", "slurm", "flux" },
+  layout = layouts.names,
+  binding = { "ours", "site" },
+  transport = { "knem", "cma", "xpmem", "copy" },
+  vendor = { "amd", "nvidia" },
+}
+
+--- Text goes into scripts and their directives, where no quoting can hold a line break.
+---@param source Source
+---@param trail Trail
+---@param word string
+---@return string
+local function one_line(source, trail, word)
+  if word == "" or word:find("%c") then
+    source:refuse(trail, "%s must be one line of text, not %s", trail[#trail], fields.shown(word))
+  end
+  return word
+end
+
+---@param source Source
+---@param trail Trail
+---@param name any
+local function check_variable(source, trail, name)
+  if not (type(name) == "string" and name:find("^[%a_][%w_]*$")) then
+    source:refuse(trail, "in %s: %s is not the name of a variable", trail[1], fields.shown(name))
+  end
+end
+
+---@param source Source
+---@param trail Trail
+---@param list any[]
+---@return any[]
+local function read_list(source, trail, list)
+  local name = trail[#trail]
+  local has_numbers = name == "cpus" or name == "order"
+  fields.expect_each(source, trail, name, list, has_numbers and "whole" or "text")
+  return tables.map(list, function(item)
+    if name == "thread_variables" then
+      check_variable(source, trail, item)
+    elseif name == "batch_options" and not item:find("^%-") then
+      source:refuse(trail, "each of batch_options is one option, such as --qos=high, not %s", item)
+    end
+    return has_numbers and math.tointeger(item) or one_line(source, trail, item)
+  end)
+end
+
+---@param source Source
+---@param env table
+---@return table<string, string|false>
+local function read_env(source, env)
+  local read = {}
+  for name, value in pairs(env) do
+    check_variable(source, { "env" }, name)
+    local trail = { "env", name }
+    read[name] = value and fields.word(fields.expect(source, trail, name, value, "text|number"))
+    if value and value ~= "" then
+      one_line(source, trail, read[name])
+    end
+  end
+  return read
+end
+
+---@param source Source
+---@param trail Trail
+---@param word string
+---@return integer bytes
+local function read_size(source, trail, word)
+  local is_size, bytes = pcall(quantities.memory, word)
+  local format = 'memory must be a size with its unit, such as "512G", not %s'
+  return is_size and bytes or source:refuse(trail, format, fields.shown(word))
+end
+
+--- `false` passes for any field: it removes an inherited value.
+---@param source Source
+---@param trail Trail
+---@param record table
+---@param schema Schema
+---@return table
+local function read_table(source, trail, record, schema)
+  local given, read = {}, {}
+  for name, value in pairs(record) do
+    if value or not schema[name] then
+      given[name] = value
+    else
+      read[name] = false
+    end
+  end
+  fields.check(source, trail, trail[1] or "the site", given, schema)
+  for name, value in pairs(given) do
+    local place = tables.join(trail, { name })
+    if PARTS[name] then
+      value = read_table(source, place, value, PARTS[name])
+    elseif name == "env" then
+      value = read_env(source, value)
+    elseif trail[1] == "model" and assumptions.fault(name, value) then
+      source:refuse(place, "%s", assumptions.fault(name, value))
+    elseif name == "memory" then
+      value = read_size(source, place, value)
+    elseif CHOICES[name] then
+      value = fields.choose(source, place, name, value:lower(), CHOICES[name])
+    elseif schema[name] == "list" then
+      value = read_list(source, place, value)
+    elseif schema[name] == "text" then
+      value = one_line(source, place, value)
+    elseif schema[name] == "count" then
+      value = math.tointeger(value)
+    end
+    read[name] = value
+  end
+  return read
+end
+
+---@param source Source
+---@return table
+return function(source)
+  local own = read_table(source, {}, source.declared, SCHEMA)
+  own.launcher = own.launcher == "mpirun" and "openmpi" or own.launcher
+  return own
+end
