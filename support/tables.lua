@@ -25,6 +25,15 @@ function tables.join(...)
   return joined
 end
 
+--- A copy of an object, of the same class, with some fields changed.
+---@generic T: table
+---@param object T
+---@param changes table
+---@return T
+function tables.with(object, changes)
+  return setmetatable(tables.merge(object, changes), getmetatable(object))
+end
+
 --- Items for which the function returns nil are left out.
 ---@param list any[]
 ---@param transform fun(item: any): any

@@ -155,6 +155,11 @@ local BY_TYPE = {
   results = RESULTS,
   cluster = object({ roster = ROSTER }),
   file = object({ name = values.path, sha256 = text, ["folder?"] = values.path }),
+  ranking = object({
+    fingerprint = text,
+    group = text,
+    ranking = list(object({ config = config, value = figure }), 1),
+  }),
   note = object({ text = text }),
   dropped = object({ fingerprint = text, setup = text, group = text }),
   alike = object({

@@ -19,7 +19,7 @@ RETRIES.single = { "single", "single", "single", "single", "single" }
 ---@return Measurement
 local function measure(session, fma, goal, deadline)
   local target =
-    kernel_problem.target(fma, session, { type = goal.type, mode = goal.mode, share = 0 })
+    kernel_problem.target(fma, session.platform, { type = goal.type, mode = goal.mode, share = 0 })
   local config = kernel_problem.guess(fma, target, {})
   return kernel_worker.measure(session, fma, target, config, deadline)
 end
@@ -30,12 +30,14 @@ end
 ---@return number GFLOP/s 0 while nothing is known
 local function known(session, fma, goal)
   local function seen(mode)
-    return session.peaks[kernel_worker.peak_key(fma.backend, { type = goal.type, mode = mode })]
-      or 0
+    return session.store.peaks[kernel_worker.peak_key(
+      fma.backend,
+      { type = goal.type, mode = mode }
+    )] or 0
   end
   return math.max(
     seen(goal.mode),
-    (goal.mode == "node" and #session.machine.cpus or 1) * seen("single")
+    (goal.mode == "node" and #session.platform.machine.cpus or 1) * seen("single")
   )
 end
 
@@ -79,11 +81,11 @@ local WHOLE_NODE = { type = "double", mode = "node" }
 function peak.of_all_nodes(session)
   local total = 0
   for _, kind in ipairs(session:kinds()) do
-    local own = kind.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)]
+    local own = kind.store.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)]
     if not own then
       return nil
     end
-    total = total + own * #session.cluster:of_kind(kind.kind)
+    total = total + own * #session.platform.cluster:of_kind(kind.platform.kind)
   end
   return total
 end
@@ -97,15 +99,15 @@ function peak.exceeded_by_hpl(session, rate, deadline)
   if session.request.gpus then
     return nil
   end
-  local kinds, share = session:kinds(), 1 / #session.cluster.nodes
+  local kinds, share = session:kinds(), 1 / #session.platform.cluster.nodes
   for _, kind in ipairs(kinds[2] and kinds or {}) do
     peak.exceeded(kind, WHOLE_NODE, nil, deadline)
   end
   local total = kinds[2] and peak.of_all_nodes(session)
-  share = total and session.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)] / total or share
+  share = total and session.store.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)] / total or share
   local failed = peak.exceeded(session, WHOLE_NODE, share * rate, deadline)
   if failed and share < 1 then
-    failed.log = ("for one of the %d nodes, %s"):format(#session.cluster.nodes, failed.log)
+    failed.log = ("for one of the %d nodes, %s"):format(#session.platform.cluster.nodes, failed.log)
   end
   return failed
 end

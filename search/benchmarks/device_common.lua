@@ -12,7 +12,7 @@ common.element_bytes = { half = 2, float = 4, double = 8 }
 ---@param context Context
 ---@return string?
 function common.lacks_double(context)
-  local device = context.device --[[@as Device]]
+  local device = context.platform.device --[[@as Device]]
   local types = table.concat(device.types, ", ")
   local cause = ("needs the type double, and %s has only %s"):format(device.name, types)
   return not tables.index(device.types, "double") and cause or nil

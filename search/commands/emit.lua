@@ -39,9 +39,9 @@ end
 
 --- Refuses what would change nothing in the file.
 ---@param benchmark Benchmark
----@param found Context
-local function refuse_unused(benchmark, found)
-  local pins, is_dat = found.request.pins, benchmark.name == "hpl" and not benchmark.backend
+---@param request Request
+local function refuse_unused(benchmark, request)
+  local pins, is_dat = request.pins, benchmark.name == "hpl" and not benchmark.backend
   local of_the_binary = is_dat
     and (tables.keys(pins.gemm)[1] or pins.hpl.update and "update" or pins.hpl.smt and "smt")
   if of_the_binary then
@@ -73,10 +73,10 @@ flopsmith emit gemm --board 520n --out gemm          a folder to synthesize]],
       failure.usage("emit takes --nodes for FPGAs only; for a cluster's HPL.dat, use plan")
     end
     local found = context.read(args, { benchmark })
-    refuse_unused(benchmark, found)
+    refuse_unused(benchmark, found.request)
     local emitted = benchmark.emit(found)
     local document = write(emitted, args.out)
-    console.warn(emitted.name == "HPL.dat" and found.warnings or {})
+    console.warn(emitted.name == "HPL.dat" and found.platform.warnings or {})
     if args.json then
       return console.json(document)
     end

@@ -21,7 +21,7 @@ end
 ---@param args table
 ---@param is_local boolean nothing runs, or only FPGAs do; --nodes then counts those
 ---@param budget number
----@return Context found its site, allocation, cluster, machine and warnings
+---@return Platform platform Without its tools and device.
 return function(args, is_local, budget)
   local site = args.site and sites.load(args.site)
   -- The hosts of FPGAs are chosen once their cards are known, and here only checked.
@@ -32,6 +32,7 @@ return function(args, is_local, budget)
   local cluster = job and job.hosts and Cluster.surveyed(job, site, budget)
     or Cluster.of_this_machine(detect({ reserved = site and site.reserved, with_blas = true }))
   return {
+    kind = 1,
     site = site,
     allocation = job,
     cluster = cluster,

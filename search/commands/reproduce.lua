@@ -127,7 +127,7 @@ local function reproduce(tuned, args, found, work)
   for _, finding in ipairs(findings) do
     counts[finding.verdict] = (counts[finding.verdict] or 0) + 1
   end
-  local now = summary.document(stage.session.journal)
+  local now = summary.document(stage.session.store.journal)
   -- The libraries that won nothing are not loaded, and the rows say which others have changed.
   local before = tables.merge(tuned.document)
   before.provenance = before.provenance and tables.merge(before.provenance, { blas = {} })
@@ -177,7 +177,7 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
     local tuned = read_tuned(args)
     consent.require(tuned, args)
     local found = Stage.context(tuned, args)
-    local work <close> = Session.temporary_folder(found)
+    local work <close> = Session.temporary_folder(found.platform)
     local outcome = reproduce(tuned, args, found, work.path)
     if args.json then
       console.json(outcome)

@@ -40,16 +40,6 @@ local context = {}
 ---@field baselines Config[] the tests of that HPL.dat
 ---@field args table the command line, for the options that only one back end has
 
----@class Context
----@field machine Machine a compute node's, of the most common kind
----@field cluster Cluster
----@field allocation Allocation nil for emit and for FPGAs
----@field site? Site
----@field request Request
----@field tools Tools
----@field device? Device where a benchmark is for OpenCL
----@field warnings string[]
-
 --- The options that all three commands have.
 ---@param command table
 function context.configure(command)
@@ -105,16 +95,16 @@ local function add_hpl(found, args)
   request.hpl_n = n and quantities.count("n", n[1], 1)
   if args.from and not next(request.starts) then
     local configs, warnings =
-      baseline.read(args.from, found.machine, args.hpl ~= nil, deployment.span(found))
+      baseline.read(args.from, found.platform.machine, args.hpl ~= nil, deployment.span(found))
     request.from, request.baselines = args.from, configs
-    found.warnings = tables.join(found.warnings, warnings)
+    found.platform.warnings = tables.join(found.platform.warnings, warnings)
   end
   if args.command ~= "emit" then
-    found.tools.mpirun = found.allocation.launcher or toolchain.find("mpirun")
+    found.platform.tools.mpirun = found.platform.allocation.launcher or toolchain.find("mpirun")
     toolchain.find("taskset")
     if not request.hpl then
-      toolchain.require_own_mpi(found.tools.mpirun)
-      found.tools.mpicc = toolchain.find("mpicc", found.site)
+      toolchain.require_own_mpi(found.platform.tools.mpirun)
+      found.platform.tools.mpicc = toolchain.find("mpicc", found.platform.site)
     end
   end
 end
@@ -157,9 +147,9 @@ end
 local function complete_request(found, args, benchmarks)
   local request = found.request
   if args.layout then
-    layouts.find(found.machine, args.layout)
+    layouts.find(found.platform.machine, args.layout)
   end
-  request.gpus = args.hpl and found.site and found.site.gpus
+  request.gpus = args.hpl and found.platform.site and found.platform.site.gpus
   local room, share, available = sizes.room(found)
   request.memory = quantities.memory(args.memory or share, room, available)
   request.pins = read_pins(args, benchmarks, found)
@@ -167,7 +157,7 @@ local function complete_request(found, args, benchmarks)
     request.pins.gemm.kernel = request.pins.gemm.kernel or { files.absolute(args.blas[1]) }
   end
   if next(request.starts) then
-    table.insert(found.warnings, "the searches start from the winners in " .. args.from)
+    table.insert(found.platform.warnings, "the searches start from the winners in " .. args.from)
   end
 end
 
@@ -178,12 +168,12 @@ function context.read(args, benchmarks)
   local request, has = read_request(args, benchmarks), unused.uses(benchmarks)
   unused.check_options(args, has)
   local is_emit = args.command == "emit"
-  local found = read_place(args, is_emit or has.fpga, request.budget)
-  found.request = request
-  found.tools = is_emit and tools.assumed() or tools.find(found, args.blas)
+  local platform = read_place(args, is_emit or has.fpga, request.budget)
+  local found = { request = request, platform = platform }
+  found.platform.tools = is_emit and tools.assumed() or tools.find(found.platform, args.blas)
   if has.opencl then
-    local kind = found.cluster.kinds[1] or {}
-    found.device = devices.choose(args.device, kind.devices, kind.devices_note)
+    local kind = found.platform.cluster.kinds[1] or {}
+    found.platform.device = devices.choose(args.device, kind.devices, kind.devices_note)
   end
   complete_request(found, args, benchmarks)
   if has.hpl then

@@ -14,14 +14,14 @@ local terminal = require("results.terminal")
 ---@param work string
 ---@return Document
 local function measure(benchmark, found, work)
-  local session = Session.new(found, work)
+  local session = Session.open(found, work)
   roster.call(session)
   benchmark.run(session)
   if host.interrupted() then
     failure.interrupted("interrupted")
   end
-  session.journal:append({ type = "end", status = "finished" })
-  return summary.document(session.journal)
+  session.store.journal:append({ type = "end", status = "finished" })
+  return summary.document(session.store.journal)
 end
 
 ---@type CliCommand
@@ -42,7 +42,7 @@ flopsmith run hpl --nodes 4 --memory 10%            in an allocation]],
     args.backend = context.backend(args)
     local benchmark = all.find(args.benchmark, args.backend)
     local found = context.read(args, { benchmark })
-    local work <close> = Session.temporary_folder(found)
+    local work <close> = Session.temporary_folder(found.platform)
     local result = measure(benchmark, found, work.path)
     if args.json then
       return console.json(result)

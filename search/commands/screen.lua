@@ -110,13 +110,10 @@ local function open_session(order, work, progress)
     progress:show()
   end)
   return {
-    machine = machine,
-    site = order.site,
-    tools = tools,
     request = { seed = 1, starts = order.starts },
-    cache = cache,
-    scratch = work,
-    progress = progress,
+    platform = { machine = machine, site = order.site, tools = tools },
+    store = { progress = progress },
+    runner = { cache = cache, scratch = work },
   }
 end
 
@@ -125,7 +122,7 @@ end
 ---@param as_json? boolean
 ---@return integer status
 local function screen(acceptance, as_json)
-  local progress = acceptance.session.progress
+  local progress = acceptance.session.store.progress
   acceptance.folder:begin()
   local finished, result = xpcall(acceptance.run, failure.traced, acceptance)
   progress:clear()

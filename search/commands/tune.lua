@@ -36,11 +36,11 @@ local STOP_SECONDS, STOP_SHARE = 0.3, 0.04
 local JOB_MARGIN_SECONDS = 5
 
 --- The name does not depend on the hosts, so that the next job resumes.
----@param found Context
+---@param platform Platform
 ---@return string
-local function default_folder(found)
-  local job = found.cluster.allocation
-  return "tuned/" .. (job and ("%s-%dn"):format(job.name, job.nodes) or found.machine.host)
+local function default_folder(platform)
+  local job = platform.cluster.allocation
+  return "tuned/" .. (job and ("%s-%dn"):format(job.name, job.nodes) or platform.machine.host)
 end
 
 ---@param found Context
@@ -52,7 +52,7 @@ local function fit_budget_to_job(found, left)
   elseif most < found.request.budget then
     found.request.budget = most
     local format = "the job ends in %s, so the budget is %s; the same command resumes in the next"
-    table.insert(found.warnings, format:format(text.duration(left), text.duration(most)))
+    table.insert(found.platform.warnings, format:format(text.duration(left), text.duration(most)))
   end
 end
 
@@ -62,32 +62,26 @@ end
 ---@return Session
 local function open_session(args, benchmarks, start)
   local found = context.read(args, benchmarks)
-  local left = found.allocation and found.allocation.seconds_left
+  local left = found.platform.allocation and found.platform.allocation.seconds_left
   fit_budget_to_job(found, left or math.huge)
   local budget = found.request.budget
   local progress = Progress.new(start + budget)
-  local folder = Folder.open(args.out or default_folder(found), function(message)
+  local folder = Folder.open(args.out or default_folder(found.platform), function(message)
     progress:note(message)
   end)
-  return Session.new(
-    tables.merge(found, {
-      folder = folder,
-      journal = folder.journal,
-      progress = progress,
-      job_end = left and start + left,
-      last_chance = start + LAST_CHANCE * budget - outputs.seconds(folder.journal),
-    }),
-    folder.path .. "/.flopsmith-cache"
-  )
+  return tables.with(Session.open(found, folder.path .. "/.flopsmith-cache", folder, progress), {
+    job_end = left and start + left,
+    last_chance = start + LAST_CHANCE * budget - outputs.seconds(folder.journal),
+  })
 end
 
----@param session Session
+---@param store Store
 ---@return Document
 ---@return string json
-local function write_reports(session)
-  local document = summary.document(session.journal)
-  local texts = outputs.of(document, session.journal)
-  outputs.write(session.folder, texts)
+local function write_reports(store)
+  local document = summary.document(store.journal)
+  local texts = outputs.of(document, store.journal)
+  outputs.write(store.folder, texts)
   return document, texts["results.json"]
 end
 
@@ -96,25 +90,25 @@ end
 ---@param finish number
 ---@param confirm? boolean
 local function search(session, benchmarks, finish, confirm)
-  local last, last_chance = benchmarks[#benchmarks], session.last_chance
+  local last = benchmarks[#benchmarks]
   local stopping = math.min(STOP_SECONDS, STOP_SHARE * session.request.budget)
   roster.call(session)
   for benchmark, benchmark_finish in optimize.schedule(benchmarks, finish) do
     local protected = PROTECTED_SHARE * (finish - benchmark_finish)
     protected = math.max(protected, last.name == "hpl" and FIRST_SOLVE_SECONDS or 0)
-    session.more_to_come = benchmark ~= last
-    session.last_chance = last_chance - (session.more_to_come and protected or stopping)
-    benchmark_finish = math.min(benchmark_finish, session.last_chance)
+    local part = tables.with(session, {
+      more_to_come = benchmark ~= last,
+      last_chance = session.last_chance - (benchmark ~= last and protected or stopping),
+    })
     if not host.interrupted() then
       roster.outlasting_losses(session, function()
-        benchmark.tune(session, benchmark_finish)
+        benchmark.tune(part, math.min(benchmark_finish, part.last_chance))
       end)
     end
   end
   if confirm and not host.interrupted() then
-    session.last_chance = math.huge
-    confirm_hpl(session, function()
-      write_reports(session)
+    confirm_hpl(tables.with(session, { last_chance = math.huge }), function()
+      write_reports(session.store)
     end)
   end
 end
@@ -124,12 +118,12 @@ end
 ---@param status "finished"|"interrupted"|"failed"
 ---@param as_json? boolean
 local function conclude(session, status, as_json)
-  local folder = session.folder --[[@as Folder]]
-  session.journal:append({ type = "end", status = status })
-  local document, json = write_reports(session)
+  local folder = session.store.folder --[[@as Folder]]
+  session.store.journal:append({ type = "end", status = status })
+  local document, json = write_reports(session.store)
   kernel_files.tidy(folder, document)
-  pcall(files.remove, session.scratch) -- NFS refuses while a file there is open.
-  session.cache:purge_secrets()
+  pcall(files.remove, session.runner.scratch) -- NFS refuses while a file there is open.
+  session.runner.cache:purge_secrets()
   if as_json then
     io.stdout:write(json)
   elseif #document.results > 0 then
@@ -175,10 +169,10 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
     local default = all.is_fpga(args.backend) and { "all" } or DEFAULT_BENCHMARKS
     local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
     local session = open_session(args, benchmarks, start)
-    local finish = start + PLANNED * session.request.budget - outputs.seconds(session.journal)
+    local finish = start + PLANNED * session.request.budget - outputs.seconds(session.store.journal)
     local finished, raised =
       xpcall(search, failure.traced, session, benchmarks, finish, args.confirm)
-    session.progress:clear()
+    session.store.progress:clear()
     local status = host.interrupted() and "interrupted" or finished and "finished" or "failed"
     local written, cause = pcall(conclude, session, status, args.json)
     if status == "interrupted" and written then

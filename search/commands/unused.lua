@@ -144,8 +144,8 @@ end
 --- A tune shares its trials out among the nodes, but a run spans them only with ranks on CPUs.
 ---@param found Context whose benchmarks have been checked
 function unused.check_nodes(found)
-  local args, spans = found.request.args, found.tools.mpirun and not found.device
-  if args.command == "run" and args.nodes and #found.cluster.nodes > 1 and not spans then
+  local args, spans = found.request.args, found.platform.tools.mpirun and not found.platform.device
+  if args.command == "run" and args.nodes and #found.platform.cluster.nodes > 1 and not spans then
     warn("nodes", "this run takes one node; screen tests each")
   end
 end

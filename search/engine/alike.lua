@@ -35,7 +35,9 @@ end
 --- Takes the journal's twins of the trials that have been added.
 function Alike:resume()
   local problem = self.problem
-  for _, record in ipairs(self.session.journal:select({ type = "alike", setup = problem.setup })) do
+  for _, record in
+    ipairs(self.session.store.journal:select({ type = "alike", setup = problem.setup }))
+  do
     local like = self.by_name[record.identity]
     if like and problem.space:contains(record.config) then
       table.insert(self.twins, { config = record.config, like = like })
@@ -51,7 +53,7 @@ function Alike:takes(config, identity)
   local like = self.by_name[identity.name]
   self.twins[#self.twins + 1] = like and { config = config, like = like }
   if like and identity.is_built then
-    self.session.journal:append({
+    self.session.store.journal:append({
       type = "alike",
       setup = self.problem.setup,
       config = config,
@@ -83,14 +85,14 @@ local function others_of(space, config, name)
 end
 
 --- The parameters whose other values give the same variant as this configuration's.
----@param session Session
+---@param store Store
 ---@param problem Problem
 ---@param config Config
 ---@param deadline number
 ---@return string[]? names nil for none
-function Alike.without_effect(session, problem, config, deadline)
+function Alike.without_effect(store, problem, config, deadline)
   local known = {}
-  for _, record in ipairs(session.journal:select({ setup = problem.setup })) do
+  for _, record in ipairs(store.journal:select({ setup = problem.setup })) do
     if record.identity then
       known[Space.key(record.config)] = record.identity
     end

@@ -158,7 +158,7 @@ end
 ---@param propose fun(count: integer): Config[]
 function Search:refill(propose)
   local problem, nodes = self.problem, self.problem.nodes and #self.problem.nodes or 1
-  local builds = problem.prepare and math.min(self.session.cache.jobs, MAX_BATCH) or 1
+  local builds = problem.prepare and math.min(self.session.runner.cache.jobs, MAX_BATCH) or 1
   -- In the last second, only one variant a node is likely to be timed.
   local count = host.now() + 1 < self.finish and math.max(builds, nodes) or nodes
   self.queue = propose(math.min(count, self.allowed - self.running))
@@ -186,14 +186,14 @@ end
 
 --- Trials of the same set-up that the journal holds count as done.
 function Search:resume()
-  for _, result in ipairs(noise.recorded(self.session.journal, self.problem.setup)) do
+  for _, result in ipairs(noise.recorded(self.session.store.journal, self.problem.setup)) do
     if self.problem.space:contains(result.config) then
       self:add(result)
     end
   end
   self.alike:resume()
   self.resumed = #self.trials
-  self.session.progress:resume(self.best, #self.trials)
+  self.session.store.progress:resume(self.best, #self.trials)
 end
 
 ---@param session Session
@@ -223,7 +223,7 @@ return function(session, problem, limits)
   end
   local propose = search:proposer()
   if problem.nodes then
-    lanes.run(session, problem.nodes, function()
+    lanes.run(session.runner, problem.nodes, function()
       search:work(propose)
     end)
   else

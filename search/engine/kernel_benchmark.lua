@@ -38,7 +38,7 @@ local function check(benchmark, context, command)
   local pins = context.request.pins[benchmark.name]
   local goals, checked = kernel_goals.chosen(benchmark, context, pins), {}
   for _, goal in ipairs(goals) do
-    local target = kernel_problem.target(benchmark, context, goal)
+    local target = kernel_problem.target(benchmark, context.platform, goal)
     target.any_cpu = command == "emit"
     -- A goal that was not asked for by name is left out later, with a note.
     if goal == goals[1] or command ~= "emit" and pins.type and not checked[goal.type or ""] then
@@ -49,8 +49,9 @@ local function check(benchmark, context, command)
       checked[goal.type or ""] = true
     end
     if target.ranks and command ~= "emit" then
-      context.tools.mpirun = context.allocation.launcher or toolchain.find("mpirun")
-      toolchain.require_own_mpi(context.tools.mpirun)
+      context.platform.tools.mpirun = context.platform.allocation.launcher
+        or toolchain.find("mpirun")
+      toolchain.require_own_mpi(context.platform.tools.mpirun)
     end
   end
 end
@@ -60,7 +61,7 @@ end
 ---@param goal Goal
 ---@param pins Pins
 local function run_goal(benchmark, session, goal, pins)
-  local target = kernel_problem.target(benchmark, session, goal)
+  local target = kernel_problem.target(benchmark, session.platform, goal)
   local problem = kernel_problem.new(session, benchmark, target, pins)
   local entrant = { config = kernel_problem.guess(benchmark, target, pins), seconds = 0 }
   local limits = { finish = math.huge, last_chance = math.huge, rounds = race.MIN_ROUNDS }
@@ -79,10 +80,10 @@ local function run(benchmark, session)
   local goals = kernel_goals.chosen(benchmark, session, pins)
   for _, goal in ipairs(goals) do
     local is_wanted = pins.type or goal.type == goals[1].type
-    local cause = is_wanted and kernel_problem.obstacle(benchmark, session, goal, pins)
+    local cause = is_wanted and kernel_problem.obstacle(benchmark, session.platform, goal, pins)
     if cause then
       local label = subjects.label(kernel_problem.subject(benchmark, goal))
-      session:note("%s, is left out: %s", label, cause)
+      session.store:note("%s, is left out: %s", label, cause)
     elseif is_wanted then
       run_goal(benchmark, session, goal, pins)
     end
@@ -94,8 +95,11 @@ end
 ---@return Emitted
 local function emit(benchmark, context)
   local pins = context.request.pins[benchmark.name]
-  local target =
-    kernel_problem.target(benchmark, context, kernel_goals.chosen(benchmark, context, pins)[1])
+  local target = kernel_problem.target(
+    benchmark,
+    context.platform,
+    kernel_goals.chosen(benchmark, context, pins)[1]
+  )
   target.any_cpu = true
   local variant = benchmark.variant(kernel_problem.guess(benchmark, target, pins), target)
   if variant.file then
@@ -127,7 +131,7 @@ return function(benchmark)
     parameters = function(context)
       local goals = kernel_goals.all(benchmark, context)
       local own = tables.map(goals, function(goal)
-        return benchmark.parameters(kernel_problem.target(benchmark, context, goal))
+        return benchmark.parameters(kernel_problem.target(benchmark, context.platform, goal))
       end)
       return tables.join(tables.join(table.unpack(own)), { kernel_goals.mode_parameter(goals) })
     end,
@@ -143,7 +147,7 @@ return function(benchmark)
     tune = function(session, finish)
       local cause = obstacle(benchmark, session)
       if cause then
-        return session:note("%s is left out: it %s", benchmark.name, cause)
+        return session.store:note("%s is left out: it %s", benchmark.name, cause)
       end
       for kind, kind_finish in kernel_tune.kinds(session, finish) do
         kernel_tune.all(kind, benchmark, session.request.pins[benchmark.name], kind_finish)

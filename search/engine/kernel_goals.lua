@@ -61,7 +61,13 @@ function kernel_goals.chosen(benchmark, context, pins)
   for _, word in ipairs(benchmark.backend and types[1] and pins.type or {}) do
     if not tables.index(types, word:lower()) then
       local format = "%s does not run in %s on %s; its types there are: %s"
-      failure.usage(format, benchmark.name, word, context.device.name, table.concat(types, ", "))
+      failure.usage(
+        format,
+        benchmark.name,
+        word,
+        context.platform.device.name,
+        table.concat(types, ", ")
+      )
     end
   end
   goals = tables.filter(goals, function(goal)

@@ -44,7 +44,7 @@ local kernel_problem = {}
 ---@field constraints? table<string, fun(config: Config, target: Target): boolean>
 ---@field canonical? fun(config: Config): Config
 ---@field nearest_size? fun(n: integer, target: Target): integer, string that works, and the rule
----@field guesses fun(target: Target, earlier: Found?): Config[] `earlier` is of the same type
+---@field guesses fun(target: Target, earlier: Config[]?): Config[] `earlier` is best first
 ---@field variant fun(config: Config, target: Target): Variant
 ---@field workload fun(config: Config, target: Target): Workload
 ---@field measure? fun(session: Session, target: Target, config: Config, by: number): Measurement
@@ -60,12 +60,12 @@ local kernel_problem = {}
 
 --- A command may have a device for another of its benchmarks.
 ---@param benchmark KernelBenchmark
----@param context {machine: Machine, tools: Tools, device: Device?, cluster: Cluster?}
+---@param platform Platform
 ---@param goal Goal
 ---@return Target
-function kernel_problem.target(benchmark, context, goal)
-  local place = { machine = context.machine, tools = context.tools, cluster = context.cluster }
-  place.device = benchmark.backend and context.device
+function kernel_problem.target(benchmark, platform, goal)
+  local place = tables.merge(platform)
+  place.device = benchmark.backend and platform.device
   return targets.new(place, goal)
 end
 
@@ -122,12 +122,12 @@ end
 ---@return string
 local function setup_of(session, benchmark, target, subject, space)
   local device = target.device
-  return session:setup({
+  return session.store:setup({
     subject,
     target.goal.type or "",
     space.values.n or "",
-    tables.distinct(tables.field(session.tools.libraries, "version")),
-    tables.field(session.tools.libraries, "env"),
+    tables.distinct(tables.field(session.platform.tools.libraries, "version")),
+    tables.field(session.platform.tools.libraries, "env"),
     device and { device.name, device.driver } or "",
     benchmark.fingerprint or "",
     target.nodes > 1 and target.nodes or nil,
@@ -138,13 +138,13 @@ end
 ---@param benchmark KernelBenchmark
 ---@param target Target
 ---@param pins Pins
----@param earlier? Found
+---@param earlier? Config[]
 ---@return Problem
 function kernel_problem.new(session, benchmark, target, pins, earlier)
   local subject = kernel_problem.subject(benchmark, target.goal)
   local space = kernel_problem.space(benchmark, target, pins)
   -- Ranks have all nodes already, and a benchmark that measures for itself keeps state in files.
-  local nodes = not (target.ranks or benchmark.measure) and lanes.nodes(session) or {}
+  local nodes = not (target.ranks or benchmark.measure) and lanes.nodes(session.platform) or {}
   return tables.merge(subject, {
     nodes = nodes[2] and nodes,
     setup = setup_of(session, benchmark, target, subject, space),
@@ -154,7 +154,7 @@ function kernel_problem.new(session, benchmark, target, pins, earlier)
       local recipes = tables.map(configs, function(config)
         return benchmark.variant(config, target).recipe
       end)
-      session.cache:build(recipes, deadline)
+      session.runner.cache:build(recipes, deadline)
     end or nil,
     identify = benchmark.identify and function(config, deadline)
       return benchmark.identify(session, target, config, deadline)
@@ -167,12 +167,12 @@ end
 
 --- Why a goal has nothing to try, if that is so.
 ---@param benchmark KernelBenchmark
----@param context Context
+---@param platform Platform
 ---@param goal Goal
 ---@param pins Pins
 ---@return string?
-function kernel_problem.obstacle(benchmark, context, goal, pins)
-  local target = kernel_problem.target(benchmark, context, goal)
+function kernel_problem.obstacle(benchmark, platform, goal, pins)
+  local target = kernel_problem.target(benchmark, platform, goal)
   local _, refusal = failure.attempt(kernel_problem.space, benchmark, target, pins)
   return refusal and refusal.message
 end

@@ -88,11 +88,11 @@ end
 ---@param is_headline boolean
 ---@return table? kernel
 local function write_variant(session, benchmark, goal, variant, is_headline)
-  local folder, recipe = session.folder, variant.recipe
+  local folder, recipe = session.store.folder, variant.recipe
   ---@cast folder -nil
   local subject = kernel_problem.subject(benchmark, goal)
   local name = table.concat(tables.distinct({ benchmark.name, subject.metric, goal.mode }), "-")
-  local text, device = kernel_results.source(variant), variant.opencl and session.device
+  local text, device = kernel_results.source(variant), variant.opencl and session.platform.device
   if text and not recipe then
     local file = "kernels/" .. name .. (variant.file and "-" .. variant.file.name or ".cl")
     folder:write(file, text)
@@ -104,7 +104,7 @@ local function write_variant(session, benchmark, goal, variant, is_headline)
       options = variant.options,
     }
   end
-  local built = recipe and session.cache:build({ recipe }, session.last_chance)[1]
+  local built = recipe and session.runner.cache:build({ recipe }, session.last_chance)[1]
   if not (recipe and built and built.path) then
     return nil
   end

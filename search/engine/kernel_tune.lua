@@ -51,8 +51,9 @@ local function affordable_pins(session, benchmark, target, pins, finish)
   if pins.n or not short or flops < LONG_TRIAL_FLOPS or benchmark.nearest_size then
     return pins
   end
-  local earlier = { type = "trial", fingerprint = session.fingerprint, benchmark = benchmark.name }
-  for _, record in ipairs(session.journal:select(earlier)) do
+  local earlier =
+    { type = "trial", fingerprint = session.store.fingerprint, benchmark = benchmark.name }
+  for _, record in ipairs(session.store.journal:select(earlier)) do
     if record.config.n == usual.n then
       return pins
     end
@@ -64,11 +65,14 @@ end
 ---@param session Session
 ---@param benchmark KernelBenchmark
 ---@param goal Goal
----@return Found?
+---@return Config[]? ranking
 local function found_earlier(session, benchmark, goal)
   return tables.map(kernel_goals.all(benchmark, session), function(other)
     local group = subjects.group(kernel_problem.subject(benchmark, other))
-    return other.type == goal.type and other.name == goal.name and session.found[group] or nil
+    local ranking = other.type == goal.type
+      and other.name == goal.name
+      and session.store:ranking(group)
+    return ranking and tables.field(ranking, "config") or nil
   end)[1]
 end
 
@@ -79,28 +83,28 @@ end
 ---@param limits SearchLimits
 ---@return Found
 local function tune_goal(session, benchmark, goal, pins, limits)
-  local target = kernel_problem.target(benchmark, session, goal)
+  local target = kernel_problem.target(benchmark, session.platform, goal)
   pins = affordable_pins(session, benchmark, target, pins, limits.finish)
   local earlier = found_earlier(session, benchmark, goal)
   local problem = kernel_problem.new(session, benchmark, target, pins, earlier)
   local group, goals = subjects.group(problem), kernel_goals.chosen(benchmark, session, pins)
   problem.guesses = tables.join({ session.request.starts[group] }, problem.guesses)
   local others_wait = session.more_to_come
-    or session.kind < session.cluster.nodes[#session.cluster.nodes].kind
+    or session.platform.kind < session.platform.cluster.nodes[#session.platform.cluster.nodes].kind
     or tables.describe(goal) ~= tables.describe(goals[#goals])
   limits = tables.merge(limits, { trials = goal.trials })
   local found = optimize.run(session, problem, limits, others_wait, kernel_tune.unbiased_winner)
   local winner = found.standings[1]
   if winner then
-    optimize.remark_on(session, problem, found)
-    session.found[group] = found
+    optimize.remark_on(session.store, problem, found)
+    session.store:keep_ranking(group, found)
   end
   if winner and rows.may_replace(session, group, winner.provisional) then
     local position = kernel_goals.position(benchmark, session, goal)
     local list = kernel_results.rows(benchmark, target, winner.final or winner)
     local deadline = math.min(host.now() + COMPARING_SECONDS, limits.last_chance)
     local no_effect = problem.identify
-      and Alike.without_effect(session, problem, winner.config, deadline)
+      and Alike.without_effect(session.store, problem, winner.config, deadline)
     list[1] = tables.merge(
       list[1],
       { finalists = rows.finalists(found.standings), drift = found.drift, no_effect = no_effect },
@@ -126,7 +130,10 @@ local function tune_first_goal(session, benchmark, goal, pins, limits)
   elseif #found.trials > 0 or not session.more_to_come or host.interrupted() then
     give_up(session, benchmark.name, benchmark.diagnose)
   end
-  session:note("%s ran out of its share of the time; it needs a larger --budget", benchmark.name)
+  session.store:note(
+    "%s ran out of its share of the time; it needs a larger --budget",
+    benchmark.name
+  )
   return false
 end
 
@@ -136,7 +143,7 @@ end
 ---@param pins Pins
 ---@param limits SearchLimits
 local function tune_optional_goal(session, benchmark, goal, pins, limits)
-  local cause = kernel_problem.obstacle(benchmark, session, goal, pins)
+  local cause = kernel_problem.obstacle(benchmark, session.platform, goal, pins)
   local in_time = host.now() < limits.finish and not host.interrupted()
   local found = not cause and in_time and tune_goal(session, benchmark, goal, pins, limits)
   if not (found and found.standings[1] or host.interrupted()) then
@@ -144,7 +151,7 @@ local function tune_optional_goal(session, benchmark, goal, pins, limits)
       or found and found.trials[1] and "no trial passed"
       or "it needs a larger --budget"
     local label = subjects.label(kernel_problem.subject(benchmark, goal))
-    session:note("%s, is left out: %s", label, reason)
+    session.store:note("%s, is left out: %s", label, reason)
   end
 end
 

@@ -52,25 +52,25 @@ local function time_limits(session, benchmark, target, workload, deadline)
   local cores = target.goal.mode == "star" and 1 or #target.cpus
   local patience = workload.seconds or flops / (SLOWEST_FLOPS * cores)
   local start = START_SECONDS[benchmark.backend or "c"]
-  local peak = session.peaks[kernel_worker.peak_key(benchmark.backend, target.goal)]
+  local peak = session.store.peaks[kernel_worker.peak_key(benchmark.backend, target.goal)]
   local quickest = flops and peak and flops / (peak * 1e9)
   local usual = target.pace and TIMES_THE_SLOWEST * target.pace * patience or math.huge
   local limits = {
     timeout = math.max(start + math.min(usual, patience), math.min(usual, CROWDED_START_SECONDS)),
-    deadline = first_deadline(target, session:patience(start) or start, quickest, deadline),
+    deadline = first_deadline(target, session.runner:timeout(start) or start, quickest, deadline),
   }
   return limits, patience
 end
 
----@param session Session
+---@param runner Runner
 ---@param variant Variant
 ---@param deadline number
 ---@return Built
-local function built(session, variant, deadline)
+local function built(runner, variant, deadline)
   if variant.recipe then
-    return session.cache:build({ variant.recipe }, deadline)[1]
+    return runner.cache:build({ variant.recipe }, deadline)[1]
   end
-  local path = variant.opencl and session.cache:store(variant.opencl, ".cl")
+  local path = variant.opencl and runner.cache:store(variant.opencl, ".cl")
   return { status = "ok", path = path or variant.library and variant.library.path }
 end
 
@@ -85,13 +85,13 @@ function kernel_worker.measure(session, benchmark, target, config, deadline)
     return benchmark.measure(session, target, config, deadline)
   end
   local variant = benchmark.variant(config, target)
-  local kernel = built(session, variant, deadline)
+  local kernel = built(session.runner, variant, deadline)
   if kernel.status ~= "ok" then
     return kernel --[[@as Measurement]]
   elseif benchmark.ceiling then
     benchmark.ceiling(session, target.goal, nil, deadline)
   end
-  local placed = targets.on_next_node(session, target)
+  local placed = targets.on_next_node(session.runner, target)
   local workload = benchmark.workload(config, placed)
   workload.env = tables.merge(workload.env or {}, variant.library and variant.library.env or {})
   local limits, patience = time_limits(session, benchmark, target, workload, deadline)
@@ -103,7 +103,7 @@ function kernel_worker.measure(session, benchmark, target, config, deadline)
     return result
   elseif benchmark.is_peak then
     local key = kernel_worker.peak_key(benchmark.backend, target.goal)
-    session.peaks[key] = math.max(session.peaks[key] or 0, result.score)
+    session.store.peaks[key] = math.max(session.store.peaks[key] or 0, result.score)
   end
   target.pace = math.max(target.pace or 0, outcome.seconds / patience)
   local sharing = target.goal.mode == "mpi" and (workload.nodes or target.nodes) or 1

@@ -10,21 +10,21 @@ local lanes = {}
 local MOST_LANES = 16
 
 --- The nodes that a search can use at once.
----@param session Session
+---@param platform Platform
 ---@return Node[]
-function lanes.nodes(session)
-  return tables.first(session.cluster:of_kind(session.kind), MOST_LANES)
+function lanes.nodes(platform)
+  return tables.first(platform.cluster:of_kind(platform.kind), MOST_LANES)
 end
 
----@param session Session
+---@param runner Runner
 ---@param thread thread
 ---@param node Node
 ---@param outcome? Outcome of its last command
 ---@return Command? command nil when its work is done
-local function advance(session, thread, node, outcome)
-  session.lane = node
+local function advance(runner, thread, node, outcome)
+  runner.lane = node
   local resumed, result = coroutine.resume(thread, outcome)
-  session.lane = nil
+  runner.lane = nil
   if not resumed then
     error(result, 0)
   end
@@ -33,10 +33,10 @@ end
 
 --- Runs the work once in each lane. Lanes move on by one node for every command, so that the
 --- repeats of a trial are made on other nodes, and a fast node cannot make a winner.
----@param session Session
+---@param runner Runner
 ---@param nodes Node[]
 ---@param work fun()
-function lanes.run(session, nodes, work)
+function lanes.run(runner, nodes, work)
   local threads, outcomes, round = {}, {}, 0
   for index in ipairs(nodes) do
     threads[index] = coroutine.create(work)
@@ -45,14 +45,14 @@ function lanes.run(session, nodes, work)
     local waiting, commands = {}, {}
     for index, thread in ipairs(threads) do
       local node = nodes[(index + round - 1) % #nodes + 1]
-      local command = advance(session, thread, node, outcomes[index])
+      local command = advance(runner, thread, node, outcomes[index])
       if command then
         table.insert(commands, command)
         table.insert(waiting, thread)
       end
     end
     threads, round = waiting, round + 1
-    outcomes = host.run(commands, #nodes, session.cache.tick)
+    outcomes = host.run(commands, #nodes, runner.cache.tick)
   end
 end
 

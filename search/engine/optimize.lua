@@ -36,13 +36,13 @@ local FEW_FINALISTS, AMPLE_ROUNDS = 5, 9
 
 --- Leaves out the configurations that have failed since they last passed in a search.
 ---@generic T: Trial|Standing
----@param session Session
+---@param store Store
 ---@param problem Problem
 ---@param passed T[]
 ---@return T[]
-local function still_sound(session, problem, passed)
+local function still_sound(store, problem, passed)
   local failed = {}
-  for _, record in ipairs(session.journal:select({ type = "trial", setup = problem.setup })) do
+  for _, record in ipairs(store.journal:select({ type = "trial", setup = problem.setup })) do
     if record.status ~= "ok" and record.phase ~= "search" then
       failed[Space.key(record.config)] = true
     elseif record.status == "ok" and noise.stands(record) and next(failed) then
@@ -111,7 +111,7 @@ local function decide(session, problem, sound, rules, sequel)
     return standings
   end
   sequel.run(session, problem, standings, rules)
-  return still_sound(session, problem, { standings[1] })[1] and standings or {}
+  return still_sound(session.store, problem, { standings[1] })[1] and standings or {}
 end
 
 --- Explores, with no more trust in the journal's trials than they deserve.
@@ -129,11 +129,11 @@ local function explore_soundly(session, problem, limits)
   local passed, all, search = explore(session, problem, limits)
   if not search.exhausted or search.resumed == 0 then
     return passed, all, search
-  elseif search.resumed == #all and not still_sound(session, problem, passed)[1] then
+  elseif search.resumed == #all and not still_sound(session.store, problem, passed)[1] then
     -- All failed in earlier tunes, perhaps for a cause that has been put right since.
     return explore(session, problem, tables.merge(limits, { afresh = true }))
   elseif recheck and recheck:rest(search.finish) then
-    session.progress.trials = session.progress.trials - #all
+    session.store.progress.trials = session.store.progress.trials - #all
     return explore(session, problem, tables.merge(limits, { trials = search.allowed }))
   end
   return passed, all, search
@@ -148,7 +148,7 @@ end
 function optimize.run(session, problem, limits, others_wait, sequel)
   local finish, seconds = limits.finish, math.max(limits.finish - host.now(), 0)
   local label = subjects.label(problem)
-  session.progress:stage(label .. ": search")
+  session.store.progress:stage(label .. ": search")
   local last_chance = math.min(limits.race_by or math.huge, limits.last_chance)
   local searching = tables.merge(limits, {
     finish = finish - RACE_SHARE * seconds,
@@ -163,12 +163,12 @@ function optimize.run(session, problem, limits, others_wait, sequel)
     last_chance = last_chance,
     rounds = MAX_ROUNDS,
   }
-  local standings, sound = {}, still_sound(session, problem, passed)
+  local standings, sound = {}, still_sound(session.store, problem, passed)
   -- Where every finalist fails, the next best take their places.
   while #standings == 0 and #sound > 0 do
-    session.progress:stage(label .. ": race")
+    session.store.progress:stage(label .. ": race")
     standings = decide(session, problem, sound, rules, sequel)
-    sound = still_sound(session, problem, sound)
+    sound = still_sound(session.store, problem, sound)
   end
   return {
     standings = standings,
@@ -180,18 +180,17 @@ function optimize.run(session, problem, limits, others_wait, sequel)
 end
 
 --- Tells what the user should know of how a search went. Drift is told once; rows have the rest.
----@param session Session
+---@param store Store
 ---@param problem Problem
 ---@param found Found
-function optimize.remark_on(session, problem, found)
+function optimize.remark_on(store, problem, found)
   local label, drift = subjects.label(problem), found.drift
   if found.exhausted and #found.trials > 1 then
     local format = "%s: the search ended early, with all %d configurations tried"
-    session:note(format, label, #found.trials)
+    store:note(format, label, #found.trials)
   end
-  if drift and drift.change > NOTABLE_DRIFT and not session.is_drifting then
-    session.is_drifting = true
-    session:note(
+  if drift and drift.change > NOTABLE_DRIFT and store:is_news("drift") then
+    store:note(
       "this machine is busy or its pace drifts: during the search of %s, one fixed variant gave %s "
         .. "to %s %s; figures may be worse than its best, and close variants misranked",
       label,

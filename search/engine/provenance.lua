@@ -66,27 +66,30 @@ end
 ---@param context Context
 ---@return Provenance
 function provenance.of(context)
-  local request, device, args = context.request, context.device, context.request.args
+  local request, device, args = context.request, context.platform.device, context.request.args
   local environment, blas = json.object({}), {}
   for name in VARIABLES:gmatch("%S+") do
     environment[name] = os.getenv(name) and secrets.hide(os.getenv(name) or "")
   end
-  for _, library in ipairs(context.tools.libraries) do
+  for _, library in ipairs(context.platform.tools.libraries) do
     blas[library.name] = library.name:find("/") and library.version or nil
   end
   local own_files = tables.map(args.benchmarks or { args.benchmark }, provenance.path_in)
-  return tables.merge(mpi_versions(context.allocation and context.allocation.launcher), {
-    command = tables.join({ "flopsmith" }, args.typed or {}),
-    seed = request.seed,
-    strategy = request.strategy,
-    blis = context.tools.libraries[1].version,
-    opencl = device and ("%s %s, %s"):format(device.platform, device.driver, device.name),
-    environment = environment,
-    blas = next(blas) and blas,
-    files = own_files[1] and own_files,
-    site = provenance.path_in(args.site) or args.site,
-    board = provenance.path_in(args.board) or args.board,
-  })
+  return tables.merge(
+    mpi_versions(context.platform.allocation and context.platform.allocation.launcher),
+    {
+      command = tables.join({ "flopsmith" }, args.typed or {}),
+      seed = request.seed,
+      strategy = request.strategy,
+      blis = context.platform.tools.libraries[1].version,
+      opencl = device and ("%s %s, %s"):format(device.platform, device.driver, device.name),
+      environment = environment,
+      blas = next(blas) and blas,
+      files = own_files[1] and own_files,
+      site = provenance.path_in(args.site) or args.site,
+      board = provenance.path_in(args.board) or args.board,
+    }
+  )
 end
 
 --- Writes a source and its script into the folder.

@@ -58,12 +58,12 @@ local function is_worth_a_run(earlier)
   return failures == 0 or failures == #earlier.runs and not (first.inputs and first.identity)
 end
 
----@param session Session
+---@param store Store
 ---@param problem Problem
 ---@return EarlierRuns[] best first
-local function earlier_runs(session, problem)
+local function earlier_runs(store, problem)
   local list, by_key = {}, {}
-  for position, run in ipairs(session.journal:select({ type = "trial", setup = problem.setup })) do
+  for position, run in ipairs(store.journal:select({ type = "trial", setup = problem.setup })) do
     local key = Space.key(run.config)
     local earlier = by_key[key] or { config = run.config, runs = {} }
     list[#list + 1], by_key[key] = not by_key[key] and earlier or nil, earlier
@@ -85,24 +85,27 @@ end
 ---@param problem Problem
 ---@return Recheck
 function Recheck.new(session, problem)
-  problem.setup = current_setup(session.journal, problem.setup)
+  problem.setup = current_setup(session.store.journal, problem.setup)
   local fields = { session = session, problem = problem, checked = 0, contradicted = 0 }
-  return setmetatable(tables.merge(fields, { waiting = earlier_runs(session, problem) }), Recheck)
+  return setmetatable(
+    tables.merge(fields, { waiting = earlier_runs(session.store, problem) }),
+    Recheck
+  )
 end
 
 --- The winner that the folder has goes with the trials.
 ---@param cause string
 function Recheck:drop(cause)
   local session, problem = self.session, self.problem
-  session.journal:append({
+  session.store.journal:append({
     type = "dropped",
-    fingerprint = session.fingerprint,
+    fingerprint = session.store.fingerprint,
     group = subjects.group(problem),
     setup = problem.setup,
   })
-  problem.setup = current_setup(session.journal, problem.setup)
-  self.waiting, session.progress.best = {}, nil
-  session:note("%s: earlier trials are dropped, since %s", subjects.label(problem), cause)
+  problem.setup = current_setup(session.store.journal, problem.setup)
+  self.waiting, session.store.progress.best = {}, nil
+  session.store:note("%s: earlier trials are dropped, since %s", subjects.label(problem), cause)
 end
 
 --- Builds one variant again for each set of headers and libraries that the trials had.
@@ -110,9 +113,12 @@ end
 ---@return boolean
 function Recheck:have_inputs_changed(deadline)
   local problem = self.problem
-  local records = tables.filter(self.session.journal:select({ setup = problem.setup }), function(r)
-    return r.inputs and problem.space:contains(r.config)
-  end)
+  local records = tables.filter(
+    self.session.store.journal:select({ setup = problem.setup }),
+    function(r)
+      return r.inputs and problem.space:contains(r.config)
+    end
+  )
   return tables.find(
     tables.distinct(records, function(record)
       return record.inputs
@@ -236,7 +242,7 @@ end
 ---@return boolean
 function Recheck:have_twins_parted(deadline)
   local problem = self.problem
-  local twins = self.session.journal:select({ type = "alike", setup = problem.setup })
+  local twins = self.session.store.journal:select({ type = "alike", setup = problem.setup })
   return tables.find(twins, function(twin)
     local own = not twin.inputs
       and host.now() < deadline

@@ -31,24 +31,24 @@ local LEAST_SCREENED_BUDGET = 20 -- seconds
 --- Tells of the nodes that were left out since the last call, and journals those that remain.
 ---@param session Session
 function roster.update(session)
-  local cluster, allocation = session.cluster, assert(session.cluster.allocation)
-  for index = session.told_left_out + 1, #cluster.left_out do
-    local node = cluster.left_out[index]
-    session.progress:note(("%s is left out: %s"):format(node.host, node.cause))
+  local cluster, allocation = session.platform.cluster, assert(session.platform.cluster.allocation)
+  for _, node in ipairs(cluster.left_out) do
+    if session.store:is_news("left out " .. node.host) then
+      session.store.progress:note(("%s is left out: %s"):format(node.host, node.cause))
+    end
   end
-  session.told_left_out = #cluster.left_out
   local kinds = tables.map(session:kinds(), function(kind)
-    local members = cluster:of_kind(kind.kind)
-    kind.machine = members[1].machine
+    local members = cluster:of_kind(kind.platform.kind)
+    kind.platform.machine = members[1].machine
     local hosts = tables.field(members, "host")
     return {
-      machine = kind.machine,
+      machine = kind.platform.machine,
       hosts = hosts,
-      fingerprint = kind.fingerprint,
-      folder = kind.subfolder,
+      fingerprint = kind.store.fingerprint,
+      folder = kind.platform.subfolder,
     }
   end)
-  session.journal:append({
+  session.store.journal:append({
     type = "cluster",
     roster = {
       name = allocation.name,
@@ -61,7 +61,7 @@ function roster.update(session)
     },
   })
   if not cluster:of_kind(1)[1] then
-    local cpu = session.machine.cpu
+    local cpu = session.platform.machine.cpu
     failure.work("no node with the CPU %s is left; the same command resumes on others", cpu)
   end
 end
@@ -69,17 +69,17 @@ end
 --- A folder of the same name on a node's own disk would lack the new file.
 ---@param session Session
 local function require_shared_files(session)
-  local cluster, request = session.cluster, session.request
-  local token = ("%s/shared-%s"):format(session.scratch, session:setup(host.now()))
+  local cluster, request = session.platform.cluster, session.request
+  local token = ("%s/shared-%s"):format(session.runner.scratch, session.store:setup(host.now()))
   files.write(token, "")
-  local work = session.folder and session.folder.path or session.cache.folder
-  local libraries = tables.distinct(tables.field(session.tools.libraries, "path"))
+  local work = session.store.folder and session.store.folder.path or session.runner.cache.folder
+  local libraries = tables.distinct(tables.field(session.platform.tools.libraries, "path"))
   local paths = tables.join({ work, token }, libraries, { request.hpl_path })
   local hosts = tables.field(tables.join(cluster.nodes, cluster.spares), "host")
   local causes = nodes.require_shared(assert(cluster.allocation), hosts, paths)
   files.remove(token)
   if 2 * #tables.keys(causes) >= #hosts then
-    local own = session.folder and "--out" or "the current folder"
+    local own = session.store.folder and "--out" or "the current folder"
     local format = "%s, the BLAS and any --hpl must be on a file system that all nodes share:%s"
     failure.usage(format, own, nodes.list_causes(causes))
   end
@@ -89,7 +89,7 @@ end
 --- The spares are screened too, since they may be needed.
 ---@param session Session
 local function screen(session)
-  local cluster = session.cluster
+  local cluster = session.platform.cluster
   local figures, causes = short_screen(session, tables.join(cluster.nodes, cluster.spares))
   cluster.figures = figures
   cluster:leave_out(causes)
@@ -98,22 +98,22 @@ local function screen(session)
   end)
   if untested[1] then
     local hosts = table.concat(host_ranges.compress(untested), ",")
-    session:note("the screen had no time for %s, so a slow node may have stayed in", hosts)
+    session.store:note("the screen had no time for %s, so a slow node may have stayed in", hosts)
   end
 end
 
 --- A tune makes do with the nodes that are sound. A run needs as many as it asked for.
 ---@param session Session
 function roster.call(session)
-  local cluster = session.cluster
+  local cluster = session.platform.cluster
   if not cluster.allocation then
     return
   end
   require_shared_files(session)
   roster.update(session)
-  local is_screened = session.folder and #cluster.nodes > 1
+  local is_screened = session.store.folder and #cluster.nodes > 1
   if is_screened and session.request.budget < LEAST_SCREENED_BUDGET then
-    session:note("the nodes are not screened on a --budget below %d s", LEAST_SCREENED_BUDGET)
+    session.store:note("the nodes are not screened on a --budget below %d s", LEAST_SCREENED_BUDGET)
   elseif is_screened then
     screen(session)
     roster.update(session)
@@ -121,7 +121,7 @@ function roster.call(session)
   local asked = cluster.allocation.nodes
   if #cluster.nodes < asked then
     local message = ("only %d of the %d nodes can be used"):format(#cluster.nodes, asked)
-    session:note("%s", session.folder and message or failure.work("%s", message))
+    session.store:note("%s", session.store.folder and message or failure.work("%s", message))
   end
 end
 
@@ -130,9 +130,9 @@ end
 ---@param work fun()
 function roster.outlasting_losses(session, work)
   repeat
-    local losses = #session.cluster.left_out
+    local losses = #session.platform.cluster.left_out
     local finished, raised = xpcall(work, failure.traced)
-    if not finished and #session.cluster.left_out == losses then
+    if not finished and #session.platform.cluster.left_out == losses then
       error(raised, 0)
     elseif not finished then
       roster.update(session)

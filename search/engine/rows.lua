@@ -63,11 +63,12 @@ end
 local function asked(session, group)
   local request, benchmark = session.request, group:match("^%S+")
   local files_of_hpl = benchmark == "hpl"
-    and { request.memory, request.hpl or "", request.from or "", session.machine.cpus }
-  local others = #session.cluster.nodes > 1 and session.cluster:shape() or nil
+    and { request.memory, request.hpl or "", request.from or "", session.platform.machine.cpus }
+  local others = #session.platform.cluster.nodes > 1 and session.platform.cluster:shape() or nil
   local source = request.sources[benchmark] or ""
-  local device = session.device and session.device.name or ""
-  return session:setup({ request.pins[benchmark] or {}, files_of_hpl, source, device, others })
+  local device = session.platform.device and session.platform.device.name or ""
+  local pins = request.pins[benchmark] or {}
+  return session.store:setup({ pins, files_of_hpl, source, device, others })
 end
 
 --- Whether a group's new result should replace what the folder has. A provisional one does not
@@ -77,8 +78,9 @@ end
 ---@param provisional? boolean
 ---@return boolean
 function rows.may_replace(session, group, provisional)
-  local journal = session.journal
-  local old = provisional and journal:last({ fingerprint = session.fingerprint, group = group })
+  local journal = session.store.journal
+  local old = provisional
+    and journal:last({ fingerprint = session.store.fingerprint, group = group })
   if not old or old.asked ~= asked(session, group) or old.rows[1].provisional then
     return true
   end
@@ -92,9 +94,9 @@ end
 ---@param position integer of the group within its benchmark
 ---@param list Row[]
 function rows.publish(session, group, position, list)
-  session.journal:append({
+  session.store.journal:append({
     type = "results",
-    fingerprint = session.fingerprint,
+    fingerprint = session.store.fingerprint,
     group = group,
     asked = asked(session, group),
     position = position,

@@ -20,43 +20,48 @@ local targets = {}
 ---@field any_cpu? boolean the variant will only be written out, so it need not run here
 
 --- The nodes that ranks span: those of one kind that number their CPUs alike.
----@param context {machine: Machine, cluster: Cluster?}
+---@param platform Platform
 ---@return Node[]
-local function spanned(context)
-  return tables.filter(context.cluster and context.cluster.nodes or {}, function(node)
-    return node.machine == context.machine
+local function spanned(platform)
+  return tables.filter(platform.cluster and platform.cluster.nodes or {}, function(node)
+    return node.machine == platform.machine
   end)
 end
 
----@param context {machine: Machine, tools: Tools, device: Device?, cluster: Cluster?}
+--- A run on one core avoids the first CPU, which takes most of the system's interrupts.
+---@param machine Machine
+---@param goal Goal
+---@return integer[]
+local function cpus_of(machine, goal)
+  return goal.mode == "single" and { machine.cpus[#machine.cpus] } or machine.cpus
+end
+
+---@param platform Platform
 ---@param goal Goal
 ---@return Target
-function targets.new(context, goal)
-  local cpus, has_ranks = context.machine.cpus, goal.mode == "star" or goal.mode == "mpi"
+function targets.new(platform, goal)
+  local has_ranks = goal.mode == "star" or goal.mode == "mpi"
   return {
-    machine = context.machine,
-    tools = context.tools,
-    device = context.device,
+    machine = platform.machine,
+    tools = platform.tools,
+    device = platform.device,
     goal = goal,
-    -- The first CPU takes most of the system's interrupts.
-    cpus = goal.mode == "single" and { cpus[#cpus] } or cpus,
-    ranks = has_ranks and layouts.find(context.machine, "core").ranks or nil,
+    cpus = cpus_of(platform.machine, goal),
+    ranks = has_ranks and layouts.find(platform.machine, "core").ranks or nil,
     -- The links between devices stay within a node.
-    nodes = has_ranks and not context.device and math.max(#spanned(context), 1) or 1,
-    all_nodes = context.cluster and #context.cluster.nodes or 1,
+    nodes = has_ranks and not platform.device and math.max(#spanned(platform), 1) or 1,
+    all_nodes = platform.cluster and #platform.cluster.nodes or 1,
   }
 end
 
 --- The target on the node that is to run the next trial, which may number its CPUs differently.
----@param session Session
+---@param runner Runner
 ---@param target Target
 ---@return Target
-function targets.on_next_node(session, target)
-  local machine = session.lane and session.lane.machine or target.machine
-  if machine == target.machine then
-    return target
-  end
-  return tables.merge(target, targets.new({ machine = machine }, target.goal))
+function targets.on_next_node(runner, target)
+  local machine = runner.lane and runner.lane.machine or target.machine
+  return machine == target.machine and target
+    or tables.merge(target, { machine = machine, cpus = cpus_of(machine, target.goal) })
 end
 
 ---@param session Session
@@ -68,15 +73,17 @@ end
 ---@return string? host where it had only one of an allocation
 function targets.start(session, workload, target, kernel, limits)
   if not select(2, workloads.placement(workload, target)) then
-    local name, command = session:node().host, workloads.command(session, workload, target, kernel)
-    return session:on_node(tables.merge(command, limits)), name
+    local name, command =
+      session.runner:node().host, workloads.command(session, workload, target, kernel)
+    return session.runner:on_node(tables.merge(command, limits)), name
   end
-  local nodes = tables.first(spanned(session), workload.nodes or target.nodes)
-  local hosts, timeout = tables.field(nodes, "host"), session:patience(limits.timeout)
+  local nodes = tables.first(spanned(session.platform), workload.nodes or target.nodes)
+  local hosts, timeout = tables.field(nodes, "host"), session.runner:timeout(limits.timeout)
   workload.hosts, workload.timeout = hosts[1] and hosts, timeout
-  workload.env = tables.merge(session.site and session.site.env or {}, workload.env or {})
+  workload.env =
+    tables.merge(session.platform.site and session.platform.site.env or {}, workload.env or {})
   local command = workloads.command(session, workload, target, kernel)
-  return session:execute(tables.merge(command, limits, { timeout = timeout }))
+  return session.runner:execute(tables.merge(command, limits, { timeout = timeout }))
 end
 
 return targets

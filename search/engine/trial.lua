@@ -96,18 +96,22 @@ end
 ---@param result Trial
 ---@return Trial
 function trial.record(session, problem, phase, result)
-  if session.cluster and not host.interrupted() and may_have_lost_node(session, result) then
-    session.cluster:require_answers(result.host)
+  if
+    session.platform.cluster
+    and not host.interrupted()
+    and may_have_lost_node(session, result)
+  then
+    session.platform.cluster:require_answers(result.host)
   end
   if result.status ~= "ok" and host.interrupted() then
     result.status = "cut"
   elseif result.status ~= "ok" and result.status ~= "cut" then
-    session.cache:require_space(shortened(result.log or ""))
+    session.runner.cache:require_space(shortened(result.log or ""))
   end
   if result.status ~= "cut" then
     local record = tables.merge(result, {
       type = "trial",
-      fingerprint = session.fingerprint,
+      fingerprint = session.store.fingerprint,
       benchmark = problem.benchmark,
       backend = problem.backend or "c",
       unit = problem.unit or "GFLOP/s",
@@ -120,8 +124,8 @@ function trial.record(session, problem, phase, result)
       phase = phase,
       log = result.log and shortened(secrets.hide(result.log)),
     })
-    session.journal:append(record)
-    session.progress:count(record)
+    session.store.journal:append(record)
+    session.store.progress:count(record)
   end
   return result
 end

@@ -80,12 +80,12 @@ function workloads.command(session, workload, target, kernel)
     openmp.start(host.lib_dir .. "/" .. workload.program, kernel),
     workloads.words(workload, target, kernel, session.request.seed)
   )
-  local pocl = os.getenv("POCL_CACHE_DIR") or session.cache.folder .. "/pocl"
+  local pocl = os.getenv("POCL_CACHE_DIR") or session.runner.cache.folder .. "/pocl"
   local env = tables.merge({ POCL_CACHE_DIR = pocl }, workload.env or {})
   local job = { hosts = workload.hosts, per_node = #ranks, env = env, timeout = workload.timeout }
-  local command = under_mpi and launchers.ranks(session.tools.mpirun, job, argv)
+  local command = under_mpi and launchers.ranks(session.platform.tools.mpirun, job, argv)
     or { argv = argv, env = environment.for_threads(ranks[1].cpus, env) }
-  command.cwd = session.scratch
+  command.cwd = session.runner.scratch
   return command
 end
 

@@ -1,10 +1,10 @@
 -- Times one configuration of our FFT, FFTW and hpcc in turn, on the same cores and size.
 local bench = require("tests.bench.bench")
-local cli = require("tests.support.cli")
 local fft = require("search.benchmarks.fft.c")
 local files = require("support.files")
 local hpcc = require("tests.bench.hpcc")
 local kernels = require("tests.support.hpcc")
+local new_session = require("tests.support.sessions")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
@@ -13,12 +13,7 @@ local workloads = require("search.engine.workload")
 local contest = {}
 
 local SAMPLES = 3
-local session = {
-  tools = { mpirun = toolchain.find("mpirun") },
-  request = { seed = 1 },
-  scratch = cli.scratch(),
-  cache = { folder = cli.scratch() },
-}
+local session = new_session({}, { tools = { mpirun = toolchain.find("mpirun") } })
 
 --- A function that makes one validated run, and returns its median rate and its outcome.
 local function runner(target, config, kernel, peer)

@@ -29,12 +29,12 @@ local DEVICE = {
 
 local NODE = detect({ synthetic = "Package:4 [NUMANode(memory=137438953472)] Core:4 PU:1" })
 local VECTORS = { isa = "avx512", vector_bytes = 64, vector_registers = 32 }
-local CONTEXT = { machine = tables.merge(NODE, VECTORS), device = DEVICE, tools = {} }
+local PLATFORM = { machine = tables.merge(NODE, VECTORS), device = DEVICE, tools = {} }
 
 --- Its own, and the first in each other type that --set may ask for.
 local function goals_of(benchmark)
-  local goals = kernel_goals.all(benchmark, CONTEXT)
-  local parameters = benchmark.parameters(kernel_problem.target(benchmark, CONTEXT, goals[1]))
+  local goals = kernel_goals.all(benchmark, { platform = PLATFORM })
+  local parameters = benchmark.parameters(kernel_problem.target(benchmark, PLATFORM, goals[1]))
   local element = parameters[tables.index(tables.field(parameters, 1), "type")] or {}
   return tables.join(
     goals,
@@ -48,7 +48,7 @@ end
 local function sources_of(name)
   local benchmark, sources = require("search.benchmarks." .. name .. ".opencl"), {}
   for _, goal in ipairs(goals_of(benchmark)) do
-    local target = kernel_problem.target(benchmark, CONTEXT, goal)
+    local target = kernel_problem.target(benchmark, PLATFORM, goal)
     local space = kernel_problem.space(benchmark, target, {})
     for _, guess in ipairs(benchmark.guesses(target)) do
       table.insert(sources, benchmark.variant(space:nearest(guess), target).opencl)

@@ -195,7 +195,7 @@ describe("FPGA kernels", function()
 
   it("keep the samples of a failed run out of its log", function()
     local run, session = run_of("stream", "opencl", {}), fpga.session()
-    function session.execute()
+    function session.runner.execute()
       return { code = 3, stdout = "rate 1 0.25\nrate 2 7e+01\n", stderr = "validation failed\n" }
     end
     local found =
@@ -205,7 +205,7 @@ describe("FPGA kernels", function()
 
   it("start a rank on each host, and add up the rates of FPGAs that work apart", function()
     local run, session = run_of("randomaccess", "opencl", {}, { nodes = 3 }), fpga.session()
-    function session.execute(_, command)
+    function session.runner.execute(_, command)
       assert.matches("a:1,b:1,c:1", table.concat(command.argv, " "))
       return { code = 0, stdout = "check wrong_fraction 0 0.01\nrate 1 0.25\n", stderr = "" }
     end

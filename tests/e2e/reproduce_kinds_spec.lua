@@ -42,7 +42,7 @@ describe("reproduce", function()
         local is_possible = not (benchmark.obstacle and benchmark.obstacle(context))
         local goals = kernel_goals.all(benchmark, context)
         for _, goal in ipairs(is_possible and goals or {}) do
-          local target = kernel_problem.target(benchmark, context, goal)
+          local target = kernel_problem.target(benchmark, context.platform, goal)
           local space = kernel_problem.space(benchmark, target, {})
           for _ = 1, 10 do
             local config = space:sample(random) or space:nearest({})

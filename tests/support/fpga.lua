@@ -4,11 +4,11 @@
 local Space = require("search.engine.space")
 local boards = require("search.backends.fpga.boards")
 local build = require("tests.support.host")
-local cli = require("tests.support.cli")
 local designs = require("search.backends.fpga.design")
 local files = require("support.files")
 local host = require("host")
 local hpcc = require("tests.support.hpcc")
+local new_session = require("tests.support.sessions")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 local verify = require("search.backends.fpga.verify")
@@ -42,16 +42,11 @@ end
 
 --- A session as far as verify.run needs one. `edit` changes the sources that it stores.
 function fpga.session(edit)
-  local folder = cli.scratch()
-  local cache = { folder = folder }
-  function cache.store(_, source)
-    files.write(folder .. "/kernel.cl", edit and edit(source) or source)
-    return folder .. "/kernel.cl"
-  end
-  local session = { machine = hpcc.machine, tools = tools, cache = cache, scratch = folder }
-  session.request = { seed = 1 }
-  function session.execute(_, command)
-    return host.run({ command })[1]
+  local session = new_session({}, { machine = hpcc.machine, tools = tools })
+  function session.runner.cache.store(_, source)
+    local path = session.runner.scratch .. "/kernel.cl"
+    files.write(path, edit and edit(source) or source)
+    return path
   end
   return session
 end
@@ -65,7 +60,7 @@ local function prepare(run)
   local options = { device = assert(hpcc.device()), bitstream = run.bitstream }
   local session = fpga.session(run.edit)
   local command, workload = verify.prepare(session, design, run.config, run.target, options)
-  local source = files.read(session.scratch .. "/kernel.cl") or ""
+  local source = files.read(session.runner.scratch .. "/kernel.cl") or ""
   local is_sanitized = run.bitstream or is_built[source]
   is_built[source] = true
   command.argv = tables.map(command.argv, function(word)

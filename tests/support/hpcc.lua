@@ -7,6 +7,7 @@ local detect = require("search.machine.detect")
 local devices = require("search.machine.devices")
 local files = require("support.files")
 local kernel_problem = require("search.engine.kernel_problem")
+local new_session = require("tests.support.sessions")
 local tables = require("support.tables")
 local targets = require("search.engine.targets")
 local toolchain = require("generator.toolchain")
@@ -24,14 +25,9 @@ function tools.compiler()
   return CC
 end
 
-local session = {
-  tools = tools,
-  request = { seed = 1 },
-  scratch = cli.scratch(),
-  cache = { folder = cli.scratch() },
-}
+local session = new_session({}, { tools = tools })
 
-hpcc.pocl_cache = os.getenv("POCL_CACHE_DIR") or session.cache.folder .. "/pocl"
+hpcc.pocl_cache = os.getenv("POCL_CACHE_DIR") or session.runner.cache.folder .. "/pocl"
 
 --- This machine, with so many ranks in every layout. They share the cores where those are few.
 local function machine_with(count)

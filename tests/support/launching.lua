@@ -4,6 +4,7 @@ local detect = require("search.machine.detect")
 local files = require("support.files")
 local host = require("host")
 local launch = require("search.benchmarks.hpl.launch")
+local new_session = require("tests.support.sessions")
 local tables = require("support.tables")
 
 local launching = {}
@@ -30,12 +31,13 @@ end
 --- A trial of HPL. Options: env, prefix, timeout, and dat (the values of HPL.dat).
 function launching.trial(how, options)
   options = options or {}
-  local session = { scratch = cli.scratch() }
-  function session.execute(_, command)
+  local session = new_session()
+  function session.runner.execute(_, command)
     return launching.run(command, options)
   end
   local dat = options.dat or { n = 300, nb = 32, p = 1, q = 1 }
-  return launch.trial(session, how, dat, { timeout = options.timeout or 60 }), session.scratch
+  return launch.trial(session, how, dat, { timeout = options.timeout or 60 }),
+    session.runner.scratch
 end
 
 --- What the ranks of a run that must succeed printed, sorted.

@@ -1,15 +1,12 @@
 -- The search and the race on made-up problems, with a clock that only trials advance.
-local Cache = require("generator.cache")
-local Journal = require("results.journal")
-local Progress = require("search.engine.progress")
 local Random = require("support.random")
 local Space = require("search.engine.space")
-local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local explore = require("search.engine.explore")
 local host = require("host")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_tune = require("search.engine.kernel_tune")
+local new_session = require("tests.support.sessions")
 local optimize = require("search.engine.optimize")
 local race = require("search.engine.race")
 local tables = require("support.tables")
@@ -64,8 +61,7 @@ before_each(function()
   host.now = function()
     return clock
   end
-  session = { journal = Journal.open(), progress = Progress.new(), request = {} }
-  session.cache = Cache.new(cli.scratch(), 1)
+  session = new_session()
 end)
 
 after_each(function()
@@ -85,16 +81,16 @@ describe("the search", function()
       return statuses[c.x]
     end)
     assert.same({ 5 }, tables.field(explore(session, problem, within(20)), "value"))
-    assert.equal(5, #session.journal:select({ type = "trial", log = "it failed" }))
+    assert.equal(5, #session.store.journal:select({ type = "trial", log = "it failed" }))
   end)
 
   it("resumes without repeating a trial, but only under the same conditions", function()
     local problem = problem_of(grid(3, 3), hill)
     session.request.evaluations = 5
     explore(session, problem, within(99))
-    assert.equal(5, #session.journal:select({ type = "trial", phase = "search" }))
+    assert.equal(5, #session.store.journal:select({ type = "trial", phase = "search" }))
     assert.equal(9, #explore(session, problem, within(99)))
-    assert.equal(9, #session.journal:select({ type = "trial", phase = "search" }))
+    assert.equal(9, #session.store.journal:select({ type = "trial", phase = "search" }))
     assert.equal(5, #explore(session, tables.merge(problem, { setup = "other" }), within(99)))
   end)
 
@@ -106,7 +102,7 @@ describe("the search", function()
       return "crash"
     end)
     explore(session, problem, within(9))
-    assert.same({ { 1 }, {} }, { order, session.journal:select({ type = "trial" }) })
+    assert.same({ { 1 }, {} }, { order, session.store.journal:select({ type = "trial" }) })
   end)
 end)
 
@@ -289,8 +285,8 @@ describe("a command's device", function()
   it("keeps the ranks of its OpenCL benchmarks on one node, and no others", function()
     local machine = detect({ synthetic = "pack:1 core:2 pu:1" })
     local cluster = { nodes = { { machine = machine }, { machine = machine } } }
-    local context, goal = { machine = machine, cluster = cluster, device = {} }, { mode = "mpi" }
-    assert.equal(1, kernel_problem.target({ backend = "opencl" }, context, goal).nodes)
-    assert.equal(2, kernel_problem.target({}, context, goal).nodes)
+    local platform, goal = { machine = machine, cluster = cluster, device = {} }, { mode = "mpi" }
+    assert.equal(1, kernel_problem.target({ backend = "opencl" }, platform, goal).nodes)
+    assert.equal(2, kernel_problem.target({}, platform, goal).nodes)
   end)
 end)

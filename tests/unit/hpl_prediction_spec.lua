@@ -1,5 +1,5 @@
-local Cluster = require("search.machine.cluster.cluster")
 local model = require("search.benchmarks.hpl.samples")
+local new_session = require("tests.support.sessions")
 local tables = require("support.tables")
 
 --- A made-up machine: the seconds of one step on a trailing matrix with these rows and columns.
@@ -65,15 +65,13 @@ describe("the predicted rate of the emitted size", function()
 
   local function predicted(rates, peak, solved_n)
     local config, memory = { nb = 64, p = 1, q = 1, depth = 1 }, 1 << 28
-    local session = { request = { memory = memory }, peaks = { ["double node"] = peak } }
-    session.cluster, session.kind, session.by_kind = Cluster.of_this_machine({}), 1, { session }
-    setmetatable(session, require("search.engine.session"))
+    local session = new_session({ memory = memory })
+    session.store.peaks["double node"] = peak
     local runs = tables.map(rates, function(rate)
       return { value = rate }
     end)
     local n = solved_n or sizes.filling(memory, config)
     local winner = { config = sizes.with_n(config, n), runs = runs }
-    session.progress = { stage = function() end }
     local tune = { session = session, rate = 50, wire_seconds = 0 }
     local prediction = predict(tune, { winner = winner }, nil, 0)
     return ("%.1f %.1f %.1f"):format(prediction.value, table.unpack(prediction.spread))

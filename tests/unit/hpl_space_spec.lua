@@ -4,6 +4,7 @@ local deployment = require("search.benchmarks.hpl.deployment")
 local detect = require("search.machine.detect")
 local hpl_space = require("search.benchmarks.hpl.space")
 local layouts = require("search.machine.layouts")
+local new_session = require("tests.support.sessions")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 
@@ -85,12 +86,12 @@ describe("HPL's threads", function()
       synthetic = "Package:1 [NUMANode] L3Cache:2 Core:3 PU:2(indexes=1*12)",
       reserved = { cpus = { 0 } },
     })
-    return { machine = node, cluster = Cluster.of_this_machine(node), request = {} }
+    return new_session({}, { machine = node })
   end
 
   it("are tried with equal ranks first, and with SMT", function()
     local context = uneven()
-    local counts = tables.map(hpl_space.guesses(context.machine, {}), function(guess)
+    local counts = tables.map(hpl_space.guesses(context.platform.machine, {}), function(guess)
       return ("%s %d"):format(guess.layout, deployment.threads(context, guess))
     end)
     assert.same({ "l3-even 4", "core 5", "l3 5", "numa 5", "l3-even 8" }, counts)
@@ -109,8 +110,10 @@ describe("the emitted N", function()
     for node = 2, 64 do
       cluster.nodes[node] = cluster.nodes[1]
     end
-    local context =
-      { machine = cluster.nodes[1].machine, cluster = cluster, request = { memory = 200 << 20 } }
+    local context = new_session(
+      { memory = 200 << 20 },
+      { machine = cluster.nodes[1].machine, cluster = cluster }
+    )
     local n = sizes.emitted(context, { nb = 512, p = 8, q = 8, depth = 1 })
     local rows = 0
     for row = 0, n - 1 do

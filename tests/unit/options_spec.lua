@@ -37,7 +37,8 @@ describe("quantities", function()
 end)
 
 describe("--set", function()
-  local context = { machine = detect(), tools = { libraries = {}, compilers = {} }, request = {} }
+  local context =
+    { platform = { machine = detect(), tools = { libraries = {}, compilers = {} } }, request = {} }
 
   local function pins(benchmarks, ...)
     context.request.everything = benchmarks[1] == "all"

@@ -280,7 +280,7 @@ describe("a sweep of 10,000 nodes", function()
     local hosts = names(10000)
     local readings = sweep.run(
       {
-        session = { scratch = folder, cache = {} },
+        session = { runner = { scratch = folder, cache = {} } },
         allocation = { launcher = launcher, hosts = hosts },
         deadline = math.huge,
       },

@@ -1,32 +1,18 @@
 local Trials = require("search.benchmarks.hpl.external.trials")
+local new_session = require("tests.support.sessions")
 local note_slow_blas = require("search.benchmarks.hpl.external.slow_blas")
 local kernel_worker = require("search.engine.kernel_worker")
 
 -- The note for a winner and its binary's own rate, on a node with a peak of 100 GFLOP/s.
 local function note(blas, rate, own_rate)
-  local said
-  local session = {
-    request = {},
-    peaks = { [kernel_worker.peak_key(nil, { type = "double", mode = "node" })] = 100 },
-    tools = { libraries = { { name = "blis" } } },
-    cluster = {
-      of_kind = function()
-        return { {} }
-      end,
-    },
-    kinds = function(self)
-      return { self }
-    end,
-    note = function(_, format, ...)
-      said = format:format(...)
-    end,
-  }
+  local session = new_session({}, { tools = { libraries = { { name = "blis" } } } })
+  session.store.peaks[kernel_worker.peak_key(nil, { type = "double", mode = "node" })] = 100
   local trials = Trials.new(session, { path = "xhpl" })
   local winner = { value = rate, config = { n = 5000, blas = blas } }
   trials.passed =
     { winner, { value = own_rate or rate, config = { n = 5000, blas = "installed" } } }
   note_slow_blas({ session = session, trials = trials }, winner)
-  return said
+  return (session.store.journal:last({ type = "note" }) or {}).text
 end
 
 describe("a user's binary", function()

@@ -1,12 +1,9 @@
 -- Resumed searches of made-up problems, with a clock that only trials advance.
-local Cache = require("generator.cache")
-local Journal = require("results.journal")
-local Progress = require("search.engine.progress")
 local Random = require("support.random")
 local Space = require("search.engine.space")
-local cli = require("tests.support.cli")
 local code = require("search.benchmarks.user.code")
 local host = require("host")
+local new_session = require("tests.support.sessions")
 local optimize = require("search.engine.optimize")
 local tables = require("support.tables")
 
@@ -17,8 +14,7 @@ describe("a resumed search", function()
     host.now = function()
       return clock
     end
-    session = { journal = Journal.open(), progress = Progress.new(), note = function() end }
-    session.request, session.cache = { strategy = "exhaustive" }, Cache.new(cli.scratch(), 1)
+    session = new_session({ strategy = "exhaustive" })
   end)
 
   after_each(function()
@@ -63,7 +59,7 @@ describe("a resumed search", function()
   end
 
   local function drops()
-    return #session.journal:select({ type = "dropped" })
+    return #session.store.journal:select({ type = "dropped" })
   end
 
   for name, change in pairs({ ["takes 11 s for 1"] = 11, fails = "crash", hangs = 1e9 }) do
@@ -109,7 +105,7 @@ describe("a resumed search", function()
         return x * outlier * (1 + round % 2) * (0.8 + 0.4 * random:uniform())
       end)
     end
-    assert.same({ 0, 20 }, { drops(), #session.journal:select({ phase = "search" }) })
+    assert.same({ 0, 20 }, { drops(), #session.store.journal:select({ phase = "search" }) })
   end)
 
   it("gives no second chance to a variant that has both passed and failed", function()

@@ -79,10 +79,10 @@ end
 local function add_hosts(session, found, fpgas)
   local args = session.request.args
   local at_hand =
-    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, session.site)
+    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, session.platform.site)
   found.hosts = cards.spread(at_hand.hosts or {}, fpgas, found.runner.alike)
   if found.hosts then
-    session.tools.mpirun = at_hand.launcher
+    session.platform.tools.mpirun = at_hand.launcher
   else
     local format = "it takes %d FPGAs, and this node has %d; use an allocation or --hostfile"
     found.lack = format:format(fpgas, found.runner.alike)

@@ -45,7 +45,7 @@ local function problem_of(trials, pins)
     problem[name] = first.config[name]
     if pins[name] and pins[name][2] then
       local format = "one tune takes one %s, so %s has only %s=%s"
-      trials.session:note(format, name, trials.design.name, name, problem[name])
+      trials.session.store:note(format, name, trials.design.name, name, problem[name])
     end
   end
   return problem
@@ -60,7 +60,7 @@ function Loop.open(trials)
   local loop = setmetatable({
     trials = trials,
     pins = tables.merge(pins, Space.pins_of(problem)),
-    limits = options.read(session.request.args, session.site),
+    limits = options.read(session.request.args, session.platform.site),
     compiler = synthesis.compiler(target.board),
     first = {
       fmax = planner.clocks(pins)[1] or target.board.fmax,
@@ -96,16 +96,16 @@ function Loop:ended(stage)
   end)
 end
 
----@param session Session
+---@param store Store
 ---@param build Build that has just ended
-local function remark_on(session, build)
+local function remark_on(store, build)
   if not build:is_ok() then
     local ending = ENDS[build.result.status] or ENDS.compile
-    session:note("a %s %s; see %s/build.log", STAGES[build.stage], ending, build.name)
+    store:note("a %s %s; see %s/build.log", STAGES[build.stage], ending, build.name)
   elseif build.stage == "report" and corrections.is_doubtful(build) then
-    session:note("%s is estimated far beyond the board, so other designs come first", build.name)
+    store:note("%s is estimated far beyond the board, so other designs come first", build.name)
   elseif build.stage == "hardware" and not build.result.fmax_mhz then
-    session:note("no report in %s gives its clock, so the target is assumed", build.name)
+    store:note("no report in %s gives its clock, so the target is assumed", build.name)
   end
 end
 
@@ -118,7 +118,7 @@ function Loop:execute(builds)
     local prediction = planner.predict(trials.design, build.config, trials.target, nil, corrector)
     -- The folder may hold this circuit from a tune whose other parameters do not suit this one.
     if not build:recall(self.limits.seconds, self.compiler).result then
-      build:prepare(prediction.placement, self.limits.seconds, trials.session.site)
+      build:prepare(prediction.placement, self.limits.seconds, trials.session.platform.site)
       open[#open + 1] = build
     end
     self[stage] = tables.distinct(tables.join({ build }, self[stage]), function(each)
@@ -127,12 +127,12 @@ function Loop:execute(builds)
   end
   local label = ("%s: %s of %s"):format(trials.design.name, STAGES[stage], builds[1].name)
   local others = #builds > 1 and (" and %d more"):format(#builds - 1) or ""
-  trials.session.progress:stage(label .. others, host.now() + self.limits.seconds)
+  trials.session.store.progress:stage(label .. others, host.now() + self.limits.seconds)
   local trouble = synthesis.run(trials.session, open, self.limits, self.compiler)
   for _, build in ipairs(builds) do
     if build.result then
       trials:record(build, self:predict(build))
-      remark_on(trials.session, build)
+      remark_on(trials.session.store, build)
     end
   end
   if host.interrupted() then
@@ -194,7 +194,9 @@ function Loop:new_designs(count)
         return Build.new(self.trials, "hardware", estimate.config, self.first)
       end)
     end
-    self.trials.session.progress:stage(self.trials.design.name .. ": checking the best designs")
+    self.trials.session.store.progress:stage(
+      self.trials.design.name .. ": checking the best designs"
+    )
     local sound = tables.filter(unknown, function(estimate)
       local check = self.trials.cards.checker and self.trials:check(self:predict(estimate))
       return not check or check.status ~= "wrong"

@@ -45,7 +45,7 @@ function fpga.prepare(stage, winner)
   local board = args.board or winner.origin.board or row.board
   local target = benchmark.target({ backend = row.backend, board = board, nodes = row.nodes })
   -- Its host program starts here, whatever nodes the other winners have.
-  session.request.args, session.machine = args, detect()
+  session.request.args, session.platform.machine = args, detect()
   local cards = Trials.new(session, design, target).cards
   local bitstream = row.bitstream or failure.work("the journal does not name its bitstream")
   local path = files.absolute(assert(consent.namesake(args.bitstream, bitstream)))

@@ -51,7 +51,10 @@ local function stated_config(trials, path, pins)
   end
   local first = failure.attempt(planner.first, trials.design, trials.target, pins)
   local config = first and first.config or designs.config(trials.design, trials.target, pins)
-  trials.session:note("without a design.json, this is taken to be %s", tables.describe(config))
+  trials.session.store:note(
+    "without a design.json, this is taken to be %s",
+    tables.describe(config)
+  )
   return config
 end
 
@@ -111,11 +114,11 @@ return function(session, design, target)
   -- TMPDIR is seldom shared by the nodes.
   local is_remote = path and trials.cards.hosts
   local shared <close> = is_remote and files.self_removing(files.temporary_directory("."))
-  session.scratch = shared and shared.path or session.scratch
+  session.runner.scratch = shared and shared.path or session.runner.scratch
   if path then
     fpga_rows.publish(trials, run_bitstream(trials, path, pins))
   else
-    session:note("without --bitstream nothing runs on an FPGA, and the figure is the model's")
+    session.store:note("without --bitstream nothing runs on an FPGA, and the figure is the model's")
     local row = unbuilt(trials, { planner.first(design, target, pins) }, math.huge)
     fpga_rows.publish(trials, { row })
   end

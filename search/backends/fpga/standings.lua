@@ -29,14 +29,14 @@ end
 ---@return BitstreamRun?
 function Standings:run(build, phase)
   local trials = self.loop.trials
-  trials.session.progress:stage(("%s: running %s"):format(trials.design.name, build.name))
+  trials.session.store.progress:stage(("%s: running %s"):format(trials.design.name, build.name))
   local bitstream = build.path .. "/" .. build:product()
   local run = trials:run(self.loop:predict(build), bitstream, phase, build)
   local has_failed = run.status == "wrong"
     or trials.cards.is_fpga and run.status ~= "ok" and run.status ~= "cut"
   if has_failed then
     local cause = (run.log or ""):match("([^\n]*)%s*$")
-    trials.session:note("the run of %s failed (%s): %s", build.name, run.status, cause)
+    trials.session.store:note("the run of %s failed (%s): %s", build.name, run.status, cause)
   end
   return (has_failed or run.status == "ok") and run or nil
 end

@@ -68,7 +68,7 @@ end
 ---@param compiler string
 ---@return string? trouble with the site's build command, which left a build open
 function synthesis.run(session, builds, limits, compiler)
-  local prefix = session.site and session.site.fpga_build or {}
+  local prefix = session.platform.site and session.platform.site.fpga_build or {}
   local commands = tables.map(builds, function(build)
     local argv = tables.join(prefix, { build.path .. "/build.sh" })
     return { argv = argv, cwd = build.path, grace = prefix[1] and GRACE_SECONDS }
@@ -77,7 +77,7 @@ function synthesis.run(session, builds, limits, compiler)
   local function tick()
     if host.now() >= shown + PROGRESS_SECONDS then
       shown = host.now()
-      session.progress:show()
+      session.store.progress:show()
     end
   end
   local outcomes, trouble = host.run(commands, limits.jobs, tick), nil
@@ -87,7 +87,7 @@ function synthesis.run(session, builds, limits, compiler)
       local said = complaint(build, commands[index], outcomes[index])
       files.append(build.path .. "/build.log", said .. "\n")
     elseif status and status ~= "ok" then
-      session.cache:require_space(build:log():sub(-4000))
+      session.runner.cache:require_space(build:log():sub(-4000))
     end
     if status then
       build:settle({ status = status, compiler = compiler, limit = limits.seconds })

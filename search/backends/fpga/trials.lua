@@ -34,7 +34,7 @@ function Trials.new(session, design, target)
     session = session,
     design = design,
     target = target,
-    root = session.folder and session.folder.path,
+    root = session.store.folder and session.store.folder.path,
     cards = cards.find(session, target),
     checks = {},
   }, Trials)
@@ -56,7 +56,7 @@ function Trials:problem(stage, prediction, device)
     mode = row.mode,
     unit = row.unit,
     basis = stage == "run" and self.cards.is_fpga and "measured" or "predicted",
-    setup = self.session:setup(conditions),
+    setup = self.session.store:setup(conditions),
   }
 end
 
@@ -67,7 +67,7 @@ function Trials:local_target()
   local nodes = self.target.nodes
   if nodes > MOST_LOCAL_RANKS and not self.has_noted_ranks then
     local format = "without FPGAs, %s is verified on %d ranks in place of %d"
-    self.session:note(format, self.design.name, MOST_LOCAL_RANKS, nodes)
+    self.session.store:note(format, self.design.name, MOST_LOCAL_RANKS, nodes)
     self.has_noted_ranks = true
   end
   return tables.merge(self.target, { nodes = math.min(nodes, MOST_LOCAL_RANKS) })
@@ -82,7 +82,12 @@ function Trials:check(prediction, deadline)
   local problem, config = self:problem("check", prediction, device), prediction.config
   local id = Build.hardware_of(self, config)
   local result = self.checks[id]
-    or self.session.journal:last({ type = "trial", setup = problem.setup, id = id, status = "ok" })
+    or self.session.store.journal:last({
+      type = "trial",
+      setup = problem.setup,
+      id = id,
+      status = "ok",
+    })
   if not result then
     local start, small = host.now(), design.small(config, target)
     local found =
@@ -135,7 +140,7 @@ function Trials:record(build, prediction)
   local problem, result = self:problem(build.stage, prediction), assert(build.result)
   local fields = { id = build.name, status = result.status }
   local known = tables.merge(fields, { type = "trial", setup = problem.setup })
-  if not self.session.journal:last(known) then
+  if not self.session.store.journal:last(known) then
     fields = tables.merge(fields, {
       stage = build.stage,
       config = config_of(build),
@@ -186,7 +191,7 @@ end
 ---@param build Build
 ---@return boolean
 function Trials:was_wrong(build)
-  local last = self.session.journal:last({ type = "trial", stage = "run", id = build.name })
+  local last = self.session.store.journal:last({ type = "trial", stage = "run", id = build.name })
   return last ~= nil and last.status == "wrong"
 end
 

@@ -22,7 +22,7 @@ local function write_project(trials, config, project)
   -- The bitstream may have been built for another number of cards, and so for other cables.
   project = tables.merge(project, design.files and design.files(config, target) or {})
   for _, name in ipairs(tables.keys(project)) do
-    trials.session.folder:write(folder .. "/" .. name, project[name])
+    trials.session.store.folder:write(folder .. "/" .. name, project[name])
   end
   local source = design.name .. ".cl"
   local kernel = { file = folder .. "/" .. source, sha256 = host.sha256(project[source]) }
@@ -35,8 +35,8 @@ local function predict(loop, finish)
   local trials = loop.trials
   local design, session = trials.design, trials.session
   local format = "%s is not on PATH, so %s is not synthesized, and its figure is the model's"
-  session:note(format, synthesis.COMPILERS[trials.target.board.vendor][1], design.name)
-  session.progress:stage(design.name .. ": checking the best designs")
+  session.store:note(format, synthesis.COMPILERS[trials.target.board.vendor][1], design.name)
+  session.store.progress:stage(design.name .. ": checking the best designs")
   local best = planner.best(design, trials.target, loop.pins, { count = loop.limits.builds })
   local row, winner = unbuilt(trials, best, finish)
   local build = { fmax = planner.clocks(loop.pins)[1], placement = winner.placement }
@@ -61,7 +61,7 @@ end
 local function give_up(trials)
   local session, name = trials.session, trials.design.name
   local failed = tables.filter(
-    session.journal:select({ type = "trial", benchmark = name }),
+    session.store.journal:select({ type = "trial", benchmark = name }),
     function(record)
       return record.status ~= "ok"
     end
@@ -98,7 +98,7 @@ local function synthesize(loop)
     local format = "the figure of %s is predicted, since %s; the same command, with this --out, "
       .. "runs the bitstreams where it can"
     local lack = trials.cards.lack or "no card here loads its binary"
-    trials.session:note(format, trials.design.name, lack)
+    trials.session.store:note(format, trials.design.name, lack)
   end
 end
 

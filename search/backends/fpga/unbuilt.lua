@@ -21,7 +21,7 @@ local function check_all(trials, predictions, finish)
     elseif host.interrupted() then
       failure.interrupted("interrupted")
     elseif result.status == "cut" then
-      session:note("%s is not checked: the time ran out; give a larger --budget", name)
+      session.store:note("%s is not checked: the time ran out; give a larger --budget", name)
       return { { prediction = prediction } }
     end
   end
@@ -38,7 +38,7 @@ return function(trials, predictions, finish)
   if trials.cards.checker then
     passed = check_all(trials, predictions, finish)
   else
-    trials.session:note("%s is not checked: %s", trials.design.name, trials.cards.cause)
+    trials.session.store:note("%s is not checked: %s", trials.design.name, trials.cards.cause)
   end
   local designs = tables.map(passed, function(entry)
     local config, value = entry.prediction.config, entry.prediction.value

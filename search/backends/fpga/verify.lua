@@ -53,14 +53,14 @@ function verify.workload(design, config, target)
 end
 
 --- One rank for each FPGA of a node. They mostly wait, so they share its CPUs.
----@param session Session
+---@param platform Platform
 ---@param target FpgaTarget
 ---@param hosts? string[]
 ---@return {cpus: integer[]}[]
-local function ranks_of(session, target, hosts)
-  session.tools.mpirun = session.tools.mpirun or toolchain.find("mpirun")
+local function ranks_of(platform, target, hosts)
+  platform.tools.mpirun = platform.tools.mpirun or toolchain.find("mpirun")
   return tables.map(tables.range(1, target.nodes // (hosts and #hosts or 1)), function()
-    return { cpus = session.machine.cpus }
+    return { cpus = platform.machine.cpus }
   end)
 end
 
@@ -75,21 +75,23 @@ end
 function verify.prepare(session, design, config, target, options)
   local workload, source = verify.workload(design, config, target), nil
   if workload.ranks or target.nodes > 1 then
-    workload.ranks, workload.hosts = ranks_of(session, target, options.hosts), options.hosts
+    workload.ranks, workload.hosts =
+      ranks_of(session.platform, target, options.hosts), options.hosts
   end
   workload.timeout = START_SECONDS + (workload.seconds or 0)
-  workload.env = tables.merge(session.site and session.site.env or {}, workload.env or {})
+  workload.env =
+    tables.merge(session.platform.site and session.platform.site.env or {}, workload.env or {})
   if options.bitstream then
     workload.arguments.bitstream = files.absolute(options.bitstream)
     local settings = files.dirname(workload.arguments.bitstream) .. "/xrt.ini"
     workload.env.XRT_INI_PATH = files.kind(settings) and settings or workload.env.XRT_INI_PATH
   else
-    source = session.cache:store(design.source(config, target), ".cl")
+    source = session.runner.cache:store(design.source(config, target), ".cl")
   end
   for name, text in pairs(design.files and design.files(config, target) or {}) do
-    files.write(session.scratch .. "/" .. name, text)
+    files.write(session.runner.scratch .. "/" .. name, text)
   end
-  local place = { cpus = session.machine.cpus, device = options.device }
+  local place = { cpus = session.platform.machine.cpus, device = options.device }
   local command = workloads.command(session, workload, place --[[@as Target]], source)
   command.timeout, command.deadline = workload.timeout, options.deadline
   return command, workload
@@ -114,7 +116,7 @@ end
 ---@return Measurement
 function verify.run(session, design, config, target, options)
   local command, workload = verify.prepare(session, design, config, target, options)
-  local outcome = session:execute(command)
+  local outcome = session.runner:execute(command)
   -- The samples of a failed run are no figures, and would bury its cause.
   local failed = tables.merge(outcome, { stdout = (outcome.stdout:gsub("rate %d+ %S+\n", "")) })
   local measurement = trial.failure_of(failed, command.timeout, workloads.STATUSES)

@@ -40,7 +40,7 @@ end
 ---@param context Context
 ---@return string? cause
 local function obstacle(context)
-  local cores = targets.new(context, GOALS[1]).nodes * context.machine.cores
+  local cores = targets.new(context.platform, GOALS[1]).nodes * context.platform.machine.cores
   return cores < 2 and "needs two ranks, and this job may use only one core" or nil
 end
 

@@ -78,7 +78,7 @@ return {
     -- Panels as wide as the matrix read and write a short transform in order.
     local batch = { width = 64, read_radix = 8, write_radix = 1, twiddles = "table" }
     local first = tables.merge(target.goal.name and batch or large, { isa = set, radix = radix })
-    return tables.join({ earlier and earlier.standings[1].config }, {
+    return tables.join({ earlier and earlier[1] }, {
       first,
       tables.merge(first, { width = 32, read_radix = 2, write_radix = 2 }),
       tables.merge(first, { stores = "cached" }),

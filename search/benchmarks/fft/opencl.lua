@@ -75,7 +75,7 @@ return {
     local guesses = target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
     local one_pass = { span = 4096, columns = 1, lanes = 1 }
     return tables.join(
-      { earlier and earlier.standings[1].config },
+      { earlier and earlier[1] },
       guesses,
       target.goal.name and { tables.merge(guesses[1], one_pass) } or {}
     )

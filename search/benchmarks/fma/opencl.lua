@@ -16,7 +16,7 @@ return {
   is_peak = true,
 
   goals = function(context)
-    return tables.map(context.device.types, function(name)
+    return tables.map(context.platform.device.types, function(name)
       return { type = name, mode = "node", share = SHARES[name], trials = 24 }
     end)
   end,
@@ -49,7 +49,7 @@ return {
     local paired = target.goal.type == "half" and math.max(width, 2) or width
     local for_gpu = { chains = 8, width = paired, group = 256, unroll = 16 }
     local guesses = target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
-    return tables.join(guesses, { earlier and earlier.standings[1].config })
+    return tables.join(guesses, { earlier and earlier[1] })
   end,
 
   variant = function(config)

@@ -111,10 +111,10 @@ return {
       return { kernel = library.name }
     end)
     if earlier then
-      local best_library = tables.filter(tables.field(earlier.passed, "config"), function(config)
+      local best_library = tables.filter(earlier, function(config)
         return config.kernel ~= "generated"
       end)
-      return tables.join({ earlier.standings[1].config, guesses[1] }, tables.first(best_library, 1))
+      return tables.join({ earlier[1], guesses[1] }, tables.first(best_library, 1))
     end
     -- The user's libraries and the likeliest BLIS come early, so that a short search has them too.
     local early = tables.filter(libraries, function(library)

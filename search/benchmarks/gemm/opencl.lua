@@ -48,7 +48,7 @@ return {
 
   goals = function(context)
     return tables.filter(GOALS, function(goal)
-      return tables.index(context.device.types, goal.type)
+      return tables.index(context.platform.device.types, goal.type)
     end)
   end,
 
@@ -73,7 +73,7 @@ return {
 
   guesses = function(target, earlier)
     local guesses = device_product.guesses(target, target.goal.type)
-    return tables.join({ earlier and earlier.standings[1].config }, guesses)
+    return tables.join({ earlier and earlier[1] }, guesses)
   end,
 
   variant = function(config)

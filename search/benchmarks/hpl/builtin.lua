@@ -21,7 +21,7 @@ local NOMINAL_GFLOPS_A_VECTOR_BYTE = 1.25 -- two multiply-adds a cycle, at 2.5 G
 ---@param updates string[] the GEMM kernels to try
 ---@return Space
 function builtin.space(context, updates)
-  local libraries = tables.field(context.tools.libraries, "name")
+  local libraries = tables.field(context.platform.tools.libraries, "name")
   local update = { "update", updates, also = libraries, doc = "the GEMM that updates the matrix" }
   return deployment.space(context, { update })
 end
@@ -34,9 +34,12 @@ local function solver_of(session, ranking)
   local kernels, blis = {}, nil
   for _, config in ipairs(ranking) do
     kernels[config.kernel] = kernels[config.kernel] or config
-    blis = blis or config.kernel:find("^blis") and session.tools.library(config.kernel) or nil
+    blis = blis
+      or config.kernel:find("^blis") and session.platform.tools.library(config.kernel)
+      or nil
   end
-  local solver, best = Solver.new(session, kernels, blis or session.tools.libraries[1]), ranking[1]
+  local solver, best =
+    Solver.new(session, kernels, blis or session.platform.tools.libraries[1]), ranking[1]
   -- A library that won packs its operands again on each call, so it may still lose here.
   solver.updates =
     tables.distinct({ kernels.generated and "generated" or best.kernel, best.kernel })
@@ -51,14 +54,14 @@ local function with_kernels(session, gemm_of)
   local kinds, slowest = {}, math.huge
   for _, kind in ipairs(session:kinds()) do
     local ranking, rate = gemm_of(kind)
-    kinds[kind.kind], slowest = solver_of(kind, ranking), math.min(slowest, rate)
+    kinds[kind.platform.kind], slowest = solver_of(kind, ranking), math.min(slowest, rate)
   end
   kinds[1].kinds = kinds
   return {
     session = session,
     solver = kinds[1],
     space = builtin.space(session, kinds[1].updates),
-    rate = slowest * #session.cluster.nodes,
+    rate = slowest * #session.platform.cluster.nodes,
     wire_seconds = 0,
   }
 end
@@ -68,9 +71,8 @@ end
 ---@param finish number
 function builtin.tune(session, finish)
   local tune = with_kernels(session, function(kind)
-    local gemm = kind.found["gemm double node"]
-    local ranking = tables.field(tables.join(gemm.standings, gemm.passed), "config")
-    return ranking, SHARE_OF_GEMM * gemm.standings[1].value
+    local ranking = assert(kind.store:ranking("gemm double node"))
+    return tables.field(ranking, "config"), SHARE_OF_GEMM * ranking[1].value
   end)
   search(tune, finish)
 end
@@ -81,7 +83,7 @@ end
 function builtin.run(session, gemm_guess)
   local request = session.request
   local tune = with_kernels(session, function(kind)
-    local machine = kind.machine
+    local machine = kind.platform.machine
     return { gemm_guess(kind) }, NOMINAL_GFLOPS_A_VECTOR_BYTE * machine.vector_bytes * machine.cores
   end)
   local n = request.hpl_n or problems.emitted_n(tune)

@@ -21,10 +21,10 @@ local GEMM_SHARE = 0.25 -- of HPL's time, when GEMM has not been tuned before it
 local SMALLEST_N = 64
 
 --- The pins for the update's GEMM, whose size and type are HPL's business.
----@param context Context
+---@param request Request
 ---@return Pins
-local function gemm_pins(context)
-  local pins = tables.merge(context.request.pins.gemm)
+local function gemm_pins(request)
+  local pins = tables.merge(request.pins.gemm)
   pins.n, pins.type = nil, nil
   return pins
 end
@@ -32,8 +32,9 @@ end
 ---@param context Context
 ---@return Config
 local function gemm_guess(context)
-  local target = kernel_problem.target(gemm, context, { type = "double", mode = "node", share = 0 })
-  return kernel_problem.guess(gemm, target, gemm_pins(context))
+  local target =
+    kernel_problem.target(gemm, context.platform, { type = "double", mode = "node", share = 0 })
+  return kernel_problem.guess(gemm, target, gemm_pins(context.request))
 end
 
 ---@param context Context
@@ -51,7 +52,7 @@ local function refuse_impossible_sizes(context, command)
   local request, config = context.request, guess(context)
   local of_a_node = sizes.of_a_node(context)
   local shortage = not request.gpus
-    and sizes.shortage(sizes.tightest(context), request.memory, request.args.memory)
+    and sizes.shortage(sizes.tightest(context.platform), request.memory, request.args.memory)
   if sizes.emitted(context, config) < SMALLEST_N then
     failure.usage(
       "--memory %s is too little for HPL, which needs %s%s",
@@ -60,7 +61,7 @@ local function refuse_impossible_sizes(context, command)
       shortage and "; " .. shortage or ""
     )
   end
-  context.warnings = tables.join(context.warnings, { shortage or nil })
+  context.platform.warnings = tables.join(context.platform.warnings, { shortage or nil })
   -- For tune, --memory sizes the emitted N, and n only the solves.
   local capped = request.memory_given and command ~= "tune"
   local room = capped and request.memory or sizes.room(context) or math.huge
@@ -70,7 +71,7 @@ local function refuse_impossible_sizes(context, command)
       "N = %d needs %s%s, but %s %s; the largest N that fits is %d",
       request.hpl_n,
       text.bytes(need),
-      #context.cluster.nodes > 1 and " of each node" or "",
+      #context.platform.cluster.nodes > 1 and " of each node" or "",
       capped and "--memory is" or "this job may use",
       text.bytes(room),
       hpl_memory.largest_n(room, config, of_a_node)
@@ -78,16 +79,16 @@ local function refuse_impossible_sizes(context, command)
   end
 end
 
---- Tunes GEMM for each kind of node that lacks a winner. Sessions keep what was found.
+--- Tunes GEMM for each kind of node that lacks a winner.
 ---@param session Session
 ---@param finish number of HPL
 ---@return boolean every kind has a winner
 local function tune_gemm(session, finish)
   local gemm_finish = host.now() + GEMM_SHARE * (finish - host.now())
   for kind, kind_finish in kernel_tune.kinds(session, gemm_finish) do
-    local found = kind.found["gemm double node"]
-      or kernel_tune.headline(kind, gemm, gemm_pins(kind), kind_finish)
-    if not found.standings[1] then
+    local has_winner = kind.store:ranking("gemm double node")
+      or kernel_tune.headline(kind, gemm, gemm_pins(kind.request), kind_finish).standings[1]
+    if not has_winner then
       return false
     end
   end
@@ -104,7 +105,7 @@ return {
       or { { "update", {}, doc = "the GEMM that updates the matrix" } }
     local size = { "n", {}, doc = "order of the measured solves" }
     return tables.join(
-      hpl_space.parameters(context.machine),
+      hpl_space.parameters(context.platform.machine),
       { size },
       own,
       deployment.parameters(context)

@@ -22,17 +22,17 @@ local function free_log(folder, number)
 end
 
 --- The last attempt's log becomes confirm.log, and what had that name gets a number.
----@param session Session
+---@param store Store
 ---@param list Confirmation[] changed
-local function promote_log(session, list)
-  local folder, name = session.folder.path, confirmations.PASSING_LOG
+local function promote_log(store, list)
+  local folder, name = store.folder.path, confirmations.PASSING_LOG
   if files.kind(folder .. "/" .. name) then
     local holder = tables.find(list, function(attempt)
       return attempt.log == name
     end) or {}
     holder.log = free_log(folder, tables.index(list, holder) or #list)
     files.rename(folder .. "/" .. name, folder .. "/" .. holder.log)
-    session.progress:note(("the earlier %s is kept as %s"):format(name, holder.log))
+    store.progress:note(("the earlier %s is kept as %s"):format(name, holder.log))
   end
   files.rename(folder .. "/" .. list[#list].log, folder .. "/" .. name)
   list[#list].log = name
@@ -44,7 +44,12 @@ local function require_time(session, emitted)
   local left = (session.job_end or math.huge) - host.now()
   if emitted.seconds > left then
     local format = "--confirm needs about %s, but the job ends in %s; submit the batch script in %s"
-    failure.work(format, text.duration(emitted.seconds), text.duration(left), session.folder.path)
+    failure.work(
+      format,
+      text.duration(emitted.seconds),
+      text.duration(left),
+      session.store.folder.path
+    )
   end
 end
 
@@ -55,11 +60,11 @@ end
 local function run_in_full(session, emitted, log)
   local notice = "running N = %d in full, for about %s (%s); its output goes to %s"
   local duration = text.duration(emitted.seconds)
-  session.progress:note(notice:format(emitted.config.n, duration, emitted.basis, log))
-  session.progress:stage("hpl confirmation", host.now() + emitted.seconds)
+  session.store.progress:note(notice:format(emitted.config.n, duration, emitted.basis, log))
+  session.store.progress:stage("hpl confirmation", host.now() + emitted.seconds)
   local timeout = 600 + 100 * emitted.seconds -- hpcc runs its other benchmarks first
   local limits = { timeout = timeout, log = log }
-  local outcome = launch.script(session, session.folder.path, limits, session.emitted)
+  local outcome = launch.script(session, session.store.folder.path, limits, session.store.emitted)
   local result = launch.verdict(session, outcome, timeout, emitted.config)
   if result.status == "ok" then
     result.details.energy = solver_log.parse(outcome.stdout).energies[1]
@@ -88,10 +93,10 @@ end
 ---@param session Session whose tune has written HPL's files
 ---@param write_reports fun()
 return function(session, write_reports)
-  local wanted = { type = "results", fingerprint = session.fingerprint, group = "hpl" }
+  local wanted = { type = "results", fingerprint = session.store.fingerprint, group = "hpl" }
   local hpl_rows, folder =
-    tables.join(assert(session.journal:last(wanted)).rows), session.folder.path
-  local emitted, list = hpl_rows[2], confirmations.so_far(session.journal)
+    tables.join(assert(session.store.journal:last(wanted)).rows), session.store.folder.path
+  local emitted, list = hpl_rows[2], confirmations.so_far(session.store.journal)
   local function publish()
     hpl_rows[2] = confirmations.applied(emitted, list)
     rows.publish(session, "hpl", 1, hpl_rows)
@@ -113,7 +118,7 @@ return function(session, write_reports)
   local result = run_in_full(session, emitted, folder .. "/" .. attempt.log)
   if result.status == "ok" then
     attempt.status, attempt.measured = "ok", measured(emitted, result)
-    promote_log(session, list)
+    promote_log(session.store, list)
   elseif host.interrupted() then
     attempt.status = "interrupted"
   else

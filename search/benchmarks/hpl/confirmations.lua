@@ -37,21 +37,21 @@ function confirmations.so_far(journal)
 end
 
 --- Names all that a full run depends on, once the files are written.
----@param session Session
+---@param store Store
 ---@param how Launch
 ---@param binary_sha256? string of the user's binary
 ---@return string
-function confirmations.files_sha256(session, how, binary_sha256)
+function confirmations.files_sha256(store, how, binary_sha256)
   local names = { "./HPL.dat", "./run-hpl.sh" }
   for _, kind in ipairs(tables.join({ how }, how.others or {})) do
     names = tables.join(names, { kind.binary or "./xhpl" }, kind.preloads or {})
   end
   local contents = tables.map(tables.distinct(names), function(name)
-    return name:find("^%./") and host.sha256(files.read(session.folder.path .. "/" .. name) or "")
+    return name:find("^%./") and host.sha256(files.read(store.folder.path .. "/" .. name) or "")
       or files.kind(name) and files.size(name)
   end)
   local inherited = { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" }
-  return host.sha256(session:setup({ contents, binary_sha256 or "", inherited }))
+  return host.sha256(store:setup({ contents, binary_sha256 or "", inherited }))
 end
 
 --- The row with the list, and with the figures of the last pass of its very files.

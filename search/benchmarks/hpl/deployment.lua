@@ -19,7 +19,7 @@ local MODELLED_GRIDS, RUNNERS_UP = 8, 2
 ---@return Machine
 function deployment.machine(context, machine)
   local gpus = context.request.gpus
-  machine = machine or context.machine
+  machine = machine or context.platform.machine
   return gpus
       and tables.merge(machine, { layouts = { gpu_hpl.layout(machine, gpus) }, even_layouts = {} })
     or machine
@@ -28,11 +28,11 @@ end
 ---@param context Context
 ---@return Span
 function deployment.span(context)
-  local machine, site = deployment.machine(context), context.site or {}
-  local cores = tables.field(tables.field(context.cluster.nodes, "machine"), "cores")
+  local machine, site = deployment.machine(context), context.platform.site or {}
+  local cores = tables.field(tables.field(context.platform.cluster.nodes, "machine"), "cores")
   local chosen = context.request.gpus and machine.layouts[1].name or site.layout
   return {
-    nodes = #context.cluster.nodes,
+    nodes = #context.platform.cluster.nodes,
     most_ranks = statistics.spread(cores)[1],
     layout = chosen,
   }
@@ -45,25 +45,32 @@ end
 function deployment.rank_per_core(context)
   local span = deployment.span(context)
   local p, q = table.unpack(grids.of(span.nodes * span.most_ranks)[1])
-  return { layout = span.most_ranks == context.machine.cores and "core" or "even", p = p, q = q }
+  return {
+    layout = span.most_ranks == context.platform.machine.cores and "core" or "even",
+    p = p,
+    q = q,
+  }
 end
 
 ---@param context Context
 ---@return Parameter
 local function network_parameter(context)
-  return transports.network_parameter(context.machine, context.request.gpus ~= nil)
+  return transports.network_parameter(context.platform.machine, context.request.gpus ~= nil)
 end
 
 --- The ways for messages.
 ---@param context Context
 ---@return Parameter[]
 function deployment.parameters(context)
-  if not context.allocation then
+  if not context.platform.allocation then
     return {}
   end
   return {
-    transports.with_default(context.machine, context.site and context.site.transport),
-    #context.cluster.nodes > 1 and network_parameter(context) or nil,
+    transports.with_default(
+      context.platform.machine,
+      context.platform.site and context.platform.site.transport
+    ),
+    #context.platform.cluster.nodes > 1 and network_parameter(context) or nil,
   }
 end
 
@@ -94,12 +101,12 @@ local function by_model(guess, n, model)
 end
 
 --- The median of the nodes in the screen, where that measured it.
----@param context Context
+---@param platform Platform
 ---@param name string
 ---@param unit number
 ---@return number?
-local function screened(context, name, unit)
-  local tallies = tables.field(tables.field(context.cluster.figures, "figures"), name)
+local function screened(platform, name, unit)
+  local tallies = tables.field(tables.field(platform.cluster.figures, "figures"), name)
   return tallies[1] and unit * statistics.median(tables.field(tallies, "mean"))
 end
 
@@ -119,8 +126,8 @@ function deployment.guesses(context, nb, n, rate)
   local model = {
     nodes = span.nodes,
     node_gflops = rate / span.nodes,
-    bandwidth = screened(context, "bandwidth", 1e9),
-    latency = screened(context, "latency", 1e-6),
+    bandwidth = screened(context.platform, "bandwidth", 1e9),
+    latency = screened(context.platform, "latency", 1e-6),
   }
   local ranked = tables.map(squarest, function(guess)
     return by_model(guess, n, model)
@@ -137,7 +144,7 @@ end
 ---@param config Config
 ---@return Rank[] of one node
 function deployment.ranks(context, machine, config)
-  local count = config.p * config.q // #context.cluster.nodes
+  local count = config.p * config.q // #context.platform.cluster.nodes
   if context.request.gpus then
     machine = deployment.machine(context, machine)
     config = tables.merge(config, { layout = machine.layouts[1].name })
@@ -153,7 +160,7 @@ end
 ---@return integer
 function deployment.threads(context, config)
   local threads = 0
-  for _, group in ipairs(context.cluster:groups()) do
+  for _, group in ipairs(context.platform.cluster:groups()) do
     for _, rank in ipairs(deployment.ranks(context, group[1].machine, config)) do
       threads = threads + #group * #rank.cpus
     end
@@ -166,9 +173,9 @@ end
 ---@param program fun(kind: Session): table a kind's binary, env and preloads
 ---@return Launch
 function deployment.launch(session, config, program)
-  local cluster, kinds = session.cluster, {}
+  local cluster, kinds = session.platform.cluster, {}
   for _, kind in ipairs(session:kinds()) do
-    kinds[kind.kind] = program(kind)
+    kinds[kind.platform.kind] = program(kind)
   end
   local groups = tables.map(cluster:groups(), function(group)
     local ranks = deployment.ranks(session, group[1].machine, config)
@@ -176,14 +183,14 @@ function deployment.launch(session, config, program)
     return tables.merge(kinds[group[1].kind], { hosts = hosts, ranks = ranks })
   end)
   return tables.merge(table.remove(groups, 1), {
-    launcher = session.tools.mpirun,
+    launcher = session.platform.tools.mpirun,
     nodes = #cluster.nodes,
     hosts = cluster:hosts(),
     others = groups[1] and groups,
     exclude = cluster.left_out[1] and tables.field(cluster.left_out, "host"),
     transport = config.transport,
     network = config.network,
-    site = session.site,
+    site = session.platform.site,
   })
 end
 

@@ -40,11 +40,12 @@ local function script_command(session, folder, limits, how)
   end
   local env = { XHPL = false, HPL_HOSTFILE = false, HPL_SECONDS = false }
   local command = tables.merge(limits, { argv = argv, cwd = folder, env = env })
-  local hosts = how and hpl_script.hosts(how) or session.allocation and session.allocation.hosts
+  local hosts = how and hpl_script.hosts(how)
+    or session.platform.allocation and session.platform.allocation.hosts
   if hosts and hosts[1] then
     local left = (limits.deadline or math.huge) - host.now()
     env.HPL_SECONDS = launchers.own_limit(math.min(limits.timeout or math.huge, left)) or false
-    env.HPL_HOSTFILE = files.absolute(session.scratch .. "/hosts")
+    env.HPL_HOSTFILE = files.absolute(session.runner.scratch .. "/hosts")
     files.write(env.HPL_HOSTFILE, table.concat(hosts, "\n") .. "\n")
     command.grace = launchers.GRACE
   end
@@ -60,7 +61,7 @@ end
 ---@return Outcome
 function launch.script(session, folder, limits, how)
   local earlier = leftovers.work_folders(folder)
-  local outcome = session:execute(script_command(session, folder, limits, how))
+  local outcome = session.runner:execute(script_command(session, folder, limits, how))
   for _, work in ipairs(outcome.code and {} or leftovers.work_folders(folder)) do
     outcome.stdout = outcome.stdout
       .. (tables.index(earlier, work) and "" or leftovers.finish(work))
@@ -69,7 +70,8 @@ function launch.script(session, folder, limits, how)
     files.append(limits.log, outcome.stdout .. outcome.stderr)
     local output, cause = files.read(limits.log, MOST_LOG_BYTES)
     outcome.stdout, outcome.stderr = output or "", cause or ""
-    local known = secrets.within({ output }, session.site and session.site.secrets or {})
+    local known =
+      secrets.within({ output }, session.platform.site and session.platform.site.secrets or {})
     if next(known) then
       files.write(limits.log, secrets.hide(outcome.stdout, known))
     end
@@ -95,9 +97,9 @@ end
 ---@return Outcome
 function launch.trial(session, how, options, limits)
   for name, content in pairs(launch.files(how, options)) do
-    files.write(session.scratch .. "/" .. name, content)
+    files.write(session.runner.scratch .. "/" .. name, content)
   end
-  return launch.script(session, session.scratch, limits, how)
+  return launch.script(session, session.runner.scratch, limits, how)
 end
 
 --- Whether a row has the size and grid of a configuration.

@@ -19,10 +19,10 @@ local HOST_PARAMETERS = { "n", "nb", "p", "q", "depth", "panel_threads", "replic
 
 local one_device_ceiling = peak.ceiling(require("search.benchmarks.fma.opencl"))
 
----@param context {machine: Machine, device: Device?}
+---@param place {machine: Machine, device: Device?}
 ---@return integer
-local function usable_devices(context)
-  return math.min(context.device.alike, #context.machine.cpus)
+local function usable_devices(place)
+  return math.min(place.device.alike, #place.machine.cpus)
 end
 
 --- The layout "even" has a rank for each device.
@@ -204,6 +204,11 @@ return {
 
   --- The peak is one device's.
   ceiling = function(session, goal, rate, deadline)
-    return one_device_ceiling(session, goal, rate and rate / usable_devices(session), deadline)
+    return one_device_ceiling(
+      session,
+      goal,
+      rate and rate / usable_devices(session.platform),
+      deadline
+    )
   end,
 }

@@ -44,8 +44,8 @@ end
 ---@param n integer
 ---@return string[]?
 local function remarks_on(session, n)
-  local memory = #session.cluster.nodes * (sizes.room(session) or 0)
-  local machine = tables.merge(session.machine, { memory_bytes = memory })
+  local memory = #session.platform.cluster.nodes * (sizes.room(session) or 0)
+  local machine = tables.merge(session.platform.machine, { memory_bytes = memory })
   local remarks = official.too_small("the coefficients", 8.0 * n * n, { machine = machine })
   return remarks[1] and remarks
 end
@@ -56,9 +56,9 @@ end
 local function node_kinds(session)
   local counts = {}
   for _, kind in ipairs(session:kinds()) do
-    counts[kind.fingerprint] = #session.cluster:of_kind(kind.kind)
+    counts[kind.store.fingerprint] = #session.platform.cluster:of_kind(kind.platform.kind)
   end
-  return #session.cluster.nodes > 1 and counts or nil
+  return #session.platform.cluster.nodes > 1 and counts or nil
 end
 
 ---@param session Session
@@ -73,7 +73,7 @@ function outputs.row(session, metric, standing)
     benchmark = "hpl",
     metric = metric,
     mode = "mpi",
-    nodes = #session.cluster.nodes,
+    nodes = #session.platform.cluster.nodes,
     node_kinds = node_kinds(session),
     gpus = session.request.gpus and standing.config.p * standing.config.q,
     threads = deployment.threads(session, standing.config),
@@ -115,14 +115,14 @@ end
 ---@param seconds number that the run is expected to take
 ---@return BatchScript?
 local function batch_script(session, how, seconds)
-  local job = session.cluster.allocation
+  local job = session.platform.cluster.allocation
   return batch.script({
     launcher = job and job.scheduler or how.launcher.kind,
-    site = session.site,
-    nodes = #session.cluster.nodes,
+    site = session.platform.site,
+    nodes = #session.platform.cluster.nodes,
     seconds = seconds,
     exclude = how.exclude,
-    folder = session.folder.path,
+    folder = session.store.folder.path,
     tuned_in = job,
   })
 end
@@ -133,7 +133,7 @@ function outputs.write(session, winner)
   if not rows.may_replace(session, "hpl", winner.standing.provisional) then
     return
   end
-  local folder = session.folder --[[@as Folder]]
+  local folder = session.store.folder --[[@as Folder]]
   local measured = winner.standing.config
   local config = sizes.with_n(measured, sizes.emitted(session, measured))
   local search = outputs.row(session, "search", winner.standing)
@@ -148,16 +148,17 @@ function outputs.write(session, winner)
   end
 
   list[1] = tables.merge(search, winner.install and winner.install() or {})
-  folder:write("HPL.dat", emitted_dat(list[2], session.machine))
+  folder:write("HPL.dat", emitted_dat(list[2], session.platform.machine))
   folder:write("run-hpl.sh", hpl_files.script(winner.launch), "777")
   local script = batch_script(session, winner.launch, list[2].seconds)
   if script then
     folder:write(script.name, script.text, "777")
     list[2].batch = { file = script.name, submit = script.submit }
   end
-  list[2].files_sha256 = confirmations.files_sha256(session, winner.launch, winner.binary_sha256)
-  list[2] = confirmations.applied(list[2], confirmations.so_far(session.journal))
-  session.emitted = winner.launch
+  list[2].files_sha256 =
+    confirmations.files_sha256(session.store, winner.launch, winner.binary_sha256)
+  list[2] = confirmations.applied(list[2], confirmations.so_far(session.store.journal))
+  session.store.emitted = winner.launch
   rows.publish(session, "hpl", 1, list)
 end
 

@@ -31,26 +31,26 @@ local function read_solve(output, config)
 end
 
 --- A tune's grid may be for many nodes, so only its layout and options are taken.
----@param session KindSession
+---@param session Session
 ---@param update string
 ---@param largest integer
 ---@return Config with n
 local function solve_configuration(session, update, largest)
-  local space = hpl_space.new(session.machine, {}, { { "update", { update }, doc = "" } })
-  local guess = hpl_space.guesses(session.machine, { nb = BLOCK })[1]
+  local space = hpl_space.new(session.platform.machine, {}, { { "update", { update }, doc = "" } })
+  local guess = hpl_space.guesses(session.platform.machine, { nb = BLOCK })[1]
   local wish = tables.merge(guess, session.request.starts.hpl or {})
   wish.layout = tables.index(space.values.layout, wish.layout) and wish.layout or guess.layout
-  local ranks = #hpl_space.ranks(session.machine, wish)
+  local ranks = #hpl_space.ranks(session.platform.machine, wish)
   if wish.p * wish.q ~= ranks then
     wish.p, wish.q = table.unpack(grids.of(ranks)[1])
   end
   local config = space:nearest(wish) or {}
-  largest = math.min(largest, sizes.within_ulimit(session.machine, config, 1))
+  largest = math.min(largest, sizes.within_ulimit(session.platform.machine, config, 1))
   return sizes.with_n(config, math.min(sizes.filling(session.request.memory, config), largest))
 end
 
 --- The largest solve that fits the memory and lasts no longer than `seconds`.
----@param session KindSession
+---@param session Session
 ---@param name string
 ---@param plan {rate: number, seconds: number} GFLOP/s that are likely
 ---@param deadline number
@@ -58,17 +58,19 @@ end
 return function(session, name, plan, deadline)
   local kernel = probing.configuration(session, gemm)
   local winner = (session.request.starts.hpl or {}).update
-  local update = session.tools.library(winner) and winner or kernel.kernel
+  local update = session.platform.tools.library(winner) and winner or kernel.kernel
   local config = solve_configuration(session, update, sizes.lasting(plan.seconds, plan.rate))
-  local solver = Solver.new(session, { [kernel.kernel] = kernel }, session.tools.libraries[1])
-  local object = probing.build(session, solver:update_recipe(config), deadline)
+  local solver =
+    Solver.new(session, { [kernel.kernel] = kernel }, session.platform.tools.libraries[1])
+  local object = probing.build(session.runner, solver:update_recipe(config), deadline)
   if not object then
     return nil
   end
   local recipe = solver:link_recipe(config, object)
   table.insert(recipe.inputs, 2, host.lib_dir .. "/libxhpl-node.a")
   local binary, ranks =
-    probing.build(session, recipe, deadline), hpl_space.ranks(session.machine, config)
+    probing.build(session.runner, recipe, deadline),
+    hpl_space.ranks(session.platform.machine, config)
   local env, seconds = solver:env(config), sizes.seconds(config.n, plan.rate)
   local script = probing.write_script(
     session,

@@ -36,7 +36,7 @@ local TIMES_AS_LONG = 100 -- as in the tune, after which a binary counts as hung
 local function recorded_kind(rerun, kind)
   return tables.find(rerun.stage.tuned.kinds, function(recorded)
     return rerun.stage:matches(kind, recorded)
-  end) or failure.work("the tune had no node of the kind %s", kind.machine.cpu)
+  end) or failure.work("the tune had no node of the kind %s", kind.platform.machine.cpu)
 end
 
 --- The best generated GEMM of a kind, unless a configuration is given.
@@ -50,7 +50,8 @@ local function gemm_of(rerun, kind, config)
     return row.benchmark == "gemm" and row.backend == "c" and row.metric == "double"
   end)
   config = config or row and row.mode == "node" and row.kernel and row.kernel.config or nil
-  local target = kernel_problem.target(gemm, kind, { type = "double", mode = "node", share = 0 })
+  local target =
+    kernel_problem.target(gemm, kind.platform, { type = "double", mode = "node", share = 0 })
   local wanted = tables.merge(config or failure.work("the journal does not have its GEMM"))
   wanted.n = nil
   return kernel.admit(gemm, target, wanted, rerun.account), target
@@ -69,10 +70,10 @@ local function solver_of(rerun, kind)
   if update == "generated" then
     kernels.generated = gemm_of(rerun, kind, won == update and origin and origin.config or nil)
   elseif update ~= Solver.UNTUNED then
-    kernel.require_library(kind.tools, update, rerun.account)
+    kernel.require_library(kind.platform.tools, update, rerun.account)
   end
-  local blis = origin and kernel.require_library(kind.tools, origin.blas, rerun.account)
-    or kind.tools.libraries[1]
+  local blis = origin and kernel.require_library(kind.platform.tools, origin.blas, rerun.account)
+    or kind.platform.tools.libraries[1]
   local solver = Solver.new(kind, kernels, blis)
   solver.updates = { update }
   if update == won then
@@ -88,10 +89,11 @@ end
 ---@return fun(): Measurement
 local function builtin(rerun)
   local session, solvers = rerun.session, {}
-  toolchain.require_own_mpi(session.tools.mpirun)
-  session.tools.mpicc = session.tools.mpicc or toolchain.find("mpicc", session.site)
+  toolchain.require_own_mpi(session.platform.tools.mpirun)
+  session.platform.tools.mpicc = session.platform.tools.mpicc
+    or toolchain.find("mpicc", session.platform.site)
   for _, kind in ipairs(session:kinds()) do
-    solvers[kind.kind] = solver_of(rerun, kind)
+    solvers[kind.platform.kind] = solver_of(rerun, kind)
   end
   solvers[1].kinds = solvers
   local config = tables.merge(rerun.config, { update = solvers[1].updates[1] })
@@ -107,13 +109,13 @@ local function provide_blas(rerun)
   local plain = name:match("^flopsmith%+(.*)") or name
   for _, kind in ipairs(session:kinds()) do
     if plain ~= preloads.INSTALLED then
-      kernel.require_library(kind.tools, plain, rerun.account)
+      kernel.require_library(kind.platform.tools, plain, rerun.account)
     end
     if preloads.is_tuned(name) then
       local recipe = gemm.variant(gemm_of(rerun, kind)).recipe
-      local built = session.cache:build({ recipe })[1]
-      kind.folder = Folder.open(files.temporary_directory(rerun.stage.work), function() end)
-      kind.folder:install(preloads.TUNED_FILE, built.path or failure.work("%s", built.log))
+      local built = session.runner.cache:build({ recipe })[1]
+      kind.store.folder = Folder.open(files.temporary_directory(rerun.stage.work), function() end)
+      kind.store.folder:install(preloads.TUNED_FILE, built.path or failure.work("%s", built.log))
       local file =
         { file = preloads.TUNED_FILE, kind = recorded_kind(rerun, kind), is_program = true }
       table.insert(rerun.files, file)
@@ -139,11 +141,12 @@ end
 ---@param session Session
 ---@param row Row
 local function require_room(session, row)
-  local count, config = #session.cluster.nodes, row.config
+  local count, config = #session.platform.cluster.nodes, row.config
   kernel.require_same_size(row, { nodes = count, threads = row.threads })
   local has_cores = session.request.gpus
     or config.p * config.q <= count * deployment.span(session).most_ranks
-  local threads = has_cores and deployment.threads(session, config) or count * session.machine.cores
+  local threads = has_cores and deployment.threads(session, config)
+    or count * session.platform.machine.cores
   kernel.require_same_size(row, { nodes = count, threads = threads })
   local need, room = sizes.of_a_node(session)(config), sizes.room(session) or math.huge
   if need > room then
@@ -156,12 +159,15 @@ function hpl.prepare(stage, winner)
   local row, session = winner.rows[1], stage:session_for(winner)
   local search, emitted = table.unpack(winner.record.rows)
   session.request.gpus = row.gpus
-    and (session.site and session.site.gpus or failure.work("it ran on GPUs; name their --site"))
+    and (
+      session.platform.site and session.platform.site.gpus
+      or failure.work("it ran on GPUs; name their --site")
+    )
   if not row.config[search.config.update and "update" or "blas"] then
     failure.work("the journal does not say what did its updates")
   end
   require_room(session, row)
-  session.tools.mpirun = session.allocation.launcher or toolchain.find("mpirun")
+  session.platform.tools.mpirun = session.platform.allocation.launcher or toolchain.find("mpirun")
   toolchain.find("taskset")
   local rerun = { stage = stage, session = session, search = search, config = row.config }
   rerun.account, rerun.files = Account.new(winner), {}

@@ -42,11 +42,11 @@ function sizes.room_on(machine, gpus)
 end
 
 --- A node with the least memory of any, by each measure.
----@param context Context
+---@param platform Platform
 ---@return Machine
-function sizes.tightest(context)
-  local machine = tables.merge(context.machine, { memory_bytes = context.cluster.memory_bytes })
-  for _, group in ipairs(context.cluster:groups()) do
+function sizes.tightest(platform)
+  local machine = tables.merge(platform.machine, { memory_bytes = platform.cluster.memory_bytes })
+  for _, group in ipairs(platform.cluster:groups()) do
     limits.tighten(machine, group[1].machine)
   end
   return machine
@@ -58,7 +58,7 @@ end
 ---@return string share
 ---@return integer? available
 function sizes.room(context)
-  return sizes.room_on(sizes.tightest(context), context.request.gpus)
+  return sizes.room_on(sizes.tightest(context.platform), context.request.gpus)
 end
 
 --- A warning, where --memory is not all that limits N.
@@ -103,7 +103,7 @@ end
 ---@param context Context
 ---@return fun(config: Config): number
 function sizes.of_a_node(context)
-  local nodes = #context.cluster.nodes
+  local nodes = #context.platform.cluster.nodes
   return function(config)
     if context.request.gpus then
       return gpu_hpl.need(config) / nodes
@@ -118,13 +118,13 @@ end
 ---@param config Config
 ---@return integer
 function sizes.emitted(context, config)
-  local request, nodes = context.request, #context.cluster.nodes
+  local request, nodes = context.request, #context.platform.cluster.nodes
   if request.gpus then
     return gpu_hpl.filling(request.memory * nodes, config)
   end
   return math.min(
     sizes.filling(request.memory, config, sizes.of_a_node(context)),
-    sizes.within_ulimit(sizes.tightest(context), config, nodes)
+    sizes.within_ulimit(sizes.tightest(context.platform), config, nodes)
   )
 end
 

@@ -94,7 +94,7 @@ return {
     local guesses = tables.map({ {}, { locality = 0 }, { locality = 2 } }, function(changes)
       return tables.merge(usual, changes)
     end)
-    return tables.join({ earlier and earlier.standings[1].config }, guesses)
+    return tables.join({ earlier and earlier[1] }, guesses)
   end,
 
   variant = function(c, target)

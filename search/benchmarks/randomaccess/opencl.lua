@@ -110,7 +110,7 @@ return {
     local for_cpu = { prefetch = prefetch, group = 1, groups = items, access = "contiguous" }
     local for_gpu = { prefetch = 0, group = 32, groups = most // 32, batch = sends and 1 or nil }
     local usual = target.device.kind == "cpu" and for_cpu or for_gpu
-    local winner = earlier and earlier.standings[1].config
+    local winner = earlier and earlier[1]
     local guesses = { usual, tables.merge(usual, { updates = "racy" }) }
     return tables.join({ not sends and winner or nil }, guesses)
   end,

@@ -116,7 +116,7 @@ return {
     }, function(changes)
       return tables.merge(usual, changes)
     end)
-    return tables.join({ earlier and earlier.standings[1].config }, guesses)
+    return tables.join({ earlier and earlier[1] }, guesses)
   end,
 
   variant = function(config, target)

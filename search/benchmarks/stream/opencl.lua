@@ -25,7 +25,7 @@ return {
   share = 1.5,
 
   goals = function(context)
-    local element = context.device.types[1] -- double, or else float
+    local element = context.platform.device.types[1] -- double, or else float
     return {
       { type = element, mode = "node", share = 4 },
       { type = element, mode = "star", share = 1, trials = 4 },
@@ -70,7 +70,7 @@ return {
     local for_cpu = { width = 64 // bytes, vectors = 16384, group = 1 }
     local for_gpu = { width = 16 // bytes, vectors = 1, group = 256, stores = "cached" }
     local guesses = target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
-    return tables.join({ earlier and earlier.standings[1].config }, guesses)
+    return tables.join({ earlier and earlier[1] }, guesses)
   end,
 
   variant = function(config)

@@ -37,13 +37,13 @@ local function start_folder(folder, file)
   end
 end
 
----@param session Session
+---@param runner Runner
 ---@param command Command
 ---@param most_output number
 ---@return Outcome
 ---@return Measurement? failure
-local function execute(session, command, most_output)
-  local outcome = session:on_node(command)
+local function execute(runner, command, most_output)
+  local outcome = runner:on_node(command)
   local exited = { status = "crash", log = ("it exited with status %s"):format(outcome.code) }
   return outcome,
     Limits.broken(outcome, command, most_output) or outcome.code ~= 0 and exited or nil
@@ -71,22 +71,22 @@ end
 local function command_of(trial, session, plan, deadline)
   return {
     argv = plan.argv,
-    cwd = session.scratch .. "/command",
-    env = tables.merge(environment.for_threads(session.machine.cpus), UNBOUND, plan.env),
-    memory = trial.limits:memory_bytes(session.machine),
+    cwd = session.runner.scratch .. "/command",
+    env = tables.merge(environment.for_threads(session.platform.machine.cpus), UNBOUND, plan.env),
+    memory = trial.limits:memory_bytes(session.platform.machine),
     deadline = deadline,
   }
 end
 
 ---@param trial CommandTrial
----@param session Session
+---@param runner Runner
 ---@param plan Plan
 ---@param command Command
 ---@return string folder
 ---@return Measurement? failure
-local function build(trial, session, plan, command)
+local function build(trial, runner, plan, command)
   local key = json.encode({ trial.limits.name, plan.build, plan.env, plan.file or "" })
-  local folder, builds = session.scratch .. "/build-" .. host.sha256(key):sub(1, 16), trial.builds
+  local folder, builds = runner.scratch .. "/build-" .. host.sha256(key):sub(1, 16), trial.builds
   if trial.failures[folder] then
     return folder, trial.failures[folder]
   elseif tables.index(builds, folder) then
@@ -94,7 +94,7 @@ local function build(trial, session, plan, command)
   else
     start_folder(folder, plan.file)
     local step = { argv = plan.build, cwd = folder, timeout = trial.limits:preparing_seconds() }
-    local outcome, failed = execute(session, tables.merge(command, step), math.huge)
+    local outcome, failed = execute(runner, tables.merge(command, step), math.huge)
     if failed then
       local hint = hint_of_missing_file(trial.source, plan.build or {}, folder)
       local output = outcome.stdout .. outcome.stderr
@@ -114,14 +114,14 @@ end
 
 --- Leaves a copy of the build in the command's folder, so that no run sees another's files.
 ---@param trial CommandTrial
----@param session Session
+---@param runner Runner
 ---@param plan Plan
 ---@param command Command
 ---@return Measurement? failure
-local function copy_build(trial, session, plan, command)
-  local folder, failed = build(trial, session, plan, command)
+local function copy_build(trial, runner, plan, command)
+  local folder, failed = build(trial, runner, plan, command)
   local copy = not failed
-    and session:execute({ argv = { "cp", "-RPp", folder .. "/.", command.cwd } })
+    and runner:execute({ argv = { "cp", "-RPp", folder .. "/.", command.cwd } })
   if copy and copy.code ~= 0 and not host.interrupted() then
     failure.work("cannot copy the build: %s", copy.stderr)
   end
@@ -159,7 +159,8 @@ function command_trial.identify(trial, session, plan, config, deadline)
   local made = json.encode({ plan.build or "", plan.file and code.of_file(plan.file) or "" })
   local is_built = false
   if plan.build then
-    local folder, failed = build(trial, session, plan, command_of(trial, session, plan, deadline))
+    local folder, failed =
+      build(trial, session.runner, plan, command_of(trial, session, plan, deadline))
     if failed then
       return failed.status ~= "cut" and {} or nil
     end
@@ -173,12 +174,12 @@ end
 
 --- A variant that is right, and lost only by how it printed its figure, may have been the best.
 ---@param trial CommandTrial
----@param session Session
+---@param store Store
 ---@param output string
 ---@param config Config
 ---@param command Command that printed it
 ---@return Measurement
-local function read(trial, session, output, config, command)
+local function read(trial, store, output, config, command)
   local is_unread
   local result, stopped = failure.attempt(watchdog.within_trial, command.deadline, function()
     local measurement
@@ -187,11 +188,11 @@ local function read(trial, session, output, config, command)
   end)
   local name, variant = trial.limits.name, tables.describe(config)
   if stopped and not host.interrupted() then
-    session:note("the output of %s with %s was not read: %s", name, variant, stopped.message)
-  elseif is_unread and session.folder and not trial.has_unread then
+    store:note("the output of %s with %s was not read: %s", name, variant, stopped.message)
+  elseif is_unread and store.folder and not trial.has_unread then
     trial.has_unread = true
     local format = "%s with %s passed verify, but it and its like cannot win: %s"
-    session:note(format, name, variant, result.log)
+    store:note(format, name, variant, result.log)
   end
   return result or { status = "cut" }
 end
@@ -206,14 +207,14 @@ function command_trial.measure(trial, session, plan, config, deadline)
   local command = command_of(trial, session, plan, deadline)
   local limits, folder = trial.limits, command.cwd --[[@as string]]
   start_folder(folder, not plan.build and plan.file or nil)
-  local unbuilt = plan.build and copy_build(trial, session, plan, command)
+  local unbuilt = plan.build and copy_build(trial, session.runner, plan, command)
   if unbuilt then
     return unbuilt
   end
   command = tables.merge(command, limits:of_variant(session, START_SECONDS, nil, deadline))
-  local outcome, failed = execute(session, command, MOST_OUTPUT)
+  local outcome, failed = execute(session.runner, command, MOST_OUTPUT)
   local output = outcome.stdout .. (outcome.stdout:find("[^\n]$") and "\n" or "") .. outcome.stderr
-  local result = failed or read(trial, session, output, config, command)
+  local result = failed or read(trial, session.store, output, config, command)
   if result.status == "ok" then
     limits:passed(outcome.seconds)
     return result
@@ -224,7 +225,7 @@ function command_trial.measure(trial, session, plan, config, deadline)
     and not host.interrupted()
   then
     local format = "%s with %s was stopped after %.0f s; if it hangs, give the field timeout"
-    session:note(format, limits.name, tables.describe(config), outcome.seconds)
+    session.store:note(format, limits.name, tables.describe(config), outcome.seconds)
   end
   local hint = hint_of_missing_file(trial.source, plan.argv, folder)
   return { status = result.status, log = (result.log or "") .. "\n" .. hint .. output }

@@ -54,37 +54,37 @@ end
 
 --- Drivers split their options at spaces, and do not agree on quotes. So such a path is given by a
 --- link in the folder where the worker runs.
----@param session Session
+---@param runner Runner
 ---@param option string
 ---@return string
-local function without_spaces(session, option)
+local function without_spaces(runner, option)
   local name, path = option:match("^(%-?%a*)(/.*)")
   if not (path and path:find("[%s\"'\\]")) then
     return option
   end
   local link = "link-" .. host.sha256(path):sub(1, 16)
-  if not files.kind(session.scratch .. "/" .. link) then
-    session:execute({ argv = { "ln", "-s", path, link }, cwd = session.scratch })
+  if not files.kind(runner.scratch .. "/" .. link) then
+    runner:execute({ argv = { "ln", "-s", path, link }, cwd = runner.scratch })
   end
   return name .. link
 end
 
 ---@param kernel Kernel
----@param session Session
+---@param runner Runner
 ---@param variant Variant
 ---@return UserBuilt
-local function stored(kernel, session, variant)
+local function stored(kernel, runner, variant)
   local text, options = variant.opencl or "", variant.options or {}
   local headers = recipes.headers(kernel.source, text, options)
   local included = table.concat(tables.map(headers, files.read), "\n")
   -- Some drivers keep their builds by source and options alone.
   local mark = headers[1] and "-DFLOPSMITH_HEADERS_" .. host.sha256(included):sub(1, 16)
   local words = tables.map(options, function(option)
-    return without_spaces(session, option)
+    return without_spaces(runner, option)
   end)
   return {
     status = "ok",
-    path = session.cache:store(text, ".cl"),
+    path = runner.cache:store(text, ".cl"),
     dependencies = headers,
     options = table.concat(tables.join(words, { mark }), " "),
     code = code.of_opencl(text, options, included),
@@ -93,20 +93,20 @@ end
 
 --- A template that reads n makes another source at each size.
 ---@param kernel Kernel
----@param session Session
+---@param runner Runner
 ---@param target Target
 ---@param configs Config[]
 ---@param deadline number
 ---@return UserBuilt[]
-local function build(kernel, session, target, configs, deadline)
+local function build(kernel, runner, target, configs, deadline)
   local variants = tables.map(configs, function(config)
     return kernel.variants:variant(config, target)
   end)
-  local list = session.cache:build(tables.field(variants, "recipe"), deadline)
+  local list = runner.cache:build(tables.field(variants, "recipe"), deadline)
   for index, variant in ipairs(variants) do
     list[index] = variant.recipe
-        and tables.merge(list[index], { dependencies = session.cache:dependencies(variant.recipe) })
-      or stored(kernel, session, variant)
+        and tables.merge(list[index], { dependencies = runner.cache:dependencies(variant.recipe) })
+      or stored(kernel, runner, variant)
   end
   return list
 end
@@ -134,7 +134,7 @@ function kernel_trial.identify(kernel, session, target, config, deadline)
   end
   local configs, paths, has_failed = at_sizes(config, cases), {}, false
   local parts = { #kernel.variants:cpus(config, target) } ---@type any[]
-  for index, built in ipairs(build(kernel, session, target, configs, deadline)) do
+  for index, built in ipairs(build(kernel, session.runner, target, configs, deadline)) do
     if built.status == "cut" then
       return nil
     end
@@ -152,16 +152,16 @@ end
 
 --- Adds each case's kernel and work sizes.
 ---@param kernel Kernel
----@param session Session
+---@param runner Runner
 ---@param target Target
 ---@param config Config
 ---@param runs Run[]
 ---@param deadline number
 ---@return Run[][]? groups each has one kernel, and so one process
 ---@return Measurement? failure
-local function grouped(kernel, session, target, config, runs, deadline)
+local function grouped(kernel, runner, target, config, runs, deadline)
   local groups, configs, last = {}, at_sizes(config, runs), {}
-  for index, built in ipairs(build(kernel, session, target, configs, deadline)) do
+  for index, built in ipairs(build(kernel, runner, target, configs, deadline)) do
     if built.status ~= "ok" then
       local place = index > 1 and ("at n = %d: "):format(runs[index].n) or ""
       return nil, { status = built.status, log = place .. (built.log or "") }
@@ -244,7 +244,7 @@ function kernel_trial.measure(kernel, session, target, config, deadline)
   if not runs then
     return { status = "cut" }
   end
-  local groups, unbuilt = grouped(kernel, session, target, config, runs, deadline)
+  local groups, unbuilt = grouped(kernel, session.runner, target, config, runs, deadline)
   if not groups then
     return unbuilt --[[@as Measurement]]
   end

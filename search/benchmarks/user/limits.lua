@@ -59,7 +59,8 @@ function Limits:of_variant(session, start, expected, deadline)
   local timeout = self.timeout
     or start + TIMES_THE_SLOWEST * (self.slowest or expected or math.huge)
   if not (self.timeout or self.slowest) then
-    local earlier = session.journal:last({ type = "trial", benchmark = self.name, status = "ok" })
+    local earlier =
+      session.store.journal:last({ type = "trial", benchmark = self.name, status = "ok" })
     local ample = start + TIMES_THE_SLOWEST * (earlier and earlier.seconds or 0)
     deadline = math.min(deadline, host.now() + math.max(ample, (deadline - host.now()) / 2))
   end

@@ -77,11 +77,18 @@ local function telling_of_a_bad_start(name, measure)
   local has_started = false
   return function(session, target, config, deadline)
     local result = measure(session, target, config, deadline)
-    if not has_started and session.folder and result.status ~= "ok" and result.status ~= "cut" then
+    if
+      not has_started
+      and session.store.folder
+      and result.status ~= "ok"
+      and result.status ~= "cut"
+    then
       local log = secrets.hide(result.log)
       local cause = log:match("%f[^\n%z][^\n]*error:[^\n]*") or log:match("[^\n]*")
       local format = "the first variant of %s failed (%s), and the search goes on: %s"
-      session.progress:note(format:format(name, result.status, cause:sub(1, 300):gsub("%c", " ")))
+      session.store.progress:note(
+        format:format(name, result.status, cause:sub(1, 300):gsub("%c", " "))
+      )
     end
     has_started = has_started or result.status ~= "cut"
     return result

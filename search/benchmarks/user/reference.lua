@@ -90,16 +90,16 @@ function Reference:build(session, case, deadline)
     setup = source.declared.setup or false,
     call = arguments.in_c(case.arguments, "flopsmith_arguments"),
   })
-  local recipe = recipes.new(source, text, session.tools.compiler(), FLAGS)
-  local built = session.cache:build({ recipe }, deadline)[1]
+  local recipe = recipes.new(source, text, session.platform.tools.compiler(), FLAGS)
+  local built = session.runner.cache:build({ recipe }, deadline)[1]
   if built.status ~= "ok" and built.status ~= "cut" then
     local format = "the reference does not compile, or has no function %s of these arguments:\n%s"
     source:refuse({ "reference" }, format, self.entry, built.log:sub(1, 3000):gsub("%s+$", ""))
   elseif built.path then
-    local parent = ("%s/reference-%s"):format(session.cache.folder, source.declared.name)
-    self.inputs = dependencies.digest(session.cache:dependencies(recipe))
+    local parent = ("%s/reference-%s"):format(session.runner.cache.folder, source.declared.name)
+    self.inputs = dependencies.digest(session.runner.cache:dependencies(recipe))
     -- Another version of the worker may draw other inputs.
-    local name = host.sha256(session.fingerprint .. files.basename(built.path) .. self.inputs)
+    local name = host.sha256(session.store.fingerprint .. files.basename(built.path) .. self.inputs)
     self.library, self.folder = built.path, only_folder(parent, name)
   end
   return built.path ~= nil
@@ -109,7 +109,7 @@ end
 ---@param case Case
 ---@param answer Answer
 function Reference:blame(session, case, answer)
-  session.cache:require_space(answer.log)
+  session.runner.cache:require_space(answer.log)
   local hint = case.is_timed and ""
     or "\nIf the kernel is not meant for that size, list those that it takes in check_sizes."
   local log = answer.log:sub(1, 2000):gsub("%s+$", "")
@@ -135,7 +135,7 @@ function Reference:compute(session, target, run, limits)
   elseif answer.status ~= "cut" then
     self:blame(session, run, answer)
   elseif not (host.interrupted() or self.limits.slowest) and answer.seconds > 1 then
-    session:note("the reference had not ended at n = %d when the time ran out", run.n)
+    session.store:note("the reference had not ended at n = %d when the time ran out", run.n)
   end
   return nil
 end
@@ -151,7 +151,8 @@ function Reference:prepare(session, target, case, limits)
   if not self:build(session, case, limits.deadline) then
     return nil
   end
-  local name = host.sha256(worker.seed(session, case) .. " " .. arguments.encode(case.arguments))
+  local name =
+    host.sha256(worker.seed(session.request, case) .. " " .. arguments.encode(case.arguments))
   local run = tables.merge(case, { results = self.folder .. "/" .. name:sub(1, 32) })
   -- The time is written last, so it also says that the outputs are whole.
   local seconds = files.kind(run.results) and tonumber(files.read(run.results .. ".seconds") or "")

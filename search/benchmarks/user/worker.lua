@@ -48,7 +48,7 @@ local function command_of(session, target, job)
   local words = tables.merge(job.words, { cases = #job.runs, options = job.runs[1].options })
   for index, run in ipairs(job.runs) do
     local own = { results = run.results, items = run.items, group = run.group }
-    own.arguments, own.seed = arguments.encode(run.arguments), worker.seed(session, run)
+    own.arguments, own.seed = arguments.encode(run.arguments), worker.seed(session.request, run)
     for name, value in pairs(own) do
       words[name .. index - 1] = value
     end
@@ -59,11 +59,11 @@ local function command_of(session, target, job)
   return tables.merge(workloads.command(session, workload, target, job.runs[1].kernel), job.limits)
 end
 
----@param session Session
+---@param request Request
 ---@param case Case
 ---@return integer
-function worker.seed(session, case)
-  return (2 * session.request.seed + case.draw) & math.maxinteger
+function worker.seed(request, case)
+  return (2 * request.seed + case.draw) & math.maxinteger
 end
 
 ---@param lines string each between newlines of its own
@@ -90,7 +90,7 @@ end
 ---@return Answer
 function worker.run(session, target, job)
   local command = command_of(session, target, job)
-  local outcome = session:on_node(command)
+  local outcome = session.runner:on_node(command)
   local lines = "\n" .. outcome.stdout
   local code, message = lines:match("\nend (%d) (.*)\n$")
   local exited = ("it exited with status %s before it had returned"):format(outcome.code)

@@ -3,6 +3,7 @@ local Journal = require("results.journal")
 local ListedSpace = require("search.engine.listed_space")
 local Progress = require("search.engine.progress")
 local Random = require("support.random")
+local Store = require("search.engine.store")
 local explore = require("search.engine.explore")
 local optimize = require("search.engine.optimize")
 local tables = require("support.tables")
@@ -139,8 +140,8 @@ end
 ---@return ReplayRun
 function Simulation:run(request)
   local run = { seed = request.seed, rows = {}, repeats = 0, score = 0, search_score = 0 }
-  local session =
-    { request = request, journal = Journal.open(), progress = Progress.new(), cache = NO_CACHE }
+  local store = Store.new({ journal = Journal.open(), progress = Progress.new(), fingerprint = "" })
+  local session = { request = request, platform = {}, store = store, runner = { cache = NO_CACHE } }
   local problem = self:problem(request, run)
   local ranking = request.noise and optimize.run(session, problem, LIMITS).standings
     or explore(session, problem, LIMITS)

@@ -30,11 +30,14 @@ local function target_of(benchmark, session, group)
   local goal = tables.find(kernel_goals.all(benchmark, session), function(goal)
     return subjects.group(kernel_problem.subject(benchmark, goal)) == group
   end)
-  local target =
-    kernel_problem.target(benchmark, session, goal or failure.work("it has no such mode here"))
+  local target = kernel_problem.target(
+    benchmark,
+    session.platform,
+    goal or failure.work("it has no such mode here")
+  )
   if target.ranks then
-    session.tools.mpirun = session.allocation.launcher or toolchain.find("mpirun")
-    toolchain.require_own_mpi(session.tools.mpirun)
+    session.platform.tools.mpirun = session.platform.allocation.launcher or toolchain.find("mpirun")
+    toolchain.require_own_mpi(session.platform.tools.mpirun)
   end
   return target
 end

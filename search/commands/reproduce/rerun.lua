@@ -63,7 +63,10 @@ local function attempt_of(stage, winner)
   elseif prepared.change then
     return tables.merge(attempt, { verdict = "changed", cause = prepared.change })
   end
-  prepared.account:add("site file", stage.session.site and stage.session.site.path)
+  prepared.account:add(
+    "site file",
+    stage.session.platform.site and stage.session.platform.site.path
+  )
   return tables.merge(attempt, { prepared = prepared })
 end
 
@@ -122,7 +125,7 @@ return function(stage, leniency)
   local attempts = tables.map(stage.tuned.winners, function(winner)
     return attempt_of(stage, winner)
   end)
-  run_rounds(attempts, leniency, stage.session.progress)
+  run_rounds(attempts, leniency, stage.session.store.progress)
   local findings, wanted = {}, {}
   for _, attempt in ipairs(attempts) do
     wanted = tables.join(wanted, files_of(attempt))

@@ -30,14 +30,15 @@ local tables = require("support.tables")
 local Stage = {}
 Stage.__index = Stage
 
-local MORE_SECONDS = 60
+--- A search cuts slow variants short. Here a slow run is the finding, and must not count as hung.
+local SPARE_SECONDS = 60
 
 --- A library stands for the tune's of the same file name, and keeps that one's name in the rows.
 ---@param tuned Tuned
 ---@param given string[]
----@param found Context
+---@param platform Platform
 ---@return Tools
-local function tools_of(tuned, given, found)
+local function tools_of(tuned, given, platform)
   local recorded = tables.join(table.unpack(tables.map(tuned.winners, consent.libraries)))
   recorded = tables.join(recorded, tables.keys((tuned.document.provenance or {}).blas or {}))
   for _, path in ipairs(given) do
@@ -45,7 +46,7 @@ local function tools_of(tuned, given, found)
       failure.usage("--blas: the tune had no library named %s", files.basename(path))
     end
   end
-  local tools = find_tools(found, given)
+  local tools = find_tools(platform, given)
   for _, library in ipairs(tools.libraries) do
     local is_elsewhere = library.name:find("^/") and not tables.index(recorded, library.name)
     library.name = is_elsewhere and consent.namesake(recorded, library.name) or library.name
@@ -69,13 +70,13 @@ local function narrow(cluster, tuned)
 end
 
 --- The device of that name, unless --device picks one.
----@param found Context
+---@param platform Platform
 ---@param name string
 ---@param word? string of --device
 ---@return Device? device
 ---@return string? cause
-local function find_device(found, name, word)
-  local list = (found.cluster.kinds[1] or {}).devices or devices.list()
+local function find_device(platform, name, word)
+  local list = (platform.cluster.kinds[1] or {}).devices or devices.list()
   local device = word and devices.choose(word, list, "there is no OpenCL device")
     or tables.named(list, name)
   if not (device and device.name == name) then
@@ -102,10 +103,10 @@ function Stage.context(tuned, args)
     set = {},
     blas = {},
   }, { all.find("fma") })
-  if found.cluster.allocation and not args.nodes then
-    narrow(found.cluster, tuned)
+  if found.platform.cluster.allocation and not args.nodes then
+    narrow(found.platform.cluster, tuned)
   end
-  found.tools = tools_of(tuned, args.blas, found)
+  found.platform.tools = tools_of(tuned, args.blas, found.platform)
   return found
 end
 
@@ -115,23 +116,18 @@ end
 ---@param work string
 ---@return RerunStage
 function Stage.open(tuned, args, found, work)
-  local fields = {}
+  -- The device is for the record of the set-up. Each winner finds its own.
+  local platform = tables.merge(found.platform)
   for _, winner in ipairs(tuned.winners) do
     local row = winner.rows[1]
-    fields.device = row.backend == "opencl" and find_device(found, row.device, args.device)
-      or fields.device
+    platform.device = row.backend == "opencl"
+        and find_device(found.platform, row.device, args.device)
+      or platform.device
   end
-  local session = Session.new(tables.merge(found, fields), work)
-  session.device = nil -- it was for the record of the set-up; each winner finds its own
+  local session = Session.open({ request = found.request, platform = platform }, work)
+  platform.device = nil
   roster.call(session)
   return setmetatable({ tuned = tuned, args = args, session = session, work = work }, Stage)
-end
-
---- A search cuts slow variants short. Here a slow run is the finding, and must not count as hung.
----@param seconds? number
----@return number?
-local function patience(_, seconds)
-  return seconds and seconds + MORE_SECONDS
 end
 
 --- The session as one winner needs it. Builds and peaks are shared.
@@ -140,14 +136,14 @@ end
 function Stage:session_for(winner)
   local base, row = self.session, winner.rows[1]
   local request = tables.merge(base.request, { seed = winner.origin.seed })
-  local session = setmetatable({ request = request, patience = patience }, { __index = base })
-  session.by_kind = { session }
+  local platform = tables.merge(base.platform)
   if row.backend == "opencl" then
-    local device, cause = find_device(base, row.device, self.args.device)
-    session.device = device or failure.work("%s", cause)
-    request.args = tables.merge(request.args, { device = tostring(session.device.index) })
+    local device, cause = find_device(base.platform, row.device, self.args.device)
+    platform.device = device or failure.work("%s", cause)
+    request.args = tables.merge(request.args, { device = tostring(platform.device.index) })
   end
-  return session --[[@as Session]]
+  local runner = tables.with(base.runner, { platform = platform, spare_seconds = SPARE_SECONDS })
+  return Session.new(request, platform, tables.with(base.store, {}), runner)
 end
 
 --- Whether today's nodes of a kind stand for those of the tune. With one kind, any do.
@@ -156,7 +152,8 @@ end
 ---@return boolean
 function Stage:matches(kind, recorded)
   return #self.tuned.kinds == 1
-    or json.encode(nodes.traits(kind.machine)) == json.encode(nodes.traits(recorded.machine))
+    or json.encode(nodes.traits(kind.platform.machine))
+      == json.encode(nodes.traits(recorded.machine))
 end
 
 return Stage

@@ -45,7 +45,7 @@ function Acceptance.new(order)
     measure = function(test, units, step)
       local readings = self.bench:measure(test, units, step)
       self.folder:record({ pass = self.screening.pass, test = test, step = step }, units, readings)
-      self.session.progress:resume(nil, #units)
+      self.session.store.progress:resume(nil, #units)
       return readings
     end,
   })

@@ -44,13 +44,15 @@ end
 
 ---@private
 ---@param node ScreenedNode
----@return KindSession
+---@return Session
 function Bench:session_on(node)
   local session, kind, machine = self.session, self.kinds[node.kind], self.machines[node.host]
   return tables.merge(session, {
-    machine = machine,
-    tools = session.tools.for_cpu(machine.features),
-    allocation = self.allocation,
+    platform = tables.merge(session.platform, {
+      machine = machine,
+      tools = session.platform.tools.for_cpu(machine.features),
+      allocation = self.allocation,
+    }),
     request = tables.merge(session.request, { memory = kind.memory or session.request.memory }),
   })
 end
@@ -95,7 +97,7 @@ end
 function Bench:probe(test, node, units)
   -- A pair may be of two kinds, so all pairs have one probe.
   local key = test == "links" and test or test .. " " .. node.kind
-  local machine = test == "links" and self.session.machine or self.machines[node.host]
+  local machine = test == "links" and self.session.platform.machine or self.machines[node.host]
   local setup = self.setups[key] or { probes = {}, usual = {} }
   if test == "hpl" and not self.setups[key] then
     setup.plan = self:plan_solve(node.kind, units)
@@ -124,7 +126,7 @@ end
 ---@return Reading[]
 function Bench:measure(test, units, step)
   if units[1] and self:has_time() then
-    self.session.progress:stage(("screen %s: %s"):format(test, step))
+    self.session.store.progress:stage(("screen %s: %s"):format(test, step))
   end
   local jobs = tables.map(units, function(unit)
     local probe = self:probe(test, unit[1], units)

@@ -21,10 +21,6 @@ local probing = {}
 ---@field remarks? string[]
 ---@field usual {seconds: number?} of a launch that passed, on nodes of this kind
 
---- A session as it would be on one node of a kind: its machine, libraries and memory.
----@class KindSession: Session
----@field allocation Allocation
-
 local NODE = { type = "double", mode = "node", share = 0 }
 
 probing.START_SECONDS = 30 -- a launcher on a busy cluster
@@ -37,13 +33,14 @@ probing.SHORT_TEST = { timeout = probing.START_SECONDS + 30, least_seconds = 8 }
 ---@field is_pair? boolean
 ---@field uses_mpi? boolean
 
----@param session KindSession
+---@param session Session
 ---@param name string of the probe's folder
 ---@param rank RankScript
 ---@return string path
 function probing.write_script(session, name, rank)
-  local folder = session.scratch .. "/" .. name
-  local env = tables.merge(session.site and session.site.env or {}, rank.env or {})
+  local folder = session.runner.scratch .. "/" .. name
+  local env =
+    tables.merge(session.platform.site and session.platform.site.env or {}, rank.env or {})
   files.ensure_directory(folder)
   files.write(
     folder .. "/rank.sh",
@@ -57,7 +54,7 @@ function probing.write_script(session, name, rank)
       variables = tables.map(tables.keys(env), function(variable)
         return { name = variable, value = env[variable] }
       end),
-      local_rank = launchers.style(session.allocation.launcher).local_rank,
+      local_rank = launchers.style(session.platform.allocation.launcher).local_rank,
       ranks = tables.map(tables.field(rank.ranks, "cpus"), function(cpus)
         return { cpus = text.cpu_list(cpus), threads = #cpus, places = environment.places(cpus) }
       end),
@@ -66,12 +63,12 @@ function probing.write_script(session, name, rank)
   return folder .. "/rank.sh"
 end
 
----@param session Session
+---@param runner Runner
 ---@param recipe Recipe
 ---@param deadline number
 ---@return string? path nil when the time ran out
-function probing.build(session, recipe, deadline)
-  local built = session.cache:build({ recipe }, deadline)[1]
+function probing.build(runner, recipe, deadline)
+  local built = runner.cache:build({ recipe }, deadline)[1]
   if not built.path and built.status ~= "cut" then
     failure.work("a kernel of the screen did not build:\n%s", built.log)
   end
@@ -79,14 +76,14 @@ function probing.build(session, recipe, deadline)
 end
 
 --- The winner of the tune that --from names, or else the model's guess.
----@param session KindSession
+---@param session Session
 ---@param benchmark KernelBenchmark
 ---@return Config config
 ---@return Target target
 function probing.configuration(session, benchmark)
-  local machine = tables.merge(session.machine, { memory_bytes = session.request.memory })
+  local machine = tables.merge(session.platform.machine, { memory_bytes = session.request.memory })
   local target =
-    kernel_problem.target(benchmark, { machine = machine, tools = session.tools }, NODE)
+    kernel_problem.target(benchmark, tables.merge(session.platform, { machine = machine }), NODE)
   local winner = session.request.starts[benchmark.name .. " double node"] or {}
   local wish = tables.merge(kernel_problem.guess(benchmark, target, {}), winner)
   return kernel_problem.space(benchmark, target, {}):nearest(wish) or {}, target

@@ -50,8 +50,12 @@ return function(session, members)
   local start, survey, budget = host.now(), survey_of(members), session.request.budget
   local seconds = math.min(SHARE * budget, LONGEST_SECONDS)
   local allowed = math.min(math.max(OVERTIME * seconds, LEAST_SECONDS), MOST_SHARE * budget)
-  local bench =
-    Bench.new(session, session.allocation, survey, math.min(session.last_chance, start + allowed))
+  local bench = Bench.new(
+    session,
+    session.platform.allocation,
+    survey,
+    math.min(session.last_chance, start + allowed)
+  )
   bench.least_seconds = LAUNCH_SECONDS
   local screening = Screening.new(survey.kinds, {
     leniency = LENIENCY,

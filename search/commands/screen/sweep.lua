@@ -53,7 +53,10 @@ local function command_of(sweeper, group)
   job.timeout = math.min(probe.timeout, share)
   local argv = tables.join({ "sh", probe.script }, group[2] and hosts or {})
   local command = launchers.ranks(allocation.launcher, job, argv)
-  return tables.merge(command, { cwd = sweeper.session.scratch, deadline = sweeper.deadline })
+  return tables.merge(
+    command,
+    { cwd = sweeper.session.runner.scratch, deadline = sweeper.deadline }
+  )
 end
 
 --- What the ranks of each unit printed, and their first exit status that is not 0.
@@ -151,7 +154,7 @@ function sweep.run(sweeper, jobs)
       return command_of(sweeper, group)
     end)
     -- Each kind of node may add a launch.
-    local outcomes = host.run(commands, 2 * sweep.LAUNCHES, sweeper.session.cache.tick)
+    local outcomes = host.run(commands, 2 * sweep.LAUNCHES, sweeper.session.runner.cache.tick)
     note_usual_seconds(groups, outcomes)
     for index, group in ipairs(groups) do
       collect(group, outcomes[index])

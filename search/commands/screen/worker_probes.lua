@@ -39,7 +39,7 @@ local function read_worker(output, code, workload, names)
   return { status = "ok", values = values, residual = details.validations[1].error }
 end
 
----@param session KindSession
+---@param session Session
 ---@param name string
 ---@param test "gemm"|"triad"
 ---@param deadline number
@@ -49,7 +49,7 @@ function worker_probes.kernel(session, name, test, deadline)
   local config, target = probing.configuration(session, benchmark)
   local variant, workload = benchmark.variant(config, target), benchmark.workload(config, target)
   local kernel = variant.library and variant.library.path
-    or probing.build(session, variant.recipe, deadline)
+    or probing.build(session.runner, variant.recipe, deadline)
   if not kernel then
     return nil
   end
@@ -76,7 +76,7 @@ function worker_probes.kernel(session, name, test, deadline)
 end
 
 --- Its ranks stay in the first NUMA domain, since a card is nearer to some cores than to others.
----@param session KindSession
+---@param session Session
 ---@param name string
 ---@param is_uniform boolean all nodes have the session's machine
 ---@return Probe
@@ -85,7 +85,8 @@ function worker_probes.links(session, name, is_uniform)
     { timed = { { metric = "bandwidth" }, { metric = "latency" } }, samples = SAMPLES }
   local argv =
     { host.lib_dir .. "/links-c", "samples=" .. SAMPLES, "seed=" .. session.request.seed }
-  local ranks = is_uniform and tables.first(layouts.find(session.machine, "numa").ranks, 1) or {}
+  local ranks = is_uniform and tables.first(layouts.find(session.platform.machine, "numa").ranks, 1)
+    or {}
   local rank = { argv = argv, ranks = ranks, is_pair = true, uses_mpi = true }
   return tables.merge(probing.SHORT_TEST, {
     script = probing.write_script(session, name, rank),

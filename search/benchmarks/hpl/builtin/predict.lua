@@ -46,7 +46,7 @@ local function time_at(tune, n, configs, finish)
   end)
   local limits = { finish = start + seconds, last_chance = session.last_chance }
   limits.rounds, limits.keep_all = MAX_ROUNDS, true
-  session.progress:stage("hpl prediction")
+  session.store.progress:stage("hpl prediction")
   local standings = {}
   for _, standing in ipairs(race.run(session, problem, entrants, limits)) do
     standings[standing.config] = standing

@@ -29,7 +29,7 @@ end
 ---@param tune BuiltinTune
 ---@return integer
 function problems.emitted_n(tune)
-  local machine, span = tune.session.machine, deployment.span(tune.session)
+  local machine, span = tune.session.platform.machine, deployment.span(tune.session)
   local likeliest = span.nodes > 1 and hpl_space.guesses(machine, {}, span)[1] or {}
   return sizes.emitted(tune.session, tune.space:nearest(likeliest) or {})
 end
@@ -62,11 +62,11 @@ local function problem_of(tune, metric, conditions, fields)
     benchmark = "hpl",
     metric = metric,
     mode = "mpi",
-    setup = session:setup({
+    setup = session.store:setup({
       metric,
       conditions,
-      session.tools.mpirun.version,
-      session.cluster:shape(),
+      session.platform.tools.mpirun.version,
+      session.platform.cluster:shape(),
     }),
     space = tune.space,
   })
@@ -93,10 +93,13 @@ end
 ---@return Problem
 function problems.samples(tune, n, shares, seconds)
   local memory = tune.session.request.memory
-  local ulimit = sizes.tightest(tune.session).process_memory_bytes
+  local ulimit = sizes.tightest(tune.session.platform).process_memory_bytes
   return problem_of(tune, "samples", { n or -memory, shares, ulimit }, {
     basis = "predicted",
-    guesses = guesses(tune, n or math.floor(math.sqrt(#tune.session.cluster.nodes * memory / 8))),
+    guesses = guesses(
+      tune,
+      n or math.floor(math.sqrt(#tune.session.platform.cluster.nodes * memory / 8))
+    ),
     measure = function(config, deadline)
       config = sizes.with_n(config, n or sizes.emitted(tune.session, config))
       local plan = model.plan(config, shares, seconds * tune.rate * 1e9)

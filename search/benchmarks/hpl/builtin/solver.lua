@@ -55,14 +55,14 @@ end
 ---@param config Config
 ---@return BlasLibrary
 function Solver:library(config)
-  return self.session.tools.library(config.update) or self.blis
+  return self.session.platform.tools.library(config.update) or self.blis
 end
 
 ---@param config Config
 ---@return Recipe
 function Solver:update_recipe(config)
   local kernel = self.kernels[config.update] or { kernel = config.update }
-  return generate.update_recipe(kernel, self.session.tools.compiler(kernel.compiler))
+  return generate.update_recipe(kernel, self.session.platform.tools.compiler(kernel.compiler))
 end
 
 --- BLIS joins a user's library only where that lacks a routine. Two versions of BLIS would call
@@ -78,10 +78,11 @@ end
 ---@param object string the built update kernel
 ---@return Recipe
 function Solver:link_recipe(config, object)
-  local mpicc, libraries = self.session.tools.mpicc, tables.field(self:libraries(config), "path")
+  local mpicc, libraries =
+    self.session.platform.tools.mpicc, tables.field(self:libraries(config), "path")
   local runtime, pins = generate.openmp(libraries), {}
   local function pin(path)
-    pins[path] = self.session.cache:build({ generate.pin_recipe(path, mpicc) })[1].path
+    pins[path] = self.session.runner.cache:build({ generate.pin_recipe(path, mpicc) })[1].path
   end
   if is_named(self:library(config)) then
     pin(libraries[1])
@@ -96,7 +97,7 @@ end
 ---@param deadline number
 ---@return Built
 function Solver:build(config, deadline)
-  local cache = self.session.cache
+  local cache = self.session.runner.cache
   local object = cache:build({ self:update_recipe(config) }, deadline)[1]
   if not object.path then
     return object
@@ -121,7 +122,7 @@ end
 ---@return Solver
 ---@return Config
 function Solver:of_kind(kind, config)
-  local solver = self.kinds[kind.kind]
+  local solver = self.kinds[kind.platform.kind]
   local is_alike = solver == self or config.update == Solver.UNTUNED
   return solver, is_alike and config or tables.merge(config, { update = solver.updates[1] })
 end
@@ -132,8 +133,9 @@ end
 function Solver:launch(config, binaries)
   return deployment.launch(self.session, config, function(kind)
     local solver, own = self:of_kind(kind, config)
-    local installed = kind.subfolder and "./" .. kind.subfolder .. "/xhpl"
-    return { env = solver:env(own), binary = binaries and binaries[kind.kind] or installed }
+    local installed = kind.platform.subfolder and "./" .. kind.platform.subfolder .. "/xhpl"
+    local binary = binaries and binaries[kind.platform.kind] or installed
+    return { env = solver:env(own), binary = binary }
   end)
 end
 
@@ -144,15 +146,15 @@ function Solver:install(config)
   local origins = {}
   for _, kind in ipairs(self.session:kinds()) do
     local solver, own = self:of_kind(kind, config)
-    generate.install(assert(solver:build(own, math.huge).path), kind.folder)
+    generate.install(assert(solver:build(own, math.huge).path), kind.store.folder)
     local beneath = table.remove(solver:libraries(own))
-    origins[kind.fingerprint] = tables.merge(
-      provenance.write_kernel(kind.folder, "hpl-update", solver:update_recipe(own)),
+    origins[kind.store.fingerprint] = tables.merge(
+      provenance.write_kernel(kind.store.folder, "hpl-update", solver:update_recipe(own)),
       { config = solver.kernels[own.update] or { kernel = own.update }, blas = beneath.name }
     )
   end
-  local first = origins[self.session.fingerprint]
-  origins[self.session.fingerprint] = nil
+  local first = origins[self.session.store.fingerprint]
+  origins[self.session.store.fingerprint] = nil
   return { kernel = first, other_kernels = next(origins) and origins }
 end
 
@@ -161,11 +163,13 @@ end
 ---@return number seconds
 function Solver:timeout(flops)
   local session, passed = self.session, self.passed
-  if session.cluster.allocation and passed then
+  if session.platform.cluster.allocation and passed then
     local start = math.min(START_SECONDS, TIMES_THE_LONGEST * passed.longest)
-    return assert(session:patience(start + TIMES_THE_SLOWEST * flops / (passed.slowest * 1e9)))
+    return assert(
+      session.runner:timeout(start + TIMES_THE_SLOWEST * flops / (passed.slowest * 1e9))
+    )
   end
-  return START_SECONDS + flops / (SLOWEST_GFLOPS * 1e9 * session.machine.cores)
+  return START_SECONDS + flops / (SLOWEST_GFLOPS * 1e9 * session.platform.machine.cores)
 end
 
 --- Builds and starts the solver, and has `read` make a measurement of how it ended.
@@ -181,7 +185,7 @@ function Solver:run(config, command, read)
     if not built.path then
       return built --[[@as Measurement]]
     end
-    binaries[kind.kind] = built.path
+    binaries[kind.platform.kind] = built.path
   end
   local timeout = self:timeout(command.flops)
   local limits = { argv = command.argv, timeout = timeout, deadline = command.deadline }

@@ -31,10 +31,10 @@ local LOCAL_LAUNCH_SECONDS = 0.4
 ---@return Standing
 local function first_solve(tune, largest)
   local session, n = tune.session, math.min(sizes.lasting(0.1, tune.rate), largest)
-  session.progress:stage("hpl first solve")
+  session.store.progress:stage("hpl first solve")
   local problem = tables.merge(problems.solves(tune, n), {
     -- Its own set-up: an earlier tune's trial would not show that today's build works.
-    setup = session:setup(host.now()),
+    setup = session.store:setup(host.now()),
     -- Where time runs out, these settings are emitted for the full size.
     guesses = problems.solves(tune, largest).guesses,
   })
@@ -42,7 +42,7 @@ local function first_solve(tune, largest)
     explore(session, problem, { finish = 0, last_chance = session.last_chance, trials = 4 })
   if not (passed[1] or host.interrupted()) then
     -- A node that froze may have held the solve up until the end, when trials no longer ask.
-    session.cluster:require_answers()
+    session.platform.cluster:require_answers()
   end
   local result = passed[1] or give_up(session, "hpl")
   return tables.merge(
@@ -57,7 +57,7 @@ end
 ---@return number seconds of a launch
 local function learn_costs(tune, first)
   local run, n = first.runs[1], first.config.n
-  if #tune.session.cluster.nodes == 1 then
+  if #tune.session.platform.cluster.nodes == 1 then
     return math.min(run.seconds, LOCAL_LAUNCH_SECONDS)
   end
   local solving = sizes.seconds(n, first.value)
@@ -102,7 +102,11 @@ local function plan_solves(tune, largest, seconds, launch_seconds, plain)
     n = math.min(n, math.max(math.floor(math.sqrt(math.max(each, 0.1) / tune.wire_seconds)), 300))
   end
   if request.hpl_n and n < largest then
-    tune.session:note("solving N = %d needs a larger --budget, so N = %d is solved", largest, n)
+    tune.session.store:note(
+      "solving N = %d needs a larger --budget, so N = %d is solved",
+      largest,
+      n
+    )
   end
   return n, math.min(MAX_SOLVES * round, allowed)
 end
@@ -150,7 +154,7 @@ end
 ---@return Standing? winner
 ---@return Standing? baseline
 local function verify(tune, finalists, baseline, n, limits)
-  tune.session.progress:stage("hpl complete solves")
+  tune.session.store.progress:stage("hpl complete solves")
   for _, config in ipairs(finalists) do
     local entrants, solved = { { config = config, seconds = 0 }, baseline }, {}
     for _, standing in ipairs(race.run(tune.session, problems.solves(tune, n), entrants, limits)) do
@@ -174,12 +178,12 @@ end
 ---@param n integer
 local function excuse_baseline(tune, baseline, n)
   local session, from = tune.session, tune.session.request.from
-  local trials = session.journal:select({ setup = problems.solves(tune, n).setup })
+  local trials = session.store.journal:select({ setup = problems.solves(tune, n).setup })
   local failed = tables.find(trials, function(result)
     return result.status ~= "ok" and Space.key(result.config) == Space.key(baseline)
   end)
   local name = from and "the settings in " .. from or "the untuned settings"
-  untuned.excuse(session, name, failed ~= nil)
+  untuned.excuse(session.store, name, failed ~= nil)
 end
 
 ---@param standings Standing[] of the ranking
@@ -229,7 +233,7 @@ return function(tune, finish)
     or best_baseline(tune, ranking, host.now() + (ranked_by - host.now()) / 4)
   local found = optimize.run(session, ranking, { finish = ranked_by, last_chance = ranked_by })
   local standings = found.standings
-  optimize.remark_on(session, ranking, found)
+  optimize.remark_on(session.store, ranking, found)
 
   local finalists = tables.field(tables.join(standings, first.runs), "config")
   local expected = plain and plain.slowdown * problems.seconds(tune, n) or 0

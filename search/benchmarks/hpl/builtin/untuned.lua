@@ -23,7 +23,7 @@ local PROBE_SHARE = 0.2 -- of its time, at most
 ---@param config Config
 ---@return string
 local function name_of(tune, config)
-  local library, system = tune.solver.blis.name, tune.session.machine.system or {}
+  local library, system = tune.solver.blis.name, tune.session.platform.machine.system or {}
   local picked = not os.getenv("BLIS_ARCH_TYPE") and (system.blas_kernels or {}).BLIS
   if library:find("^blis") then
     library = ("BLIS on the kernels that it picks itself%s"):format(
@@ -48,12 +48,12 @@ function untuned.probe(tune, first, finish, launch_seconds)
   local config = tables.merge(hpl_files.defaults, deployment.rank_per_core(session), own)
   local result = { status = "cut" }
   if seconds >= math.max(LEAST_SECONDS, LEAST_LAUNCHES * launch_seconds) then
-    session.progress:stage("hpl untuned run")
+    session.store.progress:stage("hpl untuned run")
     local problem = problems.solves(tune, first.config.n)
     result = trial.run(session, problem, "race", config, host.now() + PROBE_SHARE * seconds)
   end
   if result.status ~= "ok" then
-    untuned.excuse(session, "the untuned settings", result.status ~= "cut")
+    untuned.excuse(session.store, "the untuned settings", result.status ~= "cut")
     return nil
   end
   local slowdown = math.max(first.value / result.value, 1)
@@ -61,13 +61,13 @@ function untuned.probe(tune, first, finish, launch_seconds)
 end
 
 --- Says why there is no gain over a baseline.
----@param session Session
+---@param store Store
 ---@param name string
 ---@param has_failed boolean
-function untuned.excuse(session, name, has_failed)
+function untuned.excuse(store, name, has_failed)
   if not host.interrupted() then
     local cause = has_failed and "failed" or "need a larger --budget"
-    session:note("no gain is reported: %s %s", name, cause)
+    store:note("no gain is reported: %s %s", name, cause)
   end
 end
 

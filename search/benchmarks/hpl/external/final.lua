@@ -63,7 +63,11 @@ local function race_size(tune, configs, seconds)
     return race.MIN_ROUNDS * round_seconds(tune, configs, size) <= seconds
   end) or tune.ladder[1]
   if pinned and not host.interrupted() then
-    tune.session:note("a solve of N = %d needs a larger --budget; N = %d is solved", pinned, n)
+    tune.session.store:note(
+      "a solve of N = %d needs a larger --budget; N = %d is solved",
+      pinned,
+      n
+    )
   end
   return n
 end
@@ -124,7 +128,8 @@ function final.give_up(tune)
     local log = (last.log or ""):sub(-4000):gsub("%s+$", "")
     local hint = last.status == "timeout" and "\nif it was only slow, give a larger --budget" or ""
     if which == "" and mpi_mismatch.failed_to_start(last.log or "") then
-      hint = "\nmost likely it was " .. mpi_mismatch.advice(tune.session, tune.trials.binary)
+      hint = "\nmost likely it was "
+        .. mpi_mismatch.advice(tune.session.platform, tune.trials.binary)
     end
     failure.work(format, tune.trials.binary.path, which, last.status, log .. hint)
   end
@@ -137,13 +142,13 @@ end
 local function ceiling(session)
   local gpus, slowest = session.request.gpus, math.huge
   if gpus then
-    return gpus.gflops and gpus.gflops * gpus.count * #session.cluster.nodes
+    return gpus.gflops and gpus.gflops * gpus.count * #session.platform.cluster.nodes
   end
   for _, kind in ipairs(session:kinds()) do
-    local gemm = kind.found["gemm double node"]
-    slowest = math.min(slowest, gemm and gemm.standings[1].value or kind.peaks["double node"] or 0)
+    local gemm = kind.store:ranking("gemm double node")
+    slowest = math.min(slowest, gemm and gemm[1].value or kind.store.peaks["double node"] or 0)
   end
-  return slowest * #session.cluster.nodes
+  return slowest * #session.platform.cluster.nodes
 end
 
 ---@param tune ExternalTune
@@ -156,7 +161,7 @@ local function write(tune, winner, finalists, baseline)
   local is_at_hand = tune.trials:has_passed_with(preloads.tuned_over(winner.config.blas))
   local limits = { rate = ceiling(session), is_at_hand = is_at_hand }
   for _, name in ipairs(winner.runs[1].details.ignored) do
-    session:note("%s does not honour %s = %s", binary.path, name, winner.config[name])
+    session.store:note("%s does not honour %s = %s", binary.path, name, winner.config[name])
   end
   outputs.write(session, {
     binary = binary.path,
@@ -183,14 +188,14 @@ local function require_several_ranks(tune)
       and (not pins.layout or tables.index(tune.space.values.layout, result.config.layout))
   end)
   if crash and not tables.find(trials.passed, Trials.spans) then
-    mpi_mismatch.refuse_one_rank(tune.session, trials.binary, crash)
+    mpi_mismatch.refuse_one_rank(tune.session.platform, trials.binary, crash)
   end
 end
 
 ---@param tune ExternalTune
 ---@param finish number
 function final.run(tune, finish)
-  tune.session.progress:stage("hpl race")
+  tune.session.store.progress:stage("hpl race")
   local standings = run_race(tune, finish)
   local eligible = race.standings(tables.filter(standings, function(standing)
     return final.may_win(tune, standing.config)

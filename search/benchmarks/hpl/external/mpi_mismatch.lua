@@ -36,11 +36,11 @@ function mpi_mismatch.failed_to_start(log)
 end
 
 --- The cause, and what to do.
----@param session Session
+---@param platform Platform
 ---@param binary HplBinary
 ---@return string
-function mpi_mismatch.advice(session, binary)
-  local launcher = session.tools.mpirun
+function mpi_mismatch.advice(platform, binary)
+  local launcher = platform.tools.mpirun
   return ("built for another MPI than that of %s%s. Name its own MPI's mpirun in MPIRUN%s"):format(
     launcher.version:find(launcher.name, 1, true) and launcher.version or launcher.name,
     binary.mpi and ": it links " .. binary.mpi or "",
@@ -49,27 +49,27 @@ function mpi_mismatch.advice(session, binary)
 end
 
 --- Ends the tune if this trial shows ranks that did not find each other.
----@param session Session
+---@param platform Platform
 ---@param binary HplBinary
 ---@param result Trial
-function mpi_mismatch.refuse_lone_ranks(session, binary, result)
+function mpi_mismatch.refuse_lone_ranks(platform, binary, result)
   local complaint = mpi_mismatch.complaint(result.log)
   if complaint then
     local format = '%s was started on %s, but each ran alone and said "%s".\nIt was %s'
     local ranks = text.counted(result.config.p * result.config.q, "rank")
-    failure.work(format, binary.path, ranks, complaint, mpi_mismatch.advice(session, binary))
+    failure.work(format, binary.path, ranks, complaint, mpi_mismatch.advice(platform, binary))
   end
 end
 
 --- Ends a tune whose binary has passed on one rank only.
----@param session Session
+---@param platform Platform
 ---@param binary HplBinary
 ---@param crash Trial on several
-function mpi_mismatch.refuse_one_rank(session, binary, crash)
+function mpi_mismatch.refuse_one_rank(platform, binary, crash)
   local format = "%s passed on one rank, but never on more. On %d x %d it printed:\n%s\n"
     .. "Most likely it was %s. To tune one rank, give --layout node"
   local log = (crash.log or ""):sub(1, LOG_BYTES):gsub("%s+$", "")
-  local advice = mpi_mismatch.advice(session, binary)
+  local advice = mpi_mismatch.advice(platform, binary)
   failure.work(format, binary.path, crash.config.p, crash.config.q, log, advice)
 end
 

@@ -31,12 +31,12 @@ end
 
 --- Those without the tuned library that every node can run, likeliest first: users name a library
 --- for a reason.
----@param context Context
+---@param platform Platform
 ---@return string[]
-function preloads.plain(context)
-  local libraries = context.tools.libraries
-  for kind = 2, context.cluster.nodes[#context.cluster.nodes].kind do
-    local tools = context.tools.for_cpu(context.cluster.kinds[kind].machine.features)
+function preloads.plain(platform)
+  local libraries = platform.tools.libraries
+  for kind = 2, platform.cluster.nodes[#platform.cluster.nodes].kind do
+    local tools = platform.tools.for_cpu(platform.cluster.kinds[kind].machine.features)
     libraries = tables.filter(libraries, function(library)
       return tools.library(library.name)
     end)
@@ -48,16 +48,16 @@ function preloads.plain(context)
 end
 
 --- Where a kind of node has its tuned library, seen from run-hpl.sh.
----@param session Session
+---@param platform Platform
 ---@return string
-function preloads.tuned_path(session)
-  return (session.subfolder and "./" .. session.subfolder or ".") .. "/" .. preloads.TUNED_FILE
+function preloads.tuned_path(platform)
+  return (platform.subfolder and "./" .. platform.subfolder or ".") .. "/" .. preloads.TUNED_FILE
 end
 
 ---@param session Session
 ---@return string? bytes
 function preloads.tuned_library(session)
-  return (files.read(session.folder.path .. "/" .. preloads.TUNED_FILE))
+  return (files.read(session.store.folder.path .. "/" .. preloads.TUNED_FILE))
 end
 
 ---@param session Session
@@ -65,11 +65,12 @@ end
 ---@return Preload
 function preloads.find(session, name)
   local tuned = preloads.is_tuned(name)
-  local library = session.tools.library(tuned and name:sub(#TUNED + 1) or name) or { env = {} }
+  local library = session.platform.tools.library(tuned and name:sub(#TUNED + 1) or name)
+    or { env = {} }
   local env = tables.merge(library.env, environment.blas_settings())
   local found = { files = { library.path }, env = env, versions = { library.version } }
   if tuned then
-    table.insert(found.files, 1, preloads.tuned_path(session))
+    table.insert(found.files, 1, preloads.tuned_path(session.platform))
     table.insert(found.versions, host.sha256(preloads.tuned_library(session) or ""))
   end
   return found

@@ -103,12 +103,12 @@ end
 local function launch_apart(session, how, batch, limits)
   local inputs = launch.files(how, batch.options)
   for _, kind in ipairs(preloads.is_tuned(batch.tests[1].blas) and session:kinds() or {}) do
-    inputs[preloads.tuned_path(kind)] = preloads.tuned_library(kind) or ""
+    inputs[preloads.tuned_path(kind.platform)] = preloads.tuned_library(kind) or ""
   end
   if limits.keep_in then
     files.ensure_directory(limits.keep_in)
   end
-  local shared = session.cluster.allocation and "." or nil
+  local shared = session.platform.cluster.allocation and "." or nil
   local folder = files.temporary_directory(limits.keep_in or shared)
   for name, content in pairs(inputs) do
     files.ensure_directory(files.dirname(folder .. "/" .. name))
@@ -120,7 +120,7 @@ local function launch_apart(session, how, batch, limits)
   if limits.keep_in then
     leftovers.prune(limits.keep_in)
   elseif kept then
-    session:note("the files that %s wrote are in %s", how.binary, kept)
+    session.store:note("the files that %s wrote are in %s", how.binary, kept)
   end
   return outcome, kept
 end
@@ -132,7 +132,7 @@ end
 ---@return Trial[] for some of the tests; for one test, always one
 function runner.run(session, binary, batch, limits)
   local how, traces =
-    runner.launch(session, binary, batch.tests[1], true), session.scratch .. "/traces"
+    runner.launch(session, binary, batch.tests[1], true), session.runner.scratch .. "/traces"
   if limits.traced then
     how.env = tables.merge(how.env, loader_trace.prepare(traces))
   end

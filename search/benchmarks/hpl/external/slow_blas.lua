@@ -24,7 +24,7 @@ end
 ---@param winner Standing
 ---@return string
 local function reason(tune, winner)
-  local trials, blis = tune.trials, tune.session.tools.libraries[1].name
+  local trials, blis = tune.trials, tune.session.platform.tools.libraries[1].name
   if preloads.is_tuned(winner.config.blas) or trials:has_passed_with(blis) then
     return "it had an optimized BLAS, so suspect the small N, a busy machine or its MPI"
   end
@@ -43,7 +43,7 @@ return function(tune, winner)
   end
   local function tell(result, why)
     local format = "%s reached only %s of the measured FMA peak at N = %d; %s"
-    session:note(format, path, wording.percent(result.value / limit), result.config.n, why)
+    session.store:note(format, path, wording.percent(result.value / limit), result.config.n, why)
   end
   local is_mended = own
     and winner.config.blas ~= preloads.INSTALLED

@@ -36,7 +36,7 @@ end
 ---@param context Context
 ---@return Parameter[]
 function external_space.parameters(context)
-  local plain, gpus = preloads.plain(context), context.request.gpus
+  local plain, gpus = preloads.plain(context.platform), context.request.gpus
   local tuned = tables.map(plain, preloads.tuned_over)
   return tables.join({
     { "blas", tables.join(plain, tuned), doc = "the BLAS that is preloaded" },

@@ -82,7 +82,8 @@ end
 ---@param tune ExternalTune
 ---@return Config[]
 local function other_layouts(tune)
-  local machine, nodes, changes = deployment.machine(tune.session), #tune.session.cluster.nodes, {}
+  local machine, nodes, changes =
+    deployment.machine(tune.session), #tune.session.platform.cluster.nodes, {}
   for _, blas in ipairs({ tune.best.blas, tune.second_blas }) do
     for _, layout in ipairs(tune.space.values.layout) do
       local grid = grids.of(nodes * #layouts.find(machine, layout).ranks)[1]
@@ -100,7 +101,9 @@ end
 ---@param rounds Round[]
 local function note_idle_threads(tune, rounds)
   local round, best, cores =
-    rounds[#rounds], tune.best, tune.session.machine.cores * #tune.session.cluster.nodes
+    rounds[#rounds],
+    tune.best,
+    tune.session.platform.machine.cores * #tune.session.platform.cluster.nodes
   if not round or best.p * best.q < cores then
     return
   end
@@ -113,7 +116,7 @@ local function note_idle_threads(tune, rounds)
   if #threaded > 0 and #gaining == 0 then
     local format = "%s was far slower with threads at N = %d (BLAS: %s), "
       .. "so it gets one rank per core"
-    tune.session:note(format, tune.trials.binary.path, round.n, best.blas)
+    tune.session.store:note(format, tune.trials.binary.path, round.n, best.blas)
   end
 end
 

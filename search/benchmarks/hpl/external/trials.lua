@@ -80,11 +80,11 @@ end
 ---@return string
 function Trials:setup(blas)
   local session = self.session
-  return session:setup({
+  return session.store:setup({
     self.binary.sha256,
     blas and preloads.find(session, blas) or "",
-    session.tools.mpirun.version,
-    session.cluster:shape(),
+    session.platform.tools.mpirun.version,
+    session.platform.cluster:shape(),
     { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" },
   })
 end
@@ -98,7 +98,7 @@ function Trials:admit(blas)
   end
   local session = self.session
   self.setups[blas] = self:setup(blas)
-  local records = session.journal:select({ type = "trial", setup = self.setups[blas] })
+  local records = session.store.journal:select({ type = "trial", setup = self.setups[blas] })
   if #tables.field(tables.field(records, "details"), "overhead") > 0 then
     local has_spanned = tables.find(records, function(record)
       return record.status == "ok" and Trials.spans(record)
@@ -110,7 +110,7 @@ function Trials:admit(blas)
       self:remember(record)
       self.searched[Space.key(record.config)] = record
     end
-    session.progress:resume(nil, #records)
+    session.store.progress:resume(nil, #records)
   end
 end
 
@@ -168,11 +168,11 @@ end
 function Trials:timeout(tests)
   if #self.passed > 0 then
     return assert(
-      self.session:patience(PATIENCE * cost.launch(self.passed, tests) + PATIENCE_SECONDS)
+      self.session.runner:timeout(PATIENCE * cost.launch(self.passed, tests) + PATIENCE_SECONDS)
     )
   end
   local left = self.session.last_chance - host.now()
-  local first = #self.session.cluster.nodes > 1 and FIRST_ACROSS_NODES or FIRST_ON_ONE_NODE
+  local first = #self.session.platform.cluster.nodes > 1 and FIRST_ACROSS_NODES or FIRST_ON_ONE_NODE
   return math.min(math.max(first.share * left, first.least), first.most)
 end
 
@@ -180,7 +180,7 @@ end
 ---@param deadline number
 ---@return Trial[]
 function Trials:launch(batch, deadline)
-  local keep_in = self.session.folder.path .. "/trial-files"
+  local keep_in = self.session.store.folder.path .. "/trial-files"
   local results = runner.run(self.session, self.binary, batch, {
     timeout = self:timeout(batch.tests),
     deadline = deadline,
@@ -189,7 +189,7 @@ function Trials:launch(batch, deadline)
   })
   if not self.has_left_files and tables.field(results, "files")[1] then
     self.has_left_files = true
-    self.session:note(
+    self.session.store:note(
       "the files that %s writes in trials are kept in %s",
       self.binary.path,
       keep_in
@@ -210,7 +210,7 @@ function Trials:try(batch, deadline)
       self:remember(result)
       self.searched[Space.key(result.config)], self.allowed = result, self.allowed - 1
     end
-    mpi_mismatch.refuse_lone_ranks(self.session, self.binary, result)
+    mpi_mismatch.refuse_lone_ranks(self.session.platform, self.binary, result)
     return result.status
   end)
 end
@@ -244,11 +244,11 @@ end
 ---@return Problem
 function Trials:race_problem()
   return tables.merge(SOLVES, {
-    setup = self.session:setup(self.setups),
+    setup = self.session.store:setup(self.setups),
     measure = function(test, deadline)
       local result = self:launch(batches.pack({ test })[1], deadline)[1]
       self:remember(result)
-      mpi_mismatch.refuse_lone_ranks(self.session, self.binary, result)
+      mpi_mismatch.refuse_lone_ranks(self.session.platform, self.binary, result)
       return result
     end,
   })

@@ -43,9 +43,10 @@ local BASELINE_SHARE = 0.15 -- of the search, where --from has several tests
 ---@param emitted_n integer
 ---@return integer[]
 local function ladder_of(session, emitted_n)
-  local request, nodes = session.request, #session.cluster.nodes
+  local request, nodes = session.request, #session.platform.cluster.nodes
   if not request.gpus then
-    local smallest = math.floor(SMALLEST_N_PER_CORE * math.sqrt(nodes * session.machine.cores))
+    local smallest =
+      math.floor(SMALLEST_N_PER_CORE * math.sqrt(nodes * session.platform.machine.cores))
     return halving.ladder(smallest, request.hpl_n or emitted_n)
   end
   local smallest = math.floor(SMALLEST_N_PER_GPU * math.sqrt(nodes * request.gpus.count))
@@ -136,7 +137,7 @@ local function prepare_preloads(tune, tune_gemm)
   tune.can_preload = #tables.field(tables.field(tune.trials.passed, "details"), "dgemm") > 0
   if not tune.can_preload then
     local format = "%s takes dgemm from no shared library, so no other BLAS can be tried"
-    tune.session:note(format, tune.trials.binary.path)
+    tune.session.store:note(format, tune.trials.binary.path)
   elseif #tables.filter(tune.space.values.blas, preloads.is_tuned) > 0 then
     make_library(tune, tune_gemm)
   end
@@ -199,7 +200,7 @@ local function run_stage(tune, position)
   elseif now > tune.search_finish then
     return had_choice
   end
-  tune.session.progress:stage("hpl search: " .. stage.name)
+  tune.session.store.progress:stage("hpl search: " .. stage.name)
   -- A short budget goes to the first stages, rather than be too thin for any.
   local few = tables.first(tables.distinct(tables.join({ tune.best }, candidates), Space.key), 3)
   local share = share_of(tune, position) * (tune.search_finish - now)
@@ -232,7 +233,7 @@ end
 ---@param finish number
 return function(session, tune_gemm, finish)
   local tune, untuned = begin(session), external_space.untuned(session)
-  session.progress:stage("hpl untuned run")
+  session.store.progress:stage("hpl untuned run")
   tune.baseline = first_to_pass(tune, untuned)
   if preloads.is_tuned(tune.best.blas) then
     make_library(tune, tune_gemm)
@@ -251,10 +252,10 @@ return function(session, tune_gemm, finish)
     return run_stage(tune, position) and stages[position].name or nil
   end)
   if #starved > 0 then
-    session:note("not searched without a larger --budget: %s", table.concat(starved, "; "))
+    session.store:note("not searched without a larger --budget: %s", table.concat(starved, "; "))
   end
   if not (host.interrupted() or tune.baseline and not tune.trials:has_failed(tune.baseline)) then
-    session:note("the untuned run failed, so no gain over it can be given")
+    session.store:note("the untuned run failed, so no gain over it can be given")
   end
   final.run(tune, finish)
 end

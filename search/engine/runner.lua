@@ -1,0 +1,62 @@
+-- Builds and starts programs for one kind of node.
+local host = require("host")
+local launchers = require("generator.launchers")
+local tables = require("support.tables")
+
+---@class Runner
+---@field cache BuildCache
+---@field scratch string A folder for trials to run in.
+---@field platform Platform
+---@field spare_seconds number Added to each time limit.
+---@field lane? Node While trials run on several nodes at once, that of the trial at hand.
+local Runner = {}
+Runner.__index = Runner
+
+local REMOTE_START_SECONDS = 5 -- A busy scheduler may take this long.
+
+---@param platform Platform
+---@param cache BuildCache
+---@param scratch string
+---@return Runner
+function Runner.new(platform, cache, scratch)
+  local runner = { platform = platform, cache = cache, scratch = scratch }
+  runner.spare_seconds = platform.cluster.allocation and REMOTE_START_SECONDS or 0
+  return setmetatable(runner, Runner)
+end
+
+--- Where a trial of one node runs. Outside a lane that is always the same, so figures compare.
+---@return Node
+function Runner:node()
+  return self.lane or self.platform.cluster:of_kind(self.platform.kind)[1]
+end
+
+--- Runs one program here, while the progress line keeps moving. Only other lanes run beside it.
+---@param command Command
+---@return Outcome
+function Runner:execute(command)
+  if self.lane then
+    return coroutine.yield(command)
+  end
+  return host.run({ command }, 1, self.cache.tick)[1]
+end
+
+--- Runs one plain process on the node of the trial at hand, with the site's environment.
+---@param command Command
+---@return Outcome
+function Runner:on_node(command)
+  local name, site = self:node().host, self.platform.site
+  local env = tables.merge(site and site.env or {}, command.env or {})
+  command = tables.merge(command, { env = env, timeout = self:timeout(command.timeout) })
+  return self:execute(
+    name and launchers.on_host(self.platform.allocation.launcher, name, command) or command
+  )
+end
+
+--- A time limit, with room for starting on another host.
+---@param seconds? number
+---@return number?
+function Runner:timeout(seconds)
+  return seconds and seconds + self.spare_seconds
+end
+
+return Runner

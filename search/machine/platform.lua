@@ -1,0 +1,35 @@
+-- What a command works on: its nodes, seen from one kind of them, with their site and tools.
+local devices = require("search.machine.devices")
+local tables = require("support.tables")
+
+local platforms = {}
+
+---@class Platform
+---@field kind integer Its place among the cluster's kinds of node. The most common is 1.
+---@field machine Machine A compute node of that kind.
+---@field cluster Cluster
+---@field allocation Allocation Nil for emit and for FPGAs.
+---@field site? Site
+---@field tools Tools
+---@field device? Device
+---@field subfolder? string Holds the files of any kind but the first.
+---@field warnings string[]
+
+--- Another kind of node has its own libraries and device.
+---@param platform Platform Of the first kind.
+---@param kind integer
+---@param device_word? string Of --device.
+---@return Platform
+function platforms.of_kind(platform, kind, device_word)
+  local surveyed = platform.cluster.kinds[kind]
+  return tables.merge(platform, {
+    kind = kind,
+    machine = surveyed.machine,
+    tools = platform.tools.for_cpu(surveyed.machine.features),
+    device = platform.device
+      and devices.choose(device_word, surveyed.devices, surveyed.devices_note),
+    subfolder = "kind-" .. kind,
+  })
+end
+
+return platforms

@@ -1,0 +1,20 @@
+-- A real session, on whatever machine, tools and request a spec describes.
+local Cache = require("generator.cache")
+local Cluster = require("search.machine.cluster.cluster")
+local Journal = require("results.journal")
+local Progress = require("search.engine.progress")
+local Runner = require("search.engine.runner")
+local Session = require("search.engine.session")
+local Store = require("search.engine.store")
+local cli = require("tests.support.cli")
+local tables = require("support.tables")
+
+--- Its notes are only journalled.
+return function(request, platform)
+  platform = tables.merge({ kind = 1, machine = {}, tools = {}, warnings = {} }, platform or {})
+  platform.cluster = platform.cluster or Cluster.of_this_machine(platform.machine)
+  local progress = tables.with(Progress.new(), { note = function() end })
+  local store = Store.new({ journal = Journal.open(), progress = progress, fingerprint = "spec" })
+  local runner = Runner.new(platform, Cache.new(cli.scratch(), 1), cli.scratch())
+  return Session.new(tables.merge({ seed = 1, args = {} }, request or {}), platform, store, runner)
+end
