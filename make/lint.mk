@@ -16,7 +16,7 @@ LANGUAGE_SERVER = $(firstword \
 TIDY_CFLAGS = -std=c11 -Wall -Wextra -fopenmp -Iruntime -D_GNU_SOURCE $(CPPFLAGS) \
   $(patsubst -I%,-isystem %,$(filter -I%,$(HOST_CFLAGS) $(BLIS_CFLAGS) $(shell $(MPICC) -show)))
 TIDY_CHECKS := $(addprefix tidy/,$(C_SOURCES))
-STYLE_CHECKS := check-format check-lua check-types check-shell $(TIDY_CHECKS)
+STYLE_CHECKS := check-format check-lua check-requires check-types check-shell $(TIDY_CHECKS)
 
 .PHONY: check-style apply-format $(STYLE_CHECKS)
 check-style: $(STYLE_CHECKS)
@@ -27,6 +27,9 @@ check-format:
 
 check-lua:
 	@luacheck --quiet --no-color $(LUA_FILES)
+
+check-requires:
+	@$(LUA) scripts/check_requires.lua $(filter search/% generator/% results/% support/%,$(LUA_FILES))
 
 check-types:
 	@$(LANGUAGE_SERVER) --check=. --checklevel=Warning \

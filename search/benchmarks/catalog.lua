@@ -1,22 +1,21 @@
--- Finds benchmarks by name. NAME.lua here is its C back end, and BACKEND/NAME.lua another.
--- The two FPGA back ends share fpga/NAME.lua.
+-- Finds benchmarks by name.
+local backends = require("search.backends.all")
 local failure = require("support.failure")
 local files = require("support.files")
+local folders = require("search.benchmarks.folders")
 local fpga_benchmark = require("search.backends.fpga.benchmark")
-local host = require("host")
 local kernel_benchmark = require("search.engine.kernel_benchmark")
-local summary = require("results.summary")
 local tables = require("support.tables")
 local text = require("support.text")
 
 local all = {}
 
-all.backends = { "c", "opencl", "intel-fpga", "xilinx-fpga" }
+all.backends = tables.field(backends.all(), "name")
+
+local ORDER = tables.field(folders.all(), "name")
 
 --- For --help.
-all.described = table.concat(summary.ORDER, ", ") .. ", or the path of your own benchmark file"
-
-local ALIASES = { linpack = "hpl", b_eff = "beff" }
+all.described = table.concat(ORDER, ", ") .. ", or the path of your own benchmark file"
 
 ---@param backend? string
 ---@return boolean
@@ -24,37 +23,20 @@ function all.is_fpga(backend)
   return (backend or ""):lower():find("fpga$") ~= nil
 end
 
----@param name string
----@param backend string
----@return string
-local function module_of(name, backend)
-  local folder = all.is_fpga(backend) and "fpga" or backend
-  return "search.benchmarks." .. name .. "." .. folder
-end
-
 ---@param backend string
 ---@return string[] in the order in which they are tuned
 local function names_of(backend)
-  return tables.filter(summary.ORDER, function(name)
-    return files.kind(
-      ("%s/%s.lua"):format(host.share_dir, module_of(name, backend):gsub("%.", "/"))
-    )
+  return tables.filter(ORDER, function(name)
+    return folders.part(name, backends.find(backend).declaration)
   end)
 end
 
---- Letter case and aliases are resolved; the name may still be unknown.
----@param word string
----@return string
-function all.name_of(word)
-  return ALIASES[word:lower()] or word:lower()
-end
+all.name_of = folders.name_of
 
 ---@param word? string of --backend
 ---@return string
 local function backend_of(word)
-  local backend = (word or "c"):lower()
-  return tables.index(all.backends, backend) and backend
-    or failure.usage("%s", text.unknown("back end", word or "", all.backends))
+  return backends.find(word).name
 end
 
 --- An unknown name is a usage failure.
@@ -66,7 +48,7 @@ function all.find(word, backend_word)
   local is_path, is_fpga = files.is_lua_path(word), all.is_fpga(backend)
   if is_fpga and name ~= "all" and not tables.index(names_of(backend), name) then
     local known = table.concat(names_of(backend), ", ")
-    local lacking = (is_path or tables.index(summary.ORDER, name))
+    local lacking = (is_path or tables.index(ORDER, name))
       and ("%s has no FPGA design (these have: %s)"):format(word, known)
     failure.usage("%s", lacking or text.unknown("benchmark", word, names_of(backend)))
   elseif is_path then
@@ -77,7 +59,7 @@ function all.find(word, backend_word)
     local unknown = text.unknown("benchmark", word, names_of(backend))
     failure.usage("%s; your own benchmark is named by the path of its .lua file", unknown)
   end
-  local declared = require(module_of(name, backend))
+  local declared = folders.part(name, backends.find(backend).declaration)
   if is_fpga then
     return fpga_benchmark.of(declared, backend)
   end
@@ -103,7 +85,7 @@ function all.choose(words, backend_word)
     end
   end
   return tables.ranked(chosen, function(benchmark)
-    return -(tables.index(summary.ORDER, benchmark.name) or #summary.ORDER + 1)
+    return -(tables.index(ORDER, benchmark.name) or #ORDER + 1)
   end)
 end
 

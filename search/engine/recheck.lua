@@ -203,7 +203,7 @@ function Recheck:check(earlier, deadline)
   if is_leader and not factor and not host.interrupted() then
     local format = "%s: the earlier best, %s, did not finish a fresh run in the time left, so its "
       .. "figure may be stale; give a larger --budget"
-    self.session:note(format, subjects.label(self.problem), Space.key(earlier.config))
+    self.session.store:note(format, subjects.label(self.problem), Space.key(earlier.config))
   end
   if fresh and factor > CONTRADICTED and not host.interrupted() then
     self.contradicted = self.contradicted + 1

@@ -1,14 +1,13 @@
 -- Makes a kernel benchmark of a user's file. docs/kernels.md describes the file.
 local Source = require("support.source")
-local all = require("search.benchmarks.catalog")
 local command_form = require("search.benchmarks.user.command")
 local failure = require("support.failure")
 local fields = require("support.fields")
+local folders = require("search.benchmarks.folders")
 local kernel_form = require("search.benchmarks.user.kernel")
 local parameters = require("search.benchmarks.user.parameters")
 local scope = require("search.benchmarks.user.scope")
 local secrets = require("support.secrets")
-local summary = require("results.summary")
 local tables = require("support.tables")
 
 --- The part of a KernelBenchmark in which the two forms differ.
@@ -62,7 +61,7 @@ local function check_words(source)
   if not parameters.is_plain(name) then
     local format = "the name %s must be one word of up to 40 lower-case letters, digits and _"
     source:refuse({ "name" }, format, fields.shown(name))
-  elseif name == "all" or tables.index(summary.ORDER, all.name_of(name)) then
+  elseif name == "all" or tables.named(folders.all(), folders.name_of(name)) then
     source:refuse({ "name" }, 'the name "%s" is built in; try "my_%s"', name, name)
   elseif unit and (unit == "" or #unit > 24 or unit:find("[%c|<>&\\`%[%]]")) then
     source:refuse({ "unit" }, 'the unit must be short, plain text, such as "GB/s"')

@@ -1,0 +1,4 @@
+-- Generated OpenCL, built by the driver of the device that runs it.
+
+---@type Backend
+return { name = "opencl", order = 20, title = "OpenCL", declaration = "opencl" }

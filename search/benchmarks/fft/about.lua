@@ -1,0 +1,4 @@
+-- The discrete Fourier transform in one dimension.
+
+---@type About
+return { title = "FFT", order = 50 }

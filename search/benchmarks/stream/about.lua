@@ -1,0 +1,4 @@
+-- The bandwidth of memory.
+
+---@type About
+return { title = "STREAM", order = 30 }
