@@ -1,9 +1,9 @@
 /* A device that runs an FPGA design: its binary, the copies of its kernels and their memory banks.
    Failures stick in the device, as device.h says.
 
-   search/backends/fpga/verify.lua gives the arguments: dialect, bank_type, counting, either bitstream or
-   kernel (a source), and for each kernel kernel_ROLE=NAME and banks_ROLE=0,0/1,1, which has the
-   banks of each copy's memory arguments.
+   search/backends/fpga/verify.lua gives the arguments: dialect, bank_type, counting, either
+   bitstream or kernel (a source), and for each kernel kernel_ROLE=NAME and banks_ROLE=0,0/1,1,
+   which has the banks of each copy's memory arguments.
 
      struct fpga fpga;
      fpga_open(&fpga, replications, world->local_rank);

@@ -1,6 +1,6 @@
 /* The ways in which FPGAs reach each other: through their hosts, or by Intel's external channels.
-   Channels reach only the neighbours that search/backends/fpga/routing.lua cables them to. What leaves on
-   one arrives on the channel whose number differs in the lowest bit. */
+   Channels reach only the neighbours that search/backends/fpga/routing.lua cables them to. What
+   leaves on one arrives on the channel whose number differs in the lowest bit. */
 #ifndef FLOPSMITH_FPGA_LINKS_H
 #define FLOPSMITH_FPGA_LINKS_H
 

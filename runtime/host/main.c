@@ -1,4 +1,5 @@
-/* The flopsmith executable: a Lua state with the host module, which runs search/commands/main.lua. */
+/* The flopsmith executable: a Lua state with the host module, which runs search/commands/main.lua.
+ */
 #include "host/bindings.h"
 
 #include <errno.h>

@@ -1,7 +1,8 @@
 /* One set of arguments for a user's kernel, and what the reference makes of them.
 
    Case N is given by the words argumentsN=, seedN= and resultsN=. The last names the file with the
-   reference's outputs, one after another. reference= is the library of search/benchmarks/user/reference.lua.
+   reference's outputs, one after another. reference= is the library of
+   search/benchmarks/user/reference.lua.
  */
 #ifndef FLOPSMITH_USER_CASE_H
 #define FLOPSMITH_USER_CASE_H

@@ -5,9 +5,8 @@ local console = require("support.console")
 local context = require("search.commands.request")
 local failure = require("support.failure")
 local host = require("host")
+local reporting = require("search.commands.reporting")
 local roster = require("search.engine.roster")
-local summary = require("results.summary")
-local terminal = require("results.terminal")
 
 ---@param benchmark Benchmark
 ---@param found Context
@@ -21,7 +20,7 @@ local function measure(benchmark, found, work)
     failure.interrupted("interrupted")
   end
   session.store.journal:append({ type = "end", status = "finished" })
-  return summary.document(session.store.journal)
+  return reporting.document(session.store.journal)
 end
 
 ---@type CliCommand
@@ -47,6 +46,6 @@ flopsmith run hpl --nodes 4 --memory 10%            in an allocation]],
     if args.json then
       return console.json(result)
     end
-    io.stdout:write(terminal.rows(result))
+    io.stdout:write(reporting.rows(result))
   end,
 }

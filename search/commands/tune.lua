@@ -11,12 +11,10 @@ local fpga_options = require("search.backends.fpga.options")
 local host = require("host")
 local kernel_files = require("results.kernel_files")
 local optimize = require("search.engine.optimize")
-local outputs = require("results.outputs")
+local reporting = require("search.commands.reporting")
 local roster = require("search.engine.roster")
 local strategies = require("search.strategies.all")
-local summary = require("results.summary")
 local tables = require("support.tables")
-local terminal = require("results.terminal")
 local text = require("support.text")
 local watchdog = require("support.watchdog")
 
@@ -71,18 +69,8 @@ local function open_session(args, benchmarks, start)
   end)
   return tables.with(Session.open(found, folder.path .. "/.flopsmith-cache", folder, progress), {
     job_end = left and start + left,
-    last_chance = start + LAST_CHANCE * budget - outputs.seconds(folder.journal),
+    last_chance = start + LAST_CHANCE * budget - reporting.seconds(folder.journal),
   })
-end
-
----@param store Store
----@return Document
----@return string json
-local function write_reports(store)
-  local document = summary.document(store.journal)
-  local texts = outputs.of(document, store.journal)
-  outputs.write(store.folder, texts)
-  return document, texts["results.json"]
 end
 
 ---@param session Session
@@ -108,7 +96,7 @@ local function search(session, benchmarks, finish, confirm)
   end
   if confirm and not host.interrupted() then
     confirm_hpl(tables.with(session, { last_chance = math.huge }), function()
-      write_reports(session.store)
+      reporting.write(session.store.folder)
     end)
   end
 end
@@ -120,14 +108,14 @@ end
 local function conclude(session, status, as_json)
   local folder = session.store.folder --[[@as Folder]]
   session.store.journal:append({ type = "end", status = status })
-  local document, json = write_reports(session.store)
+  local document, json = reporting.write(session.store.folder)
   kernel_files.tidy(folder, document)
   pcall(files.remove, session.runner.scratch) -- NFS refuses while a file there is open.
   session.runner.cache:purge_secrets()
   if as_json then
     io.stdout:write(json)
   elseif #document.results > 0 then
-    io.stdout:write(terminal.summary(document, folder.path))
+    io.stdout:write(reporting.summary(document, folder.path))
   end
 end
 
@@ -169,7 +157,9 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
     local default = all.is_fpga(args.backend) and { "all" } or DEFAULT_BENCHMARKS
     local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
     local session = open_session(args, benchmarks, start)
-    local finish = start + PLANNED * session.request.budget - outputs.seconds(session.store.journal)
+    local finish = start
+      + PLANNED * session.request.budget
+      - reporting.seconds(session.store.journal)
     local finished, raised =
       xpcall(search, failure.traced, session, benchmarks, finish, args.confirm)
     session.store.progress:clear()

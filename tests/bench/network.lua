@@ -104,8 +104,10 @@ end
 
 time_plan()
 local _, folder = bench.tuned("network", { "hpl", "--budget", "20s", "--set", "n=" .. N })
-local solver =
-  { binary = folder .. "/xhpl", env = require("search.benchmarks.hpl.plan.tuned").read(folder).launch.env }
+local solver = {
+  binary = folder .. "/xhpl",
+  env = require("search.benchmarks.hpl.plan.tuned").read(folder).launch.env,
+}
 local cluster = nodes.in_namespaces()
 if not cluster then
   return bench.note("the ranking of grids needs root, for network namespaces")
