@@ -1,5 +1,5 @@
 -- Site profiles: what a cluster's nodes are, and how programs are built and started there.
-local Source = require("support.source")
+local Source = require("support.userfile.source")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")

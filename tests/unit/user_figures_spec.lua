@@ -1,5 +1,5 @@
 local figures = require("search.benchmarks.user.figures")
-local patterns = require("support.patterns")
+local patterns = require("support.userfile.patterns")
 
 local function read(output, pattern, unit)
   return figures.captured(output, patterns.each(patterns.compile(pattern), output, 1)(), unit)

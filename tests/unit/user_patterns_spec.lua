@@ -1,4 +1,4 @@
-local captures = require("support.patterns").captures
+local captures = require("support.userfile.patterns").captures
 
 describe("a user's Lua pattern", function()
   it("has the captures that Lua finds in it", function()

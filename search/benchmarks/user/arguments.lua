@@ -1,5 +1,5 @@
 -- The arguments of a user's kernel at one size. runtime/user/argument.h is the other side.
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local tables = require("support.tables")
 
 local arguments = {}

@@ -1,6 +1,6 @@
 -- The sizes and inputs on which a variant of a user's kernel is verified.
 local arguments = require("search.benchmarks.user.arguments")
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local parameters = require("search.benchmarks.user.parameters")
 local tables = require("support.tables")
 

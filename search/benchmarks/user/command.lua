@@ -1,7 +1,7 @@
 -- The second form of a benchmark file: any command that prints a figure.
 local Limits = require("search.benchmarks.user.limits")
 local command_trial = require("search.benchmarks.user.command_trial")
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local files = require("support.files")
 local json = require("support.json")
 local printed = require("search.benchmarks.user.printed")
@@ -81,7 +81,7 @@ local function plan_of(source, template, config, target)
     env = variables_of(source, config, machine),
     file = template and {
       name = files.basename(template.path):gsub("(.)%.in$", "%1"),
-      text = source:render(template, tables.merge(config, { machine = machine })),
+      text = scope.render(source, template, tables.merge(config, { machine = machine })),
     },
   }
 end

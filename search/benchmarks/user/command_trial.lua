@@ -8,7 +8,7 @@ local host = require("host")
 local json = require("support.json")
 local printed = require("search.benchmarks.user.printed")
 local tables = require("support.tables")
-local watchdog = require("support.watchdog")
+local watchdog = require("support.userfile.watchdog")
 
 local command_trial = {}
 

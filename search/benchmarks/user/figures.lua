@@ -1,5 +1,5 @@
 -- Reads a figure as programs print it: whole and in the benchmark's unit, or not at all.
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
 

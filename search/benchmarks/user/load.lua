@@ -1,9 +1,11 @@
 -- Makes a kernel benchmark of a user's file. docs/kernels.md describes the file.
-local Source = require("support.source")
+local Source = require("support.userfile.source")
 local command_form = require("search.benchmarks.user.command")
+local dependencies = require("generator.dependencies")
 local failure = require("support.failure")
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local folders = require("search.benchmarks.folders")
+local host = require("host")
 local kernel_form = require("search.benchmarks.user.kernel")
 local parameters = require("search.benchmarks.user.parameters")
 local scope = require("search.benchmarks.user.scope")
@@ -145,7 +147,8 @@ return function(path, backend)
       parts.probe(config, target, command)
     end
     -- Only now have the file's functions named all that they need.
-    benchmark.fingerprint = source:fingerprint()
+    benchmark.fingerprint =
+      host.sha256(source.text .. dependencies.digest(tables.keys(source.needed)))
   end
   return benchmark
 end

@@ -1,6 +1,7 @@
 -- The space that a benchmark file declares.
 local Random = require("support.random")
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
+local globals = require("support.userfile.globals")
 local scope = require("search.benchmarks.user.scope")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
@@ -53,8 +54,8 @@ local function read_one(source, entry)
   check_name(source, trail, name)
   fields.expect_each(source, trail, "the values of " .. name, entry[2], "number|text")
   fields.check(source, trail, owner, entry, SCHEMA)
-  if #entry[2] == 0 or #entry[2] > scope.MAX_VALUES then
-    source:refuse(trail, "%s has %d values, not 1 to %d", owner, #entry[2], scope.MAX_VALUES)
+  if #entry[2] == 0 or #entry[2] > globals.MAX_VALUES then
+    source:refuse(trail, "%s has %d values, not 1 to %d", owner, #entry[2], globals.MAX_VALUES)
   end
   -- Division and ^ make floats, which a template would write as 8.0.
   local whole = tables.map(entry[2], function(value)

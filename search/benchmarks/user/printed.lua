@@ -1,9 +1,9 @@
 -- Reads the figure that a user's command printed, and verifies its output.
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local figures = require("search.benchmarks.user.figures")
-local patterns = require("support.patterns")
+local patterns = require("support.userfile.patterns")
 local scope = require("search.benchmarks.user.scope")
-local strings = require("support.strings")
+local strings = require("support.userfile.strings")
 
 local printed = {}
 

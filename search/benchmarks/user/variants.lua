@@ -1,5 +1,5 @@
 -- What a configuration of a user's kernel becomes: a source, its flags, threads and work sizes.
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local isa = require("generator.isa")
 local recipes = require("search.benchmarks.user.recipes")
 local scope = require("search.benchmarks.user.scope")
@@ -62,7 +62,7 @@ end
 function Variants:variant(config, target)
   local source = self.source
   local machine = scope.machine(target, self.backend)
-  local text = source:render(self.template, tables.merge(config, { machine = machine }))
+  local text = scope.render(source, self.template, tables.merge(config, { machine = machine }))
   local own = self:value("flags", config, target) or {}
   fields.expect_each(source, { "flags" }, "flags", own, "text")
   if self.backend == "opencl" then

@@ -1,6 +1,6 @@
 -- find, match, gmatch and gsub as users' code gets them: the same results as Lua's own, from a
 -- matcher that is quick on long lines and can be stopped.
-local patterns = require("support.patterns")
+local patterns = require("support.userfile.patterns")
 
 local strings = {}
 
