@@ -1,4 +1,4 @@
--- What a report is made of. One list of blocks is written both as HTML and as Markdown, and only
+-- What a report is made of. Blocks are written as HTML, as Markdown or for the terminal, and only
 -- the writers make markup, so whatever a block holds stays text.
 local tables = require("support.tables")
 
@@ -59,6 +59,13 @@ function blocks.spans(words)
   return type(words) == "table" and words or { { text = tostring(words) } }
 end
 
+--- The text without its styles.
+---@param words Prose
+---@return string
+function blocks.plain(words)
+  return type(words) == "table" and table.concat(tables.field(words, "text")) or tostring(words)
+end
+
 ---@param words string
 ---@param level? integer 2 unless given
 ---@return Block
@@ -92,12 +99,13 @@ function blocks.list(items, lead)
 end
 
 ---@param lines {[1]: string, [2]: Prose?}[] labels and texts; one without a text is left out
+---@param width? integer of the labels in the terminal; 12 unless given
 ---@return Block
-function blocks.facts(lines)
+function blocks.facts(lines, width)
   local known = tables.filter(lines, function(line)
     return line[2]
   end)
-  return { kind = "facts", lines = known }
+  return { kind = "facts", lines = known, width = width }
 end
 
 ---@param title string
@@ -106,26 +114,46 @@ function blocks.numeric(title)
   return { title = title, is_numeric = true }
 end
 
+---@param columns (string|Column)[]
+---@param rows (Prose|Range)[][]
+---@param keep fun(index: integer): any
+---@return Column[]
+---@return (Prose|Range)[][]
+local function some_columns(columns, rows, keep)
+  local indexes = tables.filter(tables.range(1, #columns), keep)
+  local function kept(cells)
+    return tables.map(indexes, function(index)
+      return cells[index]
+    end)
+  end
+  return kept(columns), tables.map(rows, kept)
+end
+
 --- A column with nothing in it is left out.
 ---@param columns (string|Column)[]
 ---@param rows (Prose|Range)[][]
 ---@param folded? string on a page, the table is closed behind these words
 ---@return Block
 function blocks.table(columns, rows, folded)
-  local filled = tables.filter(tables.range(1, #columns), function(index)
+  columns = tables.map(columns, function(column)
+    return type(column) == "table" and column or { title = column }
+  end)
+  local filled, cells = some_columns(columns, rows, function(index)
     return tables.find(rows, function(row)
       return row[index] ~= ""
     end)
   end)
-  local function kept(cells)
-    return tables.map(filled, function(index)
-      return cells[index]
-    end)
-  end
-  columns = tables.map(kept(columns), function(column)
-    return type(column) == "table" and column or { title = column }
+  return { kind = "table", columns = filled, rows = cells, folded = folded }
+end
+
+--- A table without the columns that only a page can draw.
+---@param block Block
+---@return Column[]
+---@return Prose[][]
+function blocks.undrawn(block)
+  return some_columns(block.columns, block.rows, function(index)
+    return not block.columns[index].is_drawn
   end)
-  return { kind = "table", columns = columns, rows = tables.map(rows, kept), folded = folded }
 end
 
 ---@param content string lines, as in a file

@@ -74,19 +74,12 @@ function writers.facts(block)
 end
 
 function writers.table(block)
-  local shown = tables.filter(tables.range(1, #block.columns), function(index)
-    return not block.columns[index].is_drawn
+  local columns, rows = blocks.undrawn(block)
+  local lines = tables.map(tables.join({ tables.field(columns, "title") }, rows), function(row)
+    return table_line(tables.map(row, inline))
   end)
-  local lines = tables.map(
-    tables.join({ tables.field(block.columns, "title") }, block.rows),
-    function(row)
-      return table_line(tables.map(shown, function(index)
-        return inline(row[index])
-      end))
-    end
-  )
-  local rules = tables.map(shown, function(index)
-    return block.columns[index].is_numeric and "---:|" or "---|"
+  local rules = tables.map(columns, function(column)
+    return column.is_numeric and "---:|" or "---|"
   end)
   table.insert(lines, 2, "|" .. table.concat(rules))
   return table.concat(lines, "\n")

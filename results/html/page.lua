@@ -71,7 +71,7 @@ local function measure(block, index)
   end
   local too_long = ("%S"):rep(LONGEST_WORD + 1)
   for _, row in ipairs(block.rows) do
-    local cell = table.concat(tables.field(blocks.spans(row[index]), "text"))
+    local cell = blocks.plain(row[index])
     longest = math.max(longest, #cell)
     is_long = is_long or #cell > LONGEST_WORD and cell:find(too_long) ~= nil
   end

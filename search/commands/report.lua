@@ -13,7 +13,7 @@ local read_tune = require("results.read_tune")
 local searches = require("results.searches")
 local summary = require("results.summary")
 local tables = require("support.tables")
-local terminal = require("results.terminal")
+local terminal = require("results.terminal_summary")
 local text = require("support.text")
 
 local FORMATS = { "csv", "t4" }

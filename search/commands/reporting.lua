@@ -1,7 +1,7 @@
 -- Results as the commands show and write them.
 local outputs = require("results.outputs")
 local summary = require("results.summary")
-local terminal = require("results.terminal")
+local terminal = require("results.terminal_summary")
 
 local reporting = {}
 

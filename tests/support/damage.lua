@@ -15,7 +15,7 @@ local read_winners = require("search.commands.reproduce.winners")
 local searches = require("results.searches")
 local summary = require("results.summary")
 local tables = require("support.tables")
-local terminal = require("results.terminal")
+local terminal = require("results.terminal_summary")
 local verdict = require("search.commands.reproduce.verdict")
 
 local damage = {}

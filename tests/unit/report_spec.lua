@@ -6,7 +6,7 @@ local markdown = require("results.markdown")
 local outputs = require("results.outputs")
 local summary = require("results.summary")
 local tables = require("support.tables")
-local terminal = require("results.terminal")
+local terminal = require("results.terminal_summary")
 
 describe("a report", function()
   local records
