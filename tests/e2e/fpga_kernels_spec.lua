@@ -3,7 +3,7 @@ local files = require("support.files")
 local fpga = require("tests.support.fpga")
 local hpcc = require("tests.support.hpcc")
 local tables = require("support.tables")
-local verify = require("search.backends.fpga.verify")
+local host_program = require("search.backends.fpga.host_program")
 
 local NAMES = { "stream", "randomaccess", "fft", "gemm" }
 local TINY = {
@@ -199,7 +199,7 @@ describe("FPGA kernels", function()
       return { code = 3, stdout = "rate 1 0.25\nrate 2 7e+01\n", stderr = "validation failed\n" }
     end
     local found =
-      verify.run(session, run.design, run.config, run.target, { device = hpcc.device() })
+      host_program.run(session, run.design, run.config, run.target, { device = hpcc.device() })
     assert.same({ status = "wrong", log = "validation failed\n" }, found)
   end)
 
@@ -210,6 +210,6 @@ describe("FPGA kernels", function()
       return { code = 0, stdout = "check wrong_fraction 0 0.01\nrate 1 0.25\n", stderr = "" }
     end
     local options = { device = hpcc.device(), hosts = { "a", "b", "c" } }
-    assert.equal(0.75, verify.run(session, run.design, run.config, run.target, options).value)
+    assert.equal(0.75, host_program.run(session, run.design, run.config, run.target, options).value)
   end)
 end)

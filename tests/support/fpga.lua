@@ -11,7 +11,7 @@ local hpcc = require("tests.support.hpcc")
 local new_session = require("tests.support.sessions")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
-local verify = require("search.backends.fpga.verify")
+local host_program = require("search.backends.fpga.host_program")
 local workloads = require("search.engine.workload")
 
 local fpga = {}
@@ -40,7 +40,7 @@ function fpga.config(design, target, fixed)
   return designs.config(design, target, Space.pins_of(fixed))
 end
 
---- A session as far as verify.run needs one. `edit` changes the sources that it stores.
+--- A session as far as host_program.run needs one. `edit` changes the sources that it stores.
 function fpga.session(edit)
   local session = new_session({}, { machine = hpcc.machine, tools = tools })
   function session.runner.cache.store(_, source)
@@ -59,7 +59,7 @@ local function prepare(run)
   })
   local options = { device = assert(hpcc.device()), bitstream = run.bitstream }
   local session = fpga.session(run.edit)
-  local command, workload = verify.prepare(session, design, run.config, run.target, options)
+  local command, workload = host_program.prepare(session, design, run.config, run.target, options)
   local source = files.read(session.runner.scratch .. "/kernel.cl") or ""
   local is_sanitized = run.bitstream or is_built[source]
   is_built[source] = true

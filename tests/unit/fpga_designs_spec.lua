@@ -1,6 +1,6 @@
 local fpga = require("tests.support.fpga")
 local tables = require("support.tables")
-local verify = require("search.backends.fpga.verify")
+local host_program = require("search.backends.fpga.host_program")
 
 local function load(name, dialect, fixed, more)
   local own, target = require("search.benchmarks." .. name .. ".fpga"), fpga.target(dialect, more)
@@ -59,7 +59,7 @@ for _, name in ipairs({ "stream", "randomaccess", "fft", "gemm" }) do
     it("labels its workload with the departures", function()
       local own, config, target = load(name, "intel", {})
       assert.is_true(#own.departures > 0)
-      assert.same(own.departures, verify.workload(own, config, target).remarks)
+      assert.same(own.departures, host_program.workload(own, config, target).remarks)
     end)
   end)
 end

@@ -1,7 +1,7 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local samples = require("tests.support.synthesis_samples")
-local synthesis_report = require("search.backends.fpga.reports.report")
+local synthesis_report = require("search.backends.fpga.vendor_reports.reader")
 
 local FIGURES = { logic = 4100, registers = 8200, ram_blocks = 70, dsp = 16, fmax_mhz = 287.5 }
 

@@ -3,7 +3,7 @@ local files = require("support.files")
 local inspect = require("search.backends.fpga.inspect")
 local json = require("support.json")
 local samples = require("tests.support.synthesis_samples")
-local synthesis_report = require("search.backends.fpga.reports.report")
+local synthesis_report = require("search.backends.fpga.vendor_reports.reader")
 local tables = require("support.tables")
 
 local FIGURES = { logic = 4100, registers = 8200, ram_blocks = 70.5, dsp = 16, fmax_mhz = 287.5 }

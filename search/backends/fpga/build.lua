@@ -9,7 +9,7 @@ local secrets = require("support.secrets")
 local shapes = require("support.shapes")
 local tables = require("support.tables")
 local template = require("generator.template")
-local tree = require("search.backends.fpga.reports.tree")
+local tree = require("search.backends.fpga.vendor_reports.tree")
 local values = require("results.format.values")
 
 --- How a build ended, as build.json keeps it.

@@ -90,7 +90,7 @@ local function add_hosts(session, found, fpgas)
   end
 end
 
----@param session Session
+---@param session Context
 ---@param target FpgaTarget
 ---@return Cards
 function cards.find(session, target)

@@ -5,7 +5,7 @@ local json = require("support.json")
 local planner = require("search.backends.fpga.planner")
 local rows = require("search.engine.rows")
 local tables = require("support.tables")
-local verify = require("search.backends.fpga.verify")
+local host_program = require("search.backends.fpga.host_program")
 local workloads = require("search.engine.workload")
 
 local fpga_rows = {}
@@ -70,7 +70,7 @@ end
 ---@return Row[]
 function fpga_rows.measured(trials, prediction, runs, fields)
   local device, is_fpga = assert(trials.cards.runner), trials.cards.is_fpga
-  local workload = verify.workload(trials.design, runs[1].config, runs[1].target)
+  local workload = host_program.workload(trials.design, runs[1].config, runs[1].target)
   local details = tables.field(runs, "details")
   local checks = tables.join(table.unpack(tables.field(details, "validations")))
   local warning = ("NOT an FPGA's figure: it was measured on %s"):format(device.name)

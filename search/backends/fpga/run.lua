@@ -10,7 +10,7 @@ local fpga_project = require("search.backends.fpga.project")
 local fpga_rows = require("search.backends.fpga.rows")
 local planner = require("search.backends.fpga.planner")
 local tables = require("support.tables")
-local tree = require("search.backends.fpga.reports.tree")
+local tree = require("search.backends.fpga.vendor_reports.tree")
 local unbuilt = require("search.backends.fpga.unbuilt")
 
 local RUNS = 3

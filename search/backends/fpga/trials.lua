@@ -7,7 +7,7 @@ local planner = require("search.backends.fpga.planner")
 local tables = require("support.tables")
 local text = require("support.text")
 local trial = require("search.engine.trial")
-local verify = require("search.backends.fpga.verify")
+local host_program = require("search.backends.fpga.host_program")
 
 ---@class FpgaTrials: BuildScope
 ---@field session Session
@@ -90,8 +90,13 @@ function Trials:check(prediction, deadline)
     })
   if not result then
     local start, small = host.now(), design.small(config, target)
-    local found =
-      verify.run(self.session, design, small, target, { device = device, deadline = deadline })
+    local found = host_program.run(
+      self.session,
+      design,
+      small,
+      target,
+      { device = device, deadline = deadline }
+    )
     local passed = found.status == "ok"
     result = trial.record(self.session, problem, "search", {
       id = id,
@@ -171,7 +176,7 @@ function Trials:run(prediction, bitstream, phase, build)
   end
   local options = { device = device, bitstream = bitstream, hosts = self.cards.hosts }
   local start = host.now()
-  local found = verify.run(self.session, design, config, target, options)
+  local found = host_program.run(self.session, design, config, target, options)
   if is_fpga or found.status ~= "compile" then
     local predicted =
       { status = found.status, log = found.log, value = found.value and prediction.value }

@@ -1,7 +1,7 @@
 -- What the readers of synthesis reports share: numbers, tables, and a way to refuse.
 local tables = require("support.tables")
 
-local reading = {}
+local parsing = {}
 
 --- One format of report.
 ---@class ReportFormat
@@ -20,7 +20,7 @@ local reading = {}
 --- Raised by a reader, and turned into a cause by results.synthesis.report.
 ---@param format string
 ---@param ... any
-function reading.refuse(format, ...)
+function parsing.refuse(format, ...)
   error({ cause = format:format(...) })
 end
 
@@ -28,7 +28,7 @@ end
 ---@param at integer
 ---@param format string
 ---@param ... any
-function reading.refuse_at(at, format, ...)
+function parsing.refuse_at(at, format, ...)
   error({ cause = format:format(...), at = at })
 end
 
@@ -37,9 +37,9 @@ end
 ---@param found T?
 ---@param what string
 ---@return T
-function reading.need(found, what)
+function parsing.need(found, what)
   if not found then
-    reading.refuse("it is cut short or damaged: %s is missing", what)
+    parsing.refuse("it is cut short or damaged: %s is missing", what)
   end
   return found
 end
@@ -47,7 +47,7 @@ end
 --- The number that a cell starts with, such as "3,318 / 5,760" or "205340 [ 15.76%]".
 ---@param cell any
 ---@return number? nil for "Unused", "-", "TBD" and the like
-function reading.number(cell)
+function parsing.number(cell)
   if type(cell) ~= "string" then
     return type(cell) == "number" and cell or nil
   end
@@ -66,16 +66,16 @@ end
 ---@param at integer
 ---@param what string
 ---@return number
-function reading.need_number(cell, at, what)
+function parsing.need_number(cell, at, what)
   local shown = (cell or "") == "" and "blank" or ("'%.40s', not a number"):format(cell)
-  return reading.number(cell) or reading.refuse_at(at, "%s is %s", what, shown) --[[@as number]]
+  return parsing.number(cell) or parsing.refuse_at(at, "%s is %s", what, shown) --[[@as number]]
 end
 
 --- As `number`, but zero is no clock.
 ---@param cell any
 ---@return number?
-function reading.clock(cell)
-  local mhz = reading.number(cell)
+function parsing.clock(cell)
+  local mhz = parsing.number(cell)
   return mhz ~= 0 and mhz or nil
 end
 
@@ -84,7 +84,7 @@ end
 ---@param label string a pattern
 ---@return string? value
 ---@return integer at
-function reading.field(text, label)
+function parsing.field(text, label)
   return text:match("\n[ |*]*" .. label .. " ?: ?([^\n]*)()")
 end
 
@@ -94,8 +94,8 @@ end
 ---@param from? integer
 ---@param what string names it in a refusal
 ---@return ReportRow[]
-function reading.grid(text, from, what)
-  local start = reading.need(from and text:find("\n%+%-[-+]*%+\n|", from), what)
+function parsing.grid(text, from, what)
+  local start = parsing.need(from and text:find("\n%+%-[-+]*%+\n|", from), what)
   local rows, is_closed = {}, false
   for at, line in text:gmatch("\n()([^\n]*)", start) do
     if not line:find("^[|+]") then
@@ -110,7 +110,7 @@ function reading.grid(text, from, what)
       rows[#rows + 1] = cells
     end
   end
-  reading.need(is_closed and rows[2], "the end of " .. what)
+  parsing.need(is_closed and rows[2], "the end of " .. what)
   return rows
 end
 
@@ -118,7 +118,7 @@ end
 ---@param rows ReportRow[]
 ---@param ... string
 ---@return ReportRow?
-function reading.row(rows, ...)
+function parsing.row(rows, ...)
   local patterns = { ... }
   return tables.find(rows, function(row)
     return tables.find(patterns, function(pattern)
@@ -130,9 +130,9 @@ end
 --- A row with a cell too few or too many would give one column's figure for another's.
 ---@param header string[]
 ---@param row ReportRow
-function reading.need_cells(header, row)
+function parsing.need_cells(header, row)
   if #row ~= #header then
-    reading.refuse_at(row.at, "the row has %d cells under %d titles", #row, #header)
+    parsing.refuse_at(row.at, "the row has %d cells under %d titles", #row, #header)
   end
 end
 
@@ -141,16 +141,16 @@ end
 ---@param row ReportRow
 ---@param column integer
 ---@return number
-function reading.cell(header, row, column)
-  reading.need_cells(header, row)
-  return reading.need_number(row[column], row.at, header[column])
+function parsing.cell(header, row, column)
+  parsing.need_cells(header, row)
+  return parsing.need_number(row[column], row.at, header[column])
 end
 
 --- The position of each column, by the pattern that its title starts with.
 ---@param header any[]
 ---@param patterns table<string, string>
 ---@return table<string, integer>
-function reading.columns(header, patterns)
+function parsing.columns(header, patterns)
   local columns = {}
   for index, title in ipairs(header) do
     for name, pattern in pairs(patterns) do
@@ -165,12 +165,12 @@ end
 ---@param row ReportRow
 ---@param patterns table<string, string>
 ---@return table<string, number>
-function reading.figures(header, row, patterns)
-  local figures, columns = {}, reading.columns(header, patterns)
+function parsing.figures(header, row, patterns)
+  local figures, columns = {}, parsing.columns(header, patterns)
   for _, name in ipairs(tables.keys(columns)) do
-    figures[name] = reading.cell(header, row, columns[name])
+    figures[name] = parsing.cell(header, row, columns[name])
   end
   return figures
 end
 
-return reading
+return parsing

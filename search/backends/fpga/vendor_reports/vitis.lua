@@ -1,5 +1,5 @@
 -- The reports of Xilinx's v++ itself: its estimates, and the description of a finished xclbin.
-local reading = require("search.backends.fpga.reports.reading")
+local parsing = require("search.backends.fpga.vendor_reports.parsing")
 local tables = require("support.tables")
 
 local COLUMNS = { logic = "LUT", registers = "FF", ram_blocks = "BRAM", uram = "URAM", dsp = "DSP" }
@@ -22,13 +22,13 @@ end
 ---@return string[] header
 local function listed(text, title)
   local titles, from = text:match("\n" .. title .. "[^\n]*\n([^\n]*)\n%-[- ]*()\n")
-  local rule = reading.need(from and text:find("\n%-", from), ("the table '%s'"):format(title))
+  local rule = parsing.need(from and text:find("\n%-", from), ("the table '%s'"):format(title))
   local stop = math.min(rule, text:find("\n%a+ Information", from) or rule)
   local header = words_of((titles:gsub(" Unit", ""):gsub(" Name", ""):gsub(" Frequency", "")))
   local rows = {}
   for offset, line in text:sub(from, stop):gmatch("()([^\n]+)") do
     local row = tables.merge(words_of(line), { at = from + offset - 1 })
-    reading.need_cells(header, row)
+    parsing.need_cells(header, row)
     rows[#rows + 1] = row
   end
   return rows, header
@@ -42,13 +42,13 @@ local function need_own_rows(rows, title, mentions)
   local has_own = {}
   for _, row in ipairs(rows) do
     if has_own[row[1]] and row[2] == row[3] then
-      reading.refuse_at(row.at, "'%s' has a second row for the kernel of %.60s", title, row[1])
+      parsing.refuse_at(row.at, "'%s' has a second row for the kernel of %.60s", title, row[1])
     end
     has_own[row[1]] = has_own[row[1]] or row[2] == row[3]
   end
   for _, row in ipairs(mentions) do
     if not has_own[row[1]] then
-      reading.refuse_at(row.at, "%.60s appears, but '%s' has no row for its kernel", row[1], title)
+      parsing.refuse_at(row.at, "%.60s appears, but '%s' has no row for its kernel", row[1], title)
     end
   end
 end
@@ -58,13 +58,13 @@ end
 ---@param header string[]
 ---@return number?
 local function lowest_estimate(rows, header)
-  local column = reading.need(tables.index(header, "Estimated"), "'Estimated Frequency'")
+  local column = parsing.need(tables.index(header, "Estimated"), "'Estimated Frequency'")
   local clocks = tables.map(rows, function(row)
     if row[column] == "inf" and row[2] ~= row[3] then
       return nil
     end
-    return reading.clock(reading.need_number(row[column], row.at, "the estimated frequency"))
-      or reading.refuse_at(row.at, "the estimated frequency is 0")
+    return parsing.clock(parsing.need_number(row[column], row.at, "the estimated frequency"))
+      or parsing.refuse_at(row.at, "the estimated frequency is 0")
   end)
   table.sort(clocks)
   return clocks[1]
@@ -82,23 +82,23 @@ local function read_system_estimate(text)
     stage = "estimate",
     scope = "kernels",
     fmax_mhz = lowest_estimate(timings, timing_header),
-    target_mhz = reading.clock((reading.field(text, "Target Clock"))),
+    target_mhz = parsing.clock((parsing.field(text, "Target Clock"))),
     logic_unit = "LUT",
     ram_unit = "BRAM18",
-    tool = (reading.field(text, "Version")),
+    tool = (parsing.field(text, "Version")),
     kernels = {},
     warnings = { "the compile step's copy of this report lists one compute unit; the link's, all" },
   }
   for _, row in ipairs(rows) do
     if row[2] == row[3] then
-      local unit = reading.figures(header, row, COLUMNS)
+      local unit = parsing.figures(header, row, COLUMNS)
       for name, count in pairs(unit) do
         report[name] = (report[name] or 0) + count
       end
       table.insert(report.kernels, tables.merge(unit, { name = row[1] }))
     end
   end
-  reading.need(report.kernels[1], "the area of a kernel")
+  parsing.need(report.kernels[1], "the area of a kernel")
   -- 2019.2 counts DSPs, and 2020.2 prints 0 for any design.
   if report.dsp == 0 and tonumber((report.tool or ""):match("20%d%d") or 2020) >= 2020 then
     report.dsp, report.dsp_printed = nil, 0
@@ -114,7 +114,7 @@ end
 ---@return number? mhz to two decimals
 local function estimated_frequency(timing)
   local column = tables.index(timing[1], "Estimated")
-  local period = column and reading.clock(reading.cell(timing[1], timing[2], column))
+  local period = column and parsing.clock(parsing.cell(timing[1], timing[2], column))
   return period and math.floor(1e5 / period + 0.5) / 100
 end
 
@@ -126,19 +126,19 @@ local function hls_figures(header, row)
   local cells = tables.map(row, function(cell)
     return cell == "-" and "0" or cell
   end)
-  return reading.figures(header, tables.merge(cells, { at = row.at }), COLUMNS)
+  return parsing.figures(header, tables.merge(cells, { at = row.at }), COLUMNS)
 end
 
 ---@param text string
 ---@return SynthesisReport
 local function read_csynth(text)
-  local timing = reading.grid(text, text:find("\n%+ Timing"), "the table 'Timing'")
+  local timing = parsing.grid(text, text:find("\n%+ Timing"), "the table 'Timing'")
   local from = text:find("\n== Utilization Estimates")
-  local rows = reading.grid(text, from, "the table 'Utilization Estimates'")
-  local total = reading.need(reading.row(rows, "Total"), "the row 'Total'")
-  local available = reading.need(reading.row(rows, "Available"), "the row 'Available'")
-  reading.grid(text, text:find("\n== Interface"), "the table 'Interface'")
-  local version = reading.field(text, "Version")
+  local rows = parsing.grid(text, from, "the table 'Utilization Estimates'")
+  local total = parsing.need(parsing.row(rows, "Total"), "the row 'Total'")
+  local available = parsing.need(parsing.row(rows, "Available"), "the row 'Available'")
+  parsing.grid(text, text:find("\n== Interface"), "the table 'Interface'")
+  local version = parsing.field(text, "Version")
   return tables.merge(hls_figures(rows[1], total), {
     stage = "estimate",
     scope = "one-kernel",
@@ -156,17 +156,17 @@ end
 ---@return SynthesisReport
 local function read_csynth_summary(text)
   local from = text:find("\n%+ Performance & Resource Estimates")
-  local rows = reading.grid(text, from, "the table 'Performance & Resource Estimates'")
+  local rows = parsing.grid(text, from, "the table 'Performance & Resource Estimates'")
   local header = tables.find(rows, function(row)
     return tables.index(row, "LUT")
   end)
-  local top = reading.need(reading.row(rows, "%+ .*"), "the row of the top module")
+  local top = parsing.need(parsing.row(rows, "%+ .*"), "the row of the top module")
   local name = text:match("Summary Report of '([^'\n]*)'")
   if top[1]:match("^%+ ([^ *]*)") ~= name then
-    reading.refuse_at(top.at, "the first module is not the top one")
+    parsing.refuse_at(top.at, "the first module is not the top one")
   end
-  local version = reading.field(text, "Version")
-  return tables.merge(hls_figures(reading.need(header, "the column 'LUT'"), top), {
+  local version = parsing.field(text, "Version")
+  return tables.merge(hls_figures(parsing.need(header, "the column 'LUT'"), top), {
     stage = "estimate",
     scope = "one-kernel",
     name = name,
@@ -193,19 +193,19 @@ local function achieved_clock(text)
   if not value and label == "Achieved Freq" then
     return nil -- A fixed clock has none.
   end
-  return reading.clock(reading.need_number(value, at or from, "the kernels' clock"))
+  return parsing.clock(parsing.need_number(value, at or from, "the kernels' clock"))
 end
 
 ---@param text string
 ---@return SynthesisReport
 local function read_xclbin_info(text)
-  reading.need(text:find("\nUser Added Key Value Pairs\n.-\n===="), "the last section")
-  local content = reading.field(text, "Content") or ""
+  parsing.need(text:find("\nUser Added Key Value Pairs\n.-\n===="), "the last section")
+  local content = parsing.field(text, "Content") or ""
   local is_emulation = content:find("Emulation")
   return {
     stage = is_emulation and "estimate" or "final",
     fmax_mhz = not is_emulation and achieved_clock(text) or nil,
-    tool = (reading.field(text, "Generated by")),
+    tool = (parsing.field(text, "Generated by")),
     warnings = {
       is_emulation and "this binary is for emulation, so no clock was achieved"
         or "the kernels' clock is DATA_CLK, not KERNEL_CLK or the memory's; v++ lowers it from "

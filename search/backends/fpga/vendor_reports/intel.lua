@@ -1,5 +1,5 @@
 -- The text reports of Intel's aoc: acl_quartus_report.txt, and its log.
-local reading = require("search.backends.fpga.reports.reading")
+local parsing = require("search.backends.fpga.vendor_reports.parsing")
 
 local COUNTS = {
   logic = "Logic utilization",
@@ -20,22 +20,22 @@ local PERCENTAGES = {
 ---@param text string
 ---@return SynthesisReport
 local function read_quartus_report(text)
-  local actual, clock_at = reading.field(text, "Actual clock freq")
-  reading.need(actual, "'Actual clock freq'")
-  local limit = reading.need(text:match("\nKernel fmax ?: ?([^\n]*)\n"), "the end of 'Kernel fmax'")
+  local actual, clock_at = parsing.field(text, "Actual clock freq")
+  parsing.need(actual, "'Actual clock freq'")
+  local limit = parsing.need(text:match("\nKernel fmax ?: ?([^\n]*)\n"), "the end of 'Kernel fmax'")
   local report = {
     stage = "final",
     scope = "device",
-    fmax_mhz = reading.clock(reading.need_number(actual, clock_at, "the clock")),
-    timing_limit_mhz = reading.clock(limit),
+    fmax_mhz = parsing.clock(parsing.need_number(actual, clock_at, "the clock")),
+    timing_limit_mhz = parsing.clock(limit),
     logic_unit = "ALM",
     ram_unit = "M20K",
     available = {},
   }
   for name, label in pairs(COUNTS) do
-    local value, at = reading.field(text, label)
-    report[name] = value and reading.need_number(value, at, label)
-    report.available[name] = value and reading.number(value:match("/(.*)"))
+    local value, at = parsing.field(text, label)
+    report[name] = value and parsing.need_number(value, at, label)
+    report.available[name] = value and parsing.number(value:match("/(.*)"))
   end
   return report
 end
@@ -45,7 +45,7 @@ end
 local function read_log(text)
   local from = text:match(".*()Estimated Resource Usage Summary")
   if not from then
-    reading.refuse(
+    parsing.refuse(
       "it has no table of resources, which some versions leave out; inspect "
         .. "reports/lib/json/summary.json or acl_quartus_report.txt"
     )
@@ -53,9 +53,9 @@ local function read_log(text)
   local percent = {}
   for name, label in pairs(PERCENTAGES) do
     local cell, at = text:match("\n; ?" .. label .. " ?;[ <]*([^;\n]-) ?;()", from)
-    percent[name] = cell and reading.need_number(cell, at, label)
+    percent[name] = cell and parsing.need_number(cell, at, label)
   end
-  reading.need(next(percent) and text:find("%% ?;\n%+%-[-+]*[;+]", from), "the end of the table")
+  parsing.need(next(percent) and text:find("%% ?;\n%+%-[-+]*[;+]", from), "the end of the table")
   local version = text:match("Info: Version ([^\n]*)")
   return {
     stage = "estimate",

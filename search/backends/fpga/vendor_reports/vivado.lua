@@ -1,5 +1,5 @@
 -- Vivado's utilization reports, which v++ leaves after linking: kernel_util, slr_util, full_util.
-local reading = require("search.backends.fpga.reports.reading")
+local parsing = require("search.backends.fpga.vendor_reports.parsing")
 local tables = require("support.tables")
 
 local KERNEL_COLUMNS =
@@ -27,10 +27,10 @@ end
 --- The table of contents says what a whole report has.
 ---@param text string
 local function require_last_section(text)
-  local contents = reading.need(text:match("\nTable of Contents\n%-+(\n.-)\n\n"), "the body")
+  local contents = parsing.need(text:match("\nTable of Contents\n%-+(\n.-)\n\n"), "the body")
   local last = contents:match(".*\n[%d.]+ ([^\n]*)") or ""
   local what = ("the section '%s'"):format(last)
-  reading.grid(text, section(text, (last:gsub("%p", "%%%0"))), what)
+  parsing.grid(text, section(text, (last:gsub("%p", "%%%0"))), what)
 end
 
 ---@param text string
@@ -38,7 +38,7 @@ end
 ---@return SynthesisReport
 local function completed(text, figures)
   require_last_section(text)
-  local state = reading.field(text, "Design State") or "unknown"
+  local state = parsing.field(text, "Design State") or "unknown"
   local is_routed = state:lower():find("routed") or state:lower():find("postroute")
   local warning = ("the design's state is '%s'; prefer the report that ends in _routed"):format(
     state
@@ -48,7 +48,7 @@ local function completed(text, figures)
     scope = "device",
     logic_unit = "LUT",
     ram_unit = "BRAM36",
-    tool = (reading.field(text, "Tool Version")),
+    tool = (parsing.field(text, "Tool Version")),
     warnings = { not is_routed and warning or nil },
   }, figures)
 end
@@ -60,7 +60,7 @@ end
 local function compute_units(rows, header)
   local units, left = {}, 0
   for _, row in ipairs(rows) do
-    local usage = tables.merge(reading.figures(header, row, KERNEL_COLUMNS), { name = row[1] })
+    local usage = tables.merge(parsing.figures(header, row, KERNEL_COLUMNS), { name = row[1] })
     if left > 0 then
       units[#units + 1], left = usage, left - (usage.logic or 0)
     else
@@ -73,18 +73,18 @@ end
 ---@param text string
 ---@return SynthesisReport
 local function read_kernel_util(text)
-  local rows = reading.grid(text, section(text, "System Utilization"), "the table")
+  local rows = parsing.grid(text, section(text, "System Utilization"), "the table")
   local function figures(name)
-    local row = reading.need(reading.row(rows, name), ("the row '%s'"):format(name))
-    return reading.figures(rows[1], row, KERNEL_COLUMNS)
+    local row = parsing.need(parsing.row(rows, name), ("the row '%s'"):format(name))
+    return parsing.figures(rows[1], row, KERNEL_COLUMNS)
   end
-  local totals_end = tables.index(rows, reading.row(rows, "Unused Resources")) or #rows
+  local totals_end = tables.index(rows, parsing.row(rows, "Unused Resources")) or #rows
   local report = tables.merge(figures("Used Resources"), {
     scope = "kernels",
     available = figures("User Budget"),
     kernels = compute_units(table.move(rows, totals_end + 1, #rows, 1, {}), rows[1]),
   })
-  reading.need(report.kernels[1] or report.logic == 0, "the first compute unit")
+  parsing.need(report.kernels[1] or report.logic == 0, "the first compute unit")
   return completed(text, report)
 end
 
@@ -95,8 +95,8 @@ end
 local function site_figures(rows, column)
   local usage = {}
   for name, patterns in pairs(SITES) do
-    local row = reading.row(rows, table.unpack(patterns))
-    usage[name] = row and column and reading.cell(rows[1], row, column)
+    local row = parsing.row(rows, table.unpack(patterns))
+    usage[name] = row and column and parsing.cell(rows[1], row, column)
   end
   return usage
 end
@@ -104,7 +104,7 @@ end
 ---@param text string
 ---@return Usage[]
 local function read_slrs(text)
-  local rows = reading.grid(text, section(text, SLR_SECTION), "the table of the SLRs")
+  local rows = parsing.grid(text, section(text, SLR_SECTION), "the table of the SLRs")
   return tables.map(rows[1], function(title)
     local usage = title:find("^SLR%d+$") and site_figures(rows, tables.index(rows[1], title))
     return usage and tables.merge(usage, { name = title }) or nil
@@ -117,11 +117,11 @@ end
 local function read_full_util(text)
   local used, available = {}, {}
   for from in text:gmatch("()\n%+%-[-+]*%+\n| ?Site Type ?| ?Used ?|") do
-    local rows = reading.grid(text, from --[[@as integer]], "a table")
+    local rows = parsing.grid(text, from --[[@as integer]], "a table")
     used = tables.merge(site_figures(rows, 2), used)
     available = tables.merge(site_figures(rows, tables.index(rows[1], "Available")), available)
   end
-  reading.need(used.logic, "the row 'CLB LUTs'")
+  parsing.need(used.logic, "the row 'CLB LUTs'")
   local slrs = section(text, SLR_SECTION) and read_slrs(text) or nil
   return completed(text, tables.merge(used, { available = available, slrs = slrs }))
 end

@@ -1,6 +1,6 @@
 -- The JSON behind Intel's HTML report: quartus.json, and the estimates of summary.json.
 local json = require("support.json")
-local reading = require("search.backends.fpga.reports.reading")
+local parsing = require("search.backends.fpga.vendor_reports.parsing")
 local tables = require("support.tables")
 
 local FITTED = { logic = "alm", registers = "reg", ram_blocks = "ram", dsp = "dsp" }
@@ -15,7 +15,7 @@ local function decode(text)
   end)
   local document, cause = json.decode(repaired)
   if type(document) ~= "table" then
-    reading.refuse("it is cut short or damaged: %s", cause or "it is no JSON object")
+    parsing.refuse("it is cut short or damaged: %s", cause or "it is no JSON object")
   end
   return document
 end
@@ -39,8 +39,8 @@ local function tabulated(section, columns)
   return tables.map(members(section, "children"), function(child)
     local row = { name = tostring(child.name) } ---@type table<string, any>
     local is_whole = type(section.columns) == "table" and type(child.data) == "table"
-    for name, index in pairs(is_whole and reading.columns(section.columns, columns) or {}) do
-      row[name] = reading.number(child.data[index - 1])
+    for name, index in pairs(is_whole and parsing.columns(section.columns, columns) or {}) do
+      row[name] = parsing.number(child.data[index - 1])
     end
     return row
   end)
@@ -63,7 +63,7 @@ end
 local function fitted(node)
   local usage = { name = tostring(node.name) } ---@type table<string, any>
   for name, key in pairs(FITTED) do
-    usage[name] = reading.number(node[key])
+    usage[name] = parsing.number(node[key])
   end
   return usage
 end
@@ -79,18 +79,18 @@ local function read_quartus(text)
   local device = named(rows, "Total Used")
   local total = device or named(rows, "Kernel System") or named(rows, "^Full design")
   if not total then
-    reading.refuse("it has no figures, as before Quartus has run; summary.json has the estimates")
+    parsing.refuse("it has no figures, as before Quartus has run; summary.json has the estimates")
   end
   local clock = members(clocks, "nodes")[1] or tabulated(clocks, { limit = "Kernel fmax" })[1] or {}
   if clock["kernel clock"] then
     local at = text:find('"kernel clock"', 1, true) or 2
-    reading.need_number(tostring(clock["kernel clock"]), at, "the kernel clock")
+    parsing.need_number(tostring(clock["kernel clock"]), at, "the kernel clock")
   end
   return tables.merge(total or {}, {
     stage = "final",
     scope = device and "device" or "kernels",
-    fmax_mhz = reading.clock(clock["kernel clock"]),
-    timing_limit_mhz = reading.clock(clock["kernel clock fmax"] or clock.limit),
+    fmax_mhz = parsing.clock(clock["kernel clock"]),
+    timing_limit_mhz = parsing.clock(clock["kernel clock fmax"] or clock.limit),
     logic_unit = "ALM",
     ram_unit = "M20K",
     kernels = tables.filter(rows, function(row)
@@ -103,7 +103,7 @@ end
 ---@return SynthesisReport
 local function read_summary(text)
   local rows = tabulated(decode(text).estimatedResources, COLUMNS)
-  return tables.merge(reading.need(named(rows, "^Total$"), "the row 'Total'"), {
+  return tables.merge(parsing.need(named(rows, "^Total$"), "the row 'Total'"), {
     stage = "estimate",
     scope = "device",
     logic_unit = "ALUT",

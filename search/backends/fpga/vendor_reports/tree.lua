@@ -1,7 +1,7 @@
 -- The figures of one build, from the reports that it left somewhere under a folder.
 local files = require("support.files")
 local json = require("support.json")
-local synthesis_report = require("search.backends.fpga.reports.report")
+local synthesis_report = require("search.backends.fpga.vendor_reports.reader")
 local tables = require("support.tables")
 
 local tree = {}

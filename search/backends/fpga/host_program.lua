@@ -1,0 +1,130 @@
+-- Runs an FPGA design's host program, on a bitstream or on the design's source.
+-- runtime/fpga/fpga.h is the other side.
+local designs = require("search.backends.fpga.design")
+local files = require("support.files")
+local tables = require("support.tables")
+local toolchain = require("generator.toolchain")
+local trial = require("search.engine.trial")
+local workloads = require("search.engine.workload")
+
+local host_program = {}
+
+---@class VerifyOptions
+---@field device Device
+---@field bitstream? string path; without it the source is built, and the rate is no FPGA's
+---@field deadline? number
+---@field hosts? string[] that share the FPGAs evenly; otherwise all are in this machine
+
+--- For programming the FPGA, or for a CPU's driver to compile every unrolled copy.
+local START_SECONDS = 600
+
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@return table<string, any>
+local function arguments_of(design, config, target)
+  local arguments = {
+    dialect = target.dialect,
+    bank_type = config.bank_type,
+    counting = target.counting and 1 or 0,
+  }
+  for _, kernel in ipairs(design.kernels(config, target)) do
+    local banks = tables.map(tables.range(1, kernel.copies), function(copy)
+      return table.concat(kernel.banks(copy), ",")
+    end)
+    arguments["kernel_" .. kernel.role] = kernel.name
+    arguments["banks_" .. kernel.role] = table.concat(banks, "/")
+  end
+  return arguments
+end
+
+--- The design's workload, with what every host program is told. Its remarks are the departures.
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@return Workload
+function host_program.workload(design, config, target)
+  local workload = design.workload(config, target)
+  local departures = tables.join(design.departures, designs.broken_rules(design, config))
+  return tables.merge(workload, {
+    arguments = tables.merge(arguments_of(design, config, target), workload.arguments),
+    remarks = tables.distinct(tables.join(departures, workload.remarks or {})),
+  })
+end
+
+--- One rank for each FPGA of a node. They mostly wait, so they share its CPUs.
+---@param platform Platform
+---@param target FpgaTarget
+---@param hosts? string[]
+---@return {cpus: integer[]}[]
+local function ranks_of(platform, target, hosts)
+  platform.tools.mpirun = platform.tools.mpirun or toolchain.find("mpirun")
+  return tables.map(tables.range(1, target.nodes // (hosts and #hosts or 1)), function()
+    return { cpus = platform.machine.cpus }
+  end)
+end
+
+--- Writes the files that the program reads, and says how to start it.
+---@param session Session only its machine, site, tools, cache, scratch and seed are used
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param options VerifyOptions
+---@return Command
+---@return Workload
+function host_program.prepare(session, design, config, target, options)
+  local workload, source = host_program.workload(design, config, target), nil
+  if workload.ranks or target.nodes > 1 then
+    workload.ranks, workload.hosts =
+      ranks_of(session.platform, target, options.hosts), options.hosts
+  end
+  workload.timeout = START_SECONDS + (workload.seconds or 0)
+  workload.env =
+    tables.merge(session.platform.site and session.platform.site.env or {}, workload.env or {})
+  if options.bitstream then
+    workload.arguments.bitstream = files.absolute(options.bitstream)
+    local settings = files.dirname(workload.arguments.bitstream) .. "/xrt.ini"
+    workload.env.XRT_INI_PATH = files.kind(settings) and settings or workload.env.XRT_INI_PATH
+  else
+    source = session.runner.cache:store(design.source(config, target), ".cl")
+  end
+  for name, text in pairs(design.files and design.files(config, target) or {}) do
+    files.write(session.runner.scratch .. "/" .. name, text)
+  end
+  local place = { cpus = session.platform.machine.cpus, device = options.device }
+  local command = workloads.command(session, workload, place --[[@as Target]], source)
+  command.timeout, command.deadline = workload.timeout, options.deadline
+  return command, workload
+end
+
+--- Independent programs report the mean of their ranks, and an FPGA design's rate is their sum.
+---@param measurement Measurement
+---@param count integer
+local function add_up(measurement, count)
+  measurement.value, measurement.score = count * measurement.value, count * measurement.score
+  measurement.details.rates = tables.map(measurement.details.rates, function(rate)
+    return count * rate
+  end)
+end
+
+--- A counting build's `details.facts` have the fields of an FpgaWork.
+---@param session Session
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param options VerifyOptions
+---@return Measurement
+function host_program.run(session, design, config, target, options)
+  local command, workload = host_program.prepare(session, design, config, target, options)
+  local outcome = session.runner:execute(command)
+  -- The samples of a failed run are no figures, and would bury its cause.
+  local failed = tables.merge(outcome, { stdout = (outcome.stdout:gsub("rate %d+ %S+\n", "")) })
+  local measurement = trial.failure_of(failed, command.timeout, workloads.STATUSES)
+    or workloads.read(outcome.stdout, workload)
+  if measurement.status == "ok" and design.independent then
+    add_up(measurement, target.nodes)
+  end
+  return measurement
+end
+
+return host_program
