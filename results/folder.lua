@@ -64,6 +64,24 @@ function Folder.open(path, notify)
   return setmetatable({ path = files.absolute(path), journal = journal, notify = notify }, Folder)
 end
 
+--- Reads the journal of a tune's folder, and writes nothing there.
+---@param folder string
+---@return Journal
+function Folder.read_journal(folder)
+  local path, kind = folder .. "/journal.jsonl", files.kind(folder)
+  if kind ~= "directory" then
+    local problem = kind and "is not a folder" or "does not exist"
+    failure.usage("%s %s; name the folder that a tune wrote", folder, problem)
+  elseif files.kind(path) ~= "file" then
+    failure.usage("%s has no journal.jsonl; name the folder that a tune wrote", folder)
+  end
+  local journal = Journal.read(path)
+  if not journal:last({ type = "session" }) then
+    failure.usage("%s holds no tune yet", path)
+  end
+  return journal
+end
+
 --- A folder inside this one, with the same journal.
 ---@param name string
 ---@return Folder
@@ -93,6 +111,27 @@ end
 function Folder.keep_earlier(path, notify)
   notify = notify or console.note
   notify(("the earlier %s is kept as %s"):format(path, move_aside(path)))
+end
+
+--- Writes a file into --out where that has no journal. A different file of the same name is kept.
+---@param folder string
+---@param name string
+---@param text string
+---@param mode? string
+---@return string path
+function Folder.save(folder, name, text, mode)
+  local path = folder .. "/" .. name
+  local _, refusal = failure.attempt(function()
+    files.ensure_directory(folder)
+    -- The same text keeps its time, so that make does not build again.
+    if files.kind(path) == "file" and files.read(path) == text then
+      return
+    elseif files.kind(path) then
+      Folder.keep_earlier(path)
+    end
+    files.write(path, text, mode)
+  end)
+  return refusal and failure.usage("--out: %s", refusal.message) or path
 end
 
 ---@param path string of a file that is in the way
