@@ -1,7 +1,7 @@
 -- The nodes of a tune in an allocation: their kinds, those left out, and all side by side.
 local blocks = require("results.blocks")
 local host_ranges = require("support.host_ranges")
-local screen_figures = require("results.format.screen_figures")
+local screen_figures = require("search.commands.screen.figures")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local text = require("support.text")

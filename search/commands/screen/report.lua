@@ -1,5 +1,5 @@
 -- screen.json as people read it: screen.md, and the summary in the terminal.
-local figures = require("results.format.screen_figures")
+local figures = require("search.commands.screen.figures")
 local markdown = require("results.markdown")
 local tables = require("support.tables")
 local template = require("generator.template")
