@@ -3,7 +3,7 @@ local Trials = require("search.benchmarks.hpl.external.trials")
 local batches = require("search.benchmarks.hpl.external.batches")
 local cost = require("search.benchmarks.hpl.external.cost")
 local host = require("host")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local loader_trace = require("search.benchmarks.hpl.external.loader_trace")
 local matching = require("search.benchmarks.hpl.external.matching")
@@ -13,7 +13,7 @@ local samples = require("tests.support.hpl_samples")
 local tables = require("support.tables")
 
 local function test(changes)
-  return tables.merge(hpl_files.defaults, { n = 1000, nb = 128, p = 1, q = 2 }, changes)
+  return tables.merge(hpl_dat.defaults, { n = 1000, nb = 128, p = 1, q = 2 }, changes)
 end
 
 describe("packing candidates into launches", function()
@@ -35,7 +35,7 @@ describe("packing candidates into launches", function()
       configs = tables.distinct(configs, Space.key)
       local packed = {}
       for _, batch in ipairs(batches.pack(configs)) do
-        assert.same(samples.tests(hpl_files.dat(batch.options, "")), batch.tests)
+        assert.same(samples.tests(hpl_dat.render(batch.options, "")), batch.tests)
         packed = tables.join(packed, batch.tests)
       end
       assert.same({ #configs, #configs }, { #packed, #tables.distinct(packed) })

@@ -1,7 +1,7 @@
 local Space = require("search.engine.space")
 local new_session = require("tests.support.sessions")
 local problems = require("search.benchmarks.hpl.builtin.problems")
-local tune_builtin = require("search.benchmarks.hpl.builtin.tune")
+local tune_builtin = require("search.benchmarks.hpl.builtin.search")
 
 describe("the first, small solve of a tune", function()
   it("has the settings for the full size, since a short tune emits them", function()

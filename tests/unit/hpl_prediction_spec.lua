@@ -1,4 +1,4 @@
-local model = require("search.benchmarks.hpl.samples")
+local model = require("search.benchmarks.hpl.builtin.samples")
 local new_session = require("tests.support.sessions")
 local tables = require("support.tables")
 

@@ -1,7 +1,7 @@
 -- Whether the ranks of a run were where they should be. Elsewhere, it measured something else.
-local hpl_script = require("search.benchmarks.hpl.script")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local launchers = require("generator.launchers")
-local solver_log = require("search.benchmarks.hpl.solver_log")
+local solver_log = require("search.benchmarks.hpl.log.solver")
 local tables = require("support.tables")
 local text = require("support.text")
 

@@ -1,15 +1,17 @@
 -- The built-in solver under `tune` and `run`.
 local Solver = require("search.benchmarks.hpl.builtin.solver")
 local give_up = require("search.engine.give_up")
+local host = require("host")
 local outputs = require("search.benchmarks.hpl.outputs")
 local deployment = require("search.benchmarks.hpl.deployment")
 local problems = require("search.benchmarks.hpl.builtin.problems")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
-local search = require("search.benchmarks.hpl.builtin.tune")
+local search = require("search.benchmarks.hpl.builtin.search")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
+local update = require("search.benchmarks.hpl.update")
 
 local builtin = {}
 
@@ -22,8 +24,9 @@ local NOMINAL_GFLOPS_A_VECTOR_BYTE = 1.25 -- two multiply-adds a cycle, at 2.5 G
 ---@return Space
 function builtin.space(context, updates)
   local libraries = tables.field(context.platform.tools.libraries, "name")
-  local update = { "update", updates, also = libraries, doc = "the GEMM that updates the matrix" }
-  return deployment.space(context, { update })
+  local parameter =
+    { "update", updates, also = libraries, doc = "the GEMM that updates the matrix" }
+  return deployment.space(context, { parameter })
 end
 
 --- The solver for one kind of node.
@@ -66,25 +69,28 @@ local function with_kernels(session, gemm_of)
   }
 end
 
---- Every kind's GEMM must have been tuned.
 ---@param session Session
 ---@param finish number
+---@return Launch? launch What run-hpl.sh was written from, unless the folder keeps an earlier one.
 function builtin.tune(session, finish)
+  if not update.tune(session, finish) or host.interrupted() then
+    give_up(session, "gemm")
+  end
   local tune = with_kernels(session, function(kind)
-    local ranking = assert(kind.store:ranking("gemm double node"))
+    local ranking = assert(update.ranking(kind.store))
     return tables.field(ranking, "config"), SHARE_OF_GEMM * ranking[1].value
   end)
-  search(tune, finish)
+  return search(tune, finish)
 end
 
 --- One complete solve of the model's guess.
 ---@param session Session
----@param gemm_guess fun(kind: Session): Config
-function builtin.run(session, gemm_guess)
+function builtin.run(session)
   local request = session.request
   local tune = with_kernels(session, function(kind)
     local machine = kind.platform.machine
-    return { gemm_guess(kind) }, NOMINAL_GFLOPS_A_VECTOR_BYTE * machine.vector_bytes * machine.cores
+    return { update.guess(kind) },
+      NOMINAL_GFLOPS_A_VECTOR_BYTE * machine.vector_bytes * machine.cores
   end)
   local n = request.hpl_n or problems.emitted_n(tune)
   if not (request.hpl_n or request.memory_given) then

@@ -1,6 +1,8 @@
--- HPL.dat as a table, and the tests that it stands for. The reading is in runtime/hpl_dat/.
+-- Reads and writes HPL.dat, and lists the tests that it stands for. runtime/hpl_dat/ parses it.
 local failure = require("support.failure")
 local reader = require("host.hpl_dat")
+local tables = require("support.tables")
+local template = require("generator.template")
 
 local hpl_dat = {}
 
@@ -48,9 +50,28 @@ local hpl_dat = {}
 ---@field equil integer
 ---@field align integer
 
--- HPL's loops inside the one over grids, innermost first.
-local LOOPS = { "ndiv", "nbmin", "pfact", "rfact", "bcast", "depth", "nb", "n" }
+--- Netlib's suggested starting point.
+hpl_dat.defaults = {
+  pmap = 0,
+  pfact = 1,
+  nbmin = 4,
+  ndiv = 2,
+  rfact = 2,
+  bcast = 1,
+  depth = 1,
+  swap = 2,
+  swap_threshold = 64,
+  l1 = 0,
+  u = 0,
+  equil = 1,
+  align = 8,
+}
+
+--- HPL's loops inside the one over grids, innermost first. A file may list several values of each.
+hpl_dat.LOOPS = { "ndiv", "nbmin", "pfact", "rfact", "bcast", "depth", "nb", "n" }
 local PER_FILE = { "pmap", "swap", "swap_threshold", "l1", "u", "equil", "align" }
+
+local TITLE_BYTES = 200 -- HPL takes the rest of a longer line for the next one.
 
 --- A text that is refused gives nil, and a cause that starts "line 11: ".
 hpl_dat.parse = reader.parse
@@ -68,7 +89,7 @@ end
 ---@return integer
 function hpl_dat.count(dat)
   local count = #dat.grids
-  for _, name in ipairs(LOOPS) do
+  for _, name in ipairs(hpl_dat.LOOPS) do
     count = count * #dat[name]
   end
   return count
@@ -80,7 +101,7 @@ end
 ---@return HplTest
 function hpl_dat.test(dat, position)
   local test, rest = {}, position - 1
-  for _, name in ipairs(LOOPS) do
+  for _, name in ipairs(hpl_dat.LOOPS) do
     local values = dat[name]
     test[name], rest = values[rest % #values + 1], rest // #values
   end
@@ -89,6 +110,34 @@ function hpl_dat.test(dat, position)
     test[name] = dat[name]
   end
   return test
+end
+
+---@param line string
+---@return string
+local function title_line(line)
+  line = line:gsub("%c", " ")
+  return #line <= TITLE_BYTES and line or line:sub(1, 60) .. "..." .. line:sub(63 - TITLE_BYTES)
+end
+
+---@param options table n, nb, p, q and any others; P, Q and those of the loops may be lists
+---@param title string
+---@param subtitle? string
+---@return string
+function hpl_dat.render(options, title, subtitle)
+  local values = tables.merge(hpl_dat.defaults, options)
+  for _, name in ipairs(tables.join(hpl_dat.LOOPS, { "p", "q" })) do
+    values[name] = type(values[name]) == "table" and values[name] or { values[name] }
+  end
+  values.title, values.subtitle = title_line(title), title_line(subtitle or "One node")
+  return template.render("hpl/HPL.dat.in", values)
+end
+
+--- What hpccinf.txt has after the lines of HPL.dat.
+---@param block? integer one more NB for PTRANS
+---@return string
+function hpl_dat.ptrans_lines(block)
+  local format = "-- PTRANS --\n0 extra sizes\n0\n%d extra block sizes\n%d\n"
+  return format:format(block and 1 or 0, block or 0)
 end
 
 return hpl_dat

@@ -2,11 +2,11 @@
 local binding_check = require("search.benchmarks.hpl.binding_check")
 local files = require("support.files")
 local host = require("host")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
-local hpl_script = require("search.benchmarks.hpl.script")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local launchers = require("generator.launchers")
-local leftovers = require("search.benchmarks.hpl.leftovers")
+local leftovers = require("search.benchmarks.hpl.launch.leftovers")
 local peak = require("search.benchmarks.ceiling")
 local secrets = require("support.secrets")
 local summary = require("results.summary")
@@ -85,8 +85,8 @@ end
 ---@param options table of HPL.dat
 ---@return table<string, string>
 function launch.files(how, options)
-  local dat = hpl_files.dat(options, "A trial of Flopsmith")
-  return { ["HPL.dat"] = dat, ["run-hpl.sh"] = hpl_files.script(how) }
+  local dat = hpl_dat.render(options, "A trial of Flopsmith")
+  return { ["HPL.dat"] = dat, ["run-hpl.sh"] = hpl_script.render(how) }
 end
 
 --- Writes them to the session's scratch folder, and runs them.

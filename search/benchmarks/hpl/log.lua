@@ -1,7 +1,7 @@
 -- Reads the output of HPL, of vendors' builds and of hpcc.
-local hpl_line = require("search.benchmarks.hpl.line")
-local hpl_scan = require("search.benchmarks.hpl.scan")
-local hpl_writers = require("search.benchmarks.hpl.writers")
+local hpl_line = require("search.benchmarks.hpl.log.line")
+local hpl_scan = require("search.benchmarks.hpl.log.scan")
+local hpl_writers = require("search.benchmarks.hpl.log.writers")
 local tables = require("support.tables")
 
 local hpl_log = {}

@@ -1,10 +1,10 @@
 -- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows.
-local batch = require("search.benchmarks.hpl.batch")
+local batch = require("search.benchmarks.hpl.launch.batch")
 local confirmations = require("search.benchmarks.hpl.confirmations")
 local deployment = require("search.benchmarks.hpl.deployment")
 local emitted_dat = require("results.emitted_dat")
-local hpl_files = require("search.benchmarks.hpl.files")
 local hpl_log = require("search.benchmarks.hpl.log")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local json = require("support.json")
 local official = require("search.benchmarks.official")
 local race = require("search.engine.race")
@@ -129,9 +129,10 @@ end
 
 ---@param session Session
 ---@param winner HplWinner
+---@return Launch? launch Nil where the folder keeps an earlier winner.
 function outputs.write(session, winner)
   if not rows.may_replace(session, "hpl", winner.standing.provisional) then
-    return
+    return nil
   end
   local folder = session.store.folder --[[@as Folder]]
   local measured = winner.standing.config
@@ -149,7 +150,7 @@ function outputs.write(session, winner)
 
   list[1] = tables.merge(search, winner.install and winner.install() or {})
   folder:write("HPL.dat", emitted_dat(list[2], session.platform.machine))
-  folder:write("run-hpl.sh", hpl_files.script(winner.launch), "777")
+  folder:write("run-hpl.sh", hpl_script.render(winner.launch), "777")
   local script = batch_script(session, winner.launch, list[2].seconds)
   if script then
     folder:write(script.name, script.text, "777")
@@ -160,6 +161,7 @@ function outputs.write(session, winner)
   list[2] = confirmations.applied(list[2], confirmations.so_far(session.store.journal))
   session.store.emitted = winner.launch
   rows.publish(session, "hpl", 1, list)
+  return winner.launch
 end
 
 return outputs

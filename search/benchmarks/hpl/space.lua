@@ -1,7 +1,7 @@
 -- The options of HPL.dat and the layouts of ranks, as one space.
 local Space = require("search.engine.space")
 local grids = require("support.grids")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
 
@@ -146,7 +146,7 @@ function hpl_space.new(machine, pins, more, span)
       parameter
   end
   for _, parameter in ipairs(parameters) do
-    local name, usual = parameter[1], hpl_files.defaults[parameter[1]]
+    local name, usual = parameter[1], hpl_dat.defaults[parameter[1]]
     defaults[name] = tables.index(parameter[2], usual) and usual or parameter[2][1]
   end
   return Space.new({

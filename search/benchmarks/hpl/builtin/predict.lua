@@ -1,6 +1,6 @@
 -- The rate to expect of the winning settings at the emitted size.
 local host = require("host")
-local model = require("search.benchmarks.hpl.samples")
+local model = require("search.benchmarks.hpl.builtin.samples")
 local peak = require("search.benchmarks.ceiling")
 local problems = require("search.benchmarks.hpl.builtin.problems")
 local race = require("search.engine.race")

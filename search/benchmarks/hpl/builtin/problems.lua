@@ -1,6 +1,6 @@
 -- The two ways in which the engine can compare settings of the built-in solver.
 local hpl_space = require("search.benchmarks.hpl.space")
-local model = require("search.benchmarks.hpl.samples")
+local model = require("search.benchmarks.hpl.builtin.samples")
 local deployment = require("search.benchmarks.hpl.deployment")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")

@@ -2,11 +2,11 @@
 local deployment = require("search.benchmarks.hpl.deployment")
 local generate = require("search.benchmarks.hpl.builtin.recipes")
 local launch = require("search.benchmarks.hpl.launch")
-local model = require("search.benchmarks.hpl.samples")
+local model = require("search.benchmarks.hpl.builtin.samples")
 local peak = require("search.benchmarks.ceiling")
 local provenance = require("search.engine.provenance")
 local sizes = require("search.benchmarks.hpl.sizes")
-local solver_log = require("search.benchmarks.hpl.solver_log")
+local solver_log = require("search.benchmarks.hpl.log.solver")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 

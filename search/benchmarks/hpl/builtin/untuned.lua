@@ -2,7 +2,7 @@
 local Solver = require("search.benchmarks.hpl.builtin.solver")
 local deployment = require("search.benchmarks.hpl.deployment")
 local host = require("host")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local problems = require("search.benchmarks.hpl.builtin.problems")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
@@ -45,7 +45,7 @@ end
 function untuned.probe(tune, first, finish, launch_seconds)
   local session, seconds = tune.session, finish - host.now()
   local own = { nb = NB, update = Solver.UNTUNED }
-  local config = tables.merge(hpl_files.defaults, deployment.rank_per_core(session), own)
+  local config = tables.merge(hpl_dat.defaults, deployment.rank_per_core(session), own)
   local result = { status = "cut" }
   if seconds >= math.max(LEAST_SECONDS, LEAST_LAUNCHES * launch_seconds) then
     session.store.progress:stage("hpl untuned run")

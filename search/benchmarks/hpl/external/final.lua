@@ -18,6 +18,7 @@ local rows = require("search.engine.rows")
 local runner = require("search.benchmarks.hpl.external.runner")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
+local update = require("search.benchmarks.hpl.update")
 
 local final = {}
 
@@ -145,7 +146,7 @@ local function ceiling(session)
     return gpus.gflops and gpus.gflops * gpus.count * #session.platform.cluster.nodes
   end
   for _, kind in ipairs(session:kinds()) do
-    local gemm = kind.store:ranking("gemm double node")
+    local gemm = update.ranking(kind.store)
     slowest = math.min(slowest, gemm and gemm[1].value or kind.store.peaks["double node"] or 0)
   end
   return slowest * #session.platform.cluster.nodes
@@ -155,6 +156,7 @@ end
 ---@param winner Standing
 ---@param finalists Standing[]
 ---@param baseline? Standing
+---@return Launch?
 local function write(tune, winner, finalists, baseline)
   local session, binary = tune.session, tune.trials.binary
   -- Only a BLAS that has the tuned GEMM, or was measured against it, is known to reach its rate.
@@ -163,7 +165,7 @@ local function write(tune, winner, finalists, baseline)
   for _, name in ipairs(winner.runs[1].details.ignored) do
     session.store:note("%s does not honour %s = %s", binary.path, name, winner.config[name])
   end
-  outputs.write(session, {
+  return outputs.write(session, {
     binary = binary.path,
     binary_sha256 = binary.sha256,
     launch = runner.launch(session, binary, winner.config),
@@ -194,6 +196,7 @@ end
 
 ---@param tune ExternalTune
 ---@param finish number
+---@return Launch?
 function final.run(tune, finish)
   tune.session.store.progress:stage("hpl race")
   local standings = run_race(tune, finish)
@@ -206,7 +209,7 @@ function final.run(tune, finish)
   end)
   require_several_ranks(tune)
   note_slow_blas(tune, winner)
-  write(tune, winner, eligible, eligible[1] and against)
+  return write(tune, winner, eligible, eligible[1] and against)
 end
 
 return final

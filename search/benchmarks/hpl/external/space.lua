@@ -2,7 +2,7 @@
 local deployment = require("search.benchmarks.hpl.deployment")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local grids = require("support.grids")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local preloads = require("search.benchmarks.hpl.external.preloads")
 local tables = require("support.tables")
 
@@ -76,7 +76,7 @@ function external_space.untuned(context)
     plain[parameter[1]] = parameter[2][1]
   end
   return tables.map(#given > 0 and given or { usual(context) }, function(config)
-    return tables.merge(hpl_files.defaults, config, plain)
+    return tables.merge(hpl_dat.defaults, config, plain)
   end)
 end
 

@@ -3,7 +3,7 @@ local failure = require("support.failure")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local grids = require("support.grids")
 local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_memory = require("search.benchmarks.hpl.memory")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
@@ -89,7 +89,7 @@ end
 local function options_of(target)
   local program = target.gpus and gpu_hpl.program(target.gpus) or { fixed = {}, options = {} }
   refuse_unsupported(target.settings, program)
-  local config = tables.merge(hpl_files.defaults, program.options)
+  local config = tables.merge(hpl_dat.defaults, program.options)
   for _, name in ipairs(target.tuned and KEPT_FROM_A_TUNE or {}) do
     config[name] = target.tuned.row.config[name] or config[name]
   end

@@ -1,13 +1,14 @@
 -- Plans HPL for a cluster: HPL.dat, the scripts that run it, and the reasons for each choice.
 local Journal = require("results.journal")
 local all = require("search.benchmarks.catalog")
-local batch = require("search.benchmarks.hpl.batch")
+local batch = require("search.benchmarks.hpl.launch.batch")
 local choose = require("search.benchmarks.hpl.plan.choose")
 local console = require("support.console")
 local failure = require("support.failure")
 local files = require("support.files")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local layouts = require("search.machine.layouts")
 local read_target = require("search.benchmarks.hpl.plan.target")
 local tables = require("support.tables")
@@ -88,7 +89,7 @@ end
 local function dat_of(target, config, reader)
   local title = ("Planned by Flopsmith for %s: predicted, not measured"):format(reader)
   local format = "Nodes: %d, layout %s; start it with run-hpl.sh"
-  return hpl_files.dat(config, title, format:format(target.nodes, config.layout))
+  return hpl_dat.render(config, title, format:format(target.nodes, config.layout))
 end
 
 --- Returns the files by name, the row, and the explanation.
@@ -111,7 +112,7 @@ local function plan(target, folder)
   })
   local reader = program and program.name or launch.binary or "any xhpl"
   texts["HPL.dat"] = dat_of(target, row.config, reader)
-  texts["run-hpl.sh"] = hpl_files.script(launch)
+  texts["run-hpl.sh"] = hpl_script.render(launch)
   if job then
     texts[job.name] = job.text
   end

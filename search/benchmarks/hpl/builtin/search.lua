@@ -4,7 +4,7 @@ local Space = require("search.engine.space")
 local explore = require("search.engine.explore")
 local give_up = require("search.engine.give_up")
 local host = require("host")
-local model = require("search.benchmarks.hpl.samples")
+local model = require("search.benchmarks.hpl.builtin.samples")
 local optimize = require("search.engine.optimize")
 local outputs = require("search.benchmarks.hpl.outputs")
 local predict = require("search.benchmarks.hpl.builtin.predict")
@@ -196,23 +196,8 @@ local function ranking_of(standings, winner)
 end
 
 ---@param tune BuiltinTune
----@param winner {standing: Standing} and its finalists, prediction and baseline
-local function write(tune, winner)
-  local solver, config = tune.solver, winner.standing.config
-  outputs.write(
-    tune.session,
-    tables.merge(winner, {
-      binary = "its built-in xhpl",
-      launch = solver:launch(config),
-      install = function()
-        return solver:install(config)
-      end,
-    })
-  )
-end
-
----@param tune BuiltinTune
 ---@param finish number
+---@return Launch?
 return function(tune, finish)
   local session, pinned = tune.session, tune.session.request.hpl_n
   local largest = pinned or problems.emitted_n(tune)
@@ -250,7 +235,12 @@ return function(tune, finish)
   end
   local samples = winner and sampled and not pinned and ranking_of(standings, winner) or nil
   local solved = { winner = winner or first, baseline = from and against }
-  write(tune, {
+  return outputs.write(session, {
+    binary = "its built-in xhpl",
+    launch = tune.solver:launch(solved.winner.config),
+    install = function()
+      return tune.solver:install(solved.winner.config)
+    end,
     standing = solved.winner,
     finalists = rows.finalists(winner and standings or {}, ranking.basis),
     prediction = predict(tune, solved, samples, finish),

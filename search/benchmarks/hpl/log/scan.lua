@@ -1,5 +1,5 @@
 -- Finds HPL's lines in a text by their form, whatever a launcher or another rank put before them.
-local hpl_writers = require("search.benchmarks.hpl.writers")
+local hpl_writers = require("search.benchmarks.hpl.log.writers")
 
 --- One of HPL's lines.
 ---@class HplEntry

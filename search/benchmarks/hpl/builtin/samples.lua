@@ -1,0 +1,91 @@
+-- Predicts a full HPL run from a few steps of the factorization, timed at several trailing sizes.
+--
+-- A sample has all the rows of its trailing matrix, so its panels and broadcasts are the real ones,
+-- but only some of the columns. A step then costs a time for each element that it updates, and a
+-- rest that does not depend on the width. Both are interpolated between the sizes.
+local tables = require("support.tables")
+
+local model = {}
+
+---@class SamplePlan
+---@field rows integer
+---@field columns integer
+---@field steps integer
+
+---@class Sample: SamplePlan
+---@field seconds number
+---@field scalable number the part of `seconds` that grows with the width
+---@field area number elements updated, over all steps
+
+--- Shares of N. The work at trailing size n goes as n^2, and the first pair are the Gauss points
+--- for that weight.
+model.RANKING_SIZES = { 0.88, 0.46 }
+model.PREDICTION_SIZES = { 0.95, 0.7, 0.35 }
+
+--- Samples of about `flops` in all, and no narrower than look-ahead needs to work as it will.
+---@param config Config with n
+---@param shares number[]
+---@param flops number
+---@return SamplePlan[]
+function model.plan(config, shares, flops)
+  local nb, q = config.nb, config.q
+  local steps = math.max(2, math.min(q, 4))
+  local fewest = (q == 1 and 3 or q * 2 + config.depth) + steps
+  return tables.map(shares, function(share)
+    local rows = math.min(math.max(math.floor(config.n * share) // nb, fewest) * nb, config.n)
+    local blocks = math.floor(flops / #shares / (2 * steps * rows * nb * nb)) + steps
+    return { rows = rows, columns = math.min(math.max(blocks, fewest) * nb, rows), steps = steps }
+  end)
+end
+
+--- As the solver takes them.
+---@param plan SamplePlan[]
+---@return string[]
+function model.arguments(plan)
+  return tables.join(table.unpack(tables.map(plan, function(sample)
+    return { "--sample", ("%d:%d:%d"):format(sample.rows, sample.columns, sample.steps) }
+  end)))
+end
+
+--- The line through the two points around x, or through the nearest two.
+---@param points number[][] by rising x
+---@param x number
+---@return number
+local function interpolate(points, x)
+  local upper = math.min(2, #points)
+  while upper < #points and points[upper][1] < x do
+    upper = upper + 1
+  end
+  local low, high = points[math.max(upper - 1, 1)], points[upper]
+  local run = high[1] - low[1]
+  return run == 0 and high[2] or low[2] + (high[2] - low[2]) * (x - low[1]) / run
+end
+
+---@param n integer
+---@param nb integer
+---@param samples Sample[]
+---@return number seconds
+function model.integrate(n, nb, samples)
+  local per_element, rest = {}, { { 0, 0 } }
+  local rising = tables.ranked(samples, function(sample)
+    return -sample.rows
+  end)
+  for index, sample in ipairs(rising) do
+    -- A matrix of one panel has nothing to update.
+    per_element[index] = { sample.rows, sample.scalable / math.max(sample.area, 1) }
+    rest[index + 1] = { sample.rows, math.max(sample.seconds - sample.scalable, 0) / sample.steps }
+  end
+  local smallest, largest = rising[1].rows, rising[#rising].rows
+  local seconds = 0
+  for rows = n, 1, -nb do
+    local trailing = math.max(rows - nb, 0)
+    -- Swaps and the solve for U cost the same for each column, however few rows are left.
+    local cost = interpolate(per_element, math.max(smallest, math.min(rows, largest)))
+    local shortness = (1 + nb / 2 / math.max(trailing, 1)) / (1 + nb / 2 / smallest)
+    local others = interpolate(rest, math.min(rows, largest)) * math.max(rows / largest, 1)
+    seconds = seconds + trailing ^ 2 * cost * math.max(shortness, 1) + others
+  end
+  return seconds
+end
+
+return model

@@ -1,0 +1,109 @@
+-- The built-in xhpl for one kind of node: how it is built and run with each value of `update`.
+local recipes = require("search.benchmarks.hpl.builtin.recipes")
+local tables = require("support.tables")
+
+---@class Xhpl
+---@field tools Tools
+---@field cache Cache
+---@field kernels table<string, Config> GEMM's configurations, by the value of `update`.
+---@field blis BlasLibrary Supplies all that is neither generated nor in the library of `update`.
+---@field updates string[] The values of `update` that are worth trying, the likeliest first.
+local Xhpl = {}
+Xhpl.__index = Xhpl
+
+--- The value of `update` that leaves everything to BLIS, on the kernels that it picks itself.
+Xhpl.UNTUNED = "untuned"
+
+--- The solver has its own threads, so a library in it must start none.
+local SERIAL = {
+  BLIS_NUM_THREADS = "1",
+  OPENBLAS_NUM_THREADS = "1",
+  MKL_NUM_THREADS = "1",
+  MKL_THREADING_LAYER = "SEQUENTIAL",
+}
+
+--- Whether the user or the site gave this library by its path.
+---@param library BlasLibrary
+---@return boolean
+local function is_named(library)
+  return library.name == library.path
+end
+
+---@param tools Tools
+---@param cache Cache
+---@param kernels table<string, Config>
+---@param blis BlasLibrary
+---@param updates? string[]
+---@return Xhpl
+function Xhpl.new(tools, cache, kernels, blis, updates)
+  local fields = { tools = tools, cache = cache, kernels = kernels, blis = blis, updates = updates }
+  return setmetatable(fields, Xhpl)
+end
+
+---@param config Config
+---@return Config gemm
+function Xhpl:kernel(config)
+  return self.kernels[config.update] or { kernel = config.update }
+end
+
+---@param config Config
+---@return Recipe
+function Xhpl:update_recipe(config)
+  local kernel = self:kernel(config)
+  return recipes.update_recipe(kernel, self.tools.compiler(kernel.compiler))
+end
+
+--- BLIS joins a user's library only where that lacks a routine. Two versions of BLIS would call
+--- into each other.
+---@param config Config
+---@return BlasLibrary[]
+function Xhpl:libraries(config)
+  local library = self.tools.library(config.update) or self.blis
+  return { library, library.is_partial and self.blis or nil }
+end
+
+---@param config Config
+---@param object string The built update kernel.
+---@return Recipe
+function Xhpl:link_recipe(config, object)
+  local libraries, mpicc = self:libraries(config), self.tools.mpicc
+  local paths, pins = tables.field(libraries, "path"), {}
+  local function pin(path)
+    pins[path] = self.cache:build({ recipes.pin_recipe(path, mpicc) })[1].path
+  end
+  if is_named(libraries[1]) then
+    pin(paths[1])
+  end
+  local runtime = recipes.openmp(paths)
+  if runtime and runtime.is_llvm then
+    pin(runtime.path)
+  end
+  return recipes.link_recipe(object, mpicc, paths, pins)
+end
+
+---@param config Config
+---@param deadline number
+---@return Built
+function Xhpl:build(config, deadline)
+  local object = self.cache:build({ self:update_recipe(config) }, deadline)[1]
+  if not object.path then
+    return object
+  end
+  return self.cache:build({ self:link_recipe(config, object.path) }, deadline)[1]
+end
+
+---@param config Config
+---@return table<string, string>
+function Xhpl:env(config)
+  if config.update == Xhpl.UNTUNED then
+    return {}
+  end
+  local library, beneath = table.unpack(self:libraries(config))
+  return tables.merge(
+    beneath and beneath.env or {},
+    library.env,
+    is_named(library) and SERIAL or {}
+  )
+end
+
+return Xhpl

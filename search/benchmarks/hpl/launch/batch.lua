@@ -1,0 +1,128 @@
+-- The batch script that asks Slurm or Flux for whole nodes, and runs run-hpl.sh on them.
+local failure = require("support.failure")
+local secrets = require("support.secrets")
+local tables = require("support.tables")
+local template = require("generator.template")
+local text = require("support.text")
+
+local batch = {}
+
+---@class BatchJob
+---@field launcher string its kind
+---@field site? Site
+---@field tuned_in? {queue: string?, account: string?} a job; another queue may have other nodes
+---@field nodes integer
+---@field seconds number that the solve is expected to take
+---@field exclude? string[] hosts
+---@field folder? string absolute; where run-hpl.sh is, for a job that is submitted from elsewhere
+
+---@class BatchScript
+---@field name string
+---@field text string
+---@field submit string the command that takes it
+---@field minutes integer its time limit
+
+-- The prediction may be off, and the matrix must be made and checked.
+local TIME_FACTOR, EXTRA_MINUTES = 1.5, 10
+
+---@class Scheduler
+---@field submit string
+---@field prefix string of a directive
+---@field escape fun(word: string): string neither reads directives quite as a shell would
+---@field options fun(job: BatchJob, site: Site, minutes: integer): any[] false for one left out
+
+---@param option string
+---@param value any
+---@return string|false
+local function given(option, value)
+  return value and option .. value or false
+end
+
+---@type table<string, Scheduler>
+local SCHEDULERS = {
+  slurm = {
+    submit = "sbatch",
+    prefix = "#SBATCH",
+    escape = function(word)
+      return '"' .. word:gsub('["\\]', "\\%0") .. '"'
+    end,
+    options = function(job, site, minutes)
+      return {
+        "--mem=0",
+        "--time=" .. minutes,
+        "--output=hpl-%j.out",
+        given("--gpus-per-node=", site.gpus and site.gpus.count),
+        given("--partition=", site.queue),
+        given("--account=", site.account),
+        given("--exclude=", job.exclude and table.concat(job.exclude, ",")),
+      }
+    end,
+  },
+  flux = {
+    submit = "flux batch",
+    prefix = "# flux:",
+    -- Not in quotes, since three in a row would open a block.
+    escape = function(word)
+      return (word:gsub("[^%w_./:,+@=\128-\255-]", "\\%0"))
+    end,
+    options = function(job, site, minutes)
+      return {
+        "--time-limit=" .. minutes .. "m",
+        "--output=hpl-{{id}}.out",
+        given("--queue=", site.queue),
+        given("--bank=", site.account),
+        given("--requires=-host:", job.exclude and table.concat(job.exclude, ",")),
+      }
+    end,
+  },
+}
+
+---@param scheduler Scheduler
+---@param option string
+---@return string
+local function directive(scheduler, option)
+  if option:find("%c") then
+    failure.usage("a batch script cannot hold the control character in %q", option)
+  end
+  local is_plain = option:find("^[%w_./:,+@=%%{}-]+$")
+  return scheduler.prefix .. " " .. (is_plain and option or scheduler.escape(option))
+end
+
+---@param job BatchJob
+---@return BatchScript? script nil for a launcher that is no scheduler
+function batch.script(job)
+  local scheduler, earlier = SCHEDULERS[job.launcher], job.tuned_in or {}
+  if not scheduler then
+    return nil
+  end
+  local site = tables.merge({ queue = earlier.queue, account = earlier.account }, job.site or {})
+  job = tables.merge(job)
+  job.exclude = job.exclude and job.exclude[1] and job.exclude or nil
+  local name = ("job-%s.sh"):format(job.launcher)
+  local minutes = math.ceil(TIME_FACTOR * job.seconds / 60) + EXTRA_MINUTES
+  local options = tables.join(
+    { "--job-name=hpl", "--nodes=" .. job.nodes, "--exclusive" },
+    scheduler.options(job, site, minutes),
+    site.batch_options or {}
+  )
+  -- No scheduler reads variables in a directive, so such an option goes on the command line.
+  local known =
+    secrets.within(tables.join({ site.queue }, { site.account }, site.batch_options or {}))
+  local directives, submit = {}, scheduler.submit
+  for _, option in ipairs(options) do
+    if option and next(secrets.within({ option }, known)) then
+      submit = submit .. " " .. secrets.shell_word(option, known)
+    elseif option then
+      table.insert(directives, directive(scheduler, option))
+    end
+  end
+  local script = template.render("jobs/batch.sh.in", {
+    name = name,
+    submit = submit,
+    directives = directives,
+    folder = job.folder and not job.folder:find("%c") and text.shell_quote(job.folder) or false,
+  })
+  return { name = name, text = script, submit = submit, minutes = minutes }
+end
+
+return batch

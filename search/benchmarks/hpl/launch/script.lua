@@ -1,0 +1,213 @@
+-- run-hpl.sh, which starts a binary on the nodes of a job and binds its ranks.
+local environment = require("generator.environment")
+local files = require("support.files")
+local host_ranges = require("support.host_ranges")
+local launchers = require("generator.launchers")
+local paths = require("generator.launchers.paths")
+local secrets = require("support.secrets")
+local tables = require("support.tables")
+local template = require("generator.template")
+local text = require("support.text")
+
+local hpl_script = {}
+
+--- The exit status of a rank that did not get its CPUs.
+hpl_script.MISBOUND = 78
+
+--- What runs on one kind of node.
+---@class NodeLaunch
+---@field ranks {cpus: integer[], numa: integer[]?}[] those of one node
+---@field hosts? string[] those that it was tuned on; a later allocation may have others
+---@field binary? string absolute, or "./PATH" beside the script; ./xhpl unless given
+---@field env? table<string, string>
+---@field preloads? string[] libraries: absolute paths, or "./NAME" beside the script
+
+--- How a binary is started.
+---@class Launch: NodeLaunch
+---@field launcher Launcher
+---@field nodes? integer of all kinds; as many as there are hosts, or 1, unless given
+---@field exclude? string[] hosts never to use
+---@field others? NodeLaunch[] with hosts and as many ranks; what they lack is as on the first kind
+---@field transport? string
+---@field network? string
+---@field site? Site
+---@field takes_any_binary? boolean none was tuned for, so the user names one
+---@field arguments? string[] for the binary, before the user's
+
+--- LD_PRELOAD splits at spaces and has no quoting, so a library with one in its path is named
+--- alone, and found through LD_LIBRARY_PATH.
+---@param libraries string[]
+---@return {names: string[], folders: string[]}
+local function preloading(libraries)
+  local plan = { names = {}, folders = {} }
+  for index, path in ipairs(libraries) do
+    local has_space = path:find(" ", 1, true)
+    plan.names[index] = has_space and files.basename(path) or path
+    plan.folders[#plan.folders + 1] = has_space and files.dirname(path) or nil
+  end
+  return plan
+end
+
+--- Every host of a launch, one kind after the other.
+---@param launch Launch
+---@return string[]
+function hpl_script.hosts(launch)
+  local others = tables.join(table.unpack(tables.field(launch.others or {}, "hosts")))
+  local is_other = {}
+  for _, name in ipairs(others) do
+    is_other[name] = true
+  end
+  local first = tables.filter(launch.hosts or {}, function(name)
+    return not is_other[name]
+  end)
+  return tables.join(first, others)
+end
+
+--- The assignments that place one rank.
+---@param rank {cpus: integer[], numa: integer[]?}
+---@param site_binds? boolean
+---@return string
+local function placing(rank, site_binds)
+  if site_binds then
+    return "threads=" .. #rank.cpus
+  end
+  local format, places = "cpus=%s threads=%d places='%s'", environment.places(rank.cpus)
+  local line = format:format(text.cpu_list(rank.cpus), #rank.cpus, places)
+  if rank.numa then
+    -- A preferred node spills over when it is full, where a bound one has the rank killed.
+    local policy = rank.numa[2] and "interleave" or "preferred"
+    line = ("%s memory=--%s=%s"):format(line, policy, text.cpu_list(rank.numa))
+  end
+  return line
+end
+
+--- The script edits the UCX_TLS that it finds when it runs.
+---@param transport? string
+---@param network? string
+---@return {env: table<string, string>, ucx_unwanted: string|false}
+local function path_settings(transport, network)
+  local env = paths.environment(transport, network)
+  local unwanted = env.UCX_TLS and env.UCX_TLS:sub(2) or false
+  env.UCX_TLS = nil
+  return { env = env, ucx_unwanted = unwanted }
+end
+
+---@param launch Launch
+---@param launcher Launcher
+---@param hosts string[]
+---@return table[] kinds as the template wants them
+local function kinds_of(launch, launcher, hosts)
+  local chosen = path_settings(launch.transport, launch.network).env
+  return tables.map(tables.join({ launch }, launch.others or {}), function(own)
+    local kind = tables.merge(launch, own)
+    return {
+      after = own ~= launch and tables.index(hosts, own.hosts[1]) - 1,
+      binary = own.binary,
+      env = tables.merge(launcher.env or {}, chosen, kind.env or {}),
+      preloads = kind.preloads or {},
+      preload = preloading(kind.preloads or {}),
+      ranks = tables.map(kind.ranks, function(rank)
+        return placing(rank, launcher.site_binds)
+      end),
+    }
+  end)
+end
+
+--- The script copies the variables that the site's profile read, since it clears or changes some.
+local COPY_PREFIX = "FLOPSMITH_SITE_"
+
+--- How the template writes things, so that text stays text.
+---@param known Secrets
+---@return table<string, function>
+local function shell_writers(known)
+  local shell = { keys = tables.keys, count = text.counted }
+  function shell.quote(word)
+    return secrets.shell_word(word, known, COPY_PREFIX)
+  end
+  function shell.words(list)
+    return list[1] and " " .. table.concat(tables.map(list, shell.quote), " ") or ""
+  end
+  function shell.path(path)
+    return path:find("^%./") and '"$here"' .. text.shell_quote(path:sub(2))
+      or text.shell_quote(path)
+  end
+  function shell.exports(variables)
+    return tables.map(tables.keys(variables), function(name)
+      return ("export %s=%s"):format(name, shell.quote(tostring(variables[name])))
+    end)
+  end
+  return shell
+end
+
+--- Where no transport was measured, the script looks for the site's when it runs.
+---@param launch Launch
+---@return table|false settings with the `device` and the `sign` of its presence
+local function preferred_transport(launch)
+  local name = not launch.transport and launch.site and launch.site.transport
+  return name
+      and tables.merge(path_settings(name == "copy" and "none" or name), {
+        device = (name == "knem" or name == "xpmem") and "/dev/" .. name,
+        sign = name == "copy" and "btl" or name,
+      })
+    or false
+end
+
+---@param launch Launch
+---@return string
+function hpl_script.render(launch)
+  local launcher, hosts = launchers.at_site(launch.launcher, launch.site), hpl_script.hosts(launch)
+  local nodes, is_scheduler =
+    launch.nodes or math.max(#hosts, 1), launchers.is_scheduler(launcher.kind)
+  local kinds, first = kinds_of(launch, launcher, hosts), launch.ranks[1]
+  local preloads = tables.distinct(tables.join(table.unpack(tables.field(kinds, "preloads"))))
+  local exclude, binds = launch.exclude or {}, not launcher.site_binds
+  local shape = { nodes = nodes, per_node = #launch.ranks, threads = not binds and #first.cpus }
+  local known, style = launch.site and launch.site.secrets or {}, launchers.style(launcher)
+  local copies = {}
+  for name in pairs(known) do
+    copies[COPY_PREFIX .. name] = name
+  end
+  local values = {
+    arguments = launch.arguments or {},
+    beside = tables.map(preloads, function(path)
+      return path:match("^%./[^/]+") -- the file, or the folder that holds it
+    end),
+    chooses_hosts = #hosts + #exclude > 0 or nodes > 1 and not is_scheduler,
+    chooses_pmi = is_scheduler and not launchers.has_pmi(launcher),
+    cleared_prefixes = environment.cleared_prefixes,
+    copies = copies,
+    exclude = host_ranges.compress(exclude),
+    has_memory = binds and first.numa ~= nil,
+    hosts = host_ranges.compress(hosts),
+    is_scheduler = is_scheduler,
+    kinds = kinds,
+    launch_words = tables.join(
+      launchers.words(launcher, shape),
+      next(copies) and style.forward and style.forward(copies) or {}
+    ),
+    launcher_kind = launcher.kind,
+    launching = tables.merge(
+      environment.launching,
+      binds and environment.unbound or {},
+      launcher.env or {}
+    ),
+    misbound = hpl_script.MISBOUND,
+    needed = tables.join(preloads, tables.field(launch.others or {}, "binary")),
+    nodes = nodes,
+    one_node = environment.one_node,
+    per_node = #launch.ranks,
+    preferred = preferred_transport(launch),
+    site = launch.site or {},
+    site_binds = not binds,
+    style = style,
+    takes_any_binary = launch.takes_any_binary or false,
+    -- Under mpirun a node may know its kind only from its place in the list.
+    takes_spares = is_scheduler or not kinds[2],
+    transport = launch.transport or false,
+    two_copies = path_settings("none"),
+    ucx_unwanted = path_settings(launch.transport, launch.network).ucx_unwanted,
+  }
+  return template.render("hpl/run-hpl.sh.in", tables.merge(shell_writers(known), values))
+end
+
+return hpl_script

@@ -1,0 +1,53 @@
+-- The GEMM that updates HPL's matrix. It is the winner of gemm in double, on a whole node.
+local gemm = require("search.benchmarks.gemm.c")
+local host = require("host")
+local kernel_problem = require("search.engine.kernel_problem")
+local kernel_tune = require("search.engine.kernel_tune")
+local tables = require("support.tables")
+
+local update = {}
+
+local TUNING_SHARE = 0.25 -- Share of HPL's budget that goes to GEMM, unless that was tuned before.
+
+--- The user's pins of GEMM, without the size and the type, which HPL sets itself.
+---@param request Request
+---@return Pins
+local function pins_of(request)
+  local pins = tables.merge(request.pins.gemm)
+  pins.n, pins.type = nil, nil
+  return pins
+end
+
+--- The GEMMs of one kind of node, best first. There are none until this command has tuned them.
+---@param store Store
+---@return {config: Config, value: number}[]?
+function update.ranking(store)
+  return store:ranking("gemm double node")
+end
+
+--- The model's choice, for a command that tunes nothing.
+---@param context Context
+---@return Config
+function update.guess(context)
+  local goal = { type = "double", mode = "node", share = 0 }
+  local target = kernel_problem.target(gemm, context.platform, goal)
+  return kernel_problem.guess(gemm, target, pins_of(context.request))
+end
+
+--- Tunes GEMM for each kind of node that lacks a winner.
+---@param session Session
+---@param finish number The end of HPL's budget.
+---@return boolean is_tuned Every kind has a winner.
+function update.tune(session, finish)
+  local own_finish = host.now() + TUNING_SHARE * (finish - host.now())
+  for kind, kind_finish in kernel_tune.kinds(session, own_finish) do
+    local has_winner = update.ranking(kind.store)
+      or kernel_tune.headline(kind, gemm, pins_of(kind.request), kind_finish).standings[1]
+    if not has_winner then
+      return false
+    end
+  end
+  return true
+end
+
+return update
