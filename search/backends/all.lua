@@ -45,7 +45,7 @@ end
 
 --- What a back end adds to a command, if anything. It is loaded only by that command.
 ---@param backend Backend
----@param part "report"|"reproduce"|"inspect"|"plan"
+---@param part "report"|"reproduce"|"inspect"|"plan"|"user"
 ---@return any?
 function backends.part(backend, part)
   local module = (backend.parts or {})[part]

@@ -2,6 +2,7 @@
 local argparse = require("argparse")
 local console = require("support.console")
 local failure = require("support.failure")
+local shipped_pacing = require("search.engine.pacing")
 local text = require("support.text")
 local version = require("support.version")
 
@@ -91,8 +92,9 @@ local function build_parser()
 end
 
 ---@param argv string[]
+---@param pacing Pacing
 ---@return integer status
-local function dispatch(argv)
+local function dispatch(argv, pacing)
   local parser = build_parser()
   local args = parser:parse(argv)
   if not args.command then
@@ -101,14 +103,15 @@ local function dispatch(argv)
   elseif args.out == "" then
     failure.usage("--out needs the name of a folder")
   end
-  args.typed = argv
+  args.typed, args.pacing = argv, pacing
   return require("search.commands." .. args.command).run(args) or 0
 end
 
 ---@param argv string[]
+---@param pacing? Pacing
 ---@return integer status
-return function(argv)
-  local finished, result = xpcall(dispatch, failure.traced, argv)
+return function(argv, pacing)
+  local finished, result = xpcall(dispatch, failure.traced, argv, pacing or shipped_pacing)
   if finished then
     return result
   end

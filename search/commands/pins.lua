@@ -108,7 +108,7 @@ end
 ---@return table<string, Pins> by benchmark
 return function(args, chosen, context)
   local pins, scope = {}, { chosen = tables.field(chosen, "name"), parameters = {} }
-  local hpl, is_fpga = tables.named(chosen, "hpl"), all.is_fpga(chosen[1].backend)
+  local hpl, is_fpga = tables.named(chosen, "hpl"), all.is_fpga((chosen[1] or {}).backend)
   local brought = hpl and not hpl.backend and { all.find("gemm") } or {}
   for _, benchmark in ipairs(tables.join(chosen, brought)) do
     pins[benchmark.name] = {}

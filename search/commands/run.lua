@@ -6,7 +6,7 @@ local context = require("search.commands.request")
 local failure = require("support.failure")
 local host = require("host")
 local reporting = require("search.commands.reporting")
-local roster = require("search.engine.roster")
+local roster = require("search.commands.roster")
 
 ---@param benchmark Benchmark
 ---@param found Context

@@ -12,11 +12,11 @@ local host = require("host")
 local kernel_files = require("results.kernel_files")
 local optimize = require("search.engine.optimize")
 local reporting = require("search.commands.reporting")
-local roster = require("search.engine.roster")
+local roster = require("search.commands.roster")
 local strategies = require("search.strategies.all")
 local tables = require("support.tables")
 local text = require("support.text")
-local watchdog = require("support.watchdog")
+local watchdog = require("support.userfile.watchdog")
 
 local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
 

@@ -49,7 +49,7 @@ end
 ---@return Uses
 function unused.uses(benchmarks)
   local opencl = tables.index(tables.field(benchmarks, "backend"), "opencl") ~= nil
-  local fpga, hpl = all.is_fpga(benchmarks[1].backend), has_in_c(benchmarks, "hpl")
+  local fpga, hpl = all.is_fpga((benchmarks[1] or {}).backend), has_in_c(benchmarks, "hpl")
   local blas = hpl or has_in_c(benchmarks, "gemm")
   return { opencl = opencl, fpga = fpga, device = opencl or fpga, hpl = hpl, blas = blas }
 end

@@ -1,7 +1,6 @@
 -- Tunes a kernel benchmark: one search for each of its goals.
 local Alike = require("search.engine.alike")
 local give_up = require("search.engine.give_up")
-local host = require("host")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_results = require("search.engine.kernel_results")
@@ -27,7 +26,7 @@ kernel_tune.unbiased_winner = {
   runs = FINAL_RUNS,
   run = function(session, problem, standings, rules)
     local winner, seconds = standings[1], standings[1].runs[1].seconds
-    local has_time = host.now() + race.MIN_ROUNDS * seconds < rules.overtime
+    local has_time = session.clock.now() + race.MIN_ROUNDS * seconds < rules.overtime
     if has_time and tables.index(tables.field(standings, "tied"), true) then
       local entrant = { config = winner.config, seconds = seconds }
       local again =
@@ -46,7 +45,8 @@ kernel_tune.unbiased_winner = {
 ---@return Pins
 local function affordable_pins(session, benchmark, target, pins, finish)
   local usual = kernel_problem.guess(benchmark, target, pins)
-  local short = session.request.budget < SHORT_BUDGET and finish - host.now() < SHORT_SEARCH
+  local short = session.request.budget < SHORT_BUDGET
+    and finish - session.clock.now() < SHORT_SEARCH
   local flops = benchmark.workload(usual, target).flops or 0
   if pins.n or not short or flops < LONG_TRIAL_FLOPS or benchmark.nearest_size then
     return pins
@@ -102,7 +102,7 @@ local function tune_goal(session, benchmark, goal, pins, limits)
   if winner and rows.may_replace(session, group, winner.provisional) then
     local position = kernel_goals.position(benchmark, session, goal)
     local list = kernel_results.rows(benchmark, target, winner.final or winner)
-    local deadline = math.min(host.now() + COMPARING_SECONDS, limits.last_chance)
+    local deadline = math.min(session.clock.now() + COMPARING_SECONDS, limits.last_chance)
     local no_effect = problem.identify
       and Alike.without_effect(session.store, problem, winner.config, deadline)
     list[1] = tables.merge(
@@ -127,7 +127,7 @@ local function tune_first_goal(session, benchmark, goal, pins, limits)
   local found = tune_goal(session, benchmark, goal, pins, limits)
   if #found.standings > 0 then
     return true
-  elseif #found.trials > 0 or not session.more_to_come or host.interrupted() then
+  elseif #found.trials > 0 or not session.more_to_come or session.clock.interrupted() then
     give_up(session, benchmark.name, benchmark.diagnose)
   end
   session.store:note(
@@ -144,9 +144,9 @@ end
 ---@param limits SearchLimits
 local function tune_optional_goal(session, benchmark, goal, pins, limits)
   local cause = kernel_problem.obstacle(benchmark, session.platform, goal, pins)
-  local in_time = host.now() < limits.finish and not host.interrupted()
+  local in_time = session.clock.now() < limits.finish and not session.clock.interrupted()
   local found = not cause and in_time and tune_goal(session, benchmark, goal, pins, limits)
-  if not (found and found.standings[1] or host.interrupted()) then
+  if not (found and found.standings[1] or session.clock.interrupted()) then
     local reason = cause
       or found and found.trials[1] and "no trial passed"
       or "it needs a larger --budget"

@@ -17,10 +17,12 @@ local REMOTE_START_SECONDS = 5 -- A busy scheduler may take this long.
 ---@param platform Platform
 ---@param cache BuildCache
 ---@param scratch string
+---@param spare_seconds? number
 ---@return Runner
-function Runner.new(platform, cache, scratch)
+function Runner.new(platform, cache, scratch, spare_seconds)
   local runner = { platform = platform, cache = cache, scratch = scratch }
-  runner.spare_seconds = platform.cluster.allocation and REMOTE_START_SECONDS or 0
+  runner.spare_seconds = (spare_seconds or 0)
+    + (platform.cluster.allocation and REMOTE_START_SECONDS or 0)
   return setmetatable(runner, Runner)
 end
 

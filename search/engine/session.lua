@@ -10,6 +10,7 @@ local files = require("support.files")
 local fingerprint = require("search.engine.fingerprint")
 local platforms = require("search.machine.platform")
 local provenance = require("search.engine.provenance")
+local shipped_pacing = require("search.engine.pacing")
 local tables = require("support.tables")
 local version = require("support.version")
 
@@ -21,6 +22,8 @@ local version = require("support.version")
 ---@class Session: Context
 ---@field store Store
 ---@field runner Runner
+---@field pacing Pacing
+---@field clock Clock
 ---@field last_chance number Nothing runs later than this.
 ---@field more_to_come? boolean A later benchmark is waiting for its time.
 ---@field job_end? number When the scheduler will end the job.
@@ -44,6 +47,8 @@ end
 function Session.new(request, platform, store, runner)
   local parts = { platform = platform, store = store, runner = runner }
   local fields = { request = request, last_chance = math.huge, by_kind = { parts } }
+  fields.pacing = request.args.pacing or shipped_pacing
+  fields.clock = fields.pacing.clock
   return setmetatable(tables.merge(parts, fields), Session)
 end
 
@@ -66,7 +71,8 @@ function Session.open(context, work, folder, progress)
   local cache = Cache.new(work, builder.cores, function()
     store.progress:show()
   end)
-  local runner = Runner.new(platform, cache, work .. "/trial")
+  local pacing = request.args.pacing or shipped_pacing
+  local runner = Runner.new(platform, cache, work .. "/trial", pacing.spare_seconds)
   files.remove(runner.scratch)
   files.ensure_directory(runner.scratch)
   store.journal:append({

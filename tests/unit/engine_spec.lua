@@ -62,6 +62,7 @@ before_each(function()
     return clock
   end
   session = new_session()
+  session.clock = tables.merge(session.clock, { now = host.now })
 end)
 
 after_each(function()
