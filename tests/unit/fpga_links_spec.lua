@@ -1,11 +1,10 @@
 local boards = require("search.backends.fpga.boards")
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local fpga_routing = require("search.backends.fpga.routing_files")
 local host = require("host")
+local links = require("search.backends.fpga.links")
 local planner = require("search.backends.fpga.planner")
 local refusal = require("tests.support.refusal")
-local routing = require("search.backends.fpga.routing")
 local tables = require("support.tables")
 
 local NAMES = { "beff", "hpl", "ptrans" }
@@ -32,9 +31,9 @@ describe("the routing of external channels", function()
   it("gives every channel of every card one cable", function()
     for cards = 1, 7 do
       for _, cabling in ipairs({
-        routing.ring(cards),
-        routing.pairs(cards),
-        routing.torus(cards, 3),
+        links.ring(cards),
+        links.pairs(cards),
+        links.torus(cards, 3),
       }) do
         assert.equal(4 * cabling.cards, #tables.keys(far_ends(cabling)))
       end
@@ -42,7 +41,7 @@ describe("the routing of external channels", function()
   end)
 
   it("wraps a torus round in both directions", function()
-    local far = far_ends(routing.torus(3, 4))
+    local far = far_ends(links.torus(3, 4))
     assert.same(
       { "8:1", "10:0", "3:3", "7:2" },
       { far["11:0"], far["11:1"], far["11:2"], far["11:3"] }
@@ -50,8 +49,8 @@ describe("the routing of external channels", function()
   end)
 
   it("is laid for Intel's emulator, so that a card reads what the far end wrote", function()
-    local folder, cabling = cli.scratch(), routing.torus(2, 3)
-    for name, text in pairs(fpga_routing.files(cabling)) do
+    local folder, cabling = cli.scratch(), links.torus(2, 3)
+    for name, text in pairs(links.files({ link = "channels" }, cabling)) do
       files.write(folder .. "/" .. name, text)
     end
     for _ = 1, 2 do

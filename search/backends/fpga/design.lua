@@ -1,82 +1,109 @@
--- What a file in search/benchmarks/fpga declares, and the parts that those files have in common.
+-- What a benchmark's fpga.lua declares, and the parts that those files have in common.
 local Space = require("search.engine.space")
 local failure = require("support.failure")
+local render = require("search.backends.fpga.dialect")
 local tables = require("support.tables")
 
-local design = {}
+local designs = {}
 
+--- The FPGAs that a design is made for.
 ---@class FpgaTarget
 ---@field board Board
 ---@field dialect "intel"|"xilinx"|"opencl"
----@field nodes integer FPGAs
----@field counting? boolean the kernels count their pipelined iterations and multiply-adds
+---@field nodes integer The number of FPGAs.
+---@field counting? boolean The kernels count their pipelined iterations and multiply-adds.
 
 ---@class FpgaKernel
----@field role string what the template and the host program call it
----@field name string in the binary; on Intel its copies are NAME_0 on, on Xilinx NAME_1 on
+---@field role string What the template and the host program call it.
+---@field name string In the binary. Its copies count from NAME_0 on Intel, from NAME_1 on Xilinx.
 ---@field copies integer
----@field arguments string[] the names of its memory arguments, which come first
----@field banks fun(copy: integer): integer[] for each of those; copies count from 1, banks from 0
+---@field arguments string[] The names of its memory arguments, which come first.
+---@field banks fun(copy: integer): integer[] One for each. Copies count from 1, banks from 0.
 
---- Of one timed run on all FPGAs, as a counting build reports it.
+--- The work of one timed run on all FPGAs, as a counting build reports it.
 ---@class FpgaWork
----@field iterations number of pipelined loops
----@field multiply_adds number a multiplication counts as one, with or without an addition
----@field busiest? number the most iterations of one unit
+---@field iterations number Of pipelined loops.
+---@field multiply_adds number A multiplication counts as one, with or without an addition.
+---@field busiest? number The most iterations that one compute unit makes.
 
 ---@class FpgaResources
----@field units Amounts[] without the shell; one for each copy of each kernel, in their order
----@field banks integer of the configuration's type
----@field memory_bytes number of one card
----@field bank_bytes? number of the fullest bank, where they are not filled evenly
+---@field units Amounts[] One for each copy of each kernel, in their order, without the shell.
+---@field banks integer How many of the configuration's bank_type are used.
+---@field memory_bytes number On one card.
+---@field bank_bytes? number In the fullest bank, where they are not filled evenly.
 
 ---@class FpgaRate
----@field value number in the design's unit, of all FPGAs together
----@field limit string what it is bound by
----@field upper_bound? boolean
+---@field value number Of all FPGAs together, in the design's unit.
+---@field limit string What sets the rate: "clock", "memory" or the link.
+---@field upper_bound? boolean The model leaves out part of the time.
 
 ---@class FpgaModel
 ---@field work fun(config: Config, target: FpgaTarget): FpgaWork
 ---@field resources fun(config: Config, target: FpgaTarget): FpgaResources
 ---@field rate fun(config: Config, target: FpgaTarget, fmax_mhz: number): FpgaRate
 
----@class FpgaDesign
+---@class FpgaDeclaration
 ---@field name string
----@field metric? string the configuration's type, unless given
+---@field metric? string The default is the configuration's type.
 ---@field unit string
----@field departures string[] from HPC Challenge
----@field independent? boolean each FPGA has a problem of its own, and their rates add up
+---@field departures string[] How it differs from HPC Challenge.
+---@field independent? boolean Each FPGA has a problem of its own, and their rates add up.
 ---@field parameters fun(target: FpgaTarget): Parameter[]
----@field constraints? table<string, fun(config: Config, target: FpgaTarget): boolean> of shape only
----@field rules? table<string, fun(config: Config): boolean> of HPC Challenge, which a winner keeps
----@field canonical? fun(config: Config): Config as for Space.new
----@field source fun(config: Config, target: FpgaTarget): string
+---@field sizes? string[] The parameters that give the problem's size. The default is n alone.
+---@field layout? string[] Those that only arrange the FPGAs, and so suit one number of them.
+---@field constraints? table<string, fun(config: Config, target: FpgaTarget): boolean> Not of fit.
+---@field rules? table<string, fun(config: Config): boolean> HPC Challenge's, which a winner keeps.
+---@field canonical? fun(config: Config): Config As for Space.new.
 ---@field kernels fun(config: Config, target: FpgaTarget): FpgaKernel[]
----@field files? fun(config: Config, target: FpgaTarget): table<string, string> more, by name
----@field small fun(config: Config, target: FpgaTarget): Config the same source, and little work
----@field workload fun(config: Config, target: FpgaTarget): Workload `ranks` may lack their CPUs
+---@field template string
+---@field values? fun(config: Config, target: FpgaTarget): table More names for the template.
+---@field files? fun(config: Config, target: FpgaTarget): table<string, string> More project files.
+---@field small fun(config: Config, target: FpgaTarget): Config The same source, with little work.
+---@field workload fun(config: Config, target: FpgaTarget): Workload Its `ranks` may be left empty.
 ---@field model FpgaModel
----@field trust? fun(config: Config): number a factor on the rate, by which alone designs are ranked
----@field operation_bytes? fun(config: Config): number where GFLOP/s are also stated as GB/s
+---@field trust? fun(config: Config): number A factor on the rate, used only to rank designs.
+---@field operation_bytes? fun(config: Config): number Given where GFLOP/s are also shown as GB/s.
 
---- The parameters that state the problem, and are not searched.
-design.PROBLEM = { "type", "batch", "n" }
+--- A declaration with its defaults filled in.
+---@class FpgaDesign: FpgaDeclaration
+---@field problem string[] The parameters that state the problem, and so are not searched.
+---@field sizes string[]
+---@field layout string[]
+---@field rules table<string, fun(config: Config): boolean>
+---@field files fun(config: Config, target: FpgaTarget): table<string, string>
+---@field source fun(config: Config, target: FpgaTarget): string
 
-design.ELEMENT_BYTES = { float = 4, double = 8 }
-
---- Each has a queue.
+--- The host program gives each replica a command queue.
 local MOST_REPLICATIONS = 128
 
+---@type Parameter
+designs.TYPE = { "type", { "float" }, also = { "double" }, doc = "element type" }
+
 --- The departure of every design that has the parameter `type`.
-design.FLOAT_BY_DEFAULT =
+designs.FLOAT_BY_DEFAULT =
   "the precision is that of `type`, float by default; HPC Challenge's is double"
 
---- The configurations that the pins leave. Raises where there are none.
----@param own FpgaDesign
+---@param declaration FpgaDeclaration
+---@return FpgaDesign
+function designs.declare(declaration)
+  local function nothing()
+    return {}
+  end
+  local defaults = { sizes = { "n" }, layout = {}, rules = {}, values = nothing, files = nothing }
+  local design = tables.merge(defaults, declaration)
+  design.problem = tables.join({ "type" }, design.sizes)
+  function design.source(config, target)
+    return render(design, config, target)
+  end
+  return design
+end
+
+--- The configurations that the pins leave. It is a usage failure if there are none.
+---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
 ---@return Space
-function design.space(own, target, pins)
+function designs.space(design, target, pins)
   local board = target.board
   for _, word in ipairs(pins.bank_type or {}) do
     if tables.index({ "ddr", "hbm" }, word:lower()) and not board.banks[word:lower()] then
@@ -84,78 +111,81 @@ function design.space(own, target, pins)
       failure.usage(format, board.name, word:upper(), board.bank_types[1])
     end
   end
-  return Space.new(tables.merge(own, { parameters = own.parameters(target) }), target, pins)
+  return Space.new(tables.merge(design, { parameters = design.parameters(target) }), target, pins)
 end
 
---- The same, of those that may win. A bitstream that breaks a rule can still be run.
----@param own FpgaDesign
+--- The part of that space which may win. A bitstream that breaks a rule can still be run.
+---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
 ---@return Space
-function design.contenders(own, target, pins)
-  local constraints = tables.merge(own.constraints or {}, own.rules or {})
-  return design.space(tables.merge(own, { constraints = constraints }), target, pins)
+function designs.contenders(design, target, pins)
+  local constraints = tables.merge(design.constraints or {}, design.rules)
+  return designs.space(tables.merge(design, { constraints = constraints }), target, pins)
 end
 
---- A remark for each rule that it breaks.
----@param own FpgaDesign
+--- A remark for each of the benchmark's rules that the configuration breaks.
+---@param design FpgaDesign
 ---@param config Config
 ---@return string[]
-function design.broken_rules(own, config)
-  return tables.map(tables.keys(own.rules or {}), function(rule)
-    return not own.rules[rule](config) and "it breaks the rule that " .. rule or nil
+function designs.broken_rules(design, config)
+  return tables.map(tables.keys(design.rules), function(rule)
+    return not design.rules[rule](config) and "it breaks the rule that " .. rule or nil
   end)
 end
 
---- The defaults, changed by the pins. Raises where the design does not allow those.
----@param own FpgaDesign
+--- The default configuration, changed by the pins. It is a usage failure if that is not allowed.
+---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
 ---@return Config
-function design.config(own, target, pins)
-  return design.space(own, target, pins):nearest({}) --[[@as Config]]
+function designs.config(design, target, pins)
+  return designs.space(design, target, pins):nearest({}) --[[@as Config]]
 end
 
---- Nil where the design has none of that name.
----@param own FpgaDesign
+---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param name string
 ---@return Parameter?
-function design.parameter(own, target, name)
-  return tables.find(own.parameters(target), function(parameter)
+function designs.parameter(design, target, name)
+  return tables.find(design.parameters(target), function(parameter)
     return parameter[1] == name
   end)
 end
 
---- A kernel's name spells the parameters that its source depends on, such as
---- gemm_float_b512_r8_w16. So a binary of another configuration lacks it, and cannot be timed.
----@param role string
+--- Completes a design's kernels. By default each replica has a copy, with a bank of its own.
+--- Each name gains the parameters that are built in, as in gemm_float_b512_r8_w16. So a binary of
+--- another configuration lacks the kernel, and cannot be timed by mistake.
 ---@param config Config
----@param parameters string[] with different initials
----@return string
-function design.kernel_name(role, config, parameters)
-  local words = tables.map(parameters, function(name)
+---@param built_in string[] The parameters that the source depends on. Their initials must differ.
+---@param kernels table[] The fields of each FpgaKernel, of which `copies` and `banks` are optional.
+---@return FpgaKernel[]
+function designs.kernels(config, built_in, kernels)
+  local words = tables.map(built_in, function(name)
     local value = config[name]
     return type(value) == "number" and name:sub(1, 1) .. value or value
   end)
-  return table.concat(tables.join({ role }, words), "_")
-end
-
----@return Parameter
-function design.type_parameter()
-  return { "type", { "float" }, also = { "double" }, doc = "element type" }
+  return tables.map(kernels, function(kernel)
+    local function own_bank(copy)
+      return tables.map(kernel.arguments, function()
+        return copy - 1
+      end)
+    end
+    local name = kernel.name .. "_" .. table.concat(words, "_")
+    return tables.merge({ copies = config.replications, banks = own_bank }, kernel, { name = name })
+  end)
 end
 
 ---@param target FpgaTarget
 ---@return Parameter
-function design.bank_type_parameter(target)
+function designs.bank_type_parameter(target)
   return { "bank_type", target.board.bank_types, doc = "the card's memory that holds the data" }
 end
 
 --- The number of banks of the board's most numerous type.
 ---@param target FpgaTarget
 ---@return integer
-function design.most_banks(target)
+function designs.most_banks(target)
   local most = 1
   for _, banks in pairs(target.board.banks) do
     most = math.max(most, banks.count)
@@ -167,17 +197,17 @@ end
 --- itself; DDR banks are few, so they are shared in turn.
 ---@param config Config
 ---@param target FpgaTarget
----@param banks integer[] as if there were enough
+---@param banks integer[] As they would be if there were enough.
 ---@return integer[]
-function design.wrapped_banks(config, target, banks)
+function designs.wrapped_banks(config, target, banks)
   return tables.map(banks, function(bank)
     return config.bank_type == "ddr" and bank % target.board.banks.ddr.count or bank
   end)
 end
 
----@param most integer that are searched
+---@param most integer The most that are searched.
 ---@return Parameter
-function design.replications_parameter(most)
+function designs.replications_parameter(most)
   return {
     "replications",
     tables.range(1, math.min(most, MOST_REPLICATIONS)),
@@ -186,4 +216,4 @@ function design.replications_parameter(most)
   }
 end
 
-return design
+return designs

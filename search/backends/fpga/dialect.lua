@@ -17,13 +17,11 @@
 local tables = require("support.tables")
 local template = require("generator.template")
 
-local fpga_dialect = {}
-
 --- One definition of a kernel in the source.
 ---@class KernelCopy
 ---@field name string
----@field index integer from 0
----@field global fun(argument: string): string qualifies a memory argument
+---@field index integer From 0.
+---@field global fun(argument: string): string Gives the qualifier of a memory argument.
 
 --- Intel replicates in the source; the others define a kernel once.
 ---@param kernel FpgaKernel
@@ -45,41 +43,37 @@ local function copies_of(kernel, config, target)
   end)
 end
 
---- Of the parameters that the source depends on, so that others share its builds.
+--- The source's heading names few parameters, so that more configurations share one source.
+---@param design FpgaDesign
 ---@param config Config
 ---@param target FpgaTarget
 ---@return string
-local function description(config, target)
+local function description(design, config, target)
   local shown = tables.merge(config, { dialect = target.dialect })
-  shown.n, shown.batch, shown.fmax = nil, nil, nil
-  if target.dialect ~= "intel" then
-    shown.replications, shown.bank_type = nil, nil
+  local linked = target.dialect ~= "intel" and { "replications", "bank_type" } or {}
+  for _, name in ipairs(tables.join(design.sizes, design.layout, { "fmax" }, linked)) do
+    shown[name] = nil
   end
   return tables.describe(shown)
 end
 
---- Besides the configuration and `more`, the template gets `dialect`, `counting`, and
---- `copies(role)`, the KernelCopy list of one of the kernels.
----@param name string relative to templates/
----@param kernels FpgaKernel[]
+--- The template gets the configuration, the design's `values`, `dialect`, `counting`,
+--- `description`, and `copies(role)`, which lists the KernelCopy of one of the kernels.
+---@param design FpgaDesign
 ---@param config Config
 ---@param target FpgaTarget
----@param more? table<string, any>
 ---@return string
-function fpga_dialect.render(name, kernels, config, target, more)
-  local source = template.render(
-    name,
-    tables.merge(config, {
-      dialect = target.dialect,
-      counting = target.counting or false,
-      description = description(config, target),
-      copies = function(role)
-        local kernel = kernels[assert(tables.index(tables.field(kernels, "role"), role), role)]
-        return copies_of(kernel, config, target)
-      end,
-    }, more or {})
-  )
+return function(design, config, target)
+  local kernels = design.kernels(config, target)
+  local values = tables.merge(config, design.values(config, target), {
+    dialect = target.dialect,
+    counting = target.counting or false,
+    description = description(design, config, target),
+    copies = function(role)
+      local kernel = kernels[assert(tables.index(tables.field(kernels, "role"), role), role)]
+      return copies_of(kernel, config, target)
+    end,
+  })
+  local source = template.render(design.template, values)
   return target.counting and source or (source:gsub(" COUNTERS%)", ")"):gsub("\n *COUNT%b();", ""))
 end
-
-return fpga_dialect

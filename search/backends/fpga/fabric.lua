@@ -1,11 +1,12 @@
 -- What the parts of any kernel cost on each vendor's fabric, in area and in time.
-local design = require("search.backends.fpga.design")
 local tables = require("support.tables")
 
 local fabric = {}
 
---- From the start of a pipelined loop to its first result, with the memory's latency.
+--- Cycles from the start of a pipelined loop to its first result, with the memory's latency.
 fabric.FILL_CYCLES = 128
+
+local ELEMENT_BYTES = { float = 4, double = 8 }
 
 --- The most that a kernel moves to or from a bank in one of its own cycles.
 local PORT_BYTES = 64
@@ -49,21 +50,21 @@ local COSTS = {
 --- A RAM block is 32 bits wide, and a BRAM36 can be used in halves.
 local BLOCK_WIDTH_BYTES, LEAST_DEPTH = 4, 512
 
---- A memory of up to so many entries is made of logic.
+--- A memory with at most this many entries is made of logic.
 local LOGIC_DEPTH = 32
 
---- So many separate on-chip memories, of `depth` entries of `bytes` each.
+--- `count` separate on-chip memories, each with `depth` entries of `bytes` bytes.
 ---@alias Memories {count: number, depth: number, bytes: integer}
 
 --- What a kernel is made of. Absent parts count as 0.
 ---@class Parts
----@field type? string of the arithmetic
+---@field type? string The element type of the arithmetic.
 ---@field multiply? number
 ---@field add? number
 ---@field multiply_add? number
 ---@field port? number
 ---@field switch? number
----@field dsp? number for addresses and the like
+---@field dsp? number DSPs that are used for addresses and the like.
 ---@field memories? Memories[]
 
 --- The area of one compute unit.
@@ -119,15 +120,15 @@ function fabric.bank_rate(config, target)
   return banks.efficiency * banks.gbs * 1e9
 end
 
---- Bytes in so many elements of the configuration's type.
+--- The size of `elements` values of the configuration's type.
 ---@param config Config
 ---@param elements number
 ---@return number
 function fabric.bytes(config, elements)
-  return elements * design.ELEMENT_BYTES[config.type]
+  return elements * ELEMENT_BYTES[config.type]
 end
 
---- The cycles of an iteration that moves a word of so many elements.
+--- The cycles that an iteration takes to move a word of `elements` values through a port.
 ---@param config Config
 ---@param elements integer
 ---@return integer
@@ -138,7 +139,7 @@ end
 --- Adds up an amount, such as bytes held or moved, for each bank.
 ---@param config Config
 ---@param banks fun(copy: integer): integer[]
----@param amounts fun(copy: integer): number[] for the same arguments
+---@param amounts fun(copy: integer): number[] One for each of those banks.
 ---@return {banks: integer, total: number, most: number}
 function fabric.by_bank(config, banks, amounts)
   local sums, load = {}, { banks = 0, total = 0, most = 0 }
@@ -153,19 +154,19 @@ function fabric.by_bank(config, banks, amounts)
   return load
 end
 
---- The part of so many things that a replica gets.
+--- The range of `count` items that one replica works on.
 ---@param config Config
 ---@param count integer
----@param copy integer from 1; the last has the most
+---@param copy integer From 1. The last has the largest share.
 ---@return integer first
 ---@return integer after
 function fabric.share(config, count, copy)
   return count * (copy - 1) // config.replications, count * copy // config.replications
 end
 
---- The rate at which every FPGA does `work`, in thousand millions, in the longer of two times.
+--- The rate, in 10^9 a second, when each FPGA does `work` in the longer of the two times.
 ---@param target FpgaTarget
----@param work number of one FPGA
+---@param work number Operations or bytes of one FPGA.
 ---@param seconds {clock: number, memory: number}
 ---@return FpgaRate
 function fabric.rate(target, work, seconds)

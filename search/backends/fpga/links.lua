@@ -1,16 +1,97 @@
--- What the FPGA designs that communicate declare alike: the parameter `link`, and what it needs.
-local fpga_routing = require("search.backends.fpga.routing_files")
-local routing = require("search.backends.fpga.routing")
+-- How FPGAs communicate: through their hosts, or over external channels. Channels have no switch,
+-- so a card reaches only its neighbours. Channels 0 and 2 lead forwards, to the next card's 1 and
+-- 3.
 local tables = require("support.tables")
+local template = require("generator.template")
 
 local links = {}
+
+links.CHANNELS = 4
+
+local ROUTING_FILE = "routing.txt" -- runtime/fpga/cables.c reads it.
+
+--- A cable carries both directions. Cards are MPI ranks, and cards and channels count from 0.
+---@class Cable
+---@field card integer
+---@field channel integer
+---@field far_card integer
+---@field far_channel integer
+
+---@class Routing
+---@field shape string
+---@field cards integer
+---@field cables Cable[]
+
+---@param shape string
+---@param cards integer
+---@param ahead fun(card: integer): integer, integer The cards that its channels 0 and 2 lead to.
+---@return Routing
+local function cabled(shape, cards, ahead)
+  local cables = {}
+  for card = 0, cards - 1 do
+    for index, far in ipairs({ ahead(card) }) do
+      local channel = 2 * (index - 1)
+      cables[#cables + 1] =
+        { card = card, channel = channel, far_card = far, far_channel = channel + 1 }
+    end
+  end
+  return { shape = shape, cards = cards, cables = cables }
+end
+
+--- Two cables join each card to the next.
+---@param cards integer
+---@return Routing
+function links.ring(cards)
+  return cabled(("a ring of %d"):format(cards), cards, function(card)
+    return (card + 1) % cards, (card + 1) % cards
+  end)
+end
+
+--- Rings of two: four cables join 0 and 1, 2 and 3, and so on. An odd card is looped back.
+---@param cards integer
+---@return Routing
+function links.pairs(cards)
+  return cabled(("pairs among %d"):format(cards), cards, function(card)
+    local partner = math.min(card ~ 1, cards - 1)
+    return partner, partner
+  end)
+end
+
+--- Cards are numbered row by row. Channel 0 leads along the row, and 2 down the column.
+---@param p integer Rows.
+---@param q integer Columns.
+---@return Routing
+function links.torus(p, q)
+  return cabled(("a %d x %d torus"):format(p, q), p * q, function(card)
+    return card // q * q + (card + 1) % q, (card + q) % (p * q)
+  end)
+end
+
+--- The time of a message through the hosts. The network is assumed to keep up with PCIe.
+---@param board Board
+---@param bytes number
+---@return number
+function links.host_seconds(board, bytes)
+  return 1e-6 * board.host.latency_us + bytes / (1e9 * board.host.gbs)
+end
+
+--- The time of a message over a channel. A kernel moves at most one packet in a cycle.
+---@param board Board
+---@param packets number On one channel.
+---@param hops integer Cards on the way pass each packet on as it comes.
+---@param fmax_mhz number
+---@return number
+function links.channel_seconds(board, packets, hops, fmax_mhz)
+  local channels = assert(board.channels)
+  return 1e-9 * hops * channels.latency_ns + packets / (1e6 * math.min(fmax_mhz, channels.mhz))
+end
 
 ---@param target FpgaTarget
 ---@return boolean
 local function has_channels(target)
   local channels = target.board.channels
   return channels ~= nil
-    and channels.count >= routing.CHANNELS
+    and channels.count >= links.CHANNELS
     and tables.index(tables.powers(8, 128), channels.bytes) ~= nil
 end
 
@@ -39,7 +120,7 @@ links.constraints = {
   end,
 }
 
---- Of what a channel moves at once; 0 where none is used.
+--- The bytes that a channel moves at once, or 0 where none is used.
 ---@param c Config
 ---@param target FpgaTarget
 ---@return integer
@@ -47,31 +128,37 @@ function links.packet_bytes(c, target)
   return c.link == "channels" and has_channels(target) and target.board.channels.bytes or 0
 end
 
---- For each replica, the channels that it sends on; none through the host.
+--- For each replica, the channels that it sends on side by side. With link=host there are none.
 ---@param c Config
----@param lanes integer channels of each
+---@param lanes integer The channels of one replica. Where it has two, they lead the same way.
 ---@return integer[][]
 function links.outputs(c, lanes)
   return tables.map(tables.range(0, c.replications - 1), function(replica)
-    return c.link == "channels" and routing.lanes(replica, lanes) or {}
+    return tables.map(tables.range(0, c.link == "channels" and lanes - 1 or -1), function(lane)
+      return replica + lane * links.CHANNELS // lanes
+    end)
   end)
 end
 
---- A design's `files`.
----@param routing_of fun(config: Config, target: FpgaTarget): Routing
----@return fun(config: Config, target: FpgaTarget): table<string, string>
-function links.files(routing_of)
-  return function(c, target)
-    return c.link == "channels" and fpga_routing.files(routing_of(c, target)) or {}
-  end
+--- The project's files that say how the cards are cabled.
+---@param c Config
+---@param routing Routing
+---@return table<string, string>
+function links.files(c, routing)
+  return c.link == "channels"
+      and {
+        [ROUTING_FILE] = template.render("fpga/routing.txt.in", routing),
+        ["emulator-links.sh"] = template.render("fpga/emulator-links.sh.in", {}),
+      }
+    or {}
 end
 
---- Always under MPI, since even one card talks to itself.
+--- The host program always runs under MPI, since even a single card sends to itself.
 ---@param c Config
----@param workload table the design's own fields of a Workload
+---@param workload table The design's own fields of a Workload.
 ---@return Workload
 function links.workload(c, workload)
-  local arguments = { link = c.link, routing = fpga_routing.FILE, replications = c.replications }
+  local arguments = { link = c.link, routing = ROUTING_FILE, replications = c.replications }
   return tables.merge(workload, {
     arguments = tables.merge(arguments, workload.arguments, { n = c.n }),
     samples = 3,
@@ -79,8 +166,8 @@ function links.workload(c, workload)
   })
 end
 
---- Orders of matrices that keep a card's part the same on any number of them, the largest first.
----@param order integer on one card
+--- The parameter n of a matrix. Its values keep each card's part the same on any number of cards.
+---@param order integer The largest, on one card.
 ---@param target FpgaTarget
 ---@return Parameter
 function links.order_parameter(order, target)

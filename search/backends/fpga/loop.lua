@@ -4,7 +4,6 @@ local Build = require("search.backends.fpga.build")
 local Space = require("search.engine.space")
 local closure = require("search.backends.fpga.closure")
 local corrections = require("search.backends.fpga.corrections")
-local designs = require("search.backends.fpga.design")
 local failure = require("support.failure")
 local host = require("host")
 local options = require("search.backends.fpga.options")
@@ -41,7 +40,7 @@ local ENDS = {
 ---@return Config
 local function problem_of(trials, pins)
   local first, problem = planner.first(trials.design, trials.target, pins), {}
-  for _, name in ipairs(designs.PROBLEM) do
+  for _, name in ipairs(trials.design.problem) do
     problem[name] = first.config[name]
     if pins[name] and pins[name][2] then
       local format = "one tune takes one %s, so %s has only %s=%s"

@@ -47,7 +47,7 @@ planner.predict = prediction.of
 ---@return Pins[]
 local function problems_of(design, target, pins)
   local problems = { pins }
-  for _, name in ipairs(designs.PROBLEM) do
+  for _, name in ipairs(design.problem) do
     local parameter = not pins[name] and designs.parameter(design, target, name)
     local values = parameter and tables.first(parameter[2], name == "type" and 1 or math.maxinteger)
     local sized = {}

@@ -7,30 +7,29 @@ local powers = require("support.powers")
 local tables = require("support.tables")
 
 ---@class FftPipelineStage
----@field bit integer of the index, which its butterflies pair
----@field mask integer of the lanes: where that bit then is
----@field delay? integer cycles, if it begins with an exchange
----@field before integer cycles from the pipeline's start to its own
----@field partner? integer `mask` of the stage before, if it is the second of a pair
----@field roots? FftRoots if a pair ends with it, and more stages follow
+---@field bit integer The bit of the index that its butterflies pair.
+---@field mask integer The bit of the lane number that then holds it.
+---@field delay? integer In cycles, if the stage begins with an exchange.
+---@field before integer Cycles from the pipeline's start to its own.
+---@field partner? integer The `mask` of the stage before, if this is the second of a pair.
+---@field roots? FftRoots Given if a pair ends here and more stages follow.
 
 --- A table with a word for each value of the index's lower bits that are in the cycle.
 ---@class FftRoots
 ---@field rows integer
----@field first integer word, among those of all tables
----@field cycle_bits integer[] where the bits of the row are, the lowest first
----@field columns table<integer, integer> by lane, from 0; absent where the root is 1
+---@field first integer Its first word, among those of all tables.
+---@field cycle_bits integer[] The bits of the cycle that select the row, the lowest first.
+---@field columns table<integer, integer> By lane, from 0. A root of 1 has none.
 
 ---@class FftPipeline
 ---@field stages FftPipelineStage[]
----@field latency integer cycles
+---@field latency integer In cycles.
 ---@field root_words integer
----@field order integer[] for each bit of an output's place, the lowest first, that of its frequency
+---@field order integer[] The frequency's bit for each bit of an output's place, the lowest first.
 
---- The table's layout is that of runtime/hpcc/fft/fpga.c: a quarter of a word for each power of the
---- root, from the 0th to the 3rd.
+--- The host program lays out each word in quarters, one for each power of the root from 0 to 3.
 ---@param stage FftPipelineStage
----@param held integer[] the bit of the index in each place, the lanes' first
+---@param held integer[] The bit of the index in each place, the lanes' first.
 ---@param width integer
 ---@param first integer
 ---@return FftRoots
@@ -47,8 +46,8 @@ local function roots_after(stage, held, width, first)
   return { rows = 1 << #cycle_bits, first = first, cycle_bits = cycle_bits, columns = columns }
 end
 
----@param length integer a power of two, of at least two words
----@param width integer a power of two, at least 4
+---@param length integer A power of two, of at least two words.
+---@param width integer A power of two, at least 4.
 ---@return FftPipeline
 local function build(length, width)
   local bits, lane_bits = powers.log2(length), powers.log2(width)
@@ -79,8 +78,8 @@ end
 
 local built = {}
 
---- Remembered, since a plan asks for the same few thousands of times. It is not to be changed.
----@param config Config with n and width
+--- A plan asks for the same few pipelines thousands of times, so they are kept. Do not change one.
+---@param config Config It needs only n and width.
 ---@return FftPipeline
 return function(config)
   local key = config.n .. " " .. config.width

@@ -1,39 +1,77 @@
--- STREAM on an FPGA: each replica has a bank, and a slice of the three arrays in it.
-local design = require("search.backends.fpga.design")
-local fpga_dialect = require("search.backends.fpga.dialect")
+-- STREAM on an FPGA. Each replica has a bank, with a slice of the three arrays in it. The model is
+-- of Triad, which makes three loops over each block, one after the other.
+local designs = require("search.backends.fpga.design")
+local fabric = require("search.backends.fpga.fabric")
 local stream = require("search.benchmarks.stream.rules")
 local tables = require("support.tables")
 
+local ARRAYS = 3
+local SLICE_MULTIPLE = 1024 -- The host program cuts the arrays at multiples of this.
+
+local model = {}
+
+--- The last replica has the most words, since it also takes the remainder.
 ---@param c Config
----@return FpgaKernel[]
-local function kernels(c)
+---@return integer words
+local function largest_share(c)
+  local before = fabric.share(c, c.n // SLICE_MULTIPLE, c.replications) * SLICE_MULTIPLE
+  return (c.n - before + c.width - 1) // c.width
+end
+
+---@param c Config
+---@param target FpgaTarget
+---@return FpgaWork
+function model.work(c, target)
+  local words = target.nodes * ((c.n + c.width - 1) // c.width)
+  local busiest = ARRAYS * largest_share(c)
+  return { iterations = ARRAYS * words, multiply_adds = words * c.width, busiest = busiest }
+end
+
+---@param c Config
+---@param target FpgaTarget
+---@return FpgaResources
+function model.resources(c, target)
   return {
-    {
-      role = "stream",
-      name = design.kernel_name("stream", c, { "type", "block_size", "width" }),
-      copies = c.replications,
-      arguments = { "out", "x", "y" },
-      banks = function(copy)
-        return { copy - 1, copy - 1, copy - 1 }
-      end,
-    },
+    units = fabric.replicas(c, target, {
+      type = c.type,
+      multiply = c.width,
+      add = c.width,
+      -- Xilinx gives arguments in one bank one port.
+      port = target.board.vendor == "xilinx" and 1 or ARRAYS,
+      memories = { { count = c.width, depth = c.block_size, bytes = fabric.bytes(c, 1) } },
+    }),
+    banks = c.replications,
+    memory_bytes = fabric.bytes(c, ARRAYS * c.n),
   }
 end
 
----@type FpgaDesign
-return {
+---@param c Config
+---@param target FpgaTarget
+---@param fmax_mhz number
+---@return FpgaRate
+function model.rate(c, target, fmax_mhz)
+  local iterations, hertz = model.work(c, target).busiest, fmax_mhz * 1e6
+  local loops = ARRAYS * math.ceil(largest_share(c) / c.block_size)
+  local idle = loops * fabric.FILL_CYCLES / hertz
+  return fabric.rate(target, fabric.bytes(c, ARRAYS * c.n), {
+    clock = idle + iterations * fabric.word_cycles(c, c.width) / hertz,
+    memory = idle + fabric.bytes(c, iterations * c.width) / fabric.bank_rate(c, target),
+  })
+end
+
+return designs.declare({
   name = "stream",
   metric = "triad",
   unit = "GB/s",
   independent = true,
   departures = {
-    design.FLOAT_BY_DEFAULT,
+    designs.FLOAT_BY_DEFAULT,
     "the arrays' size is free, and they lie in the card's memory; transfers are not timed",
   },
 
   parameters = function(target)
     return {
-      design.replications_parameter(design.most_banks(target)),
+      designs.replications_parameter(designs.most_banks(target)),
       { "width", { 16, 8, 4 }, also = { 1, 2, 32, 64 }, doc = "values moved in a cycle" },
       {
         "block_size",
@@ -41,8 +79,8 @@ return {
         range = { 1, 1 << 20 },
         doc = "words of `width` values on chip, which is the length of a burst",
       },
-      design.bank_type_parameter(target),
-      design.type_parameter(),
+      designs.bank_type_parameter(target),
+      designs.TYPE,
       {
         "n",
         { 1 << 28, 1 << 26, 1 << 24, 1 << 22 },
@@ -52,11 +90,15 @@ return {
     }
   end,
 
-  kernels = kernels,
+  kernels = function(c)
+    return designs.kernels(c, { "type", "block_size", "width" }, {
+      { role = "stream", name = "stream", arguments = { "out", "x", "y" } },
+    })
+  end,
 
-  source = function(c, target)
-    local more = { word_values = c.width }
-    return fpga_dialect.render("fpga/stream.cl.in", kernels(c), c, target, more)
+  template = "fpga/stream.cl.in",
+  values = function(c)
+    return { word_values = c.width }
   end,
 
   -- Every replica gets more than a block, and the last one ends within a word.
@@ -69,5 +111,5 @@ return {
     return stream.workload(c, run, { replications = c.replications, width = c.width })
   end,
 
-  model = require("search.benchmarks.stream.fpga_model"),
-}
+  model = model,
+})
