@@ -1,12 +1,12 @@
 -- Describes the part of a machine that this job may use.
-local advise = require("search.machine.advice")
-local core_kinds = require("search.machine.core_kinds")
+local failure = require("support.failure")
 local host = require("host")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local limits = require("search.machine.limits")
 local probe = require("host.machine")
 local room = require("search.machine.room")
+local statistics = require("support.statistics")
 local system = require("search.machine.system")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -42,6 +42,9 @@ local topology = require("search.machine.topology")
 ---@field system? System
 ---@field advice? Advice[] absent from what was stored before there was any
 ---@field reserved_cpus? integer[] cores that are left out for the system
+
+--- The cores that a site keeps for its system. One named CPU reserves its whole core.
+---@alias Reserved {cpus: integer[]?, first_of_l3: boolean?}
 
 local USUAL_LINE_BYTES = 64
 
@@ -116,6 +119,72 @@ local function numa_sizes(found, cores)
   end)
 end
 
+---@param machine Machine
+local function warn_of_uneven_ranks(machine)
+  local subsets = machine.even_layouts or {}
+  if machine.slow_cpus then
+    local format = "CPUs %s are slower cores, which hold back the others; a tune also tries %s"
+    local names = table.concat(tables.field(subsets, "name"), " and ")
+    return warn(machine, format, text.cpu_list(machine.slow_cpus), names .. ", without them")
+  end
+  for _, subset in ipairs(subsets) do
+    local whole = layouts.find(machine, (subset.name:gsub("%-even$", "")))
+    local sizes = statistics.spread(tables.map(tables.field(whole.ranks, "cpus"), rawlen))
+    local format = "the ranks of layout %s have %d to %d cores, and the smallest sets the pace; "
+      .. "a tune also tries %s, with %d x %d cores"
+    local kept = #subset.ranks[1].cpus
+    warn(machine, format, whole.name, sizes[1], sizes[2], subset.name, #subset.ranks, kept)
+  end
+end
+
+--- The lowest CPU of each of these cores, in rising order; nil for none.
+---@param cores TopologyCore[]
+---@param is_meant fun(core: TopologyCore): any
+---@return integer[]?
+local function cpus_of(cores, is_meant)
+  local cpus = tables.field(tables.filter(cores, is_meant), "cpu")
+  table.sort(cpus)
+  return cpus[1] and cpus
+end
+
+--- Notes the cores that are slower, have SMT, or lie in domains of unequal size.
+---@param machine Machine
+---@param cores TopologyCore[]
+local function add_core_differences(machine, cores)
+  local slow = cpus_of(cores, function(core)
+    return core.pace < 1
+  end)
+  machine.slow_cpus = slow and #slow < #cores and slow or nil
+  machine.slow_core_share = machine.slow_cpus and statistics.spread(tables.field(cores, "pace"))[1]
+  local subsets = layouts.build_even(machine, cores)
+  machine.even_layouts = subsets[1] and subsets
+  machine.siblings = cpus_of(cores, function(core)
+    return core.siblings[2]
+  end) and tables.field(cores, "siblings")
+  warn_of_uneven_ranks(machine)
+end
+
+---@param cores TopologyCore[]
+---@param reserved? Reserved
+---@return TopologyCore[] free
+---@return integer[]? reserved_cpus
+local function without_reserved(cores, reserved)
+  local rule = reserved or {}
+  local function is_reserved(core)
+    return rule.first_of_l3 and core.leads_l3
+      or tables.find(core.siblings, function(cpu)
+        return tables.index(rule.cpus or {}, cpu)
+      end)
+  end
+  local free = tables.filter(cores, function(core)
+    return not is_reserved(core)
+  end)
+  if #free == 0 then
+    failure.usage("the site reserves every core that this job may use")
+  end
+  return free, cpus_of(cores, is_reserved)
+end
+
 ---@param found Topology
 ---@param cores TopologyCore[] those to use
 ---@return Machine
@@ -147,7 +216,7 @@ local function describe(found, cores)
     layouts = placed.layouts,
   }
   warn_of_distant_memory(machine, found)
-  core_kinds.add_differences(machine, cores)
+  add_core_differences(machine, cores)
   return machine
 end
 
@@ -164,7 +233,7 @@ end
 ---@return Machine
 local function this_machine(reserved)
   local found, ignored = topology.of_this_machine()
-  local cores, reserved_cpus = core_kinds.without_reserved(found.cores, reserved)
+  local cores, reserved_cpus = without_reserved(found.cores, reserved)
   local job = limits.read("", tables.field(main_nodes(found), "number"))
   -- Threads beyond the quota would be stopped in turn, and the others would wait for them.
   local count = math.max(math.floor(math.min(job.cpu_quota or math.huge, #cores)), 1)
@@ -192,7 +261,7 @@ end
 ---@param reserved? Reserved
 ---@return Machine
 local function other_machine(found, reserved)
-  local cores, reserved_cpus = core_kinds.without_reserved(found.cores, reserved)
+  local cores, reserved_cpus = without_reserved(found.cores, reserved)
   return tables.merge(describe(found, cores), { reserved_cpus = reserved_cpus })
 end
 
@@ -208,6 +277,6 @@ return function(options)
   if options.with_blas and not found then
     machine.system.blas_kernels = system.blas_kernels()
   end
-  machine.advice = advise(machine)
+  machine.advice = system.advice(machine)
   return machine
 end

@@ -1,5 +1,4 @@
 -- Ways to divide a machine's cores among ranks, with one thread on each core.
-local even = require("search.machine.even")
 local failure = require("support.failure")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -107,7 +106,42 @@ function layouts.distinct(machine)
   return tables.distinct(machine.layouts, placement)
 end
 
---- The subsets with equal ranks, of those layouts that lack them; each is named as in "l3-even".
+---@param lists integer[][]
+---@param size integer
+---@return integer cores Those left when each list is cut to this size, or dropped if shorter.
+local function cores_kept(lists, size)
+  return size * #tables.filter(lists, function(list)
+    return #list >= size
+  end)
+end
+
+--- The equal ranks of fast cores that keep the most cores. Nil where that is the layout itself.
+---@param layout Layout
+---@param slow_cpus integer[]
+---@return integer[][]? cpus of each rank
+local function even_subset(layout, slow_cpus)
+  local total = 0
+  local fast = tables.map(layout.ranks, function(rank)
+    total = total + #rank.cpus
+    return tables.filter(rank.cpus, function(cpu)
+      return not tables.index(slow_cpus, cpu)
+    end)
+  end)
+  local sizes = tables.distinct(tables.map(fast, rawlen))
+  table.sort(sizes) -- Of two sizes that keep as many cores, the smaller uses more domains.
+  local size = tables.ranked(sizes, function(candidate)
+    return cores_kept(fast, candidate)
+  end)[1]
+  if cores_kept(fast, size) == total then
+    return nil
+  end
+  return tables.map(fast, function(cpus)
+    return #cpus >= size and tables.first(cpus, size) or nil
+  end)
+end
+
+--- Where every rank gets the same work, the weakest sets the pace, so fewer cores in equal ranks
+--- may be faster. This gives such a subset, named as in "l3-even", for each uneven layout.
 ---@param machine Machine
 ---@param cores TopologyCore[]
 ---@return Layout[]
@@ -117,7 +151,7 @@ function layouts.build_even(machine, cores)
     by_cpu[core.cpu] = core
   end
   for _, layout in ipairs(layouts.distinct(machine)) do
-    local ranks = tables.map(even.subset(layout, slow_cpus) or {}, function(cpus)
+    local ranks = tables.map(even_subset(layout, slow_cpus) or {}, function(cpus)
       return rank_of(tables.map(cpus, function(cpu)
         return by_cpu[cpu]
       end))
@@ -127,7 +161,7 @@ function layouts.build_even(machine, cores)
   return subsets
 end
 
---- What a search of HPL tries.
+--- Those that differ, with the even subsets.
 ---@param machine LaidOut
 ---@return Layout[]
 function layouts.searched(machine)
@@ -160,7 +194,7 @@ function layouts.evened(machine, name)
   return subset and layouts.first_like(machine, subset) or whole
 end
 
---- The likely best for HPL: a rank's threads share an L3 and their memory, and ranks are equal.
+--- The likely best: a rank's threads share an L3 and their memory, and ranks are equal.
 ---@param machine Machine
 ---@return Layout
 function layouts.preferred(machine)

@@ -16,8 +16,8 @@ local COST = { serial = "it runs on one core", pthreads = "its threads are not b
 ---@class Tools
 ---@field compilers Tool[] the default first
 ---@field libraries BlasLibrary[] BLIS first
----@field mpicc Tool only for the built-in HPL solver
----@field mpirun Launcher only where there are ranks
+---@field mpicc Tool Only for the benchmarks that build MPI code.
+---@field mpirun Launcher Only where there are ranks.
 ---@field compiler fun(name: string?): Tool the default, unless another has that name
 ---@field library fun(name: string): BlasLibrary?
 ---@field for_cpu fun(features: string[]): Tools the same, with another CPU's forms of BLIS
@@ -79,7 +79,8 @@ function tools.find(place, paths)
   end
   local compilers = toolchain.compilers(place.site)
   if toolchain.lacks_openmp(compilers[1]) then
-    local format = "%s has no omp.h (for clang, Debian: libomp-dev), so it builds no GEMM or FFT"
+    local format =
+      "%s has no omp.h (for clang, Debian: libomp-dev), so it builds no threaded kernel"
     table.insert(place.warnings, format:format(compilers[1].name))
   end
   return tools_of(compilers, blis, others, place.machine.features)

@@ -152,8 +152,8 @@ local function with_reasons(what, found)
     end))
 end
 
---- For a benchmark.
----@param machine? {transports: TransportReport?} a surveyed node, which may have more than this one
+--- The parameter `transport`, with every mechanism that is present.
+---@param machine? {transports: TransportReport?} A surveyed node, in place of this machine.
 ---@return Parameter
 function transports.parameter(machine)
   local found = (machine and machine.transports or transports.describe()).shared_memory
@@ -161,8 +161,8 @@ function transports.parameter(machine)
   return { "transport", found.present, also = { "default" }, doc = doc }
 end
 
---- For HPL: the site's choice where the nodes have it, MPI's own, then the rest. MPI's own is not
---- searched again under its name.
+--- The same, in another order: the site's choice where the nodes have it, MPI's own, then the rest.
+--- MPI's own is not searched again under its name.
 ---@param machine {transports: TransportReport?}
 ---@param preferred? string
 ---@return Parameter

@@ -1,8 +1,8 @@
 -- Simulated annealing: a random walk that takes a step down less and less readily.
 
-local OPENING = 12 -- random trials, of which the best is the start
-local HOT, COLD = 0.1, 0.005 -- the share of its merit that the walk gives up with chance 1/e
-local USUAL_TRIALS = 200 -- from hot to cold, where no budget is known; then it starts again
+local OPENING = 12 -- The walk starts from the best of this many random trials.
+local HOT, COLD = 0.1, 0.005 -- The walk gives up this share of its merit with chance 1/e.
+local USUAL_TRIALS = 200 -- Without a budget, it cools over this many trials and starts again.
 local ATTEMPTS, ATTEMPTS_AT_EACH_REACH = 100, 20
 
 ---@param ledger Ledger

@@ -1,7 +1,7 @@
 -- A steady-state genetic search: each trial is the child of two of the best so far.
 
 local POPULATION, ATTEMPTS = 12, 100
-local MUTATION = 0.5 -- the chance of one; it becomes certain when children keep being old ones
+local MUTATION = 0.5 -- The chance of a mutation. It rises while children keep being taken ones.
 
 ---@param ledger Ledger
 ---@param options StrategyOptions

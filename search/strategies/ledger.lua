@@ -1,7 +1,6 @@
 -- What every strategy keeps: which configurations are taken, and what came of them.
 local Moves = require("search.strategies.moves")
 local Random = require("support.random")
-local sampler = require("search.strategies.sampler")
 
 ---@class Observation
 ---@field config Config
@@ -24,9 +23,33 @@ local Ledger = {}
 Ledger.__index = Ledger
 
 local MAX_LEADERS = 100
-local DRAWS = 30 -- misses, before the rest of the space is gone through in order
-local LAST_DRAWS = 200 -- misses, before a space that cannot be gone through counts as used up
-local LONGEST_REPETITION = 200000 -- of points whose canonical forms are taken
+local DRAWS = 30 -- After this many taken draws, the rest of the space is gone through in order.
+local LAST_DRAWS = 200 -- After this many more, a space that cannot be gone through is used up.
+local LONGEST_REPETITION = 200000 -- The walk gives up after this many taken points in a row.
+local HOPELESS = 10 -- After this many failed samples in a row, the space is no longer asked.
+local WANDER_ATTEMPTS, MOST_MOVES = 200, 3
+
+--- Gives random valid configurations. Where those are too rare to be hit, it wanders from one to
+--- the next.
+---@param moves Moves
+---@param random Random
+---@return fun(): Config
+local function sampler(moves, random)
+  local space, misses, last = moves.space, 0, nil
+  return function()
+    local config = misses < HOPELESS and space:sample(random) or nil
+    misses = config and 0 or misses + 1
+    last = config or last or assert(space:nearest({}))
+    for _ = 1, config and 0 or WANDER_ATTEMPTS do
+      config = moves:varied(last, random:integer(MOST_MOVES), random)
+      if config then
+        break
+      end
+    end
+    last = config or last
+    return last
+  end
+end
 
 ---@param space Space
 ---@param seed integer

@@ -1,7 +1,7 @@
 -- Local search: go to the first neighbour that is better. At a peak, start again a few moves away
 -- from the best so far.
 
-local OPENING = 12 -- random trials, of which the best is the first start
+local OPENING = 12 -- The search starts from the best of this many random trials.
 local KICK, ATTEMPTS = 3, 50
 
 ---@param ledger Ledger

@@ -1,25 +1,37 @@
 -- Bayesian optimization: a Gaussian process learns from the results, and the next trial is the
 -- candidate from which it expects the most improvement.
-local Candidates = require("search.strategies.candidates")
 local Encoding = require("search.strategies.encoding")
 local surrogate = require("host.surrogate")
 local tables = require("support.tables")
-local training = require("search.strategies.training")
 
-local OPENING, OPENING_CHOICE = 8, 10 -- trials without the model, each the likeliest of so many
-local CENTRES, STRANGERS, CLIMBS = 5, 200, 3
-local CLOSE_TO_GUESS = 50 -- trials that change one parameter of a leader, after a good guess
+--- The first trials are made without the model. Each is the likeliest of a few random candidates.
+local OPENING, OPENING_CHOICE = 8, 10
+local CENTRES, RANDOM_CANDIDATES, CLIMBS = 5, 200, 3
+--- After a good guess, this many trials change only one parameter of a leader.
+local CLOSE_TO_GUESS = 50
 --- Close values can share a level, and the surrogate cannot tell them apart. Only one trial in so
 --- many may go to a point that it has seen.
 local REFINING_PERIOD = 3
 local MAX_PENDING = 4
-local LEARNING_PERIOD = 30 -- with each so many results, the model learns one trial less often
+--- Learning the hyperparameters is costly, so each 30 results lengthen its period by one trial.
+local LEARNING_PERIOD = 30
+local MAX_POINTS = 200 -- The most results that the surrogate is fitted to.
+local POOL, POOL_GROWTH = 2000, 40 -- The pool of random candidates grows with each use.
+local MAX_REMEMBERED = 10000
+
+--- A configuration with its encoding, which is made only once.
+---@class Candidate
+---@field config Config
+---@field id integer
+---@field point string
 
 ---@class Model
 ---@field ledger Ledger
 ---@field guess? Config
 ---@field encoding Encoding
----@field candidates Candidates
+---@field pool Candidate[] Random ones.
+---@field neighbourhoods table<integer, Candidate[]> Those of the last few centres.
+---@field remembered integer How many candidates the neighbourhoods hold.
 ---@field surrogate Surrogate
 ---@field points table<Observation, string>
 ---@field visited table<string, boolean> the points that were proposed
@@ -38,7 +50,9 @@ function Model.new(ledger, guess)
     ledger = ledger,
     guess = guess,
     encoding = encoding,
-    candidates = Candidates.new(ledger, encoding),
+    pool = {},
+    neighbourhoods = {},
+    remembered = 0,
     surrogate = surrogate.new(encoding.columns),
     points = {},
     visited = {},
@@ -46,6 +60,90 @@ function Model.new(ledger, guess)
     news = ledger:news(),
     fits = 0,
   }, Model)
+end
+
+---@param config Config
+---@return Candidate
+function Model:candidate(config)
+  return { config = config, id = self.ledger:id(config), point = self.encoding:point(config) }
+end
+
+---@param centre Config
+---@return Candidate[] Those one move away, whether taken or not.
+function Model:around(centre)
+  local id = self.ledger:id(centre)
+  if not self.neighbourhoods[id] then
+    if self.remembered > MAX_REMEMBERED then
+      self.neighbourhoods, self.remembered = {}, 0
+    end
+    self.neighbourhoods[id] = tables.map(self.ledger.moves:around(centre), function(config)
+      return self:candidate(config)
+    end)
+    self.remembered = self.remembered + #self.neighbourhoods[id]
+  end
+  return self.neighbourhoods[id]
+end
+
+---@param count integer
+---@return Candidate[] At most `count` random ones, whether taken or not.
+function Model:anywhere(count)
+  local pool = self.pool
+  for _ = 1, #pool < POOL and POOL_GROWTH or 1 do
+    local place = #pool < POOL and #pool + 1 or self.ledger.random:integer(POOL)
+    pool[place] = self:candidate(self.ledger.sample())
+  end
+  local start = self.ledger.random:integer(math.max(#pool - count + 1, 1))
+  return table.move(pool, start, math.min(start + count - 1, #pool), 1, {})
+end
+
+--- The leaders, and results spread evenly over the rest of the history.
+---@param ledger Ledger
+---@return Observation[]
+local function sample_of_history(ledger)
+  local history = ledger.history
+  if #history <= MAX_POINTS then
+    return tables.join(history)
+  end
+  local leads = {}
+  for _, leader in ipairs(ledger.leaders) do
+    leads[leader] = true
+  end
+  local others, room = {}, MAX_POINTS - #ledger.leaders
+  -- Only a part of a long history is looked at, to bound the cost of a fit.
+  for index = #history, 1, -(#history // (2 * MAX_POINTS) + 1) do
+    others[#others + 1] = not leads[history[index]] and history[index] or nil
+  end
+  local observations, count = tables.join(ledger.leaders), math.min(room, #others)
+  for index = 0, count - 1 do
+    observations[#observations + 1] = others[index * #others // count + 1]
+  end
+  return observations
+end
+
+--- Tukey's approximation of the normal distribution's quantiles.
+---@param share number
+---@return number
+local function normal_quantile(share)
+  return 4.91 * (share ^ 0.14 - (1 - share) ^ 0.14)
+end
+
+--- What the surrogate learns from. Ranks in place of figures make it indifferent to units and
+--- outliers, and a failure simply ranks last.
+---@param ledger Ledger
+---@return Observation[] observations
+---@return number[] targets Normally distributed. Equal merits get equal targets.
+local function training_set(ledger)
+  local observations = sample_of_history(ledger)
+  local merits, first_rank, target_of = tables.field(observations, "merit"), {}, {}
+  table.sort(merits)
+  for rank, merit in ipairs(merits) do
+    first_rank[merit] = first_rank[merit] or rank
+    target_of[merit] = normal_quantile((first_rank[merit] + rank - 1) / (2 * #merits))
+  end
+  return observations,
+    tables.map(observations, function(observation)
+      return target_of[observation.merit]
+    end)
 end
 
 function Model:forget_answered()
@@ -58,7 +156,7 @@ function Model:forget_answered()
 end
 
 function Model:fit()
-  local observations, targets = training(self.ledger)
+  local observations, targets = training_set(self.ledger)
   if #observations == 0 then -- the guess itself is still being built
     observations, targets = { { config = self.guess, merit = 0 } }, { 0 }
   end
@@ -94,28 +192,28 @@ function Model:contest()
   end
 end
 
---- The most promising among the leaders' neighbours and some strangers, then among its own
+--- The most promising among the leaders' neighbours and some random candidates, then among its own
 --- neighbours.
 ---@return Candidate?
 function Model:choose()
   local ledger, enter, best = self.ledger, self:contest(), nil
   local centres = tables.field(tables.first(ledger.leaders, CENTRES), "config")
   for _, centre in ipairs(#ledger.history == 0 and { self.guess } or centres) do
-    best = enter(self.candidates:around(centre))
+    best = enter(self:around(centre))
   end
   if best and self.guess and #ledger.history < CLOSE_TO_GUESS then
     return best
   end
-  best = enter(self.candidates:anywhere(STRANGERS))
+  best = enter(self:anywhere(RANDOM_CANDIDATES))
   for _ = 1, CLIMBS do
-    best = best and enter(self.candidates:around(best.config))
+    best = best and enter(self:around(best.config))
   end
   return best
 end
 
 ---@return Candidate?
 function Model:open()
-  local free = tables.filter(self.candidates:anywhere(OPENING_CHOICE), function(candidate)
+  local free = tables.filter(self:anywhere(OPENING_CHOICE), function(candidate)
     return not self.ledger:is_taken(candidate.id)
   end)
   return tables.ranked(free, function(candidate)

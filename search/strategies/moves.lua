@@ -16,9 +16,10 @@ local tables = require("support.tables")
 local Moves = {}
 Moves.__index = Moves
 
-local FEW_VALUES = 32 -- up to here, a move leads to any other
-local STRIDES = 1.6 -- beyond, each move goes this much further than the one before
-local REPAIR_EFFORT, REPAIRED_VALUES = 50, 256 -- a repair sorts the values that it may change
+local FEW_VALUES = 32 -- With no more values than this, one move reaches any of them.
+local STRIDES = 1.6 -- With more, each move goes this much further than the one before.
+--- A move that breaks a constraint is repaired, unless sorting the values would take too long.
+local REPAIR_EFFORT, REPAIRED_VALUES = 50, 256
 
 ---@param name string
 ---@param values any[]

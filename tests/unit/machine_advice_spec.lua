@@ -1,4 +1,3 @@
-local advise = require("search.machine.advice")
 local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
@@ -25,7 +24,7 @@ local function system_with(changes)
 end
 
 local function advised(changes)
-  return table.concat(tables.field(advise({ system = system_with(changes) }), "name"), " ")
+  return table.concat(tables.field(system.advice({ system = system_with(changes) }), "name"), " ")
 end
 
 describe("the system's settings", function()

@@ -3,7 +3,6 @@ local failure = require("support.failure")
 local host = require("host")
 local hostlist = require("search.machine.cluster.hostlist")
 local launchers = require("generator.launchers")
-local pmi = require("search.machine.cluster.pmi")
 local quantities = require("support.quantities")
 local schedulers = require("search.machine.cluster.schedulers")
 local tables = require("support.tables")
@@ -37,16 +36,6 @@ function allocation.configure(command)
   command
     :option("--launcher", "What starts the ranks: mpirun, slurm or flux (default: detected).")
     :argname("NAME")
-end
-
---- The value of --launcher, checked.
----@param word? string
----@return string?
-local function launcher_name(word)
-  if word and not tables.index(allocation.launchers, word:lower()) then
-    failure.usage("%s", text.unknown("launcher", word, allocation.launchers))
-  end
-  return word and word:lower()
 end
 
 --- Without its domain. An address stays whole.
@@ -120,7 +109,7 @@ local function find_launcher(found, asked, job, site)
     or site and site.launcher and not launchers.is_scheduler(site.launcher)
   local scheduler = SCHEDULERS[asked or not wants_mpirun and job and job.scheduler]
   if scheduler then
-    local working, cause = pmi.working(tool(scheduler.program), found.hosts or {})
+    local working, cause = schedulers.mpi_launcher(tool(scheduler.program), found.hosts or {})
     if working then
       return working
     end
@@ -137,7 +126,8 @@ end
 ---@param site? Site
 ---@return Allocation
 function allocation.read(args, site)
-  local asked, job = launcher_name(args.launcher), schedulers.job()
+  local asked = args.launcher and quantities.name("launcher", args.launcher, allocation.launchers)
+  local job = schedulers.job()
   if SCHEDULERS[asked] and not (job and job.scheduler == asked) then
     failure.usage(
       "--launcher %s needs an allocation; get one with %s",

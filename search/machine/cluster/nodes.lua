@@ -24,7 +24,8 @@ local nodes = {}
 ---@field machines table<string, Machine> by host; one table for those that number their CPUs alike
 ---@field silent table<string, string> the cause, by host
 
-local AT_ONCE, KEPT_AT_ONCE = 64, 512 -- questions; answers
+local AT_ONCE = 64 -- This many nodes are asked at the same time.
+local KEPT_AT_ONCE = 512 -- This many answers are held in memory.
 local ANSWER_SECONDS = 10
 local CAUSES_SHOWN = 3
 
@@ -42,7 +43,7 @@ local SEES_FIRST = ('[ -e "$1" ] || { printf %%s "$1"; exit %d; }'):format(UNSEE
 local SEES_ALL = "while [ $# -gt 0 ]; do " .. SEES_FIRST .. "; shift; done"
 local RUNS = SEES_FIRST .. '; exec "$@"'
 
---- As indented lines, of the first few.
+--- The first few causes, as indented lines.
 ---@param causes table<string, string> by host
 ---@return string
 function nodes.list_causes(causes)

@@ -1,8 +1,11 @@
--- What Slurm, Flux and PBS say of the job that this process is in.
+-- Asks Slurm, Flux and PBS about the job that this process is in, and how they start MPI.
 local failure = require("support.failure")
 local files = require("support.files")
+local host = require("host")
 local hostlist = require("search.machine.cluster.hostlist")
+local launchers = require("generator.launchers")
 local programs = require("support.programs")
+local tables = require("support.tables")
 local text = require("support.text")
 
 local schedulers = {}
@@ -135,6 +138,68 @@ function schedulers.job()
     or slurm()
     or pbs and files.kind(pbs) and { scheduler = "pbs", hosts = hostlist.read(pbs) }
     or nil
+end
+
+--- Slurm's plugins for starting MPI. A wrong one either fails, or silently starts each rank as a
+--- job of its own.
+local PLUGINS = { "cray_shasta", "pmix", "pmi2" }
+
+--- Slurm's default is tried last: it is "none" unless the site has set it. Flux's serves every MPI
+--- but Open MPI 5, which needs flux-pmix.
+---@param launcher Launcher
+---@return Launcher[]
+local function pmi_candidates(launcher)
+  if launcher.kind == "flux" then
+    return { launcher, tables.merge(launcher, { mpi = "pmix" }) }
+  end
+  local outcome = programs.ask({ argv = tables.join(launcher.argv, { "--mpi=list" }) })
+  local found = tables.map(PLUGINS, function(plugin)
+    local is_listed = (outcome.stdout .. outcome.stderr):find("%s" .. plugin .. "%s")
+    return is_listed and tables.merge(launcher, { mpi = plugin }) or nil
+  end)
+  return tables.join(found, { launcher })
+end
+
+--- The node may be at fault, so a launch that hangs is tried on another.
+---@param launcher Launcher
+---@param hosts string[]
+---@return string? cause nil where they found each other
+local function start_two_ranks(launcher, hosts)
+  local bare, outcome = tables.merge(launcher, { options = {} }), nil
+  for _, name in ipairs(tables.distinct({ launcher.here or hosts[1], hosts[#hosts] })) do
+    local job = { hosts = { name }, per_node = 2, timeout = 20 }
+    outcome = programs.ask(launchers.ranks(bare, job, { host.lib_dir .. "/mpi_size" }))
+    if outcome.code == 0 then
+      return not outcome.stdout:find("size 2\n") and "the ranks did not find each other" or nil
+    elseif outcome.code then
+      break
+    end
+  end
+  return programs.complaint(outcome)
+end
+
+--- Finds the way in which srun or flux run can start the MPI that Flopsmith was built with.
+--- A choice of the user's or the site's is taken on trust: it may be for another binary's MPI.
+---@param launcher Launcher
+---@param hosts string[]
+---@return Launcher? working
+---@return string? cause
+function schedulers.mpi_launcher(launcher, hosts)
+  local chosen = launcher.kind == "slurm" and os.getenv("SLURM_MPI_TYPE") or ""
+  if chosen ~= "" then
+    return tables.merge(launcher, { mpi = chosen })
+  elseif launchers.has_pmi(launcher) then
+    return launcher
+  end
+  local causes = {}
+  for _, candidate in ipairs(pmi_candidates(launcher)) do
+    local cause = start_two_ranks(candidate, hosts)
+    if not cause then
+      return tables.merge(candidate, { is_tried = true })
+    end
+    table.insert(causes, ("%s: %s"):format(candidate.mpi or "the default", cause))
+  end
+  return nil, table.concat(causes, "; ")
 end
 
 return schedulers
