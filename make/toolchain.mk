@@ -83,6 +83,10 @@ $(BUILD)/settings: FORCE | dependencies
 	@mkdir -p $(@D)
 	@[ "$$(cat $@ 2>/dev/null)" = $(SETTINGS) ] || printf '%s\n' $(SETTINGS) >$@
 
+# The objects of some sources: those of one kind, obj or sanitized, and those of both.
+objects = $(patsubst %.c,$(BUILD)/$1/%.o,$2)
+all_objects = $(call objects,obj,$1) $(call objects,sanitized,$1)
+
 $(BUILD)/obj/%.o: %.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(COMPILER) $(PROJECT_CFLAGS) $(PART_CFLAGS) -c $< -o $@

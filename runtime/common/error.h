@@ -1,5 +1,5 @@
-#ifndef FLOPSMITH_ERROR_H
-#define FLOPSMITH_ERROR_H
+#ifndef FLOPSMITH_COMMON_ERROR_H
+#define FLOPSMITH_COMMON_ERROR_H
 
 /* Why a call returned -1, in words for the user. Only a program's main prints it. */
 struct error {

@@ -1,5 +1,5 @@
-#ifndef FLOPSMITH_FREE_MEMORY_H
-#define FLOPSMITH_FREE_MEMORY_H
+#ifndef FLOPSMITH_COMMON_FREE_MEMORY_H
+#define FLOPSMITH_COMMON_FREE_MEMORY_H
 
 /* The bytes that this process could allocate now, file cache included, by /proc/meminfo and its
    control groups; infinite where they do not say. `root` precedes every path. */

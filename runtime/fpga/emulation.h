@@ -5,8 +5,8 @@
 #ifndef FLOPSMITH_FPGA_EMULATION_H
 #define FLOPSMITH_FPGA_EMULATION_H
 
+#include "device/link.h"
 #include "fpga/cables.h"
-#include "opencl/link.h"
 
 struct emulation {
   struct device *device;

@@ -1,7 +1,7 @@
 /* A device that runs an FPGA design: its binary, the copies of its kernels and their memory banks.
    Failures stick in the device, as device.h says.
 
-   search/backends/fpga/verify.lua gives the arguments: dialect, bank_type, counting, either
+   search/backends/fpga/host_program.lua gives the arguments: dialect, bank_type, counting, either
    bitstream or kernel (a source), and for each kernel kernel_ROLE=NAME and banks_ROLE=0,0/1,1,
    which has the banks of each copy's memory arguments.
 
@@ -13,11 +13,11 @@
      const double seconds = device_seconds(&fpga.device);
      fpga_report_counts(&fpga, world);
      return device_close(&fpga.device, verdict, error); */
-#ifndef FLOPSMITH_FPGA_H
-#define FLOPSMITH_FPGA_H
+#ifndef FLOPSMITH_FPGA_FPGA_H
+#define FLOPSMITH_FPGA_FPGA_H
 
-#include "hpcc/world.h"
-#include "opencl/device.h"
+#include "benchmarks/world.h"
+#include "device/device.h"
 
 enum { FPGA_MAX_UNITS = DEVICE_MAX_QUEUES };
 

@@ -1,11 +1,11 @@
 /* The ways in which FPGAs reach each other: through their hosts, or by Intel's external channels.
-   Channels reach only the neighbours that search/backends/fpga/routing.lua cables them to. What
+   Channels reach only the neighbours that search/backends/fpga/links.lua cables them to. What
    leaves on one arrives on the channel whose number differs in the lowest bit. */
 #ifndef FLOPSMITH_FPGA_LINKS_H
 #define FLOPSMITH_FPGA_LINKS_H
 
+#include "device/link.h"
 #include "fpga/fpga.h"
-#include "opencl/link.h"
 
 /* The strategy of the argument link=, for this FPGA alone. A broadcast over channels goes along a
    row or a column of a torus that has q= columns, by the kernels `across` and `down`, in packets of

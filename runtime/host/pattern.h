@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* Runs a Lua pattern that support/patterns.lua has compiled. Lua's own matcher takes minutes
-   for "(%S+) s" on one long word, and cannot be stopped. This one remembers where a repetition has
-   failed, and gives up when the watchdog says so. */
+/* Runs a Lua pattern that support/userfile/patterns.lua has compiled. Lua's own matcher takes
+   minutes for "(%S+) s" on one long word, and cannot be stopped. This one remembers where a
+   repetition has failed, and gives up when the watchdog says so. */
 
 enum { PATTERN_MOST_CAPTURES = 32, PATTERN_MOST_CHOICES = 200 };
 

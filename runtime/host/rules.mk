@@ -29,6 +29,7 @@ $(BUILD)/tests/host.so: $(HOST_OBJECTS)
 	$(CC) -shared $(CFLAGS) $(LDFLAGS) $^ $(HOST_LIBS) -o $@
 
 $(BUILD)/tests/capture_test: $(BUILD)/sanitized/runtime/host/capture.o
+$(BUILD)/tests/energy_test: $(BUILD)/sanitized/runtime/common/energy.o
 $(BUILD)/tests/free_memory_test: $(BUILD)/sanitized/runtime/common/free_memory.o
 $(BUILD)/tests/process_test: $(addprefix $(BUILD)/sanitized/runtime/,\
   $(addprefix common/,clock.o error.o free_memory.o) \

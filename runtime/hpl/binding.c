@@ -1,8 +1,8 @@
 #include "hpl/binding.h"
 
 #include "host/nearest_memory.h"
-#include "hpl/blas.h"
-#include "hpl/sizes.h"
+#include "lu/blas.h"
+#include "lu/sizes.h"
 
 #include <errno.h>
 #include <omp.h>

@@ -1,6 +1,6 @@
 /* Right-looking LU with look-ahead: the order in which panels are factored, sent and applied. */
-#include "hpl/solver.h"
-#include "hpl/update.h"
+#include "lu/solver.h"
+#include "lu/update.h"
 
 enum { TAG_PAIRS = 16384 }; /* MPI promises 32768 tags */
 

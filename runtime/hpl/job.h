@@ -2,10 +2,10 @@
 #ifndef FLOPSMITH_HPL_JOB_H
 #define FLOPSMITH_HPL_JOB_H
 
-#include "energy/energy.h"
+#include "common/energy.h"
 #include "hpl/binding.h"
-#include "hpl/solver.h"
 #include "hpl_dat/hpl_dat.h"
+#include "lu/solver.h"
 
 #include <stdio.h>
 

@@ -2,8 +2,8 @@
 #ifndef FLOPSMITH_HPL_MEASURE_H
 #define FLOPSMITH_HPL_MEASURE_H
 
-#include "energy/energy.h"
-#include "hpl/solver.h"
+#include "common/energy.h"
+#include "lu/solver.h"
 
 #include <time.h>
 

@@ -1,6 +1,6 @@
 #include "hpl/report.h"
 
-#include "hpl/update.h"
+#include "lu/update.h"
 
 #include <string.h>
 

@@ -1,19 +1,18 @@
 # The solver without its kernel. The tuner links xhpl from this and a generated update.o.
 
-XHPL_SOURCES = $(wildcard runtime/hpl/*.c) runtime/host/nearest_memory.c runtime/energy/energy.c \
+SOLVER_SOURCES := $(filter-out %_lua.c,$(wildcard runtime/hpl/*.c runtime/lu/*.c))
+XHPL_SOURCES = $(SOLVER_SOURCES) runtime/host/nearest_memory.c runtime/common/energy.c \
   runtime/common/free_memory.c $(HPL_DAT_SOURCES)
 XHPL_LIBRARY := $(BUILD)/lib/flopsmith/libxhpl.a
 XHPL_SANITIZED := $(BUILD)/tests/libxhpl.a
 
 PROGRAMS += $(XHPL_LIBRARY)
 
-$(BUILD)/obj/runtime/hpl/%.o $(BUILD)/sanitized/runtime/hpl/%.o: COMPILER = $(MPICC)
-$(BUILD)/obj/runtime/hpl/%.o $(BUILD)/sanitized/runtime/hpl/%.o: PART_CFLAGS = \
-  -fopenmp $(HWLOC_CFLAGS)
+$(call all_objects,$(SOLVER_SOURCES)): COMPILER = $(MPICC)
+$(call all_objects,$(SOLVER_SOURCES)): PART_CFLAGS = -fopenmp $(HWLOC_CFLAGS)
 
-xhpl_objects = $(patsubst %.c,$(BUILD)/$1/%.o,$(XHPL_SOURCES))
-$(XHPL_LIBRARY): $$(call xhpl_objects,obj)
-$(XHPL_SANITIZED): $$(call xhpl_objects,sanitized)
+$(XHPL_LIBRARY): $$(call objects,obj,$$(XHPL_SOURCES))
+$(XHPL_SANITIZED): $$(call objects,sanitized,$$(XHPL_SOURCES))
 $(XHPL_LIBRARY) $(XHPL_SANITIZED):
 	@mkdir -p $(@D)
 	@rm -f $@
@@ -27,5 +26,5 @@ $(BUILD)/lib/flopsmith/xhpl.flags: $(BUILD)/settings
 	@mkdir -p $(@D)
 	@printf '%s\n' $(LDFLAGS) $(HWLOC_LIBS) >$@
 
-$(BUILD)/tests/hpl_entries_test: $(BUILD)/sanitized/runtime/hpl/entries.o
-$(BUILD)/tests/hpl_schedule_test: $(BUILD)/sanitized/runtime/hpl/schedule.o
+$(BUILD)/tests/hpl_entries_test: $(BUILD)/sanitized/runtime/lu/entries.o
+$(BUILD)/tests/hpl_schedule_test: $(BUILD)/sanitized/runtime/lu/schedule.o

@@ -1,5 +1,5 @@
 /* Keeps every transfer moving, whichever one is being waited for. */
-#include "hpl/solver.h"
+#include "lu/solver.h"
 
 static bool poll_all(struct solver *solver, enum phase when_idle) {
   if (transfer_poll(&solver->swap_transfer))

@@ -1,6 +1,6 @@
 /* Applies a panel to the block columns on its right, one section of them at a time. */
-#include "hpl/solver.h"
-#include "hpl/update.h"
+#include "lu/solver.h"
+#include "lu/update.h"
 
 #include <string.h>
 

@@ -1,5 +1,5 @@
-#ifndef FLOPSMITH_HPL_DAT_H
-#define FLOPSMITH_HPL_DAT_H
+#ifndef FLOPSMITH_HPL_DAT_HPL_DAT_H
+#define FLOPSMITH_HPL_DAT_HPL_DAT_H
 
 #include "common/error.h"
 

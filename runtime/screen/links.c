@@ -1,6 +1,6 @@
 /* Ping-pong between two nodes, for `screen`. Ranks that are given the same pair=NUMBER play each
    other, and all pairs of a launch start together. Figures: GB/s one way, and microseconds. */
-#include "hpcc/beff/payload.h"
+#include "benchmarks/beff/payload.h"
 #include "worker/protocol.h"
 
 #include <mpi.h>

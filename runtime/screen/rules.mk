@@ -11,7 +11,7 @@ $(BUILD)/obj/node/%.o: %.c $(BUILD)/settings
 	  -include runtime/screen/node_world.h -c $< -o $@
 
 # Only the sources that name the world differ.
-NODE_SOLVER_SOURCES := $(shell grep -l MPI_COMM_WORLD runtime/hpl/*.c)
+NODE_SOLVER_SOURCES := $(shell grep -l MPI_COMM_WORLD $(SOLVER_SOURCES))
 $(NODE_SOLVER): $(BUILD)/obj/runtime/screen/node_world.o \
   $(NODE_SOLVER_SOURCES:%.c=$(BUILD)/obj/node/%.o)
 	@mkdir -p $(@D)
@@ -21,7 +21,7 @@ $(NODE_SOLVER): $(BUILD)/obj/runtime/screen/node_world.o \
 # Ping-pong between pairs of nodes.
 LINKS := $(BUILD)/lib/flopsmith/links-c
 PROGRAMS += $(LINKS)
-$(LINKS): $(addprefix $(BUILD)/obj/runtime/,screen/links.o hpcc/beff/payload.o worker/protocol.o \
-  common/error.o)
+$(LINKS): $(addprefix $(BUILD)/obj/runtime/,screen/links.o benchmarks/beff/payload.o \
+  worker/protocol.o common/error.o)
 	@mkdir -p $(@D)
 	$(MPICC) $(CFLAGS) $(LDFLAGS) $^ -ldl -o $@

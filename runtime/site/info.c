@@ -1,4 +1,4 @@
-/* Takes the place of worker/blis_info.c at a site without BLIS: prints a version, and the file of
+/* Takes the place of probes/blis_info.c at a site without BLIS: prints a version, and the file of
    the BLAS that Flopsmith is linked with. It has no sub-configurations, and no --choices. */
 #include <dlfcn.h>
 #include <stdio.h>

@@ -7,7 +7,7 @@ $(PLAIN_TARGETS): private override LDFLAGS = $(PLAIN_LDFLAGS)
 endif
 
 ifdef BLAS_FOR_BLIS
-$(BUILD)/obj/runtime/worker/blis_info.o: runtime/site/info.c $(BUILD)/settings
+$(BUILD)/obj/runtime/probes/blis_info.o: runtime/site/info.c $(BUILD)/settings
 	@mkdir -p $(@D)
 	$(CC) $(filter-out -MMD -MP,$(PROJECT_CFLAGS)) -c $< -o $@
 endif

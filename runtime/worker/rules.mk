@@ -1,25 +1,15 @@
-# The process that verifies and times a kernel, and the one that says which BLIS it uses.
+# The process that verifies and times a kernel without MPI.
 WORKER := $(BUILD)/lib/flopsmith/worker
-BLIS_INFO := $(BUILD)/lib/flopsmith/blis-info
-WORKER_SOURCES := $(filter-out %/blis_info.c,$(wildcard runtime/worker/*.c)) \
-  runtime/common/error.c runtime/energy/energy.c
-PROGRAMS += $(WORKER) $(BLIS_INFO)
+WORKER_SOURCES := runtime/worker/main.c $(WORKER_PARTS) $(WORKER_SUPPORT) $(PROTOCOL_SOURCES)
+PROGRAMS += $(WORKER)
 
-# The FMA reference must round exactly where it says.
-$(BUILD)/obj/runtime/worker/%.o $(BUILD)/sanitized/runtime/worker/%.o: \
-  PART_CFLAGS = -fopenmp -ffp-contract=off
-$(BUILD)/obj/runtime/worker/blis_info.o: PART_CFLAGS = \
-  $(BLIS_CFLAGS) -Wno-unused-function -Wno-unused-parameter
+$(call all_objects,$(wildcard runtime/worker/*.c) $(WORKER_PARTS)): PART_CFLAGS = $(WORKER_CFLAGS)
 
-$(WORKER): $(WORKER_SOURCES:%.c=$(BUILD)/obj/%.o)
+$(WORKER): $(call objects,obj,$(WORKER_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $^ -ldl -lm -o $@
 
-$(BLIS_INFO): $(BUILD)/obj/runtime/worker/blis_info.o
-	@mkdir -p $(@D)
-	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(BLIS_LIBS) -ldl -lm -o $@
-
 test-programs: $(BUILD)/tests/worker
-$(BUILD)/tests/worker: $(WORKER_SOURCES:%.c=$(BUILD)/sanitized/%.o)
+$(BUILD)/tests/worker: $(call objects,sanitized,$(WORKER_SOURCES))
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) $(LDFLAGS) -fopenmp $^ -ldl -lm -o $@

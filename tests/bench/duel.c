@@ -1,7 +1,7 @@
 /* duel M N K ROUNDS LIBRARY...: times each library's dgemm_ on the same matrices, in turn, so that
    the machine's changes of pace fall on all alike. Prints a line of GFLOP/s for each round.
    FLOPS:KERNEL in place of a library is an FMA kernel with that many flops an iteration. */
-#include "worker/gemm_call.h"
+#include "benchmarks/gemm/worker_call.h"
 
 #include <dlfcn.h>
 #include <omp.h>

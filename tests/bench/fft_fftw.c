@@ -1,6 +1,6 @@
 /* FFTW as a peer, with the arguments of fft-c and besides: in_place, and wisdom, a file that is
    read if it exists and written afterwards. It is validated like a generated kernel. */
-#include "hpcc/fft/signal.h"
+#include "benchmarks/fft/signal.h"
 
 #include <fftw3-mpi.h>
 #include <stdlib.h>

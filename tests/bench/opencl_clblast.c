@@ -1,6 +1,6 @@
 /* CLBlast's GEMM, by the wall clock, with the matrices already on the device. Takes device=, type=,
    n=, samples= and, in place of CLBlast's own choice for Xgemm, xgemm=NAME:VALUE,NAME:VALUE... */
-#include "opencl/device.h"
+#include "device/device.h"
 #include "worker/values.h"
 
 #include <clblast_c.h>

@@ -4,7 +4,7 @@ BENCH_OUT ?= $(BUILD)/bench
 
 $(BUILD)/obj/tests/bench/duel.o: PART_CFLAGS = -fopenmp
 $(DUEL): $(addprefix $(BUILD)/obj/,tests/bench/duel.o runtime/common/error.o \
-  runtime/worker/gemm_call.o runtime/worker/values.o)
+  runtime/benchmarks/gemm/worker_call.o runtime/worker/values.o)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -fopenmp $^ -ldl -lm -o $@
 

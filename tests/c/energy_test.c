@@ -1,4 +1,4 @@
-#include "energy/energy.h"
+#include "common/energy.h"
 
 #include <math.h>
 #include <setjmp.h>

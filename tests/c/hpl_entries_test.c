@@ -1,4 +1,4 @@
-#include "hpl/entries.h"
+#include "lu/entries.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "hpl/schedule.h"
+#include "lu/schedule.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

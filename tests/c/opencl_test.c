@@ -1,5 +1,5 @@
 /* Runs on PoCL, which is told to show one device of one kind and two of another. */
-#include "opencl/link.h"
+#include "device/link.h"
 
 #include <dlfcn.h>
 #include <math.h>

@@ -1,4 +1,4 @@
-#include "hpcc/randomaccess/sequence.h"
+#include "benchmarks/randomaccess/sequence.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

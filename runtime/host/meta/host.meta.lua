@@ -59,7 +59,7 @@ function host.interrupted() end
 function host.watched_call(deadline, interruptible, steps, handler, action, ...) end
 
 ---@param text string
----@param items string as support/patterns.lua compiles them
+---@param items string as support/userfile/patterns.lua compiles them
 ---@param is_anchored boolean
 ---@param start integer from 1
 ---@return integer[]? positions the first and last of the match, then of each capture

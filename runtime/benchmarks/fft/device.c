@@ -1,0 +1,160 @@
+/* Times and validates a generated FFT on a device. Besides those of signal.h, its arguments are
+   replications, group, roots (how many the table has), tiles (the work-groups of each pass, with
+   commas between), and for a shared transform `link`. */
+#include "benchmarks/fft/signal.h"
+#include "device/link.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+enum { MOST_PASSES = 64 };
+
+struct pass {
+  cl_kernel kernel;
+  int64_t groups;
+};
+
+struct job {
+  struct signal signal;
+  struct device device;
+  struct pass passes[MOST_PASSES], deal;
+  int pass_count;
+  int64_t group;
+  cl_mem in, roots, buffers[2];
+  cl_mem latest; /* holds the result of the last step */
+  const struct link *link;
+  struct link_message *messages; /* one to each rank, then one from each */
+  struct number *output, *spare;
+  double transfer_seconds; /* of the input and of one result */
+};
+
+static struct device_range whole(const struct job *job, cl_mem buffer) {
+  return (struct device_range){buffer, 0, signal_bytes(&job->signal)};
+}
+
+/* The two buffers take turns, so the input stays as it is. */
+static cl_mem next_buffer(const struct job *job) {
+  return job->buffers[job->latest == job->buffers[0]];
+}
+
+/* Each queue has a share of the work-groups. */
+static void launch(struct job *job, struct pass pass) {
+  const int queues = job->device.queue_count;
+  for (int q = 0; q < queues; q++) {
+    const int64_t first = pass.groups * q / queues, end = pass.groups * (q + 1) / queues;
+    DEVICE_LAUNCH(&job->device, q, pass.kernel, grid_1d((end - first) * job->group, job->group),
+                  arg_buffer(job->latest), arg_buffer(next_buffer(job)), arg_buffer(job->roots),
+                  arg_long(first), arg_long(job->signal.rank));
+  }
+  device_join(&job->device);
+  job->latest = next_buffer(job);
+}
+
+/* Share r goes to rank r, and what comes from rank r becomes share r. */
+static void exchange(struct job *job) {
+  const int ranks = job->signal.ranks;
+  const size_t bytes = signal_bytes(&job->signal) / ranks;
+  struct link_message *sends = job->messages, *receives = job->messages + ranks;
+  for (int r = 0; r < ranks; r++) {
+    sends[r] = (struct link_message){{job->latest, r * bytes, bytes}, r};
+    receives[r] = (struct link_message){{next_buffer(job), r * bytes, bytes}, r};
+  }
+  job->link->exchange(&job->device, 0, MPI_COMM_WORLD, sends, ranks, receives, ranks);
+  job->latest = next_buffer(job);
+}
+
+/* Each of P ranks transforms every P-th point, and the last pass combines their results. */
+static void transform_across_ranks(struct job *job) {
+  launch(job, job->deal);
+  exchange(job);
+  for (int p = 0; p < job->pass_count - 1; p++)
+    launch(job, job->passes[p]);
+  exchange(job);
+  launch(job, job->passes[job->pass_count - 1]);
+  exchange(job);
+}
+
+static void transform(struct job *job) {
+  job->latest = job->in;
+  if (job->signal.ranks > 1)
+    transform_across_ranks(job);
+  else
+    for (int p = 0; p < job->pass_count; p++)
+      launch(job, job->passes[p]);
+}
+
+/* Events time one device. Where ranks share the transform, their exchanges count too. */
+static double seconds_each(void *context, int64_t calls) {
+  struct job *job = context;
+  struct device *device = &job->device;
+  signal_erase(&job->signal, job->output);
+  for (int b = 0; b < 2; b++)
+    device_write(device, 0, whole(job, job->buffers[b]), job->output);
+  world_barrier(job->signal.world);
+  const double start = world_now();
+  for (int64_t call = 0; call < calls; call++)
+    transform(job);
+  const double by_events = device_seconds(device), by_clock = world_now() - start;
+  device->transfer_seconds = job->transfer_seconds;
+  if (device_read(device, 0, whole(job, job->latest), job->output) != 0)
+    return NAN;
+  return (job->signal.ranks > 1 ? by_clock : by_events) / (double)calls;
+}
+
+static void find_passes(struct job *job) {
+  for (const char *text = argument_text("tiles"); *text && job->pass_count < MOST_PASSES;) {
+    char name[16], *end;
+    snprintf(name, sizeof name, "pass%d", job->pass_count + 1);
+    job->passes[job->pass_count++] =
+        (struct pass){device_kernel(&job->device, name), strtoll(text, &end, 10)};
+    text = end + (*end != '\0');
+  }
+  if (job->signal.ranks > 1) {
+    const int64_t groups = job->passes[job->pass_count - 1].groups;
+    job->deal = (struct pass){device_kernel(&job->device, "deal"), groups};
+    job->link = link_find(&job->device, argument_text("link"));
+  }
+}
+
+static enum verdict measure(struct job *job, struct error *error) {
+  struct device *device = &job->device;
+  const int64_t roots = argument_integer("roots");
+  device_build(device);
+  find_passes(job);
+  job->in = device_buffer(device, signal_bytes(&job->signal));
+  for (int b = 0; b < 2; b++)
+    job->buffers[b] = device_buffer(device, signal_bytes(&job->signal));
+  job->roots = device_buffer(device, roots * sizeof(struct number));
+  DEVICE_LAUNCH(device, 0, device_kernel(device, "fill_roots"), grid_1d(roots, job->group),
+                arg_buffer(job->roots));
+  device_seconds(device);
+  signal_fill(&job->signal, job->spare);
+  if (device_write(device, 0, whole(job, job->in), job->spare) != 0)
+    return VERDICT_UNUSABLE;
+  job->transfer_seconds = device->transfer_seconds;
+  const enum verdict verdict =
+      signal_measure(&job->signal, seconds_each, job, job->output, job->spare, error);
+  report_fact("transfer_seconds", device->transfer_seconds);
+  return verdict;
+}
+
+static enum verdict run(const struct world *world, struct error *error) {
+  struct job job = {.signal = signal_of(world), .group = argument_integer("group")};
+  omp_set_num_threads(world->threads);
+  device_open(&job.device, (int)argument_integer("replications"), world->local_rank);
+  job.output = world_allocate(signal_bytes(&job.signal), true, error);
+  job.spare = world_allocate(signal_bytes(&job.signal), true, error);
+  job.messages = world_allocate(sizeof *job.messages * 2 * world->ranks, false, error);
+  const bool has_memory = job.output && job.spare && job.messages;
+  const enum verdict verdict = has_memory ? measure(&job, error) : VERDICT_MEMORY;
+  free(job.messages);
+  free(job.spare);
+  free(job.output);
+  return device_close(&job.device, verdict, error);
+}
+
+int main(int argc, char **argv) {
+  return world_main(argc, argv, run);
+}

@@ -1,0 +1,153 @@
+/* The FMA peak of an OpenCL device. The number of work-items grows until a launch is long enough to
+   time, and the end of every chain of every sample is compared with the host's replay. */
+#include "device/device.h"
+#include "benchmarks/fma/replay.h"
+#include "benchmarks/world.h"
+#include "worker/values.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+struct run {
+  struct device device;
+  cl_kernel kernel;
+  struct replay replay;
+  enum precision precision;
+  uint64_t seed;
+  int64_t chains, width, group, iterations, steps;
+  int64_t items, most_items;
+  bool fused;
+  struct values host; /* a value for each lane of each chain; half is kept as float */
+  cl_mem constants, start, end;
+};
+
+/* Value i is lane i % width of work-item i / width % items. Chains share their lane's constant. */
+static int start_of(const struct run *run, int64_t i) {
+  return (int)(random_bits(run->seed, i) % REPLAY_STARTS);
+}
+
+static int constant_of(const struct run *run, int64_t i) {
+  return (int)(random_bits(run->seed + 1, i % (run->items * run->width)) % REPLAY_CONSTANTS);
+}
+
+static struct device_range range_of(const struct run *run, cl_mem buffer, int64_t chains) {
+  const struct values part = {NULL, run->items * run->width * chains, run->host.is_float};
+  return (struct device_range){buffer, 0, values_bytes(part)};
+}
+
+static int allocate(struct run *run, int64_t items) {
+  struct device *device = &run->device;
+  free(run->host.data);
+  device_release(device, run->constants);
+  device_release(device, run->start);
+  device_release(device, run->end);
+  run->items = items;
+  run->host =
+      (struct values){NULL, items * run->width * run->chains, run->precision != PRECISION_DOUBLE};
+  run->host.data = malloc(values_bytes(run->host));
+  run->constants = device_buffer(device, range_of(run, NULL, 1).bytes);
+  run->start = device_buffer(device, values_bytes(run->host));
+  run->end = device_buffer(device, values_bytes(run->host));
+  if (!run->host.data)
+    return device_fail(device, VERDICT_MEMORY, "out of memory");
+  return device_failed(device) ? -1 : 0;
+}
+
+static void upload(struct run *run, int64_t items) {
+  if (allocate(run, items))
+    return;
+  for (int64_t i = 0; i < items * run->width; i++)
+    values_set(run->host, i, run->replay.constants[constant_of(run, i)]);
+  device_write(&run->device, 0, range_of(run, run->constants, 1), run->host.data);
+  for (int64_t i = 0; i < run->host.count; i++)
+    values_set(run->host, i, run->replay.starts[start_of(run, i)]);
+  device_write(&run->device, 0, range_of(run, run->start, run->chains), run->host.data);
+}
+
+/* Returns the kernels' seconds, and leaves their results in `host`. */
+static double launch(struct run *run) {
+  struct device *device = &run->device;
+  const struct device_range end = range_of(run, run->end, run->chains);
+  if (device_failed(device))
+    return NAN;
+  memset(run->host.data, 0xFF, end.bytes); /* NaN, so that no earlier result can pass */
+  device_write(device, 0, end, run->host.data);
+  const int64_t share = run->items / device->queue_count;
+  for (int q = 0; q < device->queue_count; q++)
+    DEVICE_LAUNCH(device, q, run->kernel, grid_1d(share, run->group), arg_int(run->iterations),
+                  arg_long(q * share), arg_long(run->items), arg_buffer(run->constants),
+                  arg_buffer(run->start), arg_buffer(run->end));
+  const double seconds = device_seconds(device);
+  device_read(device, 0, end, run->host.data);
+  return seconds;
+}
+
+static int64_t count_differences(const struct run *run) {
+  int64_t count = 0;
+  for (int64_t i = 0; i < run->host.count; i++)
+    count += !replay_agrees(&run->replay, start_of(run, i), constant_of(run, i),
+                            values_get(run->host, i));
+  return count;
+}
+
+/* OpenCL lets a device fuse or not. The first launch tells which, and warms up. */
+static void learn_fusion(struct run *run, int64_t items) {
+  replay_run(&run->replay, run->precision, run->seed, run->steps, true);
+  upload(run, items);
+  launch(run);
+  run->fused = device_failed(&run->device) || count_differences(run) == 0;
+  if (!run->fused)
+    replay_run(&run->replay, run->precision, run->seed, run->steps, false);
+}
+
+static enum verdict verify_and_time(struct run *run, int samples, struct error *error) {
+  const double wanted = argument_number("sample_seconds");
+  int64_t differences = 0;
+  for (int sample = 0; sample < samples && differences == 0;) {
+    run->device.transfer_seconds = 0;
+    const double seconds = launch(run);
+    if (device_failed(&run->device))
+      return VERDICT_UNUSABLE;
+    differences = count_differences(run);
+    const int64_t room = run->most_items / run->items;
+    if (sample == 0 && seconds < wanted && room > 1) {
+      upload(run, run->items * (int64_t)fmin(ceil(1.1 * wanted / seconds), (double)room));
+    } else {
+      report_rate(0, 2e-9 * (double)run->steps * (double)run->host.count / seconds);
+      sample++;
+    }
+  }
+  report_fact("work_items", (double)run->items);
+  report_fact("fused", run->fused);
+  report_fact("transfer_seconds", run->device.transfer_seconds);
+  return report_check("chains_that_differ", (double)differences, 0, error);
+}
+
+static enum precision precision_of(const char *type) {
+  if (strcmp(type, "half") == 0)
+    return PRECISION_HALF;
+  return strcmp(type, "float") == 0 ? PRECISION_FLOAT : PRECISION_DOUBLE;
+}
+
+static enum verdict measure(const struct world *world, struct error *error) {
+  struct run run = {.precision = precision_of(argument_text("type")),
+                    .seed = world->seed,
+                    .chains = argument_integer("chains"),
+                    .width = argument_integer("width"),
+                    .group = argument_integer("group"),
+                    .iterations = argument_integer("iterations"),
+                    .steps = argument_integer("steps"),
+                    .most_items = argument_integer("most_items")};
+  device_open(&run.device, (int)argument_integer("replications"), world->local_rank);
+  device_build(&run.device);
+  run.kernel = device_kernel(&run.device, "fma_chains");
+  learn_fusion(&run, argument_integer("least_items"));
+  const enum verdict verdict = verify_and_time(&run, world->samples, error);
+  free(run.host.data);
+  return device_close(&run.device, verdict, error);
+}
+
+int main(int argc, char **argv) {
+  return world_main(argc, argv, measure);
+}

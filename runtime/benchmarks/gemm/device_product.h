@@ -1,0 +1,54 @@
+/* The host's side of templates/opencl/gemm_kernels.cl.in. Another benchmark includes that template,
+   names device_product.c in its NAME_opencl_EXTRA, and takes the parameters and the program's
+   arguments from search/benchmarks/gemm/device_product.lua. */
+#ifndef FLOPSMITH_BENCHMARKS_GEMM_DEVICE_PRODUCT_H
+#define FLOPSMITH_BENCHMARKS_GEMM_DEVICE_PRODUCT_H
+
+#include "device/device.h"
+
+/* Column-major; both numbers count elements. */
+struct device_matrix {
+  cl_mem buffer;
+  int64_t offset, ld;
+};
+
+/* C = alpha A B + beta C, where C is m x n. Any size may be 0, and then nothing is done. The three
+   may be parts of one buffer. */
+struct product_call {
+  int64_t m, n, k;
+  double alpha, beta;
+  struct device_matrix a, b, c;
+};
+
+/* How rows, or columns, are shared out. */
+struct product_side {
+  int64_t item;  /* in a work-item's registers */
+  int64_t group; /* work-items */
+  int64_t tile;  /* their product */
+  int64_t tiles; /* that a work-group computes in turn */
+};
+
+struct product {
+  struct device *device;
+  bool is_float;
+  struct product_side rows, columns;
+  int64_t unroll, pack_group;
+  cl_kernel pack_a, pack_b, multiply;
+  struct product_workspace {
+    cl_mem buffer;
+    size_t bytes;
+  } packed_a[DEVICE_MAX_QUEUES], packed_b[DEVICE_MAX_QUEUES];
+};
+
+/* After device_build. Closing the device releases everything. */
+int product_open(struct product *product, struct device *device, bool is_float);
+
+/* Enqueues the packing and the product on one queue. Each queue's workspace is allocated on demand,
+   so the largest call is best made first. */
+int product_enqueue(struct product *product, int queue, struct product_call call);
+
+/* The same with the columns shared among all queues. Where the inputs come from one of them, or the
+   result goes to one, the caller adds a device_join. */
+int product_spread(struct product *product, struct product_call call);
+
+#endif

@@ -1,0 +1,30 @@
+#ifndef FLOPSMITH_BENCHMARKS_GEMM_WORKER_CALL_H
+#define FLOPSMITH_BENCHMARKS_GEMM_WORKER_CALL_H
+
+#include "worker/values.h"
+#include "worker/worker.h"
+
+/* dgemm_ or sgemm_. */
+typedef void gemm_function(const char *transa, const char *transb, const int *m, const int *n,
+                           const int *k, const void *alpha, const void *a, const int *lda,
+                           const void *b, const int *ldb, const void *beta, void *c,
+                           const int *ldc);
+
+/* The arguments of one call, with random matrices. */
+struct gemm_call {
+  char transa, transb;
+  int m, n, k, lda, ldb, ldc;
+  double alpha, beta;
+  struct values a, b, c;
+};
+
+/* Sets the leading dimensions, `padding` above the least, and fills the matrices. */
+int gemm_call_fill(struct gemm_call *call, int padding, bool is_float, uint64_t seed,
+                   struct error *error);
+void gemm_call_make(const struct gemm_call *call, gemm_function *gemm);
+void gemm_call_free(struct gemm_call *call);
+
+/* Compares the kernel with plain loops on the job's checked shapes and on many small ones. */
+enum verdict gemm_verify(const struct job *job, gemm_function *gemm, struct error *error);
+
+#endif

@@ -1,0 +1,33 @@
+/* A rank's blocks of the diagonally dominant matrix, on the host and laid out as on its FPGA: row
+   after row of contiguous, row-major blocks. */
+#ifndef FLOPSMITH_BENCHMARKS_HPL_FPGA_MATRIX_H
+#define FLOPSMITH_BENCHMARKS_HPL_FPGA_MATRIX_H
+
+#include "lu/grid.h"
+#include "lu/sizes.h"
+#include "worker/values.h"
+
+struct blocked {
+  struct grid grid;
+  long n, side;       /* of the matrix, and of a block */
+  long rows, columns; /* of this rank's blocks */
+  uint64_t seed;
+  struct values values;
+};
+
+/* How many of the first `count` block rows or columns are local, at `place` among `places`. */
+static inline long blocks_before(long count, int place, int places) {
+  return divide_up(count - place, places);
+}
+
+/* Where a local block starts in the values. */
+static inline long blocked_start(const struct blocked *matrix, long row, long column) {
+  return (row * matrix->columns + column) * matrix->side * matrix->side;
+}
+
+/* An entry of the whole matrix, as the type holds it. */
+double blocked_entry(const struct blocked *matrix, long i, long j);
+
+void blocked_generate(const struct blocked *matrix);
+
+#endif

@@ -1,0 +1,1 @@
+$(BUILD)/tests/randomaccess_sequence_test: $(BUILD)/sanitized/runtime/benchmarks/randomaccess/sequence.o

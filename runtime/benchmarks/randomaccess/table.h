@@ -1,0 +1,41 @@
+/* RandomAccess's table, samples and validation, for all back ends. Arguments: n, the words of a
+   table, which is a power of two; global, 1 where the ranks share one table. */
+#ifndef FLOPSMITH_BENCHMARKS_RANDOMACCESS_TABLE_H
+#define FLOPSMITH_BENCHMARKS_RANDOMACCESS_TABLE_H
+
+#include "benchmarks/world.h"
+
+/* A rank's part of a table of 2^bits words. Word i belongs to the owner i * owners >> bits. */
+struct table {
+  uint64_t *words; /* words[0] is the word `first` */
+  int64_t first, count;
+  int bits;
+  int owner, owners; /* 0 and 1 where the table is the rank's own */
+};
+
+/* Of a run's updates, those that a rank generates. */
+struct share {
+  int64_t first, count;
+  int64_t most; /* that any rank generates */
+};
+
+/* Makes the first so many updates, together with the other owners. Returns the seconds, or NaN
+   after a failure that the back end itself reports. */
+typedef double table_updater(void *state, const struct table *table, int64_t updates);
+
+/* The caller frees `words`. */
+int table_allocate(const struct world *world, bool huge_pages, struct table *table,
+                   struct error *error);
+
+/* One of so many nearly equal parts of the rank's words. */
+struct table table_slice(const struct table *table, int part, int parts);
+
+struct share table_share(const struct table *table, int64_t updates);
+
+/* Warms up; then times, validates and reports each sample. `tolerance` is the share of the words
+   that may be wrong. */
+enum verdict table_measure(const struct world *world, const struct table *table,
+                           table_updater *update, void *state, double tolerance,
+                           struct error *error);
+
+#endif

@@ -1,0 +1,120 @@
+#include "benchmarks/stream/stream.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { WARM_UP_ROUNDS = 1, ROUNDINGS_IN_A_ROUND = 4, SLICE_MULTIPLE = 1024 };
+
+const struct stream_operation stream_operations[STREAM_OPERATIONS] = {
+    {"stream_copy", STREAM_C, STREAM_A, STREAM_A, 2, 1},
+    {"stream_scale", STREAM_B, STREAM_C, STREAM_C, 2, 2},
+    {"stream_add", STREAM_C, STREAM_A, STREAM_B, 3, 3},
+    {"stream_triad", STREAM_A, STREAM_B, STREAM_C, 3, 0},
+};
+
+struct values stream_shape(void) {
+  return (struct values){NULL, argument_integer("n"), strcmp(argument_text("type"), "float") == 0};
+}
+
+struct slice stream_slice(struct values array, int part, int parts) {
+  const int64_t units = array.count / SLICE_MULTIPLE;
+  const int64_t end = units * (part + 1) / parts * SLICE_MULTIPLE;
+  return (struct slice){units * part / parts * SLICE_MULTIPLE,
+                        part == parts - 1 ? array.count : end};
+}
+
+struct values stream_part(struct values array, struct slice slice) {
+  array.count = slice.first;
+  return (struct values){(char *)array.data + values_bytes(array), slice.end - slice.first,
+                         array.is_float};
+}
+
+static double rounded(struct values like, double value) {
+  return like.is_float ? (float)value : value;
+}
+
+/* In [1, 2], and different for each element and rank, so that a wrong index shows. */
+static double first_value(const struct world *world, struct values like, int64_t index) {
+  const int64_t bits = (int64_t)(random_bits(world->seed + world->rank, index) >> 11);
+  return rounded(like, 1 + (double)bits * 0x1p-53);
+}
+
+void stream_fill(const struct world *world, const struct values *arrays, struct slice slice) {
+  for (int64_t i = slice.first; i < slice.end; i++) {
+    values_set(arrays[STREAM_A], i, first_value(world, arrays[STREAM_A], i));
+    values_set(arrays[STREAM_B], i, NAN);
+    values_set(arrays[STREAM_C], i, NAN);
+  }
+}
+
+int stream_allocate(const struct world *world, struct values *arrays, struct error *error) {
+  for (int array = 0; array < STREAM_ARRAYS; array++) {
+    arrays[array] = stream_shape();
+    arrays[array].data = world_allocate(values_bytes(arrays[array]), true, error);
+    if (!arrays[array].data)
+      return -1;
+  }
+  stream_fill(world, arrays, (struct slice){0, arrays[STREAM_A].count});
+  return 0;
+}
+
+void stream_free(const struct values *arrays) {
+  for (int array = 0; array < STREAM_ARRAYS; array++)
+    free(arrays[array].data);
+}
+
+void stream_time(const struct world *world, stream_runner *run, void *state) {
+  const double gigabytes = (double)values_bytes(stream_shape()) * 1e-9;
+  for (int round = -WARM_UP_ROUNDS; round < world->samples; round++)
+    for (int index = 0; index < STREAM_OPERATIONS; index++) {
+      const struct stream_operation *operation = &stream_operations[index];
+      world_barrier(world);
+      const double seconds = run(state, index);
+      if (isnan(seconds))
+        return;
+      const double total = world_sum(world, operation->arrays_moved * gigabytes / seconds);
+      if (round >= 0)
+        report_rate(operation->figure, total / world->ranks);
+    }
+}
+
+/* What the rounds make of an element that starts as 1. They are linear, so it scales to any. */
+static void replay(int rounds, long double scalar, double factors[STREAM_ARRAYS]) {
+  long double a = 1, b = 0, c = 0;
+  for (int round = 0; round < rounds; round++) {
+    c = a;
+    b = scalar * c;
+    c = a + b;
+    a = b + scalar * c;
+  }
+  factors[STREAM_A] = (double)a;
+  factors[STREAM_B] = (double)b;
+  factors[STREAM_C] = (double)c;
+}
+
+enum verdict stream_validate(const struct world *world, const struct values *arrays,
+                             struct error *error) {
+  const struct values like = arrays[STREAM_A];
+  const int rounds = WARM_UP_ROUNDS + world->samples;
+  double factors[STREAM_ARRAYS], sum = 0, worst = 0;
+  replay(rounds, rounded(like, STREAM_SCALAR), factors);
+#pragma omp parallel for num_threads(world->threads) reduction(+ : sum) reduction(max : worst)
+  for (int64_t i = 0; i < like.count; i++) {
+    const double inverse = 1 / first_value(world, like, i);
+    double element = 0;
+    for (int array = 0; array < STREAM_ARRAYS; array++) {
+      const double off = fabs(values_get(arrays[array], i) * inverse / factors[array] - 1);
+      element = off > element || isnan(off) ? off : element;
+    }
+    sum += element; /* keeps a NaN, which the maximum forgets */
+    worst = element > worst ? element : worst;
+  }
+  /* The first is STREAM's rule. The second sees a single wrong element: nothing cancels, so each
+     rounding adds at most epsilon, and two rounds more allow for those of this check. */
+  const double mean = world_max(world, sum / (double)like.count);
+  const double bound = ROUNDINGS_IN_A_ROUND * (rounds + 2) * values_epsilon(like);
+  if (report_check("mean_relative_error", mean, like.is_float ? 1e-6 : 1e-13, error) != VERDICT_OK)
+    return VERDICT_WRONG;
+  return report_check("max_relative_error", world_max(world, worst), bound, error);
+}

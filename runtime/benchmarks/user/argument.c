@@ -1,0 +1,138 @@
+#include "benchmarks/user/argument.h"
+
+#include "worker/values.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+/* Only addresses, not memory; wide enough that a row too many still lands in it. */
+enum { GUARD_BYTES = 16 << 20 };
+
+/* Canaries are ordinary numbers, so that adding to one, or copying another onto it, shows. */
+enum { CANARY_LOW = 20, CANARY_HIGH = 120 };
+
+const char *argument_parse(struct argument *argument, const char *text) {
+  char kind = 0, access = 0;
+  int used = 0;
+  *argument = (struct argument){0};
+  sscanf(text, "%63s %c %c %zu %" SCNd64 " %lf %lf,%n", argument->name, &kind, &access,
+         &argument->width, &argument->length, &argument->low, &argument->high, &used);
+  argument->kind = (enum kind)kind;
+  argument->access = (enum access)access;
+  return used ? text + used : NULL;
+}
+
+static size_t round_up(size_t bytes, size_t unit) {
+  return (bytes + unit - 1) / unit * unit;
+}
+
+int argument_allocate(struct argument *argument, struct placement placement, struct error *error) {
+  const size_t to_end = round_up(argument_bytes(argument), placement.alignment) + placement.margin;
+  const size_t bytes = round_up(placement.margin + to_end + !to_end, (size_t)sysconf(_SC_PAGESIZE));
+  char *guarded =
+      mmap(NULL, bytes + 2 * GUARD_BYTES, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (guarded != MAP_FAILED) {
+    argument->pages = guarded + GUARD_BYTES;
+    argument->pages_bytes = bytes;
+    argument->offset = bytes - to_end; /* overruns are commoner, so the end is near its guard */
+    argument->original = malloc(bytes);
+  }
+  if (!argument->original || mprotect(argument->pages, bytes, PROT_READ | PROT_WRITE) != 0)
+    return error_set(error, "there is no memory for the %zu bytes of %s", bytes, argument->name);
+  return 0;
+}
+
+void argument_free(struct argument *argument) {
+  if (argument->pages)
+    munmap(argument->pages - GUARD_BYTES, argument->pages_bytes + 2 * GUARD_BYTES);
+  free(argument->original);
+  argument->pages = argument->original = NULL;
+}
+
+static void fill(const struct argument *argument, int64_t first, int64_t end, double low,
+                 double high, uint64_t seed) {
+  void *data = argument_data(argument);
+  const struct values reals = {.data = data, .is_float = argument->width == sizeof(float)};
+  for (int64_t i = first; i < end; i++) {
+    const double share = (double)(int64_t)(random_bits(seed, (uint64_t)i) >> 11) * 0x1p-53;
+    if (argument->kind == KIND_REAL) {
+      values_set(reals, i, low + share * (high - low));
+      continue;
+    }
+    const int64_t whole = (int64_t)low + (int64_t)(share * (high - low + 1));
+    if (argument->width == 1)
+      ((uint8_t *)data)[i] = (uint8_t)whole;
+    else if (argument->width == 2)
+      ((uint16_t *)data)[i] = (uint16_t)whole;
+    else if (argument->width == 4)
+      ((uint32_t *)data)[i] = (uint32_t)whole;
+    else
+      ((int64_t *)data)[i] = whole;
+  }
+}
+
+void argument_fill(struct argument *argument, uint64_t seed) {
+  const int64_t before = (int64_t)(argument->offset / argument->width);
+  const int64_t end = (int64_t)(argument->pages_bytes / argument->width) - before;
+  fill(argument, -before, 0, CANARY_LOW, CANARY_HIGH, seed);
+  fill(argument, 0, argument->length, argument->low, argument->high, seed);
+  fill(argument, argument->length, end, CANARY_LOW, CANARY_HIGH, seed);
+}
+
+double argument_value(const struct argument *argument, const char *array, int64_t index) {
+  const void *at = array + index * (int64_t)argument->width;
+  const bool is_signed = argument->kind == KIND_SIGNED, is_real = argument->kind == KIND_REAL;
+  switch (argument->width) {
+  case 1:
+    return is_signed ? (double)*(const int8_t *)at : (double)*(const uint8_t *)at;
+  case 2:
+    return is_signed ? (double)*(const int16_t *)at : (double)*(const uint16_t *)at;
+  case 4:
+    if (is_real)
+      return *(const float *)at;
+    return is_signed ? (double)*(const int32_t *)at : (double)*(const uint32_t *)at;
+  default:
+    if (is_real)
+      return *(const double *)at;
+    return is_signed ? (double)*(const int64_t *)at : (double)*(const uint64_t *)at;
+  }
+}
+
+/* Of the element that has this byte of the pages; negative before the array. */
+static int64_t index_at(const struct argument *argument, int64_t byte) {
+  return (int64_t)floor((double)(byte - (int64_t)argument->offset) / (double)argument->width);
+}
+
+bool argument_surrounds(const struct argument *argument, const char *address, int64_t *index) {
+  const int64_t byte = (intptr_t)address - (intptr_t)argument->pages;
+  *index = index_at(argument, byte);
+  return argument->pages && byte >= -GUARD_BYTES &&
+         byte < (int64_t)argument->pages_bytes + GUARD_BYTES;
+}
+
+/* Whether an element among these bytes of the pages has changed, and which is the first. */
+static bool changed(const struct argument *argument, size_t first, size_t end, int64_t *index) {
+  if (memcmp(argument->pages + first, argument->original + first, end - first) == 0)
+    return false;
+  while (argument->pages[first] == argument->original[first])
+    first++;
+  *index = index_at(argument, (int64_t)first);
+  return true;
+}
+
+int argument_check_intact(const struct argument *argument, struct error *error) {
+  const size_t start = argument->offset, end = start + argument_bytes(argument);
+  int64_t index;
+  if (changed(argument, 0, start, &index) || changed(argument, end, argument->pages_bytes, &index))
+    return error_set(error, "it wrote %s[%" PRId64 "], outside the array's %" PRId64 " elements",
+                     argument->name, index, argument->length);
+  if (!argument_is_output(argument) && changed(argument, start, end, &index))
+    return error_set(error, "it wrote %s[%" PRId64 "], but that array's access is \"in\"",
+                     argument->name, index);
+  return 0;
+}

@@ -1,0 +1,37 @@
+/* One set of arguments for a user's kernel, and what the reference makes of them.
+
+   Case N is given by the words argumentsN=, seedN= and resultsN=. The last names the file with the
+   reference's outputs, one after another. reference= is the library of
+   search/benchmarks/user/reference.lua.
+ */
+#ifndef FLOPSMITH_BENCHMARKS_USER_CASE_H
+#define FLOPSMITH_BENCHMARKS_USER_CASE_H
+
+#include "benchmarks/user/argument.h"
+#include "worker/protocol.h"
+
+enum { CASE_MAX_ARGUMENTS = 32, CASE_RESULT_ALIGNMENT = 8 };
+
+struct kernel_case {
+  int number, count;
+  struct argument arguments[CASE_MAX_ARGUMENTS];
+  void *addresses[CASE_MAX_ARGUMENTS];
+  void (*call)(void *function, void **addresses); /* any with the reference's prototype */
+  void *reference;
+  const char *expected[CASE_MAX_ARGUMENTS]; /* of the outputs, once the results are read */
+  char *results;
+  size_t results_bytes;
+};
+
+/* The value of this case's word NAME. */
+const char *case_word(const struct kernel_case *one, const char *name);
+
+/* Allocates and fills the arguments. Call case_close even if it fails. */
+enum verdict case_open(struct kernel_case *one, int number, struct placement placement,
+                       struct error *error);
+void case_close(struct kernel_case *one);
+
+int case_write_results(const struct kernel_case *one, struct error *error);
+int case_read_results(struct kernel_case *one, struct error *error);
+
+#endif

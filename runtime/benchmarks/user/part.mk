@@ -1,0 +1,25 @@
+# The programs that verify and time users' own kernels: user-c, and user-opencl where OpenCL is
+# installed. They link no MPI. The specs also run a sanitized user-c.
+USER_FOLDER := runtime/benchmarks/user
+USER_SOURCES := $(filter-out %/cpu.c %/device.c,$(wildcard $(USER_FOLDER)/*.c)) \
+  $(addprefix runtime/,common/error.c common/clock.c worker/protocol.c)
+# This is compiled again without OpenMP, so that a kernel finds only its own compiler's runtime.
+USER_VALUES := runtime/worker/values.c
+USER_FLAGS = -Iruntime -D_GNU_SOURCE -pthread $(CPPFLAGS) $(LDFLAGS)
+USER_C := $(BUILD)/lib/flopsmith/user-c
+USER_OPENCL := $(BUILD)/lib/flopsmith/user-opencl
+PROGRAMS += $(USER_C) $(if $(OPENCL_LIBS),$(USER_OPENCL))
+
+$(call objects,obj,$(USER_FOLDER)/device.c): PART_CFLAGS = $(OPENCL_CFLAGS)
+$(USER_OPENCL): USER_LIBS = $(OPENCL_LIBS)
+
+$(USER_C): $(call objects,obj,$(USER_FOLDER)/cpu.c)
+$(USER_OPENCL): $(call objects,obj,$(USER_FOLDER)/device.c $(DEVICE_SOURCES))
+$(USER_C) $(USER_OPENCL): $(call objects,obj,$(USER_SOURCES)) $(USER_VALUES)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(USER_FLAGS) $^ $(USER_LIBS) -ldl -lm -o $@
+
+test-programs: $(BUILD)/tests/user-c
+$(BUILD)/tests/user-c: $(call objects,sanitized,$(USER_FOLDER)/cpu.c $(USER_SOURCES))
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) $(USER_FLAGS) $^ $(USER_VALUES) -ldl -lm -o $@

@@ -1,0 +1,22 @@
+/* Runs the variant that the words kernel= and entry= name. Each back end has its own program, with
+   its own definitions of these. A failure ends the process with its verdict. */
+#ifndef FLOPSMITH_BENCHMARKS_USER_RUNNER_H
+#define FLOPSMITH_BENCHMARKS_USER_RUNNER_H
+
+#include "benchmarks/user/case.h"
+
+/* Loads the variant, and says how its arrays must lie. */
+struct placement runner_open(void);
+
+/* The functions between these two work on this case. */
+void runner_begin(struct kernel_case *one);
+void runner_end(void);
+
+/* Copy bytes of an array's pages to and from the memory that the kernel sees. */
+void runner_send(int argument, size_t offset, size_t bytes);
+void runner_fetch(int argument, size_t offset, size_t bytes);
+
+/* Returns the seconds that it took. */
+double runner_call(void);
+
+#endif

@@ -1,0 +1,116 @@
+#include "benchmarks/world.h"
+
+#include <math.h>
+#include <mpi.h>
+#include <omp.h>
+#include <sched.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+enum { CPU_LIMIT = 1 << 14, SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20 };
+
+static int own_cpus[CPU_LIMIT];
+
+/* Returns how many CPUs the rank has. */
+static int read_cpus(const char *text, int local_rank) {
+  int count = 0;
+  for (int rank = 0; *text && count < CPU_LIMIT;) {
+    char *end;
+    const int cpu = (int)strtol(text, &end, 10);
+    if (rank == local_rank)
+      own_cpus[count++] = cpu;
+    rank += *end == '/';
+    text = end + (*end != '\0');
+  }
+  return count;
+}
+
+/* Binds the calling thread. The kernel drops CPUs that a cpuset forbids, so it is read back. */
+static bool bind_to(const int *cpus, int count) {
+  cpu_set_t set[CPU_LIMIT / CPU_SETSIZE] = {0};
+  for (int i = 0; i < count; i++)
+    CPU_SET_S(cpus[i], sizeof set, set);
+  return sched_setaffinity(0, sizeof set, set) == 0 && sched_getaffinity(0, sizeof set, set) == 0 &&
+         CPU_COUNT_S(sizeof set, set) == count;
+}
+
+int world_pin_threads(const struct world *world, struct error *error) {
+  int bound = 0;
+  omp_set_num_threads(world->threads);
+#pragma omp parallel reduction(+ : bound)
+  bound += bind_to(own_cpus + omp_get_thread_num(), 1);
+  if (bound != world->threads)
+    return error_set(error, "only %d of %d threads could be bound", bound, world->threads);
+  return 0;
+}
+
+static void join_ranks(struct world *world, int *argc, char ***argv) {
+  int provided;
+  MPI_Comm node;
+  /* At any level above single, Open MPI takes locks that slow short messages. */
+  const bool has_threads = strchr(argument_text("cpus"), ',') || argument_optional("device");
+  MPI_Init_thread(argc, argv, has_threads ? MPI_THREAD_FUNNELED : MPI_THREAD_SINGLE, &provided);
+  MPI_Comm_rank(MPI_COMM_WORLD, &world->rank);
+  MPI_Comm_size(MPI_COMM_WORLD, &world->ranks);
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+  MPI_Comm_rank(node, &world->local_rank);
+  MPI_Comm_free(&node);
+}
+
+int world_main(int argc, char **argv, benchmark_function *benchmark) {
+  arguments_keep(argv);
+  struct world world = {.ranks = 1,
+                        .has_mpi = argument_integer("mpi") != 0,
+                        .seed = argument_integer("seed"),
+                        .samples = (int)argument_integer("samples")};
+  if (world.has_mpi)
+    join_ranks(&world, &argc, &argv);
+  world.threads = read_cpus(argument_text("cpus"), world.local_rank);
+
+  struct error error = {"the rank could not be bound to its CPUs"};
+  enum verdict verdict = VERDICT_UNUSABLE;
+  if (bind_to(own_cpus, world.threads) && (world.rank == 0 || freopen("/dev/null", "w", stdout)))
+    verdict = benchmark(&world, &error);
+  if (verdict != VERDICT_OK)
+    fprintf(stderr, "%s\n", error.message);
+  /* A rank that leaves without MPI_Finalize has the launcher end the others, with its status. */
+  if (world.has_mpi && verdict == VERDICT_OK)
+    MPI_Finalize();
+  return (int)verdict;
+}
+
+void world_barrier(const struct world *world) {
+  if (world->has_mpi)
+    MPI_Barrier(MPI_COMM_WORLD);
+}
+
+double world_sum(const struct world *world, double value) {
+  if (world->has_mpi)
+    MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  return value;
+}
+
+double world_max(const struct world *world, double value) {
+  double pair[] = {isnan(value) ? 1 : 0, value};
+  if (world->has_mpi)
+    MPI_Allreduce(MPI_IN_PLACE, pair, 2, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return pair[0] ? NAN : pair[1];
+}
+
+double world_now(void) {
+  return omp_get_wtime();
+}
+
+void *world_allocate(size_t bytes, bool huge_pages, struct error *error) {
+  void *memory = NULL;
+  if (huge_pages) /* a part of a huge page would get small ones */
+    bytes = (bytes + HUGE_PAGE - 1) / HUGE_PAGE * HUGE_PAGE;
+  if (posix_memalign(&memory, huge_pages ? HUGE_PAGE : SMALL_PAGE, bytes + !bytes) != 0) {
+    error_set(error, "cannot allocate %zu bytes", bytes);
+    return NULL;
+  }
+  madvise(memory, bytes, huge_pages ? MADV_HUGEPAGE : MADV_NOHUGEPAGE); /* only a hint */
+  return memory;
+}

@@ -1,0 +1,42 @@
+/* What the programs of HPC Challenge share: ranks, binding, memory and clocks. With mpi=0 a program
+   is one process and never starts MPI; the world_ functions work either way. */
+#ifndef FLOPSMITH_BENCHMARKS_WORLD_H
+#define FLOPSMITH_BENCHMARKS_WORLD_H
+
+#include "worker/protocol.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct world {
+  int rank, ranks;
+  int local_rank; /* on its node */
+  int threads;    /* one for each CPU of this rank */
+  bool has_mpi;
+  uint64_t seed;
+  int samples;
+};
+
+typedef enum verdict benchmark_function(const struct world *world, struct error *error);
+
+/* A program's main: binds the process to its rank's part of cpus=0,1/2,3, and runs the benchmark.
+   Only rank 0 has a standard output. A failure on any rank ends them all with its verdict. */
+int world_main(int argc, char **argv, benchmark_function *benchmark);
+
+/* Starts the OpenMP team, each thread on its own CPU. Threads made later inherit the first CPU
+   alone, so a program that leaves its work to an OpenCL driver does not call it. */
+int world_pin_threads(const struct world *world, struct error *error);
+
+void world_barrier(const struct world *world);
+
+/* Over all ranks, for all ranks. A NaN anywhere gives NaN. */
+double world_max(const struct world *world, double value);
+double world_sum(const struct world *world, double value);
+
+/* Seconds on a monotonic clock. */
+double world_now(void);
+
+/* Untouched memory on a page of its own, for free(); NULL with the cause. */
+void *world_allocate(size_t bytes, bool huge_pages, struct error *error);
+
+#endif

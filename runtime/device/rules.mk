@@ -1,0 +1,14 @@
+# The program that lists the devices. runtime/benchmarks/rules.mk finds OpenCL, and links the rest
+# of this folder into each benchmark.
+OPENCL_LIST := $(BUILD)/lib/flopsmith/opencl-devices
+PROGRAMS += $(if $(OPENCL_LIBS),$(OPENCL_LIST))
+
+$(OPENCL_LIST): $(addprefix $(BUILD)/obj/runtime/device/,list_main.o platforms.o driver_threads.o)
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(OPENCL_LIBS) -o $@
+
+$(BUILD)/tests/opencl_test $(BUILD)/sanitized/tests/c/opencl_test.o: private COMPILER = $(MPICC)
+$(BUILD)/sanitized/tests/c/opencl_test.o: PART_CFLAGS = $(OPENCL_CFLAGS)
+$(BUILD)/tests/opencl_test: TEST_LIBS = $(OPENCL_LIBS) -ldl
+$(BUILD)/tests/opencl_test: $(call objects,sanitized,$(DEVICE_SOURCES) $(LINK_SOURCES) \
+  runtime/common/error.c runtime/worker/protocol.c)

@@ -1,2 +1,0 @@
-# The meter is linked into the worker and the solver.
-$(BUILD)/tests/energy_test: $(BUILD)/sanitized/runtime/energy/energy.o

@@ -1,1 +1,0 @@
-$(BUILD)/tests/randomaccess_sequence_test: $(BUILD)/sanitized/runtime/hpcc/randomaccess/sequence.o

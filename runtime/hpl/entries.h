@@ -1,9 +1,0 @@
-#ifndef FLOPSMITH_HPL_ENTRIES_H
-#define FLOPSMITH_HPL_ENTRIES_H
-
-#include "hpl/sizes.h"
-
-/* Writes part of HPL's random matrix of `height` rows, row after row. */
-void entries_fill(long height, struct range rows, struct range columns, double *to);
-
-#endif

@@ -1,0 +1,21 @@
+#ifndef FLOPSMITH_LU_GRID_H
+#define FLOPSMITH_LU_GRID_H
+
+#include <mpi.h>
+#include <stdbool.h>
+
+/* A rank's place among P x Q. Rank 0 of the world is always at row 0, column 0. */
+struct grid {
+  int p, q, row, column;
+  bool member;                /* false for the ranks beyond P x Q */
+  MPI_Comm all, across, down; /* the grid, this rank's row and its column */
+};
+
+/* The place alone, without communicators. */
+struct grid grid_place(int p, int q, bool column_major);
+
+/* Every rank of the world calls these. Closing sleeps until all have finished. */
+void grid_open(struct grid *grid);
+void grid_close(struct grid *grid);
+
+#endif

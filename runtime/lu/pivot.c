@@ -1,0 +1,161 @@
+#include "lu/pivot.h"
+
+#include "lu/blas.h"
+
+#include <math.h>
+#include <string.h>
+
+/* An offer is a rank's best row with its magnitude and global number, then the row on the diagonal,
+   which all ranks but its owner give as zeros. */
+enum { MAGNITUDE, ROW_NUMBER, VALUES };
+
+static const int ONE = 1;
+
+long pivot_offer_size(long width) {
+  return VALUES + 2 * width;
+}
+
+static void choose_offer(void *other, void *kept, int *count, MPI_Datatype *type) {
+  int bytes;
+  MPI_Type_size(*type, &bytes);
+  const long size = bytes / (long)sizeof(double), width = (size - VALUES) / 2;
+  for (int index = 0; index < *count; index++) {
+    const double *from = (const double *)other + index * size;
+    double *to = (double *)kept + index * size;
+    if (from[MAGNITUDE] > to[MAGNITUDE] ||
+        (from[MAGNITUDE] == to[MAGNITUDE] && from[ROW_NUMBER] < to[ROW_NUMBER]))
+      memcpy(to, from, (VALUES + width) * sizeof(double));
+    for (long j = VALUES + width; j < size; j++)
+      to[j] += from[j];
+  }
+}
+
+static bool negotiates(const struct factoring *work) {
+  return work->thread == 0 && work->solver->grid->p > 1;
+}
+
+void pivot_open(struct factoring *work) {
+  if (!negotiates(work))
+    return;
+  MPI_Type_contiguous((int)pivot_offer_size(work->panel->width), MPI_DOUBLE, &work->offer_type);
+  MPI_Type_commit(&work->offer_type);
+  MPI_Op_create(choose_offer, 1, &work->choose);
+}
+
+void pivot_close(struct factoring *work) {
+  if (!negotiates(work))
+    return;
+  MPI_Op_free(&work->choose);
+  MPI_Type_free(&work->offer_type);
+}
+
+/* The first local row that has not yet given its place to a pivot. */
+static long first_live_row(const struct panel *panel, long column) {
+  return least(panel->top.first + column, panel->top.end);
+}
+
+/* A NaN counts as infinite, so that ranks still agree on a row and the residual test sees it. */
+static struct candidate search(const struct factoring *work, long column) {
+  struct candidate best = {.magnitude = -1};
+  const long live = first_live_row(work->panel, column);
+  for (long index = work->thread; index < work->slabs; index += work->solver->team.size) {
+    const struct slab slab = factoring_slab(work, index);
+    const long skipped = most(0, live - slab.first_row);
+    const int count = (int)(slab.rows - skipped);
+    if (count <= 0)
+      continue;
+    const double *values = slab.data + column * slab.rows;
+    const long row = skipped + most(0, idamax_(&count, values + skipped, &ONE) - 1);
+    const double magnitude = isnan(values[row]) ? INFINITY : fabs(values[row]);
+    if (magnitude > best.magnitude)
+      best = (struct candidate){magnitude, slab.first_row + row};
+  }
+  return best;
+}
+
+static int thread_with_best(const struct solver *solver) {
+  int best = 0;
+  for (int thread = 1; thread < solver->team.size; thread++)
+    if (solver->candidates[thread].magnitude > solver->candidates[best].magnitude)
+      best = thread;
+  return best;
+}
+
+static long slab_of_row(const struct factoring *work, long local_row) {
+  const struct panel *panel = work->panel;
+  if (local_row < panel->below.first)
+    return (local_row - panel->top.first) / work->slab_rows;
+  return work->top_slabs + (local_row - panel->below.first) / work->slab_rows;
+}
+
+static void read_row(const struct factoring *work, long local_row, double *to) {
+  const struct slab slab = factoring_slab(work, slab_of_row(work, local_row));
+  for (long j = 0; j < work->panel->width; j++)
+    to[j] = slab.data[j * slab.rows + local_row - slab.first_row];
+}
+
+static void write_row(const struct factoring *work, long local_row, const double *from) {
+  const struct slab slab = factoring_slab(work, slab_of_row(work, local_row));
+  for (long j = 0; j < work->panel->width; j++)
+    slab.data[j * slab.rows + local_row - slab.first_row] = from[j];
+}
+
+/* Two offers take turns, since one is still read while the next is begun. */
+static double *offer_for(const struct factoring *work, long column) {
+  return work->solver->offers + column % 2 * pivot_offer_size(work->panel->width);
+}
+
+static double *displaced_row(const struct factoring *work, long column) {
+  return offer_for(work, column) + VALUES + work->panel->width;
+}
+
+/* Each thread copies out its own rows: in a slab, every value of a row is on another cache line. */
+static void propose(const struct factoring *work, long column, const struct candidate *mine) {
+  struct solver *solver = work->solver;
+  const struct range top = work->panel->top;
+  solver->candidates[work->thread] = *mine;
+  if (mine->magnitude >= 0)
+    read_row(work, mine->local_row, solver_scratch(solver, work->thread));
+  if (length(top) > 0 && slab_of_row(work, top.first + column) % solver->team.size == work->thread)
+    read_row(work, top.first + column, displaced_row(work, column));
+}
+
+static void decide(const struct factoring *work, long column) {
+  const struct solver *solver = work->solver;
+  const size_t row_bytes = work->panel->width * sizeof(double);
+  const int best = thread_with_best(solver);
+  double *offer = offer_for(work, column);
+  offer[MAGNITUDE] = solver->candidates[best].magnitude;
+  offer[ROW_NUMBER] =
+      (double)matrix_global_row(&solver->matrix, solver->candidates[best].local_row);
+  memcpy(offer + VALUES, solver_scratch(solver, best), row_bytes);
+  if (length(work->panel->top) == 0)
+    memset(displaced_row(work, column), 0, row_bytes);
+  if (negotiates(work))
+    MPI_Allreduce(MPI_IN_PLACE, offer, 1, work->offer_type, work->choose, solver->grid->down);
+  panel_pivots(work->panel)[column] = offer[ROW_NUMBER];
+  memcpy(solver->top + column * solver->top_ld, offer + VALUES, row_bytes);
+}
+
+static void scale(const struct factoring *work, long column) {
+  const double inverse = 1 / work->solver->top[column * work->solver->top_ld + column];
+  for (long index = work->thread; index < work->slabs; index += work->solver->team.size) {
+    const struct slab slab = factoring_slab(work, index);
+    dscal_(&(int){(int)slab.rows}, &inverse, slab.data + column * slab.rows, &ONE);
+  }
+}
+
+/* The row on the diagonal keeps stale values, which are updated with their slab but never read. */
+void pivot_column(const struct factoring *work, long column) {
+  struct solver *solver = work->solver;
+  const struct candidate mine = search(work, column);
+  propose(work, column, &mine);
+  team_barrier(&solver->team);
+  if (work->thread == 0)
+    decide(work, column);
+  team_barrier(&solver->team);
+  const long pivot = (long)offer_for(work, column)[ROW_NUMBER];
+  if (mine.magnitude >= 0 && matrix_global_row(&solver->matrix, mine.local_row) == pivot)
+    write_row(work, mine.local_row, displaced_row(work, column));
+  scale(work, column);
+}

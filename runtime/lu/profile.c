@@ -1,0 +1,16 @@
+#include "lu/profile.h"
+
+#include <mpi.h>
+
+void profile_start(struct profile *profile) {
+  const double now = MPI_Wtime();
+  *profile = (struct profile){.started = now, .charged = now};
+}
+
+void profile_charge(struct profile *profile, int thread, enum phase phase) {
+  if (thread != 0)
+    return;
+  const double now = MPI_Wtime();
+  profile->seconds[phase] += now - profile->charged;
+  profile->charged = now;
+}

@@ -1,0 +1,110 @@
+/* One rank's state for one test, and the parts of the algorithm that work on it. A function with a
+   `thread` parameter is called by every thread of the team; the others by thread 0 alone. */
+#ifndef FLOPSMITH_LU_SOLVER_H
+#define FLOPSMITH_LU_SOLVER_H
+
+#include "lu/matrix.h"
+#include "lu/profile.h"
+#include "lu/swap_plan.h"
+#include "lu/team.h"
+#include "lu/transfer.h"
+
+/* The values of PFACT and RFACT in HPL.dat. */
+enum order { LEFT_LOOKING, CROUT, RIGHT_LOOKING };
+
+struct test {
+  long rows, columns;
+  bool has_b; /* a sample has none */
+  long nb, depth, nbmin, ndiv, swap_threshold;
+  enum order pfact, rfact;
+  enum broadcast broadcast;
+  enum swap_kind swap;
+};
+
+/* A factored block column, or one on its way here. */
+struct panel {
+  long block, width;
+  struct range top, below; /* local rows; `top` is empty but on the diagonal's process row */
+  double *head;            /* the packed top block, then a row of pivots */
+  double *lower;           /* the packed rows of L below it */
+  struct transfer head_transfer, lower_transfer;
+};
+
+/* HPL's test of a solution. The norms are infinity norms unless named otherwise. */
+struct check {
+  double residual; /* scaled; not finite unless all of x is */
+  double norm_residual, norm_a, norm_x, norm_b, one_norm_a, one_norm_x;
+};
+
+/* One thread's best pivot. */
+struct candidate {
+  _Alignas(LINE_BYTES) double magnitude;
+  long local_row;
+};
+
+struct solver {
+  struct team team;
+  struct test test;
+  const struct grid *grid;
+  struct matrix matrix;
+  struct profile profile;
+  double area; /* rows x columns updated so far */
+
+  long depth;           /* the look-ahead that has an effect */
+  struct panel *panels; /* depth + 1, used in turn */
+  double *foreign;      /* buffers for other process columns' panels, used in turn */
+  long foreign_count, foreign_size;
+
+  double *top; /* the pivot rows of the panel being factored */
+  long top_ld;
+  double *scratch; /* for each thread, scratch_rows rows of a block column */
+  long scratch_rows;
+  struct candidate *candidates;
+  double *offers; /* this rank's part in choosing a pivot, twice */
+
+  long section_blocks; /* the block columns whose U is held at once */
+  double *upper;       /* packed */
+  double *swapped;     /* with P > 1: the rows of U, then the rows that they displace */
+  struct swap_plan plan;
+  struct transfer swap_transfer;
+
+  double *x;                /* nb values for each local block column */
+  double *sums, *more_sums; /* a value for each local row */
+  struct check check;
+};
+
+/* solver.c. With an arena that only counts, the solver is good for nothing else. */
+void solver_allocate(struct solver *solver, const struct grid *grid, const struct test *test,
+                     int threads, struct arena *arena);
+double solver_bytes(const struct grid *grid, const struct test *test, int threads);
+void solver_generate(struct solver *solver, int thread);
+double *solver_scratch(const struct solver *solver, int thread);
+
+/* traffic.c. Polling returns whether anything is still under way. */
+bool traffic_poll(struct solver *solver);
+void traffic_wait(struct solver *solver, const int *messages_left, enum phase phase);
+void traffic_drain(struct solver *solver);
+
+/* factor.c. Step s factors panel s and applies panel s - depth, where they exist. */
+void factor_steps(struct solver *solver, int thread, struct range steps);
+
+/* panel.c */
+long panel_row_unit(void);
+long panel_head_rows(long width);
+double *panel_pivots(const struct panel *panel);
+void panel_place(struct panel *panel, const struct matrix *matrix, long block);
+void panel_factor(struct solver *solver, int thread, const struct panel *panel);
+
+/* trailing.c. Swaps, solves and updates those of these block columns that are local. */
+void trailing_update(struct solver *solver, int thread, const struct panel *panel,
+                     struct range blocks);
+
+/* substitute.c. Finds x from the factored matrix. */
+void substitute_back(struct solver *solver, int thread);
+
+/* residual.c. HPL's scaled residual, on thread 0. It fills in `check`, but for the 1-norms, which
+   only a failure shows. */
+double residual_of_solution(struct solver *solver, int thread);
+void residual_one_norms(const struct solver *solver, struct check *check);
+
+#endif

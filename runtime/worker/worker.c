@@ -1,0 +1,86 @@
+#include "worker/worker.h"
+
+#include "common/energy.h"
+
+#include <math.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static struct worker_benchmark *benchmarks;
+
+void worker_register(struct worker_benchmark *benchmark) {
+  benchmark->next = benchmarks;
+  benchmarks = benchmark;
+}
+
+/* Reads "M,N,K/M,N,K". An absent argument has no shapes. */
+static int read_shapes(const char *name, struct shapes *shapes, struct error *error) {
+  for (const char *text = argument_optional(name); text && *text;) {
+    int64_t sizes[3];
+    for (int i = 0; i < 3; i++) {
+      char *end;
+      sizes[i] = strtoll(text, &end, 10);
+      if (sizes[i] < 1 || sizes[i] > INT32_MAX || shapes->count == WORKER_MAX_SHAPES)
+        return error_set(error, "%s= takes up to %d shapes M,N,K/...", name, WORKER_MAX_SHAPES);
+      text = end + (*end != '\0');
+    }
+    shapes->items[shapes->count++] = (struct shape){sizes[0], sizes[1], sizes[2]};
+  }
+  return 0;
+}
+
+enum verdict worker_run(const char *name, struct peers peers, struct error *error) {
+  struct job job = {.peers = peers,
+                    .is_float = strcmp(argument_text("type"), "float") == 0,
+                    .is_library = argument_optional("library") != NULL,
+                    .seed = argument_integer("seed"),
+                    .samples = (int)argument_integer("samples"),
+                    .sample_seconds = argument_number("sample_seconds")};
+  if (read_shapes("timed", &job.timed, error) || read_shapes("checked", &job.checked, error))
+    return VERDICT_UNUSABLE;
+  for (const struct worker_benchmark *at = benchmarks; at; at = at->next)
+    if (strcmp(at->name, name) == 0)
+      return at->run(&job, error);
+  error_set(error, "the worker has no benchmark '%.100s'", name);
+  return VERDICT_UNUSABLE;
+}
+
+static double mean(const struct job *job, double value) {
+  return job->peers.mean ? job->peers.mean(job->peers.context, value) : value;
+}
+
+/* The meter is the whole node's, so it says nothing of one among several peers. */
+static void report_power(const struct job *job, int shape, double watts) {
+  char name[32];
+  snprintf(name, sizeof name, "watts_%d", shape + 1);
+  if (watts > 0 && !job->peers.mean)
+    report_fact(name, watts);
+}
+
+int64_t time_samples(const struct job *job, int shape, double flops, repeat_function *repeat,
+                     void *context) {
+  int64_t total = 0, repeats = 1;
+  double joules = 0, metered_seconds = 0;
+  struct energy_meter meter;
+  energy_open(&meter, "/sys");
+  for (int sample = 0; sample < job->samples;) {
+    mean(job, 0);
+    const double joules_before = energy_joules(&meter), start = omp_get_wtime();
+    repeat(context, repeats);
+    const double own_seconds = omp_get_wtime() - start, seconds = mean(job, own_seconds);
+    total += repeats;
+    if (seconds < job->sample_seconds) {
+      repeats = (int64_t)ceil((double)repeats * fmin(1.2 * job->sample_seconds / seconds, 16));
+    } else {
+      joules += energy_joules(&meter) - joules_before;
+      metered_seconds += own_seconds;
+      report_rate(shape, mean(job, flops * (double)repeats / own_seconds / 1e9));
+      sample++;
+    }
+  }
+  energy_close(&meter);
+  report_power(job, shape, joules / metered_seconds);
+  return total;
+}
