@@ -1,116 +1,95 @@
--- flopsmith inspect: explains an HPL.dat, an HPL log or a synthesis report, told apart by content.
+-- flopsmith inspect: explains a file, which a benchmark or a back end knows by its content.
+local backends = require("search.backends.all")
 local console = require("support.console")
-local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
-local hpl_dat = require("search.benchmarks.hpl.dat")
-local hpl_log = require("search.benchmarks.hpl.log")
-local hpcc_input = require("search.benchmarks.hpl.inspect.hpcc_input")
-local inspect_dat = require("search.benchmarks.hpl.inspect.dat")
-local inspect_log = require("search.benchmarks.hpl.inspect.log")
-local inspect_synthesis = require("search.backends.fpga.inspect")
-local synthesis_report = require("search.backends.fpga.reports.report")
-local text = require("support.text")
+local folders = require("search.benchmarks.folders")
+local tables = require("support.tables")
+local terminal = require("results.terminal")
 
-local READER = {
-  command = "inspect",
-  most_mib = 32,
-  for_folder = "name an HPL.dat, an HPL log or a synthesis report in it",
-}
+--- An option of one inspector.
+---@class InspectOption: OwnOption
+---@field purpose string Says what it does, where it is refused.
 
---- Whether a refused text was meant as an HPL.dat: it has HPL's title, or opens with numbers.
+---@class Explanation
+---@field kind string What the file is, such as "a log".
+---@field document {warnings: string[]} What --json prints.
+---@field groups Block[][] What the terminal shows.
+---@field options? string[] The names of those that apply to such a file.
+
+--- The part "inspect" of a benchmark or a back end.
+---@class Inspector
+---@field kinds string[] The files that it reads, such as "an HPL.dat".
+---@field options InspectOption[]
+---@field explain fun(content: string, args: table): Explanation? Nil for a file of another kind.
+---@field refuse fun(content: string, args: table): string For a file that no inspector knows.
+--- It raises a failure where it knows what is wrong, and else says what the file is not.
+
+---@type Inspector[]
+local INSPECTORS = tables.join(
+  folders.parts("inspect"),
+  tables.distinct(tables.map(backends.all(), function(backend)
+    return backends.part(backend, "inspect")
+  end))
+)
+
+---@type InspectOption[]
+local OPTIONS = tables.join(table.unpack(tables.field(INSPECTORS, "options")))
+
+local KINDS = table
+  .concat(tables.join(table.unpack(tables.field(INSPECTORS, "kinds"))), ", ")
+  :gsub("(.*), ", "%1 or ")
+
+local READER = { command = "inspect", most_mib = 32, for_folder = ("name %s in it"):format(KINDS) }
+
 ---@param content string
----@return boolean
-local function resembles_dat(content)
-  local opening = content:sub(1, 1024)
-  local _, numbered = opening:gsub("\n[ \t]*%d+%f[%s\0]", "")
-  return numbered >= 3 or opening:lower():find("benchmark input file", 1, true) ~= nil
-end
-
---- A job's output may open with the HPL.dat that it ran, and an HPL.dat may end with pasted rows.
----@param log HplLog
----@param dat? HplDat
----@param content string
----@return boolean
-local function is_log(log, dat, content)
-  if not log.recognized or content:find("^\127ELF") then -- An xhpl holds the lines that it prints.
-    return false
-  elseif next(log.parameters) or log.errors[1] or log.hpcc then
-    return true
-  end
-  return not dat and (#log.results > 0 or not resembles_dat(content))
-end
-
 ---@param args table
----@param kind string of the file, in words
-local function refuse_from(args, kind)
-  if args.from then
-    failure.usage("--from predicts the time of an HPL.dat, but %s is %s", args.file, kind)
-  end
-end
-
----@param args table
----@param document table
----@param lines string[]
-local function show(args, document, lines)
-  if args.json then
-    console.json(document)
-  else
-    for _, line in ipairs(lines) do
-      io.stdout:write(text.printable(line), "\n")
+---@return Explanation
+local function explain(content, args)
+  for _, inspector in ipairs(INSPECTORS) do
+    local explanation = inspector.explain(content, args)
+    if explanation then
+      return explanation
     end
   end
-  console.warn(document.warnings)
-end
-
----@param args table
----@param content string
----@param cause? string why it is not a valid HPL.dat
-local function refuse(args, content, cause)
-  if not resembles_dat(content) then
-    local format = "%s is neither an HPL log nor an HPL.dat (read as the latter, %s), nor a "
-      .. "synthesis report of aoc or v++ in a known format"
-    failure.usage(format, args.file, cause)
-  end
-  show(args, { kind = "hpl.dat", valid = false, error = cause, warnings = {} }, {})
-  failure.usage("%s %s", args.file, cause)
+  local denials = tables.map(INSPECTORS, function(inspector)
+    return inspector.refuse(content, args)
+  end)
+  return failure.usage("%s is neither %s", args.file, table.concat(denials, ", nor "))
 end
 
 ---@type CliCommand
 return {
-  summary = "Explain an HPL.dat, an HPL log or an FPGA synthesis report, with warnings.",
+  summary = ("Explain %s, with warnings."):format(KINDS),
   examples = [[
 flopsmith inspect HPL.dat                     its values, memory, ranks and time here
 flopsmith inspect HPL.dat --from tuned/node1  its time at the rate that a tune measured
 flopsmith inspect hpccoutf.txt --json         the rows of a log, and which passed
 flopsmith inspect acl_quartus_report.txt      the clock and resources of an FPGA design]],
   configure = function(command)
-    command:argument("file", "An HPL.dat, the output of HPL or hpcc, or a report of aoc or v++.")
-    command
-      :option("--from", "A tune's folder, whose rate predicts an HPL.dat's time.")
-      :argname("DIR")
+    command:argument("file", "Its kind is told from its content.")
+    for _, option in ipairs(OPTIONS) do
+      command:option("--" .. option.name, option.help):argname(option.value)
+    end
   end,
   run = function(args)
-    local content = files.read_input(args.file, READER)
-    local log = hpl_log.parse(content)
-    local dat, cause = hpl_dat.parse(content)
-    if is_log(log, dat, content) then
-      refuse_from(args, "a log")
-      show(args, inspect_log.document(log), inspect_log.lines(log))
-    elseif dat then
-      local ptrans = hpcc_input(dat, content, files.basename(args.file))
-      local document = inspect_dat.document(dat, detect(), args.from, ptrans)
-      show(args, document, inspect_dat.lines(document))
-    else
-      local report, damage = synthesis_report.parse(content)
-      if report then
-        refuse_from(args, "a synthesis report")
-        show(args, inspect_synthesis.document(report), inspect_synthesis.lines(report))
-      elseif damage then
-        failure.usage("%s %s", args.file, text.printable(damage))
-      else
-        refuse(args, content, cause)
+    local explanation = explain(files.read_input(args.file, READER), args)
+    for _, option in ipairs(OPTIONS) do
+      if args[option.name] and not tables.index(explanation.options or {}, option.name) then
+        failure.usage(
+          "--%s %s, but %s is %s",
+          option.name,
+          option.purpose,
+          args.file,
+          explanation.kind
+        )
       end
     end
+    if args.json then
+      console.json(explanation.document)
+    else
+      terminal.print(table.unpack(explanation.groups))
+    end
+    console.warn(explanation.document.warnings)
   end,
 }

@@ -1,5 +1,5 @@
 -- Checks the fields of one site profile, before it inherits any.
-local assumptions = require("search.benchmarks.hpl.plan.assumptions")
+local assumptions = require("search.machine.assumptions")
 local fields = require("support.fields")
 local layouts = require("search.machine.layouts")
 local quantities = require("support.quantities")

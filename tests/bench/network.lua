@@ -106,7 +106,7 @@ time_plan()
 local _, folder = bench.tuned("network", { "hpl", "--budget", "20s", "--set", "n=" .. N })
 local solver = {
   binary = folder .. "/xhpl",
-  env = require("search.benchmarks.hpl.plan.tuned").read(folder).launch.env,
+  env = require("search.benchmarks.hpl.plan.model").read_tune(folder).launch.env,
 }
 local cluster = nodes.in_namespaces()
 if not cluster then

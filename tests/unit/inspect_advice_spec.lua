@@ -1,5 +1,5 @@
-local dat_advice = require("search.benchmarks.hpl.inspect.dat_advice")
-local dat_needs = require("search.benchmarks.hpl.inspect.dat_needs")
+local dat_advice = require("search.benchmarks.hpl.inspect.advice")
+local dat_needs = require("search.benchmarks.hpl.inspect.needs")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local samples = require("tests.support.hpl_samples")
 
@@ -10,7 +10,7 @@ local function advise(changes, machine)
   local suitable = { [6] = "40000", [8] = "192", [11] = "4", [12] = "4" }
   local dat = assert(hpl_dat.parse(samples.dat(setmetatable(changes, { __index = suitable }))))
   machine = machine or MACHINE
-  return dat_advice(dat, dat_needs(dat, machine), machine)
+  return dat_advice(dat, dat_needs.of(dat, machine), machine)
 end
 
 describe("advice on an HPL.dat", function()

@@ -13,7 +13,7 @@ local function sample(form, changes)
 end
 
 local function document_of(text)
-  return inspect.document(assert(synthesis_report.parse(text)))
+  return inspect.explain(text, {}).document
 end
 
 local function warnings_of(text)

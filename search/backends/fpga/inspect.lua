@@ -1,11 +1,12 @@
--- What inspect says of a synthesis report.
+-- The FPGA's part of `inspect`: it explains a synthesis report, and warns of its traps.
+local blocks = require("results.blocks")
+local failure = require("support.failure")
 local json = require("support.json")
-local synthesis_report = require("search.backends.fpga.reports.report")
+local synthesis_report = require("search.backends.fpga.vendor_reports.reader")
 local tables = require("support.tables")
+local text = require("support.text")
 
-local inspect_synthesis = {}
-
---- Always there, if only as null.
+--- The document always has these keys, if only as null.
 local KEYS = { "scope", "fmax_mhz", "logic_unit", "ram_unit", "tool" }
 
 local SCOPES = {
@@ -35,7 +36,7 @@ local function is_overfull(report)
   end)[1] ~= nil
 end
 
---- The traps in reading a report, each with when it is set.
+--- Each trap in reading a report has a warning, and a test of whether it applies.
 ---@type { [1]: string, [2]: fun(report: SynthesisReport): any }[]
 local TRAPS = {
   {
@@ -103,7 +104,7 @@ local TRAPS = {
 
 ---@param report SynthesisReport
 ---@return table document
-function inspect_synthesis.document(report)
+local function document_of(report)
   local document = tables.merge(report, { kind = "synthesis-report" })
   document.title = nil
   for _, key in ipairs(tables.join(KEYS, synthesis_report.RESOURCES)) do
@@ -148,23 +149,22 @@ end
 
 --- A table of the kernels or of the SLRs.
 ---@param parts Usage[]
----@return string[]
-local function part_lines(parts)
-  local format = "  %-24s %10s %10s %10s %8s"
-  local lines = tables.map(parts, function(part)
-    local cells = tables.map(synthesis_report.RESOURCES, function(name)
+---@return Block[]
+local function part_table(parts)
+  local rows = tables.map(parts, function(part)
+    local amounts = tables.map(synthesis_report.RESOURCES, function(name)
       return part[name] and ("%.10g"):format(part[name]) or "-"
     end)
-    return format:format(part.name, table.unpack(cells))
+    return tables.join({ part.name }, amounts)
   end)
-  local header = format:format("", "logic", "registers", "RAM", "DSP")
-  return lines[1] and tables.join({ "", header }, lines) or {}
+  local columns = tables.map({ "logic", "registers", "RAM", "DSP" }, blocks.numeric)
+  return { rows[1] and blocks.table(tables.join({ "" }, columns), rows) }
 end
 
 ---@param report SynthesisReport
----@return string[] lines
-function inspect_synthesis.lines(report)
-  local facts = {
+---@return Block[][]
+local function groups_of(report)
+  local facts = blocks.facts({
     { "stage", report.stage == "final" and "final, after place and route" or "an estimate" },
     { "tool", report.tool },
     { "scope", SCOPES[report.scope] },
@@ -173,14 +173,30 @@ function inspect_synthesis.lines(report)
     { "registers", amount_of(report, "registers") },
     { "RAM", amount_of(report, "ram_blocks", report.ram_unit) },
     { "DSP", amount_of(report, "dsp") },
-  }
-  return tables.join(
-    { (report.title:gsub("^%l", string.upper)), "" },
-    tables.map(facts, function(fact)
-      return fact[2] and ("  %-10s %s"):format(fact[1], fact[2])
-    end),
-    part_lines(report.kernels or report.slrs or {})
-  )
+  })
+  local title = report.title:gsub("^%l", string.upper)
+  return { blocks.section(title, { facts }), part_table(report.kernels or report.slrs or {}) }
 end
 
-return inspect_synthesis
+---@type Inspector
+return {
+  kinds = { "an FPGA synthesis report" },
+  options = {},
+
+  explain = function(content, args)
+    local report, damage = synthesis_report.parse(content)
+    if damage and not report then
+      failure.usage("%s %s", args.file, text.printable(damage))
+    end
+    return report
+      and {
+        kind = "a synthesis report",
+        document = document_of(report),
+        groups = groups_of(report),
+      }
+  end,
+
+  refuse = function()
+    return "a synthesis report of aoc or v++ in a known format"
+  end,
+}

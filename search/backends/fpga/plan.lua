@@ -1,17 +1,27 @@
 -- flopsmith plan --board: the designs that are worth building, for each way to communicate.
 local Space = require("search.engine.space")
-local all = require("search.benchmarks.catalog")
 local benchmark = require("search.backends.fpga.benchmark")
+local blocks = require("results.blocks")
+local boards = require("search.backends.fpga.boards")
 local console = require("support.console")
 local designs = require("search.backends.fpga.design")
 local emit = require("search.backends.fpga.emit")
 local failure = require("support.failure")
-local plan_text = require("search.backends.fpga.plan_text")
+local fit = require("search.backends.fpga.fit")
 local planner = require("search.backends.fpga.planner")
-local read_pins = require("search.commands.pins")
 local tables = require("support.tables")
+local terminal = require("results.terminal")
+local text = require("support.text")
 
---- The pins of each way to communicate that is compared; of one search, where there is no link.
+local STRATEGIES =
+  { mpi = " with PCIe and MPI (link=host)", channels = " with external channels (link=channels)" }
+
+local LEGENDS = {
+  device = "Amounts and percentages are of one FPGA, with its shell.",
+  kernels = "Amounts are of one FPGA's kernels; percentages of its fullest SLR, with the shell.",
+}
+
+--- The pins for each way to communicate that is compared. Without a link there is only one.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
@@ -69,14 +79,111 @@ local function notes_on(design, target, fmax)
   return notes
 end
 
----@param args table of the command line
-return function(args)
+--- The parameters that all of a row's designs share, and then a table of the rest.
+---@param row Row
+---@param names string[]
+---@param board Board
+---@return Block[]
+local function design_table(row, names, board)
+  local shared, varied = {}, {}
+  for _, name in ipairs(names) do
+    local values = tables.distinct(tables.field(tables.field(row.finalists, "config"), name))
+    shared[#shared + 1] = #values == 1 and name .. "=" .. values[1] or nil
+    varied[#varied + 1] = #values > 1 and name or nil
+  end
+  local labels = tables.map(boards.RESOURCES, function(name)
+    return fit.label(board, name)
+  end)
+  local figures =
+    tables.map(tables.join({ row.unit, row.gbs and "GB/s" }, varied, labels), blocks.numeric)
+  local cells = tables.map(row.finalists, function(design)
+    local values = tables.map(varied, function(name)
+      return tostring(design.config[name] or "")
+    end)
+    local amounts = tables.map(boards.RESOURCES, function(name)
+      return ("%d (%.0f%%)"):format(design.resources[name], 100 * design.fullness[name])
+    end)
+    local rates = tables.map({ design.value, design.gbs }, function(value)
+      local figure = value < 1000 and text.figure(value) or ("%.0f"):format(value)
+      return (design.upper_bound and "at most " or "") .. figure
+    end)
+    return tables.join(
+      rates,
+      values,
+      amounts,
+      { fit.label(board, design.limiting), design.bound_by }
+    )
+  end)
+  local place = row.nodes == 1 and board.title
+    or ("%d x %s%s"):format(row.nodes, board.title, STRATEGIES[row.mode] or "")
+  return blocks.section(
+    ("%s on %s, predicted at %g MHz"):format(row.benchmark, place, row.fmax_mhz),
+    {
+      blocks.paragraph(table.concat(shared, " ")),
+      blocks.table(tables.join(figures, { "limit", "rate set by" }), cells),
+    }
+  )
+end
+
+---@param rows Row[] the faster first
+---@return string?
+local function comparison(rows)
+  local first, second = rows[1], rows[2]
+  if not second then
+    return nil
+  end
+  local bounded = (first.upper_bound or second.upper_bound) and ", by their upper bounds" or ""
+  return first.value == second.value and ("The two strategies are equal%s."):format(bounded)
+    or ("link=%s is %.2f times as fast as link=%s%s."):format(
+      first.config.link,
+      first.value / second.value,
+      second.config.link,
+      bounded
+    )
+end
+
+--- The command that writes the first design: with the same options, emit makes the same choice.
+---@param row Row
+---@param args table
+---@return string
+local function emit_command(row, args)
+  local words = tables.join(
+    { "flopsmith", "emit", row.benchmark, "--backend", row.backend },
+    args.board and { "--board", args.board } or {},
+    args.nodes and { "--nodes", args.nodes } or {},
+    table.unpack(tables.map(args.set, function(setting)
+      return { "--set", setting }
+    end))
+  )
+  return table.concat(tables.map(words, text.shell_quote), " ")
+end
+
+---@param document {machine: Board, results: Row[], notes: string[], path: string?}
+---@param names string[] of the design's parameters
+---@param args table
+local function show(document, names, args)
+  local rows = document.results
+  local lines = tables.join({ comparison(rows) }, { LEGENDS[rows[1].resources.scope] })
+  local remarks = tables.distinct(tables.join(table.unpack(tables.field(rows, "remarks"))))
+  for _, note in ipairs(tables.join(remarks, document.notes)) do
+    lines[#lines + 1] = "Note: " .. note
+  end
+  lines[#lines + 1] = document.path and ("The first design is in %s."):format(document.path)
+    or "To write the first design: " .. emit_command(rows[1], args)
+  local groups = tables.map(rows, function(row)
+    return design_table(row, names, document.machine)
+  end)
+  terminal.print(table.unpack(tables.join(groups, { blocks.list(lines) })))
+end
+
+---@param order PlanOrder
+local function run(order)
+  local args = order.args
   local target = benchmark.target(args)
   local board = target.board
-  local chosen = all.find(args.benchmark, board.backend)
+  local chosen = order.benchmark(board.backend)
   local design = assert(chosen.design)
-  local context = { request = { args = args } } --[[@as any]]
-  local pins = read_pins(args, { chosen }, context)[design.name]
+  local pins = order.pins(chosen)
   local fmax = planner.clock(pins)
   local notes = notes_on(design, target, fmax)
   local lists = search(design, target, pins, notes)
@@ -93,6 +200,15 @@ return function(args)
   if args.json then
     console.json(document)
   else
-    io.stdout:write(plan_text(document, tables.field(design.parameters(target), 1), args))
+    show(document, tables.field(design.parameters(target), 1), args)
   end
 end
+
+---@type Planner
+return {
+  subject = "an FPGA",
+  options = {
+    { name = "board", value = "NAME", help = "The FPGA board: a name, or the path of its file." },
+  },
+  run = run,
+}

@@ -1,6 +1,7 @@
 -- The time of HPL on a cluster: for each panel, its factoring, its broadcast along the process
 -- rows, the swap of rows down the process columns, and the update. The network has no contention
 -- but for a node's own link, which its ranks share.
+local assumptions = require("search.machine.assumptions")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 
@@ -21,15 +22,6 @@ local hpl_cluster = {}
 ---@field seconds number
 ---@field gflops number
 ---@field terms table<string, number> seconds of update, panel, broadcast and swap, which overlap
-
---- A link of 100 Gbit/s.
-hpl_cluster.defaults = {
-  latency = 2e-6,
-  bandwidth = 12e9,
-  local_latency = 0.5e-6,
-  local_bandwidth = 5e9,
-  panel_share = 0.25,
-}
 
 local SAMPLES = 48 -- panels that stand for all
 local DOUBLE_BYTES = 8
@@ -148,7 +140,7 @@ end
 ---@param model ClusterModel
 ---@return ClusterPrediction
 function hpl_cluster.predict(config, model)
-  local cluster = tables.merge(hpl_cluster.defaults, model)
+  local cluster = tables.merge(assumptions.usual_rates, model)
   local n, nb = config.n + 0.0, math.min(config.nb, config.n)
   local tile_rows, tile_columns = node_tile(config, cluster.ranks_per_node)
   local row = grid_line(cluster, config.q, tile_columns, tile_rows)

@@ -55,16 +55,17 @@ end
 
 ---@param session Session
 ---@param emitted Row
----@param log string path
+---@param how? Launch
+---@param log string A path.
 ---@return Measurement
-local function run_in_full(session, emitted, log)
+local function run_in_full(session, emitted, how, log)
   local notice = "running N = %d in full, for about %s (%s); its output goes to %s"
   local duration = text.duration(emitted.seconds)
   session.store.progress:note(notice:format(emitted.config.n, duration, emitted.basis, log))
   session.store.progress:stage("hpl confirmation", host.now() + emitted.seconds)
   local timeout = 600 + 100 * emitted.seconds -- hpcc runs its other benchmarks first
   local limits = { timeout = timeout, log = log }
-  local outcome = launch.script(session, session.store.folder.path, limits, session.store.emitted)
+  local outcome = launch.script(session, session.store.folder.path, limits, how)
   local result = launch.verdict(session, outcome, timeout, emitted.config)
   if result.status == "ok" then
     result.details.energy = solver_log.parse(outcome.stdout).energies[1]
@@ -92,7 +93,8 @@ end
 --- The attempt is recorded before it starts, since a job's end may kill the tune outright.
 ---@param session Session whose tune has written HPL's files
 ---@param write_reports fun()
-return function(session, write_reports)
+---@param how? Launch What run-hpl.sh was written from, if by this tune.
+return function(session, write_reports, how)
   local wanted = { type = "results", fingerprint = session.store.fingerprint, group = "hpl" }
   local hpl_rows, folder =
     tables.join(assert(session.store.journal:last(wanted)).rows), session.store.folder.path
@@ -115,7 +117,8 @@ return function(session, write_reports)
   publish()
   write_reports()
 
-  local result = run_in_full(session, emitted, folder .. "/" .. attempt.log)
+  local result =
+    run_in_full(session, emitted, how or session.store.emitted, folder .. "/" .. attempt.log)
   if result.status == "ok" then
     attempt.status, attempt.measured = "ok", measured(emitted, result)
     promote_log(session.store, list)

@@ -132,6 +132,19 @@ function hpl_dat.render(options, title, subtitle)
   return template.render("hpl/HPL.dat.in", values)
 end
 
+--- The HPL.dat of a tune. It follows from a row, so a report can show it from the journal alone.
+---@param row Row HPL's emitted row.
+---@param machine Machine
+---@return string
+function hpl_dat.emitted(row, machine)
+  local subtitle = ("%s%s, layout %s; start it with run-hpl.sh"):format(
+    (row.nodes or 1) > 1 and row.nodes .. " nodes of " or "",
+    machine.cpu,
+    row.config.layout
+  )
+  return hpl_dat.render(row.config, "Tuned by Flopsmith for " .. row.binary, subtitle)
+end
+
 --- What hpccinf.txt has after the lines of HPL.dat.
 ---@param block? integer one more NB for PTRANS
 ---@return string

@@ -2,7 +2,6 @@
 local batch = require("search.benchmarks.hpl.launch.batch")
 local confirmations = require("search.benchmarks.hpl.confirmations")
 local deployment = require("search.benchmarks.hpl.deployment")
-local emitted_dat = require("results.emitted_dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local hpl_script = require("search.benchmarks.hpl.launch.script")
 local json = require("support.json")
@@ -149,7 +148,7 @@ function outputs.write(session, winner)
   end
 
   list[1] = tables.merge(search, winner.install and winner.install() or {})
-  folder:write("HPL.dat", emitted_dat(list[2], session.platform.machine))
+  folder:write("HPL.dat", hpl_dat.emitted(list[2], session.platform.machine))
   folder:write("run-hpl.sh", hpl_script.render(winner.launch), "777")
   local script = batch_script(session, winner.launch, list[2].seconds)
   if script then

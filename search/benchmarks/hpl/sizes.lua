@@ -18,6 +18,13 @@ function sizes.memory(config)
   return math.max(hpl_memory.netlib(config), hpl_memory.builtin(config))
 end
 
+--- The need of all ranks, if each needed as much as the fullest.
+---@param config Config with n
+---@return number bytes
+function sizes.as_the_fullest(config)
+  return sizes.memory(config) + hpl_memory.unevenness(config)
+end
+
 --- The N that fills this much memory: whole blocks, where rounding down costs little.
 ---@param bytes number
 ---@param config Config
@@ -94,9 +101,7 @@ function sizes.within_ulimit(machine, config, nodes)
   local ranks = config.p * config.q
   local threads = #layouts.ranks(machine, { layout = "node", smt = config.smt })[1].cpus
   local each = room.of_a_process(machine, math.ceil(threads * nodes / ranks))
-  return sizes.filling(ULIMIT_SHARE * each * ranks, config, function(test)
-    return sizes.memory(test) + hpl_memory.unevenness(test)
-  end)
+  return sizes.filling(ULIMIT_SHARE * each * ranks, config, sizes.as_the_fullest)
 end
 
 --- The bytes that a test takes of one node, at most. No node can borrow from another.
@@ -108,8 +113,7 @@ function sizes.of_a_node(context)
     if context.request.gpus then
       return gpu_hpl.need(config) / nodes
     end
-    return nodes == 1 and sizes.memory(config)
-      or (sizes.memory(config) + hpl_memory.unevenness(config)) / nodes
+    return nodes == 1 and sizes.memory(config) or sizes.as_the_fullest(config) / nodes
   end
 end
 

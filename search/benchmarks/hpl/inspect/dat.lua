@@ -1,17 +1,32 @@
--- What inspect says of an HPL.dat.
-local dat_advice = require("search.benchmarks.hpl.inspect.dat_advice")
-local dat_needs = require("search.benchmarks.hpl.inspect.dat_needs")
+-- Explains an HPL.dat: its values, and the memory, ranks and time that it needs on this machine.
+local blocks = require("results.blocks")
+local dat_advice = require("search.benchmarks.hpl.inspect.advice")
+local dat_needs = require("search.benchmarks.hpl.inspect.needs")
+local detect = require("search.machine.detect")
+local failure = require("support.failure")
+local files = require("support.files")
+local host = require("host")
 local json = require("support.json")
-local rate = require("search.benchmarks.hpl.inspect.rate")
 local tables = require("support.tables")
 local text = require("support.text")
+local values = require("results.format.values")
 
-local inspect_dat = {}
+---@class AssumedRate
+---@field gflops number
+---@field basis "measured"|"nominal"
+---@field source string Where the figure comes from, in words.
+---@field nodes? integer How many nodes it is the rate of, if several.
+
+local RESULTS_LIMIT = 16 << 20
+local DOUBLE_BYTES = 8
+local NOMINAL_GHZ = 2.5
+local FLOPS_PER_LANE = 4 -- A core does two multiply-adds in each cycle.
+local NOMINAL_EFFICIENCY = 0.8
 
 local FACTORIZATIONS = { [0] = "left", "Crout", "right" }
 local STORAGE = { [0] = "transposed", "not transposed" }
 local DEVICES = { [6] = "standard output", [7] = "standard error" }
-local HPCC_OUTPUT = "hpccoutf.txt" -- Whatever lines 3 and 4 say.
+local HPCC_OUTPUT = "hpccoutf.txt" -- hpcc writes here, whatever lines 3 and 4 say.
 local BROADCASTS = {
   [0] = "one ring",
   "one ring, modified",
@@ -21,7 +36,7 @@ local BROADCASTS = {
   "long, modified",
 }
 
---- The key, what it sets, and the names of its values.
+--- Each setting has a key, a meaning, and perhaps names for its values.
 ---@type { [1]: string, [2]: string, [3]: table<integer, string>? }[]
 local SETTINGS = {
   { "n", "order of the matrix" },
@@ -43,14 +58,81 @@ local SETTINGS = {
   { "align", "alignment, in doubles" },
 }
 
+---@param row any
+---@return boolean
+local function is_measured_search(row)
+  return type(row) == "table"
+    and row.benchmark == "hpl"
+    and (row.backend or "c") == "c" -- A device runs no HPL.dat.
+    and row.metric == "search"
+    and row.basis == "measured"
+    and row.verified ~= false
+    and not values.figure(row.value)
+end
+
+---@param path string
+---@return AssumedRate?
+---@return string? cause
+local function measured(path)
+  local content, unreadable = files.read(path, RESULTS_LIMIT)
+  if not content then
+    return nil, unreadable
+  end
+  local document, malformed = json.decode(content)
+  if document == nil then
+    return nil, ("%s is not JSON: %s"):format(path, malformed)
+  end
+  local rows = type(document) == "table" and document.results
+  for _, row in ipairs(type(rows) == "table" and rows or {}) do
+    if is_measured_search(row) then
+      local source = "measured by the tune in " .. path
+      local nodes = math.type(row.nodes) == "integer" and row.nodes > 1 and row.nodes or nil
+      return { gflops = row.value, basis = "measured", source = source, nodes = nodes }
+    end
+  end
+  return nil, path .. " holds no measured HPL result; flopsmith tune hpl makes one"
+end
+
+---@param machine Machine
+---@return AssumedRate
+local function nominal(machine)
+  local flops = FLOPS_PER_LANE * machine.vector_bytes // DOUBLE_BYTES
+  local source = "a nominal estimate: %.0f%% of %d cores x %d flops a cycle x an assumed %.1f GHz"
+  return {
+    gflops = NOMINAL_EFFICIENCY * machine.cores * flops * NOMINAL_GHZ,
+    basis = "nominal",
+    source = source:format(100 * NOMINAL_EFFICIENCY, machine.cores, flops, NOMINAL_GHZ),
+  }
+end
+
+--- A folder that the user named must hold a rate; this host's default folder need not.
+---@param machine Machine
+---@param folder? string a tune's folder
+---@return AssumedRate
+---@return string? warning
+local function assumed_rate(machine, folder)
+  if folder == "" then
+    failure.usage("--from needs the name of a folder")
+  elseif folder then
+    local found, cause = measured(folder .. "/results.json")
+    return found or failure.usage("--from: %s", cause) --[[@as AssumedRate]]
+  end
+  local path = ("tuned/%s/results.json"):format(host.hostname())
+  if not files.kind(path) then
+    return nominal(machine)
+  end
+  local found, cause = measured(path)
+  return found or nominal(machine), cause
+end
+
 ---@param dat HplDat
 ---@param machine Machine
 ---@param from? string the folder of a tune, for its rate
 ---@param ptrans? FurtherPtrans given for an input of hpcc
 ---@return table document
-function inspect_dat.document(dat, machine, from, ptrans)
-  local needs = dat_needs(dat, machine, ptrans)
-  local assumed, rate_warning = rate.assume(machine, from)
+local function document_of(dat, machine, from, ptrans)
+  local needs = dat_needs.of(dat, machine, ptrans)
+  local assumed, rate_warning = assumed_rate(machine, from)
   return tables.merge(dat, {
     kind = "hpl.dat",
     valid = true,
@@ -82,40 +164,43 @@ local function describe(setting, names)
 end
 
 ---@param document table
----@return string[] lines
-function inspect_dat.lines(document)
-  local is_hpcc = document.program == "hpcc"
-  local lines = { (is_hpcc and "hpcc's input: " or "HPL.dat: ") .. document.title, "" }
-  for _, setting in ipairs(SETTINGS) do
-    local key, meaning, names = setting[1], setting[2], setting[3]
-    lines[#lines + 1] = ("  %-15s %-39s %s"):format(
-      key:upper(),
-      meaning,
-      describe(document[key], names)
-    )
-  end
-  local time = document.time
+---@return Block[][]
+local function groups_of(document)
+  local is_hpcc, time = document.program == "hpcc", document.time
+  local title = (is_hpcc and "hpcc's input: " or "HPL.dat: ") .. document.title
+  local settings = tables.map(SETTINGS, function(setting)
+    return { setting[1]:upper(), setting[2], describe(document[setting[1]], setting[3]) }
+  end)
   local output = is_hpcc and document.output_file .. ", to which hpcc appends"
     or DEVICES[document.device]
     or document.output_file .. ", which HPL overwrites"
   local largest = document.ptrans_n and ("PTRANS at N = %d (line 34)"):format(document.ptrans_n)
-  return tables.join(lines, {
-    "",
-    "Output  " .. output,
-    "Tests   " .. document.tests,
-    "Ranks   " .. document.ranks,
-    ("Memory  %s over all ranks, for %s"):format(
-      text.bytes(document.memory_bytes),
-      largest or "netlib HPL"
-    ),
-    ("Time    %s on %s, predicted at %s GFLOP/s"):format(
-      text.run_time(time.seconds),
-      time.rate.nodes and text.counted(time.rate.nodes, "node") or "this machine",
-      text.figure(time.rate.gflops)
-    ),
-    ("        (%s)"):format(time.rate.source),
-    is_hpcc and "        hpcc's other benchmarks come on top" or nil,
-  })
+    or "netlib HPL"
+  local place = time.rate.nodes and text.counted(time.rate.nodes, "node") or "this machine"
+  local duration, rate = text.run_time(time.seconds), text.figure(time.rate.gflops)
+  local facts = blocks.facts({
+    { "Output", output },
+    { "Tests", document.tests },
+    { "Ranks", document.ranks },
+    { "Memory", ("%s over all ranks, for %s"):format(text.bytes(document.memory_bytes), largest) },
+    { "Time", ("%s on %s, predicted at %s GFLOP/s"):format(duration, place, rate) },
+    { "", ("(%s)"):format(time.rate.source) },
+    { "", is_hpcc and "hpcc's other benchmarks come on top" or nil },
+  }, #"Output ")
+  return { blocks.section(title, { blocks.table({ "", "", "" }, settings) }), { facts } }
 end
 
-return inspect_dat
+---@param dat HplDat
+---@param content string
+---@param args table
+---@return Explanation
+return function(dat, content, args)
+  local ptrans = dat_needs.further_ptrans(dat, content, files.basename(args.file))
+  local document = document_of(dat, detect(), args.from, ptrans)
+  return {
+    kind = "an HPL.dat",
+    document = document,
+    groups = groups_of(document),
+    options = { "from" },
+  }
+end

@@ -1,13 +1,16 @@
--- What inspect says of an HPL or hpcc log.
+-- Explains a log of HPL or hpcc: its rows, the best that is a result, and what casts doubt on them.
+local blocks = require("results.blocks")
 local hpl_log = require("search.benchmarks.hpl.log")
 local json = require("support.json")
 local tables = require("support.tables")
 local text = require("support.text")
 
-local inspect_log = {}
-
 local MOST_NAMED = 10
-local ROW_FORMAT = "  %4s  %-12s %9s %5s %9s %10s %12s %10s  %s"
+local COLUMNS = tables.join(
+  { blocks.numeric("row"), "variant" },
+  tables.map({ "N", "NB", "grid", "seconds", "GFLOP/s", "residual" }, blocks.numeric),
+  { "verdict" }
+)
 
 --- A score is shown as a row that has only its rate and verdict.
 ---@param log HplLog
@@ -17,7 +20,7 @@ local function rows_of(log)
 end
 
 ---@param rows HplRow[]
----@return integer? number of the fastest row that is a result
+---@return integer? number That of the fastest row that is a result.
 local function find_best(rows)
   local best
   for number, row in ipairs(rows) do
@@ -170,7 +173,7 @@ end
 
 ---@param log HplLog
 ---@return table document
-function inspect_log.document(log)
+local function document_of(log)
   local rows, results = rows_of(log), {}
   for number, row in ipairs(rows) do
     results[number] = {
@@ -197,8 +200,8 @@ end
 
 ---@param number integer
 ---@param row HplRow
----@return string
-local function row_line(number, row)
+---@return (string|number)[]
+local function cells_of(number, row)
   local gflops, verdict = ("%.7g"):format(row.gflops), "PASSED"
   if row.passed == false then
     gflops, verdict = "-", "FAILED"
@@ -208,7 +211,7 @@ local function row_line(number, row)
     gflops = "(" .. gflops .. ")"
   end
   local residual = row.residual and ("%.3g"):format(row.residual):gsub("^%-nan", "nan") or "-"
-  return ROW_FORMAT:format(
+  return {
     number,
     row.variant or "-",
     row.n or "-",
@@ -217,8 +220,8 @@ local function row_line(number, row)
     row.seconds and ("%.2f"):format(row.seconds) or "-",
     gflops,
     residual,
-    row.mixed_precision and verdict .. ", mixed precision" or verdict
-  )
+    row.mixed_precision and verdict .. ", mixed precision" or verdict,
+  }
 end
 
 ---@param log HplLog
@@ -241,30 +244,17 @@ local function best_line(log, rows)
 end
 
 ---@param log HplLog
----@return string[] lines
-function inspect_log.lines(log)
+---@return Explanation
+return function(log)
   local title = log.hpcc and "hpcc log" or log.scores[1] and "rocHPL's screen output" or "HPL log"
-  local lines = { log.mixed_precision and title .. ", with a run in mixed precision" or title, "" }
-  local rows = rows_of(log)
-  if #rows > 0 then
-    lines[#lines + 1] = ROW_FORMAT:format(
-      "row",
-      "variant",
-      "N",
-      "NB",
-      "grid",
-      "seconds",
-      "GFLOP/s",
-      "residual",
-      "verdict"
-    )
-    for number, row in ipairs(rows) do
-      lines[#lines + 1] = row_line(number, row)
-    end
-    lines[#lines + 1] = ""
+  title = log.mixed_precision and title .. ", with a run in mixed precision" or title
+  local rows, cells = rows_of(log), {}
+  for number, row in ipairs(rows) do
+    cells[number] = cells_of(number, row)
   end
-  lines[#lines + 1] = best_line(log, rows)
-  return lines
+  local groups = {
+    { blocks.heading(title), cells[1] and blocks.table(COLUMNS, cells) },
+    { blocks.paragraph(best_line(log, rows)) },
+  }
+  return { kind = "a log", document = document_of(log), groups = groups }
 end
-
-return inspect_log

@@ -13,14 +13,14 @@ local choose = {}
 
 ---@class Planned: ClusterPrediction
 ---@field config Config
----@field bytes number on the fullest node
+---@field bytes number The need of the fullest node.
 
 local USUAL_NB, AVX512_NB = 256, 384
 local GRIDS_COMPARED = 8
-local TIE = 0.002 -- the model tells no nearer rates apart
-local AWKWARD, SHAPELY = 4, 2 -- of a grid's longer side over its shorter
+local TIE = 0.002 -- The model cannot tell apart rates that are closer than this.
+local AWKWARD, SHAPELY = 4, 2 -- These are ratios of a grid's longer side to its shorter.
 
---- The other options had no effect, or another, on the grid of one node.
+--- These options are taken from a tune. The others act differently on the grid of one node.
 local KEPT_FROM_A_TUNE = { "smt", "pfact", "rfact", "nbmin", "ndiv", "l1", "align" }
 
 --- No node can borrow from another, so every rank counts as the fullest.
@@ -28,14 +28,12 @@ local KEPT_FROM_A_TUNE = { "smt", "pfact", "rfact", "nbmin", "ndiv", "l1", "alig
 ---@param config Config with n
 ---@return number bytes of one node
 local function need_of(target, config)
-  local all = target.gpus and gpu_hpl.need(config)
-    or sizes.memory(config) + hpl_memory.unevenness(config)
-  return all / target.nodes
+  return (target.gpus and gpu_hpl.need or sizes.as_the_fullest)(config) / target.nodes
 end
 
 ---@param target PlanTarget
 ---@param config Config
----@return Planned? planned nil where nothing fits
+---@return Planned? planned Nil where nothing fits.
 local function sized(target, config)
   local function need(test)
     return need_of(target, test)
@@ -133,7 +131,7 @@ local function mappings(target, config)
   end)
 end
 
---- The choice first, then the others by their rate. Among equals the squarest grid wins.
+--- The choice comes first, and the rest follow by rate. Among equals the squarest grid wins.
 ---@param target PlanTarget
 ---@param block_sizes integer[]
 ---@return Planned[]

@@ -46,11 +46,11 @@ local function own_files(folder)
 end
 
 ---@param folder string
----@param texts table<string, string>
+---@param texts table<string, string> By file name.
 ---@param document table
----@param binary? string
----@return string record
-local function write(folder, texts, document, binary)
+---@param binary? string The absolute path of --hpl.
+---@return string record The document with the files' hashes, as plan.json has it.
+return function(folder, texts, document, binary)
   files.ensure_directory(folder)
   if files.kind(folder .. "/.lock") and not files.lock(folder .. "/.lock") then
     failure.usage("%s is in use by a tune; wait for it, or name another folder", folder)
@@ -64,7 +64,7 @@ local function write(folder, texts, document, binary)
     files.write(path, contents, mode)
   end
   for _, name in ipairs(tables.keys(texts)) do
-    -- Another's file that is already right, such as the tune's own xhpl, stays another's.
+    -- A file that is already right, such as a tune's own xhpl, does not become the plan's.
     if own[name] or contents_of(folder .. "/" .. name) ~= texts[name] then
       put(name, texts[name], name == "HPL.dat" and "666" or "777")
       hashes[name] = host.sha256(texts[name])
@@ -82,14 +82,4 @@ local function write(folder, texts, document, binary)
   record = with_own_hash(record, host.sha256(record))
   put(RECORD, record)
   return record
-end
-
----@param folder string
----@param texts table<string, string> by file name
----@param document table
----@param binary? string the absolute path of --hpl
----@return string json the document with the files' hashes, as plan.json has it
-return function(folder, texts, document, binary)
-  local record, refusal = failure.attempt(write, folder, texts, document, binary)
-  return record or failure.usage("--out: %s", refusal)
 end

@@ -1,14 +1,105 @@
--- The cluster as the model sees it: what --set says, or else a tune, the site or a default.
-local assumptions = require("search.benchmarks.hpl.plan.assumptions")
+-- The rates of a planned cluster. They come from --set, a tune of one node, the site, or defaults.
+local assumptions = require("search.machine.assumptions")
 local failure = require("support.failure")
+local files = require("support.files")
+local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
+local json = require("support.json")
 local layouts = require("search.machine.layouts")
+local records = require("results.format.records")
 local tables = require("support.tables")
 local text = require("support.text")
-local tuned = require("search.benchmarks.hpl.plan.tuned")
+
+local model = {}
+
+---@class TunedNode
+---@field folder string
+---@field machine Machine
+---@field row Row That of the emitted HPL.dat.
+---@field gemm? number The GFLOP/s of the node.
+---@field launch {binary: string?, env: table<string, string>, preloads: string[]?}
+
+local LARGEST_FILE = 64 << 20
+local FITTING_ROUNDS = 20
+
+-- A fitted rate may be this many times the measured GEMM or, without one, the measured HPL.
+local ABOVE_GEMM, ABOVE_HPL = 1.05, 1.25
 
 local AVX512_FLOPS = 32
 local ANY_GPU_GFLOPS = 20000
 local USUAL_SLOW_SHARE = 0.5 -- For a tune that was stored without its own.
+
+---@param results table[]
+---@param benchmark string
+---@param metric string
+---@param mode string
+---@return Row?
+local function find(results, benchmark, metric, mode)
+  return tables.find(results, function(row)
+    return row.benchmark == benchmark
+      and row.backend == "c"
+      and row.metric == metric
+      and row.mode == mode
+  end)
+end
+
+--- A row without `launch` has its binary and BLIS's kernels only in the script.
+---@param folder string
+---@param row Row
+---@return table
+local function recorded_launch(folder, row)
+  local script = files.read(folder .. "/run-hpl.sh", LARGEST_FILE) or ""
+  local env = { BLIS_ARCH_TYPE = script:match("BLIS_ARCH_TYPE=(%d+)") }
+  return row.launch or { binary = row.binary:match("^/.*"), env = env }
+end
+
+---@param folder string
+---@return TunedNode
+function model.read_tune(folder)
+  local path = folder .. "/results.json"
+  if files.kind(path) ~= "file" then
+    failure.usage("--from: %s is not the folder of a tune: it has no results.json", folder)
+  end
+  local contents, cause = files.read(path, LARGEST_FILE)
+  local document, malformed = json.decode(contents or failure.usage("--from: %s", cause))
+  local mistake = malformed or records.mistake_in_results(document)
+  if mistake then
+    local format = "--from: %s is damaged (%s); `flopsmith report %s` writes it again"
+    failure.usage(format, path, mistake, folder)
+  end
+  local row = find(document.results, "hpl", "emitted", "mpi")
+    or failure.usage(
+      "--from: the tune in %s has no winner for hpl; run: flopsmith tune hpl",
+      folder
+    )
+  if (row.nodes or 1) > 1 then
+    failure.usage("--from: %s is a tune of %d nodes; plan needs one of one", folder, row.nodes)
+  end
+  local gemm = find(document.results, "gemm", "double", "node")
+  return {
+    folder = folder,
+    machine = document.machine,
+    row = row,
+    gemm = gemm and gemm.value,
+    launch = recorded_launch(folder, row),
+  }
+end
+
+--- The node's rate in DGEMM at which the model gives the tune's own figure. On a small problem the
+--- model may blame too much on panels and messages, so the rate has a ceiling.
+---@param node TunedNode
+---@param cluster ClusterModel Its size and rate are ignored.
+---@return number gflops
+local function fitted_gflops(node, cluster)
+  local config, value = node.row.config, node.row.value
+  local alone = { nodes = 1, ranks_per_node = config.p * config.q, node_gflops = value }
+  cluster = tables.merge(cluster, alone)
+  local ceiling = node.gemm and ABOVE_GEMM * math.max(node.gemm, value) or ABOVE_HPL * value
+  for _ = 1, FITTING_ROUNDS do
+    local shortfall = value / hpl_cluster.predict(config, cluster).gflops
+    cluster.node_gflops = math.min(cluster.node_gflops * shortfall, ceiling)
+  end
+  return cluster.node_gflops
+end
 
 --- Every rank gets an equal share of the matrix, so none does more than the weakest. A slow core
 --- counts as a part of a fast one.
@@ -44,24 +135,24 @@ end
 --- The tuned node may have had another number of cores or GPUs.
 ---@param target PlanTarget
 ---@param node TunedNode
----@param model ClusterModel without what the tune says
+---@param cluster ClusterModel As it would be without the tune.
 ---@return AssumptionLayer
-local function fitted(target, node, model)
+local function fitted(target, node, cluster)
   local row = node.row
   local scale = target.gpus and target.gpus.count / row.gpus
     or cores_in_step(target.machine, target.layout) / tuned_cores(node)
   local format = "fitted to the tune's %s %.1f GFLOP/s at N = %d"
   return {
     source = format:format(row.basis, row.value, row.config.n),
-    values = { node_gflops = scale * tuned.node_gflops(node, model) },
+    values = { node_gflops = scale * fitted_gflops(node, cluster) },
   }
 end
 
----@param target PlanTarget with its layout
+---@param target PlanTarget It has its layout.
 ---@param node? TunedNode
 ---@return ClusterModel
 ---@return Assumption[]
-return function(target, node)
+function model.of(target, node)
   local site, gpus = target.site or {}, target.gpus
   local cores, counted = cores_in_step(target.machine, target.layout)
   local shape =
@@ -90,3 +181,5 @@ return function(target, node)
   end
   return tables.merge(assumptions.rates(assumed), shape), assumed
 end
+
+return model

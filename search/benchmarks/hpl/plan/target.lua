@@ -1,33 +1,133 @@
--- Turns the options of plan into the cluster that it plans for.
+-- Turns the options of `plan` into the cluster that it plans for.
 local allocation = require("search.machine.cluster.allocation")
+local assumptions = require("search.machine.assumptions")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local launchers = require("generator.launchers")
 local layouts = require("search.machine.layouts")
-local model_of = require("search.benchmarks.hpl.plan.model")
+local model = require("search.benchmarks.hpl.plan.model")
 local quantities = require("support.quantities")
-local read_settings = require("search.benchmarks.hpl.plan.settings")
 local sites = require("search.machine.sites")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
-local tuned = require("search.benchmarks.hpl.plan.tuned")
+
+---@class PlanSettings
+---@field options Config The options that were given one value.
+---@field choices table<string, integer[]> The values among which the model chooses.
+---@field assumed table<string, number>
+---@field layout? string
+---@field queue? string
+---@field account? string
+---@field without_gpus? boolean
+
+local C_INT = (1 << 31) - 1
+
+--- The least and the greatest value of each option that a plan takes.
+local OPTIONS = {
+  n = { 1, C_INT },
+  nb = { 1, 8192 },
+  p = { 1, C_INT },
+  q = { 1, C_INT },
+  pmap = { 0, 1 },
+  depth = { 0, 64 },
+  bcast = { 0, 7 },
+  swap = { 0, 2 },
+  swap_threshold = { 0, C_INT },
+  pfact = { 0, 2 },
+  rfact = { 0, 2 },
+  nbmin = { 1, 8192 },
+  ndiv = { 2, 64 },
+  l1 = { 0, 1 },
+  u = { 0, 1 },
+  equil = { 0, 1 },
+  align = { 1, 4096 },
+  smt = { 0, 1 },
+}
+local MODELLED = { "nb", "p", "q", "pmap" }
+local MOST_VALUES = 20
+
+local NAMES =
+  tables.join(tables.keys(OPTIONS), assumptions.names, { "layout", "queue", "account", "gpus" })
+
+--- Stands in for a benchmark while --set is read.
+local PLAN = {
+  name = "hpl",
+  backend = "plan",
+  parameters = function()
+    return tables.map(NAMES, table.pack)
+  end,
+}
+
+---@param name string
+---@param word string
+---@return integer
+local function option(name, word)
+  local value = quantities.count(name, word, OPTIONS[name][1])
+  if value > OPTIONS[name][2] then
+    failure.usage("%s must be at most %d, not %s", name, OPTIONS[name][2], word)
+  end
+  return value
+end
+
+---@param name string
+---@param word string
+---@return number
+local function assumption(name, word)
+  local fault = assumptions.fault(name, tonumber(word))
+  return not fault and tonumber(word) or failure.usage('%s, not "%s"', fault, word)
+end
+
+---@param order PlanOrder
+---@return PlanSettings
+local function read_settings(order)
+  ---@type PlanSettings
+  local settings = { options = {}, choices = {}, assumed = {} }
+  local pins = order.pins(PLAN)
+  for _, name in ipairs(tables.keys(pins)) do
+    local words = tables.distinct(pins[name])
+    if name == "queue" then
+      settings.queue = table.concat(words, ",")
+    elseif #words > MOST_VALUES then
+      failure.usage("--set %s: plan compares at most %d values", name, MOST_VALUES)
+    elseif tables.index(MODELLED, name) then
+      settings.choices[name] = tables.map(words, function(word)
+        return option(name, word)
+      end)
+    elseif #words > 1 then
+      local format = "--set %s: give one value; plan chooses only among those of %s"
+      failure.usage(format, name, table.concat(MODELLED, ", "))
+    elseif OPTIONS[name] then
+      settings.options[name] = option(name, words[1])
+    elseif name == "account" then
+      settings.account = words[1]
+    elseif name == "layout" then
+      settings.layout = words[1]
+    elseif name == "gpus" then
+      settings.without_gpus = words[1] == "0"
+        or failure.usage("--set gpus takes only 0, for the CPUs alone; a site profile counts GPUs")
+    else
+      settings.assumed[name] = assumption(name, words[1])
+    end
+  end
+  return settings
+end
 
 ---@class PlanTarget
----@field name string for the folder
+---@field name string Names the folder.
 ---@field machine Machine
----@field origin string where the machine's description is from
+---@field origin string Where the machine's description is from.
 ---@field site? Site
 ---@field gpus? SiteGpus
 ---@field settings PlanSettings
----@field tuned? TunedNode of a node like these
+---@field tuned? TunedNode A tune of a node like these.
 ---@field nodes integer
 ---@field layout Layout
 ---@field layout_reason string
----@field memory integer bytes of each node, for N
----@field capacity? integer bytes of which that is a part
+---@field memory integer The bytes of each node that N may fill.
+---@field capacity? integer The bytes of which that is a part.
 ---@field launcher Launcher
 ---@field binary? string
 ---@field assumptions Assumption[]
@@ -78,7 +178,7 @@ local function add_machine(target, args, node)
     local format = "the site %s describes no node, so this machine stands for one; give --topology"
     target.warnings[1] = args.site and format:format(site.name)
   end
-  -- A real node's own size is nearer the truth than the nominal one.
+  -- A real node's memory is nearer the truth than the site's nominal figure.
   local has_own = (args.topology or node and not site.topology) and machine.memory_bytes
   if site.memory and not has_own then
     machine.memory_bytes, machine.main_memory_bytes = site.memory, nil
@@ -134,16 +234,19 @@ local function choose_layout(target)
   return layouts.preferred(machine), "equal ranks, whose threads share a cache and their memory"
 end
 
+--- A tune's layout and binary are taken only where its node is like the planned ones.
 ---@param target PlanTarget
 ---@param node TunedNode
 local function admit_tune(target, node)
   local is_for_gpus = node.row.gpus ~= nil
+  -- A site's node has no name for its CPU.
+  local is_same_cpu = target.machine.cpu == "unknown" or target.machine.cpu == node.machine.cpu
   if target.gpus and not is_for_gpus then
     local format = "--from: %s is a tune of CPUs, but the site has GPUs; add --set gpus=0"
     failure.usage(format, node.folder)
   elseif is_for_gpus and not target.gpus then
     failure.usage("--from: %s is a tune of GPUs; name their site with --site", node.folder)
-  elseif tuned.is_like(node, target.machine) then
+  elseif is_same_cpu and target.machine.cores == node.machine.cores then
     target.tuned = node
   else
     local format = "the tune in %s is of another kind of node (%s, %d cores), "
@@ -167,11 +270,11 @@ local function read_launcher(args, settings, site)
   return launchers.described(kind, site)
 end
 
----@param args table
+---@param order PlanOrder
 ---@return PlanTarget
-return function(args)
-  local settings = read_settings(args)
-  local site, node = read_site(args, settings), args.from and tuned.read(args.from)
+return function(order)
+  local args, settings = order.args, read_settings(order)
+  local site, node = read_site(args, settings), args.from and model.read_tune(args.from)
   local target = {
     settings = settings,
     site = site,
@@ -198,6 +301,6 @@ return function(args)
       or ("the cores of %s have one hardware thread each"):format(target.origin)
     failure.usage("--set smt=1 would have no effect: %s", cause)
   end
-  target.model, target.assumptions = model_of(target, node)
+  target.model, target.assumptions = model.of(target, node)
   return target
 end

@@ -1,10 +1,10 @@
--- Warnings of what in a valid HPL.dat will fail on this machine, or cost speed.
+-- Warns of what in a valid HPL.dat will fail on this machine, or cost speed.
 local hpl_log = require("search.benchmarks.hpl.log")
 local room = require("search.machine.room")
 local tables = require("support.tables")
 local text = require("support.text")
 
--- Rules of thumb, each far enough out that a tuned file does not meet it.
+-- These rules of thumb are lenient enough that a tuned file gets no warning.
 local TIGHT_MEMORY, SPARSE_MEMORY = 0.92, 0.25
 local SMALL_NB, LARGE_NB = 32, 768
 local FLAT_GRID = 8

@@ -1,28 +1,26 @@
--- The numbers that a plan assumes, where each comes from, and the cluster that they describe.
-local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
+-- The rates of a node and its network that are assumed where none was measured. A site profile and
+-- --set may change them.
 local tables = require("support.tables")
 
 local assumptions = {}
 
 ---@class Assumption
----@field name string as --set and a site's `model` have it
+---@field name string As --set and a site's `model` have it.
 ---@field value number
 ---@field meaning string
 ---@field source string
 
-local USUAL = hpl_cluster.defaults
-
---- Name, default and meaning.
+--- Each has a name, a default and a meaning. The defaults are those of a link of 100 Gbit/s.
 local KNOWN = {
   { "ghz", 2.5, "the clock under load" },
   { "flops_per_cycle", 16, "of one core, in double: 16 with AVX2, 32 with AVX-512" },
   { "gemm_share", 0.9, "of that peak, which a large DGEMM reaches" },
   { "node_gflops", 0, "a node's rate in a large DGEMM" },
-  { "panel_share", USUAL.panel_share, "of a rank's DGEMM rate, at which it factors a panel" },
-  { "latency_us", USUAL.latency * 1e6, "between nodes" },
-  { "bandwidth_gbs", USUAL.bandwidth / 1e9, "GB/s of a node's links together, each way" },
-  { "local_latency_us", USUAL.local_latency * 1e6, "between the ranks of a node" },
-  { "local_bandwidth_gbs", USUAL.local_bandwidth / 1e9, "GB/s between two ranks of a node" },
+  { "panel_share", 0.25, "of a rank's DGEMM rate, at which it factors a panel" },
+  { "latency_us", 2.0, "between nodes" },
+  { "bandwidth_gbs", 12.0, "GB/s of a node's links together, each way" },
+  { "local_latency_us", 0.5, "between the ranks of a node" },
+  { "local_bandwidth_gbs", 5.0, "GB/s between two ranks of a node" },
 }
 
 assumptions.names = tables.field(KNOWN, 1)
@@ -47,8 +45,8 @@ end
 
 --- Later layers win. A node's rate follows from its clock, unless a layer gives it outright.
 ---@param layers AssumptionLayer[]
----@param cores number those of a node that keep pace
----@param counted string the same in words
+---@param cores number The cores of a node that count towards its rate.
+---@param counted string That count in words.
 ---@return Assumption[]
 function assumptions.settle(layers, cores, counted)
   local list, by_name = {}, {}
@@ -75,7 +73,7 @@ function assumptions.settle(layers, cores, counted)
   return list
 end
 
---- What the model needs of them.
+--- The values in the units of a model: GFLOP/s, seconds, and bytes a second.
 ---@param list Assumption[]
 ---@return table
 function assumptions.rates(list)
@@ -92,5 +90,7 @@ function assumptions.rates(list)
     local_bandwidth = values.local_bandwidth_gbs * 1e9,
   }
 end
+
+assumptions.usual_rates = assumptions.rates(assumptions.settle({}, 1, ""))
 
 return assumptions

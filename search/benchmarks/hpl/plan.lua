@@ -1,0 +1,286 @@
+-- Plans HPL for a cluster: HPL.dat, the scripts that run it, and the reasons for each choice.
+local Journal = require("results.journal")
+local batch = require("search.benchmarks.hpl.launch.batch")
+local blocks = require("results.blocks")
+local choose = require("search.benchmarks.hpl.plan.choose")
+local console = require("support.console")
+local failure = require("support.failure")
+local files = require("support.files")
+local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
+local layouts = require("search.machine.layouts")
+local read_target = require("search.benchmarks.hpl.plan.target")
+local tables = require("support.tables")
+local terminal = require("results.terminal")
+local text = require("support.text")
+local version = require("support.version")
+local write_folder = require("search.benchmarks.hpl.plan.folder")
+
+local OTHERS_SHOWN, LABEL_WIDTH = 4, 9
+local UNITS = { "GFLOP/s", "TFLOP/s", "PFLOP/s", "EFLOP/s" }
+
+--- Without --hpl, a tune's binary is used as the tune used it.
+---@param target PlanTarget
+---@param config Config
+---@return Launch
+---@return table<string, string> copies The tune's files that the launch needs, by name.
+local function launch_of(target, config)
+  local gpus, node = target.gpus, target.tuned
+  local is_same = node and (not target.binary or target.binary == node.launch.binary)
+  local used = is_same and node and node.launch or { env = {} }
+  local launch = {
+    launcher = target.launcher,
+    site = target.site,
+    nodes = target.nodes,
+    ranks = gpus and target.layout.ranks or layouts.ranks(target.machine, config),
+    binary = target.binary or used.binary,
+    env = tables.merge(used.env or {}, gpus and gpu_hpl.env(gpus) or {}),
+    preloads = used.preloads,
+  }
+  launch.takes_any_binary = not (launch.binary or node)
+  launch.arguments = gpus and gpu_hpl.arguments(config, gpus, launch.binary)
+  local copies = {}
+  local beside =
+    tables.join(used.preloads or {}, { node and not launch.binary and "./xhpl" or nil })
+  for _, path in ipairs(beside) do
+    local name = path:match("^%./([^/]+)$")
+    if node and name then
+      local bytes, cause = files.read(node.folder .. "/" .. name)
+      copies[name] = bytes or failure.usage("--from: %s", cause)
+    end
+  end
+  return launch, copies
+end
+
+---@param target PlanTarget
+---@param ranked Planned[]
+---@param launch Launch
+---@return Row
+local function row_of(target, ranked, launch)
+  local best = ranked[1]
+  return {
+    benchmark = "hpl",
+    backend = "c",
+    metric = "emitted",
+    mode = "mpi",
+    nodes = target.nodes,
+    threads = target.nodes * #tables.join(table.unpack(tables.field(launch.ranks, "cpus"))),
+    config = best.config,
+    value = best.gflops,
+    spread = { best.gflops, best.gflops },
+    runs = 0,
+    unit = "GFLOP/s",
+    better = "higher",
+    basis = "predicted",
+    verified = false,
+    seconds = best.seconds,
+    terms = best.terms,
+    memory_bytes = math.ceil(best.bytes),
+    finalists = tables.map(tables.first(ranked, 1 + OTHERS_SHOWN), function(planned)
+      return { config = planned.config, value = planned.gflops, basis = "predicted" }
+    end),
+  }
+end
+
+---@param gflops number
+---@return string
+local function scaled_rate(gflops)
+  local unit = 1
+  while gflops >= 1000 and unit < #UNITS do
+    gflops, unit = gflops / 1000, unit + 1
+  end
+  return text.figure(gflops) .. " " .. UNITS[unit]
+end
+
+---@param config Config
+---@param per_node integer Ranks.
+---@return string
+local function grid_words(config, per_node)
+  local mapping = config.node_p
+      and ("%d x %d on a node"):format(config.node_p, per_node // config.node_p)
+    or config.pmap == 1 and "column-major"
+    or "row-major"
+  return ("%d x %d, %s"):format(config.p, config.q, mapping)
+end
+
+--- Each choice with its reason, as labelled lines.
+---@param target PlanTarget
+---@param row Row
+---@param per_node integer Ranks.
+---@param nb_reason string
+---@return Block
+local function reasons(target, row, per_node, nb_reason)
+  local config, gpus, counted, lines = row.config, target.gpus, text.counted, {}
+  local function add(label, format, ...)
+    table.insert(lines, { label, format:format(...) })
+  end
+  local and_gpus = gpus and " and " .. counted(gpus.count, "GPU") or ""
+  add(
+    "Node",
+    "%s%s, from %s",
+    counted(target.machine.cores, "usable core"),
+    and_gpus,
+    target.origin
+  )
+  local ranks, threads = counted(per_node, "rank"), counted(row.threads // target.nodes, "thread")
+  add(
+    "Layout",
+    "%s, %s and %s on each node: %s",
+    config.layout,
+    ranks,
+    threads,
+    target.layout_reason
+  )
+  if config.layout:find("%-even$") then
+    local idle = target.machine.cores - #target.layout.ranks * #target.layout.ranks[1].cpus
+    add("", "it leaves %s idle, since the weakest rank would set the pace", counted(idle, "core"))
+  end
+  local why = target.settings.options.n and "as asked; it takes"
+    or "the most whole blocks that fit; they take"
+  add("N", "%d: %s %s of the fullest node,", config.n, why, text.bytes(row.memory_bytes))
+  local whole = target.capacity and " of its " .. text.bytes(target.capacity) or ""
+  local kind = gpus and (gpus.shared_memory and ", shared by CPUs and GPUs" or " of device memory")
+  add("", "which may give %s%s%s", text.bytes(target.memory), whole, kind or "")
+  add("NB", "%d: %s", config.nb, nb_reason)
+  why = row.finalists[2] and "the squarest of those that the model finds fastest"
+    or "the only candidate"
+  add("Grid", "%s: %s", grid_words(config, per_node), why)
+  for index = 2, #row.finalists do
+    local other = row.finalists[index]
+    local change = ("%+.1f%%"):format(100 * (other.value / row.value - 1)):gsub("^.0%.0%%", "level")
+    add(
+      "",
+      "  %s, NB %d: %s (predicted)",
+      grid_words(other.config, per_node),
+      other.config.nb,
+      change
+    )
+  end
+  why = gpus and ("as %s wants them"):format(gpu_hpl.program(gpus).name) or "netlib's advice"
+  local format = "BCAST %d, DEPTH %d, SWAP %d: %s, where not set; a tune searches them"
+  add("Options", format, config.bcast, config.depth, config.swap, why)
+  local shares = tables.map({ "update", "panel", "broadcast", "swap" }, function(term)
+    return 100 * row.terms[term] / row.seconds
+  end)
+  format = "update %.1f%%, panels %.1f%%, broadcasts %.1f%%, swaps %.1f%% (predicted; they overlap)"
+  add("Time", format, table.unpack(shares))
+  return blocks.facts(lines, LABEL_WIDTH)
+end
+
+---@param assumed Assumption[]
+---@return Block[]
+local function assumption_table(assumed)
+  local rows = tables.map(assumed, function(one)
+    return { one.name, ("%.6g"):format(one.value), ("%s (%s)"):format(one.meaning, one.source) }
+  end)
+  local title = "Assumed (change with --set NAME=VALUE)"
+  return blocks.section(title, { blocks.table({ "", blocks.numeric(""), "" }, rows) })
+end
+
+---@param target PlanTarget
+---@param row Row
+---@param launch Launch
+---@param job? BatchScript
+---@return string[] lines
+local function next_steps(target, row, launch, job)
+  local file = target.gpus and gpu_hpl.program(target.gpus).file or "xhpl"
+  local binary = launch.takes_any_binary and ("XHPL=/path/to/%s "):format(file) or ""
+  local has_threads = row.threads > target.nodes * #launch.ranks
+  return {
+    job and ("Submit it there, for up to %s: %s%s %s"):format(
+      text.duration(60 * job.minutes),
+      binary,
+      job.submit,
+      job.name
+    ) or ("Start it there: %s./run-hpl.sh"):format(binary),
+    launch.takes_any_binary
+        and has_threads
+        and not target.gpus
+        and "That xhpl needs a threaded BLAS; for a serial one, plan with --layout core."
+      or nil,
+  }
+end
+
+---@param target PlanTarget
+---@param folder string
+---@return table<string, string> texts The files, by name.
+---@return Row
+---@return string explanation
+local function plan(target, folder)
+  local block_sizes, nb_reason = choose.block_sizes(target)
+  local ranked = choose.ranked(target, block_sizes)
+  local launch, texts = launch_of(target, ranked[1].config)
+  local row = row_of(target, ranked, launch)
+  local job = batch.script({
+    launcher = target.launcher.kind,
+    site = target.site,
+    nodes = target.nodes,
+    seconds = row.seconds,
+    folder = files.absolute(folder),
+  })
+  local reader = target.gpus and gpu_hpl.program(target.gpus).name or launch.binary or "any xhpl"
+  texts["HPL.dat"] = hpl_dat.render(
+    row.config,
+    ("Planned by Flopsmith for %s: predicted, not measured"):format(reader),
+    ("Nodes: %d, layout %s; start it with run-hpl.sh"):format(target.nodes, row.config.layout)
+  )
+  texts["run-hpl.sh"] = hpl_script.render(launch)
+  if job then
+    texts[job.name] = job.text
+  end
+  local headline = ("HPL on %s: %s in %s, predicted. None of it has run."):format(
+    text.counted(target.nodes, "node"),
+    scaled_rate(row.value),
+    text.duration(row.seconds)
+  )
+  local wrote = ("Wrote %s and plan.json in %s"):format(
+    table.concat(tables.keys(texts), ", "),
+    folder
+  )
+  local explanation = terminal.write(
+    { blocks.paragraph(headline) },
+    { reasons(target, row, #launch.ranks, nb_reason) },
+    assumption_table(target.assumptions),
+    blocks.list(tables.join({ wrote }, next_steps(target, row, launch, job)))
+  )
+  return texts, row, explanation
+end
+
+---@param order PlanOrder
+local function run(order)
+  local args, target = order.args, read_target(order)
+  local folder = args.out or ("planned/%s-%dn"):format(text.file_name(target.name), target.nodes)
+  local texts, row, explanation = plan(target, folder)
+  local warnings = tables.join(target.warnings, { choose.advice(target) })
+  local document = {
+    format = Journal.FORMAT,
+    version = version,
+    machine = target.machine,
+    site = target.site and target.site.name,
+    results = { row },
+    assumptions = target.assumptions,
+    explanation = explanation,
+    warnings = warnings,
+  }
+  local record, refusal = failure.attempt(write_folder, folder, texts, document, target.binary)
+  record = record or failure.usage("--out: %s", refusal)
+  io.stdout:write(args.json and record or explanation)
+  console.warn(warnings)
+end
+
+---@type Planner
+return {
+  subject = "a cluster",
+  options = {
+    {
+      name = "memory",
+      value = "SIZE",
+      help = "Of each node for N, such as 80% (the default) or 200G.",
+    },
+    { name = "layout", value = "NAME", help = "One rank per core, l3, numa, package or node." },
+    { name = "hpl", value = "PATH", help = "The HPL binary, by its path on that machine." },
+    { name = "from", value = "DIR", help = "Calibrate by this folder, a tune of one node." },
+  },
+  run = run,
+}
