@@ -2,6 +2,7 @@
 local batch = require("search.benchmarks.hpl.launch.batch")
 local confirmations = require("search.benchmarks.hpl.confirmations")
 local deployment = require("search.benchmarks.hpl.deployment")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local hpl_script = require("search.benchmarks.hpl.launch.script")
 local json = require("support.json")
