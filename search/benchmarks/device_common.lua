@@ -31,7 +31,7 @@ function common.replications_parameter()
   return { "replications", { 1, 2, 4 }, range = { 1, 16 }, doc = doc }
 end
 
---- The strategies of runtime/opencl/link.c.
+--- The strategies of runtime/device/link.c.
 ---@return Parameter
 function common.link_parameter()
   return { "link", { "host" }, doc = "how data move between the ranks' devices" }

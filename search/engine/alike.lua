@@ -4,25 +4,25 @@ local host = require("host")
 local tables = require("support.tables")
 
 ---@class Identity
----@field name? string of the build and launch; none where the build fails
----@field inputs? string changes with the headers and libraries that the compiler has read
----@field is_built? boolean it took a build to tell
+---@field name? string A hash of the build and launch. None where the build fails.
+---@field inputs? string Changes with the headers and libraries that the compiler has read.
+---@field is_built? boolean It took a build to tell.
 
 ---@class Alike
----@field session Session
+---@field journal Journal
 ---@field problem Problem
 ---@field by_name table<string, Trial> the first trial of each variant
 ---@field twins {config: Config, like: Trial}[] in order
 local Alike = {}
 Alike.__index = Alike
 
-local CONSIDERED_VALUES, COMPARED_VALUES = 256, 16 -- of a parameter, besides its last
+local CONSIDERED_VALUES, COMPARED_VALUES = 256, 16 -- Of each parameter, besides its last value.
 
----@param session Session
+---@param journal Journal
 ---@param problem Problem
 ---@return Alike
-function Alike.new(session, problem)
-  return setmetatable({ session = session, problem = problem, by_name = {}, twins = {} }, Alike)
+function Alike.new(journal, problem)
+  return setmetatable({ journal = journal, problem = problem, by_name = {}, twins = {} }, Alike)
 end
 
 ---@param result Trial
@@ -35,9 +35,7 @@ end
 --- Takes the journal's twins of the trials that have been added.
 function Alike:resume()
   local problem = self.problem
-  for _, record in
-    ipairs(self.session.store.journal:select({ type = "alike", setup = problem.setup }))
-  do
+  for _, record in ipairs(self.journal:select({ type = "alike", setup = problem.setup })) do
     local like = self.by_name[record.identity]
     if like and problem.space:contains(record.config) then
       table.insert(self.twins, { config = record.config, like = like })
@@ -45,7 +43,8 @@ function Alike:resume()
   end
 end
 
---- Whether its variant has been tried. The journal saves a resumed tune the build that told so.
+--- Whether a configuration's variant has been tried. If It took a build to tell., the answer is
+--- journalled, so that a resumed tune need not build it again.
 ---@param config Config
 ---@param identity Identity
 ---@return boolean
@@ -53,7 +52,7 @@ function Alike:takes(config, identity)
   local like = self.by_name[identity.name]
   self.twins[#self.twins + 1] = like and { config = config, like = like }
   if like and identity.is_built then
-    self.session.store.journal:append({
+    self.journal:append({
       type = "alike",
       setup = self.problem.setup,
       config = config,
@@ -67,7 +66,7 @@ end
 
 ---@param list any[]
 ---@param count integer
----@return any[] items the last, and so many that are evenly spaced
+---@return any[] items The last, and `count` that are evenly spaced.
 local function some_of(list, count)
   return tables.distinct(tables.join({ list[#list] }, tables.spaced(list, math.min(#list, count))))
 end

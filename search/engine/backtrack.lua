@@ -9,10 +9,14 @@ local backtrack = {}
 ---@field constraints string[] by name
 ---@field order fun(name: string): any[] a parameter's values, as they are to be tried
 ---@field accept? fun(chosen: Config): boolean false goes on to the next solution
----@field effort? integer how many more dead ends are borne
+---@field effort? integer How many more dead ends may be met.
 
---- Dead ends between two solutions; about a second's worth.
+--- The most dead ends between two solutions. They take about a second.
 local LONGEST_GAP = 1000000
+
+--- The most dead ends before the first solution. Without a limit, the proof that a large space is
+--- empty would never end.
+local PROOF_EFFORT = 500000
 
 local Unset = {
   __index = function(_, name)
@@ -128,6 +132,59 @@ function backtrack.each(space)
     backtrack.solve(space, {}, plan)
     return nil, plan.effort <= 0
   end)
+end
+
+---@param space Space
+---@param constraints string[]
+---@return boolean? nil where it takes too long to tell
+local function can_meet(space, constraints)
+  local plan = { constraints = constraints, effort = PROOF_EFFORT }
+  function plan.order(name)
+    return space.values[name]
+  end
+  if backtrack.solve(space, {}, plan) then
+    return true
+  elseif plan.effort > 0 then
+    return false
+  end
+  return nil
+end
+
+--- The fewest constraints that still leave nothing.
+---@param space Space
+---@return string[]
+local function emptied_by(space)
+  local guilty = space.constraint_names
+  for _, name in ipairs(space.constraint_names) do
+    local others = tables.filter(guilty, function(other)
+      return other ~= name
+    end)
+    guilty = can_meet(space, others) == false and others or guilty
+  end
+  return guilty
+end
+
+--- Refuses a space that has nothing to try, naming the constraints that empty it.
+---@param space Space
+---@param benchmark string
+---@param pins Pins
+function backtrack.refuse_if_empty(space, benchmark, pins)
+  local has_any = can_meet(space, space.constraint_names)
+  if has_any == nil then
+    local format = "nothing to try for %s: its first %d configurations break a constraint; "
+      .. "put values that meet them first, or narrow the parameters with --set"
+    failure.usage(format, benchmark, PROOF_EFFORT)
+  elseif not has_any then
+    local pinned = tables.map(space.names, function(name)
+      return pins[name] and name .. "=" .. table.concat(pins[name], ",")
+    end)
+    failure.usage(
+      'nothing to try for %s: no configuration%s meets the constraint "%s"',
+      benchmark,
+      #pinned > 0 and " with " .. table.concat(pinned, " ") or "",
+      table.concat(emptied_by(space), '" together with "')
+    )
+  end
 end
 
 return backtrack

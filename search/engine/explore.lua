@@ -1,49 +1,73 @@
 -- Tries the guesses, then what the strategy proposes, for as long as time allows.
 local Alike = require("search.engine.alike")
-local host = require("host")
 local lanes = require("search.engine.lanes")
 local noise = require("search.engine.noise")
-local outlook = require("search.engine.outlook")
 local statistics = require("support.statistics")
 local strategies = require("search.strategies.all")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
 ---@class SearchLimits
----@field finish number no trial starts that is likely to end later
----@field last_chance number until one variant has passed, the search may go on to here
----@field race_by? number where the race must end sooner than that
----@field trials? integer new ones
----@field afresh? boolean the journal's trials do not count as done
----@field stretch? number seconds by which `finish` may move: earlier for a search that has settled
----@field latest? number and up to here for one that is still gaining
+---@field finish number No trial starts that is likely to end later.
+---@field last_chance number Until one variant has passed, the search may go on to this time.
+---@field race_by? number When the race must end, if that is before `last_chance`.
+---@field trials? integer The most new trials.
+---@field afresh? boolean The journal's trials do not count as done.
+---@field stretch? number Seconds by which `finish` may move, as the search settles or gains.
+---@field latest? number `finish` never moves beyond this.
 
 ---@class Search
----@field session Session
+---@field session SearchContext
 ---@field problem Problem
 ---@field limits SearchLimits
----@field trials Trial[] in order
----@field passed Trial[] in order
----@field merits number[] of the trials; 0 for a failure
+---@field trials Trial[] In order.
+---@field passed Trial[] In order.
+---@field merits number[] One for each trial; 0 for a failure.
 ---@field best? Trial
----@field alike Alike configurations that needed no trial of their own
----@field references Trial[] runs of one variant, spread over the search
----@field resumed? integer trials that came from the journal
----@field allowed integer new trials
----@field queue Config[] proposed and built, and not started yet
----@field running integer trials that have started and not ended
----@field exhausted? boolean the strategy has nothing more
----@field gave_up? boolean though some configurations may be left that it cannot find
----@field finish number as the outlook has moved it
+---@field alike Alike The configurations that needed no trial of their own.
+---@field references Trial[] Runs of one variant, spread over the search.
+---@field resumed? integer How many trials came from the journal.
+---@field allowed integer How many more trials may be made.
+---@field queue Config[] Proposed and built, but not started yet.
+---@field running integer How many trials have started and not ended.
+---@field exhausted? boolean The strategy has nothing more.
+---@field gave_up? boolean Some configurations may be left that the strategy cannot find.
+---@field finish number That of the limits, as recent gains have moved it.
 local Search = {}
 Search.__index = Search
 
 --- Few enough that the strategy still learns between one batch of builds and the next.
 local MAX_BATCH = 4
-local RECENT = 15 -- trials that say how long the next will take
+local RECENT = 15 -- The next trial is expected to take as long as the last so many did.
 
 --- Repeats and references are left out where fewer trials than this would still fit.
 local SPARE_TRIALS = 8
+
+local FEWEST_FOR_A_TREND = 24 -- Fewer trials do not show whether a search still gains.
+local SETTLED_BELOW, GAINING_ABOVE = 1.005, 1.03
+
+--- Moves time to where it can still gain. What the later half of the trials gained over the earlier
+--- half is the estimate of what as many trials again would gain.
+---@param merits number[] In order.
+---@param limits SearchLimits
+---@return number finish
+local function finish_by_trend(merits, limits)
+  if not limits.stretch or #merits < FEWEST_FOR_A_TREND then
+    return limits.finish
+  end
+  local earlier, all = 0, 0
+  for index, merit in ipairs(merits) do
+    all = math.max(all, merit)
+    earlier = index <= #merits // 2 and all or earlier
+  end
+  local gain = earlier > 0 and all / earlier or math.huge
+  if gain < SETTLED_BELOW then
+    return limits.finish - limits.stretch
+  elseif gain > GAINING_ABOVE then
+    return math.max(limits.finish, math.min(limits.finish + limits.stretch, limits.latest))
+  end
+  return limits.finish
+end
 
 ---@param result Trial
 function Search:add(result)
@@ -65,26 +89,28 @@ end
 
 --- How many more trials are likely to fit.
 ---@return number
-function Search:room()
-  return (self.finish - host.now()) / math.max(self:usual_seconds() or 1, 1e-6)
+function Search:trials_left()
+  return (self.finish - self.session.clock.now()) / math.max(self:usual_seconds() or 1, 1e-6)
 end
 
 ---@return number? deadline nil when no other trial should start
 function Search:next_deadline()
   local usual, last_chance = self:usual_seconds(), self.limits.last_chance
-  if self.allowed == 0 or host.interrupted() then
+  local now = self.session.clock.now()
+  if self.allowed == 0 or self.session.clock.interrupted() then
     return nil
   elseif not usual then
-    return host.now() < last_chance and last_chance or nil
+    return now < last_chance and last_chance or nil
   end
-  return host.now() + usual < self.finish and math.min(self.finish + usual, last_chance) or nil
+  return now + usual < self.finish and math.min(self.finish + usual, last_chance) or nil
 end
 
+--- Runs a variant once more.
 ---@param phase Phase
 ---@param config Config
----@return Trial? result nil where the time is too short for a run that finds nothing new
+---@return Trial? result Nil where the time is better spent on new variants.
 function Search:again(phase, config)
-  local deadline = self:room() > SPARE_TRIALS and self:next_deadline()
+  local deadline = self:trials_left() > SPARE_TRIALS and self:next_deadline()
   local result = deadline and trial.run(self.session, self.problem, phase, config, deadline)
   return result and result.status ~= "cut" and result or nil
 end
@@ -97,7 +123,7 @@ function Search:try(config, deadline)
   if problem.identify and (not identity or self.alike:takes(config, identity)) then
     return
   end
-  local result = trial.measure(problem, config, deadline, identity)
+  local result = trial.measure(self.session.clock, problem, config, deadline, identity)
   trial.record(self.session, problem, "search", result)
   if result.status == "cut" then
     return
@@ -111,7 +137,7 @@ function Search:try(config, deadline)
     self.references[#self.references + 1] = again and again.status == "ok" and again or nil
   end
   self.allowed = self.allowed - 1
-  self.finish = outlook.finish(self.merits, self.limits)
+  self.finish = finish_by_trend(self.merits, self.limits)
 end
 
 ---@return fun(count: integer): Config[]
@@ -119,9 +145,9 @@ function Search:proposer()
   local request, problem, trials = self.session.request, self.problem, self.trials
   local strategy = strategies.new(request.strategy or "auto", problem.space, {
     seed = request.seed,
-    -- Not from the clock, or the same seed would not give the same sequence.
+    -- This must not come from the clock, or the same seed would not give the same sequence.
     evaluations = self.allowed < math.maxinteger and #trials + self.allowed or nil,
-    guessed = next(problem.guesses[1] or {}) ~= nil, -- an empty one only asks for the defaults
+    guessed = next(problem.guesses[1] or {}) ~= nil, -- An empty guess only asks for the defaults.
   })
   local twins, observed, observed_twins = self.alike.twins, 0, 0
   local function observe(config, merit)
@@ -160,7 +186,7 @@ function Search:refill(propose)
   local problem, nodes = self.problem, self.problem.nodes and #self.problem.nodes or 1
   local builds = problem.prepare and math.min(self.session.runner.cache.jobs, MAX_BATCH) or 1
   -- In the last second, only one variant a node is likely to be timed.
-  local count = host.now() + 1 < self.finish and math.max(builds, nodes) or nodes
+  local count = self.session.clock.now() + 1 < self.finish and math.max(builds, nodes) or nodes
   self.queue = propose(math.min(count, self.allowed - self.running))
   self.exhausted = #self.queue == 0
   if problem.prepare then
@@ -196,7 +222,7 @@ function Search:resume()
   self.session.store.progress:resume(self.best, #self.trials)
 end
 
----@param session Session
+---@param session SearchContext
 ---@param problem Problem
 ---@param limits SearchLimits
 ---@return Trial[] passed best first
@@ -211,7 +237,7 @@ return function(session, problem, limits)
     trials = {},
     passed = {},
     merits = {},
-    alike = Alike.new(session, problem),
+    alike = Alike.new(session.store.journal, problem),
     references = {},
     queue = {},
     running = 0,

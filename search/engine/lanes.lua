@@ -1,5 +1,5 @@
 -- Runs trials on several nodes at once. Each lane is a coroutine that does the ordinary, serial
--- work, and waits in Session:execute. The commands of all lanes then run together, so whatever a
+-- work, and waits in Runner:execute. The commands of all lanes then run together, so whatever a
 -- lane does between commands, such as compiling, never runs beside a timing.
 local host = require("host")
 local tables = require("support.tables")

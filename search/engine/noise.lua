@@ -47,14 +47,14 @@ function noise.confirmed(result, best, again)
   return combined(runs)
 end
 
---- Whether a run stands for its variant, whatever that did before.
+--- Whether a run replaces all earlier runs of its variant.
 ---@param record Trial
 ---@return boolean
 function noise.stands(record)
   return record.phase == "search" or record.replaces == true
 end
 
---- The trials of a set-up that a journal holds, in order, each with its repeats taken in.
+--- The trials of a set-up that a journal holds, in order, each combined with its repeats.
 ---@param journal Journal
 ---@param setup string
 ---@return Trial[]

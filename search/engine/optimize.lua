@@ -20,15 +20,15 @@ local optimize = {}
 ---@field drift? Drift
 
 --- More runs of the winner, after the race. Should one fail, the race is held again without it.
----@class Sequel
----@field runs integer that the race leaves time for
----@field run fun(session: Session, problem: Problem, standings: Standing[], rules: RaceLimits)
+---@class FinalRuns
+---@field runs integer How many the race leaves time for.
+---@field run fun(session: any, problem: Problem, standings: Standing[], rules: RaceLimits)
 
 local MAX_FINALISTS, MAX_ROUNDS = 8, 15
-local WITHIN_NOISE = 0.7 -- of the best trial
+local WITHIN_NOISE = 0.7 -- A guess with this share of the best trial's merit may have been unlucky.
 local NOTABLE_DRIFT = 0.1
 
--- Shares of a problem's time. Overtime is at the cost of later problems.
+--- These are shares of a problem's time. Overtime is at the cost of later problems.
 local RACE_SHARE, OVERTIME_SHARE, STRETCH_SHARE = 0.35, 0.6, 0.4
 
 --- A finalist beyond the fifth needs time for this many rounds of all, or it only thins the race.
@@ -92,36 +92,36 @@ local function finalists(problem, sound, seconds)
   return tables.first(tables.distinct(order), math.floor(math.max(affordable, 2)))
 end
 
----@param session Session
+---@param session SearchContext
 ---@param problem Problem
 ---@param sound Trial[] best first, not empty
 ---@param rules RaceLimits
----@param sequel? Sequel
+---@param final? FinalRuns
 ---@return Standing[] none where every finalist fails
-local function decide(session, problem, sound, rules, sequel)
-  local chosen = finalists(problem, sound, rules.finish - host.now())
+local function decide(session, problem, sound, rules, final)
+  local chosen = finalists(problem, sound, rules.finish - session.clock.now())
   if problem.prepare then
     problem.prepare(tables.field(chosen, "config"), rules.last_chance)
   end
-  local finish = rules.finish - (sequel and sequel.runs or 0) * sound[1].seconds
+  local finish = rules.finish - (final and final.runs or 0) * sound[1].seconds
   local standings = race.run(session, problem, chosen, tables.merge(rules, { finish = finish }))
   local holder = guessed(problem, standings, 1)
   standings = holder and race.defended(standings, holder) or standings
-  if not (sequel and standings[1]) then
+  if not (final and standings[1]) then
     return standings
   end
-  sequel.run(session, problem, standings, rules)
+  final.run(session, problem, standings, rules)
   return still_sound(session.store, problem, { standings[1] })[1] and standings or {}
 end
 
---- Explores, with no more trust in the journal's trials than they deserve.
----@param session Session
+--- Explores, and checks the journal's trials again where they may be stale.
+---@param session SearchContext
 ---@param problem Problem
 ---@param limits SearchLimits
 ---@return Trial[] passed best first
 ---@return Trial[] all in order
 ---@return Search search
-local function explore_soundly(session, problem, limits)
+local function explore_and_recheck(session, problem, limits)
   local recheck = problem.identify and Recheck.new(session, problem)
   if recheck then
     recheck:first(limits)
@@ -139,14 +139,14 @@ local function explore_soundly(session, problem, limits)
   return passed, all, search
 end
 
----@param session Session
+---@param session SearchContext
 ---@param problem Problem
----@param limits SearchLimits for both steps together
----@param others_wait? boolean so it may give time to later searches, or take some from them
----@param sequel? Sequel
+---@param limits SearchLimits For the search and the race together.
+---@param others_wait? boolean Later searches may be given time, or lose some.
+---@param final? FinalRuns
 ---@return Found
-function optimize.run(session, problem, limits, others_wait, sequel)
-  local finish, seconds = limits.finish, math.max(limits.finish - host.now(), 0)
+function optimize.run(session, problem, limits, others_wait, final)
+  local finish, seconds = limits.finish, math.max(limits.finish - session.clock.now(), 0)
   local label = subjects.label(problem)
   session.store.progress:stage(label .. ": search")
   local last_chance = math.min(limits.race_by or math.huge, limits.last_chance)
@@ -155,7 +155,7 @@ function optimize.run(session, problem, limits, others_wait, sequel)
     stretch = others_wait and STRETCH_SHARE * seconds or nil,
     latest = last_chance - RACE_SHARE * seconds,
   })
-  local passed, all, search = explore_soundly(session, problem, searching)
+  local passed, all, search = explore_and_recheck(session, problem, searching)
   finish = finish + (search.finish - searching.finish)
   local rules = {
     finish = math.min(finish, last_chance),
@@ -167,7 +167,7 @@ function optimize.run(session, problem, limits, others_wait, sequel)
   -- Where every finalist fails, the next best take their places.
   while #standings == 0 and #sound > 0 do
     session.store.progress:stage(label .. ": race")
-    standings = decide(session, problem, sound, rules, sequel)
+    standings = decide(session, problem, sound, rules, final)
     sound = still_sound(session.store, problem, sound)
   end
   return {
@@ -179,7 +179,7 @@ function optimize.run(session, problem, limits, others_wait, sequel)
   }
 end
 
---- Tells what the user should know of how a search went. Drift is told once; rows have the rest.
+--- Tells the user how a search went. Drift is noted only once, since each row has its own.
 ---@param store Store
 ---@param problem Problem
 ---@param found Found
@@ -204,8 +204,9 @@ end
 --- Divides the time up to `finish` by weight. What one part leaves unused goes to the later ones.
 ---@param parts {share: number}[]
 ---@param finish number
+---@param clock Clock
 ---@return fun(): any, number? each part, with the time by which it should be done
-function optimize.schedule(parts, finish)
+function optimize.schedule(parts, finish, clock)
   local index = 0
   return function()
     index = index + 1
@@ -213,7 +214,7 @@ function optimize.schedule(parts, finish)
     for later = index, #parts do
       remaining = remaining + parts[later].share
     end
-    local part, now = parts[index], host.now()
+    local part, now = parts[index], (clock or host).now()
     return part, part and now + math.max(finish - now, 0) * part.share / remaining
   end
 end

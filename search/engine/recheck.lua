@@ -12,16 +12,17 @@ local trial = require("search.engine.trial")
 --- What earlier tunes have measured of one variant.
 ---@class EarlierRuns
 ---@field config Config
----@field runs Trial[] from the one that stands for it in the search
+---@field runs Trial[] From the run that represents it in the search onwards.
 ---@field position integer of its latest run in the journal
 
 ---@class Recheck
----@field session Session
+---@field session SearchContext
+---@field clock Clock
 ---@field problem Problem
 ---@field waiting EarlierRuns[] not run again yet; best first
 ---@field leader? EarlierRuns
 ---@field checked integer
----@field contradicted integer of those
+---@field contradicted integer How many of those that were checked.
 local Recheck = {}
 Recheck.__index = Recheck
 
@@ -30,8 +31,8 @@ Recheck.__index = Recheck
 local MOVED, CONTRADICTED = 1.25, 3
 
 local RUNS_TO_CONFIRM = { figure = 3, failure = 2 }
-local AGREEING_RUNS = 3 -- in a row, after which the search goes on
-local FIRST_SHARE = 0.3 -- of the search's time, for that
+local AGREEING_RUNS = 3 -- The search starts once this many variants in a row have agreed.
+local FIRST_SHARE = 0.3 -- The most of the search's time that goes to rechecks before it.
 local SPARE_SECONDS = 2
 
 --- A set-up whose trials were dropped goes on under another name.
@@ -81,19 +82,18 @@ local function earlier_runs(store, problem)
 end
 
 --- From now on the problem's set-up is one without dropped trials.
----@param session Session
+---@param session SearchContext
 ---@param problem Problem
 ---@return Recheck
 function Recheck.new(session, problem)
   problem.setup = current_setup(session.store.journal, problem.setup)
-  local fields = { session = session, problem = problem, checked = 0, contradicted = 0 }
-  return setmetatable(
-    tables.merge(fields, { waiting = earlier_runs(session.store, problem) }),
-    Recheck
-  )
+  local recheck = { session = session, clock = session.clock, problem = problem }
+  recheck.waiting = earlier_runs(session.store, problem)
+  recheck.checked, recheck.contradicted = 0, 0
+  return setmetatable(recheck, Recheck)
 end
 
---- The winner that the folder has goes with the trials.
+--- Drops the set-up's trials, and with them the folder's winner.
 ---@param cause string
 function Recheck:drop(cause)
   local session, problem = self.session, self.problem
@@ -113,21 +113,17 @@ end
 ---@return boolean
 function Recheck:have_inputs_changed(deadline)
   local problem = self.problem
-  local records = tables.filter(
-    self.session.store.journal:select({ setup = problem.setup }),
-    function(r)
-      return r.inputs and problem.space:contains(r.config)
-    end
-  )
-  return tables.find(
-    tables.distinct(records, function(record)
-      return record.inputs
-    end),
-    function(record)
+  local journal, seen = self.session.store.journal, {}
+  for _, record in ipairs(journal:select({ setup = problem.setup })) do
+    if record.inputs and not seen[record.inputs] and problem.space:contains(record.config) then
+      seen[record.inputs] = true
       local identity = problem.identify(record.config, deadline)
-      return identity and identity.inputs ~= record.inputs
+      if identity and identity.inputs ~= record.inputs then
+        return true
+      end
     end
-  ) ~= nil
+  end
+  return false
 end
 
 ---@param earlier EarlierRuns
@@ -139,14 +135,15 @@ end
 --- By what factor a run lies outside the earlier ones; infinite for another verdict.
 ---@param earlier EarlierRuns
 ---@param fresh Trial
+---@param clock Clock
 ---@return number? factor nil where it was stopped too soon to tell
-local function distance(earlier, fresh)
+local function distance(earlier, fresh, clock)
   local has_passed = not has_failed(earlier.runs[1])
   if fresh.status == "cut" or fresh.status == "timeout" then
     -- A kernel's time may have gone to its reference.
     local is_telling = has_passed and not (fresh.status == "cut" and fresh.inputs)
     local is_long = fresh.seconds > CONTRADICTED * longest_seconds(earlier) + SPARE_SECONDS / 2
-    return is_telling and is_long and not host.interrupted() and math.huge or nil
+    return is_telling and is_long and not clock.interrupted() and math.huge or nil
   elseif has_failed(fresh) or not has_passed then
     return has_failed(fresh) == has_passed and math.huge or 1
   end
@@ -161,17 +158,18 @@ end
 ---@return Trial? fresh the last
 function Recheck:run_again(earlier, deadline)
   local problem, config, least, fresh = self.problem, earlier.config, nil, nil
-  local identity = problem.identify(config, deadline)
-  local patience = (CONTRADICTED + 1) * longest_seconds(earlier) + SPARE_SECONDS
+  local identity, clock = problem.identify(config, deadline), self.clock
+  local timeout = (CONTRADICTED + 1) * longest_seconds(earlier) + SPARE_SECONDS
   for count = 1, identity and RUNS_TO_CONFIRM.figure or 0 do
-    local run = trial.measure(problem, config, math.min(deadline, host.now() + patience), identity)
-    local factor = distance(earlier, run)
+    local limit = math.min(deadline, clock.now() + timeout)
+    local run = trial.measure(clock, problem, config, limit, identity)
+    local factor = distance(earlier, run, clock)
     if not factor then
       break
     end
     least, fresh = math.min(least or factor, factor), run
     local is_confirmed = count >= RUNS_TO_CONFIRM[has_failed(run) and "failure" or "figure"]
-    local is_last = least <= MOVED or is_confirmed or host.now() + run.seconds > deadline
+    local is_last = least <= MOVED or is_confirmed or clock.now() + run.seconds > deadline
     run.replaces = is_last and least > MOVED or nil
     trial.record(self.session, problem, "recheck", run)
     if is_last then
@@ -190,8 +188,8 @@ local function outcome_of(run, unit)
     or ("the status %s"):format(run.status)
 end
 
---- All trials go when the leader is contradicted, or several others are. One that alone is may
---- have been disturbed at the time.
+--- All trials are dropped when the leader is contradicted, or several others are. A single other
+--- one may just have been disturbed.
 ---@param earlier EarlierRuns one of those waiting
 ---@param deadline number
 ---@return boolean has_moved
@@ -200,12 +198,12 @@ function Recheck:check(earlier, deadline)
   table.remove(self.waiting, tables.index(self.waiting, earlier))
   local factor, fresh = self:run_again(earlier, deadline)
   self.checked = self.checked + (factor and 1 or 0)
-  if is_leader and not factor and not host.interrupted() then
+  if is_leader and not factor and not self.clock.interrupted() then
     local format = "%s: the earlier best, %s, did not finish a fresh run in the time left, so its "
       .. "figure may be stale; give a larger --budget"
     self.session.store:note(format, subjects.label(self.problem), Space.key(earlier.config))
   end
-  if fresh and factor > CONTRADICTED and not host.interrupted() then
+  if fresh and factor > CONTRADICTED and not self.clock.interrupted() then
     self.contradicted = self.contradicted + 1
     if is_leader or self.contradicted >= math.max(2, self.checked / 3) then
       local unit = self.problem.unit or "GFLOP/s"
@@ -216,10 +214,11 @@ function Recheck:check(earlier, deadline)
   return (factor or 1) > MOVED
 end
 
---- Before the search: the inputs, the leader, the worst, and more for as long as figures move.
+--- Before the search, checks the inputs, the leader and the worst variant, and then others for as
+--- long as figures move.
 ---@param limits SearchLimits
 function Recheck:first(limits)
-  local finish = host.now() + FIRST_SHARE * (limits.finish - host.now())
+  local finish = self.clock.now() + FIRST_SHARE * (limits.finish - self.clock.now())
   if self:have_inputs_changed(limits.last_chance) then
     return self:drop("a header or library of their builds has changed")
   end
@@ -230,7 +229,7 @@ function Recheck:first(limits)
   self.leader = passed[1]
   for _, earlier in ipairs(tables.distinct(tables.join({ passed[1], passed[#passed] }, passed))) do
     local deadline = earlier == self.leader and limits.last_chance or finish
-    if not self.waiting[1] or agreeing == AGREEING_RUNS or host.now() >= deadline then
+    if not self.waiting[1] or agreeing == AGREEING_RUNS or self.clock.now() >= deadline then
       break
     end
     agreeing = self:check(earlier, deadline) and 0 or agreeing + 1
@@ -245,7 +244,7 @@ function Recheck:have_twins_parted(deadline)
   local twins = self.session.store.journal:select({ type = "alike", setup = problem.setup })
   return tables.find(twins, function(twin)
     local own = not twin.inputs
-      and host.now() < deadline
+      and self.clock.now() < deadline
       and problem.space:contains(twin.config)
       and problem.identify(twin.config, deadline)
     local other = own and own.name ~= twin.identity and problem.identify(twin.like, deadline)
@@ -253,7 +252,7 @@ function Recheck:have_twins_parted(deadline)
   end) ~= nil
 end
 
---- For the time that a search with nothing left to try has over: the others, longest ago first.
+--- Spends the time that an exhausted search has left on the other variants, the stalest first.
 ---@param finish number
 ---@return boolean has_moved
 function Recheck:rest(finish)
@@ -262,7 +261,7 @@ function Recheck:rest(finish)
     return -earlier.position
   end)
   for _, earlier in ipairs(order) do
-    if self.waiting[1] and host.now() < finish and not host.interrupted() then
+    if self.waiting[1] and self.clock.now() < finish and not self.clock.interrupted() then
       has_moved = self:check(earlier, finish) or has_moved
     end
   end

@@ -1,7 +1,6 @@
 -- The configurations that a benchmark allows. A space is never listed: points are found on demand.
 local backtrack = require("search.engine.backtrack")
 local failure = require("support.failure")
-local refuse_if_empty = require("search.engine.refuse_if_empty")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -224,7 +223,7 @@ function Space.new(declaration, context, pins)
       end)
     space:allow(parameter[1], values or parameter[2])
   end
-  refuse_if_empty(space, declaration.name, pins)
+  backtrack.refuse_if_empty(space, declaration.name, pins)
   return space
 end
 

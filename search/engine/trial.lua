@@ -1,6 +1,5 @@
 -- One measurement of one configuration, and its record in the journal.
 local host = require("host")
-local killed_for_memory = require("search.engine.killed_for_memory")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
 
@@ -13,33 +12,49 @@ local trial = {}
 ---@class Measurement
 ---@field status Status
 ---@field value? number the figure
----@field score? number ranks the search, where something steadier than `value` is at hand
+---@field score? number Ranks the search in place of `value`, where it is steadier.
 ---@field details? table
 ---@field log? string
----@field host? string the one node of an allocation that it ran on
+---@field host? string Where it ran, if that was one node of an allocation.
 
 ---@class Trial: Measurement
 ---@field config Config
 ---@field seconds number
----@field better? "higher"|"lower" as its problem says
----@field phase? Phase in the journal
----@field identity? string of its build and launch
----@field inputs? string of the files that its build has read
----@field replaces? boolean a recheck that stands for its variant, in place of all earlier runs
+---@field better? "higher"|"lower" As its problem says.
+---@field phase? Phase Only in the journal.
+---@field identity? string A hash of its build and launch.
+---@field inputs? string A hash of the files that its build has read.
+---@field replaces? boolean This recheck replaces all earlier runs of its variant.
 
 --- What the engine searches.
 ---@class Problem: Subject
----@field basis? "predicted" when the values are not rates that were measured
----@field setup string differs whenever an earlier trial's figure might not hold
+---@field basis? "predicted" The values are not rates that were measured.
+---@field setup string Changes whenever an earlier trial's figure might not hold.
 ---@field space Space
----@field guesses Config[] tried first
----@field nodes? Node[] alike, and more than one: its search makes a trial on each at once
----@field prepare? fun(configs: Config[], deadline: number) builds several at once
----@field identify? fun(config: Config, deadline: number): Identity? nil when the time ran out
+---@field guesses Config[] These are tried first.
+---@field nodes? Node[] Several of one kind, on which the search makes trials at once.
+---@field prepare? fun(configs: Config[], deadline: number) Builds several at once.
+---@field identify? fun(config: Config, deadline: number): Identity? Nil when the time ran out.
 ---@field measure fun(config: Config, deadline: number): Measurement
 
+--- What a search needs of a command. A Session is one.
+---@class SearchContext
+---@field request {strategy: string?, seed: integer, evaluations: integer?}
+---@field store Store
+---@field clock Clock
+---@field runner? Runner None where trials only look their figures up.
+---@field last_chance? number Of a command that has a runner.
+
 local LOG_BYTES = 4000
-local LAST_SECONDS = 10 -- of a tune, in which there is no time to ask whether nodes answer
+local LAST_SECONDS = 10 -- This late in a tune, there is no time to ask whether nodes answer.
+
+--- What launchers print of a rank that was killed for memory. Not all pass on its exit status.
+local OUT_OF_MEMORY = {
+  "srun: error: [^\n]-: Out Of Memory", -- srun exits with 1.
+  "Detected %d+ oom[-_]kill event",
+  "EXIT STRING: Killed %(signal 9%)", -- MPICH's mpirun exits with 9.
+  "the largest N that fits is %d", -- Flopsmith's own programs refuse before they would be killed.
+}
 
 --- A figure on a scale where more is always better.
 ---@param value number
@@ -58,8 +73,8 @@ end
 
 --- The failure that a process's end stands for, or nil when it exited with 0.
 ---@param outcome Outcome
----@param timeout number the limit that is the variant's own, and not the budget's
----@param statuses? table<integer, Status> by exit code; others are crashes
+---@param timeout number The variant's own limit, not the budget's.
+---@param statuses? table<integer, Status> By exit code. Other codes are crashes.
 ---@return Measurement?
 function trial.failure_of(outcome, timeout, statuses)
   local log = outcome.stdout .. outcome.stderr
@@ -75,38 +90,42 @@ function trial.failure_of(outcome, timeout, statuses)
     log = ("ended by signal %d\n%s"):format(outcome.signal, log)
     return { status = outcome.signal == 9 and "memory" or "crash", log = log }
   end
-  local named = killed_for_memory(log) and "memory" or statuses and statuses[outcome.code]
+  local is_out_of_memory = tables.find(OUT_OF_MEMORY, function(sign)
+    return log:find(sign)
+  end)
+  local named = is_out_of_memory and "memory" or statuses and statuses[outcome.code]
   return { status = named or "crash", log = log }
 end
 
---- Whether it ended as it would on a dead node. The budget's last trial is cut anyway.
----@param session Session
+--- Raises where a dead node or a full disk may be behind a failure, which is then no verdict on the
+--- variant. The budget's last trial is cut anyway, so that one says nothing of its node.
+---@param session SearchContext
 ---@param result Trial
----@return boolean
-local function may_have_lost_node(session, result)
-  local is_early_cut = result.status == "cut" and host.now() + LAST_SECONDS < session.last_chance
-  return is_early_cut or tables.index({ "crash", "timeout", "memory" }, result.status) ~= nil
+local function require_sound_machine(session, result)
+  local runner, status = session.runner, result.status
+  if not runner or status == "ok" or session.clock.interrupted() then
+    return
+  end
+  local is_early_cut = status == "cut" and session.clock.now() + LAST_SECONDS < session.last_chance
+  local cluster = runner.platform.cluster
+  if cluster and (is_early_cut or tables.index({ "crash", "timeout", "memory" }, status)) then
+    cluster:require_answers(result.host)
+  end
+  if status ~= "cut" then
+    runner.cache:require_space(shortened(result.log or ""))
+  end
 end
 
---- Journals a measurement, unless it was cut. A failure that an interrupt, a full disk or a dead
---- node may have caused is not held against the variant.
----@param session Session
+--- Journals a measurement, unless it was cut. A failure during an interrupt counts as cut.
+---@param session SearchContext
 ---@param problem Subject|{setup: string, series: string?, basis: string?}
 ---@param phase Phase
 ---@param result Trial
 ---@return Trial
 function trial.record(session, problem, phase, result)
-  if
-    session.platform.cluster
-    and not host.interrupted()
-    and may_have_lost_node(session, result)
-  then
-    session.platform.cluster:require_answers(result.host)
-  end
-  if result.status ~= "ok" and host.interrupted() then
+  require_sound_machine(session, result)
+  if result.status ~= "ok" and session.clock.interrupted() then
     result.status = "cut"
-  elseif result.status ~= "ok" and result.status ~= "cut" then
-    session.runner.cache:require_space(shortened(result.log or ""))
   end
   if result.status ~= "cut" then
     local record = tables.merge(result, {
@@ -130,30 +149,36 @@ function trial.record(session, problem, phase, result)
   return result
 end
 
+---@param clock Clock
 ---@param problem Problem
 ---@param config Config
 ---@param deadline number
 ---@param identity? Identity
 ---@return Trial
-function trial.measure(problem, config, deadline, identity)
-  local start = host.now()
+function trial.measure(clock, problem, config, deadline, identity)
+  local start = clock.now()
   return tables.merge(problem.measure(config, deadline), {
     config = config,
-    seconds = host.now() - start,
+    seconds = clock.now() - start,
     better = problem.better,
     identity = identity and identity.name,
     inputs = identity and identity.inputs,
   })
 end
 
----@param session Session
+---@param session SearchContext
 ---@param problem Problem
 ---@param phase Phase
 ---@param config Config
 ---@param deadline number
 ---@return Trial
 function trial.run(session, problem, phase, config, deadline)
-  return trial.record(session, problem, phase, trial.measure(problem, config, deadline))
+  return trial.record(
+    session,
+    problem,
+    phase,
+    trial.measure(session.clock, problem, config, deadline)
+  )
 end
 
 return trial

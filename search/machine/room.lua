@@ -3,11 +3,15 @@ local limits = require("search.machine.limits")
 
 local room = {}
 
--- templates/hpl/memory.sh.in keeps the same reserves.
-local RANK_RESIDENT_BYTES = 16 << 20
--- Open MPI and OpenBLAS map this much besides a program's data, and barely touch it.
-local PROCESS_MAPPED_BYTES, THREAD_MAPPED_BYTES = 384 << 20, 128 << 20
-local LEAST_SHARE_OF_A_LIMIT = 1 / 8
+--- Scripts that check the memory are rendered from these too.
+local RESERVES = {
+  rank_resident_bytes = 16 << 20,
+  -- Open MPI and OpenBLAS map this much besides a program's data, and barely touch it.
+  process_mapped_bytes = 384 << 20,
+  thread_mapped_bytes = 128 << 20,
+  least_share_of_a_limit = 1 / 8,
+}
+room.RESERVES = RESERVES
 
 --- With this share available, the default 80% fits, and sizes stay the same from run to run.
 local IDLE_SHARE = 0.85
@@ -30,7 +34,7 @@ function room.available(machine)
   if not (capacity and free) then
     return capacity
   end
-  free = math.max(free - machine.cores * RANK_RESIDENT_BYTES, LEAST_BYTES)
+  free = math.max(free - machine.cores * RESERVES.rank_resident_bytes, LEAST_BYTES)
   if free >= IDLE_SHARE * capacity then
     return capacity
   end
@@ -44,8 +48,8 @@ end
 ---@return number
 function room.of_a_process(machine, threads)
   local limit = machine.process_memory_bytes or math.huge
-  local reserve = PROCESS_MAPPED_BYTES + threads * THREAD_MAPPED_BYTES
-  return math.max(limit - reserve, LEAST_SHARE_OF_A_LIMIT * limit)
+  local reserve = RESERVES.process_mapped_bytes + threads * RESERVES.thread_mapped_bytes
+  return math.max(limit - reserve, RESERVES.least_share_of_a_limit * limit)
 end
 
 --- What so many equal processes of a node may take together; infinite where nothing is known.

@@ -2,23 +2,22 @@
 local Random = require("support.random")
 local Space = require("search.engine.space")
 local code = require("search.benchmarks.user.code")
-local host = require("host")
 local new_session = require("tests.support.sessions")
 local optimize = require("search.engine.optimize")
+local pacing = require("search.engine.pacing")
 local tables = require("support.tables")
 
 describe("a resumed search", function()
-  local real_now, clock, session = host.now, 0, nil
+  local clock, session = 0, nil
 
   before_each(function()
-    host.now = function()
-      return clock
-    end
-    session = new_session({ strategy = "exhaustive" })
-  end)
-
-  after_each(function()
-    host.now = real_now
+    local fake = tables.merge(pacing.clock, {
+      now = function()
+        return clock
+      end,
+    })
+    local args = { pacing = tables.merge(pacing, { clock = fake }) }
+    session = new_session({ strategy = "exhaustive", args = args })
   end)
 
   --- `time_of(x)` gives a variant's seconds, or a status. Returns the winner's x and figure.
@@ -89,7 +88,7 @@ describe("a resumed search", function()
   it("says so when the time is too short to tell whether the old winner holds", function()
     tune(usual)
     local notes = {}
-    function session.note(_, format, ...)
+    function session.store.note(_, format, ...)
       notes[#notes + 1] = format:format(...)
     end
     tune(with({ [1] = 11 }), 3)

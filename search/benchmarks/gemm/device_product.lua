@@ -101,7 +101,7 @@ function device_product.guesses(target, element)
   return target.device.kind == "cpu" and cpu_guesses(target, element) or gpu_guesses(element)
 end
 
---- What runtime/hpcc/gemm/opencl_product.c reads.
+--- What runtime/benchmarks/gemm/device_product.c reads.
 ---@param config Config
 ---@param target Target
 ---@return table<string, integer>

@@ -1,4 +1,4 @@
--- The arguments of a user's kernel at one size. runtime/user/argument.h is the other side.
+-- The arguments of a user's kernel at one size, as runtime/benchmarks/user/argument.h reads them.
 local fields = require("support.userfile.fields")
 local tables = require("support.tables")
 

@@ -1,5 +1,5 @@
--- Starts the program of runtime/user on some cases, and reads what it says. runtime/user/channel.h
--- is the other side.
+-- Starts the program of runtime/benchmarks/user on some cases, and reads what it says. The protocol
+-- is in channel.h there.
 local Limits = require("search.benchmarks.user.limits")
 local arguments = require("search.benchmarks.user.arguments")
 local tables = require("support.tables")
@@ -22,7 +22,7 @@ local worker = {}
 ---@field runs Run[] all with the same kernel
 ---@field limits {timeout: number, deadline: number, memory: number}
 
---- How an output that was wrong differs from the reference's. runtime/user/compare.h has more.
+--- How a wrong output differs from the reference's. The worker's compare.h defines the fields.
 ---@class Difference
 ---@field name string of the array
 ---@field error? number the worst, unless it is infinite
