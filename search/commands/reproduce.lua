@@ -1,35 +1,31 @@
 -- flopsmith reproduce: runs a tune's winners again, and says whether their figures hold.
 local Session = require("search.engine.session")
-local Stage = require("search.commands.reproduce.stage")
-local all = require("search.benchmarks.catalog")
 local allocation = require("search.machine.cluster.allocation")
-local as_text = require("search.commands.reproduce.text")
+local as_blocks = require("search.commands.reproduce.blocks")
 local consent = require("search.commands.reproduce.consent")
 local console = require("support.console")
 local failure = require("support.failure")
-local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
-local read_tune = require("results.read_tune")
-local read_winners = require("search.commands.reproduce.winners")
-local rerun = require("search.commands.reproduce.rerun")
+local reporting = require("search.commands.reporting")
+local rounds = require("search.commands.reproduce.rounds")
 local setup = require("results.setup")
-local summary = require("results.summary")
+local stage = require("search.commands.reproduce.stage")
 local tables = require("support.tables")
-local text = require("support.text")
-local verdict = require("search.commands.reproduce.verdict")
+local terminal = require("results.terminal")
+local winners = require("search.commands.reproduce.winners")
 
 ---@class Reproduction
 ---@field format integer
 ---@field reproduced boolean
----@field complete boolean the tune came to its end
----@field tolerance? number as given
+---@field complete boolean The tune came to its end.
+---@field tolerance? number As given.
 ---@field counts table<Verdict, integer>
 ---@field results Finding[]
 ---@field files FileCheck[]
----@field changed string[] the programs, libraries and benchmark files that are not the tune's
+---@field changed string[] The programs, libraries and benchmark files that are not the tune's.
 ---@field setup {label: string, before: string, now: string}[]
----@field advice table[] on the machine as it is now
+---@field advice table[] On the machine as it is now.
 
 ---@param word? string
 ---@return number?
@@ -41,63 +37,23 @@ local function read_tolerance(word)
   return percent and percent / 100 or nil
 end
 
---- The benchmark files among the words, by the names that they declare.
----@param words string[]
----@return table<string, string> paths
-local function named_files(words)
-  local paths = {}
-  for _, word in ipairs(tables.filter(words, files.is_lua_path)) do
-    local name = all.find(word).name
-    if paths[name] and files.absolute(paths[name]) ~= files.absolute(word) then
-      failure.usage("%s and %s are both the benchmark %s; name one", paths[name], word, name)
+--- The files of a winner that did not run are checked as far as its row and its part name them.
+---@param tuned Tuned
+---@param reruns Rerun[]
+---@return FileCheck[]
+local function check_files(tuned, reruns)
+  local checks = {}
+  for _, rerun in ipairs(reruns) do
+    local winner, origin = rerun.winner, rerun.winner.rows[1].kernel
+    local own = origin and { file = origin.file, sha256 = origin.sha256, kind = winner.kind }
+    local named = tables.join({ own }, winner.part.files or {})
+    for _, wanted in ipairs(rerun.prepared and rerun.prepared.files or named) do
+      checks[#checks + 1] = winners.check_file(tuned, wanted)
     end
-    paths[name] = word
   end
-  return paths
-end
-
---- Those of the benchmarks that are named, if any.
----@param winners Winner[]
----@param words string[]
----@param paths table<string, string>
----@return Winner[]
-local function chosen(winners, words, paths)
-  local known = tables.distinct(tables.map(winners, function(winner)
-    return winner.rows[1].benchmark
-  end))
-  local built_in = tables.map(words, function(word)
-    return not files.is_lua_path(word) and all.name_of(word) or nil
+  return tables.distinct(checks, function(check)
+    return check.file
   end)
-  local names = tables.map(tables.join(built_in, tables.keys(paths)), function(name)
-    return (name == "all" or tables.index(known, name)) and name
-      or failure.usage("%s, in this folder", text.unknown("benchmark", name, known))
-  end)
-  return tables.filter(winners, function(winner)
-    return not names[1]
-      or tables.index(names, "all")
-      or tables.index(names, winner.rows[1].benchmark)
-  end)
-end
-
----@param args table
----@return Tuned
-local function read_tuned(args)
-  local journal = read_tune(args.folder)
-  local winners, document, kinds = read_winners(journal)
-  if not winners[1] then
-    failure.usage("the tune in %s has no result to reproduce", args.folder)
-  end
-  local paths = named_files(args.benchmarks)
-  winners = chosen(winners, args.benchmarks, paths)
-  return {
-    path = files.absolute(args.folder),
-    journal = journal,
-    document = document,
-    kinds = kinds,
-    winners = winners,
-    files = paths,
-    libraries = consent.given_libraries(winners, args),
-  }
 end
 
 --- A folder's own binaries are never run, so no figure here vouches for an edited one.
@@ -117,17 +73,23 @@ end
 
 ---@param tuned Tuned
 ---@param args table
----@param found Context
----@param work string
+---@param session Session
+---@param tolerance? number
 ---@return Reproduction
-local function reproduce(tuned, args, found, work)
-  local stage, counts = Stage.open(tuned, args, found, work), json.object({})
-  local leniency = { given = args.allowed_loss, noise = verdict.noise(tuned.document.results) }
-  local findings, checks = rerun(stage, leniency)
-  for _, finding in ipairs(findings) do
-    counts[finding.verdict] = (counts[finding.verdict] or 0) + 1
+local function reproduce(tuned, args, session, tolerance)
+  local allowed = { given = tolerance, noise = rounds.noise(tuned.document.results) }
+  local reruns = tables.map(tuned.winners, function(winner)
+    return stage.prepare(session, tuned, winner, args)
+  end)
+  rounds.run(reruns, allowed, session.store.progress, args.pacing)
+  local findings, counts, checks = {}, json.object({}), check_files(tuned, reruns)
+  for _, rerun in ipairs(reruns) do
+    for _, finding in ipairs(rounds.findings(rerun, allowed)) do
+      table.insert(findings, finding)
+      counts[finding.verdict] = (counts[finding.verdict] or 0) + 1
+    end
   end
-  local now = summary.document(stage.session.store.journal)
+  local now = reporting.document(session.store.journal)
   -- The libraries that won nothing are not loaded, and the rows say which others have changed.
   local before = tables.merge(tuned.document)
   before.provenance = before.provenance and tables.merge(before.provenance, { blas = {} })
@@ -135,7 +97,7 @@ local function reproduce(tuned, args, found, work)
     format = 1,
     reproduced = counts.holds == #findings - (counts.skipped or 0),
     complete = tuned.document.complete,
-    tolerance = args.allowed_loss,
+    tolerance = tolerance,
     counts = counts,
     results = findings,
     files = checks,
@@ -162,27 +124,25 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
     command
       :option("--tolerance", "How much worse a figure may be (default: by the noise, 5% to 25%).")
       :argname("N%")
-    command:flag("--confirm", "Also run a confirmed HPL.dat at full size.")
     allocation.configure(command)
     command:option("--site", "The site's profile: a name, or the path of its file."):argname("NAME")
-    command:option("--board", "The FPGA board's file, if the tune had one."):argname("PATH")
-    command:option("--hpl", "The xhpl or hpcc, if the tune had one."):argname("PATH")
     command:option("--blas", "A library that a winner uses."):argname("PATH"):count("*")
-    command:option("--bitstream", "A winning FPGA bitstream."):argname("PATH"):count("*")
-    command:option("--device", "Which of several OpenCL devices of the same name."):argname("N")
+    for _, configure in ipairs(tables.field(winners.parts(), "configure")) do
+      configure(command)
+    end
   end,
   run = function(args)
     host.catch_interrupts()
-    args.allowed_loss = read_tolerance(args.tolerance)
-    local tuned = read_tuned(args)
+    local tolerance = read_tolerance(args.tolerance)
+    local tuned = winners.read(args.folder, args.benchmarks)
     consent.require(tuned, args)
-    local found = Stage.context(tuned, args)
+    local found = stage.context(tuned, args)
     local work <close> = Session.temporary_folder(found.platform)
-    local outcome = reproduce(tuned, args, found, work.path)
+    local outcome = reproduce(tuned, args, stage.open(tuned, args, found, work.path), tolerance)
     if args.json then
       console.json(outcome)
     else
-      io.stdout:write(as_text(outcome))
+      terminal.print(as_blocks(outcome))
     end
     return outcome.reproduced and 0 or 1
   end,

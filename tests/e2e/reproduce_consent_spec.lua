@@ -1,9 +1,11 @@
 -- reproduce takes a folder for data: it runs nothing by the journal's word, and no other problem.
+local Rerun = require("search.commands.reproduce.rerun")
 local cli = require("tests.support.cli")
 local emitted_dat = require("results.emitted_dat")
 local files = require("support.files")
+local hpl = require("search.benchmarks.hpl.reproduce")
 local journals = require("tests.support.journals")
-local problem = require("search.commands.reproduce.problem")
+local kernel = require("search.commands.reproduce.kernel")
 local tables = require("support.tables")
 
 describe("reproduce, on a folder that names programs", function()
@@ -90,7 +92,9 @@ describe("the problem", function()
     local row, machine = records.rows["hpl emitted"], records.session.machine
     local function change(text)
       local tuned = { path = cli.tree({ ["HPL.dat"] = text }), document = { machine = machine } }
-      return problem.of_hpl(tuned, row)
+      local rerun = Rerun.new(tuned, { rows = { row } }, {})
+      hpl.review(rerun)
+      return rerun.cause
     end
     local own = emitted_dat(row, machine)
     assert.is_nil(change((own:gsub("\n", " a remark\r\n"))))
@@ -117,8 +121,9 @@ describe("the problem", function()
   it("of a command is its words, wherever its file lies", function()
     local row = { unit = "s", better = "lower", config = {}, command = "/old/bin/solve 1000" }
     local function change(command)
-      local winner = { rows = { row }, origin = { files = { "/old/a.lua" } } }
-      return problem.of_file(winner, "/my clone/a.lua", tables.merge(row, { command = command }))
+      local rerun = Rerun.new({}, { rows = { row }, origin = { files = { "/old/a.lua" } } }, {})
+      kernel.compare_problem(rerun, "/my clone/a.lua", tables.merge(row, { command = command }))
+      return rerun.cause
     end
     assert.is_nil(change("'/my clone/bin/solve' 1000"))
     assert.matches("is ./bin/solve 10$", change("'/my clone/bin/solve' 10"))

@@ -1,11 +1,10 @@
 -- reproduce, for the winners that need more than this machine's cores.
-local Account = require("search.commands.reproduce.account")
 local Random = require("support.random")
+local Rerun = require("search.commands.reproduce.rerun")
 local all = require("search.benchmarks.catalog")
 local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
-local kernel = require("search.commands.reproduce.kernel")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local nodes = require("tests.support.nodes")
@@ -46,7 +45,7 @@ describe("reproduce", function()
           local space = kernel_problem.space(benchmark, target, {})
           for _ = 1, 10 do
             local config = space:sample(random) or space:nearest({})
-            local admitted = kernel.admit(benchmark, target, config, Account.new({ origin = {} }))
+            local admitted = Rerun.new({ files = {} }, {}, {}):admit(benchmark, target, config)
             assert.same(config, admitted, benchmark.name)
           end
         end

@@ -1,33 +1,30 @@
 -- reproduce's verdicts on a made-up machine, with a clock that only runs advance.
-local as_text = require("search.commands.reproduce.text")
-local host = require("host")
-local run_rounds = require("search.commands.reproduce.rounds")
-local statistics = require("support.statistics")
-local verdict = require("search.commands.reproduce.verdict")
+local Rerun = require("search.commands.reproduce.rerun")
+local as_blocks = require("search.commands.reproduce.blocks")
+local pacing = require("search.engine.pacing")
+local rounds = require("search.commands.reproduce.rounds")
+local tables = require("support.tables")
+local terminal = require("results.terminal")
 
 local ROW = { metric = "rate", value = 100, spread = { 99, 101 }, better = "higher" }
-local LENIENCY = { noise = 0 }
+local ALLOWED = { noise = 0 }
 
 describe("the rounds of reproduce", function()
-  local real_now = host.now
-  after_each(function()
-    host.now = real_now
-  end)
-
   --- Whether ROW holds, its new median, and the runs, where `rate_at` gives the rate at each time.
   local function rerun(rate_at, seconds, is_long)
-    local clock, prepared = 0, { is_long = is_long }
-    function host.now()
-      return clock
+    local time, own = 0, Rerun.new({}, { rows = { ROW }, kind = {} }, {})
+    local clock = tables.merge(pacing.clock)
+    function clock.now()
+      return time
     end
-    function prepared.run()
-      clock = clock + (seconds or 0.25)
-      return { status = "ok" }, { { metric = "rate", value = rate_at(clock) } }
+    own.prepared = { is_long = is_long }
+    function own.prepared.run()
+      time = time + (seconds or 0.25)
+      return { status = "ok" }, { { metric = "rate", value = rate_at(time) } }
     end
-    local attempt = { winner = { rows = { ROW } }, prepared = prepared, runs = 0, values = {} }
-    run_rounds({ attempt }, LENIENCY, { note = function() end })
-    local values = attempt.values[1]
-    return { verdict.of(ROW, values, LENIENCY).holds, statistics.median(values), #values }
+    rounds.run({ own }, ALLOWED, { note = function() end }, tables.merge(pacing, { clock = clock }))
+    local finding = rounds.findings(own, ALLOWED)[1]
+    return { finding.verdict == "holds", finding.value, finding.runs }
   end
 
   local function dip(rate, from, to)
@@ -63,6 +60,7 @@ describe("the text of reproduce", function()
     finding.value, finding.change, finding.runs, finding.tolerance = 97.7, -0.023, 3, 0.024
     local outcome = { results = { finding }, counts = {}, files = {}, setup = {}, advice = {} }
     outcome.changed = {}
-    assert.matches("now 97.7 (-2.3%, 3 runs; tolerance 2.4%)", as_text(outcome), 1, true)
+    local shown = terminal.write(as_blocks(outcome))
+    assert.matches("now 97.7 (-2.3%, 3 runs; tolerance 2.4%)", shown, 1, true)
   end)
 end)

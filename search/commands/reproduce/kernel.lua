@@ -1,97 +1,41 @@
--- Runs the winner of a kernel benchmark again: built in or the user's, in C or OpenCL.
-local Account = require("search.commands.reproduce.account")
-local Space = require("search.engine.space")
-local all = require("search.benchmarks.catalog")
+-- Gets the winner of a kernel benchmark, built in or the user's, ready to run again.
 local failure = require("support.failure")
 local files = require("support.files")
 local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_results = require("search.engine.kernel_results")
 local kernel_worker = require("search.engine.kernel_worker")
-local problem = require("search.commands.reproduce.problem")
 local race = require("search.engine.race")
 local subjects = require("search.engine.subjects")
-local summary = require("results.summary")
 local tables = require("support.tables")
-local text = require("support.text")
 local toolchain = require("generator.toolchain")
 
 local kernel = {}
 
 ---@param benchmark KernelBenchmark
----@param session Session
+---@param context Context
 ---@param group string
 ---@return Target
-local function target_of(benchmark, session, group)
-  local obstacle = benchmark.obstacle and benchmark.obstacle(session)
+local function target_of(benchmark, context, group)
+  local platform, obstacle = context.platform, benchmark.obstacle and benchmark.obstacle(context)
   if obstacle then
     failure.work("it %s", obstacle)
   end
-  local goal = tables.find(kernel_goals.all(benchmark, session), function(goal)
+  local goal = tables.find(kernel_goals.all(benchmark, context), function(goal)
     return subjects.group(kernel_problem.subject(benchmark, goal)) == group
-  end)
-  local target = kernel_problem.target(
-    benchmark,
-    session.platform,
-    goal or failure.work("it has no such mode here")
-  )
+  end) or failure.work("it has no such mode here")
+  local target = kernel_problem.target(benchmark, platform, goal)
   if target.ranks then
-    session.platform.tools.mpirun = session.platform.allocation.launcher or toolchain.find("mpirun")
-    toolchain.require_own_mpi(session.platform.tools.mpirun)
+    platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
+    toolchain.require_own_mpi(platform.tools.mpirun)
   end
   return target
-end
-
---- A recorded configuration as today's space has it. One that cannot run here is refused.
----@param benchmark KernelBenchmark
----@param target Target
----@param config Config
----@param account Account
----@return Config
----@return Space
-function kernel.admit(benchmark, target, config, account)
-  local pins = Space.pins_of(config)
-  local compilers = tables.field(target.tools.compilers, "name")
-  local is_built_in = tables.index(summary.ORDER, benchmark.name)
-  if is_built_in and config.compiler and not tables.index(compilers, config.compiler) then
-    account:remark("built by %s, not by %s", compilers[1], config.compiler)
-    pins.compiler = nil
-  elseif benchmark.name == "gemm" and config.kernel and config.kernel ~= "generated" then
-    kernel.require_library(target.tools, config.kernel, account)
-  end
-  local space = kernel_problem.space(benchmark, target, pins)
-  return assert(space:nearest(config)), space
-end
-
---- A library of the user's is noted among what ran.
----@param tools Tools
----@param name string
----@param account Account
----@return BlasLibrary
-function kernel.require_library(tools, name, account)
-  local library = tools.library(name) or failure.work("the library %s cannot run here", name)
-  if name:find("/") then
-    account:add("library", library.path, (account.origin.blas or {})[name], library.version)
-  end
-  return library
-end
-
---- Refuses a figure of other cores or nodes.
----@param row Row
----@param here {threads: integer, nodes: integer}
-function kernel.require_same_size(row, here)
-  for _, noun in ipairs({ "node", "thread" }) do
-    local before, now = row[noun .. "s"] or 1, here[noun .. "s"]
-    if before ~= now then
-      failure.work("it was measured on %s, and has %d here", text.counted(before, noun), now)
-    end
-  end
 end
 
 --- What a user's file needs may depend on the values that were searched, so both spaces are asked.
 ---@param benchmark KernelBenchmark
 ---@param target Target
----@param space Space of the winner alone
+---@param space Space That of the winner alone.
 ---@param fingerprint? string
 ---@return string?
 local function fingerprint_of(benchmark, target, space, fingerprint)
@@ -121,62 +65,109 @@ local function problem_of(benchmark, target, config)
   )
 end
 
+--- A command without its quotes and its benchmark files' folders, which differ from clone to clone.
+---@param command? string
+---@param paths string[]
+---@return string?
+local function anywhere(command, paths)
+  command = command and command:gsub("['\\]", "")
+  for _, folder in ipairs(tables.ranked(tables.map(paths, files.dirname), string.len)) do
+    local pattern = folder:gsub("['\\]", ""):gsub("%W", "%%%0") .. "%f[/]"
+    command = command and command:gsub(pattern, ".")
+  end
+  return command
+end
+
+--- Compares a user's benchmark with that of its row. Older rows have no `problem`.
+---@param rerun Rerun
+---@param path string Of today's file.
+---@param now {unit: string, better: string, sizes: any[]?, command: string?, problem: table?}
+function kernel.compare_problem(rerun, path, now)
+  local row, origin = rerun.winner.rows[1], rerun.winner.origin
+  local paths = tables.join({ path }, origin.files or {})
+  local function facts(of, n)
+    local own = { n = n, unit = of.unit, better = of.better, command = anywhere(of.command, paths) }
+    return tables.merge(row.problem and of.problem or {}, own)
+  end
+  local was_size_pinned = tables.find(origin.command or {}, function(word)
+    return word:lower():find("%f[%w_]n%s*=")
+  end)
+  local n, sizes = row.config.n, now.sizes or {}
+  local is_same_size = tables.index(sizes, n) or sizes[1] and n and was_size_pinned
+  rerun:compare_problem("its problem", facts(row, n), facts(now, is_same_size and n or sizes[1]))
+end
+
+--- Notes what a user's benchmark runs besides its file.
+---@param rerun Rerun
+---@param now table As `problem_of` gives it.
+local function note_commands(rerun, now)
+  local row = rerun.winner.rows[1]
+  if rerun.changed[1] and now.problem and not row.problem then
+    rerun:remark("the tune did not record its arguments or work, so they were not compared")
+  end
+  rerun:uses("build", now.build)
+  rerun:uses("command", now.command)
+  for _, name in ipairs(tables.keys(now.variables or {})) do
+    rerun:uses("value", "$" .. name, (row.variables or {})[name], now.variables[name])
+  end
+end
+
 --- Where a library won, the file is the best generated variant's.
+---@param rerun Rerun
 ---@param benchmark KernelBenchmark
 ---@param target Target
----@param winner Winner
 ---@return WantedFile[]
-local function files_of(benchmark, target, winner)
-  local origin, kind = winner.rows[1].kernel, winner.kind
+local function files_of(rerun, benchmark, target)
+  local origin = rerun.winner.rows[1].kernel
   if not origin then
     return {}
   end
   local source = failure.attempt(function()
-    local config = kernel.admit(benchmark, target, origin.config, Account.new(winner))
+    -- That variant need not be the one that runs, so any remark on it is dropped.
+    local config = tables.with(rerun, { remarks = {} }):admit(benchmark, target, origin.config)
     return kernel_results.source(benchmark.variant(config, target))
   end)
   local own = { file = origin.file, sha256 = origin.sha256, text = source }
   local script = { file = origin.flags and (origin.file:gsub("%.c$", ".sh")) }
   return tables.map({ own, script, { file = origin.library, is_program = true } }, function(wanted)
-    return wanted.file and tables.merge(wanted, { kind = kind })
+    return wanted.file and tables.merge(wanted, { kind = rerun.winner.kind })
   end)
 end
 
----@type Preparer
-function kernel.prepare(stage, winner)
-  local row, account = winner.rows[1], Account.new(winner)
-  local path = stage.tuned.files[row.benchmark]
-  local benchmark = all.find(path or row.benchmark, row.backend).declared
+--- As a part's `prepare`.
+---@param rerun Rerun
+---@param whole Session For all kinds of node.
+---@return Prepared?
+function kernel.prepare(rerun, whole)
+  local winner, row = rerun.winner, rerun.winner.rows[1]
+  local path = rerun.tuned.files[row.benchmark]
+  local benchmark = rerun:benchmark().declared
     or failure.work("it is no kernel benchmark")
-  local session = tables.find(stage:session_for(winner):kinds(), function(kind)
-    return stage:matches(kind, winner.kind)
+  local session = tables.find(whole:kinds(), function(kind)
+    return rerun:stands_for(kind.platform.machine, winner.kind)
   end) or failure.work("no node here is of its kind, %s", winner.kind.machine.cpu)
   local target = target_of(benchmark, session, winner.record.group)
   -- Sizes that suit other cores might be refused with a less telling cause.
-  if target.goal.mode == "node" and not (benchmark.backend or benchmark.measure) then
-    kernel.require_same_size(row, { nodes = 1, threads = #target.cpus })
+  if target.goal.mode == "node" and not (target.device or benchmark.measure) then
+    rerun:require_same_size({ nodes = 1, threads = #target.cpus })
   end
-  local config, space = kernel.admit(benchmark, target, row.config, account)
+  for _, name in ipairs(winner.part.libraries and winner.part.libraries(winner) or {}) do
+    rerun:library(target.tools, name)
+  end
+  local config, space = rerun:admit(benchmark, target, row.config)
   if path then
     local fingerprint = fingerprint_of(benchmark, target, space, winner.record.source)
-    account:add("benchmark file", files.absolute(path), winner.record.source, fingerprint)
+    rerun:uses("benchmark file", files.absolute(path), winner.record.source, fingerprint)
     local now = problem_of(benchmark, target, config)
-    local change = problem.of_file(winner, files.absolute(path), now)
-    if change then
-      return { change = change, files = {}, account = account }
-    elseif account.changed[1] and now.problem and not row.problem then
-      account:remark("the tune did not record its arguments or work, so they were not compared")
+    kernel.compare_problem(rerun, files.absolute(path), now)
+    if rerun.verdict then
+      return nil
     end
-    account:add("build", now.build)
-    account:add("command", now.command)
-    for _, name in ipairs(tables.keys(now.variables or {})) do
-      account:add("value", "$" .. name, (row.variables or {})[name], now.variables[name])
-    end
+    note_commands(rerun, now)
   end
-  kernel.require_same_size(row, kernel_results.extent(benchmark.workload(config, target), target))
+  rerun:require_same_size(kernel_results.extent(benchmark.workload(config, target), target))
   return {
-    account = account,
-    files = files_of(benchmark, target, winner),
+    files = files_of(rerun, benchmark, target),
     run = function()
       local result = kernel_worker.measure(session, benchmark, target, config, math.huge)
       local standing = result.status == "ok"

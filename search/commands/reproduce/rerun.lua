@@ -1,140 +1,172 @@
--- Gets the winners ready, has them run, and says how each row fared.
-local all = require("search.benchmarks.catalog")
+-- One winner as it is run again: whether it can run here, and what ran that is not Flopsmith's own.
+-- The `reproduce` parts of benchmarks and back ends do their work through it.
+local Space = require("search.engine.space")
+local catalog = require("search.benchmarks.catalog")
+local consent = require("search.commands.reproduce.consent")
 local failure = require("support.failure")
-local file_checks = require("search.commands.reproduce.files")
-local fpga = require("search.backends.fpga.reproduce")
-local host = require("host")
-local hpl = require("search.benchmarks.hpl.reproduce")
-local kernel = require("search.commands.reproduce.kernel")
-local problem = require("search.commands.reproduce.problem")
-local run_rounds = require("search.commands.reproduce.rounds")
-local statistics = require("support.statistics")
+local json = require("support.json")
+local kernel_problem = require("search.engine.kernel_problem")
+local nodes = require("search.machine.cluster.nodes")
+local secrets = require("support.secrets")
 local tables = require("support.tables")
-local verdict = require("search.commands.reproduce.verdict")
+local text = require("support.text")
 
---- A winner, ready to run.
+--- What a benchmark or a back end adds to `reproduce`. An ordinary kernel needs none of it.
+---@class ReproducePart
+---@field configure? fun(command: table) Adds its options.
+---@field needs? fun(winner: Winner, folder: string): Need[] What those options must name.
+---@field unused? table<string, string> By option, how "none of these winners" goes on to refuse it.
+---@field libraries? fun(winner: Winner): string[] The names of those that it loads.
+---@field has_run_per_row? boolean The rows of one record do not come from one run.
+---@field device? fun(row: Row, platform: Platform, args: table): Device?, string? Or why not.
+---@field review? fun(rerun: Rerun) May settle the verdict from the folder alone.
+---@field prepare? fun(rerun: Rerun, session: Session): Prepared? Fails where it cannot run here.
+---@field files? WantedFile[] Those to check for a winner that does not run.
+---@field label? fun(finding: Finding): string
+
+--- A winner that is ready to run.
 ---@class Prepared
----@field change? string how today's problem differs from the row's, so that nothing is to run
----@field run? fun(): Measurement, {metric: string, value: number}[]? the figures of one that passed
----@field account Account
+---@field run fun(): Measurement, {metric: string, value: number}[]? The figures, if it passed.
 ---@field files WantedFile[]
----@field is_long? boolean a single run has to do, unless it is suspect
-
---- Raises a failure where the winner cannot run here.
----@alias Preparer fun(stage: RerunStage, winner: Winner): Prepared
+---@field is_long? boolean A single run has to do, unless its figure is suspect.
 
 ---@alias Verdict "holds"|"regressed"|"failed"|"changed"|"unavailable"|"skipped"
 
----@class Attempt
+---@class Rerun
+---@field tuned Tuned
 ---@field winner Winner
+---@field args table
 ---@field prepared? Prepared
----@field verdict? Verdict of all its rows, where no figure decides
+---@field verdict? Verdict Of all its rows, where no figure decides.
 ---@field cause? string
----@field runs integer that passed
----@field values number[][] of each row
+---@field runs integer Those that passed.
+---@field values number[][] Of each row.
+---@field ran {what: string, name: string}[]
+---@field changed string[] Of those, the ones that are not as in the tune.
+---@field remarks string[]
+local Rerun = {}
+Rerun.__index = Rerun
 
---- What became of one row.
----@class Finding
----@field verdict Verdict
----@field recorded {value: number, spread: number[], runs: integer, basis: string}
----@field [string] any
-
----@param stage RerunStage
+---@param tuned Tuned
 ---@param winner Winner
----@return Attempt
-local function attempt_of(stage, winner)
-  local row, is_hpl = winner.rows[1], winner.record.group == "hpl"
-  local attempt = { winner = winner, runs = 0, values = {} }
-  local is_emitted = is_hpl and row.metric == "emitted"
-  local change = is_emitted and problem.of_hpl(stage.tuned, row)
-  if change then
-    return tables.merge(attempt, { verdict = "changed", cause = change })
-  elseif row.basis ~= "measured" then
-    return tables.merge(attempt, { verdict = "skipped", cause = "it is predicted" })
-  elseif is_emitted and not stage.args.confirm then
-    return tables.merge(attempt, { verdict = "skipped", cause = "the full size needs --confirm" })
-  end
-  local runner = is_hpl and hpl or all.is_fpga(row.backend) and fpga or kernel
-  local is_ready, prepared = xpcall(runner.prepare, failure.traced, stage, winner)
-  if host.interrupted() then
-    failure.interrupted("interrupted")
-  elseif not is_ready then
-    return tables.merge(attempt, { verdict = "unavailable", cause = tostring(prepared) })
-  elseif prepared.change then
-    return tables.merge(attempt, { verdict = "changed", cause = prepared.change })
-  end
-  prepared.account:add(
-    "site file",
-    stage.session.platform.site and stage.session.platform.site.path
-  )
-  return tables.merge(attempt, { prepared = prepared })
+---@param args table
+---@return Rerun
+function Rerun.new(tuned, winner, args)
+  local state = { runs = 0, values = {}, ran = {}, changed = {}, remarks = {} }
+  return setmetatable(tables.merge(state, { tuned = tuned, winner = winner, args = args }), Rerun)
 end
 
----@param attempt Attempt
----@param index integer
----@param leniency Leniency
----@return Finding
-local function finding_of(attempt, index, leniency)
-  local row, values = attempt.winner.rows[index], attempt.values[index] or {}
-  local finding = {
-    kind = attempt.winner.kind.folder,
-    recorded = { value = row.value, spread = row.spread, runs = row.runs, basis = row.basis },
-    verdict = attempt.verdict,
-    cause = attempt.cause,
-  }
-  if attempt.prepared then
-    finding = tables.merge(finding, attempt.prepared.account:fields())
-  end
-  for _, key in ipairs({ "benchmark", "backend", "metric", "mode", "unit", "better", "config" }) do
-    finding[key] = row[key]
-  end
-  if attempt.verdict or not values[1] then
-    return tables.merge({ verdict = "unavailable", cause = "it is no longer measured" }, finding)
-  end
-  local judged = verdict.of(row, values, leniency)
-  return tables.merge(finding, {
-    verdict = judged.holds and "holds" or "regressed",
-    value = statistics.median(values),
-    spread = statistics.spread(values),
-    runs = #values,
-    change = statistics.median(values) / row.value - 1,
-    tolerance = judged.tolerance,
-    limit = judged.limit,
-  })
+--- Gives all its rows a verdict, after which it runs no more.
+---@param verdict Verdict
+---@param cause string
+function Rerun:settle(verdict, cause)
+  self.verdict, self.cause = verdict, cause
 end
 
---- The files of a winner that cannot run here are checked as far as its row names them.
----@param attempt Attempt
----@return WantedFile[]
-local function files_of(attempt)
-  local winner, origin = attempt.winner, attempt.winner.rows[1].kernel
-  return attempt.prepared and attempt.prepared.files
-    or tables.join(
-      { origin and { file = origin.file, sha256 = origin.sha256, kind = winner.kind } },
-      winner.record.group == "hpl"
-          and { { file = "HPL.dat" }, { file = "run-hpl.sh", is_program = true } }
-        or {}
-    )
+--- Settles it as changed if today's problem is not the tune's, since their figures do not compare.
+---@param subject string What holds the problem, such as the name of a file.
+---@param before table<string, any>
+---@param now table<string, any>|string A string says why it cannot be read.
+function Rerun:compare_problem(subject, before, now)
+  local changes = type(now) == "string" and { now }
+    or tables.map(tables.keys(tables.merge(before, now --[[@as table]])), function(name)
+      return before[name] ~= now[name]
+          and ("%s was %s, and is %s"):format(name, before[name] or "unset", now[name] or "unset")
+        or nil
+    end)
+  if changes[1] then
+    self:settle("changed", ("%s is not the tune's: %s"):format(subject, table.concat(changes, "; ")))
+  end
 end
 
----@param stage RerunStage
----@param leniency Leniency
----@return Finding[]
----@return FileCheck[]
-return function(stage, leniency)
-  local attempts = tables.map(stage.tuned.winners, function(winner)
-    return attempt_of(stage, winner)
-  end)
-  run_rounds(attempts, leniency, stage.session.store.progress)
-  local findings, wanted = {}, {}
-  for _, attempt in ipairs(attempts) do
-    wanted = tables.join(wanted, files_of(attempt))
-    for index in ipairs(attempt.winner.rows) do
-      table.insert(findings, finding_of(attempt, index, leniency))
+---@param format string
+---@param ... any
+function Rerun:remark(format, ...)
+  table.insert(self.remarks, format:format(...))
+end
+
+--- Notes something that runs and is not Flopsmith's own.
+---@param what string Such as "binary".
+---@param name? string Its path. Without one, nothing is noted.
+---@param recorded? string The hash that the tune had.
+---@param now? string
+function Rerun:uses(what, name, recorded, now)
+  name = name and secrets.hide(name)
+  if not name or tables.named(self.ran, name) then
+    return
+  end
+  table.insert(self.ran, { what = what, name = name })
+  if recorded and recorded ~= now then
+    table.insert(self.changed, name)
+    local format = what == "benchmark file" and "%s or its files have changed since the tune"
+      or "%s is not the %s that was tuned"
+    self:remark(format, name, what)
+  end
+end
+
+--- The winner's benchmark: a built-in one, or the file that the command line names for it.
+---@return Benchmark
+function Rerun:benchmark()
+  local row = self.winner.rows[1]
+  return catalog.find(self.tuned.files[row.benchmark] or row.benchmark, row.backend)
+end
+
+--- The file that the command line names in place of the tune's.
+---@param option string
+---@param path string As the journal has it.
+---@return string
+function Rerun:given(option, path)
+  return assert(consent.given(self.args, { option = option, path = path }))
+end
+
+--- Fails unless that library is here. One of the user's is noted among what ran.
+---@param tools Tools
+---@param name string
+---@return BlasLibrary
+function Rerun:library(tools, name)
+  local library = tools.library(name) or failure.work("the library %s cannot run here", name)
+  if name:find("/") then
+    self:uses("library", library.path, (self.winner.origin.blas or {})[name], library.version)
+  end
+  return library
+end
+
+--- Fails unless the winner has as many nodes and threads here as in the tune.
+---@param here {threads: integer, nodes: integer}
+function Rerun:require_same_size(here)
+  for _, noun in ipairs({ "node", "thread" }) do
+    local before, now = self.winner.rows[1][noun .. "s"] or 1, here[noun .. "s"]
+    if before ~= now then
+      failure.work("it was measured on %s, and has %d here", text.counted(before, noun), now)
     end
   end
-  return findings,
-    tables.distinct(file_checks.of(stage.tuned, wanted), function(check)
-      return check.file
-    end)
 end
+
+--- Whether a node of today stands for the tune's nodes of a kind. If it had one kind, any does.
+---@param machine Machine
+---@param recorded RosterKind
+---@return boolean
+function Rerun:stands_for(machine, recorded)
+  return #self.tuned.kinds == 1
+    or json.encode(nodes.traits(machine)) == json.encode(nodes.traits(recorded.machine))
+end
+
+--- A recorded configuration as today's space has it. One that cannot run here is refused.
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param config Config
+---@return Config
+---@return Space
+function Rerun:admit(benchmark, target, config)
+  local pins = Space.pins_of(config)
+  local compilers = tables.field(target.tools.compilers, "name")
+  local is_built_in = not self.tuned.files[benchmark.name]
+  if is_built_in and config.compiler and not tables.index(compilers, config.compiler) then
+    self:remark("built by %s, not by %s", compilers[1], config.compiler)
+    pins.compiler = nil
+  end
+  local space = kernel_problem.space(benchmark, target, pins)
+  return assert(space:nearest(config)), space
+end
+
+return Rerun

@@ -1,34 +1,17 @@
--- The machine, tools and scratch folder on which a tune's winners run again.
+-- Sets up the nodes and tools on which a tune's winners run again, and gets each winner ready.
+local Rerun = require("search.commands.reproduce.rerun")
 local Session = require("search.engine.session")
-local all = require("search.benchmarks.catalog")
 local consent = require("search.commands.reproduce.consent")
 local context = require("search.commands.request")
-local devices = require("search.machine.devices")
 local failure = require("support.failure")
 local files = require("support.files")
 local find_tools = require("search.machine.tools").find
-local json = require("support.json")
-local nodes = require("search.machine.cluster.nodes")
-local roster = require("search.engine.roster")
+local host = require("host")
+local kernel = require("search.commands.reproduce.kernel")
+local roster = require("search.commands.roster")
 local tables = require("support.tables")
 
---- What is known of the tune.
----@class Tuned
----@field path string of its folder
----@field journal Journal
----@field document Document
----@field kinds RosterKind[]
----@field winners Winner[] those to run again
----@field files table<string, string> the benchmark files of the command line, by name
----@field libraries string[] those of the command line and of its site
-
----@class RerunStage
----@field tuned Tuned
----@field args table
----@field session Session
----@field work string
-local Stage = {}
-Stage.__index = Stage
+local stage = {}
 
 --- A search cuts slow variants short. Here a slow run is the finding, and must not count as hung.
 local SPARE_SECONDS = 60
@@ -54,7 +37,7 @@ local function tools_of(tuned, given, platform)
   return tools
 end
 
---- Of a larger allocation, as many nodes as the tune had; its own first.
+--- Keeps only as many nodes of a larger allocation as the tune had, and prefers the tune's own.
 ---@param cluster Cluster
 ---@param tuned Tuned
 local function narrow(cluster, tuned)
@@ -69,40 +52,24 @@ local function narrow(cluster, tuned)
   cluster.allocation.nodes = #cluster.nodes
 end
 
---- The device of that name, unless --device picks one.
----@param platform Platform
----@param name string
----@param word? string of --device
----@return Device? device
----@return string? cause
-local function find_device(platform, name, word)
-  local list = (platform.cluster.kinds[1] or {}).devices or devices.list()
-  local device = word and devices.choose(word, list, "there is no OpenCL device")
-    or tables.named(list, name)
-  if not (device and device.name == name) then
-    local other = device and "not " .. device.name or "which is not here"
-    return nil, ("it was measured on %s, %s"):format(name, other)
-  end
-  return device
-end
-
 --- The options default to the tune's own, except for its hosts.
 ---@param tuned Tuned
 ---@param args table
 ---@return Context
-function Stage.context(tuned, args)
+function stage.context(tuned, args)
   local origin = tuned.document.provenance or {}
   local found = context.read({
     command = args.command,
     typed = args.typed,
+    pacing = args.pacing,
     nodes = args.nodes,
     hostfile = args.hostfile,
     launcher = args.launcher,
-    site = args.site or consent.site(tuned.winners),
+    site = args.site or consent.site(tuned),
     seed = origin.seed and tostring(origin.seed),
     set = {},
     blas = {},
-  }, { all.find("fma") })
+  }, {})
   if found.platform.cluster.allocation and not args.nodes then
     narrow(found.platform.cluster, tuned)
   end
@@ -113,32 +80,31 @@ end
 ---@param tuned Tuned
 ---@param args table
 ---@param found Context
----@param work string
----@return RerunStage
-function Stage.open(tuned, args, found, work)
-  -- The device is for the record of the set-up. Each winner finds its own.
+---@param work string A folder for builds and trials.
+---@return Session
+function stage.open(tuned, args, found, work)
+  -- This device is only for the record of the set-up. Each winner finds its own.
   local platform = tables.merge(found.platform)
   for _, winner in ipairs(tuned.winners) do
-    local row = winner.rows[1]
-    platform.device = row.backend == "opencl"
-        and find_device(found.platform, row.device, args.device)
-      or platform.device
+    local find_device = winner.part.device
+    platform.device = find_device and find_device(winner.rows[1], platform, args) or platform.device
   end
   local session = Session.open({ request = found.request, platform = platform }, work)
   platform.device = nil
   roster.call(session)
-  return setmetatable({ tuned = tuned, args = args, session = session, work = work }, Stage)
+  return session
 end
 
---- The session as one winner needs it. Builds and peaks are shared.
+--- The session with one winner's seed and device. Builds and peaks are shared.
+---@param base Session
 ---@param winner Winner
+---@param args table
 ---@return Session
-function Stage:session_for(winner)
-  local base, row = self.session, winner.rows[1]
+local function session_for(base, winner, args)
   local request = tables.merge(base.request, { seed = winner.origin.seed })
   local platform = tables.merge(base.platform)
-  if row.backend == "opencl" then
-    local device, cause = find_device(base.platform, row.device, self.args.device)
+  if winner.part.device then
+    local device, cause = winner.part.device(winner.rows[1], platform, args)
     platform.device = device or failure.work("%s", cause)
     request.args = tables.merge(request.args, { device = tostring(platform.device.index) })
   end
@@ -146,14 +112,35 @@ function Stage:session_for(winner)
   return Session.new(request, platform, tables.with(base.store, {}), runner)
 end
 
---- Whether today's nodes of a kind stand for those of the tune. With one kind, any do.
----@param kind Session
----@param recorded RosterKind
----@return boolean
-function Stage:matches(kind, recorded)
-  return #self.tuned.kinds == 1
-    or json.encode(nodes.traits(kind.platform.machine))
-      == json.encode(nodes.traits(recorded.machine))
+--- The winner, either ready to run or with a verdict that says why it will not.
+---@param session Session
+---@param tuned Tuned
+---@param winner Winner
+---@param args table
+---@return Rerun
+function stage.prepare(session, tuned, winner, args)
+  local rerun, part, site = Rerun.new(tuned, winner, args), winner.part, session.platform.site
+  if part.review then
+    part.review(rerun)
+  end
+  if rerun.verdict then
+    return rerun
+  elseif winner.rows[1].basis ~= "measured" then
+    rerun:settle("skipped", "it is predicted")
+    return rerun
+  end
+  local is_ready, prepared = xpcall(function()
+    return (part.prepare or kernel.prepare)(rerun, session_for(session, winner, args))
+  end, failure.traced)
+  if host.interrupted() then
+    failure.interrupted("interrupted")
+  elseif not is_ready then
+    rerun:settle("unavailable", tostring(prepared))
+  elseif prepared then
+    rerun.prepared = prepared
+    rerun:uses("site file", site and site.path)
+  end
+  return rerun
 end
 
-return Stage
+return stage

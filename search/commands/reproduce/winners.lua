@@ -1,15 +1,55 @@
--- What a tune's folder claims: each winner, with the rows that one run of it gives.
-local summary = require("results.summary")
+-- What a tune's folder claims: its winners, and the hashes of the files that it wrote for them.
+local Folder = require("results.folder")
+local backends = require("search.backends.all")
+local catalog = require("search.benchmarks.catalog")
+local failure = require("support.failure")
+local files = require("support.files")
+local folders = require("search.benchmarks.folders")
+local host = require("host")
+local reporting = require("search.commands.reporting")
 local tables = require("support.tables")
+local text = require("support.text")
+
+local winners = {}
+
+--- What is known of the tune.
+---@class Tuned
+---@field path string Of its folder.
+---@field journal Journal
+---@field document Document
+---@field kinds RosterKind[] At least one, each with its results.
+---@field winners Winner[] Those to run again, in the order of the report.
+---@field files table<string, string> The benchmark files of the command line, by name.
 
 ---@class Winner
----@field rows Row[]
----@field record table the journal's, which has them
----@field origin Provenance|{seed: integer?} of the tune that wrote that record
----@field kind RosterKind of node that it is for; the first, where it spans them all
+---@field rows Row[] Those that one run of it gives.
+---@field record table The journal's record that has them.
+---@field origin Provenance|{seed: integer?} Of the tune that wrote that record.
+---@field kind RosterKind The kind of node that it is for, or the first where it spans them all.
+---@field part ReproducePart
 
+--- A benchmark's part is for the default back end. Any other back end has a part of its own.
+---@param row Row
+---@return ReproducePart
+local function part_of(row)
+  local backend = tables.named(backends.all(), row.backend)
+  return backend == backends.find() and folders.part(row.benchmark, "reproduce")
+    or backend and backends.part(backend, "reproduce")
+    or {}
+end
+
+--- The parts of all benchmarks and back ends.
+---@return ReproducePart[]
+function winners.parts()
+  local of_backends = tables.map(backends.all(), function(backend)
+    return backends.part(backend, "reproduce")
+  end)
+  return tables.distinct(tables.join(folders.parts("reproduce"), of_backends))
+end
+
+--- A row of the document shares its `config` table with the journal's, which identifies it.
 ---@param journal Journal
----@return table<Config, {record: table, origin: table}> by the very table that a row has
+---@return table<Config, {record: table, origin: table}>
 local function records_by_config(journal)
   local found, origin = {}, {}
   for _, record in ipairs(journal.records) do
@@ -23,27 +63,130 @@ local function records_by_config(journal)
   return found
 end
 
---- HPL's rows share a record, but each is a run of its own.
 ---@param journal Journal
----@return Winner[] in the order of the report
----@return Document
----@return RosterKind[] kinds at least one, each with its results
-return function(journal)
-  local document, places = summary.document(journal), records_by_config(journal)
-  local session = assert(journal:last({ type = "session" }))
-  local kinds = tables.join(document.cluster and document.cluster.kinds or {})
-  local first = { machine = document.machine, fingerprint = session.fingerprint }
-  kinds[1] = tables.merge(kinds[1] or first, { results = document.results })
-  local winners = {}
+---@param kinds RosterKind[]
+---@return Winner[]
+local function winners_of(journal, kinds)
+  local places, found = records_by_config(journal), {}
   for _, kind in ipairs(kinds) do
     for _, row in ipairs(kind.results) do
-      local place, last = places[row.config], winners[#winners]
-      if last and last.record == place.record and place.record.group ~= "hpl" then
+      local place, last = places[row.config], found[#found]
+      if last and last.record == place.record and not last.part.has_run_per_row then
         table.insert(last.rows, row)
       else
-        table.insert(winners, tables.merge(place, { rows = { row }, kind = kind }))
+        table.insert(found, tables.merge(place, { rows = { row }, kind = kind, part = part_of(row) }))
       end
     end
   end
-  return winners, document, kinds
+  return found
 end
+
+--- The benchmark files among the words, by the names that they declare.
+---@param words string[]
+---@return table<string, string> paths
+local function named_files(words)
+  local paths = {}
+  for _, word in ipairs(tables.filter(words, files.is_lua_path)) do
+    local name = catalog.find(word).name
+    if paths[name] and files.absolute(paths[name]) ~= files.absolute(word) then
+      failure.usage("%s and %s are both the benchmark %s; name one", paths[name], word, name)
+    end
+    paths[name] = word
+  end
+  return paths
+end
+
+--- The winners of the benchmarks that are named, or all if none is.
+---@param all Winner[]
+---@param words string[]
+---@param paths table<string, string>
+---@return Winner[]
+local function chosen(all, words, paths)
+  local known = tables.distinct(tables.map(all, function(winner)
+    return winner.rows[1].benchmark
+  end))
+  local built_in = tables.map(words, function(word)
+    return not files.is_lua_path(word) and folders.name_of(word) or nil
+  end)
+  local names = tables.map(tables.join(built_in, tables.keys(paths)), function(name)
+    return (name == "all" or tables.index(known, name)) and name
+      or failure.usage("%s, in this folder", text.unknown("benchmark", name, known))
+  end)
+  return tables.filter(all, function(winner)
+    return not names[1]
+      or tables.index(names, "all")
+      or tables.index(names, winner.rows[1].benchmark)
+  end)
+end
+
+---@param folder string
+---@param words string[] The benchmarks of the command line.
+---@return Tuned
+function winners.read(folder, words)
+  local journal = Folder.read_journal(folder)
+  local document, session = reporting.document(journal), assert(journal:last({ type = "session" }))
+  local kinds = tables.join(document.cluster and document.cluster.kinds or {})
+  local first = { machine = document.machine, fingerprint = session.fingerprint }
+  kinds[1] = tables.merge(kinds[1] or first, { results = document.results })
+  local all = winners_of(journal, kinds)
+  if not all[1] then
+    failure.usage("the tune in %s has no result to reproduce", folder)
+  end
+  local paths = named_files(words)
+  return {
+    path = files.absolute(folder),
+    journal = journal,
+    document = document,
+    kinds = kinds,
+    winners = chosen(all, words, paths),
+    files = paths,
+  }
+end
+
+---@class WantedFile
+---@field file string
+---@field sha256? string Where a row has it.
+---@field text? string As it is generated today.
+---@field kind? RosterKind
+---@field is_program? boolean It is a binary, or the script that starts one.
+
+---@class FileCheck
+---@field file string Relative to the folder.
+---@field state "intact"|"edited"|"missing"
+---@field regenerated? "same"|"different"
+---@field is_program? boolean
+
+--- The journal does not say which kind of node a file was written for, so with n kinds, any of the
+--- last n hashes will do.
+---@param tuned Tuned
+---@param wanted WantedFile
+---@return string[]
+local function recorded_hashes(tuned, wanted)
+  local all = tables.field(tuned.journal:select({ type = "file", name = wanted.file }), "sha256")
+  local count = wanted.kind and #tuned.kinds or 1
+  return wanted.sha256 and { wanted.sha256 }
+    or table.move(all, math.max(#all - count + 1, 1), #all, 1, {})
+end
+
+--- Whether a file is still there, and whether it and today's templates give the journal's hash.
+---@param tuned Tuned
+---@param wanted WantedFile
+---@return FileCheck? check Nil if the tune did not write that file.
+function winners.check_file(tuned, wanted)
+  local hashes, subfolder = recorded_hashes(tuned, wanted), wanted.kind and wanted.kind.folder
+  local name = (subfolder and subfolder .. "/" or "") .. wanted.file
+  local path = tuned.path .. "/" .. name
+  local bytes = files.kind(path) == "file" and files.read(path) or nil
+  local is_same = wanted.text and tables.index(hashes, host.sha256(wanted.text))
+  return hashes[1]
+    and {
+      file = name,
+      state = not bytes and "missing"
+        or tables.index(hashes, host.sha256(bytes or "")) and "intact"
+        or "edited",
+      is_program = wanted.is_program,
+      regenerated = wanted.text and (is_same and "same" or "different"),
+    }
+end
+
+return winners
