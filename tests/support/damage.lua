@@ -1,4 +1,5 @@
 -- Damages one field of a stored journal, and reads it as every command does that measures nothing.
+local Rerun = require("search.commands.reproduce.rerun")
 local compare = require("results.compare")
 local compare_report = require("results.compare_report")
 local consent = require("search.commands.reproduce.consent")
@@ -8,15 +9,14 @@ local files = require("support.files")
 local json = require("support.json")
 local outputs = require("results.outputs")
 local pages = require("results.pages")
-local problem = require("search.commands.reproduce.problem")
 local read_starts = require("search.engine.starts")
 local read_tune = require("results.read_tune")
-local read_winners = require("search.commands.reproduce.winners")
+local rounds = require("search.commands.reproduce.rounds")
 local searches = require("results.searches")
 local summary = require("results.summary")
 local tables = require("support.tables")
 local terminal = require("results.terminal_summary")
-local verdict = require("search.commands.reproduce.verdict")
+local winners = require("search.commands.reproduce.winners")
 
 local damage = {}
 
@@ -84,6 +84,18 @@ function damage.line(line, place, value)
   return (json.encode(record):gsub('"\\u0001"', value))
 end
 
+local function read_to_reproduce(folder)
+  local tuned = winners.read(folder, {})
+  local args = { folder = folder, typed = {}, benchmarks = {}, blas = {}, bitstream = {} }
+  rounds.noise(tuned.document.results)
+  for _, winner in ipairs(tuned.winners) do
+    if winner.part.review then
+      winner.part.review(Rerun.new(tuned, winner, args))
+    end
+  end
+  consent.require(tuned, args)
+end
+
 local function read_all(folder)
   local journal, nowhere = read_tune(folder), { write = function() end }
   local document = summary.document(journal)
@@ -97,16 +109,7 @@ local function read_all(folder)
     export.csv(search, nowhere)
     export.t4(search, nowhere)
   end
-  local tuned = { path = folder, document = document, files = {}, libraries = {} }
-  tuned.winners = read_winners(journal)
-  verdict.noise(document.results)
-  for _, row in ipairs(document.results) do
-    if row.metric == "emitted" then
-      problem.of_hpl(tuned, row)
-    end
-  end
-  local args = { folder = folder, typed = {}, benchmarks = {}, bitstream = {} }
-  failure.attempt(consent.require, tuned, args)
+  failure.attempt(read_to_reproduce, folder)
   failure.attempt(read_starts, folder, summary.ORDER)
 end
 

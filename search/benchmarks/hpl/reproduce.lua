@@ -92,7 +92,8 @@ local function gemm_of(rerun, platform, config)
     return row.benchmark == "gemm" and row.backend == "c" and row.metric == "double"
   end)
   config = config or row and row.mode == "node" and row.kernel and row.kernel.config or nil
-  local target = kernel_problem.target(gemm, platform, { type = "double", mode = "node", share = 0 })
+  local target =
+    kernel_problem.target(gemm, platform, { type = "double", mode = "node", share = 0 })
   local wanted = tables.merge(config or failure.work("the journal does not have its GEMM"))
   wanted.n = nil
   return rerun:admit(gemm, target, wanted), target
@@ -103,7 +104,8 @@ end
 ---@param wanted WantedFile[] To add to.
 ---@return Solver
 local function solver_of(rerun, kind, wanted)
-  local platform, config, search = kind.platform, rerun.winner.rows[1].config, rerun.winner.record.rows[1]
+  local platform, config, search =
+    kind.platform, rerun.winner.rows[1].config, rerun.winner.record.rows[1]
   local recorded = recorded_kind(rerun, platform.machine)
   local is_first = recorded == rerun.tuned.kinds[1]
   local origin = is_first and search.kernel or (search.other_kernels or {})[recorded.fingerprint]

@@ -79,7 +79,10 @@ local function files_of(checks)
   local items = {}
   for _, check in ipairs(checks) do
     if check.state ~= "intact" then
-      table.insert(items, check.file .. (check.state == "edited" and " was edited" or " is missing"))
+      table.insert(
+        items,
+        check.file .. (check.state == "edited" and " was edited" or " is missing")
+      )
     end
     if check.regenerated == "different" then
       table.insert(items, check.file .. ": today's templates give another text, which is what ran")
@@ -95,11 +98,13 @@ local function conclusion(outcome)
     local count = outcome.counts[verdict.name]
     return count and count .. " " .. verdict.counted
   end)
-  return blocks.paragraph(("%s: %s%s."):format(
-    outcome.reproduced and "Reproduced" or "NOT reproduced",
-    table.concat(counts, ", "),
-    outcome.changed[1] and "; not as in the tune: " .. table.concat(outcome.changed, ", ") or ""
-  ))
+  return blocks.paragraph(
+    ("%s: %s%s."):format(
+      outcome.reproduced and "Reproduced" or "NOT reproduced",
+      table.concat(counts, ", "),
+      outcome.changed[1] and "; not as in the tune: " .. table.concat(outcome.changed, ", ") or ""
+    )
+  )
 end
 
 --- Three groups: the rows, their circumstances and the conclusion.

@@ -141,8 +141,7 @@ end
 function kernel.prepare(rerun, whole)
   local winner, row = rerun.winner, rerun.winner.rows[1]
   local path = rerun.tuned.files[row.benchmark]
-  local benchmark = rerun:benchmark().declared
-    or failure.work("it is no kernel benchmark")
+  local benchmark = rerun:benchmark().declared or failure.work("it is no kernel benchmark")
   local session = tables.find(whole:kinds(), function(kind)
     return rerun:stands_for(kind.platform.machine, winner.kind)
   end) or failure.work("no node here is of its kind, %s", winner.kind.machine.cpu)

@@ -75,7 +75,10 @@ function Rerun:compare_problem(subject, before, now)
         or nil
     end)
   if changes[1] then
-    self:settle("changed", ("%s is not the tune's: %s"):format(subject, table.concat(changes, "; ")))
+    self:settle(
+      "changed",
+      ("%s is not the tune's: %s"):format(subject, table.concat(changes, "; "))
+    )
   end
 end
 

@@ -20,6 +20,7 @@ local rounds = {}
 local LEAST_TOLERANCE = 0.05
 local MOST_NOISE = 0.25 -- However noisy the machine, a gross loss must show.
 local CAUSE_BYTES = 2000
+local KEYS_OF_ROW = { "benchmark", "backend", "metric", "mode", "unit", "better", "config" }
 
 ---@param spread number[]
 ---@return number
@@ -88,7 +89,7 @@ function rounds.findings(rerun, allowed)
       kind = rerun.winner.kind.folder,
       recorded = { value = row.value, spread = row.spread, runs = row.runs, basis = row.basis },
     })
-    for _, key in ipairs({ "benchmark", "backend", "metric", "mode", "unit", "better", "config" }) do
+    for _, key in ipairs(KEYS_OF_ROW) do
       findings[index][key] = row[key]
     end
   end

@@ -74,7 +74,10 @@ local function winners_of(journal, kinds)
       if last and last.record == place.record and not last.part.has_run_per_row then
         table.insert(last.rows, row)
       else
-        table.insert(found, tables.merge(place, { rows = { row }, kind = kind, part = part_of(row) }))
+        table.insert(
+          found,
+          tables.merge(place, { rows = { row }, kind = kind, part = part_of(row) })
+        )
       end
     end
   end
