@@ -42,7 +42,7 @@ isa.sets = {
 --- Widest first.
 isa.names = { "avx512", "avx2", "neon", "portable" }
 
-isa.element_bytes = { double = 8, float = 4 }
+isa.element_bytes = { double = 8, float = 4, half = 2 }
 
 ---@param name string
 ---@param element "double"|"float"

@@ -9,8 +9,7 @@ local kernel = {}
 ---@return table<string, any>
 function kernel.values(config)
   -- One source serves every size and compiler.
-  local shown = tables.merge(config)
-  shown.n, shown.compiler, shown.optimize = nil, nil, nil
+  local shown = tables.without(config, { "n", "compiler", "optimize" })
   return tables.merge(config, {
     lanes = config.type and isa.lanes(config.isa, config.type),
     element_bytes = isa.element_bytes[config.type],

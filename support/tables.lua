@@ -34,6 +34,18 @@ function tables.with(object, changes)
   return setmetatable(tables.merge(object, changes), getmetatable(object))
 end
 
+--- A new table without these fields.
+---@param fields table
+---@param names string[]
+---@return table
+function tables.without(fields, names)
+  local rest = tables.merge(fields)
+  for _, name in ipairs(names) do
+    rest[name] = nil
+  end
+  return rest
+end
+
 --- Items for which the function returns nil are left out.
 ---@param list any[]
 ---@param transform fun(item: any): any

@@ -17,11 +17,11 @@ function common.memory_bytes(target)
 end
 
 ---@param target Target
+---@param is_searched? boolean AVX2 is tried too, since some CPUs slow down for AVX-512.
 ---@return Parameter
-function common.isa_parameter(target)
+function common.isa_parameter(target, is_searched)
   local widest = target.machine.isa
-  -- Some CPUs slow down for AVX-512, or split it in halves.
-  local values = widest == "avx512" and { widest, "avx2" } or { widest }
+  local values = is_searched and widest == "avx512" and { widest, "avx2" } or { widest }
   return { "isa", values, also = isa.names, doc = "instruction set" }
 end
 
@@ -46,17 +46,18 @@ function common.likely_isa(target)
   return isa.sets[pinned] and pinned or target.machine.isa --[[@as string]]
 end
 
----@param name string of the template
+---@param name string Of the template.
 ---@param config Config
 ---@param tools Tools
----@param flags string[]
----@return Recipe
-function common.recipe(name, config, tools, flags)
-  return {
+---@param flags? string[] For a shared library, unless given.
+---@return Variant
+function common.variant(name, config, tools, flags)
+  local recipe = {
     source = template.render(name, kernel.values(config)),
     compiler = tools.compiler(config.compiler),
-    flags = tables.join(kernel.flags(config), flags),
+    flags = tables.join(kernel.flags(config), flags or { "-shared", "-fPIC" }),
   }
+  return { recipe = recipe }
 end
 
 --- Shapes as the worker of fma and gemm takes them.

@@ -1,12 +1,11 @@
 -- What the OpenCL benchmarks declare alike.
+local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local room = require("search.machine.room")
 local tables = require("support.tables")
 local template = require("generator.template")
 
 local common = {}
-
-common.element_bytes = { half = 2, float = 4, double = 8 }
 
 --- The obstacle of a benchmark that is only defined in double.
 ---@param context Context
@@ -24,7 +23,7 @@ function common.type_parameter(target)
   return { "type", { target.goal.type }, also = target.device.types, doc = "element type" }
 end
 
---- The program gets it as an argument, and opens that many queues.
+--- The worker gets this parameter as an argument, and opens that many queues.
 ---@return Parameter
 function common.replications_parameter()
   local doc = "kernel instances, each with its own queue and share of the data"
@@ -57,20 +56,13 @@ function common.group_parameter(target, options)
   }
 end
 
---- For a constraint, where a work-group has several dimensions.
+--- Both guesses, that for the target's kind of device first.
 ---@param target Target
----@param items integer
----@return boolean
-function common.group_fits(target, items)
-  return items <= target.device.max_group_size
-end
-
---- For a constraint.
----@param target Target
----@param bytes integer of one work-group
----@return boolean
-function common.local_memory_fits(target, bytes)
-  return bytes <= target.device.local_memory_bytes
+---@param for_cpu Config
+---@param for_gpu Config
+---@return Config[]
+function common.likelier_first(target, for_cpu, for_gpu)
+  return target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
 end
 
 --- For the modes star and mpi: a rank for each core where the device is the CPU, and otherwise one
@@ -86,7 +78,7 @@ function common.ranks(target, ranks)
   return tables.spaced(ranks, math.min(target.device.alike, #ranks))
 end
 
---- How many those are; 1 in other modes.
+--- How many ranks use the devices. It is 1 in the modes without ranks.
 ---@param target Target
 ---@return integer
 function common.rank_count(target)
@@ -106,7 +98,7 @@ end
 
 --- The most ranks that use one device.
 ---@param target Target
----@param ranks integer of the node
+---@param ranks integer On the node.
 ---@return integer
 function common.ranks_per_device(target, ranks)
   return math.ceil(ranks / target.device.alike)
@@ -114,9 +106,9 @@ end
 
 --- The bytes that each of one rank's equal buffers may have.
 ---@param target Target
----@param buffers number on the device
----@param host_copies number as many more on the host, for verification
----@param ranks integer of the node
+---@param buffers number How many are on the device.
+---@param host_copies number How many more are on the host, for verification.
+---@param ranks integer On the node.
 ---@return integer
 function common.largest_buffer(target, buffers, host_copies, ranks)
   local device = target.device --[[@as Device]]
@@ -134,10 +126,9 @@ end
 ---@return Variant
 function common.variant(name, config, more)
   -- One source serves every size and number of queues, so the driver's cache builds it once.
-  local shown = tables.merge(config)
-  shown.n, shown.replications, shown.layout = nil, nil, nil
+  local shown = tables.without(config, { "n", "replications", "layout" })
   local derived =
-    { description = tables.describe(shown), element_bytes = common.element_bytes[config.type] }
+    { description = tables.describe(shown), element_bytes = isa.element_bytes[config.type] }
   return { opencl = template.render(name, tables.merge(config, derived, more or {})) }
 end
 

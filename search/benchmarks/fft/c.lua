@@ -4,14 +4,14 @@ local fft = require("search.benchmarks.fft.rules")
 local isa = require("generator.isa")
 local kernel = require("generator.kernel")
 local peak = require("search.benchmarks.ceiling")
-local plan = require("search.benchmarks.fft.cpu_plan")
+local powers = require("support.powers")
 local tables = require("support.tables")
 local template = require("generator.template")
 
---- Input, work, output and at most as many twiddles.
+--- The arrays are input, work, output, and twiddles of at most the same size.
 local ARRAYS = 4
 local USABLE_MEMORY = 0.9
-local USUAL_POINTS = 1 << 22 -- 64 MiB an array, more than one core's caches
+local USUAL_POINTS = 1 << 22 -- An array then has 64 MiB, more than one core's caches.
 
 ---@param target Target
 ---@return integer
@@ -28,10 +28,74 @@ local function usual_size(target)
   return math.min(USUAL_POINTS * math.max(1, cores // 2), largest_size(target) // 2)
 end
 
+--- The points are seen as a matrix with this many rows.
+---@param config Config
+---@param ranks integer
+---@return integer
+local function rows_of(config, ranks)
+  local points, least = config.length or config.n, fft.LEAST_OWN * ranks
+  local wanted = 1 << (powers.log2(points) // 2 + config.aspect)
+  return math.max(least, math.min(wanted, points // least))
+end
+
+---@param name string
+---@param points integer of a column
+---@param config Config
+---@param write_radix integer
+---@return table pass its stages: as it reads, in the cache, and as it writes
+local function pass(name, points, config, write_radix)
+  local read = math.min(config.read_radix, points)
+  local write = math.min(write_radix, points // read)
+  local between = fft.stages(read, points // write, config.radix)
+  for _, stage in ipairs(between) do
+    stage.name = name .. "_" .. stage.points
+  end
+  return {
+    name = name,
+    points = points,
+    read = { radix = read, part = 1, points = read },
+    stages = between,
+    write = { name = name .. "_last", radix = write, part = points // write, points = points },
+  }
+end
+
+--- What the template is told: the configuration, fitted to its size and ranks.
+---@param config Config
+---@param ranks integer that share one transform
+---@return table<string, any>
+local function template_values(config, ranks)
+  local points, rows = config.length or config.n, rows_of(config, ranks)
+  local first = pass("first", rows, config, 1)
+  local second = pass("second", points // rows, config, config.write_radix)
+  first.fetches = config.prefetch ~= "none"
+  -- A batch's second pass reads what the first has just left in the cache.
+  second.fetches = first.fetches and not config.length
+  local all = tables.join(
+    { first.read, second.read },
+    first.stages,
+    second.stages,
+    { second.write }
+  )
+  local fine = math.max(fft.LEAST_OWN, 1 << (powers.log2(rows) // 2))
+  local shown = tables.without(config, { "layout", "exchange" })
+  return tables.merge(kernel.values(shown), {
+    points = points,
+    batched = config.length ~= nil,
+    ranks = ranks,
+    passes = { first, second },
+    radices = fft.radices(all),
+    twiddled_stages = tables.filter(all, function(stage)
+      return stage.radix > 1 and stage.part > 1
+    end),
+    width = math.min(config.width, rows // ranks, points // rows // ranks),
+    fine = config.twiddles == "table" and rows or fine,
+    streams = config.stores == "nontemporal",
+    reversed = fft.reversed,
+  })
+end
+
 ---@type KernelBenchmark
-return {
-  name = "fft",
-  share = 1.5,
+return tables.merge(fft.declaration(largest_size), {
   goals = {
     { type = "double", mode = "node", share = 5 },
     { type = "double", mode = "single", share = 2, trials = 16 },
@@ -53,7 +117,7 @@ return {
       { "twiddles", { "factored", "table" }, doc = "products of two small tables, or one of n" },
       { "huge_pages", { 1, 0 }, doc = "arrays and tables in huge pages" },
       { "compiler", tables.field(target.tools.compilers, "name"), doc = "C compiler" },
-      common.isa_parameter(target),
+      common.isa_parameter(target, true),
     }, fft.problem_parameters(target, usual_size(target), largest_size(target)))
   end,
 
@@ -66,10 +130,6 @@ return {
       return isa.sets[c.isa].x86 or c.stores == "cached"
     end,
   }),
-
-  nearest_size = function(n, target)
-    return fft.nearest_size(n, largest_size(target))
-  end,
 
   guesses = function(target, earlier)
     local set = common.likely_isa(target)
@@ -88,7 +148,7 @@ return {
   variant = function(config, target)
     local _, sharing = fft.ranks(config, target)
     local recipe = {
-      source = template.render("c/fft.c.in", plan.values(config, sharing)),
+      source = template.render("c/fft.c.in", template_values(config, sharing)),
       compiler = target.tools.compiler(config.compiler),
       flags = tables.join(
         kernel.flags(config),
@@ -101,9 +161,9 @@ return {
   workload = function(c, target)
     local _, sharing = fft.ranks(c, target)
     local arguments =
-      { huge_pages = c.huge_pages, exchange = c.exchange, rows = plan.rows(c, sharing) }
+      { huge_pages = c.huge_pages, exchange = c.exchange, rows = rows_of(c, sharing) }
     return fft.workload(c, target, "fft-c", arguments)
   end,
 
   ceiling = peak.exceeded,
-}
+})

@@ -2,7 +2,6 @@
 local common = require("search.benchmarks.device_common")
 local fft = require("search.benchmarks.fft.rules")
 local peak = require("search.benchmarks.ceiling")
-local plan = require("search.benchmarks.fft.opencl_plan")
 local powers = require("support.powers")
 local tables = require("support.tables")
 
@@ -27,11 +26,66 @@ local function usual_size(target)
   return math.min(points // math.min(on_one_device, 4), largest_size(target) // 2)
 end
 
+--- Makes transforms of `part * rows` points from `rows` of `part`.
+---@class FftPass
+---@field rows integer of a tile
+---@field columns integer of a tile
+---@field part integer
+---@field step integer N-th roots of unity between two of its twiddles
+---@field stages FftStage[] within a tile
+---@field across? boolean it combines the ranks' transforms
+
+---@param config Config
+---@param ranks integer that share one transform
+---@return FftPass[]
+local function passes(config, ranks)
+  local points = config.length or config.n
+  local own = points // ranks
+  local list = tables.map(fft.stages(1, own, config.span), function(stage)
+    local side = stage.part > 1 and stage.part or own // stage.radix
+    local columns = math.min(config.columns, side)
+    return {
+      rows = stage.radix,
+      columns = columns,
+      part = stage.part,
+      step = points // stage.points,
+    }
+  end)
+  if ranks > 1 then
+    local room = math.max(1, config.span * config.columns // ranks)
+    local columns = math.min(config.columns, own // ranks, room)
+    list[#list + 1] =
+      { rows = ranks, columns = columns, part = own // ranks, step = 1, across = true }
+  end
+  for _, pass in ipairs(list) do
+    pass.stages = fft.stages(1, pass.rows, config.radix)
+  end
+  return list
+end
+
+--- What the template is told: the configuration, fitted to its size and ranks.
+---@param config Config
+---@param ranks integer that share one transform
+---@return table<string, any>
+local function template_values(config, ranks)
+  local points, list = config.length or config.n, passes(config, ranks)
+  local fine = 1 << (powers.log2(points) // 2)
+  local inner = math.max(table.unpack(tables.field(list, "rows")))
+  return {
+    points = points,
+    ranks = ranks,
+    passes = list,
+    lanes = math.min(config.lanes, table.unpack(tables.field(list, "columns"))),
+    radices = fft.radices(tables.join(table.unpack(tables.field(list, "stages")))),
+    roots = { fine = fine, coarse = points // fine, inner = inner },
+    reversed = fft.reversed,
+    log2 = powers.log2,
+  }
+end
+
 ---@type KernelBenchmark
-return {
-  name = "fft",
+return tables.merge(fft.declaration(largest_size), {
   backend = "opencl",
-  share = 1.5,
   goals = {
     { type = "double", mode = "node", share = 5 },
     { type = "double", mode = "star", share = 1, trials = 3 },
@@ -59,20 +113,18 @@ return {
       return c.columns >= c.lanes
     end,
     ["a tile fits local memory"] = function(c, target)
-      return common.local_memory_fits(target, plan.local_points(c) * fft.NUMBER_BYTES)
+      -- Each row is followed by a gap.
+      local points = c.span * (c.columns + (c.columns > c.lanes and c.lanes or 0))
+      return points * fft.NUMBER_BYTES <= target.device.local_memory_bytes
     end,
   }),
-
-  nearest_size = function(n, target)
-    return fft.nearest_size(n, largest_size(target))
-  end,
 
   --- A CPU wants one work-item with whole vectors; other devices, neighbours on adjacent columns.
   guesses = function(target, earlier)
     local lanes = target.device.widths.double
     local for_cpu = { span = 256, columns = 32, lanes = lanes, radix = 8, group = 1 }
     local for_gpu = { span = 256, columns = 8, lanes = 1, radix = 8, group = 256 }
-    local guesses = target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
+    local guesses = common.likelier_first(target, for_cpu, for_gpu)
     local one_pass = { span = 4096, columns = 1, lanes = 1 }
     return tables.join(
       { earlier and earlier[1] },
@@ -83,12 +135,12 @@ return {
 
   variant = function(config, target)
     local _, sharing = fft.ranks(config, target)
-    return common.variant("opencl/fft.cl.in", config, plan.values(config, sharing))
+    return common.variant("opencl/fft.cl.in", config, template_values(config, sharing))
   end,
 
   workload = function(c, target)
     local _, sharing = fft.ranks(c, target)
-    local values = plan.values(c, sharing)
+    local values = template_values(c, sharing)
     local tiles = tables.map(values.passes, function(pass)
       return c.n // sharing // (pass.rows * pass.columns)
     end)
@@ -107,4 +159,4 @@ return {
   end,
 
   ceiling = peak.ceiling(require("search.benchmarks.fma.opencl")),
-}
+})

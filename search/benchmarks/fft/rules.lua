@@ -1,6 +1,6 @@
--- What the FFT's back ends share: goals, sizes, ranks and figures.
+-- What the FFT's back ends share: stages, sizes, ranks and figures.
+local hpcc = require("search.benchmarks.hpcc")
 local layouts = require("search.machine.layouts")
-local official = require("search.benchmarks.official")
 local powers = require("support.powers")
 local tables = require("support.tables")
 
@@ -13,8 +13,49 @@ fft.LEAST_OWN = 8
 
 local LEAST_POINTS = fft.LEAST_OWN * fft.LEAST_OWN
 local USUAL_LENGTH, LONGEST_IN_BATCH = 4096, 1 << 16
-local HPCC_KEYS = { single = "SingleFFT_Gflops", star = "StarFFT_Gflops", mpi = "MPIFFT_Gflops" }
 local SAMPLES, SLOWEST_FLOPS = 5, 1e8
+
+--- Makes transforms of `points` from `radix` transforms of `part`.
+---@class FftStage
+---@field radix integer
+---@field part integer
+---@field points integer
+---@field name? string
+
+--- The place of `index` among `count`, with its bits reversed.
+---@param index integer
+---@param count integer
+---@return integer
+function fft.reversed(index, count)
+  return count > 1 and index % 2 * (count // 2) + fft.reversed(index // 2, count // 2) or 0
+end
+
+--- The fewest stages from transforms of `part` to those of `points`. Their radices are as even as
+--- can be, the larger first.
+---@param part integer
+---@param points integer
+---@param largest_radix integer
+---@return FftStage[]
+function fft.stages(part, points, largest_radix)
+  local list, bits = {}, powers.log2(points // part)
+  for left = math.ceil(bits / powers.log2(largest_radix)), 1, -1 do
+    local radix = 1 << math.ceil(powers.log2(points // part) / left)
+    list[#list + 1] = { radix = radix, part = part, points = part * radix }
+    part = part * radix
+  end
+  return list
+end
+
+--- Those that need a butterfly, in rising order.
+---@param list FftStage[]
+---@return integer[]
+function fft.radices(list)
+  local radices = tables.filter(tables.distinct(tables.field(list, "radix")), function(radix)
+    return radix > 1
+  end)
+  table.sort(radices)
+  return radices
+end
 
 --- A shared transform searches the layouts that leave something to exchange. A rate for each rank
 --- would always gain by having fewer, so star searches none.
@@ -28,7 +69,7 @@ local function layout_parameter(target)
   return { "layout", searched, also = layouts.names, doc = "one rank for each of these" }
 end
 
---- Those that say what is transformed, and where.
+--- The parameters that say what is transformed, and where.
 ---@param target Target
 ---@param usual integer the default n, where it fits
 ---@param largest integer
@@ -62,17 +103,21 @@ fft.constraints = {
   end,
 }
 
----@param n integer
----@param largest integer that fits
----@return integer, string
-function fft.nearest_size(n, largest)
-  if n < LEAST_POINTS then
-    return LEAST_POINTS, ("a transform has at least %d points"):format(LEAST_POINTS)
-  elseif n > largest then
-    return powers.within(largest), "its arrays must fit in memory"
+--- The fields of a KernelBenchmark that do not depend on the back end.
+---@param largest_size fun(target: Target): integer The n that just fits the memory.
+---@return table
+function fft.declaration(largest_size)
+  local declared = { name = "fft", share = 1.5 }
+  function declared.nearest_size(n, target)
+    local largest = largest_size(target)
+    if n < LEAST_POINTS then
+      return LEAST_POINTS, ("a transform has at least %d points"):format(LEAST_POINTS)
+    elseif n > largest then
+      return powers.within(largest), "its arrays must fit in memory"
+    end
+    return powers.within(math.min(n + n // 3, largest)), "the points must be a power of two"
   end
-  local nearest = powers.within(math.min(n + n // 3, largest))
-  return nearest, "the points must be a power of two"
+  return declared
 end
 
 --- The most nodes that can share one transform.
@@ -108,7 +153,7 @@ local function remarks(config, target)
     local format = "HPCC FPGA's batch, not HPC Challenge's transform: %d of %d points each"
     list[1] = format:format(config.n // config.length, config.length)
   else
-    list = official.too_small("input and output", 2 * fft.NUMBER_BYTES * config.n, target)
+    list = hpcc.too_small("input and output", 2 * fft.NUMBER_BYTES * config.n, target)
   end
   if ranks and #ranks < all then
     local format = "%d of the %d ranks work: a power of two, and at most sqrt(n) / %d"
@@ -130,9 +175,8 @@ function fft.workload(config, target, program, arguments)
   local ranks, sharing = fft.ranks(config, target)
   local length = config.length or config.n
   local shape = config.length and { length, config.n // length } or { length }
-  -- One process with its device stands for hpcc's single process.
-  local is_single = program == "fft-opencl" and not (ranks or config.length)
-  local fields = { hpcc_key = HPCC_KEYS[is_single and "single" or target.goal.mode] }
+  local prefix = hpcc.key_prefix(target)
+  local fields = { hpcc_key = prefix and prefix .. "FFT_Gflops" }
   local problem = { n = config.n, length = length, shared = sharing > 1 and 1 or 0 }
   return {
     program = program,

@@ -24,7 +24,7 @@ return {
       { "width", { 1, 2, 4, 8, 16 }, doc = "elements in the vector of one chain" },
       { "depth", { 1, 2, 4, 16 }, range = { 1, 64 }, doc = "steps of one chain in a row" },
       { "unroll", { 4, 1, 2, 8 }, range = { 1, 32 }, doc = "rotations in one loop iteration" },
-      { "isa", { target.machine.isa }, also = isa.names, doc = "instruction set" },
+      common.isa_parameter(target),
       common.type_parameter(target),
       { "n", { 16384 }, range = { 1, 1 << 20 }, doc = "steps in one call" },
     }
@@ -57,7 +57,7 @@ return {
 
   variant = function(config, target)
     local flags = { "-fno-tree-vectorize", "-fno-tree-slp-vectorize", "-shared", "-fPIC" }
-    return { recipe = common.recipe("c/fma.c.in", config, target.tools, flags) }
+    return common.variant("c/fma.c.in", config, target.tools, flags)
   end,
 
   workload = function(c)

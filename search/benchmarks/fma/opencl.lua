@@ -48,7 +48,7 @@ return {
     local for_cpu = { chains = registers * 3 // 4, width = width, group = 1 }
     local paired = target.goal.type == "half" and math.max(width, 2) or width
     local for_gpu = { chains = 8, width = paired, group = 256, unroll = 16 }
-    local guesses = target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
+    local guesses = common.likelier_first(target, for_cpu, for_gpu)
     return tables.join(guesses, { earlier and earlier[1] })
   end,
 

@@ -1,17 +1,16 @@
 -- Matrix multiplication. One trial times a square product and HPL's update, and ranks by both.
 local common = require("search.benchmarks.common")
+local hpcc = require("search.benchmarks.hpcc")
 local isa = require("generator.isa")
-local model = require("search.benchmarks.gemm.model")
-local official = require("search.benchmarks.official")
 local peak = require("search.benchmarks.ceiling")
 local tables = require("support.tables")
 
-local HPCC_KEYS = { single = "SingleDGEMM_Gflops", star = "StarDGEMM_Gflops" }
+local USUAL_CACHES = { l1 = 32 << 10, l2 = 512 << 10, l3 = 8 << 20 }
 local UPDATE_DEPTH = 256
 local ROWS = { 2, 4, 6, 8, 10, 12, 16, 20, 24, 32, 40, 48, 64, 80, 96 }
 local BLOCK_ROWS = { 48, 64, 80, 96, 120, 144, 160, 192, 240, 288, 336, 384, 480, 576, 768 }
 
---- Of one process.
+--- How many threads one process has.
 ---@param target Target
 ---@return integer
 local function threads(target)
@@ -33,6 +32,45 @@ end
 local function default_size(target)
   local width = threads(target) * isa.lanes(target.machine.isa, target.goal.type)
   return math.min(math.floor(850 * width ^ (1 / 3)) // 50 * 50, largest_size(target, 0.1))
+end
+
+--- Tiles as { vectors, columns }, likeliest first. Each has enough sums to hide the latency of a
+--- multiply-add, few loads for each, and a register to spare.
+---@param set string
+---@return integer[][]
+local function tiles(set)
+  if set == "neon" then
+    return { { 4, 6 }, { 3, 8 }, { 5, 4 } }
+  elseif isa.sets[set].registers == 32 then
+    return { { 3, 8 }, { 4, 6 }, { 2, 12 } }
+  elseif set == "portable" then
+    return { { 2, 4 }, { 2, 6 }, { 3, 3 } }
+  end
+  return { { 2, 6 }, { 3, 4 } }
+end
+
+--- Guesses the tile and the blocks. A sliver of B takes under half of L1. A block of A takes three
+--- eighths of L2, through which B, C and the next block pass too.
+---@param machine Machine
+---@param set string
+---@param element "double"|"float"
+---@return Config[] likeliest first
+local function modelled(machine, set, element)
+  local caches, bytes = tables.merge(USUAL_CACHES, machine.caches), isa.element_bytes[element]
+  return tables.map(tiles(set), function(tile)
+    local mr, nr = tile[1] * isa.lanes(set, element), tile[2]
+    local kc = math.max(256, math.min(512, caches.l1 // 2 // (nr * bytes) // 128 * 128))
+    return {
+      isa = set,
+      mr = mr,
+      nr = nr,
+      kc = kc,
+      mc = math.min(caches.l2 * 3 // 8, 768 << 10) // (kc * bytes),
+      nc = math.max(caches.l3 // 2 // (kc * bytes), 2040),
+      -- With one L3, the threads can all read one packed panel of B from it.
+      partition = #machine.layouts[2].ranks == 1 and "shared" or "grid",
+    }
+  end)
 end
 
 ---@type KernelBenchmark
@@ -70,7 +108,7 @@ return {
       { "compiler", tables.field(target.tools.compilers, "name"), doc = "C compiler" },
       { "optimize", { 2, 3 }, doc = "the compiler's -O level" },
       { "huge_pages", { 1, 0 }, doc = "pack into huge pages" },
-      common.isa_parameter(target),
+      common.isa_parameter(target, true),
       { "kernel", kernels, doc = "generated code, or a library" },
       { "direct_rows", { 320 }, range = { 0, 4096 }, doc = "up to this m, B is not packed" },
       common.type_parameter(target),
@@ -91,7 +129,9 @@ return {
       return c.mr % lanes == 0 and (c.isa ~= "neon" or c.nr % lanes == 0)
     end,
     ["a tile fits the registers"] = function(c)
-      return model.registers(c.mr // isa.lanes(c.isa, c.type), c.nr) <= isa.sets[c.isa].registers
+      -- They hold the sums, one operand whole, and one piece of the other.
+      local vectors = c.mr // isa.lanes(c.isa, c.type)
+      return vectors * c.nr + math.min(vectors, c.nr) + 1 <= isa.sets[c.isa].registers
     end,
     ["blocks hold at least one tile"] = function(c)
       return c.mc >= c.mr and c.nc >= c.nr
@@ -106,7 +146,7 @@ return {
   end,
 
   guesses = function(target, earlier)
-    local guesses = model.guesses(target.machine, common.likely_isa(target), target.goal.type)
+    local guesses = modelled(target.machine, common.likely_isa(target), target.goal.type)
     local libraries = tables.map(target.tools.libraries, function(library)
       return { kernel = library.name }
     end)
@@ -130,8 +170,9 @@ return {
     if library then
       return { library = library }
     end
-    local recipe = common.recipe("c/gemm.c.in", config, target.tools, flags)
-    return { recipe = tables.merge(recipe, { libraries = { "-ldl" } }) }
+    local variant = common.variant("c/gemm.c.in", config, target.tools, flags)
+    variant.recipe.libraries = { "-ldl" }
+    return variant
   end,
 
   workload = function(c, target)
@@ -141,6 +182,8 @@ return {
     side = math.max(n, math.min(side // 100 * 100, largest_size(target, 0.6)))
     local mc, kc, nc = c.mc or 256, c.kc or 256, c.nc or 4080
     local square, update = { n, n, n }, { side, side, UPDATE_DEPTH }
+    local prefix = c.type == "double" and hpcc.key_prefix(target) or nil
+    local key = prefix and prefix .. "DGEMM_Gflops"
     return {
       program = target.ranks and "gemm-c" or "worker",
       arguments = {
@@ -157,18 +200,11 @@ return {
         sample_seconds = 0.02,
       },
       timed = {
-        {
-          metric = c.type,
-          shape = square,
-          fields = { hpcc_key = c.type == "double" and HPCC_KEYS[target.goal.mode] or nil },
-        },
+        { metric = c.type, shape = square, fields = { hpcc_key = key } },
         { metric = c.type == "double" and "update" or "float-update", shape = update },
       },
       samples = 2,
-      remarks = c.type == "double"
-          and HPCC_KEYS[target.goal.mode]
-          and official.too_small("the matrices", 24 * n * n, target)
-        or nil,
+      remarks = key and hpcc.too_small("the matrices", 24 * n * n, target),
       flops = 4 * n ^ 3,
     }
   end,

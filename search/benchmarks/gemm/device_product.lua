@@ -46,18 +46,18 @@ device_product.constraints = {
   ["a work-item's sums fit the registers"] = function(c, target)
     local set = isa.sets[target.machine.isa]
     local on_cpu = set.registers * isa.lanes(target.machine.isa, "double") * 8
-    local bytes = c.mr * c.nr * common.element_bytes[c.type]
+    local bytes = c.mr * c.nr * isa.element_bytes[c.type]
     return bytes < (target.device.kind == "cpu" and on_cpu or GPU_REGISTER_BYTES)
   end,
   ["a panel is whole iterations"] = function(c)
     return c.kc % c.unroll == 0
   end,
   ["a work-group fits the device"] = function(c, target)
-    return common.group_fits(target, c.group_m * c.group_n)
+    return c.group_m * c.group_n <= target.device.max_group_size
   end,
   ["the staged steps fit the local memory"] = function(c, target)
     local elements = c.local_memory == 1 and c.unroll * (c.mr * c.group_m + c.nr * c.group_n) or 0
-    return common.local_memory_fits(target, elements * common.element_bytes[c.type])
+    return elements * isa.element_bytes[c.type] <= target.device.local_memory_bytes
   end,
 }
 
@@ -69,7 +69,7 @@ local function cpu_guesses(target, element)
   local width, registers = target.device.widths[element], isa.sets[target.machine.isa].registers
   local shapes = registers > 16 and { { 3, 8 }, { 4, 6 }, { 2, 12 } } or { { 2, 6 }, { 3, 4 } }
   local cache_bytes = target.machine.caches.l2 or (1 << 19)
-  local rows = cache_bytes // (2 * 256 * common.element_bytes[element])
+  local rows = cache_bytes // (2 * 256 * isa.element_bytes[element])
   return tables.map(shapes, function(shape)
     local mr, nr = shape[1] * width, shape[2]
     local block = { kc = 256, tiles_m = rows // mr, tiles_n = 192 // nr, unroll = 4 }
@@ -83,7 +83,7 @@ end
 ---@return Config[]
 local function gpu_guesses(element)
   local staged = { group_m = 16, group_n = 16, local_memory = 1, unroll = 16, kc = 8192 }
-  local shape = { mr = 8, nr = 4, width = 16 // common.element_bytes[element] }
+  local shape = { mr = 8, nr = 4, width = 16 // isa.element_bytes[element] }
   local first = tables.merge(staged, shape, { tiles_m = 1, tiles_n = 1 })
   return {
     first,
@@ -106,7 +106,7 @@ end
 ---@param target Target
 ---@return table<string, integer>
 function device_product.arguments(config, target)
-  local arguments = { pack_group = common.group_fits(target, 64) and 8 or 1 }
+  local arguments = { pack_group = target.device.max_group_size >= 64 and 8 or 1 }
   for name in ("mr nr group_m group_n tiles_m tiles_n kc unroll"):gmatch("%S+") do
     arguments[name] = config[name]
   end

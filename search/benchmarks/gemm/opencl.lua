@@ -1,7 +1,8 @@
 -- Matrix multiplication on an OpenCL device: C = alpha A B + beta C, with square matrices.
 local common = require("search.benchmarks.device_common")
 local device_product = require("search.benchmarks.gemm.device_product")
-local official = require("search.benchmarks.official")
+local hpcc = require("search.benchmarks.hpcc")
+local isa = require("generator.isa")
 local peak = require("search.benchmarks.ceiling")
 local tables = require("support.tables")
 
@@ -11,15 +12,13 @@ local GOALS = {
   { type = "float", mode = "node", share = 3 },
 }
 
-local HPCC_KEYS = { node = "SingleDGEMM_Gflops", star = "StarDGEMM_Gflops" }
-
---- A, B, C, the packed B, and a packed A for each queue; the host has C before and after.
+--- The device holds A, B, C, the packed B, and a packed A for each queue. The host holds C twice.
 ---@param target Target
 ---@param replications integer
 ---@return integer
 local function largest_size(target, replications)
   local bytes = common.largest_buffer(target, 4 + replications, 2, common.rank_count(target))
-  return math.floor(math.sqrt(bytes / common.element_bytes[target.goal.type]))
+  return math.floor(math.sqrt(bytes / isa.element_bytes[target.goal.type]))
 end
 
 --- A packed matrix is filled up to whole tiles and iterations.
@@ -82,14 +81,15 @@ return {
 
   workload = function(c, target)
     local own = { type = c.type, n = c.n, replications = c.replications }
-    local fields = { hpcc_key = c.type == "double" and HPCC_KEYS[target.goal.mode] or nil }
+    local prefix = c.type == "double" and hpcc.key_prefix(target) or nil
+    local fields = { hpcc_key = prefix and prefix .. "DGEMM_Gflops" }
     return {
       program = "gemm-opencl",
       arguments = tables.merge(device_product.arguments(c, target), own),
       ranks = common.ranks(target),
       timed = { { metric = c.type, shape = { c.n, c.n, c.n }, fields = fields } },
       samples = 3,
-      remarks = fields.hpcc_key and official.too_small("the matrices", 24 * c.n * c.n, target),
+      remarks = fields.hpcc_key and hpcc.too_small("the matrices", 24 * c.n * c.n, target),
       flops = 2 * c.n ^ 3,
     }
   end,

@@ -3,10 +3,10 @@ local common = require("search.benchmarks.device_common")
 local device_memory = require("search.benchmarks.hpl.device_memory")
 local device_product = require("search.benchmarks.gemm.device_product")
 local grids = require("support.grids")
+local hpcc = require("search.benchmarks.hpcc")
 local hpl_space = require("search.benchmarks.hpl.space")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
-local official = require("search.benchmarks.official")
 local peak = require("search.benchmarks.ceiling")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
@@ -180,10 +180,7 @@ return {
   end,
 
   variant = function(config)
-    local kernel = tables.merge(config)
-    for _, name in ipairs(tables.join(HOST_PARAMETERS, { "row_group" })) do
-      kernel[name] = nil
-    end
+    local kernel = tables.without(config, tables.join(HOST_PARAMETERS, { "row_group" }))
     return common.variant("opencl/hpl.cl.in", kernel)
   end,
 
@@ -197,7 +194,7 @@ return {
       env = tables.merge(blis and blis.env or {}, { OMP_WAIT_POLICY = "passive" }),
       timed = { { metric = "search" } },
       samples = 1,
-      remarks = official.too_small("the coefficients", 8 * c.n * c.n, target),
+      remarks = hpcc.too_small("the coefficients", 8 * c.n * c.n, target),
       flops = sizes.flops(c.n),
     }
   end,

@@ -1,11 +1,10 @@
 -- PTRANS: A = A^T + B, block-cyclic on a grid of ranks.
-local caches = require("search.benchmarks.caches")
 local common = require("search.benchmarks.common")
 local layouts = require("search.machine.layouts")
 local ptrans = require("search.benchmarks.ptrans.rules")
 local tables = require("support.tables")
 
---- Two matrices, and room for the messages.
+--- The memory holds two matrices, and the messages.
 ---@param target Target
 ---@return integer
 local function largest_size(target)
@@ -13,11 +12,7 @@ local function largest_size(target)
 end
 
 ---@type KernelBenchmark
-return {
-  name = "ptrans",
-  unit = "GB/s",
-  share = 1.5,
-  goals = ptrans.goals,
+return tables.merge(ptrans.declaration(largest_size), {
 
   parameters = function(target)
     local orders = { "pairwise", target.nodes * target.machine.cores > 2 and "scattered" or nil }
@@ -27,17 +22,13 @@ return {
       { "window", { 2, 1, 4 }, range = { 1, 16 }, doc = "messages under way at once" },
       { "exchange", orders, also = { "scattered" }, doc = "peer after peer, or all in turn" },
       { "huge_pages", { 1, 0 }, doc = "matrices and messages in huge pages" },
-      common.isa_parameter(target),
+      common.isa_parameter(target, true),
     })
   end,
 
   constraints = tables.merge(ptrans.constraints, {
     ["this CPU runs the instruction set"] = common.cpu_runs_isa,
   }),
-
-  nearest_size = function(n, target)
-    return ptrans.nearest_size(n, largest_size(target))
-  end,
 
   guesses = function(target)
     local options = { isa = common.likely_isa(target) }
@@ -46,12 +37,11 @@ return {
 
   variant = function(c, target)
     local kernel = { type = "double", isa = c.isa, tile = c.tile, prefetch = c.prefetch }
-    return { recipe = common.recipe("c/ptrans.c.in", kernel, target.tools, { "-shared", "-fPIC" }) }
+    return common.variant("c/ptrans.c.in", kernel, target.tools)
   end,
 
   workload = function(c, target)
-    local cache = caches.of_cpus(target.machine, target.cpus)
     local arguments = { window = c.window, huge_pages = c.huge_pages }
-    return ptrans.workload("ptrans-c", c, target, cache, arguments)
+    return ptrans.workload("ptrans-c", c, target, arguments)
   end,
-}
+})

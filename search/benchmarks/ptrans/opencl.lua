@@ -1,5 +1,4 @@
 -- PTRANS with the matrices on OpenCL devices.
-local caches = require("search.benchmarks.caches")
 local common = require("search.benchmarks.device_common")
 local ptrans = require("search.benchmarks.ptrans.rules")
 local tables = require("support.tables")
@@ -37,12 +36,8 @@ local function tiling(c)
 end
 
 ---@type KernelBenchmark
-return {
-  name = "ptrans",
+return tables.merge(ptrans.declaration(largest_size), {
   backend = "opencl",
-  unit = "GB/s",
-  share = 1.5,
-  goals = ptrans.goals,
 
   obstacle = common.lacks_double,
 
@@ -67,24 +62,19 @@ return {
     ["the device allows the work-group and its tile"] = function(c, target)
       local is_narrow = tiling(c).group_columns <= target.device.max_group_sides[2]
       local bytes = c.access == "coalesced" and 8 * c.tile * (c.tile + 1) or 0
-      return is_narrow and common.local_memory_fits(target, bytes)
+      return is_narrow and bytes <= target.device.local_memory_bytes
     end,
     ["a rank's part fits its device"] = function(c, target)
       return c.n ^ 2 <= room(target, c.p * c.q)
     end,
   }),
 
-  nearest_size = function(n, target)
-    return ptrans.nearest_size(n, largest_size(target))
-  end,
-
   guesses = function(target)
     local by_item = { access = "contiguous", tile = 8, group = 64 }
     local by_group = { access = "coalesced", tile = 32, group = 256 }
-    local is_cpu = target.device.kind == "cpu"
-    local layout = common.talking_layout(target)
-    local likely = ptrans.guesses(target, layout, is_cpu and by_item or by_group)
-    return tables.join(likely, { tables.merge(likely[1], is_cpu and by_group or by_item) })
+    local tilings = common.likelier_first(target, by_item, by_group)
+    local likely = ptrans.guesses(target, common.talking_layout(target), tilings[1])
+    return tables.join(likely, { tables.merge(likely[1], tilings[2]) })
   end,
 
   variant = function(c)
@@ -94,7 +84,6 @@ return {
 
   workload = function(c, target)
     local arguments = tables.merge(tiling(c), { replications = c.replications, link = c.link })
-    local cache = caches.of_devices(target, c.p * c.q)
-    return ptrans.workload("ptrans-opencl", c, target, cache, arguments)
+    return ptrans.workload("ptrans-opencl", c, target, arguments)
   end,
-}
+})

@@ -1,6 +1,6 @@
 -- What PTRANS declares alike on both back ends: its size, grid and figure.
-local caches = require("search.benchmarks.caches")
 local grids = require("support.grids")
+local hpcc = require("search.benchmarks.hpcc")
 local hpl_space = require("search.benchmarks.hpl.space")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
@@ -8,13 +8,13 @@ local transports = require("search.machine.transports")
 
 local ptrans = {}
 
-ptrans.goals = { { mode = "mpi", share = 1, trials = 150 } }
+local GOALS = { { mode = "mpi", share = 1, trials = 150 } }
 
 --- A run then takes a few hundredths of a second.
 local ORDER_ON_ONE_CORE = 3000
 
 local SAMPLES = 5
-local SLOWEST_BYTES_A_SECOND = 2e7 -- of a rank
+local SLOWEST_BYTES_A_SECOND = 2e7 -- Of one rank.
 
 --- A message of this many blocks a thread must have a length that MPI can count.
 local LARGEST_BLOCK = 1024
@@ -26,7 +26,7 @@ local function ranks_of(config, target)
   return layouts.find(target.machine, config.layout).ranks
 end
 
---- One rank would send nothing, and win.
+--- A layout with one rank is not searched: it would send nothing, and win.
 ---@param target Target
 ---@return Layout[]
 local function searched_layouts(target)
@@ -43,7 +43,7 @@ function ptrans.parameters(target, largest, own)
   local cores, span = target.nodes * target.machine.cores, { nodes = target.nodes }
   local usual = ORDER_ON_ONE_CORE * math.sqrt(cores)
   if target.device and target.device.kind ~= "cpu" then
-    local bytes = caches.MARGIN * target.nodes * caches.of_devices(target, target.device.alike)
+    local bytes = hpcc.CACHE_MARGIN * target.nodes * hpcc.cache_bytes(target, target.device.alike)
     usual = math.max(usual, math.sqrt(bytes / 16) + 8)
   end
   usual = math.min(usual, largest / 2)
@@ -72,15 +72,16 @@ ptrans.constraints = {
   end,
 }
 
----@param n integer
----@param largest integer
----@return integer
----@return string
-function ptrans.nearest_size(n, largest)
-  if n < 1 then
-    return 1, "a matrix has at least one row"
+--- The fields of a KernelBenchmark that do not depend on the back end.
+---@param largest_size fun(target: Target): integer The n that just fits the memory.
+---@return table
+function ptrans.declaration(largest_size)
+  local declared = { name = "ptrans", unit = "GB/s", share = 1.5, goals = GOALS }
+  function declared.nearest_size(n, target)
+    local rule = n < 1 and "a matrix has at least one row" or "the matrices must fit the memory"
+    return n < 1 and 1 or math.min(n, largest_size(target)), rule
   end
-  return math.min(n, largest), "the matrices must fit the memory"
+  return declared
 end
 
 --- The squarest grid of each layout, that one first.
@@ -98,11 +99,10 @@ end
 
 ---@param config Config
 ---@param target Target
----@param cache_bytes integer of the last level, in all
 ---@return string[]
-local function remarks(config, target, cache_bytes)
-  local list = {}
-  if 16 * config.n ^ 2 < caches.MARGIN * target.nodes * cache_bytes then
+local function remarks(config, target)
+  local list, cache_bytes = {}, hpcc.cache_bytes(target, config.p * config.q)
+  if 16 * config.n ^ 2 < hpcc.CACHE_MARGIN * target.nodes * cache_bytes then
     table.insert(list, "too small for HPC Challenge: the matrices are under four times the cache")
   end
   if target.nodes * #ranks_of(config, target) == 1 then
@@ -114,10 +114,9 @@ end
 ---@param program string
 ---@param config Config
 ---@param target Target
----@param cache_bytes integer
 ---@param arguments table<string, any> of the back end
 ---@return Workload
-function ptrans.workload(program, config, target, cache_bytes, arguments)
+function ptrans.workload(program, config, target, arguments)
   local n, ranks = config.n, ranks_of(config, target)
   local shared = { n = n, nb = config.nb, p = config.p, q = config.q, exchange = config.exchange }
   local blocks = (n / config.nb) ^ 2
@@ -130,7 +129,7 @@ function ptrans.workload(program, config, target, cache_bytes, arguments)
     env = transports.environment(config.transport, config.network),
     seconds = 5
       + SAMPLES * (8 * n ^ 2 / SLOWEST_BYTES_A_SECOND + 1e-5 * blocks) / (config.p * config.q),
-    remarks = remarks(config, target, cache_bytes),
+    remarks = remarks(config, target),
   }
 end
 

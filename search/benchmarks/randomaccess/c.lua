@@ -1,29 +1,30 @@
 -- RandomAccess: updates of random words in a large table, within the official look-ahead.
-local caches = require("search.benchmarks.caches")
 local common = require("search.benchmarks.common")
-local isa = require("generator.isa")
+local hpcc = require("search.benchmarks.hpcc")
 local layouts = require("search.machine.layouts")
 local machine_room = require("search.machine.room")
 local randomaccess = require("search.benchmarks.randomaccess.rules")
 local tables = require("support.tables")
 
 local USABLE_MEMORY = 0.8
-local MOST_RANKS_FOR_DIRECT = 16 -- with more, a batch makes messages that are too short
+local MOST_RANKS_FOR_DIRECT = 16 -- With more ranks, a batch makes messages that are too short.
 
 --- A batch fits, with its header. A longer message would wait for its receiver.
 local EAGER_BYTES = tostring(2 * randomaccess.LOOK_AHEAD * randomaccess.WORD_BYTES)
 
 ---@param target Target
----@param ranks? Rank[]
+---@param ranks? Rank[] In place of the target's.
 ---@return TableRoom
 local function room_of(target, ranks)
-  local nodes = target.goal.mode == "mpi" and target.nodes or 1 -- that share one table
+  ranks = ranks or target.ranks
+  local nodes = target.goal.mode == "mpi" and target.nodes or 1 -- They share one table.
   local memory = nodes * common.memory_bytes(target)
   local installed = nodes * (machine_room.capacity(target.machine) or common.memory_bytes(target))
   return {
     mode = target.goal.mode,
+    key_prefix = hpcc.key_prefix(target),
     processes = ranks and nodes * #ranks or 1,
-    cache_bytes = nodes * caches.of_cpus(target.machine, target.cpus),
+    cache_bytes = nodes * hpcc.cache_bytes(target),
     -- Officially, one process has the same table alone as beside the others.
     memory_bytes = installed / (ranks and 1 or target.machine.cores),
     table_bytes = USABLE_MEMORY * memory,
@@ -51,10 +52,7 @@ local function exchange_parameter(target)
 end
 
 ---@type KernelBenchmark
-return {
-  name = "randomaccess",
-  unit = "GUP/s",
-  share = 1.5,
+return tables.merge(randomaccess.declaration(room_of), {
   goals = {
     { mode = "mpi", share = 4 },
     { mode = "single", share = 3, trials = 24 },
@@ -73,8 +71,8 @@ return {
       { "batch", { most, 512, 256 }, range = { 1, most }, limited_by = rule, doc = "updates" },
       -- Not searched: a rank has one thread, and fewer ranks would always win a rate per rank.
       { "layout", { "core" }, also = layouts.names, doc = "one rank for each of these" },
-      { "isa", { target.machine.isa }, also = isa.names, doc = "instruction set" },
-      randomaccess.size_parameter(room_of(target, target.ranks)),
+      common.isa_parameter(target),
+      randomaccess.size_parameter(room_of(target)),
     }
   end,
 
@@ -82,10 +80,6 @@ return {
 
   canonical = function(c)
     return tables.merge(c, { locality = c.prefetch == 0 and 3 or nil })
-  end,
-
-  nearest_size = function(n, target)
-    return randomaccess.nearest_size(n, room_of(target, target.ranks))
   end,
 
   guesses = function(target, earlier)
@@ -99,9 +93,8 @@ return {
 
   variant = function(c, target)
     local shown = { prefetch = c.prefetch, locality = c.locality, buckets = c.buckets, isa = c.isa }
-    shown.optimize = 3 -- GCC's -O2 leaves the generator scalar
-    local recipe = common.recipe("c/randomaccess.c.in", shown, target.tools, { "-shared", "-fPIC" })
-    return { recipe = recipe }
+    shown.optimize = 3 -- GCC's -O2 leaves the random-number generator scalar.
+    return common.variant("c/randomaccess.c.in", shown, target.tools)
   end,
 
   workload = function(c, target)
@@ -118,4 +111,4 @@ return {
       env = { OMPI_MCA_btl_vader_eager_limit = EAGER_BYTES },
     })
   end,
-}
+})

@@ -1,12 +1,12 @@
 -- RandomAccess on a device. Each work-item has its own run of the official sequence.
-local caches = require("search.benchmarks.caches")
 local common = require("search.benchmarks.device_common")
+local hpcc = require("search.benchmarks.hpcc")
 local powers = require("support.powers")
 local randomaccess = require("search.benchmarks.randomaccess.rules")
 local tables = require("support.tables")
 
-local RACY_TOLERANCE = 0.01 -- of the words, by the official rule
-local SLOWEST_ROUND_SECONDS = 2e-3 -- of launches, copies and messages
+local RACY_TOLERANCE = 0.01 -- The official rule lets this share of the words be wrong.
+local SLOWEST_ROUND_SECONDS = 2e-3 -- A round has launches, copies and messages.
 local RACY_REMARK = "work-items race, and may lose updates: up to 1 % of the words may be wrong"
 
 ---@param target Target
@@ -15,8 +15,9 @@ local function room_of(target)
   local processes, device = common.rank_count(target), target.device --[[@as Device]]
   return {
     mode = target.goal.mode,
+    key_prefix = hpcc.key_prefix(target),
     processes = processes,
-    cache_bytes = caches.of_devices(target, processes),
+    cache_bytes = hpcc.cache_bytes(target, processes),
     memory_bytes = device.memory_bytes * math.min(processes, device.alike),
     -- A quarter more leaves room for the messages.
     table_bytes = common.largest_buffer(target, 1.25, 1, processes) * processes,
@@ -62,11 +63,8 @@ local function message_parameters(target)
 end
 
 ---@type KernelBenchmark
-return {
-  name = "randomaccess",
+return tables.merge(randomaccess.declaration(room_of), {
   backend = "opencl",
-  unit = "GUP/s",
-  share = 1.5,
   goals = {
     { mode = "node", share = 4 },
     { mode = "star", share = 1.5, trials = 3 },
@@ -97,10 +95,6 @@ return {
     end,
   },
 
-  nearest_size = function(n, target)
-    return randomaccess.nearest_size(n, room_of(target))
-  end,
-
   --- A CPU hides the latency of memory by prefetching; a GPU, with work-items. A round of messages
   --- is as large as the rule allows.
   guesses = function(target, earlier)
@@ -116,8 +110,7 @@ return {
   end,
 
   variant = function(config, target)
-    local shown = tables.merge(config)
-    shown.groups = nil
+    local shown = tables.without(config, { "groups" })
     return common.variant("opencl/randomaccess.cl.in", shown, { owners = owners_of(target) })
   end,
 
@@ -139,4 +132,4 @@ return {
     local waits = SLOWEST_ROUND_SECONDS * updates / randomaccess.LOOK_AHEAD
     return tables.merge(workload, { seconds = workload.seconds + waits })
   end,
-}
+})

@@ -1,5 +1,5 @@
 -- What RandomAccess's back ends share: sizes, the figure and the rule on the table's size.
-local caches = require("search.benchmarks.caches")
+local hpcc = require("search.benchmarks.hpcc")
 local powers = require("support.powers")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -8,18 +8,17 @@ local randomaccess = {}
 
 randomaccess.WORD_BYTES = 8
 randomaccess.UPDATES_PER_WORD = 4
-randomaccess.LOOK_AHEAD = 1024 -- updates that a process may have pending
+randomaccess.LOOK_AHEAD = 1024 -- A process may have this many updates pending.
 randomaccess.LOOK_AHEAD_RULE = "a process has at most 1024 updates pending (the look-ahead rule)"
 
-local FEWEST_BY_DEFAULT = 1 << 23 -- words, where caches are small or unknown
+local FEWEST_BY_DEFAULT = 1 << 23 -- Words, where caches are small or unknown.
 local SLOWEST_UPDATES_PER_SECOND = 1e6
 local SLOWEST_REPLAYS_PER_SECOND = 1e7
-
-local KEY_PREFIXES = { single = "Single", node = "Single", star = "Star", mpi = "MPI" }
 
 --- What a mode has to work with.
 ---@class TableRoom
 ---@field mode string
+---@field key_prefix? string
 ---@field processes integer
 ---@field cache_bytes integer of the last level, in all
 ---@field memory_bytes number of all processes, which the official size follows from
@@ -31,7 +30,7 @@ local function largest_size(room)
   return powers.within(room.table_bytes / randomaccess.WORD_BYTES)
 end
 
---- Of one table. In the mode star, each rank's is a power of two as well.
+--- The words of one table. In the mode star, each rank's is a power of two as well.
 ---@param n integer
 ---@param room TableRoom
 ---@return integer
@@ -39,7 +38,7 @@ local function words_of(n, room)
   return room.mode == "star" and powers.within(n / room.processes) or n
 end
 
---- Of all tables.
+--- The bytes of all tables.
 ---@param n integer
 ---@param room TableRoom
 ---@return integer
@@ -52,22 +51,26 @@ end
 ---@return Parameter
 function randomaccess.size_parameter(room)
   local default = FEWEST_BY_DEFAULT
-  while bytes_of(default, room) < caches.MARGIN * room.cache_bytes do
+  while bytes_of(default, room) < hpcc.CACHE_MARGIN * room.cache_bytes do
     default = default * 2
   end
   local largest, doc = largest_size(room), "words of the table, a power of two; ranks divide them"
   return { "n", { math.min(default, largest) }, range = { 1, largest }, doc = doc }
 end
 
----@param n integer
----@param room TableRoom
----@return integer, string
-function randomaccess.nearest_size(n, room)
-  if n > largest_size(room) then
-    return largest_size(room), "the table must be a power of two that fits in memory"
+--- The fields of a KernelBenchmark that do not depend on the back end.
+---@param room_of fun(target: Target): TableRoom
+---@return table
+function randomaccess.declaration(room_of)
+  local declared = { name = "randomaccess", unit = "GUP/s", share = 1.5 }
+  function declared.nearest_size(n, target)
+    local largest, below = largest_size(room_of(target)), powers.within(n)
+    if n > largest then
+      return largest, "the table must be a power of two that fits in memory"
+    end
+    return n - below <= 2 * below - n and below or 2 * below, "the table must be a power of two"
   end
-  local below = powers.within(n)
-  return n - below <= 2 * below - n and below or 2 * below, "the table must be a power of two"
+  return declared
 end
 
 ---@param n integer
@@ -79,7 +82,7 @@ local function remarks(n, room)
     local format = "too small for HPC Challenge: it asks for about %s of table"
     list[1] = format:format(text.bytes(room.memory_bytes / 2))
   end
-  if bytes < caches.MARGIN * room.cache_bytes then
+  if bytes < hpcc.CACHE_MARGIN * room.cache_bytes then
     table.insert(list, "much of the table fits in the cache")
   end
   if room.mode == "mpi" and room.processes == 1 then
@@ -96,7 +99,7 @@ end
 function randomaccess.workload(n, room, own)
   local words = words_of(n, room)
   local updates, is_global = randomaccess.UPDATES_PER_WORD * words, room.mode == "mpi"
-  local key = KEY_PREFIXES[room.mode] .. "RandomAccess_GUPs"
+  local key = room.key_prefix .. "RandomAccess_GUPs"
   return tables.merge(own, {
     arguments = tables.merge({ n = words, global = is_global and 1 or 0 }, own.arguments),
     timed = { { metric = "updates", shape = { words }, fields = { hpcc_key = key } } },

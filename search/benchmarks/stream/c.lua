@@ -1,13 +1,12 @@
 -- STREAM: the bandwidth of main memory, by Copy, Scale, Add and Triad. Triad ranks the trials.
-local caches = require("search.benchmarks.caches")
 local common = require("search.benchmarks.common")
+local hpcc = require("search.benchmarks.hpcc")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
 local stream = require("search.benchmarks.stream.rules")
 local tables = require("support.tables")
 
 local USABLE_MEMORY = 0.8
-local KEY_PREFIXES = { single = "Single", star = "Star" }
 
 ---@param target Target
 ---@return integer
@@ -56,10 +55,7 @@ local function placement_parameters(target)
 end
 
 ---@type KernelBenchmark
-return {
-  name = "stream",
-  unit = "GB/s",
-  share = 1.5,
+return tables.merge(stream.declaration(largest_size), {
   goals = {
     { type = "double", mode = "node", share = 5 },
     { type = "double", mode = "single", share = 3, trials = 24 },
@@ -67,7 +63,7 @@ return {
   },
 
   parameters = function(target)
-    local cache_bytes = caches.of_cpus(target.machine, target.cpus)
+    local cache_bytes = hpcc.cache_bytes(target)
     return tables.join(
       {
         { "stores", { "nontemporal", "cached" }, doc = "whether stores go past the caches" },
@@ -85,7 +81,7 @@ return {
       },
       placement_parameters(target),
       {
-        { "isa", { target.machine.isa }, also = isa.names, doc = "instruction set" },
+        common.isa_parameter(target),
         { "type", { target.goal.type }, doc = "element type" },
         stream.size_parameter(cache_bytes, largest_size(target), target.goal.type),
       }
@@ -103,27 +99,19 @@ return {
     return tables.merge(c, { locality = c.prefetch == 0 and 3 or nil })
   end,
 
-  nearest_size = function(n, target)
-    return stream.nearest_size(n, largest_size(target))
-  end,
-
   guesses = function(target, earlier)
     local usual = { width = isa.lanes(common.likely_isa(target), target.goal.type), unroll = 2 }
-    local guesses = tables.map({
-      {},
-      { streams = 4, prefetch = 16, locality = 2 },
-      { stores = "cached", prefetch = 32 },
-    }, function(changes)
-      return tables.merge(usual, changes)
-    end)
-    return tables.join({ earlier and earlier[1] }, guesses)
+    return tables.join({ earlier and earlier[1] }, {
+      usual,
+      tables.merge(usual, { streams = 4, prefetch = 16, locality = 2 }),
+      tables.merge(usual, { stores = "cached", prefetch = 32 }),
+    })
   end,
 
   variant = function(config, target)
     -- One source serves every placement.
-    local shown = tables.merge(config)
-    shown.threads, shown.layout, shown.huge_pages, shown.offset = nil, nil, nil, nil
-    return { recipe = common.recipe("c/stream.c.in", shown, target.tools, { "-shared", "-fPIC" }) }
+    local shown = tables.without(config, { "threads", "layout", "huge_pages", "offset" })
+    return common.variant("c/stream.c.in", shown, target.tools)
   end,
 
   workload = function(c, target)
@@ -132,9 +120,9 @@ return {
     local workload = stream.workload(c, {
       program = "stream-c",
       processes = ranks and #ranks or 1,
-      cache_bytes = caches.of_cpus(target.machine, cpus),
-      prefix = KEY_PREFIXES[target.goal.mode],
+      cache_bytes = hpcc.cache_bytes({ machine = target.machine, cpus = cpus }),
+      prefix = hpcc.key_prefix(target),
     }, { huge_pages = c.huge_pages, offset = c.offset })
     return tables.merge(workload, { ranks = ranks, cpus = cpus })
   end,
-}
+})

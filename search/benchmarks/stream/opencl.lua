@@ -1,10 +1,9 @@
 -- STREAM on a device: the bandwidth of its global memory. Triad ranks the trials.
-local caches = require("search.benchmarks.caches")
 local common = require("search.benchmarks.device_common")
+local hpcc = require("search.benchmarks.hpcc")
+local isa = require("generator.isa")
 local stream = require("search.benchmarks.stream.rules")
 local tables = require("support.tables")
-
-local KEY_PREFIXES = { node = "Single", star = "Star" }
 
 --- The last block is moved element by element, so it must be a small part of the whole.
 local MOST_BLOCK_ELEMENTS = 1 << 17
@@ -14,15 +13,12 @@ local MOST_BLOCK_ELEMENTS = 1 << 17
 local function largest_size(target)
   local ranks = common.rank_count(target)
   local bytes = common.largest_buffer(target, stream.ARRAYS, stream.ARRAYS, ranks)
-  return bytes // common.element_bytes[target.goal.type] * ranks
+  return bytes // isa.element_bytes[target.goal.type] * ranks
 end
 
 ---@type KernelBenchmark
-return {
-  name = "stream",
+return tables.merge(stream.declaration(largest_size), {
   backend = "opencl",
-  unit = "GB/s",
-  share = 1.5,
 
   goals = function(context)
     local element = context.platform.device.types[1] -- double, or else float
@@ -33,7 +29,7 @@ return {
   end,
 
   parameters = function(target)
-    local cache_bytes = caches.of_devices(target, common.rank_count(target))
+    local cache_bytes = hpcc.cache_bytes(target, common.rank_count(target))
     local vectors = { 1, 2, 4, 16, 256, 4096, 16384 }
     return {
       { "stores", { "nontemporal", "cached" }, doc = "whether stores go past the caches" },
@@ -60,16 +56,12 @@ return {
     return tables.merge(c, { access = access, unroll = c.vectors == 1 and 1 or c.unroll })
   end,
 
-  nearest_size = function(n, target)
-    return stream.nearest_size(n, largest_size(target))
-  end,
-
   --- A CPU wants long runs of whole cache lines; a GPU, 16 bytes for each of many work-items.
   guesses = function(target, earlier)
-    local bytes = common.element_bytes[target.goal.type]
+    local bytes = isa.element_bytes[target.goal.type]
     local for_cpu = { width = 64 // bytes, vectors = 16384, group = 1 }
     local for_gpu = { width = 16 // bytes, vectors = 1, group = 256, stores = "cached" }
-    local guesses = target.device.kind == "cpu" and { for_cpu, for_gpu } or { for_gpu, for_cpu }
+    local guesses = common.likelier_first(target, for_cpu, for_gpu)
     return tables.join({ earlier and earlier[1] }, guesses)
   end,
 
@@ -81,9 +73,9 @@ return {
     local workload = stream.workload(c, {
       program = "stream-opencl",
       processes = common.rank_count(target),
-      cache_bytes = caches.of_devices(target, common.rank_count(target)),
-      prefix = KEY_PREFIXES[target.goal.mode],
+      cache_bytes = hpcc.cache_bytes(target, common.rank_count(target)),
+      prefix = hpcc.key_prefix(target),
     }, { group = c.group, item_elements = c.vectors * c.width, replications = c.replications })
     return tables.merge(workload, { ranks = common.ranks(target) })
   end,
-}
+})

@@ -1,5 +1,5 @@
 -- What STREAM's back ends share: sizes, figures and the rule on caches.
-local caches = require("search.benchmarks.caches")
+local hpcc = require("search.benchmarks.hpcc")
 local isa = require("generator.isa")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -8,8 +8,8 @@ local stream = {}
 
 stream.ARRAYS = 3
 
-local FEWEST_BY_DEFAULT = 1 << 23 -- elements, where caches are small or unknown
-local TIMED_ROUNDS = 9 -- STREAM makes ten, and leaves out the first
+local FEWEST_BY_DEFAULT = 1 << 23 -- Elements, where caches are small or unknown.
+local TIMED_ROUNDS = 9 -- STREAM makes ten, and leaves out the first.
 local SLOWEST_BYTES_PER_SECOND = 2e8
 
 ---@param cache_bytes integer
@@ -17,18 +17,22 @@ local SLOWEST_BYTES_PER_SECOND = 2e8
 ---@param element "double"|"float"
 ---@return Parameter
 function stream.size_parameter(cache_bytes, largest, element)
-  local official = caches.MARGIN * cache_bytes // isa.element_bytes[element]
-  local default = math.min(math.max(official, FEWEST_BY_DEFAULT), largest)
+  local least = hpcc.CACHE_MARGIN * cache_bytes // isa.element_bytes[element]
+  local default = math.min(math.max(least, FEWEST_BY_DEFAULT), largest)
   local doc = "elements in each array; ranks divide them"
   return { "n", { default }, range = { 1, largest }, doc = doc }
 end
 
----@param n integer
----@param largest integer
----@return integer, string
-function stream.nearest_size(n, largest)
-  local rule = n < 1 and "an array needs an element" or "the three arrays must fit in memory"
-  return math.max(math.min(n, largest), 1), rule
+--- The fields of a KernelBenchmark that do not depend on the back end.
+---@param largest_size fun(target: Target): integer The n that just fits the memory.
+---@return table
+function stream.declaration(largest_size)
+  local declared = { name = "stream", unit = "GB/s", share = 1.5 }
+  function declared.nearest_size(n, target)
+    local rule = n < 1 and "an array needs an element" or "the three arrays must fit in memory"
+    return math.max(math.min(n, largest_size(target)), 1), rule
+  end
+  return declared
 end
 
 ---@param prefix? "Single"|"Star" of the summary's keys
@@ -62,8 +66,8 @@ function stream.workload(config, run, arguments)
     samples = TIMED_ROUNDS,
     -- A round moves ten arrays.
     seconds = 1 + 10 * (TIMED_ROUNDS + 1) * bytes / SLOWEST_BYTES_PER_SECOND,
-    remarks = bytes < caches.MARGIN * run.cache_bytes and {
-      remark:format(text.bytes(bytes), caches.MARGIN, text.bytes(run.cache_bytes)),
+    remarks = bytes < hpcc.CACHE_MARGIN * run.cache_bytes and {
+      remark:format(text.bytes(bytes), hpcc.CACHE_MARGIN, text.bytes(run.cache_bytes)),
     } or nil,
   }
 end
