@@ -1,6 +1,5 @@
 -- Tunes side by side, as data. A figure is only set against others in its own unit.
 local setup = require("results.setup")
-local summary = require("results.summary")
 local tables = require("support.tables")
 local wording = require("results.wording")
 
@@ -33,7 +32,7 @@ local wording = require("results.wording")
 ---@class ComparedFigure
 ---@field name string
 ---@field better "higher"|"lower"
----@field is_standard boolean of HPC Challenge, or the peak
+---@field is_standard boolean a benchmark declares it, and it has a spoke in the radar plot
 ---@field entries (ComparedEntry|false)[] one for each subject
 ---@field caveats string[]
 
@@ -42,18 +41,16 @@ local wording = require("results.wording")
 ---@field figures ComparedFigure[]
 ---@field differences {label: string, texts: string[], is_incidental: boolean?}[] by subject
 
---- A figure is the row of one of these metrics; the earlier, the better.
-local STANDARD = {
-  { name = "HPL", benchmark = "hpl", metrics = { "emitted", "search", "lu" } },
-  { name = "GEMM", benchmark = "gemm", metrics = { "double", "float" } },
-  { name = "FMA peak", benchmark = "fma", metrics = { "double", "float" } },
-  { name = "FFT", benchmark = "fft", metrics = { "double", "float" } },
-  { name = "STREAM", benchmark = "stream", metrics = { "triad" } },
-  { name = "RandomAccess", benchmark = "randomaccess", metrics = { "updates" } },
-  { name = "PTRANS", benchmark = "ptrans", metrics = { "ptrans" } },
-  { name = "b_eff", benchmark = "beff", metrics = { "b_eff" } },
-  { name = "Latency", benchmark = "beff", metrics = { "random_latency", "latency" } },
-}
+--- A figure that a benchmark declares for comparisons.
+---@class ComparedPart
+---@field name string
+---@field order number Its place among all figures.
+---@field metrics string[] Its row has one of these; the earlier, the better.
+---@field is_plain? boolean Its metrics say no more than its name and its size.
+
+---@class WantedFigure: ComparedPart
+---@field benchmark string
+---@field is_standard boolean
 
 --- Those of the whole machine first.
 local MODES = { "mpi", "node", "star", "single" }
@@ -65,32 +62,26 @@ local CAVEATS = {
   { "size", "the sizes differ" },
 }
 
---- HPL's emitted size counts once it has been run, and so does a design on a real FPGA.
 ---@param row Row
+---@param reporter Reporter
 ---@return Row?
-local function comparable(row)
-  if row.metric == "emitted" and row.basis == "predicted" then
-    return nil
-  end
-  local own = wording.of_target(row)
-  if own and own.benchmark == "ptrans" and own.metric == "additions" then
-    -- HPC Challenge counts the bytes of each element that is added. A run has a row of those.
-    local bytes = own.value * (own.config.type == "double" and 8 or 4)
-    return own.basis == "predicted"
-        and tables.merge(own, { metric = "ptrans", unit = "GB/s", value = bytes })
-      or nil
+local function comparable(row, reporter)
+  local own, convert = reporter:of_target(row), reporter:benchmark(row).comparable
+  if own and convert then
+    return convert(own)
   end
   return own
 end
 
 --- For each subject, the row that is most like those of the others.
 ---@param rows_of Row[][] for each subject
----@param wanted {benchmark: string, metrics: string[]}
+---@param wanted WantedFigure
+---@param reporter Reporter
 ---@return (Row|false)[]
-local function alike(rows_of, wanted)
+local function alike(rows_of, wanted, reporter)
   local counts = {}
   local function kind(row)
-    return row.mode .. " " .. (row.benchmark == "hpl" and "" or row.metric)
+    return row.mode .. " " .. (wanted.is_plain and "" or row.metric)
   end
   local candidates = tables.map(rows_of, function(rows)
     local own = tables.filter(rows, function(row)
@@ -103,9 +94,9 @@ local function alike(rows_of, wanted)
   end)
   return tables.map(candidates, function(own)
     return tables.ranked(own, function(row)
-      -- One FPGA is a whole device, but one core is not a whole machine.
+      -- One design is a whole device, but one core is not a whole machine.
       local mode = tables.index(MODES, row.mode) or #MODES + 1
-      local is_whole = mode <= tables.index(MODES, "node") or row.board
+      local is_whole = mode <= tables.index(MODES, "node") or reporter:backend(row).is_design
       return (is_whole and 1e6 or 0)
         + 100 * counts[kind(row)]
         - 10 * tables.index(wanted.metrics, row.metric)
@@ -123,9 +114,10 @@ local function those_present(list)
 end
 
 ---@param row Row|false
+---@param reporter Reporter
 ---@return ComparedEntry|false
-local function entry_of(row)
-  local is_standard = row and tables.index(summary.ORDER, row.benchmark)
+local function entry_of(row, reporter)
+  local counts_flops = row and reporter:is_built_in(row) and row.unit == "GFLOP/s"
   return row
     and {
       value = row.value,
@@ -136,9 +128,9 @@ local function entry_of(row)
       spread = row.basis == "measured" and row.spread or nil,
       metric = row.metric,
       mode = row.mode,
-      size = wording.size(row),
-      precision = is_standard and row.unit == "GFLOP/s" and (row.config.type or "double") or nil,
-      on = wording.threads(row),
+      size = reporter:size(row),
+      precision = counts_flops and (row.config.type or "double") or nil,
+      on = reporter:place(row),
     }
 end
 
@@ -159,11 +151,14 @@ local function normalize(rows, entries)
 end
 
 ---@param rows_of Row[][]
----@param wanted {name: string, benchmark: string, metrics: string[]}
+---@param wanted WantedFigure
+---@param reporter Reporter
 ---@return ComparedFigure?
-local function figure_of(rows_of, wanted)
-  local rows = alike(rows_of, wanted)
-  local entries = tables.map(rows, entry_of)
+local function figure_of(rows_of, wanted, reporter)
+  local rows = alike(rows_of, wanted, reporter)
+  local entries = tables.map(rows, function(row)
+    return entry_of(row, reporter)
+  end)
   local present, first = those_present(entries), those_present(rows)[1]
   normalize(rows, entries)
   local caveats = tables.map(CAVEATS, function(caveat)
@@ -179,62 +174,75 @@ local function figure_of(rows_of, wanted)
     and {
       name = wanted.name,
       better = first.better,
-      is_standard = tables.index(STANDARD, wanted) ~= nil,
+      is_standard = wanted.is_standard,
       entries = entries,
       caveats = caveats,
     }
 end
 
---- The standard figures, then the headline of each user's benchmark.
----@param rows_of Row[][]
----@return table[]
-local function wanted_of(rows_of)
-  local own = tables.map(tables.join(table.unpack(rows_of)), function(row)
-    return not tables.index(summary.ORDER, row.benchmark)
-        and { name = row.benchmark, benchmark = row.benchmark, metrics = { row.metric } }
-      or nil
+--- The figures that benchmarks declare, then the headline of each other benchmark.
+---@param rows Row[] of all subjects
+---@param reporter Reporter
+---@return WantedFigure[]
+local function wanted_of(rows, reporter)
+  local list = {}
+  for _, row in
+    ipairs(tables.distinct(rows, function(each)
+      return each.benchmark
+    end))
+  do
+    local benchmark = reporter:benchmark(row)
+    local headline =
+      { name = benchmark.title, order = math.huge, metrics = { benchmark.headline or row.metric } }
+    for _, part in ipairs(benchmark.compared or { headline }) do
+      list[#list + 1] =
+        tables.merge(part, { benchmark = row.benchmark, is_standard = part ~= headline })
+    end
+  end
+  return tables.ranked(list, function(wanted)
+    return -wanted.order
   end)
-  return tables.join(
-    STANDARD,
-    tables.distinct(own, function(wanted)
-      return wanted.name
-    end)
-  )
 end
 
 ---@param document Document
+---@param reporter Reporter
 ---@param row? Row of the subject
 ---@return string
-local function description(document, row)
-  local device = row and (row.board or row.device)
+local function description(document, reporter, row)
+  local target = row and reporter:backend(row).target
+  local device = row and (target and target(row) or row.device)
   local nodes = document.cluster and document.cluster.nodes or 1
   local machine = (nodes > 1 and nodes .. " nodes of " or "") .. document.machine.cpu
   return ("%s (%s)"):format(device or machine, wording.subject(document))
 end
 
 ---@param tunes Tune[]
+---@param reporter Reporter
 ---@return Comparison
-return function(tunes)
-  local subjects, rows_of, documents = {}, {}, {}
+return function(tunes, reporter)
+  local subjects, rows_of, documents, default = {}, {}, {}, reporter.backends[1].name
   for _, tune in ipairs(tunes) do
     local backends = tables.distinct(tables.field(tune.document.results, "backend"))
-    for _, backend in ipairs(backends[1] and backends or { "c" }) do
+    for _, backend in ipairs(backends[1] and backends or { default }) do
       local rows = tables.map(tune.document.results, function(row)
-        return row.backend == backend and comparable(row) or nil
+        return row.backend == backend and comparable(row, reporter) or nil
       end)
-      local number, suffix = #subjects + 1, backend == "c" and "" or ", " .. backend
+      local number, suffix = #subjects + 1, backend == default and "" or ", " .. backend
       subjects[number] = {
         label = ("%d: %s%s"):format(number, tune.name, suffix),
         folder = tune.name,
         backend = backend,
-        description = description(tune.document, rows[1]),
+        description = description(tune.document, reporter, rows[1]),
         complete = tune.document.complete,
       }
       rows_of[number], documents[number] = rows, tune.document
     end
   end
-  local figures = tables.map(wanted_of(rows_of), function(wanted)
-    return figure_of(rows_of, wanted)
-  end)
+  local figures = tables.map(
+    wanted_of(tables.join(table.unpack(rows_of)), reporter),
+    function(wanted)
+      return figure_of(rows_of, wanted, reporter)
+    end
+  )
   return { subjects = subjects, figures = figures, differences = setup.differences(documents) }
 end

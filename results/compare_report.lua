@@ -1,15 +1,13 @@
--- A comparison as people read it: as blocks for its two files, and as text for the terminal.
+-- A comparison as people read it: in its two files, and in the terminal.
 local blocks = require("results.blocks")
 local tables = require("support.tables")
+local terminal = require("results.terminal")
 local text = require("support.text")
 local wording = require("results.wording")
 
 local compare_report = {}
 
 local MOST_COLUMNS, MOST_SERIES, LEAST_SPOKES = 4, 6, 3
-
---- They say no more than the figure's name and its size.
-local PLAIN_METRICS = { "search", "emitted", "lu", "ptrans", "b_eff", "updates" }
 
 ---@param figure ComparedFigure
 ---@return string
@@ -39,8 +37,9 @@ local function with_share(entry)
 end
 
 ---@param entry ComparedEntry|false
+---@param plain_metrics string[] those that say no more than their figure's name
 ---@return string
-local function conditions(entry)
+local function conditions(entry, plain_metrics)
   if not entry then
     return ""
   end
@@ -48,7 +47,7 @@ local function conditions(entry)
   local spread = entry.spread
     and entry.spread[1] < entry.spread[2]
     and ("runs from %s to %s"):format(text.figure(entry.spread[1]), text.figure(entry.spread[2]))
-  local metric = not tables.index(PLAIN_METRICS, entry.metric) and entry.metric or nil
+  local metric = not tables.index(plain_metrics, entry.metric) and entry.metric or nil
   local words = tables.join(
     { metric },
     { entry.precision },
@@ -163,9 +162,23 @@ local function radar(comparison)
   })
 end
 
+---@param reporter Reporter
+---@return string[]
+local function plain_metrics_of(reporter)
+  local parts = tables.join(table.unpack(tables.field(reporter.benchmarks, "compared")))
+  return tables.join(table.unpack(tables.map(parts, function(part)
+    return part.is_plain and part.metrics
+  end)))
+end
+
 ---@param comparison Comparison
+---@param reporter Reporter
 ---@return Block[]
-function compare_report.blocks(comparison)
+function compare_report.blocks(comparison, reporter)
+  local plain_metrics = plain_metrics_of(reporter)
+  local runs = figure_rows(comparison, function(entry)
+    return conditions(entry, plain_metrics)
+  end)
   local figures = figure_rows(comparison, function(entry)
     local is_best = entry and entry.share == 1 and entry.basis == "measured"
     return is_best and blocks.text("*%s*", with_share(entry))
@@ -182,35 +195,12 @@ function compare_report.blocks(comparison)
         blocks.list(caveats(comparison), "To bear in mind:")
       )
     ),
-    blocks.section(
-      "What was run",
-      side_by_side(comparison, "figure", figure_rows(comparison, conditions))
-    ),
+    blocks.section("What was run", side_by_side(comparison, "figure", runs)),
     blocks.section(
       "What differs in the set-ups",
       differences[1] and differences or { blocks.paragraph("Nothing that was recorded.") }
     )
   )
-end
-
----@param rows string[][]
----@return string[] lines
-local function aligned(rows)
-  local widths = {}
-  rows = tables.map(rows, function(row)
-    return tables.map(row, text.printable)
-  end)
-  for _, row in ipairs(rows) do
-    for index, cell in ipairs(row) do
-      widths[index] = math.max(widths[index] or 0, utf8.len(cell) or 0)
-    end
-  end
-  return tables.map(rows, function(row)
-    for index = 1, #row - 1 do
-      row[index] = row[index] .. (" "):rep(widths[index] - utf8.len(row[index]))
-    end
-    return table.concat(row, "  ")
-  end)
 end
 
 --- Set-ups stand one below the other, as their texts are long.
@@ -230,15 +220,12 @@ function compare_report.terminal(comparison)
       differences[#differences + 1] = { label, text.cpu_list(numbers) .. ":", words }
     end
   end
-  local parts = tables.map({
-    aligned(subjects),
-    aligned(tables.join({ titles }, figure_rows(comparison, with_share))),
-    tables.map(caveats(comparison), text.printable),
-    aligned(differences),
-  }, function(lines)
-    return lines[1] and table.concat(lines, "\n") .. "\n"
-  end)
-  return table.concat(parts, "\n")
+  return terminal.write(
+    { blocks.table({ "", "" }, subjects) },
+    { blocks.table(titles, figure_rows(comparison, with_share)) },
+    blocks.list(caveats(comparison)),
+    { blocks.table({ "", "", "" }, differences) }
+  )
 end
 
 return compare_report

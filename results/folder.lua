@@ -158,6 +158,13 @@ function Folder:write(name, text, mode)
   files.write(path, text, mode)
 end
 
+---@param texts table<string, string> by file name
+function Folder:write_all(texts)
+  for _, name in ipairs(tables.keys(texts)) do
+    self:write(name, texts[name])
+  end
+end
+
 ---@param name string
 ---@param from string path of a program or library
 function Folder:install(name, from)

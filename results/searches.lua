@@ -1,6 +1,5 @@
 -- The searches of a journal. Only the figures within one search can be compared.
 local statistics = require("support.statistics")
-local summary = require("results.summary")
 local tables = require("support.tables")
 
 local searches = {}
@@ -129,11 +128,10 @@ function searches.by_merits(list, merits)
 end
 
 --- Likeliest to be wanted first: measured, of the first row of results.json, recent, large.
----@param journal Journal
 ---@param list RecordedSearch[]
+---@param rows Row[] of results.json
 ---@return RecordedSearch[]
-function searches.headline_first(journal, list)
-  local rows = summary.document(journal).results
+function searches.headline_first(list, rows)
   local names, benchmarks = tables.map(rows, searches.name), tables.field(rows, "benchmark")
   return searches.by_merits(list, {
     function(search)

@@ -19,7 +19,6 @@ local summary = {}
 ---@field notes string[]
 ---@field cluster? Roster in an allocation; `results` are of its first kind, or of all nodes
 
---- The built-in benchmarks, as they are tuned and reported.
 summary.ORDER = { "fma", "gemm", "stream", "randomaccess", "fft", "ptrans", "beff", "hpl" }
 
 local FAILURES_SHOWN, LONGEST_CAUSE = 10, 200
@@ -31,9 +30,8 @@ function summary.sources(journal)
   return tables.merge(table.unpack(tables.field(journal:select({ type = "session" }), "sources")))
 end
 
---- The latest record of each group of rows, by benchmark, headline first. Those of a user's
---- benchmark go once a tune has seen that its files have changed, and any go once
---- their trials are dropped.
+--- The latest record of each group of rows. A group is gone once its trials are dropped, and that
+--- of a user's benchmark also once a tune has seen that its files have changed.
 ---@param journal Journal
 ---@param fingerprint string
 ---@return table[]
@@ -47,44 +45,33 @@ function summary.records(journal, fingerprint)
       latest[record.group] = record
     end
   end
-  local records = tables.map(tables.keys(latest), function(group)
-    return latest[group]
-  end)
-  return tables.ranked(records, function(record)
-    local row = record.rows[1]
-    local order = tables.index(summary.ORDER, row.benchmark) or #summary.ORDER + 1
-    return -(1000 * order + (row.backend == "c" and 0 or 100) + record.position)
-  end)
+  return tables.values(latest)
 end
 
+--- In the order of the benchmarks, then with the default back end first, then as each has its own.
 ---@param journal Journal
 ---@param fingerprint string
+---@param reporter Reporter
 ---@return Row[]
-local function current_rows(journal, fingerprint)
-  return tables.join(table.unpack(tables.field(summary.records(journal, fingerprint), "rows")))
+local function current_rows(journal, fingerprint, reporter)
+  local records = tables.ranked(summary.records(journal, fingerprint), function(record)
+    return -record.position - (reporter:is_default(record.rows[1]) and 0 or 100)
+  end)
+  records = tables.ranked(records, function(record)
+    return -reporter:benchmark(record.rows[1]).order
+  end)
+  return tables.join(table.unpack(tables.field(records, "rows")))
 end
 
---- Gives the rows of several nodes the FMA peak of them all, where that of each kind is known.
----@param journal Journal
----@param row Row
----@return Row
-local function with_peak(journal, row)
-  local total = row.node_kinds and not row.gpus and 0 or nil
-  for _, fingerprint in ipairs(tables.keys(total and row.node_kinds or {})) do
-    local fma =
-      journal:last({ type = "results", fingerprint = fingerprint, group = "fma double node" })
-    total = total and fma and total + row.node_kinds[fingerprint] * fma.rows[1].value
-  end
-  return total and tables.merge(row, { peak = total }) or row
-end
-
+--- Gives each kind of node but the first its own rows.
 ---@param journal Journal
 ---@param roster Roster
+---@param reporter Reporter
 ---@return Roster
-local function with_kernels_of_kinds(journal, roster)
+local function with_rows_of_kinds(journal, roster, reporter)
   local kinds = tables.map(roster.kinds, function(kind)
-    local rows = tables.filter(current_rows(journal, kind.fingerprint), function(row)
-      return row.benchmark ~= "hpl"
+    local rows = tables.filter(current_rows(journal, kind.fingerprint, reporter), function(row)
+      return not reporter:benchmark(row).is_of_cluster
     end)
     return tables.merge(kind, { results = kind ~= roster.kinds[1] and rows or nil })
   end)
@@ -104,8 +91,8 @@ function summary.trials(journal, document)
   end)))
 end
 
---- The line of a failed trial's log that names an error, or else a signal, or else its first. What
---- a program says when it is stopped is not why it was.
+--- The line of a failed trial's log that names an error, or else a signal, or else its first. After
+--- a timeout it is always the first, since any error only comes from stopping the program.
 ---@param trial table
 ---@return string
 function summary.cause(trial)
@@ -119,8 +106,10 @@ end
 
 --- Only what was measured with the last tune's CPU, compilers and templates is included.
 ---@param journal Journal
+---@param reporter Reporter
 ---@return Document
-function summary.document(journal)
+function summary.document(journal, reporter)
+  reporter = reporter or require("search.commands.reporting").reporter()
   local session = journal:last({ type = "session" }) or {}
   local document = {
     format = Journal.FORMAT,
@@ -129,8 +118,11 @@ function summary.document(journal)
     started = session.started,
     compilers = session.compilers,
     provenance = session.provenance,
-    results = tables.map(current_rows(journal, session.fingerprint), function(row)
-      return with_peak(journal, row)
+    results = tables.map(current_rows(journal, session.fingerprint, reporter), function(row)
+      for _, amend in ipairs(tables.field(reporter.benchmarks, "amend")) do
+        row = amend(row, journal)
+      end
+      return row
     end),
     complete = false,
     trials = json.object({}),
@@ -143,7 +135,7 @@ function summary.document(journal)
     document.cluster = record.type == "cluster" and record.roster or document.cluster
     document.complete = document.complete or record.type == "end" and record.status == "finished"
   end
-  document.cluster = document.cluster and with_kernels_of_kinds(journal, document.cluster)
+  document.cluster = document.cluster and with_rows_of_kinds(journal, document.cluster, reporter)
   for _, trial in ipairs(summary.trials(journal, document)) do
     local counts = document.trials[trial.benchmark] or {}
     document.trials[trial.benchmark], counts[trial.status] = counts, (counts[trial.status] or 0) + 1

@@ -1,126 +1,25 @@
--- A row in words, as every report has it.
-local fpga = require("results.fpga")
+-- Words for what rows have in common, whatever their benchmark and back end.
 local tables = require("support.tables")
 local text = require("support.text")
 
 local wording = {}
-
-local NAMES = {
-  fma = "FMA peak",
-  gemm = "GEMM",
-  hpl = "HPL",
-  stream = "STREAM",
-  randomaccess = "RandomAccess",
-  fft = "FFT",
-  ptrans = "PTRANS",
-  beff = "b_eff",
-}
-
-local BACKENDS =
-  { opencl = "OpenCL", ["intel-fpga"] = "Intel FPGA", ["xilinx-fpga"] = "Xilinx FPGA" }
 
 --- How a figure came about, with its spread.
 ---@param row Row|table or a finalist
 ---@return string
 function wording.basis(row)
   local spread = row.spread and text.figure(row.spread[1]) .. " to " .. text.figure(row.spread[2])
-  return row.board and fpga.basis(row)
-    or row.basis == "predicted" and row.runs == 1 and "predicted from one sample"
+  return row.basis == "predicted" and row.runs == 1 and "predicted from one sample"
     or row.basis == "predicted" and "predicted, " .. spread
     or row.provisional and "provisional: not timed again"
     or row.runs == 1 and "one run"
     or ("median of %d, %s"):format(row.runs, spread)
 end
 
----@param row Row
----@return string
-function wording.figure(row)
-  return ("%s %s (%s)"):format(text.figure(row.value), row.unit, wording.basis(row))
-end
-
 ---@param share number
 ---@return string
 function wording.percent(share)
   return ("%.0f%%"):format(100 * share)
-end
-
----@param row Row
----@return string
-function wording.threads(row)
-  if row.board then
-    return fpga.place(row)
-  end
-  local place = row.device and "the OpenCL device " .. row.device
-    or row.command and "its own threads"
-    or row.gpus and text.counted(row.gpus, "GPU")
-    or text.counted(row.threads, row.config.smt == 1 and "hardware thread" or "core")
-  place = (row.nodes or 1) > 1 and ("%s of %d nodes"):format(place, row.nodes) or place
-  local ranks = row.ranks and text.counted(row.ranks, "rank")
-  local format = row.mode == "star" and "each of %s on %s" or "%s on %s"
-  return ranks and format:format(ranks, place) or place
-end
-
---- A row's benchmark and metric, without saying one word twice.
----@param row Row
----@return string
-function wording.title(row)
-  local is_plain = row.metric == row.benchmark or row.benchmark == "hpl" and row.metric == "search"
-  return is_plain and row.benchmark or row.benchmark .. " " .. row.metric
-end
-
---- As papers spell it.
----@param subject Row|RecordedSearch
----@return string
-function wording.name(subject)
-  return NAMES[subject.benchmark] or subject.benchmark
-end
-
---- The benchmark, and its back end unless that is the usual one.
----@param subject Row|RecordedSearch
----@return string
-function wording.benchmark(subject)
-  local backend = subject.backend ~= "c" and ", " .. (BACKENDS[subject.backend] or subject.backend)
-  return wording.name(subject) .. (backend or "")
-end
-
---- The benchmark, its metric unless that says nothing, and where it ran.
----@param row Row
----@return string
-function wording.heading(row)
-  local metric = wording.title(row) ~= row.benchmark and ", " .. row.metric or ""
-  return ("%s%s, %s"):format(wording.name(row), metric, wording.threads(row))
-end
-
----@param gemm Row of the C back end
----@return string
-function wording.product(gemm)
-  local kernel = gemm.config.kernel
-  return ("n = %d, %s"):format(
-    gemm.config.n,
-    kernel == "generated" and "generated kernel" or kernel
-  )
-end
-
----@param config Config
----@return string
-function wording.hpl_shape(config)
-  local format = "N = %d, NB = %d, %d x %d, layout %s"
-  return format:format(config.n, config.nb, config.p, config.q, config.layout)
-end
-
----@param emitted Row
----@return string
-function wording.memory(emitted)
-  local each = (emitted.nodes or 1) > 1 and " on each node" or ""
-  return text.bytes(emitted.memory_bytes) .. " of memory" .. each
-end
-
---- HPL times only the solve: not its matrix and check, nor hpcc's other benchmarks.
----@param emitted Row
----@return string
-function wording.solve_time(emitted)
-  local about = emitted.basis == "predicted" and "about " or ""
-  return text.run_time(emitted.seconds, about) .. " for the solve"
 end
 
 --- A configuration without the parameters that change nothing in the row's winner.
@@ -174,7 +73,7 @@ function wording.variant(config, first)
     or "as the first"
 end
 
---- The machine, or the cluster.
+--- The name of the cluster, or of the host where a tune had one node.
 ---@param document Document
 ---@return string
 function wording.subject(document)
@@ -186,27 +85,6 @@ end
 ---@return string
 function wording.time(started)
   return (started:gsub("T(%d+:%d+):%d+Z$", " %1 UTC"))
-end
-
---- Empty where the figure does not depend on a size.
----@param row Row
----@return string
-function wording.size(row)
-  local has_size = row.benchmark ~= "fma" and not row.curve
-  return has_size and tostring(row.shape and table.concat(row.shape, " x ") or row.config.n or "")
-    or ""
-end
-
---- A design that ran on something other than an FPGA gives way to the model's figure, or to nil.
----@param row Row
----@return Row?
-function wording.of_target(row)
-  if not row.board or row.basis == "predicted" or row.on_fpga then
-    return row
-  end
-  local config = row.bitstreams and row.bitstreams[1].config or row.config
-  local fields = { basis = "predicted", config = config, shape = false, provisional = false }
-  return row.prediction and tables.merge(row, row.prediction, fields)
 end
 
 --- The first row with these fields.
@@ -222,7 +100,7 @@ function wording.find(rows, fields)
   return rows[1]
 end
 
---- The same for all rows and searches of one benchmark and back end.
+--- A key that all rows and searches of one benchmark and back end share.
 ---@param subject Row|RecordedSearch
 ---@return string
 function wording.key(subject)

@@ -6,14 +6,11 @@ local console = require("support.console")
 local export = require("results.export")
 local failure = require("support.failure")
 local files = require("support.files")
-local outputs = require("results.outputs")
 local pages = require("results.pages")
 local quantities = require("support.quantities")
-local read_tune = require("results.read_tune")
+local reporting = require("search.commands.reporting")
 local searches = require("results.searches")
-local summary = require("results.summary")
 local tables = require("support.tables")
-local terminal = require("results.terminal_summary")
 local text = require("support.text")
 
 local FORMATS = { "csv", "t4" }
@@ -44,7 +41,7 @@ end
 ---@param format string one of FORMATS
 ---@param wish? string
 local function print_trials(journal, format, wish)
-  local all = searches.headline_first(journal, searches.of(journal))
+  local all = searches.headline_first(searches.of(journal), reporting.document(journal).results)
   local chosen = searches.matching(all, wish or "")[1]
   if #all == 0 then
     failure.work("the journal holds no trial to export")
@@ -68,8 +65,8 @@ end
 ---@return Document
 ---@return table<string, string> texts by file name
 local function made_from(path, make)
-  local journal = read_tune(path)
-  local document = summary.document(journal)
+  local journal = Folder.read_journal(path)
+  local document = reporting.document(journal)
   return document, make(document, journal)
 end
 
@@ -77,13 +74,13 @@ end
 ---@param path string
 ---@param as_json? boolean
 local function rebuild(path, as_json)
-  local document, texts = made_from(path, outputs.of)
+  local document, texts = made_from(path, reporting.files)
   local is_open, folder = pcall(Folder.open, path, note)
   if not is_open then
     failure.usage("%s; --out DIR writes the report elsewhere", folder)
   end
-  outputs.write(folder, texts)
-  io.stdout:write(as_json and texts["results.json"] or terminal.summary(document, folder.path))
+  folder:write_all(texts)
+  io.stdout:write(as_json and texts["results.json"] or reporting.summary(document, folder.path))
 end
 
 --- Only reads the tune's folder, which may be another user's, or in use.
@@ -91,23 +88,25 @@ end
 ---@param out string
 ---@param as_json? boolean
 local function report_elsewhere(path, out, as_json)
-  local document, texts = made_from(path, outputs.reports)
+  local document, texts = made_from(path, reporting.pages)
   pages.write(out, texts, note)
   if as_json then
     return console.json(document)
   end
-  io.stdout:write(terminal.summary(document, files.absolute(path), files.absolute(out)))
+  io.stdout:write(reporting.summary(document, files.absolute(path), files.absolute(out)))
 end
 
 ---@param paths string[]
 ---@param out string
 ---@param as_json? boolean
 local function print_comparison(paths, out, as_json)
-  local comparison = compare(tables.map(paths, function(path)
-    local document = summary.document(read_tune(path))
+  local tunes = tables.map(paths, function(path)
+    local document = reporting.document(Folder.read_journal(path))
     return { name = files.basename(files.absolute(path)), document = document }
-  end))
-  pages.write(out, pages.of("comparison", compare_report.blocks(comparison)), note)
+  end)
+  local reporter = reporting.reporter()
+  local comparison = compare(tunes, reporter)
+  pages.write(out, pages.of("comparison", compare_report.blocks(comparison, reporter)), note)
   note("wrote comparison.html and comparison.md in " .. files.absolute(out))
   if as_json then
     return console.json(comparison)
@@ -156,7 +155,7 @@ flopsmith report tuned/node1 --format t4 --search gemm another search than the h
     local format = args.format and quantities.name("format", args.format, FORMATS)
     check_options(args, format)
     if format then
-      print_trials(read_tune(folder), format, args.search)
+      print_trials(Folder.read_journal(folder), format, args.search)
     elseif args.folders[2] then
       print_comparison(args.folders, args.out or ".", args.json)
     elseif args.out then

@@ -1,48 +1,102 @@
--- Results as the commands show and write them.
-local outputs = require("results.outputs")
+-- Results as the commands show and write them, with the parts of this build's benchmarks and back
+-- ends, which results/ cannot look up itself.
+local Reporter = require("results.reporter")
+local backends = require("search.backends.all")
+local folders = require("search.benchmarks.folders")
+local hpcc_files = require("search.benchmarks.hpcc_files")
+local json = require("support.json")
+local overview = require("results.report.overview")
+local pages = require("results.pages")
+local report = require("results.report.sections")
+local screen_figures = require("search.commands.screen.figures")
 local summary = require("results.summary")
-local terminal = require("results.terminal_summary")
+local tables = require("support.tables")
+local terminal = require("results.terminal")
 
 local reporting = {}
+
+-- Writing all files takes a fixed time, and one that grows with the journal.
+local SECONDS, SECONDS_A_RECORD = 0.2, 3e-5
+
+---@type Reporter?
+local known
+
+--- The parts are loaded on first use, so that commands that report nothing do not wait for them.
+---@return Reporter
+function reporting.reporter()
+  known = known
+    or Reporter.new(
+      tables.map(folders.all(), function(about)
+        return tables.merge(about, folders.part(about.name, "report") or {})
+      end),
+      tables.map(backends.all(), function(backend)
+        local names = { name = backend.name, title = backend.title }
+        return tables.merge(names, backends.part(backend, "report") or {})
+      end),
+      screen_figures.all
+    )
+  return known
+end
 
 --- results.json, as it follows from a journal.
 ---@param journal Journal
 ---@return Document
 function reporting.document(journal)
-  return summary.document(journal)
+  return summary.document(journal, reporting.reporter())
 end
 
---- Writes results.json, the reports, and whatever else follows from a folder's journal.
+--- report.html and report.md, by file name.
+---@param document Document
+---@param journal Journal
+---@return table<string, string>
+function reporting.pages(document, journal)
+  return pages.of("report", report(document, reporting.reporter(), journal))
+end
+
+--- Every file that follows from the journal alone, by its name.
+---@param document Document
+---@param journal Journal
+---@return table<string, string>
+function reporting.files(document, journal)
+  return tables.merge(
+    hpcc_files.of(document.results, document.machine.cores, reporting.reporter()),
+    reporting.pages(document, journal),
+    { ["results.json"] = json.encode(document, { indent = true }) .. "\n" }
+  )
+end
+
+--- Writes those files into a tune's folder.
 ---@param folder Folder
 ---@return Document
 ---@return string json
 function reporting.write(folder)
   local document = reporting.document(folder.journal)
-  local texts = outputs.of(document, folder.journal)
-  outputs.write(folder, texts)
+  local texts = reporting.files(document, folder.journal)
+  folder:write_all(texts)
   return document, texts["results.json"]
 end
 
---- How long that takes.
+--- How long that takes. A tune keeps this time free at its end.
 ---@param journal Journal
 ---@return number
 function reporting.seconds(journal)
-  return outputs.seconds(journal)
+  return SECONDS + SECONDS_A_RECORD * #journal.records
 end
 
 --- A tune's summary, for the terminal.
 ---@param document Document
 ---@param folder string
+---@param out? string the folder of the reports, if that is another
 ---@return string
-function reporting.summary(document, folder)
-  return terminal.summary(document, folder)
+function reporting.summary(document, folder, out)
+  return terminal.write(overview.summary(document, reporting.reporter(), folder, out))
 end
 
 --- Every row with its configuration, for the terminal.
 ---@param document Document
 ---@return string
 function reporting.rows(document)
-  return terminal.rows(document)
+  return terminal.write(overview.rows(document.results, reporting.reporter()))
 end
 
 return reporting

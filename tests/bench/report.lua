@@ -5,9 +5,8 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local host = require("host")
 local journals = require("tests.support.journals")
-local outputs = require("results.outputs")
+local reporting = require("search.commands.reporting")
 local statistics = require("support.statistics")
-local summary = require("results.summary")
 local tables = require("support.tables")
 
 local ROUNDS = 3
@@ -34,8 +33,8 @@ bench.target("report of ten times the trials", figure, "12 x", large <= 12 * sma
 -- A tune has read its journal already.
 local journal = Journal.read(folders[2] .. "/journal.jsonl")
 local start = host.now()
-outputs.of(summary.document(journal), journal)
-local seconds, kept = host.now() - start, outputs.seconds(journal)
+reporting.files(reporting.document(journal), journal)
+local seconds, kept = host.now() - start, reporting.seconds(journal)
 figure = ("%.2f s"):format(seconds)
 bench.target(
   "a tune's files after 100,000 trials",

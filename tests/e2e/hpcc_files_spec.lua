@@ -2,13 +2,18 @@ local cli = require("tests.support.cli")
 local environment = require("generator.environment")
 local files = require("support.files")
 local hpcc = require("tests.support.hpcc")
-local hpcc_files = require("results.hpcc_files")
+local hpcc_files = require("search.benchmarks.hpcc_files")
+local reporting = require("search.commands.reporting")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 
 local function row(benchmark, metric, value, more)
   local fields = { backend = "c", mode = "mpi", basis = "measured", config = {} }
   return tables.merge(fields, { benchmark = benchmark, metric = metric, value = value }, more)
+end
+
+local function files_of(rows, cores)
+  return hpcc_files.of(rows, cores, reporting.reporter())
 end
 
 local HPL = { n = 300, nb = 48, p = 1, q = 1 }
@@ -38,21 +43,21 @@ end
 
 describe("the files of HPC Challenge", function()
   it("give the measured HPL rate in Tflops, never the predicted one or the baseline's", function()
-    local summary = hpcc_files.of(ROWS, 1)["hpcc-summary.txt"]
+    local summary = files_of(ROWS, 1)["hpcc-summary.txt"]
     assert.matches("\nHPL_N=200\n.*\nHPL_Tflops=0.05\n.*\nPTRANS_GBs=3.5\n", summary)
   end)
 
   it("give a confirmed run's rate and size, without the remarks on the search", function()
     local search = tables.merge(ROWS[2], { remarks = { "too small" } })
     local confirmed = tables.merge(ROWS[3], { basis = "measured" })
-    local summary = hpcc_files.of({ ROWS[1], search, confirmed }, 1)["hpcc-summary.txt"]
+    local summary = files_of({ ROWS[1], search, confirmed }, 1)["hpcc-summary.txt"]
     assert.matches("\nHPL_N=300\n.*\nHPL_Tflops=0.07\n", summary)
     assert.not_matches("too small", summary)
   end)
 
   it("give hpcc a rank on each core, and say at what size a Star figure ran", function()
     local star = { mode = "star", hpcc_key = "StarFFT_Gflops", config = { n = 64 } }
-    local texts = hpcc_files.of(tables.join(ROWS, { row("fft", "double", 2, star) }), 12)
+    local texts = files_of(tables.join(ROWS, { row("fft", "double", 2, star) }), 12)
     assert.matches("\n3 +Ps\n4 +Qs\n", texts["hpccinf.txt"])
     assert.matches("\n# fft star: each rank ran n = 64\n", texts["hpcc-summary.txt"])
   end)
@@ -62,7 +67,7 @@ describe("the files of HPC Challenge", function()
       pending("hpcc is not installed")
     end
     local folder = cli.scratch()
-    files.write(folder .. "/hpccinf.txt", hpcc_files.of(ROWS, 1)["hpccinf.txt"])
+    files.write(folder .. "/hpccinf.txt", files_of(ROWS, 1)["hpccinf.txt"])
     cli.exec({ "mpirun", "-np", "1", "hpcc" }, { cwd = folder, env = environment.for_ranks() })
     local output = files.read(folder .. "/hpccoutf.txt")
     assert.matches("\nHPL_N=300\nHPL_NB=48\n", output)
@@ -72,7 +77,7 @@ describe("the files of HPC Challenge", function()
     cli.json(tuning.words(line, folder))
     local ours = files.read(folder .. "/hpcc-summary.txt")
     assert.matches("\n# stream single: .*\nSingleSTREAM_Triad=%d", ours)
-    local every = hpcc_files.of(tables.join(ROWS, declared_rows()), 1)["hpcc-summary.txt"]
+    local every = files_of(tables.join(ROWS, declared_rows()), 1)["hpcc-summary.txt"]
     assert.matches("\nDGEMM_N=%d.*\nFFT_N=%d.*\nMPIFFT_N=%d.*\nMPIRandomAccess_N=%d", every)
     for key in (ours .. every):gmatch("\n([%w_]+=)") do
       assert.matches("\n" .. key, output)

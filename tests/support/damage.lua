@@ -1,4 +1,5 @@
 -- Damages one field of a stored journal, and reads it as every command does that measures nothing.
+local Folder = require("results.folder")
 local Rerun = require("search.commands.reproduce.rerun")
 local compare = require("results.compare")
 local compare_report = require("results.compare_report")
@@ -7,15 +8,12 @@ local export = require("results.export")
 local failure = require("support.failure")
 local files = require("support.files")
 local json = require("support.json")
-local outputs = require("results.outputs")
 local pages = require("results.pages")
 local read_starts = require("search.engine.starts")
-local read_tune = require("results.read_tune")
+local reporting = require("search.commands.reporting")
 local rounds = require("search.commands.reproduce.rounds")
 local searches = require("results.searches")
-local summary = require("results.summary")
 local tables = require("support.tables")
-local terminal = require("results.terminal_summary")
 local winners = require("search.commands.reproduce.winners")
 
 local damage = {}
@@ -97,20 +95,20 @@ local function read_to_reproduce(folder)
 end
 
 local function read_all(folder)
-  local journal, nowhere = read_tune(folder), { write = function() end }
-  local document = summary.document(journal)
-  outputs.of(document, journal)
-  terminal.summary(document, folder)
+  local journal, nowhere = Folder.read_journal(folder), { write = function() end }
+  local document = reporting.document(journal)
+  reporting.files(document, journal)
+  reporting.summary(document, folder)
   local tune = { name = "a", document = document }
-  local comparison = compare({ tune, tune })
-  pages.of("comparison", compare_report.blocks(comparison))
+  local comparison = compare({ tune, tune }, reporting.reporter())
+  pages.of("comparison", compare_report.blocks(comparison, reporting.reporter()))
   compare_report.terminal(comparison)
-  for _, search in ipairs(searches.headline_first(journal, searches.of(journal))) do
+  for _, search in ipairs(searches.headline_first(searches.of(journal), document.results)) do
     export.csv(search, nowhere)
     export.t4(search, nowhere)
   end
   failure.attempt(read_to_reproduce, folder)
-  failure.attempt(read_starts, folder, summary.ORDER)
+  failure.attempt(read_starts, folder, tables.field(reporting.reporter().benchmarks, "name"))
 end
 
 --- Nothing where all is read; else the message of the refusal or of the internal error.

@@ -2,7 +2,7 @@ local Folder = require("results.folder")
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local kernel_files = require("results.kernel_files")
-local summary = require("results.summary")
+local reporting = require("search.commands.reporting")
 local tables = require("support.tables")
 
 describe("kernels/", function()
@@ -29,7 +29,7 @@ describe("kernels/", function()
     if more then
       more()
     end
-    kernel_files.tidy(folder, summary.document(folder.journal))
+    kernel_files.tidy(folder, reporting.document(folder.journal))
     local listing = { "find", ".", "-path", "./k*/*", "(", "-type", "f", "-o", "-empty", ")" }
     local found = cli.lines((cli.succeed(listing, { cwd = folder.path }):gsub("%./kernels/", "")))
     table.sort(found)

@@ -3,10 +3,9 @@ local blocks = require("results.blocks")
 local detect = require("search.machine.detect")
 local journals = require("tests.support.journals")
 local markdown = require("results.markdown")
-local outputs = require("results.outputs")
+local reporting = require("search.commands.reporting")
 local summary = require("results.summary")
 local tables = require("support.tables")
-local terminal = require("results.terminal_summary")
 
 describe("a report", function()
   local records
@@ -17,9 +16,9 @@ describe("a report", function()
   --- report.md, the terminal's text and report.html.
   local function written()
     local journal = Journal.read(journals.folder(records) .. "/journal.jsonl")
-    local document = summary.document(journal)
-    local texts = outputs.of(document, journal)
-    return texts["report.md"], terminal.summary(document, "out"), texts["report.html"]
+    local document = reporting.document(journal)
+    local texts = reporting.files(document, journal)
+    return texts["report.md"], reporting.summary(document, "out"), texts["report.html"]
   end
 
   local function has(part, text)

@@ -1,36 +1,26 @@
 -- A tune as HPC Challenge would have it: hpcc's input file, and a summary under hpcc's key names.
 local grids = require("support.grids")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local tables = require("support.tables")
+local wording = require("results.wording")
 
 local hpcc_files = {}
 
---- By benchmark: hpcc's names for the parameters of its size. Where it has both, those of the mode
---- mpi start with MPI, as the rate's key does.
-local SIZE_KEYS = {
-  gemm = { n = "DGEMM_N" },
-  stream = { n = "STREAM_VectorSize" },
-  randomaccess = { n = "RandomAccess_N" },
-  fft = { n = "FFT_N" },
-  ptrans = { n = "PTRANS_n", nb = "PTRANS_nb", p = "PTRANS_nprow", q = "PTRANS_npcol" },
-  hpl = { n = "HPL_N", nb = "HPL_NB", p = "HPL_nprow", q = "HPL_npcol" },
-}
+--- What a benchmark declares for the summary.
+---@class HpccPart
+---@field sizes? table<string, string> hpcc's key for each parameter of its size.
+---@field key? fun(row: Row): string? The key of a row's rate; the row's `hpcc_key`, unless given.
+---@field divisor? number Turns its rate into hpcc's unit.
+---@field is_incidental? boolean A plain tune has it too, so it alone brings no files.
 
---- Only measured figures have one.
----@param row Row
----@return string?
-local function key_of(row)
-  local is_hpl = row.benchmark == "hpl" and row.metric ~= "baseline"
-  return row.basis == "measured" and (is_hpl and "HPL_Tflops" or row.hpcc_key) or nil
-end
-
---- The rate in hpcc's unit, and the size.
+--- The rate in hpcc's unit, and the size. Where the rate's key starts with MPI, the size's do too.
 ---@param row Row
 ---@param key string
+---@param part HpccPart
 ---@return table<string, any> values by key
-local function values_of(row, key)
-  local values = { [key] = ("%.6g"):format(row.value / (key == "HPL_Tflops" and 1000 or 1)) }
-  for name, size_key in pairs(row.mode ~= "star" and SIZE_KEYS[row.benchmark] or {}) do
+local function values_of(row, key, part)
+  local values = { [key] = ("%.6g"):format(row.value / (part.divisor or 1)) }
+  for name, size_key in pairs(row.mode ~= "star" and part.sizes or {}) do
     values[(key:match("^MPI") or "") .. size_key] = row.config[name]
   end
   return values
@@ -49,18 +39,24 @@ local function remarks_of(row)
   )
 end
 
---- Of two rows with one key, only the later counts: a confirmed HPL.dat's full run.
+--- Only measured figures have a key. Of two rows with one key the later counts, which for HPL is
+--- the full run of a confirmed HPL.dat.
 ---@param rows Row[] of one back end
+---@param reporter Reporter
 ---@return string
-local function summary_of(rows)
-  local keyed, latest = tables.filter(rows, key_of), {}
-  for _, row in ipairs(keyed) do
-    latest[assert(key_of(row))] = row
+local function summary_of(rows, reporter)
+  local keys, latest = {}, {}
+  for _, row in ipairs(rows) do
+    local key_of = (reporter:benchmark(row).hpcc or {}).key
+    local key = row.basis == "measured" and (key_of and key_of(row) or row.hpcc_key)
+    if key then
+      keys[#keys + 1], latest[key] = key, row
+    end
   end
   local values, lines = {}, {}
-  for _, key in ipairs(tables.map(keyed, key_of)) do
+  for _, key in ipairs(keys) do
     local row = latest[key]
-    values = tables.merge(values, values_of(row, key))
+    values = tables.merge(values, values_of(row, key, reporter:benchmark(row).hpcc or {}))
     for _, remark in ipairs(remarks_of(row)) do
       lines[#lines + 1] = ("# %s %s: %s"):format(row.benchmark, row.mode, remark)
     end
@@ -75,16 +71,6 @@ local function summary_of(rows)
     .. "\n"
 end
 
----@param results Row[]
----@param benchmark string
----@param metric? string
----@return Row?
-local function first(results, benchmark, metric)
-  return tables.find(results, function(row)
-    return row.benchmark == benchmark and row.metric == (metric or row.metric)
-  end)
-end
-
 --- hpcc wants a rank on each core, whatever layout suited HPL best.
 ---@param config Config
 ---@param cores integer
@@ -97,38 +83,41 @@ end
 --- HPL.dat's lines, then the block size that won for PTRANS.
 ---@param results Row[]
 ---@param cores integer of one node
+---@param reporter Reporter
 ---@return string?
-local function input_of(results, cores)
-  -- An FPGA design's LINPACK has no grid or pivoting that HPL could take over.
+local function input_of(results, cores, reporter)
+  -- A design's LINPACK has no grid or pivoting that HPL could take over.
   results = tables.filter(results, function(row)
-    return not row.board
+    return reporter:is_of_processor(row)
   end)
-  local hpl = first(results, "hpl", "emitted") or first(results, "hpl")
-  local ptrans = first(results, "ptrans")
+  local hpl = wording.find(results, { benchmark = "hpl", metric = "emitted" })
+    or wording.find(results, { benchmark = "hpl" })
+  local ptrans = wording.find(results, { benchmark = "ptrans" })
   cores = cores * (hpl and hpl.nodes or 1)
   local title = ("Tuned by Flopsmith for: mpirun -np %d hpcc"):format(cores)
   return hpl
-    and hpl_files.dat(on_every_core(hpl.config, cores), title)
-      .. hpl_files.ptrans_lines(ptrans and ptrans.config.nb)
+    and hpl_dat.render(on_every_core(hpl.config, cores), title)
+      .. hpl_dat.ptrans_lines(ptrans and ptrans.config.nb)
 end
 
 --- By file name. None unless a benchmark of HPC Challenge other than GEMM and HPL has run.
 ---@param results Row[]
 ---@param cores integer
+---@param reporter Reporter
 ---@return table<string, string>
-function hpcc_files.of(results, cores)
+function hpcc_files.of(results, cores, reporter)
   local files = {}
   for _, backend in ipairs(tables.distinct(tables.field(results, "backend"))) do
     local rows = tables.filter(results, function(row)
       return row.backend == backend
     end)
-    local beyond_gemm = tables.find(rows, function(row)
-      return row.hpcc_key and row.benchmark ~= "gemm"
+    local is_wanted = tables.find(rows, function(row)
+      return row.hpcc_key and not (reporter:benchmark(row).hpcc or {}).is_incidental
     end)
-    if beyond_gemm then
-      files[backend == "c" and "hpcc-summary.txt" or ("hpcc-summary-%s.txt"):format(backend)] =
-        summary_of(rows)
-      files["hpccinf.txt"] = input_of(results, cores)
+    if is_wanted then
+      local suffix = reporter:is_default(rows[1]) and "" or "-" .. backend
+      files["hpcc-summary" .. suffix .. ".txt"] = summary_of(rows, reporter)
+      files["hpccinf.txt"] = input_of(results, cores, reporter)
     end
   end
   return files

@@ -12,9 +12,12 @@ local MOST_VALUES, MOST_COLUMNS, MOST_PANELS = 16, 7, 30
 ---@field name string
 ---@field of fun(config: Config): any nil where it has no value
 
----@param name string
+---@param name string|Dimension a parameter's, unless it is a dimension already
 ---@return Dimension
-local function parameter(name)
+local function dimension_of(name)
+  if type(name) == "table" then
+    return name
+  end
   return {
     name = name,
     of = function(config)
@@ -22,20 +25,6 @@ local function parameter(name)
     end,
   }
 end
-
----@type Dimension
-local GRID = {
-  name = "grid",
-  of = function(config)
-    return config.p and ("%s x %s"):format(config.p, config.q)
-  end,
-}
-
---- The rows and columns of a heat map, where they are known to belong together.
-local PAIRS = {
-  gemm = { parameter("nr"), parameter("mr") },
-  hpl = { parameter("nb"), GRID },
-}
 
 ---@param search ShownSearch
 ---@return string
@@ -220,16 +209,17 @@ local function heat_map(search, down, across)
   })
 end
 
---- A benchmark with no pair of its own gets a map of its two strongest parameters. FMA has its
---- chains instead.
+--- Without a pair that varied, the map is of the two strongest parameters.
 ---@param search ShownSearch
+---@param pair? (string|Dimension)[] the map's rows and columns, where they belong together
+---@param has_picture boolean the benchmark has its own picture, which stands in for that map
 ---@return Block[]
-function effects.of(search)
-  local list, pair = single_effects(search), PAIRS[search.benchmark]
-  local map = pair and heat_map(search, pair[1], pair[2])
-  if not map and list[2] and not (search.row and search.row.chains) then
+function effects.of(search, pair, has_picture)
+  local list = single_effects(search)
+  local map = pair and heat_map(search, dimension_of(pair[1]), dimension_of(pair[2]))
+  if not map and list[2] and not has_picture then
     local longer = #list[2].bars > #list[1].bars and 2 or 1
-    map = heat_map(search, parameter(list[longer].name), parameter(list[3 - longer].name))
+    map = heat_map(search, dimension_of(list[longer].name), dimension_of(list[3 - longer].name))
   end
   return tables.join({ map }, { list[1] and panels(search, list) })
 end

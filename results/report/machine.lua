@@ -1,13 +1,74 @@
--- The nodes of a tune in an allocation: their kinds, those left out, and all side by side.
+-- The sections on the hardware: one node with the ranks on its cores, and the nodes of a cluster.
 local blocks = require("results.blocks")
 local host_ranges = require("support.host_ranges")
-local screen_figures = require("search.commands.screen.figures")
+local machine_map = require("results.machine_map")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local text = require("support.text")
-local wording = require("results.wording")
+
+local sections = {}
 
 local MOST_BARS, CURVE_POINTS, WORST_MARKED = 24, 200, 3
+
+---@param machine Machine
+---@param on_ranks? string the first sentence
+---@return string
+local function caption(machine, on_ranks)
+  local sentences = { on_ranks }
+  for _, level in ipairs({ "l1", "l2" }) do
+    local bytes = machine.caches[level]
+    sentences[#sentences + 1] = bytes
+      and ("Each %s cache has %s."):format(level:upper(), text.bytes(bytes))
+  end
+  sentences[#sentences + 1] = machine.reserved_cpus
+    and machine.reserved_cpus[1]
+    and ("CPUs %s are reserved, and not shown."):format(text.cpu_list(machine.reserved_cpus))
+  return table.concat(sentences, " ")
+end
+
+---@param cell MapCell
+---@return Prose[]
+local function row_of(cell)
+  local cpus, ranks = tables.field(cell.cores, "cpu"), tables.field(cell.cores, "rank")
+  local idle = #ranks > 0 and #ranks < #cpus and ("; %d idle"):format(#cpus - #ranks) or ""
+  local placed = text.cpu_list(tables.distinct(ranks)) .. idle
+  return { cell.package, cell.numa, cell.l3 or "", text.cpu_list(cpus), placed }
+end
+
+--- The ranks are those of the first benchmark that places any.
+---@param document Document
+---@param reporter Reporter
+---@return Block[]
+function sections.placement(document, reporter)
+  local machine, results = document.machine, document.results
+  local uses_machine = tables.find(results, function(row)
+    return not reporter:backend(row).is_design
+  end)
+  if results[1] and not uses_machine then
+    return {}
+  end
+  local ranks, on_ranks
+  for _, placement in ipairs(tables.field(reporter.benchmarks, "placement")) do
+    if not ranks then
+      ranks, on_ranks = placement(document)
+    end
+  end
+  local cells = machine_map(machine, ranks or {})
+  local l3 = machine.caches.l3 and text.bytes(machine.caches.l3)
+  local columns = { "package", "NUMA node", "L3", "CPUs", "ranks" }
+  return blocks.section("Machine", {
+    blocks.picture({
+      form = "cores",
+      is_wide = true,
+      title = ("%s: %s"):format(machine.cpu, text.counted(machine.cores, "core")),
+      legend = "Each square is a core, with the number of its first CPU."
+        .. (ranks and " Above that, in bold, is its rank." or ""),
+      caption = caption(machine, on_ranks),
+      data = { cells = cells, l3 = l3, has_ranks = ranks ~= nil },
+      table = blocks.table(columns, tables.map(cells, row_of)),
+    }),
+  })
+end
 
 ---@param cluster Roster
 ---@return Block
@@ -104,9 +165,10 @@ local function picture(nodes, figure)
 end
 
 ---@param nodes table[]
+---@param figures ScreenFigure[]
 ---@return Block[]
-local function screen(nodes)
-  local screened = tables.filter(screen_figures.all, function(figure)
+local function screen(nodes, figures)
+  local screened = tables.filter(figures, function(figure)
     return tables.field(tables.field(nodes, "figures"), figure.name)[1]
   end)
   if not screened[1] then
@@ -117,7 +179,7 @@ local function screen(nodes)
       { node.host, node.verdict },
       tables.map(screened, function(figure)
         local own = node.figures[figure.name]
-        return own and screen_figures.amount(figure, own.mean) or ""
+        return own and text.figure(own.mean) .. " " .. figure.unit or ""
       end)
     )
   end)
@@ -134,11 +196,11 @@ end
 
 ---@param kind RosterKind
 ---@param index integer
+---@param reporter Reporter
 ---@return Block[]
-local function kernels(kind, index)
+local function kernels(kind, index, reporter)
   local rows = tables.map(kind.results or {}, function(row)
-    local config = tables.describe(row.config)
-    return { wording.heading(row), wording.figure(row), config }
+    return { reporter:heading(row), reporter:figure(row), tables.describe(row.config) }
   end)
   return blocks.section("Kernels of kind " .. index, rows[1] and {
     blocks.paragraph(blocks.text("Their files are in `%s/`.", kind.folder)),
@@ -146,16 +208,17 @@ local function kernels(kind, index)
   } or {}, 3)
 end
 
----@param evidence Evidence
+--- Their kinds, those left out, and all side by side.
+---@param cluster Roster
+---@param reporter Reporter
 ---@return Block[]
-return function(evidence)
-  local cluster = evidence.document.cluster
-  if not cluster then
-    return {}
-  end
-  local content = tables.join({ kinds(cluster) }, left_out(cluster), screen(cluster.figures))
+function sections.nodes(cluster, reporter)
+  local screened = screen(cluster.figures, reporter.screened)
+  local content = tables.join({ kinds(cluster) }, left_out(cluster), screened)
   for index, kind in ipairs(cluster.kinds) do
-    content = tables.join(content, kernels(kind, index))
+    content = tables.join(content, kernels(kind, index, reporter))
   end
   return blocks.section("Nodes", content)
 end
+
+return sections

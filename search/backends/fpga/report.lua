@@ -1,13 +1,104 @@
--- FPGA designs: what was built or only checked, its configuration and its resources.
+-- The FPGA back ends' part of a report: what was built or only checked, and with which resources.
+-- A figure always says where it comes from.
 local blocks = require("results.blocks")
 local files = require("support.files")
-local fpga = require("results.fpga")
 local tables = require("support.tables")
 local text = require("support.text")
 local wording = require("results.wording")
 
+local RESOURCES = { "logic", "ram_blocks", "dsp" }
+
 local MODELLED_USE = "Of the board, or of its fullest region, with the shell. What keeps the "
   .. "design from growing is in bold."
+
+---@param row Row
+---@return string? basis nil for a run on an FPGA, which is a measurement like any other
+local function basis_of(row)
+  if row.basis == "predicted" then
+    local format = "predicted%s, at the %s clock of %.5g MHz"
+    local bound = row.upper_bound and " as an upper bound" or ""
+    return format:format(bound, row.achieved_mhz and "achieved" or "assumed", row.fmax_mhz)
+  end
+  return not row.on_fpga and "NOT an FPGA's figure: measured on " .. row.device
+    or row.runs == 1 and "provisional: not timed again"
+    or nil
+end
+
+--- Such as "the 520n" and "4 x the 520n".
+---@param row Row
+---@param count integer
+---@return string
+local function cards(row, count)
+  return (count > 1 and count .. " x the " or "the ") .. row.board
+end
+
+---@param row Row
+---@return string
+local function place_of(row)
+  return row.basis == "predicted" and "a model of " .. cards(row, row.nodes)
+    or row.on_fpga and ("%s (%s)"):format(cards(row, row.nodes), row.device)
+    or row.device .. ", which is no FPGA"
+end
+
+--- What a resource is counted in, such as "ALM".
+---@param resources table
+---@param name string
+---@return string
+local function unit_of(resources, name)
+  local units = { logic = resources.logic_unit, ram_blocks = resources.ram_unit, dsp = "DSP" }
+  return units[name] or name
+end
+
+--- Such as "310564 ALM (33%), 8321 M20K (71%), 3318 DSP (58%); final, with the shell".
+---@param resources? table
+---@return string
+local function resources_text(resources)
+  if not resources then
+    return "not reported"
+  end
+  local parts = tables.map(RESOURCES, function(name)
+    local count, share = resources[name], (resources.shares or {})[name]
+    local percent = share and (" (%.0f%%)"):format(100 * share) or ""
+    return type(count) == "number"
+        and ("%.10g %s%s"):format(count, unit_of(resources, name), percent)
+      or nil
+  end)
+  local shell = resources.scope == "device" and "with" or "without"
+  return ("%s; %s, %s the shell"):format(table.concat(parts, ", "), resources.stage, shell)
+end
+
+---@param row Row
+---@return string?
+local function model_of(row)
+  local model = row.prediction
+  if not model then
+    return nil
+  end
+  local format = "%s %s predicted for %s at %.5g MHz%s"
+  local target = cards(row, model.nodes or row.nodes)
+  local bound = model.upper_bound and ", an upper bound" or ""
+  return format:format(text.figure(model.value), row.unit, target, model.fmax_mhz, bound)
+end
+
+---@param row Row
+---@return Line[]
+local function facts_of(row)
+  local built = row.build_host and ", on " .. row.build_host or ""
+  local check = row.check and "the source verifies on %s, with n = %d; that says nothing of speed"
+  return {
+    { "design", tables.describe(row.config) },
+    { "board", row.board },
+    { "clock", row.achieved_mhz and ("%.5g MHz, achieved"):format(row.achieved_mhz) },
+    { "resources", resources_text(row.resources) },
+    { "model", model_of(row) },
+    { "checked", check and check:format(row.check.device, row.check.n) },
+    { "bitstream", row.bitstream },
+    { "built by", row.compiler and row.compiler .. built },
+    { "run by", row.driver and ("%s, on %s"):format(row.driver, row.host) },
+    { "project", row.project },
+    { "departures", row.departures and row.departures[1] and table.concat(row.departures, "; ") },
+  }
+end
 
 ---@param mhz? number
 ---@return string
@@ -28,9 +119,9 @@ local function resource_use(row)
   local resources = row.resources or {}
   local shares, is_predicted = resources.shares or row.fullness or {}, not resources.shares
   local bars, rows = {}, {}
-  for _, name in ipairs(tables.distinct(tables.join(fpga.RESOURCES, tables.keys(shares)))) do
+  for _, name in ipairs(tables.distinct(tables.join(RESOURCES, tables.keys(shares)))) do
     if shares[name] then
-      local label, words = fpga.unit(resources, name), wording.percent(shares[name])
+      local label, words = unit_of(resources, name), wording.percent(shares[name])
       local is_limit = name == row.limiting
       rows[#rows + 1] = { blocks.text(is_limit and "*%s*" or "%s", label), words }
       bars[#bars + 1] = {
@@ -98,7 +189,7 @@ local function bitstreams(row)
       clock(entry.target_mhz),
       entry.seed,
       clock(entry.fmax_mhz),
-      fpga.resources(entry.resources),
+      resources_text(entry.resources),
       blocks.marked(amount(entry.predicted), entry.predicted ~= nil),
       amount(entry.measured),
       table.concat(built, " "),
@@ -123,7 +214,7 @@ local function unbuilt(row)
   local rows = tables.map(row.designs, function(entry)
     local predicted = blocks.marked(text.figure(entry.predicted), true)
     local design = wording.variant(entry.config, row.designs[1].config)
-    return { design, predicted, fpga.resources(entry.resources) }
+    return { design, predicted, resources_text(entry.resources) }
   end)
   local words = "Nothing was synthesized. The source of each verifies on %s; rates and resources "
     .. "are the model's, at %s MHz."
@@ -133,21 +224,45 @@ local function unbuilt(row)
   }
 end
 
----@param evidence Evidence
+---@param document Document
+---@param reporter Reporter
 ---@return Block[]
-return function(evidence)
+local function section(document, reporter)
   local content = {}
-  for _, row in ipairs(tables.distinct(evidence.document.results, wording.key)) do
-    if row.board then
-      local figure = wording.figure(row) .. ", " .. row.metric
+  for _, row in ipairs(tables.distinct(document.results, wording.key)) do
+    if reporter:backend(row).section == section then
+      local figure = reporter:figure(row) .. ", " .. row.metric
       local lines = { { "figure", blocks.marked(figure, row.basis == "predicted") } }
       local own = tables.join(
-        { blocks.facts(tables.join(lines, fpga.facts(row))), resource_use(row) },
+        { blocks.facts(tables.join(lines, facts_of(row))), resource_use(row) },
         row.bitstreams and bitstreams(row) or row.check and unbuilt(row) or {}
       )
-      local title = ("%s for the %s"):format(wording.name(row), row.board)
+      local title = ("%s for the %s"):format(reporter:benchmark(row).title, row.board)
       content = tables.join(content, blocks.section(title, own, 3))
     end
   end
   return blocks.section("FPGA designs", content)
 end
+
+---@type BackendReport
+return {
+  is_design = true,
+  basis = basis_of,
+  place = place_of,
+  facts = facts_of,
+  section = section,
+
+  target = function(row)
+    return row.board
+  end,
+
+  --- A design that ran on something other than an FPGA gives way to the model's figure.
+  of_target = function(row)
+    if row.basis == "predicted" or row.on_fpga then
+      return row
+    end
+    local config = row.bitstreams and row.bitstreams[1].config or row.config
+    local fields = { basis = "predicted", config = config, shape = false, provisional = false }
+    return row.prediction and tables.merge(row, row.prediction, fields)
+  end,
+}

@@ -1,0 +1,195 @@
+-- The sections on every row: its figure and checks, its energy, its finalists, and its winner.
+local blocks = require("results.blocks")
+local statistics = require("support.statistics")
+local tables = require("support.tables")
+local text = require("support.text")
+local wording = require("results.wording")
+
+local figures = {}
+
+local ON_RUNS = "Unless it is marked provisional, a measured figure comes from fresh runs, made "
+  .. "after the search. Every one of those runs was verified."
+
+local ON_FINALISTS = "Finalists ran in turn. Those that tie cannot be told apart from the noise, "
+  .. "and the model's guess wins a tie unless another was faster round for round. A winner that "
+  .. "tied was timed afresh, so its figure under All results may differ from that here."
+
+--- A scale spans at least this share of the best run, so that a small difference is drawn small.
+local LEAST_SCALE = 0.1
+
+---@param row Row
+---@param reporter Reporter
+---@return Prose[]
+local function cells_of(row, reporter)
+  local checks = tables.map(row.validations or {}, function(check)
+    return ("%s %.3g (%.3g)"):format(check.name, check.error, check.tolerance)
+  end)
+  return {
+    (reporter:benchmark(row).metric_titles or {})[row.metric] or row.metric,
+    reporter:place(row),
+    reporter:size(row),
+    blocks.marked(text.figure(row.value) .. " " .. row.unit, row.basis == "predicted"),
+    reporter:basis(row),
+    table.concat(checks, ", "),
+  }
+end
+
+--- A design's remarks hold wherever it runs, so they name no place.
+---@param rows Row[] of one benchmark and back end
+---@param reporter Reporter
+---@return Block[]
+local function of_benchmark(rows, reporter)
+  local cells, remarks = {}, {}
+  for index, row in ipairs(rows) do
+    local size = row.config.n and ", n = " .. row.config.n or ""
+    local where = reporter:backend(row).is_design and "" or reporter:place(row) .. size .. ": "
+    for _, remark in ipairs(row.remarks or {}) do
+      remarks[#remarks + 1] = where .. remark
+    end
+    cells[index] = cells_of(row, reporter)
+  end
+  local figure = blocks.numeric("figure")
+  local columns = { "metric", "on", "size", figure, "basis", "error (and tolerance)" }
+  local content = tables.join(
+    { blocks.table(columns, cells) },
+    blocks.list(tables.distinct(remarks), "Outside HPC Challenge's rules:")
+  )
+  return blocks.section(reporter:title(rows[1]), content, 3)
+end
+
+---@param results Row[]
+---@param reporter Reporter
+---@return Block[]
+function figures.all(results, reporter)
+  local content = { results[1] and blocks.paragraph(ON_RUNS) }
+  for _, first in ipairs(tables.distinct(results, wording.key)) do
+    local rows = tables.filter(results, function(row)
+      return wording.key(row) == wording.key(first)
+    end)
+    content = tables.join(content, of_benchmark(rows, reporter))
+  end
+  return blocks.section("All results", content)
+end
+
+---@param results Row[]
+---@param reporter Reporter
+---@return Block[]
+function figures.energy(results, reporter)
+  local rows = tables.map(results, function(row)
+    local amounts = tables.map({ "watts", "joules", "per_watt" }, function(name)
+      return row[name] and text.figure(row[name]) or ""
+    end)
+    return row.watts and tables.join({ reporter:heading(row), reporter:size(row) }, amounts)
+  end)
+  local columns = tables.map({ "watts", "joules", "GFLOP/s per watt" }, blocks.numeric)
+  return blocks.section("Energy", rows[1] and {
+    blocks.paragraph("Of the CPU packages and DRAM only, so less than the machine draws."),
+    blocks.table(tables.join({ "benchmark", "size" }, columns), rows),
+  } or {})
+end
+
+--- The spreads share a scale, which ends at the greatest run of all.
+---@param row Row
+---@return Block
+local function race(row)
+  local ends = tables.join(table.unpack(tables.field(row.finalists, "spread")))
+  local least, most = table.unpack(statistics.spread(ends))
+  least = math.min(least, (1 - LEAST_SCALE) * most)
+  local function place_of(value)
+    return (value - least) / (most - least)
+  end
+  local rows = {}
+  for place, finalist in ipairs(row.finalists) do
+    local is_predicted = finalist.basis == "predicted"
+    rows[place] = {
+      finalist.tied and "tied with 1" or place,
+      blocks.marked(text.figure(finalist.value), is_predicted),
+      wording.basis(finalist),
+      {
+        low = place_of(finalist.spread[1]),
+        middle = place_of(finalist.value),
+        high = place_of(finalist.spread[2]),
+        is_predicted = is_predicted,
+      },
+      place == 1 and row.no_effect and wording.winner(row)
+        or wording.variant(finalist.config, row.finalists[1].config),
+    }
+  end
+  local scale =
+    { title = ("scale: %s to %s"):format(text.figure(least), text.figure(most)), is_drawn = true }
+  return blocks.table({ "place", blocks.numeric(row.unit), "basis", scale, "configuration" }, rows)
+end
+
+---@param results Row[]
+---@param reporter Reporter
+---@return Block[]
+function figures.finalists(results, reporter)
+  local content = {}
+  for _, row in ipairs(results) do
+    if row.finalists and row.finalists[2] then
+      local note_of = reporter:benchmark(row).finalists_note
+      local note = note_of and note_of(row)
+      local own = tables.join({ note and blocks.paragraph(note) }, { race(row) })
+      content = tables.join(content, blocks.section(reporter:heading(row), own, 3))
+    end
+  end
+  local method = content[1] and blocks.paragraph(ON_FINALISTS)
+  return blocks.section("Finalists", tables.join({ method }, content))
+end
+
+---@param words? string
+---@return Prose?
+local function code(words)
+  return words and blocks.text("`%s`", words)
+end
+
+---@param row Row with a kernel
+---@param benchmark ReportedBenchmark
+---@return Prose
+local function source(row, benchmark)
+  local kernel, note = row.kernel, benchmark.source_note and benchmark.source_note(row)
+  local format = kernel.library and "`%s` (built as `%s`)" or "`%s`"
+  return blocks.text(table.concat({ format, note }, ", "), kernel.file, kernel.library)
+end
+
+--- Only the row that a search was for has a winner; the others came from the same runs.
+---@param row Row
+---@param reporter Reporter
+---@return Block[]
+local function winner(row, reporter)
+  local benchmark = reporter:benchmark(row)
+  local has_winner = row.finalists or row.kernel or row.command or row.binary_sha256
+  if not has_winner or row.metric == benchmark.repeated_metric then
+    return {}
+  end
+  local kernel = row.kernel or {}
+  local words = kernel.flags or kernel.options
+  local flags = not kernel.command and words and table.concat(words, " ")
+  return {
+    blocks.heading(reporter:heading(row), 3),
+    blocks.facts({
+      { "Configuration", wording.winner(row) },
+      { "No effect", wording.no_effect(row) },
+      { "Started at", wording.first_trial(row) },
+      { "Not tried", row.untried_libraries and table.concat(row.untried_libraries, ", ") },
+      { "Source", row.kernel and source(row, benchmark) },
+      { "SHA-256", code(kernel.sha256) },
+      { "Compiler", kernel.compiler },
+      { "Built with", code(kernel.command or row.build or flags) },
+      { "Binary's SHA-256", code(row.binary_sha256) },
+      { "Run as", code(row.command) },
+    }),
+  }
+end
+
+---@param results Row[]
+---@param reporter Reporter
+---@return Block[]
+function figures.winners(results, reporter)
+  local winners = tables.map(results, function(row)
+    return winner(row, reporter)
+  end)
+  return blocks.section("Winners", tables.join(table.unpack(winners)))
+end
+
+return figures

@@ -1,0 +1,191 @@
+-- The section on how each benchmark's search went.
+local blocks = require("results.blocks")
+local effects = require("results.report.effects")
+local searches = require("results.searches")
+local summary = require("results.summary")
+local tables = require("support.tables")
+local text = require("support.text")
+local wording = require("results.wording")
+
+local LEAST_DOTS, MOST_DOTS, MOST_STEPS = 3, 300, 40
+
+---@class ShownSearch: RecordedSearch
+---@field row? Row that of its winner
+---@field explored table[] the trials that tried something, and passed
+---@field is_better fun(trial: table, than: table?): boolean never of a variant that has ever failed
+
+---@param search RecordedSearch
+---@return table[]
+local function explored(search)
+  return tables.filter(search.trials, function(trial)
+    return trial.phase == "search" and trial.status == "ok"
+  end)
+end
+
+--- Only a trial that would be the best is looked up among the failures, which is slow.
+---@param search RecordedSearch
+---@return fun(trial: table, than: table?): boolean
+local function judge(search)
+  local failed, sign = {}, search.better == "lower" and -1 or 1
+  for _, trial in ipairs(search.trials) do
+    if trial.status ~= "ok" then
+      failed[tables.describe(trial.config)] = true
+    end
+  end
+  return function(trial, than)
+    return (not than or sign * trial.value > sign * than.value)
+      and not failed[tables.describe(trial.config)]
+  end
+end
+
+--- Those of the last tune's CPU and compilers, and of the last version of a user's files, unless
+--- they were found to be stale.
+---@param journal Journal
+---@return RecordedSearch[]
+local function current(journal)
+  local last, sources = assert(journal:last({ type = "session" })), summary.sources(journal)
+  return tables.filter(searches.of(journal), function(search)
+    return search.trials[1].fingerprint == last.fingerprint
+      and not journal:last({ type = "dropped", setup = search.trials[1].setup })
+      and (search.session.sources or {})[search.benchmark] == sources[search.benchmark]
+  end)
+end
+
+--- A search and its row may name their metrics differently, as STREAM's "double" and "triad".
+---@param search RecordedSearch
+---@param results Row[]
+---@return Row?
+local function row_of(search, results)
+  local rows = tables.filter(results, function(row)
+    return wording.key(row) == wording.key(search)
+      and row.mode == search.mode
+      and row.config.type == search.trials[1].config.type
+  end)
+  return wording.find(rows, { metric = search.metric }) or rows[1]
+end
+
+--- For each benchmark, one search that compared variants: the one behind its headline, or else
+--- the latest, or else the largest.
+---@param journal Journal
+---@param results Row[]
+---@return ShownSearch[] in the order of the results
+local function shown_searches(journal, results)
+  local rows = tables.distinct(results, wording.key)
+  local names = tables.map(rows, wording.key)
+  local list = tables.map(current(journal), function(search)
+    local row, tried = row_of(search, results), explored(search)
+    return tried[2] and tables.merge(search, { row = row, explored = tried })
+  end)
+  list = searches.by_merits(list, {
+    function(search)
+      return #search.explored
+    end,
+    function(search)
+      return -search.age
+    end,
+    function(search)
+      return tables.index(rows, search.row) and 1 or 0
+    end,
+    function(search)
+      return -(tables.index(names, wording.key(search)) or math.huge)
+    end,
+  })
+  return tables.map(tables.distinct(list, wording.key), function(search)
+    return tables.merge(search, { is_better = judge(search) })
+  end)
+end
+
+--- At most about this many, evenly spaced, with the first and the last.
+---@generic T
+---@param list T[]
+---@param count integer
+---@return T[]
+local function thinned(list, count)
+  local kept, stride = {}, #list // count + 1
+  for index = 1, #list - 1, stride do
+    kept[#kept + 1] = list[index]
+  end
+  kept[#kept + 1] = list[#list]
+  return kept
+end
+
+--- Time counts all of the search's trials, also the failed and the repeated ones.
+---@param search ShownSearch
+---@return PlotPoint[] dots every variant that passed
+---@return PlotPoint[] records each better than all before it
+local function course(search)
+  local dots, records, seconds, best = {}, {}, 0, nil
+  for _, trial in ipairs(search.trials) do
+    seconds = seconds + (tonumber(trial.seconds) or 0)
+    if trial == search.explored[#dots + 1] then
+      dots[#dots + 1] = { seconds, trial.value }
+      if search.is_better(trial, best) then
+        best, records[#records + 1] = trial, dots[#dots]
+      end
+    end
+  end
+  return dots, records
+end
+
+---@param search ShownSearch
+---@return Block?
+local function progress(search)
+  local dots, records = course(search)
+  records = thinned(records, MOST_STEPS)
+  if not records[1] or #dots < LEAST_DOTS then
+    return nil
+  end
+  local steps, rows = {}, {}
+  for index, record in ipairs(records) do
+    local following = records[index + 1] or dots[#dots]
+    steps = tables.join(steps, { record, { following[1], record[2] } })
+    rows[index] = { text.figure(record[1]), text.figure(record[2]) }
+  end
+  local unit = effects.unit(search)
+  return blocks.picture({
+    form = "plot",
+    title = "Best so far",
+    caption = ("%d trials passed. The first gave %s, and the best %s (%s)."):format(
+      #dots,
+      rows[1][2],
+      rows[#rows][2],
+      unit
+    ),
+    data = {
+      x = { title = "seconds in this search's trials" },
+      y = { title = unit },
+      lines = { steps },
+      dots = thinned(dots, MOST_DOTS),
+      is_predicted = search.basis == "predicted",
+    },
+    table = blocks.table(tables.map({ "seconds", unit }, blocks.numeric), rows),
+  })
+end
+
+---@param document Document
+---@param reporter Reporter
+---@param journal Journal
+---@return Block[]
+return function(document, reporter, journal)
+  local own_pictures, parts = {}, {}
+  for _, picture_of in ipairs(tables.field(reporter.benchmarks, "picture")) do
+    local picture, row = picture_of(document, reporter)
+    if row then
+      own_pictures[wording.key(row)] = picture
+    end
+  end
+  for _, search in ipairs(shown_searches(journal, document.results)) do
+    local row, own = search.row, own_pictures[wording.key(search)]
+    own_pictures[wording.key(search)] = nil
+    local title = row and not reporter:backend(row).is_design and reporter:heading(row)
+      or ("%s, %s, mode %s"):format(reporter:title(search), search.metric, search.mode)
+    local of_parameters = effects.of(search, reporter:benchmark(search).heat_map, own ~= nil)
+    local pictures = tables.join({ progress(search) }, { own }, of_parameters)
+    parts[#parts + 1] = blocks.section(title, pictures, 3)
+  end
+  -- A picture whose search is not shown comes first.
+  local content = tables.join(tables.values(own_pictures), table.unpack(parts))
+  local caveat = "These figures are single trials, so they are noisy, and the best flatters. "
+    .. "Parameters were not varied one at a time. The winner's values are in bold."
+  return blocks.section("Search", tables.join({ content[1] and blocks.paragraph(caveat) }, content))
+end

@@ -1,0 +1,213 @@
+-- Describes rows with the help of the benchmarks and back ends, which declare what is particular to
+-- them. A row of a benchmark or back end that is not among them is described in general terms.
+local tables = require("support.tables")
+local text = require("support.text")
+local wording = require("results.wording")
+
+---@alias Line {[1]: string, [2]: Prose?} A label and its text. One without a text is left out.
+
+--- A benchmark's lines in the summary. Those of all benchmarks are shown together, in this order.
+---@class SummaryLines
+---@field rates? Line[]
+---@field findings? Line[] What follows from the rates.
+---@field next_steps? Line[]
+
+--- A benchmark's report.lua. All of it is optional.
+---@class BenchmarkReport
+---@field summary? fun(document: Document, reporter: Reporter, folder: string): SummaryLines
+---@field warnings? fun(document: Document): Prose[] For the top of the report.
+---@field cards? fun(document: Document, reporter: Reporter): Card[] They lead, in place of its own.
+---@field card_details? fun(row: Row, document: Document): string[]?
+---@field section? fun(document: Document, reporter: Reporter): Block[]
+---@field placement? fun(document: Document): Rank[]?, string? Its ranks, and a sentence on them.
+---@field roofline? RooflinePart
+---@field picture? fun(document: Document, reporter: Reporter): Block?, Row? For that row's search.
+---@field heat_map? (string|Dimension)[] The parameters of its rows and of its columns.
+---@field finalists_note? fun(row: Row): string? What the finalists' figures are.
+---@field source_note? fun(row: Row): string? What the winner's source file is.
+---@field metric_titles? table<string, string> For metrics whose names would puzzle a reader.
+---@field plain_metric? string A metric that says no more than the benchmark's name.
+---@field repeated_metric? string A metric whose row repeats the winner of another.
+---@field is_sizeless? boolean Its figure does not depend on the size of a problem.
+---@field is_of_cluster? boolean It is tuned on all nodes together, and not for each kind of node.
+---@field amend? fun(row: Row, journal: Journal): Row Adds to any row of results.json.
+---@field compared? ComparedPart[] Its figures in a comparison; its headline, unless given.
+---@field comparable? fun(row: Row): Row? The row as a comparison takes it, if at all.
+---@field rated? fun(results: Row[]): Row?, string? What is set against the peak, and its name.
+---@field hpcc? HpccPart
+
+---@class ReportedBenchmark: About, BenchmarkReport
+
+--- A back end's report.lua. All of it is optional.
+---@class BackendReport
+---@field is_design? boolean Its rows are of hardware designs, not of this machine's processors.
+---@field basis? fun(row: Row): string? How a figure came about, where that is unusual.
+---@field place? fun(row: Row): string Where it ran.
+---@field facts? fun(row: Row): Line[] What stands behind a benchmark's headline.
+---@field target? fun(row: Row): string What a comparison calls the device.
+---@field of_target? fun(row: Row): Row? The figure that stands for the device, if there is one.
+---@field section? fun(document: Document, reporter: Reporter): Block[]
+
+---@class ReportedBackend: BackendReport
+---@field name string
+---@field title? string
+
+---@class Reporter
+---@field benchmarks ReportedBenchmark[] The built-in ones, in their order.
+---@field backends ReportedBackend[] The default is the first.
+---@field screened ScreenFigure[] What the screen before a tune on a cluster measures.
+local Reporter = {}
+Reporter.__index = Reporter
+
+---@param benchmarks ReportedBenchmark[]
+---@param backends ReportedBackend[]
+---@param screened ScreenFigure[]
+---@return Reporter
+function Reporter.new(benchmarks, backends, screened)
+  return setmetatable(
+    { benchmarks = benchmarks, backends = backends, screened = screened },
+    Reporter
+  )
+end
+
+---@param subject Row|RecordedSearch
+---@return boolean
+function Reporter:is_built_in(subject)
+  return tables.named(self.benchmarks, subject.benchmark) ~= nil
+end
+
+--- Users' benchmarks come after the built-in ones.
+---@param subject Row|RecordedSearch
+---@return ReportedBenchmark
+function Reporter:benchmark(subject)
+  local name = subject.benchmark
+  return tables.named(self.benchmarks, name) or { name = name, title = name, order = math.huge }
+end
+
+---@param subject Row|RecordedSearch
+---@return ReportedBackend
+function Reporter:backend(subject)
+  local name = subject.backend
+  return tables.named(self.backends, name) or { name = name, title = name }
+end
+
+---@param subject Row|RecordedSearch
+---@return boolean
+function Reporter:is_default(subject)
+  return subject.backend == self.backends[1].name
+end
+
+--- Whether a row is known to be of this machine's CPUs, or of a device that runs programs.
+---@param row Row
+---@return boolean
+function Reporter:is_of_processor(row)
+  local backend = tables.named(self.backends, row.backend)
+  return backend ~= nil and not backend.is_design
+end
+
+--- One row for each benchmark and back end: that of its headline metric, or else the first.
+---@param results Row[]
+---@return Row[]
+function Reporter:headlines(results)
+  return tables.map(tables.distinct(results, wording.key), function(row)
+    local metric = self:benchmark(row).headline or row.metric
+    local fields = { benchmark = row.benchmark, backend = row.backend, metric = metric }
+    return wording.find(results, fields) or row
+  end)
+end
+
+--- The row, unless it ran on a stand-in for the device that it is about.
+---@param row Row
+---@return Row?
+function Reporter:of_target(row)
+  local of_target = self:backend(row).of_target
+  if of_target then
+    return of_target(row)
+  end
+  return row
+end
+
+--- The benchmark's title, and its back end's unless that is the default.
+---@param subject Row|RecordedSearch
+---@return string
+function Reporter:title(subject)
+  return table.concat({ self:benchmark(subject).title, self:backend(subject).title }, ", ")
+end
+
+--- Nil where the metric says no more than the benchmark's name.
+---@param row Row
+---@return string?
+function Reporter:metric(row)
+  local is_plain = row.metric == row.benchmark or row.metric == self:benchmark(row).plain_metric
+  return not is_plain and row.metric or nil
+end
+
+--- Where a row ran, such as "4 ranks on 16 cores".
+---@param row Row
+---@return string
+function Reporter:place(row)
+  local backend = self:backend(row)
+  if backend.place then
+    return backend.place(row)
+  end
+  local place = row.device
+      and ("the %s device %s"):format(backend.title or backend.name, row.device)
+    or row.command and "its own threads"
+    or row.gpus and text.counted(row.gpus, "GPU")
+    or text.counted(row.threads, row.config.smt == 1 and "hardware thread" or "core")
+  place = (row.nodes or 1) > 1 and ("%s of %d nodes"):format(place, row.nodes) or place
+  local ranks = row.ranks and text.counted(row.ranks, "rank")
+  local format = row.mode == "star" and "each of %s on %s" or "%s on %s"
+  return ranks and format:format(ranks, place) or place
+end
+
+--- The benchmark, its metric and where it ran.
+---@param row Row
+---@return string
+function Reporter:heading(row)
+  local title = self:benchmark(row).title
+  return table.concat(tables.join({ title, self:metric(row) }, { self:place(row) }), ", ")
+end
+
+--- How a figure came about, with its spread.
+---@param row Row
+---@return string
+function Reporter:basis(row)
+  local basis = self:backend(row).basis
+  return basis and basis(row) or wording.basis(row)
+end
+
+--- The value with its unit and its basis.
+---@param row Row
+---@return string
+function Reporter:figure(row)
+  return ("%s %s (%s)"):format(text.figure(row.value), row.unit, self:basis(row))
+end
+
+--- Empty where the figure does not depend on a size.
+---@param row Row
+---@return string
+function Reporter:size(row)
+  if row.curve or self:benchmark(row).is_sizeless then
+    return ""
+  end
+  return tostring(row.shape and table.concat(row.shape, " x ") or row.config.n or "")
+end
+
+--- The card of a row's figure.
+---@param label string
+---@param row Row
+---@param details string[]
+---@return Card
+function Reporter:card(label, row, details)
+  return {
+    label = label,
+    value = text.figure(row.value),
+    unit = row.unit,
+    basis = self:basis(row),
+    details = details,
+    is_predicted = row.basis == "predicted",
+  }
+end
+
+return Reporter

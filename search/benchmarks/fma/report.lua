@@ -1,0 +1,81 @@
+-- The FMA peak's part of a report, with the shares of it that other benchmarks reach.
+local blocks = require("results.blocks")
+local shares = require("search.benchmarks.shares")
+local tables = require("support.tables")
+local wording = require("results.wording")
+
+--- Such as "GEMM 90%, HPL 80% of the measured FMA peak".
+---@param results Row[]
+---@param reporter Reporter
+---@return string?
+local function efficiency(results, reporter)
+  local words, first_doubt = {}, nil
+  for _, rated in ipairs(tables.field(reporter.benchmarks, "rated")) do
+    local row, name = rated(results)
+    local percent, doubt = shares.of_peak(row, results)
+    words[#words + 1], first_doubt = percent and name .. " " .. percent, first_doubt or doubt
+  end
+  local sentence = table.concat(words, ", ") .. " of the measured FMA peak"
+  return words[1] and table.concat({ sentence, first_doubt }, "; ")
+end
+
+---@param row Row with chains
+---@param place string
+---@return Block
+local function chains(row, place)
+  local bars, rows = {}, {}
+  for index, point in ipairs(row.chains) do
+    local value, form = ("%.1f"):format(point.value), point.argonne and "Argonne's form" or ""
+    rows[index] = { point.chains, value, form }
+    bars[index] = {
+      label = (point.argonne and form .. ", " or "") .. point.chains,
+      value = point.value,
+      text = value,
+      is_chosen = point.chains == row.config.chains and not point.argonne,
+    }
+  end
+  return blocks.picture({
+    form = "bars",
+    title = ("FMA rate against chains, on %s (GFLOP/s, %s)"):format(place, row.metric),
+    caption = "The best trial with each number of chains. One chain waits for each result; the "
+      .. "rate rises until the chains cover latency times pipes.",
+    data = { bars = bars },
+    table = blocks.table({ blocks.numeric("chains"), blocks.numeric("GFLOP/s"), "form" }, rows),
+  })
+end
+
+---@type BenchmarkReport
+return {
+  is_sizeless = true,
+  compared = { { name = "FMA peak", order = 30, metrics = { "double", "float" } } },
+  roofline = { roof = "flat", fields = { metric = "double", mode = "node" } },
+
+  summary = function(document, reporter)
+    local peak = shares.ceiling(document.results, "fma")
+    local rate = peak
+      and ("%s, %s, %s"):format(reporter:figure(peak), peak.metric, reporter:place(peak))
+    return {
+      rates = { { "FMA peak", rate } },
+      findings = { { "Efficiency", efficiency(document.results, reporter) } },
+    }
+  end,
+
+  picture = function(document, reporter)
+    local rows = tables.filter(document.results, function(row)
+      return row.chains and row.chains[1]
+    end)
+    local row = wording.find(rows, { metric = "double", mode = "single" }) or rows[1]
+    return row and chains(row, reporter:place(row)), row
+  end,
+
+  --- A row of several nodes gets the peak of them all, where that of each kind is known.
+  amend = function(row, journal)
+    local total = row.node_kinds and not row.gpus and 0 or nil
+    for _, fingerprint in ipairs(tables.keys(total and row.node_kinds or {})) do
+      local fma =
+        journal:last({ type = "results", fingerprint = fingerprint, group = "fma double node" })
+      total = total and fma and total + row.node_kinds[fingerprint] * fma.rows[1].value
+    end
+    return total and tables.merge(row, { peak = total }) or row
+  end,
+}

@@ -1,0 +1,60 @@
+-- GEMM's part of a report.
+local shares = require("search.benchmarks.shares")
+local tables = require("support.tables")
+
+---@param gemm Row of the C back end
+---@return string
+local function product(gemm)
+  local kernel = gemm.config.kernel == "generated" and "generated kernel" or gemm.config.kernel
+  return ("n = %d, %s"):format(gemm.config.n, kernel)
+end
+
+---@type BenchmarkReport
+return {
+  heat_map = { "nr", "mr" },
+  compared = { { name = "GEMM", order = 20, metrics = { "double", "float" } } },
+  hpcc = { sizes = { n = "DGEMM_N" }, is_incidental = true },
+  roofline = {
+    order = 40,
+    fields = { metric = "double", mode = "node" },
+    rule = "GEMM reads each matrix once, and writes C",
+    intensity = function(row)
+      local m, n, k = table.unpack(row.shape)
+      return 2.0 * m * n * k / (8.0 * m * k + 8.0 * k * n + 16.0 * m * n)
+    end,
+  },
+
+  rated = function(results)
+    return shares.ceiling(results, "gemm"), "GEMM"
+  end,
+
+  summary = function(document, reporter)
+    local gemm = shares.ceiling(document.results, "gemm")
+    local untried = gemm and gemm.untried_libraries
+    return {
+      rates = gemm
+        and {
+          { "GEMM", ("%s, %s, %s"):format(reporter:figure(gemm), gemm.metric, product(gemm)) },
+          { "Not tried", untried and "these GEMM libraries: " .. table.concat(untried, ", ") },
+        },
+    }
+  end,
+
+  card_details = function(row, document)
+    if row ~= shares.ceiling(document.results, "gemm") then
+      return nil
+    end
+    local percent, doubt = shares.of_peak(row, document.results)
+    return tables.join({ product(row), percent and percent .. " of the FMA peak" }, { doubt })
+  end,
+
+  finalists_note = function(row)
+    local note = "Each figure is the harmonic mean of the square product's rate and the update's."
+    return row.backend == "c" and note or nil
+  end,
+
+  source_note = function(row)
+    local has_lost = (row.config.kernel or "generated") ~= "generated"
+    return has_lost and "the best generated kernel, which lost to the library" or nil
+  end,
+}

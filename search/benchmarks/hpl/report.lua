@@ -1,0 +1,376 @@
+-- HPL's part of a report: its rates, the emitted HPL.dat, and what is known of that file's runs.
+local blocks = require("results.blocks")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local shares = require("search.benchmarks.shares")
+local tables = require("support.tables")
+local text = require("support.text")
+local wording = require("results.wording")
+
+local PHASES = { "update", "panel", "swap", "broadcast", "waiting", "solve" }
+local ENDINGS = { interrupted = "was interrupted", unfinished = "was killed, or is still running" }
+
+--- The rows of a tune on the C back end.
+---@class HplRows
+---@field search Row The complete solves of the search.
+---@field emitted Row
+---@field rated Row The largest run that was measured: the emitted one, once it is confirmed.
+---@field baseline? Row
+
+---@param results Row[]
+---@return HplRows?
+local function rows_of(results)
+  local function find(metric)
+    return wording.find(results, { backend = "c", benchmark = "hpl", metric = metric })
+  end
+  local search, emitted = find("search"), find("emitted")
+  if not (search and emitted) then
+    return nil
+  end
+  local rated = emitted.basis == "measured" and emitted or search
+  return { search = search, emitted = emitted, rated = rated, baseline = find("baseline") }
+end
+
+---@param config Config
+---@return string
+local function shape(config)
+  local format = "N = %d, NB = %d, %d x %d, layout %s"
+  return format:format(config.n, config.nb, config.p, config.q, config.layout)
+end
+
+--- HPL times only the solve: not its matrix and check, nor hpcc's other benchmarks.
+---@param emitted Row
+---@return string memory
+---@return string time
+local function cost(emitted)
+  local each = (emitted.nodes or 1) > 1 and " on each node" or ""
+  local about = emitted.basis == "predicted" and "about " or ""
+  return text.bytes(emitted.memory_bytes) .. " of memory" .. each,
+    text.run_time(emitted.seconds, about) .. " for the solve"
+end
+
+--- An attempt of --confirm, in words.
+---@param attempt Confirmation
+---@param emitted Row
+---@return string
+local function describe(attempt, emitted)
+  local measured = attempt.measured
+  local subject = attempt.files_sha256 == emitted.files_sha256 and "this HPL.dat"
+    or ("an earlier tune's winner (%s)"):format(shape(attempt.config))
+  local ending = measured and ("passed at %s %s"):format(text.figure(measured.value), measured.unit)
+    or ENDINGS[attempt.status]
+    or ("failed (%s: %s)"):format(attempt.status, attempt.cause)
+  local when = attempt.started and ", " .. wording.time(attempt.started) or ""
+  return ("a run of %s %s%s; see %s"):format(subject, ending, when, attempt.log)
+end
+
+--- The last attempt that passed, of the emitted files if they have one.
+---@param emitted Row
+---@return Confirmation?
+local function last_pass(emitted)
+  return table.remove(tables.filter(emitted.confirmations or {}, function(attempt)
+    return attempt.measured
+      and (emitted.basis == "predicted" or attempt.files_sha256 == emitted.files_sha256)
+  end))
+end
+
+--- A pass that the emitted row cannot claim, since the files have changed.
+---@param emitted Row
+---@return Confirmation?
+local function earlier_pass(emitted)
+  return emitted.basis == "predicted" and last_pass(emitted) or nil
+end
+
+--- The last attempt in words, unless it passed.
+---@param emitted Row
+---@return string?
+local function last_failure(emitted)
+  local last = table.remove(tables.join(emitted.confirmations or {}))
+  return last and not last.measured and describe(last, emitted) or nil
+end
+
+---@param results Row[]
+---@return Row?
+---@return string? name
+local function rated(results)
+  local rows = rows_of(results)
+  return rows and rows.rated, rows and (rows.rated == rows.search and "HPL" or "full HPL")
+end
+
+---@param rows HplRows
+---@param reporter Reporter
+---@return Line[]
+local function baseline_lines(rows, reporter)
+  local search, baseline, gain = rows.search, rows.baseline, rows.emitted.predicted_gain
+  local tie = search.tied_with_baseline and ", a tie" or ""
+  local full = gain and ("; %.2f x predicted at the emitted size"):format(gain) or ""
+  return baseline
+      and {
+        { "Baseline", reporter:figure(baseline) .. ", " .. baseline.source },
+        { "Gain", ("%.2f x at N = %d%s%s"):format(search.gain, search.config.n, tie, full) },
+      }
+    or {}
+end
+
+---@param emitted Row
+---@param reporter Reporter
+---@return Line[]
+local function emitted_lines(emitted, reporter)
+  local is_predicted, pass = emitted.basis == "predicted", earlier_pass(emitted)
+  local remark = is_predicted and " (predicted); --confirm runs it" or ""
+  return {
+    { "HPL.dat", ("%s, N = %d"):format(reporter:figure(emitted), emitted.config.n) },
+    { "  based on", is_predicted and emitted.method or nil },
+    { "Full run", table.concat({ cost(emitted) }, ", ") .. remark },
+    { "Last pass", pass and describe(pass, emitted) },
+    { "Last attempt", last_failure(emitted) },
+  }
+end
+
+---@param document Document
+---@param reporter Reporter
+---@param folder string
+---@return SummaryLines
+local function summary(document, reporter, folder)
+  local rows = rows_of(document.results)
+  if not rows then
+    return {}
+  end
+  local search, batch, per_watt = rows.search, rows.emitted.batch, rows.rated.per_watt
+  local is_wide = (search.nodes or 1) > 1 or search.gpus or search.config.smt == 1
+  local rate = { reporter:figure(search), shape(search.config) }
+  rate[3] = is_wide and reporter:place(search) or nil
+  local percent, doubt = shares.of_gemm(rows.rated, document.results)
+  local _, name = rated(document.results)
+  local share = percent and ("%s reaches %s of the measured GEMM rate"):format(name, percent)
+  local energy = "%s GFLOP/s per watt of the CPU packages and DRAM"
+  local script = text.shell_quote(folder .. "/" .. (batch and batch.file or "run-hpl.sh"))
+  return {
+    rates = { { "HPL", table.concat(rate, ", ") } },
+    findings = tables.join({
+      { "HPL / GEMM", share and table.concat({ share, doubt }, "; ") },
+      { "Energy", per_watt and energy:format(text.figure(per_watt)) },
+    }, baseline_lines(rows, reporter), emitted_lines(rows.emitted, reporter)),
+    next_steps = {
+      batch and { "Submit it", batch.submit .. " " .. script } or { "Run it", script },
+    },
+  }
+end
+
+---@param search Row
+---@param baseline Row
+---@return Card
+local function gain_card(search, baseline)
+  local rate = text.figure(baseline.value) .. " " .. baseline.unit
+  return {
+    label = "Gain over the baseline",
+    value = ("%.2f x"):format(search.gain),
+    basis = search.tied_with_baseline and "a tie: within the noise" or nil,
+    details = { "against " .. rate, "at N = " .. search.config.n },
+  }
+end
+
+--- The largest run that was measured comes first.
+---@param document Document
+---@param reporter Reporter
+---@return Card[]
+local function cards(document, reporter)
+  local rows = rows_of(document.results)
+  if not rows then
+    return {}
+  end
+  local list = tables.map(tables.distinct({ rows.rated, rows.search, rows.emitted }), function(row)
+    local label = (row == rows.search and "HPL, " or "Full HPL, ") .. row.basis
+    return reporter:card(label, row, { ("N = %s, %s"):format(row.config.n, reporter:place(row)) })
+  end)
+  local pass, size = earlier_pass(rows.emitted), "at N = " .. rows.rated.config.n
+  local function share_card(label, percent, doubt)
+    return percent and { label = label, value = percent, details = { size, doubt } }
+  end
+  if pass then
+    local run, details = tables.merge(pass.measured, { runs = 1 }), { shape(pass.config), pass.log }
+    list[#list + 1] = reporter:card("Full HPL, an earlier winner", run, details)
+  end
+  list[#list + 1] = share_card("HPL / FMA peak", shares.of_peak(rows.rated, document.results))
+  list[#list + 1] = share_card("HPL / GEMM", shares.of_gemm(rows.rated, document.results))
+  list[#list + 1] = rows.baseline and gain_card(rows.search, rows.baseline)
+  list[#list + 1] = rows.rated.per_watt
+    and {
+      label = "HPL per watt",
+      value = text.figure(rows.rated.per_watt),
+      unit = "GFLOP/s/W",
+      details = { "CPU packages and DRAM only", size },
+    }
+  return list
+end
+
+---@param row Row
+---@return string
+local function residual(row)
+  local format = ", with a scaled residual of %.2g (the limit is 16)"
+  return row.residual and format:format(row.residual) or ""
+end
+
+---@param emitted Row
+---@return Prose
+local function standing(emitted)
+  local memory, time = cost(emitted)
+  if emitted.basis == "predicted" then
+    local state = emitted.confirmations and "This HPL.dat has no passing run yet"
+      or "This size has not been run"
+    local format = "%s: its rate is *predicted* from %s. It will take %s and %s; "
+      .. "`tune --confirm` runs it."
+    return blocks.text(format, state, emitted.method, memory, time)
+  end
+  local format = "This size has been run (`%s`), and passed%s. It took %s and %s. The "
+    .. "rate predicted for it was %.1f GFLOP/s, within %.1f to %.1f."
+  local value, spread = emitted.prediction.value, emitted.prediction.spread
+  local log = (last_pass(emitted) or {}).log or "confirm.log"
+  return blocks.text(format, log, residual(emitted), memory, time, value, spread[1], spread[2])
+end
+
+--- The list of full runs is left out where its only item is the pass that the emitted row shows.
+---@param emitted Row
+---@return Block[]
+local function attempts(emitted)
+  local list = tables.map(emitted.confirmations or {}, function(attempt)
+    return describe(attempt, emitted)
+  end)
+  local is_shown = emitted.basis == "measured" and #list == 1
+  return is_shown and {} or blocks.list(list, "Every full run in this folder, oldest first:")
+end
+
+---@param baseline Row
+---@param emitted Row
+---@param reporter Reporter
+---@return string
+local function against(baseline, emitted, reporter)
+  local gain = emitted.predicted_gain
+  return ("The baseline gave %s at that size. It is %s.%s"):format(
+    reporter:figure(baseline),
+    baseline.source,
+    gain and (" The gain predicted at full size is %.2f x."):format(gain) or ""
+  )
+end
+
+---@param hpl Row with a profile
+---@return Block
+local function profile(hpl)
+  local total, rows, bars = 0, {}, {}
+  for _, phase in ipairs(PHASES) do
+    total = total + hpl.profile[phase]
+  end
+  for index, phase in ipairs(PHASES) do
+    local seconds = hpl.profile[phase]
+    local share = ("%.1f%%"):format(100 * seconds / math.max(total, 1e-9))
+    rows[index] = { phase, ("%.3f"):format(seconds), share }
+    bars[index] = { label = phase, value = seconds, text = ("%.3f s, %s"):format(seconds, share) }
+  end
+  return blocks.picture({
+    form = "bars",
+    title = ("Where the time went at N = %d"):format(hpl.config.n),
+    caption = "Each is a mean over the ranks.",
+    data = { bars = bars, most = total },
+    table = blocks.table({ "phase", blocks.numeric("seconds"), blocks.numeric("share") }, rows),
+  })
+end
+
+---@param document Document
+---@param reporter Reporter
+---@return Block[]
+local function section(document, reporter)
+  local rows = rows_of(document.results)
+  if not rows then
+    return {}
+  end
+  local search, emitted, baseline, batch =
+    rows.search, rows.emitted, rows.baseline, rows.emitted.batch
+  local format = "`./run-hpl.sh` runs this `HPL.dat`, tuned for %s: %s."
+  local commands = tables.join(
+    blocks.text(format, search.binary, shape(emitted.config)),
+    batch and blocks.text(" `%s %s` runs it as a job of its own.", batch.submit, batch.file) or {}
+  )
+  local passed = "The same settings passed complete solves of N = %d%s."
+  local content = tables.join({
+    blocks.paragraph(commands),
+    blocks.listing(hpl_dat.emitted(emitted, document.machine)),
+    blocks.paragraph(standing(emitted)),
+  }, attempts(emitted), { blocks.paragraph(passed:format(search.config.n, residual(search))) })
+  content[#content + 1] = baseline and blocks.paragraph(against(baseline, emitted, reporter))
+  content[#content + 1] = search.profile and profile(search)
+  return blocks.section("HPL", content)
+end
+
+--- The ranks of the winner's layout.
+---@param document Document
+---@return Rank[]?
+---@return string? sentence
+local function placement(document)
+  local rows, machine = rows_of(document.results), document.machine
+  local layouts = tables.join(machine.layouts, machine.even_layouts or {})
+  local layout = rows and tables.named(layouts, rows.search.config.layout)
+  if not (rows and layout and layout.ranks[1]) then
+    return nil
+  end
+  local sentence = ("HPL's layout, %s, has %s%s%s."):format(
+    layout.name,
+    text.counted(#layout.ranks, "rank"),
+    (rows.search.nodes or 1) > 1 and " on each node" or "",
+    rows.search.config.smt == 1 and ", with all hardware threads of their cores" or ""
+  )
+  return layout.ranks, sentence
+end
+
+---@type Dimension
+local GRID = {
+  name = "grid",
+  of = function(config)
+    return config.p and ("%s x %s"):format(config.p, config.q)
+  end,
+}
+
+---@type BenchmarkReport
+return {
+  summary = summary,
+  cards = cards,
+  section = section,
+  placement = placement,
+  rated = rated,
+  is_of_cluster = true,
+  plain_metric = "search",
+  repeated_metric = "emitted",
+  metric_titles = { search = "tuned", emitted = "HPL.dat" },
+  heat_map = { "nb", GRID },
+  compared = {
+    { name = "HPL", order = 10, metrics = { "emitted", "search", "lu" }, is_plain = true },
+  },
+  roofline = {
+    order = 30,
+    fields = { metric = "search" },
+    rule = "an update of HPL does 2 NB flops for 16 bytes",
+    intensity = function(row)
+      return row.config.nb / 8
+    end,
+  },
+  hpcc = {
+    sizes = { n = "HPL_N", nb = "HPL_NB", p = "HPL_nprow", q = "HPL_npcol" },
+    divisor = 1000,
+    key = function(row)
+      return row.metric ~= "baseline" and "HPL_Tflops" or nil
+    end,
+  },
+
+  warnings = function(document)
+    local rows = rows_of(document.results)
+    local failed = rows and last_failure(rows.emitted)
+    return { failed and blocks.text("*The last full run of HPL did not pass:* %s.", failed) }
+  end,
+
+  source_note = function(row)
+    return row.backend == "c" and "of the solver's update" or nil
+  end,
+
+  --- The emitted size counts once it has been run.
+  comparable = function(row)
+    return (row.metric ~= "emitted" or row.basis == "measured") and row or nil
+  end,
+}
