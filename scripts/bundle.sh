@@ -43,7 +43,7 @@ copy_libraries() {
 copy_headers() {
   # shellcheck disable=SC2086 # a command with its options
   $PREPROCESS -w -M -MG -Iruntime -D_GNU_SOURCE runtime/host/*.c runtime/json/*.c \
-    runtime/worker/blis_info.c runtime/opencl/platforms.c | tr ' ' '\n' | sort -u |
+    runtime/probes/blis_info.c runtime/device/platforms.c | tr ' ' '\n' | sort -u |
     sed -nE 's,^/.*/((hwloc|nettle|yajl|CL)/.*|(hwloc|blis|lua[^/]*|lauxlib)\.h)$,& \1,p' |
     while read -r path header; do install -D -m 644 "$path" "$include/$header"; done
   install -m 644 "$ARGPARSE" "$include"

@@ -1,5 +1,4 @@
 -- Times finalists again, in turn, so that drift and luck fall on all of them alike.
-local host = require("host")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
@@ -144,12 +143,12 @@ local function run_round(session, problem, entrants, round, limits)
     end
   end
   local finish = round <= race.MIN_ROUNDS and limits.overtime or limits.finish
-  if round > 1 and host.now() + seconds > finish then
+  if round > 1 and session.clock.now() + seconds > finish then
     return false
   end
   for _, entrant in ipairs(running) do
     local needed = #race.standings(entrants) == 0
-    if not needed and round == 1 and host.now() + entrant.seconds > finish then
+    if not needed and round == 1 and session.clock.now() + entrant.seconds > finish then
       return false
     end
     local deadline = math.min(needed and math.huge or finish + seconds, limits.last_chance)
@@ -177,7 +176,7 @@ function race.run(session, problem, finalists, limits)
   local entrants = tables.map(finalists, function(finalist)
     return { config = finalist.config, runs = {}, seconds = finalist.seconds }
   end)
-  for round = 1, limits.rounds do
+  for round = 1, math.min(limits.rounds, session.pacing.max_rounds) do
     if not run_round(session, problem, entrants, round, limits) then
       break
     elseif round >= race.MIN_ROUNDS and not limits.keep_all then

@@ -3,8 +3,9 @@ local build = require("tests.support.host")
 local cli = require("tests.support.cli")
 local devices = require("search.machine.devices")
 local files = require("support.files")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local statistics = require("support.statistics")
@@ -113,8 +114,8 @@ function bench.hpl_command(launch, options, arguments)
   local folder = cli.scratch()
   local ranks = layouts.find(bench.machine, options.layout).ranks
   local how = tables.merge({ launcher = toolchain.find("mpirun"), ranks = ranks, env = {} }, launch)
-  files.write(folder .. "/HPL.dat", hpl_files.dat(options, "make bench"))
-  files.write(folder .. "/run-hpl.sh", hpl_files.script(how))
+  files.write(folder .. "/HPL.dat", hpl_dat.render(options, "make bench"))
+  files.write(folder .. "/run-hpl.sh", hpl_script.render(how))
   return { argv = tables.join({ "sh", folder .. "/run-hpl.sh" }, arguments or {}) }
 end
 

@@ -12,7 +12,7 @@ local cli = require("tests.support.cli")
 local environment = require("generator.environment")
 local files = require("support.files")
 local grids = require("support.grids")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local tables = require("support.tables")
 
 local hpcc = {}
@@ -85,7 +85,7 @@ function hpcc.run(options)
   local folder = cli.scratch()
   files.write(
     folder .. "/hpccinf.txt",
-    hpl_files.dat(options, "make bench") .. hpl_files.ptrans_lines()
+    hpl_dat.render(options, "make bench") .. hpl_dat.ptrans_lines()
   )
   bench.exec(launch_line(cpus, preload), { cwd = folder, env = env })
   local output, summary = assert(files.read(folder .. "/hpccoutf.txt")), {}

@@ -5,7 +5,8 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local grids = require("support.grids")
 local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local launchers = require("generator.launchers")
 local nodes = require("tests.support.nodes")
 local statistics = require("support.statistics")
@@ -35,7 +36,7 @@ local function solve(cluster, solver, per_node, configs)
     end)
   end
   local cpus, folder = bench.machine.cpus, cli.scratch()
-  local script = hpl_files.script(tables.merge(solver, {
+  local script = hpl_script.render(tables.merge(solver, {
     launcher = launchers.described("openmpi"),
     hosts = cluster.hosts,
     ranks = ranks_on(cpus[1]),
@@ -45,7 +46,7 @@ local function solve(cluster, solver, per_node, configs)
   }))
   local lists = { p = tables.field(configs, "p"), q = tables.field(configs, "q") }
   local options = tables.merge(configs[1], lists)
-  files.write(folder .. "/HPL.dat", hpl_files.dat(options, "make bench"))
+  files.write(folder .. "/HPL.dat", hpl_dat.render(options, "make bench"))
   files.write(folder .. "/run-hpl.sh", script)
   local outcome = bench.exec({ "sh", folder .. "/run-hpl.sh" }, cluster.options)
   return tables.field(bench.hpl_rows(outcome.stdout, options), "gflops")

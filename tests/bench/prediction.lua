@@ -2,9 +2,9 @@
 -- The machine's pace may change between a tune and that run, which no sample could foresee. So the
 -- samples are taken again during the run, in one turn of eight.
 local bench = require("tests.bench.bench")
-local model = require("search.benchmarks.hpl.samples")
+local model = require("search.benchmarks.hpl.builtin.samples")
 local sizes = require("search.benchmarks.hpl.sizes")
-local solver_log = require("search.benchmarks.hpl.solver_log")
+local solver_log = require("search.benchmarks.hpl.log.solver")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local turns = require("tests.bench.turns")

@@ -1,7 +1,6 @@
 -- A tune of two nodes under a real Slurm, from a login host that is neither of them.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
 local slurm = require("tests.support.slurm")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -19,7 +18,7 @@ describe("tune under Slurm", function()
   local program, cluster, home, folder, outcome
 
   lazy_setup(function()
-    program, cluster, home = hasty(), slurm.start(), cli.scratch()
+    program, cluster, home = cli.paced({ max_rounds = 1 }), slurm.start(), cli.scratch()
     folder = home .. "/tuned/testbed-2n"
     local tune = "tune gemm hpl --nodes 2 --memory 8M --budget 5m --evaluations 2 --set gemm.n=100"
       .. " --set type=double --set mode=node --set network=default"

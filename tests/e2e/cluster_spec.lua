@@ -3,7 +3,6 @@ local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local json = require("support.json")
 local nodes = require("tests.support.nodes")
@@ -18,13 +17,17 @@ local function twins(options)
   return nodes.start(tables.merge({ cpus = { { cpus[1] }, { cpus[1] } } }, options or {}))
 end
 
-local program
+local SCREENED = { screened_budget = 0 }
 
+--- A cluster may have a `pacing`, or a `program` and its `prefix`.
 local function run(cluster, line, ...)
-  program = program or hasty()
-  local argv = { cluster.program or program, table.unpack(tuning.words(line, ...)) }
-  local options = { env = cluster.env, cwd = cluster.folder, prefix = cluster.prefix }
-  return cli.exec(tables.join(argv, { "--hostfile", cluster.hostfile }), options)
+  return cli.run(tables.join(tuning.words(line, ...), { "--hostfile", cluster.hostfile }), {
+    env = cluster.env,
+    cwd = cluster.folder,
+    prefix = cluster.prefix,
+    program = cluster.program,
+    pacing = tables.merge({ max_rounds = 1 }, cluster.pacing or {}),
+  })
 end
 
 local function json_of(outcome)
@@ -41,7 +44,7 @@ describe("a tune of two kinds of node", function()
 
   lazy_setup(function()
     cluster = nodes.start({ cpus = { { cpus[1] }, { cpus[1], cpus[2] } } })
-    cluster.program = hasty({ screens = true })
+    cluster.pacing = SCREENED
     files.append(cluster.hostfile, "node9\n")
     local line = "tune --memory 6M --confirm --json --evaluations 1 --set gemm.n=100"
     document = json_of(run(cluster, line .. " --set type=double --set mode=node"))
@@ -106,20 +109,19 @@ describe("a tune of like nodes", function()
     assert.same({ "ok" }, tables.keys(document.trials.fma))
   end)
 
-  it("leaves out a node that the screen finds slow #alone", function()
+  it("leaves out a node that the screen finds slow", function()
     local apart = { { cpus[1] }, { cpus[#cpus] } }
     local cluster = nodes.start({ cpus = apart, faults = nodes.slowed('"node1 worker"') })
-    cluster.program = hasty({ screens = true })
-    local document = json_of(run(cluster, ONE_FMA .. " --budget 60s --evaluations 1 --json"))
+    cluster.pacing = SCREENED
+    local document = json_of(run(cluster, ONE_FMA .. " --evaluations 1 --json"))
     assert.same({ "node2" }, document.cluster.kinds[1].hosts)
     assert.matches("^gemm ", document.cluster.left_out[1].cause)
   end)
 
   it("calls a node untested, and says so, when the screen had no time for it", function()
     local cluster = twins()
-    cluster.program = hasty({ screens = true })
-    tuning.change(cluster.program, "search/commands/screen/short.lua", "3, 30, 0.3", "3, 30, 0")
-    local document = json_of(run(cluster, ONE_FMA .. " --budget 60s --evaluations 1 --json"))
+    cluster.pacing = tables.merge(SCREENED, { screen_share = 0 })
+    local document = json_of(run(cluster, ONE_FMA .. " --evaluations 1 --json"))
     assert.same({}, document.cluster.left_out)
     assert.same({ "untested", "untested" }, tables.field(document.cluster.figures, "verdict"))
     assert.matches("had no time for node%[1%-2%]", table.concat(document.notes, "\n"))
@@ -148,7 +150,7 @@ describe("run on two nodes", function()
       return pending("needs qemu-x86_64 (Debian: qemu-user) on x86")
     end
     local cluster = twins()
-    cluster.prefix = { "qemu-x86_64", "-cpu", "Nehalem" }
+    cluster.program, cluster.prefix = cli.program, { "qemu-x86_64", "-cpu", "Nehalem" }
     local row = json_of(run(cluster, "run fma --set mode=single --json")).results[1]
     assert.equal(detect().isa, row.config.isa)
   end)

@@ -1,24 +1,31 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
+local host = require("host")
 local nodes = require("tests.support.nodes")
 local opencl = require("tests.support.opencl")
 local reproducing = require("tests.support.reproducing")
 local tables = require("support.tables")
-local tuning = require("tests.support.tuning")
 
 local PAGES = cli.lines(cli.succeed({ "find", "README.md", "docs", "-name", "*.md" }))
 table.sort(PAGES)
 
-local MEASURING = { "tune", "run", "screen", "reproduce" }
-local ACCEPTED = 77
-
---- Hours of measuring cannot be waited for, so this copy ends once it has checked the whole
---- request and would start to build.
-local function impatient_program()
-  local start = "function Cache.new(folder, jobs, tick)"
-  local stop = ("%s os.exit(%d)"):format(start, ACCEPTED)
-  return tuning.program_changing("generator/cache.lua", start, stop)
+--- Hours of measuring cannot be waited for. So a command runs in a copy of the folder, and is stopped
+--- once it has checked the whole request and made its folder for trials.
+local function assert_accepted(line, options)
+  local copy = cli.scratch()
+  cli.succeed({ "cp", "-RT", options.cwd, copy })
+  local find = { "find", copy, "-type", "d", "-name", "trial", "-prune" }
+  cli.succeed(tables.join(find, { "-exec", "rm", "-r", "{}", ";" }))
+  local argv = { "sh", "-c", 'exec "$0" ' .. line, cli.program }
+  local command = { argv = argv, cwd = copy, env = tables.merge(options.env, { TMPDIR = copy }) }
+  local has_ended, outcomes = pcall(host.run, { command }, 1, function()
+    assert(cli.exec(find).stdout == "")
+  end)
+  -- It may end between two looks, and the bitstream of FURNISH fails as soon as it is loaded.
+  local outcome = has_ended and outcomes[1]
+  local is_accepted = not outcome or outcome.code == 0 or outcome.stderr:find("INVALID_BINARY")
+  assert(is_accepted, outcome and line .. "\n" .. outcome.stdout .. outcome.stderr)
+  files.remove(copy)
 end
 
 local SMALL_TUNE = "--evaluations 1 --memory 2M --set type=double --set mode=node --set gemm.n=100"
@@ -50,11 +57,11 @@ local FURNISH = [[
 local function workplace()
   local work, cluster, tried = cli.scratch(), nodes.start(), {}
   local options = { cwd = work, env = tables.merge(cluster.env, opencl.env) }
-  local impatient, brief = impatient_program(), hasty()
+  local brief = cli.paced({ max_rounds = 1 })
 
-  local function run(program, line, status)
+  local function run(program, line)
     local outcome = cli.exec({ "sh", "-c", '"$0" ' .. line, program }, options)
-    assert.equal(status, outcome.code, line .. "\n" .. outcome.stdout .. outcome.stderr)
+    assert.equal(0, outcome.code, line .. "\n" .. outcome.stdout .. outcome.stderr)
   end
 
   local function try(line)
@@ -62,16 +69,16 @@ local function workplace()
       return
     end
     tried[line] = true
-    if not tables.index(MEASURING, line:match("%a+")) then
-      return run(cli.program, line, 0)
+    if not tables.index(cli.MEASURING, line:match("%a+")) then
+      return run(cli.program, line)
     end
-    run(impatient, line, ACCEPTED)
+    assert_accepted(line, options)
     local shortened = tables.find(SHORTENED, function(entry)
       return line:find(entry[1])
     end)
     -- These figures hold on a busy machine too.
     line = line:gsub("^reproduce tuned/node1", "reproduce tuned/modest")
-    return shortened and run(brief, line .. " " .. shortened[2], 0)
+    return shortened and run(brief, line .. " " .. shortened[2])
   end
 
   try("tune --budget 30m --confirm")

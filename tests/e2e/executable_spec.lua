@@ -2,8 +2,18 @@ local cli = require("tests.support.cli")
 local files = require("support.files")
 local host = require("host")
 
+--- The executable, with a share folder whose main module is this Lua of the test's own.
+local function program_running(body)
+  local main = 'local host, files = require("host"), require("support.files")\n'
+    .. ("return function() %s end"):format(body)
+  local prefix = cli.tree({ ["share/flopsmith/search/commands/main.lua"] = main })
+  cli.succeed({ "ln", "-s", host.share_dir .. "/support", prefix .. "/share/flopsmith" })
+  cli.succeed({ "install", "-D", cli.program, prefix .. "/bin/flopsmith" })
+  return prefix .. "/bin/flopsmith"
+end
+
 local function run_lua(body, options)
-  return cli.exec({ cli.program_running(body), "machine" }, options)
+  return cli.exec({ program_running(body) }, options)
 end
 
 describe("the command line", function()
@@ -46,17 +56,25 @@ describe("the command line", function()
   end)
 
   it("reports a bug in one line, with a traceback only on request", function()
-    local outcome = run_lua("error('two\\nlines')", { env = { FLOPSMITH_DEBUG = false } })
+    local BUGGY_CALLER = [[
+      require("tests.support.host")
+      local function bug() error("two\nlines") end
+      os.exit(require("search.commands.main")(setmetatable({}, { __index = bug, __len = bug })))
+    ]]
+    local function run(debug)
+      return cli.exec({ "lua5.4", "-e", BUGGY_CALLER }, { env = { FLOPSMITH_DEBUG = debug } })
+    end
+    local outcome = run(false)
     assert.equal(1, outcome.code)
     assert.matches("^flopsmith: internal error: [^\n]*two lines[^\n]*\n$", outcome.stderr)
-    assert.matches("traceback", run_lua("error()", { env = { FLOPSMITH_DEBUG = "1" } }).stderr)
+    assert.matches("traceback", run("1").stderr)
   end)
 end)
 
 describe("the executable", function()
   it("works from any folder name, through a link, and ignores the user's Lua files", function()
     local folder = cli.scratch()
-    local program = cli.program_with({}, [[it's "a;b?" $c]])
+    local program = cli.copy_of_program([[it's "a;b?" $c]])
     cli.exec({ "ln", "-s", program, folder .. "/link" })
     assert(files.make_directory(folder .. "/support"))
     files.write(folder .. "/support/text.lua", "error('not ours')")
@@ -97,7 +115,7 @@ describe("the executable", function()
   --- The tuner has a parent that outlives it, or the test's own clean-up would hide a survivor.
   local function signalled_while_running(signal, preparation)
     local folder = cli.scratch()
-    local program = cli.program_running(preparation .. [[
+    local program = program_running(preparation .. [[
       files.lock("lock")
       local tuner = files.read("/proc/self/stat"):match("%d+")
       local script = [=[
@@ -108,11 +126,11 @@ describe("the executable", function()
       print(outcomes[1].status, outcomes[2].status, host.interrupted())
     ]])
     local script = [[
-      setsid "$0" machine; echo "exit $?"
+      setsid "$0"; echo "exit $?"
       flock -n lock true || echo "still locked"
       while kill -0 "$(cat pid)"; do sleep 0.02; done
     ]]
-    local options = { cwd = folder, env = { SIGNAL = signal }, timeout = 20 }
+    local options = { cwd = folder, env = { SIGNAL = signal }, timeout = 50 }
     return cli.exec({ "sh", "-c", script, program }, options).stdout
   end
 

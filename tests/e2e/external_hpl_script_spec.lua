@@ -1,7 +1,8 @@
 local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local launching = require("tests.support.launching")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
@@ -34,8 +35,8 @@ end
 local function emit(launch)
   local folder = awkward_folder()
   local usual = { launcher = toolchain.find("mpirun"), ranks = { { cpus = cpus } }, env = {} }
-  files.write(folder .. "/HPL.dat", hpl_files.dat({ n = 300, nb = 32, p = 1, q = 1 }, "a test"))
-  files.write(folder .. "/run-hpl.sh", hpl_files.script(tables.merge(usual, launch)), "755")
+  files.write(folder .. "/HPL.dat", hpl_dat.render({ n = 300, nb = 32, p = 1, q = 1 }, "a test"))
+  files.write(folder .. "/run-hpl.sh", hpl_script.render(tables.merge(usual, launch)), "755")
   return folder .. "/run-hpl.sh", folder
 end
 

@@ -2,7 +2,6 @@ local cli = require("tests.support.cli")
 local external = require("tests.support.external_hpl")
 local files = require("support.files")
 local hpl_dat = require("search.benchmarks.hpl.dat")
-local hpl_files = require("search.benchmarks.hpl.files")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -154,7 +153,7 @@ describe("tune hpl --hpl", function()
 
   it("compares with the fastest test of --from, which cannot win against a pin", function()
     local from = cli.scratch() .. "/HPL.dat"
-    files.write(from, hpl_files.dat({ n = 90000, nb = { 100, 400 }, p = 1, q = 1 }, "mine"))
+    files.write(from, hpl_dat.render({ n = 90000, nb = { 100, 400 }, p = 1, q = 1 }, "mine"))
     local result, dat =
       passing(tune(external.stand_in("t.rate = t.nb / 100"), "", { "--from", from }))
     assert.same({ 400, from }, { result.rows.baseline.config.nb, result.rows.baseline.source })

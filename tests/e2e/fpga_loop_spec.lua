@@ -180,17 +180,12 @@ describe("tune with aoc", function()
   end)
 
   it("times the best again on a device that counts as an FPGA, and only then measures", function()
-    local program = tuning.program_changing(
-      "search/backends/fpga/cards.lua",
-      "return vendor ~= nil",
-      "return true or vendor"
-    )
+    local card = { PLATFORM = "Intel(R) FPGA SDK for OpenCL(TM)", ACCELERATOR = "1" }
+    local env = tables.merge(opencl.env, card, { LD_PRELOAD = opencl.vendor_runtime() })
     local copy = cli.scratch()
     assert.equal(0, cli.exec({ "cp", "-R", folder .. "/bitstreams", copy }).code)
-    local argv =
-      tuning.words("tune stream --json --set n=5000 --set fmax=330 " .. INTEL, "--out", copy)
-    local measured =
-      json.decode(cli.exec(tables.join({ program }, argv), { env = opencl.env }).stdout).results[1]
+    local argv = tuning.words("tune stream --set n=5000 --set fmax=330 " .. INTEL, "--out", copy)
+    local measured = cli.json(argv, { env = env }).results[1]
     local values =
       tables.field(tuning.records(copy, { basis = "measured", phase = "race" }), "value")
     table.sort(values)

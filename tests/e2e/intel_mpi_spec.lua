@@ -20,7 +20,7 @@ describe("Intel MPI", function()
     FI_PROVIDER_PATH = ROOT .. "/lib",
   }
   local size = cli.scratch() .. "/size"
-  cli.succeed({ "mpicc.mpich", "-c", "runtime/mpi_size/main.c", "-o", size .. ".o" })
+  cli.succeed({ "mpicc.mpich", "-c", "runtime/probes/mpi_size.c", "-o", size .. ".o" })
   cli.succeed({
     "cc",
     size .. ".o",

@@ -192,13 +192,9 @@ describe("NEON kernels under qemu", function()
 
   local function cross_worker()
     local path = cli.scratch() .. "/worker"
-    local sources = tables.map(files.list("runtime/worker"), function(name)
-      return name:find("%.c$") and name ~= "blis_info.c" and "runtime/worker/" .. name or nil
-    end)
-    local argv = { CROSS, "-O1", "-fopenmp", "-ffp-contract=off", "-Iruntime", "-D_GNU_SOURCE" }
-    local others = { "runtime/common/error.c", "runtime/energy/energy.c" }
-    local last = { "-lm", "-o", path }
-    cli.succeed(tables.join(argv, sources, others, last))
+    local flags = " -O1 -fopenmp -ffp-contract=off -Iruntime -D_GNU_SOURCE"
+    local sources = " runtime/worker/*.c runtime/benchmarks/*/worker*.c runtime/common/*.c"
+    cli.succeed({ "sh", "-c", CROSS .. flags .. sources .. ' -lm -o "$0"', path })
     return path
   end
 

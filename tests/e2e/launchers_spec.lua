@@ -8,7 +8,7 @@ local launch = require("search.benchmarks.hpl.launch")
 local launchers = require("generator.launchers")
 local launching = require("tests.support.launching")
 local nodes = require("tests.support.nodes")
-local solver_log = require("search.benchmarks.hpl.solver_log")
+local solver_log = require("search.benchmarks.hpl.log.solver")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 

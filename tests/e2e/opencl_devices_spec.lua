@@ -46,9 +46,7 @@ describe("OpenCL devices", function()
   end)
 
   it("are alike where only the slot in an Intel card's name differs", function()
-    local runtime = cli.scratch() .. "/runtime.so"
-    local source = "tests/support/vendor_runtime.c"
-    cli.succeed({ "cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-ldl", "-o", runtime })
+    local runtime = opencl.vendor_runtime()
     local env = { LD_PRELOAD = runtime, SLOTS = "1", POCL_DEVICES = "pthread pthread" }
     env.OCL_ICD_VENDORS = "pocl.icd"
     local listed = cli.json({ "machine" }, { env = env }).devices
@@ -82,14 +80,12 @@ describe("OpenCL devices", function()
 
   it("may have a driver that hangs", function()
     local source = "int pause(void); __attribute__((constructor)) void start(void) { pause(); }"
-    local program =
-      tuning.program_changing("search/machine/devices.lua", "SECONDS = 30", "SECONDS = 1")
     local options = { env = opencl.env_with_driver(source) }
-    assert_refused(cli.exec(tables.join({ program }, RUN), options), "did not answer within 1 s")
+    assert_refused(cli.run(RUN, options), "did not answer within 30 s")
   end)
 
   it("may be missing from the build", function()
-    local program = cli.program_with({})
+    local program = cli.copy_of_program()
     local outcome = cli.exec({ program, "emit", "fma", "--backend", "opencl" })
     assert_refused(outcome, "built without OpenCL")
   end)

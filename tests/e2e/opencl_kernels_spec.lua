@@ -97,8 +97,8 @@ describe("fma on OpenCL", function()
     if hpcc.device().kind ~= "cpu" then
       return pending("a hung kernel could block a GPU that others use")
     end
-    local program = tuning.program_changing("templates/opencl/fma.cl.in", anchor, faults .. anchor)
-    tuning.change(program, "search/engine/kernel_worker.lua", "opencl = 20", "opencl = 4")
+    local program =
+      tuning.program_changing("templates/opencl/fma.cl.in", anchor, faults .. anchor, cli.HANGS)
     local folder = cli.scratch()
     local pins = "type=float chains=2,4,6 width=1 group=1 depth=1 unroll=1 replications=1"
     local words = "tune fma --backend opencl " .. pins:gsub("%S+", "--set %0") .. " --out"

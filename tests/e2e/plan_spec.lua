@@ -1,7 +1,6 @@
 local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local json = require("support.json")
@@ -206,7 +205,7 @@ describe("plan --from", function()
       .. "--set type=double --set mode=node --set hpl.n=300 --set nb=96 --layout node --out"
     -- On one core, since threads that wait for each other may time out on a busy machine.
     local one_core = { prefix = { "taskset", "-c", tostring(detect().cpus[1]) } }
-    one_core.program = hasty()
+    one_core.pacing = { max_rounds = 1 }
     measured = tuning.row(cli.json(tuning.words(line, tune), one_core), "hpl", "emitted")
   end)
 

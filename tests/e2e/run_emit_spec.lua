@@ -47,7 +47,12 @@ __attribute__((constructor)) static void dawdle(void) {
   if (system("[ -e slept ] || { sleep 4; : >slept; }")) abort();
 }
 void fma_chains]]
-    local program = tuning.program_changing("templates/c/fma.c.in", "void fma_chains", slow_start)
+    local program = tuning.program_changing(
+      "templates/c/fma.c.in",
+      "void fma_chains",
+      slow_start,
+      { spare_seconds = 0 }
+    )
     local outcome = cli.exec(tables.join({ program }, words("run fma --set mode=single")))
     assert.equal(0, outcome.code, outcome.stderr)
   end)

@@ -1,7 +1,7 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local flux = require("tests.support.flux")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local json = require("support.json")
 local launch = require("search.benchmarks.hpl.launch")
 local launchers = require("generator.launchers")
@@ -135,7 +135,7 @@ describe("Flux, as a stand-in", function()
     files.write(folder .. "/HPL.dat", "")
     files.write(
       folder .. "/run-hpl.sh",
-      hpl_files.script({
+      hpl_script.render({
         launcher = launchers.described("flux"),
         hosts = { "old1", "new3" },
         exclude = { "new1" },
@@ -197,7 +197,7 @@ describe("run-hpl.sh for many nodes", function()
     local counter = cli.script("sort -u /dev/fd/3 | grep -c '^node.* slots=2$'")
     local launcher = tables.merge(launchers.described("mpirun"), { argv = { counter } })
     local how = { launcher = launcher, hosts = many, ranks = TWO_RANKS, binary = counter }
-    assert.is_true(#hpl_files.script(how) < 25000)
+    assert.is_true(#hpl_script.render(how) < 25000)
     assert.same({ "10000" }, launching.lines(launching.trial(how)))
   end)
 
@@ -217,7 +217,7 @@ describe("run-hpl.sh for many nodes", function()
       for index, variant in ipairs(variants) do
         local how =
           tables.merge({ launcher = launchers.described(kind), ranks = TWO_RANKS }, variant)
-        files.write(("%s/%s%d.sh"):format(folder, kind, index), hpl_files.script(how))
+        files.write(("%s/%s%d.sh"):format(folder, kind, index), hpl_script.render(how))
       end
     end
     -- That one warns of a $ in single quotes, which is just what is wanted.
@@ -243,7 +243,8 @@ describe("Slurm", function()
 
   local PRELUDE = [[
     local found = ...
-    local launch, launching = require("search.benchmarks.hpl.launch"), require("tests.support.launching")
+    local launch = require("search.benchmarks.hpl.launch")
+    local launching = require("tests.support.launching")
     local function trial(cpus, body, timeout)
       local ranks = { { cpus = { cpus[1] } }, { cpus = { cpus[2] } } }
       local how = { launcher = found.launcher, hosts = found.hosts, ranks = ranks }
@@ -311,6 +312,6 @@ describe("Slurm", function()
 
   it("ends a trial in which a node stops answering, and leaves no process", function()
     local freeze = "kill -STOP $(ps -o ppid= -p $PPID); exec sleep 600"
-    assert.same({ "timeout", 0 }, after_fault(freeze, 6))
+    assert.same({ "timeout", 0 }, after_fault(freeze, 15))
   end)
 end)

@@ -91,12 +91,9 @@ describe("screen, with faulty nodes in shared launches", function()
       "node3 "*.bin) "$@" | sed 's/PASSED/FAILED/'; exit ;;]]
     )
     files.append(cluster.hostfile, "absent\n")
-    local program =
-      tuning.program_changing("search/commands/screen/sweep.lua", "= 128, 128", "= 2, 2")
-    tuning.change(program, "search/commands/screen/probing.lua", "probing.START_SECONDS + 30", "10")
     local line, out = "screen --memory 8M --json --hostfile", cli.scratch()
-    local argv = tables.join({ program }, words(line, cluster.hostfile, "--out", out))
-    local outcome = cli.exec(argv, cluster.options)
+    local options = { env = cluster.env, pacing = { max_launches = 2 } }
+    local outcome = cli.run(words(line, cluster.hostfile, "--out", out), options)
     local found = by_host(assert(json.decode(outcome.stdout), outcome.stderr))
     assert.equal(1, outcome.code)
     assert.matches("^triad crashed with signal 11", found.node1.cause)

@@ -1,9 +1,9 @@
 -- The emitted scripts find their folder through symbolic links.
 local Folder = require("results.folder")
-local batch = require("search.benchmarks.hpl.batch")
+local batch = require("search.benchmarks.hpl.launch.batch")
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hpl_script = require("search.benchmarks.hpl.script")
+local hpl_script = require("search.benchmarks.hpl.launch.script")
 local launchers = require("generator.launchers")
 local launching = require("tests.support.launching")
 local solver = require("search.benchmarks.hpl.builtin.recipes")

@@ -1,5 +1,5 @@
 -- Scripts and builds for sites, against stand-ins that record how they were called.
-local batch = require("search.benchmarks.hpl.batch")
+local batch = require("search.benchmarks.hpl.launch.batch")
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local json = require("support.json")

@@ -6,7 +6,7 @@ local hpl_memory = require("search.benchmarks.hpl.memory")
 local isa = require("generator.isa")
 local kernel = require("generator.kernel")
 local samples = require("tests.support.hpl_samples")
-local solver_log = require("search.benchmarks.hpl.solver_log")
+local solver_log = require("search.benchmarks.hpl.log.solver")
 local tables = require("support.tables")
 local template = require("generator.template")
 
@@ -219,7 +219,7 @@ describe("the solver", function()
     local function with_entries(expression)
       return altered(
         ([[
-        #include "hpl/entries.h"
+        #include "lu/entries.h"
         #include <math.h>
         void entries_fill(long n, struct range rows, struct range columns, double *to) {
           for (long i = rows.first; i < rows.end; i++)
@@ -258,7 +258,7 @@ describe("the solver", function()
 
   it("fails the residual test when one entry of a factor is slightly wrong", function()
     local source = [[
-      #include "hpl/solver.h"
+      #include "lu/solver.h"
       void __real_substitute_back(struct solver *solver, int thread);
       void __wrap_substitute_back(struct solver *solver, int thread) {
         if (solver->grid->row + solver->grid->column + thread == 0)

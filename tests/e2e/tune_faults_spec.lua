@@ -78,7 +78,7 @@ describe("a faulty variant", function()
 % faults[11], faults[12] = "no C;", "iterations /= 2;"
 {{faults[chains] or ""}}
 ]=]
-    local program = tuning.program_changing(TEMPLATE, LOOP, faults .. LOOP)
+    local program = tuning.program_changing(TEMPLATE, LOOP, faults .. LOOP, cli.HANGS)
     local folder = cli.scratch()
     local pins = " --set chains=1,9,10,11,12 --set width=2 --set depth=1 --set unroll=1 --out"
     ends_with(0, cli.exec(tables.join({ program }, words(FMA .. pins, folder))))

@@ -1,7 +1,6 @@
 -- One real tune, and what can be done with its folder.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local tables = require("support.tables")
@@ -11,7 +10,7 @@ local words, row = tuning.words, tuning.row
 
 -- The count of trials ends these tunes, not the clock, so a slow machine only takes longer.
 local TUNE = "tune --budget 10m --evaluations 1 --set gemm.n=300 --set type=double"
-local BRIEF = { program = hasty({ rounds = 3 }), timeout = 600 }
+
 local MEMORY = 24 << 20
 
 local CALLER = [[
@@ -48,7 +47,7 @@ describe("a tune", function()
     local first = cli.scratch() .. "/a 'b' \"c\""
     assert(files.make_directory(first))
     files.write(first .. "/HPL.dat", "my own\n")
-    document, outcome = cli.json(words(TUNE .. " --memory 24M --out", first), BRIEF)
+    document, outcome = cli.json(words(TUNE .. " --memory 24M --out", first))
     folder = cli.scratch() .. "/tuned"
     files.rename(first, folder)
     emitted = row(document, "hpl", "emitted")
@@ -153,7 +152,7 @@ describe("a tune", function()
     files.append(again .. "/HPL.dat", "a remark\n")
     local edited = files.read(again .. "/HPL.dat")
     local args = words(TUNE .. " gemm hpl --memory 12M --confirm --from", own, "--out", again)
-    local second = cli.json(args, BRIEF)
+    local second = cli.json(args)
 
     local confirmed, baseline = row(second, "hpl", "emitted"), row(second, "hpl", "baseline")
     local logged = hpl_log.parse(files.read(again .. "/confirm.log")).results[1]

@@ -1,5 +1,6 @@
 -- Runs programs as a user would. Options: cwd, env, timeout (seconds), prefix (a list of words put
--- before the program, such as { "taskset", "-c", "0" }) and program (a copy of Flopsmith).
+-- before the program, such as { "taskset", "-c", "0" }), and for Flopsmith either program (its path)
+-- or pacing (changes to the tests' own).
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
@@ -8,6 +9,18 @@ local tables = require("support.tables")
 local cli = {}
 
 cli.program = files.dirname(files.dirname(host.share_dir)) .. "/bin/flopsmith"
+
+--- No verdict may depend on the machine's pace, so a slow trial is given minutes, and rounds are
+--- counted. Hosts that share their cores could fail a screen, so a tune makes none.
+local PACING =
+  { spare_seconds = 300, max_rounds = 3, suspect_seconds = { 0, 0 }, screened_budget = 1e9 }
+local LUA = files.which(os.getenv("LUA") or "lua5.4")
+
+--- The pacing for a tune in which a trial hangs, and has to be waited for.
+cli.HANGS = { spare_seconds = 4 }
+
+--- The commands that start trials.
+cli.MEASURING = { "tune", "run", "screen", "reproduce" }
 
 --- An `env` for make. The make that runs the specs would pass its own settings on.
 cli.NO_OUTER_MAKE = { MAKEFLAGS = false, MFLAGS = false, MAKELEVEL = false }
@@ -18,7 +31,7 @@ function cli.exec(argv, options)
   options = options or {}
   argv = tables.join(options.prefix or {}, argv)
   local outcome = host.run({
-    { argv = argv, cwd = options.cwd, env = options.env, timeout = options.timeout or 120 },
+    { argv = argv, cwd = options.cwd, env = options.env, timeout = options.timeout or 600 },
   })[1]
   outcome.code = outcome.code or outcome.signal and 128 + outcome.signal
   if not outcome.code then
@@ -37,8 +50,13 @@ function cli.succeed(argv, options)
   return outcome.stdout
 end
 
+--- Runs Flopsmith. A command that starts trials has the tests' pacing, unless `program` is given.
 function cli.run(args, options)
-  return cli.exec(tables.join({ options and options.program or cli.program }, args), options)
+  options = options or {}
+  local program = options.program
+    or tables.index(cli.MEASURING, args[1]) and cli.paced(options.pacing)
+    or cli.program
+  return cli.exec(tables.join({ program }, args), options)
 end
 
 --- Runs with --json, which must succeed. Returns the document, then the outcome.
@@ -117,26 +135,33 @@ function cli.is_alive(pid)
   return stat ~= nil and stat:match(".*%) (%a)") ~= "Z"
 end
 
---- A copy of the executable whose share folder has these modules (path -> source) replaced.
-function cli.program_with(modules, folder_name)
+--- A copy of the executable and its share folder. It has no lib folder.
+function cli.copy_of_program(folder_name)
   local prefix = cli.scratch() .. "/" .. (folder_name or "copy")
   assert(files.make_directory(prefix .. "/bin"))
   cli.succeed({ "cp", cli.program, prefix .. "/bin" })
   cli.succeed({ "cp", "-R", files.dirname(host.share_dir), prefix })
-  for path, source in pairs(modules) do
-    files.write(prefix .. "/share/flopsmith/" .. path, source)
-  end
   return prefix .. "/bin/flopsmith"
 end
 
---- A copy of the executable whose `machine` command runs this Lua instead.
-function cli.program_running(body)
-  return cli.program_with({
-    ["search/commands/machine.lua"] = ([[
-      local host, files = require("host"), require("support.files")
-      return { summary = "", examples = "", configure = function() end, run = function() %s end }
-    ]]):format(body),
-  })
+--- The path of a program that is Flopsmith, or a copy of it, with the tests' pacing and these changes.
+function cli.paced(changes, program)
+  local pacing = tables.merge(PACING, changes or {})
+  local fields = tables.map(tables.keys(pacing), function(name)
+    local value = pacing[name]
+    value = type(value) == "table" and "{" .. table.concat(value, ",") .. "}" or value
+    return ("%s = %s"):format(name, value)
+  end)
+  local path = cli.scratch() .. "/flopsmith"
+  local script = ("#!%s\ndofile(%q)(%q, %q, { %s })\n"):format(
+    LUA,
+    files.absolute("tests/support/paced.lua"),
+    files.dirname(files.dirname(program or cli.program)),
+    files.dirname(files.dirname(cli.program)) .. "/tests/host.so",
+    table.concat(fields, ", ")
+  )
+  files.write(path, script, "755")
+  return path
 end
 
 return cli

@@ -14,6 +14,13 @@ function opencl.missing(tool)
   return cause or tool and not files.which(tool) and tool .. " is not installed" or nil
 end
 
+--- The path of a library to preload, built from vendor_runtime.c.
+function opencl.vendor_runtime()
+  local path, source = cli.scratch() .. "/runtime.so", "tests/support/vendor_runtime.c"
+  cli.succeed({ "cc", "-D_GNU_SOURCE", "-shared", "-fPIC", source, "-ldl", "-o", path })
+  return path
+end
+
 --- An environment whose only driver is built from this C source; without one, it has no driver.
 function opencl.env_with_driver(source)
   local folder = cli.scratch()

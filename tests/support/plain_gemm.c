@@ -1,5 +1,5 @@
 /* GEMM by its definition, as a BLAS library that has nothing else. */
-#include "worker/gemm_call.h"
+#include "benchmarks/gemm/worker_call.h"
 
 static void plain_gemm(const struct gemm_call *call) {
   for (int64_t j = 0; j < call->n; j++)

@@ -1,23 +1,15 @@
 -- What the specs of reproduce share. None depends on the machine's pace: they edit the figures.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hasty = require("tests.support.hasty")
 local json = require("support.json")
 local tables = require("support.tables")
 local tuning = require("tests.support.tuning")
 
 local reproducing = {}
 
---- A hasty program whose reproduce starts with as many rounds, and has no least time for suspects.
+--- A program whose races, and whose first step of reproduce, have this many rounds.
 function reproducing.program(rounds)
-  local program = hasty({ rounds = rounds })
-  local function change(old, new)
-    tuning.change(program, "search/commands/reproduce/rounds.lua", old, new)
-  end
-  change("race.MIN_ROUNDS", tostring(rounds))
-  change("seconds = 15", "seconds = 0")
-  change("seconds = 60", "seconds = 0")
-  return program
+  return cli.paced({ max_rounds = rounds })
 end
 
 --- A copy of a folder, in whose journal every figure is that many times as good.
@@ -45,7 +37,7 @@ end
 
 --- The document, with the exit status as `code`, and `verdicts` by "benchmark metric".
 function reproducing.run(folder, line, options)
-  options = tables.merge({ timeout = 600 }, options or {})
+  options = options or {}
   local words =
     tables.join({ "reproduce", folder, "--json" }, tuning.words(line or "", options.last))
   local outcome = cli.run(words, options)

@@ -39,19 +39,16 @@ function tuning.row(document, benchmark, metric)
   end)
 end
 
---- In one template or module of a copy of the program, the first `old` becomes `new`.
-function tuning.change(program, path, old, new)
-  local file = files.dirname(files.dirname(program)) .. "/share/flopsmith/" .. path
-  files.write(file, cli.replaced(assert(files.read(file)), old, new))
-end
-
---- A new copy of the program, with one such change.
-function tuning.program_changing(path, old, new)
-  local program = cli.program_with({})
-  tuning.change(program, path, old, new)
+--- A new copy of the program, in one of whose templates the first `old` has become `new`. It has the
+--- tests' pacing, with these changes.
+function tuning.program_changing(template, old, new, pacing)
+  assert(template:find("^templates/.*%.in$"), "only a template may be changed")
+  local program = cli.copy_of_program()
   local prefix = files.dirname(files.dirname(program))
+  local path = prefix .. "/share/flopsmith/" .. template
+  files.write(path, cli.replaced(assert(files.read(path)), old, new))
   cli.succeed({ "cp", "-RT", files.dirname(host.lib_dir), prefix .. "/lib" })
-  return program
+  return cli.paced(pacing, program)
 end
 
 --- Starts a tune in `folder`, and once the journal matches `pattern`, runs the shell line `action`,

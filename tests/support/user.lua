@@ -68,7 +68,7 @@ end
 
 --- A copy of the program whose C worker runs under the sanitizers.
 function user.sanitized_program()
-  local program = cli.program_with({})
+  local program = cli.copy_of_program()
   local lib = files.dirname(files.dirname(program)) .. "/lib/flopsmith"
   assert(files.make_directory(lib))
   cli.succeed({ "cp", host.lib_dir .. "/blis-info", build .. "/tests/user-c", lib })

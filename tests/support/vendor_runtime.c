@@ -1,7 +1,7 @@
 /* Preloaded, it makes any OpenCL platform take the names and flags of an FPGA vendor's. PLATFORM is
    its name, and UNITS the compute units that a kernel k has as k:{k_1} and so on. Every kernel that
    is made, and every buffer that is placed by flags, is a line on stderr. With SLOTS set,
-   devices have names like an Intel card's. */
+   devices have names like an Intel card's. With ACCELERATOR set, they are of that type. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 #include <dlfcn.h>
@@ -27,6 +27,10 @@ cl_int clGetPlatformInfo(cl_platform_id platform, cl_platform_info param_name,
 
 cl_int clGetDeviceInfo(cl_device_id device, cl_device_info param_name, size_t param_value_size,
                        void *param_value, size_t *param_value_size_ret) {
+  if (param_name == CL_DEVICE_TYPE && param_value && getenv("ACCELERATOR")) {
+    *(cl_device_type *)param_value = CL_DEVICE_TYPE_ACCELERATOR;
+    return CL_SUCCESS;
+  }
   if (param_name != CL_DEVICE_NAME || !getenv("SLOTS"))
     return NEXT(clGetDeviceInfo)(device, param_name, param_value_size, param_value,
                                  param_value_size_ret);

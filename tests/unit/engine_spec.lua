@@ -3,16 +3,15 @@ local Random = require("support.random")
 local Space = require("search.engine.space")
 local detect = require("search.machine.detect")
 local explore = require("search.engine.explore")
-local host = require("host")
 local kernel_problem = require("search.engine.kernel_problem")
 local kernel_tune = require("search.engine.kernel_tune")
 local new_session = require("tests.support.sessions")
 local optimize = require("search.engine.optimize")
+local pacing = require("search.engine.pacing")
 local race = require("search.engine.race")
 local tables = require("support.tables")
 
-local real_now, real_interrupted = host.now, host.interrupted
-local clock, session, order
+local clock, is_interrupted, session, order
 
 local function grid(width, height)
   local parameters = { { "x", tables.range(1, width) }, { "y", tables.range(1, height) } }
@@ -97,9 +96,7 @@ describe("the search", function()
 
   it("does not hold an interrupt against the variant that it killed", function()
     local problem = problem_of(grid(3, 3), function()
-      host.interrupted = function()
-        return true
-      end
+      is_interrupted = true
       return "crash"
     end)
     explore(session, problem, within(9))

@@ -1,0 +1,12 @@
+-- The tests' entry point. Like the executable, it runs the modules of a prefix's share folder, but it
+-- passes them a Pacing with these changes. cli.paced writes the scripts that call it.
+return function(prefix, host_library, changes)
+  package.preload.host = assert(package.loadlib(host_library, "luaopen_host"))
+  local host = require("host")
+  host.share_dir, host.lib_dir = prefix .. "/share/flopsmith", prefix .. "/lib/flopsmith"
+  table.insert(package.searchers, 2, function(name)
+    return (loadfile(("%s/%s.lua"):format(host.share_dir, name:gsub("%.", "/"))))
+  end)
+  local pacing = require("support.tables").merge(require("search.engine.pacing"), changes)
+  os.exit(require("search.commands.main")({ table.unpack(arg) }, pacing), true)
+end
