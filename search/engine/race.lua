@@ -127,7 +127,7 @@ local function drop_losers(entrants)
   end
 end
 
----@param session Session
+---@param session SearchContext
 ---@param problem Problem
 ---@param entrants Entrant[]
 ---@param round integer
@@ -167,7 +167,7 @@ end
 
 --- A finalist that fails once is out. Where no fresh run could be made, the first finalist that
 --- has a figure from the search stands, marked as provisional.
----@param session Session
+---@param session SearchContext
 ---@param problem Problem
 ---@param finalists {config: Config, seconds: number, value: number?}[] likeliest first
 ---@param limits RaceLimits
@@ -176,7 +176,8 @@ function race.run(session, problem, finalists, limits)
   local entrants = tables.map(finalists, function(finalist)
     return { config = finalist.config, runs = {}, seconds = finalist.seconds }
   end)
-  for round = 1, math.min(limits.rounds, session.pacing.max_rounds) do
+  local max_rounds = session.pacing and session.pacing.max_rounds or math.huge
+  for round = 1, math.min(limits.rounds, max_rounds) do
     if not run_round(session, problem, entrants, round, limits) then
       break
     elseif round >= race.MIN_ROUNDS and not limits.keep_all then

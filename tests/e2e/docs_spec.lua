@@ -9,8 +9,8 @@ local tables = require("support.tables")
 local PAGES = cli.lines(cli.succeed({ "find", "README.md", "docs", "-name", "*.md" }))
 table.sort(PAGES)
 
---- Hours of measuring cannot be waited for. So a command runs in a copy of the folder, and is stopped
---- once it has checked the whole request and made its folder for trials.
+--- Hours of measuring cannot be waited for. So a command runs in a copy of the folder, and is
+--- stopped once it has checked the whole request and made its folder for trials.
 local function assert_accepted(line, options)
   local copy = cli.scratch()
   cli.succeed({ "cp", "-RT", options.cwd, copy })

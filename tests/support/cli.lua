@@ -1,6 +1,6 @@
 -- Runs programs as a user would. Options: cwd, env, timeout (seconds), prefix (a list of words put
--- before the program, such as { "taskset", "-c", "0" }), and for Flopsmith either program (its path)
--- or pacing (changes to the tests' own).
+-- before the program, such as { "taskset", "-c", "0" }), and for Flopsmith either program (its
+-- path) or pacing (changes to the tests' own).
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
@@ -144,7 +144,7 @@ function cli.copy_of_program(folder_name)
   return prefix .. "/bin/flopsmith"
 end
 
---- The path of a program that is Flopsmith, or a copy of it, with the tests' pacing and these changes.
+--- A program that runs Flopsmith, or a copy of it, with the tests' pacing and these changes.
 function cli.paced(changes, program)
   local pacing = tables.merge(PACING, changes or {})
   local fields = tables.map(tables.keys(pacing), function(name)

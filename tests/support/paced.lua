@@ -1,4 +1,4 @@
--- The tests' entry point. Like the executable, it runs the modules of a prefix's share folder, but it
+-- The tests' entry point. Like the executable, it runs the modules of a prefix's share folder, but
 -- passes them a Pacing with these changes. cli.paced writes the scripts that call it.
 return function(prefix, host_library, changes)
   package.preload.host = assert(package.loadlib(host_library, "luaopen_host"))

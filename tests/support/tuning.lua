@@ -39,8 +39,8 @@ function tuning.row(document, benchmark, metric)
   end)
 end
 
---- A new copy of the program, in one of whose templates the first `old` has become `new`. It has the
---- tests' pacing, with these changes.
+--- A new copy of the program, in one of whose templates the first `old` has become `new`. It has
+--- the tests' pacing, with these changes.
 function tuning.program_changing(template, old, new, pacing)
   assert(template:find("^templates/.*%.in$"), "only a template may be changed")
   local program = cli.copy_of_program()

@@ -56,16 +56,16 @@ local function race_of(figures, rounds)
 end
 
 before_each(function()
-  clock, order = 0, {}
-  host.now = function()
-    return clock
-  end
-  session = new_session()
-  session.clock = tables.merge(session.clock, { now = host.now })
-end)
-
-after_each(function()
-  host.now, host.interrupted = real_now, real_interrupted
+  clock, is_interrupted, order = 0, false, {}
+  local own = {
+    now = function()
+      return clock
+    end,
+    interrupted = function()
+      return is_interrupted
+    end,
+  }
+  session = new_session({ args = { pacing = tables.merge(pacing, { clock = own }) } })
 end)
 
 describe("the search", function()
@@ -249,7 +249,8 @@ describe("search and race together", function()
 
   it("give what one part leaves unused to the later ones", function()
     local finishes = {}
-    for _, finish in optimize.schedule({ { share = 2 }, { share = 1 }, { share = 1 } }, 100) do
+    local parts = { { share = 2 }, { share = 1 }, { share = 1 } }
+    for _, finish in optimize.schedule(parts, 100, session.clock) do
       finishes[#finishes + 1], clock = finish, clock + 10
     end
     assert.same({ 50, 55, 100 }, finishes)
