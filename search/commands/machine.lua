@@ -1,17 +1,19 @@
 -- flopsmith machine: what Flopsmith sees, and the layouts it would try.
+local blocks = require("results.blocks")
 local console = require("support.console")
 local detect = require("search.machine.detect")
 local devices = require("search.machine.devices")
-local draw = require("search.machine.drawing")
 local failure = require("support.failure")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
+local machine_map = require("results.machine_map")
 local sites = require("search.machine.sites")
 local tables = require("support.tables")
+local terminal = require("results.terminal")
 local text = require("support.text")
 local transports = require("search.machine.transports")
 
-local RANKS_SHOWN = 4
+local RANKS_SHOWN, COLUMNS, LABEL_WIDTH = 4, 98, 14
 
 local counted = text.counted
 
@@ -84,89 +86,139 @@ local function ranks(layout)
   )
 end
 
----@param label string
----@param value string
-local function show(label, value)
-  io.stdout:write(("%-15s%s\n"):format(label, text.printable(value)))
+---@param machine Machine
+---@return Block[]
+local function overview(machine)
+  local packages, cpus = counted(machine.packages, "package"), text.cpu_list(machine.cpus)
+  local threads = machine.siblings and #tables.join(table.unpack(machine.siblings))
+  local reserved = machine.reserved_cpus and text.cpu_list(machine.reserved_cpus)
+  local system = machine.system or {}
+  local settings = tables.map({ "kernel", "governor", "boost", "huge_pages" }, function(name)
+    return system[name] and name:gsub("_", " ") .. " " .. system[name]
+  end)
+  local lines = {
+    { "Host", machine.host },
+    { "CPU", ("%s (%s)"):format(machine.cpu, machine.architecture) },
+    { "Vectors", vectors(machine) },
+    { "Cores", ("%d in %s, on CPUs %s"):format(machine.cores, packages, cpus) },
+    { "SMT", threads and threads .. " hardware threads; HPL is tried with and without them" },
+    { "Reserved", reserved and ("CPUs %s, for the system"):format(reserved) },
+    { "Caches", caches(machine) },
+    { "Memory", memory(machine) },
+    { "System", machine.system and table.concat(settings, ", ") },
+  }
+  return { blocks.facts(lines, LABEL_WIDTH) }
 end
 
 ---@param machine Machine
-local function show_machine(machine)
-  show("Host", machine.host)
-  show("CPU", ("%s (%s)"):format(machine.cpu, machine.architecture))
-  show("Vectors", vectors(machine))
-  local packages = counted(machine.packages, "package")
-  show(
-    "Cores",
-    ("%d in %s, on CPUs %s"):format(machine.cores, packages, text.cpu_list(machine.cpus))
-  )
-  if machine.siblings then
-    local threads = #tables.join(table.unpack(machine.siblings))
-    show("SMT", ("%d hardware threads; HPL is tried with and without them"):format(threads))
-  end
-  if machine.reserved_cpus then
-    show("Reserved", ("CPUs %s, for the system"):format(text.cpu_list(machine.reserved_cpus)))
-  end
-  show("Caches", caches(machine))
-  show("Memory", memory(machine))
-  if machine.system then
-    local settings = tables.map({ "kernel", "governor", "boost", "huge_pages" }, function(name)
-      return machine.system[name] and name:gsub("_", " ") .. " " .. machine.system[name]
-    end)
-    show("System", table.concat(settings, ", "))
-  end
-  io.stdout:write("\nLayouts\n")
-  for _, layout in ipairs(layouts.all(machine)) do
+---@return Block[]
+local function layout_section(machine)
+  local lines = tables.map(layouts.all(machine), function(layout)
     local first = layouts.first_like(machine, layout)
-    show("  " .. layout.name, first == layout and ranks(layout) or "same as " .. first.name)
-  end
+    return { layout.name, first == layout and ranks(layout) or "same as " .. first.name }
+  end)
+  return blocks.section("Layouts", { blocks.facts(lines) })
 end
 
----@param label string
----@param found Transports
-local function show_transports(label, found)
-  show("  " .. label, table.concat(found.present, ", "))
-  for _, name in ipairs(tables.keys(found.missing)) do
-    show("", ("%s is missing: %s"):format(name, found.missing[name]))
+--- Such as "0[0", "1", "2]", "-3": a rank's cores in brackets after its number, and unused ones.
+---@param cell MapCell
+---@return string[]
+local function words_of(cell)
+  local words = {}
+  for index, core in ipairs(cell.cores) do
+    local before, after = cell.cores[index - 1] or {}, cell.cores[index + 1] or {}
+    words[index] = not core.rank and "-" .. core.cpu
+      or (before.rank ~= core.rank and core.rank .. "[" or "")
+        .. core.cpu
+        .. (after.rank ~= core.rank and "]" or "")
   end
+  return words
+end
+
+--- Names the domains that begin with this cell.
+---@param cell MapCell
+---@param before MapCell|{}
+---@return string
+local function label_of(cell, before)
+  local is_new_package = cell.package ~= before.package
+  return ("%-11s %-9s %s"):format(
+    is_new_package and "package " .. cell.package or "",
+    (is_new_package or cell.numa ~= before.numa) and "NUMA " .. cell.numa or "",
+    cell.l3 and ("L3 %-3d "):format(cell.l3) or ""
+  )
+end
+
+--- A layout on its machine.
+---@param machine Machine
+---@param layout Layout
+---@return Block[]
+local function drawing(machine, layout)
+  local cells, lines = machine_map(machine, layout.ranks), {}
+  for index, cell in ipairs(cells) do
+    local label = label_of(cell, cells[index - 1] or {})
+    lines[#lines + 1] = label
+    for _, word in ipairs(words_of(cell)) do
+      if #lines[#lines] + 1 + #word > COLUMNS then
+        lines[#lines + 1] = (" "):rep(#label)
+      end
+      lines[#lines] = lines[#lines] .. " " .. word
+    end
+  end
+  local idle = layout.name:find("even") and "; -CPU is left idle" or ""
+  local title = ("Layout %s, as rank[CPUs]%s"):format(layout.name, idle)
+  return blocks.section(title, blocks.list(lines))
+end
+
+---@param found {shared_memory: Transports, networks: Transports}
+---@return Block[]
+local function transport_section(found)
+  local function facts(label, kind)
+    local missing = tables.map(tables.keys(kind.missing), function(name)
+      return { "", ("%s is missing: %s"):format(name, kind.missing[name]) }
+    end)
+    return blocks.facts(tables.join({ { label, table.concat(kind.present, ", ") } }, missing))
+  end
+  local content = { facts("in a node", found.shared_memory), facts("networks", found.networks) }
+  return blocks.section("Transports of MPI", content)
 end
 
 ---@param device Device
-local function show_device(device)
-  show("  " .. device.index, ("%s (%s)"):format(device.name, device.kind))
-  show("", ("%s, driver %s"):format(device.platform, device.driver))
-  local units, types = counted(device.compute_units, "compute unit"), device.types
-  local format = "%s, work-groups up to %d; %s"
-  show("", format:format(units, device.max_group_size, table.concat(types, ", ")))
-  show(
-    "",
-    ("%s of memory, buffers up to %s, %s of local memory"):format(
-      text.bytes(device.memory_bytes),
-      text.bytes(device.max_allocation_bytes),
-      text.bytes(device.local_memory_bytes)
-    )
+---@return Block
+local function device_facts(device)
+  local units, types =
+    counted(device.compute_units, "compute unit"), table.concat(device.types, ", ")
+  local sizes = ("%s of memory, buffers up to %s, %s of local memory"):format(
+    text.bytes(device.memory_bytes),
+    text.bytes(device.max_allocation_bytes),
+    text.bytes(device.local_memory_bytes)
   )
+  return blocks.facts({
+    { tostring(device.index), ("%s (%s)"):format(device.name, device.kind) },
+    { "", ("%s, driver %s"):format(device.platform, device.driver) },
+    { "", ("%s, work-groups up to %d; %s"):format(units, device.max_group_size, types) },
+    { "", sizes },
+  })
 end
 
 ---@param list Device[]
----@param cause? string
-local function show_devices(list, cause)
-  io.stdout:write("\nOpenCL devices\n")
-  for _, device in ipairs(list) do
-    show_device(device)
-  end
-  io.stdout:write(cause and "  " .. cause .. "\n" or "")
+---@param cause? string why there is none
+---@return Block[]
+local function device_section(list, cause)
+  local content = tables.join(tables.map(list, device_facts), { cause and blocks.listing(cause) })
+  return blocks.section("OpenCL devices", content)
 end
 
 ---@param list Advice[]
 ---@param is_here boolean
-local function show_advice(list, is_here)
-  local none = is_here and "  nothing was found that holds it back\n"
-    or "  a topology does not show the governor, huge pages or load; run this on the node\n"
-  io.stdout:write("\nAdvice\n", list[1] and "" or none)
+---@return Block[]
+local function advice_section(list, is_here)
+  local none = is_here and "nothing was found that holds it back"
+    or "a topology does not show the governor, huge pages or load; run this on the node"
+  local content = {}
   for _, advice in ipairs(list) do
-    io.stdout:write(("  %s\n    remedy: %s\n"):format(advice.problem, advice.remedy))
+    content = tables.join(content, blocks.list({ "remedy: " .. advice.remedy }, advice.problem))
   end
+  return blocks.section("Advice", content[1] and content or { blocks.paragraph(none) })
 end
 
 ---@type CliCommand
@@ -203,15 +255,14 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
     if args.json then
       console.json(document)
     else
-      show_machine(machine)
-      io.stdout:write("\n", draw(machine, drawn))
-      if is_here then
-        io.stdout:write("\nTransports of MPI\n")
-        show_transports("in a node", document.transports.shared_memory)
-        show_transports("networks", document.transports.networks)
-        show_devices(document.devices, document.devices_note)
-      end
-      show_advice(machine.advice, is_here)
+      terminal.print(
+        overview(machine),
+        layout_section(machine),
+        drawing(machine, drawn),
+        is_here and transport_section(document.transports) or {},
+        is_here and device_section(document.devices, document.devices_note) or {},
+        advice_section(machine.advice, is_here)
+      )
     end
     console.warn(machine.warnings)
   end,

@@ -1,13 +1,14 @@
 -- screen.json as people read it: screen.md, and the summary in the terminal.
+local blocks = require("results.blocks")
 local figures = require("search.commands.screen.figures")
 local markdown = require("results.markdown")
 local tables = require("support.tables")
-local template = require("generator.template")
+local terminal = require("results.terminal")
 local text = require("support.text")
 
 local screen_report = {}
 
-local MOST_LINES = 20 -- of one list in the terminal
+local MOST_FINDINGS = 20 -- The terminal shows no more; screen.md has all.
 
 local counted = text.counted
 
@@ -35,10 +36,9 @@ local function of_rpeak(share)
   return share and (", %.1f%% of Rpeak"):format(100 * share) or ""
 end
 
---- A kind's figures, as { label, text }.
 ---@param kind table
 ---@param document ScreenDocument
----@return string[][]
+---@return Line[]
 local function kind_lines(kind, document)
   local expect = document.expect
   return tables.map(figures.all, function(figure)
@@ -54,7 +54,7 @@ local function kind_lines(kind, document)
     local line = figures.amount(figure, found.median)
       .. (kind.nodes > 1 and range or "")
       .. of_rpeak((kind.efficiency or {})[figure.name])
-      .. (config and (", %s = %d"):format(figure.name == "hpl" and "N" or "n", config.n) or "")
+      .. (config and (", %s = %d"):format(figure.size_name or "n", config.n) or "")
       .. (worst and "; worst pass " .. text.figure(worst) or "")
       .. (expect[figure.name] and "; expected " .. text.figure(expect[figure.name]) or "")
     return { figure.title, line }
@@ -76,50 +76,135 @@ local function cell(node, figure)
     .. of_rpeak((node.efficiency or {})[figure.name])
 end
 
---- The nodes that did not pass and the bad links, as { label, text }.
+--- The nodes that did not pass and the bad links.
 ---@param document ScreenDocument
----@return string[][]
+---@return Line[]
 local function findings(document)
   local nodes = tables.map(document.nodes, function(node)
     local line = node.host .. ": " .. table.concat(node.causes, "; ")
-    return node.causes[1] and { node.verdict:gsub("^%l", string.upper), text.printable(line) }
+    return node.causes[1] and { node.verdict:gsub("^%l", string.upper), line }
   end)
   local links = tables.map(document.links, function(link)
     local line = ("%s to %s %s"):format(link.hosts[1], link.hosts[2], link.cause)
-    return { "Link", text.printable(line) }
+    return { "Link", line }
   end)
   return tables.join(nodes, links)
 end
 
----@param name string of the template
 ---@param document ScreenDocument
----@param more table
----@return string
-local function render(name, document, more)
-  local values = {
-    screen = document,
-    verdict = verdict(document),
-    findings = findings(document),
-    kind_lines = kind_lines,
-    counted = counted,
-    figures = figures.all,
-    text = text,
-  }
-  return template.render(name, tables.merge(values, more))
+---@param index integer of a kind
+---@return string? words only for the first kind, which is the one that --rpeak is for
+local function rpeak(document, index)
+  return index == 1 and document.rpeak and text.figure(document.rpeak) .. " GFLOP/s for each node"
+    or nil
+end
+
+---@param lines Line[]
+---@param separator string
+---@return Block[]
+local function listed(lines, separator)
+  return blocks.list(tables.map(lines, function(line)
+    return line[2] and line[1] .. separator .. line[2]
+  end))
+end
+
+---@param document ScreenDocument
+---@param index integer
+---@return Block[]
+local function kind_section(document, index)
+  local kind, peak = document.kinds[index], rpeak(document, index)
+  local settings = tables.map(figures.all, function(figure)
+    local config = kind.configs[figure.name]
+    return { "Settings of " .. figure.title, config and tables.describe(config) }
+  end)
+  local lines = tables.join(
+    { { "Rpeak", peak and peak .. ", as given" } },
+    kind_lines(kind, document),
+    settings
+  )
+  local nodes, cores = counted(kind.nodes, "node"), counted(kind.cores, "core")
+  local title = ("Kind %d: %s of %s, %s"):format(index, nodes, kind.cpu, cores)
+  return tables.join({ blocks.heading(title) }, listed(lines, ": "))
+end
+
+---@param nodes table[]
+---@return Block
+local function node_table(nodes)
+  local titles = tables.map(figures.all, function(figure)
+    return figure.title .. " " .. figure.unit
+  end)
+  local rows = tables.map(nodes, function(node)
+    local cells = tables.map(figures.all, function(figure)
+      return cell(node, figure)
+    end)
+    local residual = node.residual and ("%.3g"):format(node.residual) or ""
+    return tables.join({ node.host, node.kind or "", node.verdict }, cells, { residual })
+  end)
+  return blocks.table(
+    tables.join({ "Host", "Kind", "Verdict" }, titles, { "Largest residual" }),
+    rows
+  )
+end
+
+---@param rounds table[]
+---@return Block[]
+local function rounds_section(rounds)
+  local rows = {}
+  for index, round in ipairs(rounds) do
+    local bandwidth, latency = round.bandwidth, round.latency
+    rows[index] = {
+      index,
+      round.pairs,
+      bandwidth and text.figure(bandwidth) or "",
+      latency and text.figure(latency) or "",
+    }
+  end
+  local lead = "Medians, in the last pass. Each round pairs nodes that are further apart in the "
+    .. "host list."
+  local columns = { "Round", "Pairs", "Bandwidth GB/s", "Latency us" }
+  local content = rows[1] and { blocks.paragraph(lead), blocks.table(columns, rows) }
+  return blocks.section("Rounds of pairs", content or {})
 end
 
 ---@param document ScreenDocument
 ---@return string
 function screen_report.markdown(document)
-  local more = { escape = markdown.escape, cell = cell, describe = tables.describe }
-  return render("screen/screen.md.in", document, more)
+  local opening = "%s. Started %s, by Flopsmith %s."
+  local on_files = "`screen-hosts.txt` lists the nodes that passed. `screen.csv` has every run."
+  local list = tables.join(
+    {
+      blocks.heading("Screen of " .. document.cluster, 1),
+      blocks.paragraph(opening:format(verdict(document), document.started, document.version)),
+      blocks.paragraph(blocks.text(on_files)),
+    },
+    blocks.section("Findings", listed(findings(document), " ")),
+    blocks.section("Notes", blocks.list(document.notes))
+  )
+  for index in ipairs(document.kinds) do
+    list = tables.join(list, kind_section(document, index))
+  end
+  local nodes = blocks.section("Nodes", { node_table(document.nodes) })
+  return markdown.write(tables.join(list, nodes, rounds_section(document.rounds)))
 end
 
 ---@param document ScreenDocument
 ---@param folder string
 ---@return string
 function screen_report.terminal(document, folder)
-  return render("screen/terminal.txt.in", document, { folder = folder, most = MOST_LINES })
+  local lines, found = {}, findings(document)
+  for index, kind in ipairs(document.kinds) do
+    local nodes = ("%d x %s, %s"):format(kind.nodes, kind.cpu, counted(kind.cores, "core"))
+    local head = { { "Nodes", nodes }, { "Rpeak", rpeak(document, index) } }
+    lines = tables.join(lines, head, kind_lines(kind, document))
+  end
+  local hostfile = "--hostfile " .. text.shell_quote(folder .. "/screen-hosts.txt")
+  lines = tables.join(lines, tables.first(found, MOST_FINDINGS), {
+    { "", found[MOST_FINDINGS + 1] and ("and %d more"):format(#found - MOST_FINDINGS) },
+    { "Verdict", verdict(document) },
+    { "Files", folder .. " (start with screen.md)" },
+    { "Good nodes", document.counts.pass > 0 and hostfile or nil },
+  })
+  return terminal.write({ blocks.facts(lines) })
 end
 
 return screen_report
