@@ -7,13 +7,12 @@ local corrections = require("search.backends.fpga.corrections")
 local design_file = require("search.backends.fpga.design_file")
 local designs = require("search.backends.fpga.design")
 local files = require("support.files")
+local host_program = require("search.backends.fpga.host_program")
 local json = require("support.json")
+local reader = require("search.backends.fpga.vendor_reports.reader")
 local refusal = require("tests.support.refusal")
 local samples = require("tests.support.synthesis_samples")
-local stock = require("search.backends.fpga.stock")
 local tables = require("support.tables")
-local tree = require("search.backends.fpga.vendor_reports.tree")
-local host_program = require("search.backends.fpga.host_program")
 
 describe("the device for a bitstream", function()
   local cpu = { name = "pthread", platform = "Portable Computing Language", kind = "cpu" }
@@ -56,12 +55,13 @@ describe("the model's corrections", function()
   function design.model.resources()
     return { units = { { logic = 100000, ram_blocks = 4000, dsp = 2000 } } }
   end
-  local scope = { design = design, target = { board = boards.load("520n") } }
+  local variant = { design = design, target = { board = boards.load("520n") } }
 
   local function build(stage, config, fmax_mhz, resources)
     resources.stage, resources.scope = stage == "report" and "estimate" or "final", "device"
     local result = { status = "ok", fmax_mhz = fmax_mhz, resources = resources }
-    return setmetatable({ scope = scope, stage = stage, config = config, result = result }, Build)
+    local own = { stage = stage, config = config, result = result }
+    return setmetatable(tables.merge(variant, own), Build)
   end
 
   -- The shell is 1047 DSPs and 2627 RAMs in an estimate, and 332 RAMs in a final report.
@@ -117,11 +117,11 @@ describe("the figures of a build", function()
     local folder = cli.scratch()
     local figures = { logic = 100, registers = 200, ram_blocks = 7, dsp = 0, fmax_mhz = 411 }
     files.write(folder .. "/system_estimate_k.xtxt", samples.system_estimate(figures))
-    local found = tree.figures(folder, "estimate", { { kernel = "k" }, { kernel = "k" } })
+    local found = reader.figures(folder, "estimate", { { kernel = "k" }, { kernel = "k" } })
     assert.same({ 200, 14 }, { found.resources.logic, found.resources.ram_blocks })
     assert.equal(json.null, found.resources.dsp)
     assert.is_nil(found.fmax_mhz)
-    assert.same({}, tree.figures(folder, "final", {}))
+    assert.same({}, reader.figures(folder, "final", {}))
   end)
 end)
 
@@ -130,13 +130,14 @@ describe("a bitstream beyond the look-ahead rule", function()
     local design = require("search.benchmarks.randomaccess.fpga")
     local target = { board = boards.load("520n"), dialect = "intel", nodes = 1 }
     local scope, remarks = { design = design, target = target, root = cli.scratch() }, {}
+    scope.limits = { seconds = 1 }
     for copies = 1, 2 do
       local pins = Space.pins_of({ replications = copies, block_size = 1024, width = 1 })
       local config = designs.config(design, target, pins)
-      Build.new(scope, "hardware", config, { fmax = 300, seed = 1 }):prepare({}, 1)
+      Build.new(scope, "hardware", config, 300, 1):prepare({})
       remarks[copies] = table.concat(host_program.workload(design, config, target).remarks)
     end
-    local configs = tables.field(stock(scope, "hardware", {}, {}), "config")
+    local configs = tables.field(Build.existing(scope, "hardware", {}, {}), "config")
     assert.same({ 1 }, tables.field(configs, "replications"))
     assert.not_matches("look%-ahead", remarks[1])
     assert.matches("look%-ahead", remarks[2])

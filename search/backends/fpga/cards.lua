@@ -6,12 +6,12 @@ local tables = require("support.tables")
 local cards = {}
 
 ---@class Cards
----@field checker? Device compiles source, which no FPGA's runtime does
----@field runner? Device a card of the board's vendor, else the nearest thing to one
----@field is_fpga boolean the runner is no emulator and no other kind of device
----@field cause? string why there may be no checker
----@field hosts? string[] where this node has too few cards
----@field lack? string why its cards cannot be used
+---@field checker? Device It compiles source, which no FPGA's runtime does.
+---@field runner? Device A card of the board's vendor, or else an emulator or a CPU.
+---@field is_fpga boolean The runner is a real card.
+---@field cause? string Why there is no checker, if there is none.
+---@field hosts? string[] The hosts to use, if this node has too few cards.
+---@field lack? string Why this node's cards cannot be used.
 
 --- Each turns a vendor's runtime into an emulator that may still bear a card's name.
 local EMULATION_VARIABLES = {
@@ -38,7 +38,7 @@ end
 
 ---@param list Device[]
 ---@param board Board
----@param named? Device by --device
+---@param named? Device The one that --device names.
 ---@return Cards
 function cards.among(list, board, named)
   local others = tables.filter(named and tables.join({ named }, list) or list, function(device)
@@ -73,16 +73,16 @@ function cards.spread(hosts, fpgas, per_host)
 end
 
 --- Ranks may share a device that is no FPGA. A card takes only one.
----@param session Session
+---@param context Context
 ---@param found Cards
 ---@param fpgas integer
-local function add_hosts(session, found, fpgas)
-  local args = session.request.args
+local function add_hosts(context, found, fpgas)
+  local args = context.request.args
   local at_hand =
-    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, session.platform.site)
+    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, context.platform.site)
   found.hosts = cards.spread(at_hand.hosts or {}, fpgas, found.runner.alike)
   if found.hosts then
-    session.platform.tools.mpirun = at_hand.launcher
+    context.platform.tools.mpirun = at_hand.launcher
   else
     local format = "it takes %d FPGAs, and this node has %d; use an allocation or --hostfile"
     found.lack = format:format(fpgas, found.runner.alike)
@@ -90,16 +90,16 @@ local function add_hosts(session, found, fpgas)
   end
 end
 
----@param session Context
+---@param context Context
 ---@param target FpgaTarget
 ---@return Cards
-function cards.find(session, target)
-  local word = session.request.args.device
+function cards.find(context, target)
+  local word = context.request.args.device
   local list, cause = devices.list()
   local found = cards.among(list, target.board, word and devices.choose(word))
   found.cause = cause or "no OpenCL device is a CPU; install one (Debian: pocl-opencl-icd)"
   if found.is_fpga and found.runner.alike < target.nodes then
-    add_hosts(session, found, target.nodes)
+    add_hosts(context, found, target.nodes)
   end
   return found
 end

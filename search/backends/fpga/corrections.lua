@@ -4,7 +4,7 @@ local tables = require("support.tables")
 
 local corrections = {}
 
---- In the board's units, of an estimate's.
+--- These convert an estimate's units to the board's.
 local SCALES = { ALUT = 0.5, BRAM18 = 0.5 }
 
 --- This share of the board is added to both sides of a ratio. The shell is only known that well,
@@ -15,8 +15,8 @@ local UNCERTAIN_SHARE = 0.02
 --- high, so they move the model by this factor at most.
 local MOST_BY_ESTIMATE = { logic = 1.1, ram_blocks = 1.25, dsp = math.huge }
 
---- Estimated shares of the board beyond which a design waits behind all others. One whose RAM was
---- estimated at 105% has fitted in 70%.
+--- A design is built last if its estimate exceeds these shares of the board. They are generous: one
+--- whose RAM was estimated at 105% has fitted in 70%.
 local DOUBTFUL_SHARES = { logic = 2, ram_blocks = 1.5, dsp = 1 }
 
 --- A build counts this much less for each parameter in which it differs.
@@ -32,7 +32,7 @@ local function used_by(build, name)
     return nil
   end
   local unit = name == "logic" and resources.logic_unit or name ~= "dsp" and resources.ram_unit
-  local package = boards.package(build.scope.target.board, build.config)
+  local package = boards.package(build.target.board, build.config)
   local shell = resources.stage == "final" and package.occupied or package.shell
   local count = resources[name] * (SCALES[unit] or 1)
   return math.max(count - (resources.scope == "device" and shell[name] or 0), 0)
@@ -40,11 +40,11 @@ end
 
 ---@param build Build
 ---@param name string
----@return number? factor by which the model is to be multiplied
+---@return number? factor By which the model's count is to be multiplied.
 local function factor_of(build, name)
-  local used, scope = used_by(build, name), build.scope
-  local slack, modelled = UNCERTAIN_SHARE * scope.target.board[name], 0
-  for _, unit in ipairs(scope.design.model.resources(build.config, scope.target).units) do
+  local used = used_by(build, name)
+  local slack, modelled = UNCERTAIN_SHARE * build.target.board[name], 0
+  for _, unit in ipairs(build.design.model.resources(build.config, build.target).units) do
     modelled = modelled + unit[name]
   end
   local most = build.stage == "report" and MOST_BY_ESTIMATE[name] or math.huge
@@ -107,7 +107,7 @@ end
 ---@param estimate Build
 ---@return boolean
 function corrections.is_doubtful(estimate)
-  local board = estimate.scope.target.board
+  local board = estimate.target.board
   return tables.find(boards.RESOURCES, function(name)
     return (used_by(estimate, name) or 0)
       > DOUBTFUL_SHARES[name] * (board[name] - board.shell[name])

@@ -1,6 +1,8 @@
 -- design.json, which says what a binary holds, since the binary itself does not.
+local boards = require("search.backends.fpga.boards")
 local failure = require("support.failure")
 local files = require("support.files")
+local host = require("host")
 local json = require("support.json")
 local shapes = require("support.shapes")
 local values = require("results.format.values")
@@ -13,7 +15,7 @@ local design_file = {}
 ---@field board string
 ---@field nodes? integer
 ---@field config Config
----@field fmax_mhz? number that was asked for
+---@field fmax_mhz? number The clock that was asked for.
 ---@field seed? integer
 
 local FORMAT, MOST_BYTES = 1, 1 << 20
@@ -27,7 +29,31 @@ local SHAPE = shapes.object({
   ["seed?"] = values.index,
 })
 
----@param file any as it is decoded
+--- What design.json holds for a variant.
+---@param variant FpgaVariant
+---@param source string
+---@param binary? string The name of its bitstream.
+---@return table
+function design_file.record(variant, source, binary)
+  local name, board = variant.design.name, variant.target.board
+  return {
+    format = FORMAT,
+    benchmark = name,
+    backend = board.backend,
+    board = board.name,
+    target = boards.package(board, variant.config).target,
+    nodes = variant.target.nodes,
+    config = variant.config,
+    fmax_mhz = variant.fmax,
+    seed = variant.seed,
+    source = name .. ".cl",
+    source_sha256 = host.sha256(source),
+    binary = binary,
+    predicted = variant.predicted,
+  }
+end
+
+---@param file any As it was decoded.
 ---@return string? fault
 local function fault_of(file)
   if type(file) ~= "table" then
@@ -41,7 +67,7 @@ end
 
 ---@param folder string
 ---@return DesignFile? file
----@return string? damage where there is a file, but it cannot be used
+---@return string? damage Given if there is a file that cannot be used.
 function design_file.read(folder)
   local path = folder .. "/design.json"
   if not files.kind(path) then
@@ -60,8 +86,8 @@ function design_file.read(folder)
   return file
 end
 
---- That of a project's binary, which lies beside it or in the folder of its stage.
----@param bitstream string path
+--- The design.json of a bitstream, which lies in the project's folder or in that of its stage.
+---@param bitstream string A path.
 ---@return DesignFile?
 function design_file.beside(bitstream)
   local folder = files.dirname(files.absolute(bitstream))
@@ -74,7 +100,7 @@ function design_file.beside(bitstream)
 end
 
 --- The back end that a bitstream's name implies.
----@param bitstream string path
+---@param bitstream string A path.
 ---@return string?
 function design_file.backend_of(bitstream)
   return ({ aocx = "intel-fpga", xclbin = "xilinx-fpga" })[bitstream:lower():match("%.(%a+)$")]

@@ -6,18 +6,18 @@ local text = require("support.text")
 local fit = {}
 
 ---@class FitNeeds: FpgaResources
----@field ports? integer of all compute units
+---@field ports? integer Of all compute units together.
 
 ---@class Excess
 ---@field resource string
----@field share number of its limit
+---@field share number What is needed, over the limit.
 ---@field message string
 
 ---@class Fit
----@field placement integer[] the SLR of each unit, from 0
----@field used Amounts by all units
----@field fullness table<string, number> shares of the board; of the fullest SLR, with the shell
----@field excesses Excess[] none, if it fits
+---@field placement integer[] The SLR of each unit, from 0.
+---@field used Amounts By all units together.
+---@field fullness table<string, number> Shares in use. Of fabric, the fullest SLR's, with shell.
+---@field excesses Excess[] There are none if it fits.
 
 local RESOURCES = boards.RESOURCES
 
@@ -58,10 +58,10 @@ local function share(load, unit, limit)
   return most
 end
 
---- The largest unit first, each at its home if there is room, else in the emptiest SLR.
+--- Places the largest unit first: in its preferred SLR if there is room, else in the emptiest.
 ---@param units Amounts[]
 ---@param limits Amounts[]
----@param homes table<integer, integer> by unit, an SLR from 0
+---@param homes table<integer, integer> The preferred SLR of each unit, from 0.
 ---@return integer[] placement
 ---@return Amounts[] loads
 ---@return boolean fits
@@ -87,7 +87,7 @@ local function place(units, limits, homes)
   return placement, loads, fits
 end
 
---- As messages and tables call a resource.
+--- What messages and tables call a resource.
 ---@param board Board
 ---@param name string
 ---@return string
@@ -98,7 +98,7 @@ end
 ---@param judged Fit
 ---@param resource string
 ---@param share_of_limit number
----@param how string by how much it is over, and why
+---@param how string By how much it is over, and why.
 local function exceed(judged, resource, share_of_limit, how)
   local message = resource .. " is over by " .. how
   table.insert(judged.excesses, { resource = resource, share = share_of_limit, message = message })
@@ -157,7 +157,7 @@ end
 ---@param board Board
 ---@param config Config
 ---@param needs FitNeeds
----@param homes? table<integer, integer> by unit, the SLR of its bank: kept to, where all then fit
+---@param homes? table<integer, integer> The SLR of each unit's bank, used if all then fit.
 ---@return Fit
 function fit.judge(board, config, needs, homes)
   local limits = limits_of(board, config)

@@ -9,13 +9,13 @@ local workloads = require("search.engine.workload")
 
 local host_program = {}
 
----@class VerifyOptions
+---@class HostOptions
 ---@field device Device
----@field bitstream? string path; without it the source is built, and the rate is no FPGA's
+---@field bitstream? string A path. Without it the source is built, and the rate is no FPGA's.
 ---@field deadline? number
----@field hosts? string[] that share the FPGAs evenly; otherwise all are in this machine
+---@field hosts? string[] They share the FPGAs evenly. Without them all are in this machine.
 
---- For programming the FPGA, or for a CPU's driver to compile every unrolled copy.
+--- The time allowed for programming the FPGA, or for a CPU's driver to compile the unrolled source.
 local START_SECONDS = 600
 
 ---@param design FpgaDesign
@@ -65,11 +65,11 @@ local function ranks_of(platform, target, hosts)
 end
 
 --- Writes the files that the program reads, and says how to start it.
----@param session Session only its machine, site, tools, cache, scratch and seed are used
+---@param session Session
 ---@param design FpgaDesign
 ---@param config Config
 ---@param target FpgaTarget
----@param options VerifyOptions
+---@param options HostOptions
 ---@return Command
 ---@return Workload
 function host_program.prepare(session, design, config, target, options)
@@ -88,7 +88,7 @@ function host_program.prepare(session, design, config, target, options)
   else
     source = session.runner.cache:store(design.source(config, target), ".cl")
   end
-  for name, text in pairs(design.files and design.files(config, target) or {}) do
+  for name, text in pairs(design.files(config, target)) do
     files.write(session.runner.scratch .. "/" .. name, text)
   end
   local place = { cpus = session.platform.machine.cpus, device = options.device }
@@ -107,12 +107,12 @@ local function add_up(measurement, count)
   end)
 end
 
---- A counting build's `details.facts` have the fields of an FpgaWork.
+--- Runs the program once, which verifies and times. A counting build's FpgaWork is `details.facts`.
 ---@param session Session
 ---@param design FpgaDesign
 ---@param config Config
 ---@param target FpgaTarget
----@param options VerifyOptions
+---@param options HostOptions
 ---@return Measurement
 function host_program.run(session, design, config, target, options)
   local command, workload = host_program.prepare(session, design, config, target, options)

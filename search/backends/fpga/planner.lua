@@ -1,20 +1,43 @@
--- Searches an FPGA design's configurations by its models, and makes rows of the predictions.
+-- Predicts an FPGA design's rate and fit by its model, and searches for its best configurations.
 local Space = require("search.engine.space")
 local boards = require("search.backends.fpga.boards")
 local designs = require("search.backends.fpga.design")
 local failure = require("support.failure")
 local fit = require("search.backends.fpga.fit")
-local prediction = require("search.backends.fpga.prediction")
+local json = require("support.json")
+local projects = require("search.backends.fpga.project")
 local tables = require("support.tables")
 
 local planner = {}
+
+--- What the reports of builds have shown about the model.
+---@class Corrections
+---@field logic? number A factor on every unit, as are the next two.
+---@field ram_blocks? number
+---@field dsp? number
+---@field fmax_mhz? number It takes the place of the board's default.
+
+---@alias Corrector fun(config: Config): Corrections
+
+---@class FpgaPrediction
+---@field config Config It has no fmax.
+---@field value number In the design's unit.
+---@field gbs? number The same in GB/s, where the design has both units.
+---@field fmax_mhz number
+---@field resources table It has the keys and units of a synthesis report.
+---@field fullness table<string, number> As in a Fit.
+---@field limiting string The resource that keeps the design from growing.
+---@field bound_by string What sets its rate.
+---@field upper_bound? boolean
+---@field placement integer[] The SLR of each compute unit, from 0.
+---@field misfit? string Why it does not fit.
 
 local MODES = { host = "mpi", channels = "channels" }
 local LISTED, SLOWEST_MHZ, FASTEST_MHZ = 5, 10, 2000
 
 --- The clocks of --set fmax=, in MHz.
 ---@param pins Pins
----@return number[] clocks none unless it is set
+---@return number[] clocks There are none unless it is set.
 function planner.clocks(pins)
   return tables.map(pins.fmax or {}, function(word)
     local mhz = tonumber(word:lower():match("^([%d.]+)%s*mhz$") or word:match("^[%d.]+$") or "")
@@ -26,7 +49,7 @@ function planner.clocks(pins)
   end)
 end
 
---- The same, for the commands that search no clocks.
+--- The one clock of --set fmax=, for the commands that do not search clocks.
 ---@param pins Pins
 ---@return number? mhz
 function planner.clock(pins)
@@ -37,10 +60,121 @@ function planner.clock(pins)
   return clocks[1]
 end
 
-planner.predict = prediction.of
+--- On Xilinx a design also needs ports, and each unit prefers the SLR of its first bank.
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param factors Corrections
+---@return Fit
+local function fit_of(design, config, target, factors)
+  local needs = tables.merge(design.model.resources(config, target), { ports = 0 })
+  needs.units = tables.map(needs.units, function(unit)
+    local corrected = {}
+    for _, name in ipairs(boards.RESOURCES) do
+      corrected[name] = unit[name] * (factors[name] or 1)
+    end
+    return corrected
+  end)
+  local board = target.board
+  local slrs, homes = board.banks[config.bank_type].slrs, {}
+  local variant = { design = design, config = config, target = target }
+  for index, unit in ipairs(board.vendor == "xilinx" and projects.units(variant) or {}) do
+    needs.ports, homes[index] = needs.ports + #unit.ports, slrs and slrs[unit.banks[1] + 1]
+  end
+  return fit.judge(board, config, needs, slrs and homes)
+end
 
---- A type or a size changes the problem, so neither is searched. The type is the default, and
---- there are pins for each size, the default first.
+--- The rate is rounded to four digits, so that a larger design cannot win by a meaningless margin.
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param mhz number
+---@return FpgaRate
+local function rate_of(design, config, target, mhz)
+  local rate = design.model.rate(config, target, mhz)
+  return tables.merge(rate, { value = tonumber(("%.3e"):format(rate.value)) })
+end
+
+--- Intel's reports count the shell, and the per-kernel reports of Xilinx do not.
+---@param board Board
+---@param config Config
+---@param used Amounts
+---@return table
+local function as_reported(board, config, used)
+  local with_shell = board.vendor == "intel"
+  ---@type table<string, any>
+  local resources = {
+    stage = "estimate",
+    scope = with_shell and "device" or "kernels",
+    logic_unit = board.logic_unit,
+    ram_unit = board.ram_unit,
+    registers = json.null,
+  }
+  for _, name in ipairs(boards.RESOURCES) do
+    local shell = with_shell and boards.package(board, config).occupied[name] or 0
+    resources[name] = math.ceil(used[name] + shell)
+  end
+  return resources
+end
+
+--- What keeps a design from growing. That is the link, if it sets the rate, or else the fullest
+--- resource that one more replica would exceed. If one more would fit, it is the banks where all
+--- are busy and the replica would gain nothing, or else the fullest resource.
+---@param design FpgaDesign
+---@param known FpgaPrediction
+---@param target FpgaTarget
+---@param factors Corrections
+---@return string
+local function limiting_of(design, known, target, factors)
+  if known.bound_by == known.config.link then
+    return known.bound_by
+  end
+  local grown = tables.merge(known.config, { replications = known.config.replications + 1 })
+  local judged = fit_of(design, grown, target, factors)
+  local exceeded = tables.field(judged.excesses, "resource")
+  local gains = rate_of(design, grown, target, known.fmax_mhz).value > known.value
+  if
+    not exceeded[1]
+    and known.fullness.banks >= 1
+    and (known.bound_by == "memory" or not gains)
+  then
+    return "banks"
+  end
+  return tables.ranked(exceeded[1] and exceeded or boards.RESOURCES, function(name)
+    return judged.fullness[name] or 1
+  end)[1]
+end
+
+--- Predicts one configuration, whether or not it fits.
+---@param design FpgaDesign
+---@param config Config
+---@param target FpgaTarget
+---@param fmax? number In MHz. The default is the corrector's, or else the board's.
+---@param corrector? Corrector
+---@return FpgaPrediction
+function planner.predict(design, config, target, fmax, corrector)
+  local factors = corrector and corrector(config) or {}
+  local mhz = fmax or factors.fmax_mhz or target.board.fmax
+  local judged = fit_of(design, config, target, factors)
+  local rate = rate_of(design, config, target, mhz)
+  local known = {
+    config = config,
+    value = rate.value,
+    gbs = design.operation_bytes and rate.value * design.operation_bytes(config),
+    fmax_mhz = mhz,
+    resources = as_reported(target.board, config, judged.used),
+    fullness = judged.fullness,
+    bound_by = rate.limit,
+    upper_bound = rate.upper_bound or nil,
+    placement = judged.placement,
+    misfit = judged.excesses[1] and table.concat(tables.field(judged.excesses, "message"), "; "),
+  }
+  known.limiting = limiting_of(design, known, target, factors)
+  return known
+end
+
+--- The pins of each problem to try, the default first. A type or a size changes the problem, so
+--- neither is searched: the type is the default, and other sizes are for when that does not fit.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
@@ -61,7 +195,7 @@ local function problems_of(design, target, pins)
   return problems
 end
 
---- One for each problem that the pins leave possible.
+--- A space for each problem that the pins leave possible.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
 ---@param pins Pins
@@ -80,10 +214,11 @@ end
 ---@field config Config
 ---@field key string
 ---@field factors Corrections
----@field value number 0 once it is known not to fit
----@field cost? number its shares of the fabric, added up; else how far it is over its limits
+---@field value number It is 0 once the design is known not to fit.
+---@field cost? number The sum of its shares of the fabric, or of its excesses if it has any.
 
---- The most promising first. Only banks and memory are judged yet, since placing takes longest.
+--- All configurations, the most promising first. Placing units is slow, so only the banks and the
+--- memory are checked here.
 ---@param design FpgaDesign
 ---@param space Space
 ---@param fmax? number
@@ -97,7 +232,7 @@ local function candidates_of(design, space, fmax, corrector)
       local needs = tables.merge(design.model.resources(config, target), { units = {} })
       local has_room = not fit.judge(target.board, config, needs).excesses[1]
       local mhz = fmax or factors.fmax_mhz or target.board.fmax
-      local value = has_room and prediction.rate(design, config, target, mhz).value or 0
+      local value = has_room and rate_of(design, config, target, mhz).value or 0
       table.insert(candidates, { config = config, key = key, factors = factors, value = value })
     end
     seen[key] = true
@@ -111,7 +246,7 @@ end
 ---@param target FpgaTarget
 ---@param candidate FpgaCandidate
 local function judge(design, target, candidate)
-  local judged, cost = prediction.fit(design, candidate.config, target, candidate.factors), 0
+  local judged, cost = fit_of(design, candidate.config, target, candidate.factors), 0
   for _, excess in ipairs(judged.excesses) do
     candidate.value, cost = 0, cost + excess.share
   end
@@ -121,11 +256,11 @@ local function judge(design, target, candidate)
   candidate.cost = cost
 end
 
---- The fastest that fit, the cheapest first among equals. If none does, the nearest miss is first.
---- One that is faster than a more promising one is so only on paper, and is left out.
+--- The fastest candidates that fit, with the cheapest first among equals, or else the nearest miss.
+--- One that the design trusts less is left out if its rate would put it ahead.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param candidates FpgaCandidate[] the most promising first
+---@param candidates FpgaCandidate[] The most promising first.
 ---@param count integer
 ---@return FpgaCandidate[]
 local function shortlist(design, target, candidates, count)
@@ -148,10 +283,10 @@ local function shortlist(design, target, candidates, count)
   return tables.first(judged, math.max(math.min(count, #values), 1))
 end
 
---- The best that fit, best first. If none does, that is a usage failure which says by how much.
+--- The best designs that fit, best first. If none does, a usage failure says by how much.
 ---@param design FpgaDesign
 ---@param target FpgaTarget
----@param pins Pins with the clock as the first value of fmax
+---@param pins Pins The first value of fmax is the clock.
 ---@param options? {count: integer?, corrections: Corrector?}
 ---@return FpgaPrediction[]
 function planner.best(design, target, pins, options)
@@ -167,7 +302,7 @@ function planner.best(design, target, pins, options)
     end
   end
   local predictions = tables.map(best, function(candidate)
-    return prediction.of(design, candidate.config, target, fmax, options.corrections)
+    return planner.predict(design, candidate.config, target, fmax, options.corrections)
   end)
   if predictions[1].misfit then
     local format = "%s does not fit the %s: %s (with %s)"

@@ -1,48 +1,55 @@
 -- An FPGA design as a folder for the vendor's tools, and the commands that build it there.
+local boards = require("search.backends.fpga.boards")
+local design_file = require("search.backends.fpga.design_file")
 local host = require("host")
 local json = require("support.json")
 local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
 
-local fpga_project = {}
+local projects = {}
 
 ---@alias FpgaStage "emulation"|"report"|"hardware"
 
----@class FpgaBuild
----@field fmax? number the clock to ask for, in MHz; else the compiler's own
----@field seed? integer of the placer, from 1
----@field placement? integer[] the SLR of each compute unit
+--- One configuration of a design, and how it is to be built.
+---@class FpgaVariant
+---@field design FpgaDesign
+---@field target FpgaTarget
+---@field config Config
+---@field fmax? number The clock to ask for, in MHz. Without it the compiler chooses.
+---@field seed? integer The placer's seed, from 1.
+---@field placement? integer[] The SLR of each compute unit.
 ---@field predicted? Row
 
 --- A word that depends on the version of the compiler, which is known only where it runs.
 ---@class VersionedWord
----@field asks string the option that prints the version
----@field is_old string an extended regular expression for what older ones print
+---@field asks string The option that prints the version.
+---@field is_old string An extended regular expression for what older versions print.
 ---@field old string
 ---@field new string
 
---- Paths are relative to the project, where the commands are run.
+--- The commands of one stage. They run in the project's folder, and paths are relative to it.
 ---@class FpgaStep
----@field folder string to be made first; all that the commands write is in it
+---@field folder string It must be made first, and gets all that the commands write.
 ---@field commands (string|VersionedWord)[][]
----@field output string what the last command writes
----@field binary? string for hardware: the name that `output` gets once it is finished
+---@field output string What the last command writes.
+---@field binary? string For hardware, the name that `output` gets once it is finished.
 
 ---@class ComputeUnit
----@field name string as v++ names it
+---@field name string As v++ names it.
 ---@field kernel string
----@field banks integer[] of each memory argument
----@field ports integer[] the bank of each; a kernel that keeps to one bank has one port
+---@field banks integer[] The bank of each memory argument.
+---@field ports integer[] The bank of each port. A kernel that keeps to one bank has one port.
 
 --- Vivado's placer has no seed. Another directive gives another placement.
 local PLACERS =
   { "Default", "Explore", "ExtraNetDelay_high", "SSI_SpreadLogic_high", "EarlyBlockPlacement" }
 
---- XRT's scheduler on the card runs about so many compute units at once.
+--- XRT's scheduler on the card runs about this many compute units at once.
 local SCHEDULED_UNITS = 16
 
----@type VersionedWord renamed in 21.3
+--- aoc 21.3 renamed this option.
+---@type VersionedWord
 local REASSOCIATE = {
   asks = "-version",
   is_old = "Version (1[0-9]|20|21[.][12])[. ]",
@@ -50,18 +57,17 @@ local REASSOCIATE = {
   new = "-ffp-reassociate",
 }
 
----@type VersionedWord Vitis has no software emulation from 2025.1 on
+--- Vitis has no software emulation from 2025.1 on.
+---@type VersionedWord
 local EMULATION =
   { asks = "--version", is_old = "v20(1[0-9]|2[0-4])[.]", old = "sw_emu", new = "hw_emu" }
 
---- In the order of the model's units.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
+--- The compute units, in the same order as in the model's resources.
+---@param variant FpgaVariant
 ---@return ComputeUnit[]
-function fpga_project.units(design, config, target)
+function projects.units(variant)
   local units = {}
-  for _, kernel in ipairs(design.kernels(config, target)) do
+  for _, kernel in ipairs(variant.design.kernels(variant.config, variant.target)) do
     local banks, is_spread = tables.map(tables.range(1, kernel.copies), kernel.banks), false
     for _, own in ipairs(banks) do
       is_spread = is_spread or #tables.distinct(own) > 1
@@ -74,64 +80,69 @@ function fpga_project.units(design, config, target)
   return units
 end
 
----@param config Config
----@param board Board
+--- Identifies the circuit that a variant becomes. Comments and spacing do not change it, nor does a
+--- size that is only an argument. Users' build folders are named by it, so it must never change.
+---@param variant FpgaVariant
 ---@return string
-local function package_of(config, board)
-  return config.link == "channels" and board.channels.target or board.target
+function projects.circuit(variant)
+  local config, target = variant.config, variant.target
+  local source = variant.design.source(config, target):gsub("/%*.-%*/", ""):gsub("//[^\n]*", "")
+  return host.sha256(json.encode({
+    (source:gsub("%s+", "")),
+    boards.package(target.board, config).target,
+    config.bank_type,
+    tables.map(projects.units(variant), function(unit)
+      return { unit.name, unit.banks }
+    end),
+  }))
 end
 
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
+---@param variant FpgaVariant
 ---@param stage FpgaStage
----@param build FpgaBuild
 ---@return FpgaStep
-local function intel_step(design, config, target, stage, build)
-  local output = stage .. "/" .. design.name .. (stage == "report" and ".aocr" or ".aocx")
+local function intel_step(variant, stage)
+  local name, package = variant.design.name, boards.package(variant.target.board, variant.config)
+  local output = stage .. "/" .. name .. (stage == "report" and ".aocr" or ".aocx")
   local own = {
     emulation = { "-march=emulator" },
     report = { "-rtl", "-report" },
-    hardware = { build.seed and "-seed=" .. build.seed },
+    hardware = { variant.seed and "-seed=" .. variant.seed },
   }
   local command = tables.join(
-    { "aoc", design.name .. ".cl", "-board=" .. package_of(config, target.board) },
+    { "aoc", name .. ".cl", "-board=" .. package.target },
     { "-ffp-contract=fast", REASSOCIATE, "-no-interleaving=default" },
-    { stage ~= "emulation" and build.fmax and ("-clock=%.0fMHz"):format(build.fmax) or nil },
+    { stage ~= "emulation" and variant.fmax and ("-clock=%.0fMHz"):format(variant.fmax) or nil },
     own[stage],
     { "-o", output }
   )
   return { folder = stage, commands = { command }, output = output }
 end
 
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
+---@param variant FpgaVariant
 ---@param stage FpgaStage
----@param build FpgaBuild
 ---@return FpgaStep
-local function xilinx_step(design, config, target, stage, build)
-  local stem, reports = stage .. "/" .. design.name, stage .. "/reports"
-  local platform, is_real = { "--platform", target.board.target }, stage ~= "emulation"
+local function xilinx_step(variant, stage)
+  local stem, reports = stage .. "/" .. variant.design.name, stage .. "/reports"
+  local platform, is_real = { "--platform", variant.target.board.target }, stage ~= "emulation"
   local common = tables.join(
     { "-t", is_real and "hw" or EMULATION },
     platform,
     is_real and { "-R2" } or {},
-    is_real and build.fmax and { "--kernel_frequency", ("%.0f"):format(build.fmax) } or {},
+    is_real and variant.fmax and { "--kernel_frequency", ("%.0f"):format(variant.fmax) } or {},
     { "--report_dir", reports, "--log_dir", stage .. "/logs", "--temp_dir", stage .. "/work" }
   )
   local compile = tables.join({ "v++", "-c" }, common)
-  local spread = tables.map(fpga_project.units(design, config, target), function(unit)
+  local spread = tables.map(projects.units(variant), function(unit)
     return unit.ports[2] and unit.kernel
   end)
   for _, kernel in ipairs(tables.distinct(spread)) do
     compile = tables.join(compile, { "--hls.max_memory_ports", kernel })
   end
-  compile = tables.join(compile, { "-o", stem .. ".xo", design.name .. ".cl" })
+  compile = tables.join(compile, { "-o", stem .. ".xo", variant.design.name .. ".cl" })
   if stage == "report" then
     return { folder = stage, commands = { compile }, output = stem .. ".xo" }
   end
-  local placer = is_real and build.seed and PLACERS[(build.seed - 1) % #PLACERS + 1]
+  local placer = is_real and variant.seed and PLACERS[(variant.seed - 1) % #PLACERS + 1]
   local link = tables.join(
     { "v++", "-l" },
     common,
@@ -145,16 +156,13 @@ local function xilinx_step(design, config, target, stage, build)
   return { folder = stage, commands = commands, output = stem .. ".xclbin" }
 end
 
---- The Makefile has the same commands.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
+--- The project's Makefile and a tune's build script both run these commands.
+---@param variant FpgaVariant
 ---@param stage FpgaStage
----@param build FpgaBuild
 ---@return FpgaStep
-function fpga_project.step(design, config, target, stage, build)
+function projects.step(variant, stage)
   local vendors = { intel = intel_step, xilinx = xilinx_step }
-  local step = vendors[target.board.vendor](design, config, target, stage, build)
+  local step = vendors[variant.target.board.vendor](variant, stage)
   step.binary = stage == "hardware" and step.output:match("[^/]+$") or nil
   return step
 end
@@ -168,10 +176,10 @@ local function choice_of(word, compiler)
   return format:format(compiler, word.asks, word.is_old, word.old, word.new)
 end
 
---- A line of a script, in which every plain word is text to the shell.
+--- A line of a script, quoted so that the shell takes every plain word as text.
 ---@param argv (string|VersionedWord)[]
 ---@return string
-function fpga_project.shell_line(argv)
+function projects.shell_line(argv)
   local words = tables.map(argv, function(word)
     return type(word) == "string" and text.shell_quote(word) or choice_of(word, tostring(argv[1]))
   end)
@@ -180,7 +188,7 @@ end
 
 local COMPILERS = { aoc = "$(AOC)", ["v++"] = "$(VPP)" }
 
---- A line of a recipe, in which every plain word is text to make and to the shell.
+--- A line of a recipe, quoted so that make and the shell take every plain word as text.
 ---@param argv (string|VersionedWord)[]
 ---@return string
 local function recipe_line(argv)
@@ -193,18 +201,15 @@ local function recipe_line(argv)
   return table.concat(words, " ")
 end
 
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@param placement? integer[]
+---@param variant FpgaVariant
 ---@return table<string, string>
-local function xilinx_files(design, config, target, placement)
-  local units = fpga_project.units(design, config, target)
+local function xilinx_files(variant)
+  local units = projects.units(variant)
   local values = {
-    kernels = design.kernels(config, target),
+    kernels = variant.design.kernels(variant.config, variant.target),
     units = units,
-    placement = placement or {},
-    memory = config.bank_type:upper(),
+    placement = variant.placement or {},
+    memory = variant.config.bank_type:upper(),
   }
   return {
     ["link.ini"] = template.render("fpga/link.ini.in", values),
@@ -212,45 +217,27 @@ local function xilinx_files(design, config, target, placement)
   }
 end
 
---- Texts by file name.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@param build FpgaBuild
+--- The texts of the project's files, by name.
+---@param variant FpgaVariant
 ---@return table<string, string>
-function fpga_project.files(design, config, target, build)
-  local board, source, steps = target.board, design.source(config, target), {}
+function projects.render(variant)
+  local design, config, target, steps = variant.design, variant.config, variant.target, {}
   for _, stage in ipairs({ "emulation", "report", "hardware" }) do
-    steps[stage] = fpga_project.step(design, config, target, stage, build)
+    steps[stage] = projects.step(variant, stage)
   end
-  -- A binary does not tell OpenCL its block sizes.
-  local record = {
-    format = 1,
-    benchmark = design.name,
-    backend = board.backend,
-    board = board.name,
-    target = package_of(config, board),
-    nodes = target.nodes,
-    config = config,
-    fmax_mhz = build.fmax,
-    seed = build.seed,
-    source = design.name .. ".cl",
-    source_sha256 = host.sha256(source),
-    binary = steps.hardware.binary,
-    predicted = build.predicted,
-  }
-  local is_intel = board.vendor == "intel"
+  local source, is_intel = design.source(config, target), target.board.vendor == "intel"
+  local record = design_file.record(variant, source, steps.hardware.binary)
   local values = { design = record, settings = tables.describe(config), is_intel = is_intel }
   values.steps, values.line = steps, recipe_line
-  return tables.merge(
-    design.files and design.files(config, target) or {},
-    is_intel and {} or xilinx_files(design, config, target, build.placement),
-    {
-      [record.source] = source,
-      Makefile = template.render("fpga/Makefile.in", values),
-      ["design.json"] = json.encode(record, { indent = true }) .. "\n",
-    }
-  )
+  return tables.merge(design.files(config, target), is_intel and {} or xilinx_files(variant), {
+    [record.source] = source,
+    Makefile = template.render("fpga/Makefile.in", values),
+    ["design.json"] = json.encode(record, { indent = true }) .. "\n",
+  })
 end
 
-return fpga_project
+function projects.files(design, config, target, build)
+  return projects.render(tables.merge(build, { design = design, config = config, target = target }))
+end
+
+return projects

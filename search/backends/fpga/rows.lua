@@ -10,10 +10,10 @@ local workloads = require("search.engine.workload")
 
 local fpga_rows = {}
 
---- A bitstream has overtaken what the model says of its fit.
+--- These keys of a prediction are dropped once there is a bitstream.
 local MODELLED_FIT = { "fullness", "limiting", "placement", "misfit" }
 
---- A run has overtaken these.
+--- These are dropped once there is a run.
 local PREDICTED_FIGURE = { "value", "gbs", "spread", "runs", "basis", "verified", "upper_bound" }
 
 --- A final report's resources, with the share of the whole FPGA that each count is.
@@ -62,10 +62,10 @@ function fpga_rows.predicted(trials, prediction, fields)
   )
 end
 
---- One row for each figure of the workload. Its clock is a report's, or null.
+--- One row for each figure of the workload. Its clock is null unless a report gives it.
 ---@param trials FpgaTrials
 ---@param prediction FpgaPrediction
----@param runs BitstreamRun[] that passed
+---@param runs BitstreamRun[] Those that passed.
 ---@param fields table
 ---@return Row[]
 function fpga_rows.measured(trials, prediction, runs, fields)
@@ -104,13 +104,6 @@ function fpga_rows.measured(trials, prediction, runs, fields)
     upper_bound = prediction.upper_bound,
   }
   return list
-end
-
---- They replace the earlier rows of this benchmark and back end.
----@param trials FpgaTrials
----@param list Row[]
-function fpga_rows.publish(trials, list)
-  rows.publish(trials.session, list[1].benchmark .. " " .. list[1].backend, 1, list)
 end
 
 return fpga_rows

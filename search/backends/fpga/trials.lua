@@ -1,26 +1,33 @@
 -- The trials of an FPGA design: checks of its source, builds, and runs of its bitstreams.
 -- Only a run on an FPGA is journalled as measured. Every other trial has the model's figure.
-local Build = require("search.backends.fpga.build")
 local cards = require("search.backends.fpga.cards")
+local failure = require("support.failure")
+local fpga_rows = require("search.backends.fpga.rows")
+local give_up = require("search.engine.give_up")
 local host = require("host")
+local host_program = require("search.backends.fpga.host_program")
 local planner = require("search.backends.fpga.planner")
+local projects = require("search.backends.fpga.project")
+local rows = require("search.engine.rows")
 local tables = require("support.tables")
 local text = require("support.text")
 local trial = require("search.engine.trial")
-local host_program = require("search.backends.fpga.host_program")
 
----@class FpgaTrials: BuildScope
----@field session Session
+---@class FpgaTrials
+---@field session Session The engine needs it to start a program and to record a trial.
+---@field store Store
+---@field design FpgaDesign
+---@field target FpgaTarget
+---@field pins Pins
 ---@field cards Cards
----@field checks table<string, Trial> by circuit
----@field has_noted_ranks? boolean
+---@field checks table<string, Trial> By circuit.
 local Trials = {}
 Trials.__index = Trials
 
 --- A run of a bitstream. Its `details` are what the device gave, whatever that device is.
 ---@class BitstreamRun: Measurement
----@field config Config as it was run
----@field target FpgaTarget likewise
+---@field config Config As it was run.
+---@field target FpgaTarget As it was run.
 
 --- Without FPGAs all ranks share this machine, which may be a login node.
 local MOST_LOCAL_RANKS = 4
@@ -32,20 +39,29 @@ local MOST_LOCAL_RANKS = 4
 function Trials.new(session, design, target)
   return setmetatable({
     session = session,
+    store = session.store,
     design = design,
     target = target,
-    root = session.store.folder and session.store.folder.path,
+    pins = session.request.pins[design.name],
     cards = cards.find(session, target),
     checks = {},
   }, Trials)
 end
 
+--- Shows a new stage on the progress line.
+---@param activity string
+---@param deadline? number
+function Trials:announce(activity, deadline)
+  self.store.progress:stage(self.design.name .. ": " .. activity, deadline)
+end
+
+--- What the journal records of a trial, besides its outcome.
 ---@private
 ---@param stage string
 ---@param prediction FpgaPrediction
 ---@param device? Device
 ---@return Subject|{setup: string, basis: string}
-function Trials:problem(stage, prediction, device)
+function Trials:subject(stage, prediction, device)
   local row = planner.row(self.design, self.target, prediction)
   local conditions =
     { row.benchmark, row.board, row.nodes, row.config.n, stage, device and device.name }
@@ -56,7 +72,7 @@ function Trials:problem(stage, prediction, device)
     mode = row.mode,
     unit = row.unit,
     basis = stage == "run" and self.cards.is_fpga and "measured" or "predicted",
-    setup = self.session.store:setup(conditions),
+    setup = self.store:setup(conditions),
   }
 end
 
@@ -65,10 +81,9 @@ end
 ---@return FpgaTarget
 function Trials:local_target()
   local nodes = self.target.nodes
-  if nodes > MOST_LOCAL_RANKS and not self.has_noted_ranks then
+  if nodes > MOST_LOCAL_RANKS and self.store:is_news("local ranks of " .. self.design.name) then
     local format = "without FPGAs, %s is verified on %d ranks in place of %d"
-    self.session.store:note(format, self.design.name, MOST_LOCAL_RANKS, nodes)
-    self.has_noted_ranks = true
+    self.store:note(format, self.design.name, MOST_LOCAL_RANKS, nodes)
   end
   return tables.merge(self.target, { nodes = math.min(nodes, MOST_LOCAL_RANKS) })
 end
@@ -79,12 +94,12 @@ end
 ---@return Trial
 function Trials:check(prediction, deadline)
   local design, target, device = self.design, self:local_target(), assert(self.cards.checker)
-  local problem, config = self:problem("check", prediction, device), prediction.config
-  local id = Build.hardware_of(self, config)
+  local subject, config = self:subject("check", prediction, device), prediction.config
+  local id = projects.circuit({ design = design, target = self.target, config = config })
   local result = self.checks[id]
-    or self.session.store.journal:last({
+    or self.store.journal:last({
       type = "trial",
-      setup = problem.setup,
+      setup = subject.setup,
       id = id,
       status = "ok",
     })
@@ -98,7 +113,7 @@ function Trials:check(prediction, deadline)
       { device = device, deadline = deadline }
     )
     local passed = found.status == "ok"
-    result = trial.record(self.session, problem, "search", {
+    result = trial.record(self.session, subject, "search", {
       id = id,
       stage = "check",
       status = found.status,
@@ -118,11 +133,53 @@ function Trials:check(prediction, deadline)
   return result
 end
 
---- The first line says where the whole log is, and what went wrong.
+--- Checks designs in turn until the deadline, or for longer while none has passed.
+---@private
+---@param predictions FpgaPrediction[]
+---@param deadline number
+---@return {prediction: FpgaPrediction, check: table?}[] passed If none could be checked, just one.
+function Trials:check_all(predictions, deadline)
+  local name, passed = self.design.name, {}
+  if not self.cards.checker then
+    self.store:note("%s is not checked: %s", name, self.cards.cause)
+    return { { prediction = predictions[1] } }
+  end
+  for _, prediction in ipairs(predictions) do
+    local result = self:check(prediction, passed[1] and deadline or self.session.last_chance)
+    if result.status == "ok" then
+      passed[#passed + 1] = { prediction = prediction, check = result.details }
+    elseif result.status == "cut" and passed[1] then
+      break
+    elseif host.interrupted() then
+      failure.interrupted("interrupted")
+    elseif result.status == "cut" then
+      self.store:note("%s is not checked: the time ran out; give a larger --budget", name)
+      return { { prediction = prediction } }
+    end
+  end
+  return passed[1] and passed or give_up(self.session, name)
+end
+
+--- All that can be said without a bitstream: the model's best design whose source passes its check.
+---@param predictions FpgaPrediction[] The best first.
+---@param deadline number
+---@return Row predicted
+---@return FpgaPrediction winner
+function Trials:best_checked(predictions, deadline)
+  local passed = self:check_all(predictions, deadline)
+  local designs = tables.map(passed, function(entry)
+    local config, value = entry.prediction.config, entry.prediction.value
+    return { config = config, predicted = value, resources = entry.prediction.resources }
+  end)
+  local fields = passed[1].check and { check = passed[1].check, designs = designs } or {}
+  return fpga_rows.predicted(self, passed[1].prediction, fields), passed[1].prediction
+end
+
+--- A failed build's log, below a line that says where it is kept and what went wrong.
 ---@param build Build
 ---@return string
 local function log_of(build)
-  local log, result = build:log(), assert(build.result)
+  local log, result = build:read("build.log"), assert(build.result)
   local at = log:lower():find("%f[%w]error%f[%W]")
   local cause = result.status == "timeout" and "stopped after " .. text.duration(result.limit)
     or at and log:sub(at, at + 200):match("[^\r\n]*")
@@ -130,7 +187,7 @@ local function log_of(build)
   return ("%s/build.log: %s\n%s"):format(build.name, cause, log)
 end
 
---- As the journal has it: with a synthesis's clock and seed.
+--- The journal counts a synthesis's clock and seed as part of its configuration.
 ---@param build Build
 ---@return Config
 local function config_of(build)
@@ -140,12 +197,12 @@ end
 
 --- Journals a build that has ended, unless this journal has it under this fingerprint.
 ---@param build Build
----@param prediction FpgaPrediction
-function Trials:record(build, prediction)
-  local problem, result = self:problem(build.stage, prediction), assert(build.result)
+function Trials:record(build)
+  local prediction = build:predict()
+  local subject, result = self:subject(build.stage, prediction), assert(build.result)
   local fields = { id = build.name, status = result.status }
-  local known = tables.merge(fields, { type = "trial", setup = problem.setup })
-  if not self.session.store.journal:last(known) then
+  local known = tables.merge(fields, { type = "trial", setup = subject.setup })
+  if not self.store.journal:last(known) then
     fields = tables.merge(fields, {
       stage = build.stage,
       config = config_of(build),
@@ -154,25 +211,24 @@ function Trials:record(build, prediction)
       details = result,
       log = not build:is_ok() and log_of(build) or nil,
     })
-    trial.record(self.session, problem, "search", fields)
+    trial.record(self.session, subject, "search", fields)
   end
 end
 
---- A device that is no FPGA gets a small size, unless the user has set one. Its refusal of a
---- binary is no failure of the design, and is not journalled.
+--- Runs a bitstream. A device that is no FPGA gets a small size, unless the user has set one. If
+--- such a device refuses the binary, that is no fault of the design and is not journalled.
 ---@param prediction FpgaPrediction
----@param bitstream string path
+---@param bitstream string A path.
 ---@param phase Phase
----@param build? Build that made it, in a tune
+---@param build? Build The one that made it, in a tune.
 ---@return BitstreamRun
 function Trials:run(prediction, bitstream, phase, build)
   local design, device, is_fpga = self.design, assert(self.cards.runner), self.cards.is_fpga
   local target = is_fpga and self.target or self:local_target()
   local config =
     tables.merge(is_fpga and prediction.config or design.small(prediction.config, target))
-  for _, name in ipairs({ "n", "batch" }) do
-    config[name] = self.session.request.pins[design.name][name] and prediction.config[name]
-      or config[name]
+  for _, name in ipairs(design.sizes) do
+    config[name] = self.pins[name] and prediction.config[name] or config[name]
   end
   local options = { device = device, bitstream = bitstream, hosts = self.cards.hosts }
   local start = host.now()
@@ -186,18 +242,24 @@ function Trials:run(prediction, bitstream, phase, build)
       config = build and config_of(build) or prediction.config,
       seconds = host.now() - start,
     }
-    local problem = self:problem("run", prediction, device)
-    trial.record(self.session, problem, phase, tables.merge(is_fpga and found or predicted, fields))
+    local subject = self:subject("run", prediction, device)
+    trial.record(self.session, subject, phase, tables.merge(is_fpga and found or predicted, fields))
   end
   return tables.merge(found, { config = config, target = target })
 end
 
---- Whether its last run gave a wrong answer, in any call and on any machine.
+--- Whether a bitstream's last run gave a wrong answer, in any tune and on any machine.
 ---@param build Build
 ---@return boolean
 function Trials:was_wrong(build)
-  local last = self.session.store.journal:last({ type = "trial", stage = "run", id = build.name })
+  local last = self.store.journal:last({ type = "trial", stage = "run", id = build.name })
   return last ~= nil and last.status == "wrong"
+end
+
+--- The rows replace the earlier ones of this benchmark and back end.
+---@param list Row[]
+function Trials:publish(list)
+  rows.publish(self.session, list[1].benchmark .. " " .. list[1].backend, 1, list)
 end
 
 return Trials

@@ -6,18 +6,18 @@ local parsing = {}
 --- One format of report.
 ---@class ReportFormat
 ---@field dialect string
----@field title string for people
----@field marks string[] patterns, of which any one identifies it
----@field read fun(text: string): SynthesisReport without `dialect` and `title`
+---@field title string As messages name it.
+---@field marks string[] Patterns, of which any one identifies it.
+---@field read fun(text: string): SynthesisReport It leaves out `dialect` and `title`.
 
 ---@alias Refusal {cause: string, at: integer?}
 
 --- The cells of one line of a table.
 ---@class ReportRow
 ---@field [integer] string
----@field at integer where its line is in the text
+---@field at integer Where its line is in the text.
 
---- Raised by a reader, and turned into a cause by results.synthesis.report.
+--- Raises a Refusal, which reader.parse turns into a message.
 ---@param format string
 ---@param ... any
 function parsing.refuse(format, ...)
@@ -32,7 +32,7 @@ function parsing.refuse_at(at, format, ...)
   error({ cause = format:format(...), at = at })
 end
 
---- Refuses the report unless `found` is something.
+--- Returns `found`, and refuses the report if that is nil or false.
 ---@generic T
 ---@param found T?
 ---@param what string
@@ -46,7 +46,7 @@ end
 
 --- The number that a cell starts with, such as "3,318 / 5,760" or "205340 [ 15.76%]".
 ---@param cell any
----@return number? nil for "Unused", "-", "TBD" and the like
+---@return number? number Nil for "Unused", "-", "TBD" and the like.
 function parsing.number(cell)
   if type(cell) ~= "string" then
     return type(cell) == "number" and cell or nil
@@ -81,7 +81,7 @@ end
 
 --- What follows "LABEL:" at the start of a line.
 ---@param text string
----@param label string a pattern
+---@param label string A pattern.
 ---@return string? value
 ---@return integer at
 function parsing.field(text, label)
@@ -92,7 +92,7 @@ end
 --- header. A table without its closing rule is cut short.
 ---@param text string
 ---@param from? integer
----@param what string names it in a refusal
+---@param what string Names the table in a refusal.
 ---@return ReportRow[]
 function parsing.grid(text, from, what)
   local start = parsing.need(from and text:find("\n%+%-[-+]*%+\n|", from), what)

@@ -1,7 +1,13 @@
--- Reads a report of Intel's or Xilinx's FPGA tools, whose format it tells by content.
+-- Reads the reports of Intel's and Xilinx's FPGA tools: one by its content, or all those of a
+-- build.
+local files = require("support.files")
+local intel = require("search.backends.fpga.vendor_reports.intel")
+local json = require("support.json")
 local tables = require("support.tables")
+local vitis = require("search.backends.fpga.vendor_reports.vitis")
+local vivado = require("search.backends.fpga.vendor_reports.vivado")
 
-local synthesis_report = {}
+local reader = {}
 
 ---@class Usage
 ---@field logic? number
@@ -15,14 +21,14 @@ local synthesis_report = {}
 ---@class SynthesisReport: Usage
 ---@field dialect string
 ---@field title string
----@field stage "estimate"|"final" before place and route, or after
+---@field stage "estimate"|"final" Before place and route, or after.
 ---@field scope? "device"|"kernels"|"one-kernel"
 ---@field fmax_mhz? number
 ---@field timing_limit_mhz? number
 ---@field target_mhz? number
 ---@field logic_unit? "ALM"|"ALUT"|"LUT"
 ---@field ram_unit? "M20K"|"BRAM36"|"BRAM18"
----@field dsp_printed? integer a zero that is not to be believed
+---@field dsp_printed? integer A count of 0 that is known to be false.
 ---@field percent? table<string, number>
 ---@field available? Usage
 ---@field kernels? Usage[]
@@ -30,21 +36,16 @@ local synthesis_report = {}
 ---@field tool? string
 ---@field warnings string[]
 
-synthesis_report.RESOURCES = { "logic", "registers", "ram_blocks", "dsp" }
+reader.RESOURCES = { "logic", "registers", "ram_blocks", "dsp" }
 
---- A log may quote other reports' words, so it comes last.
+--- The first whose mark matches is taken. A log may quote any other report, so it comes last.
 ---@type ReportFormat[]
-local FORMATS = tables.join(
-  require("search.backends.fpga.vendor_reports.intel_json"),
-  require("search.backends.fpga.vendor_reports.vivado"),
-  require("search.backends.fpga.vendor_reports.vitis"),
-  require("search.backends.fpga.vendor_reports.intel")
-)
+local FORMATS = tables.join(intel.JSON_FORMATS, vivado, vitis, intel.TEXT_FORMATS)
 
 --- No report has a longer line that matters, and patterns stay quick on shorter ones.
 local LONGEST_LINE = 2000
 
---- Lines end with "\n", the first also starts with it, and words are one space apart.
+--- Makes every line start and end with "\n", and puts one space between words.
 ---@param content string
 ---@return string
 local function normalized(content)
@@ -75,11 +76,11 @@ local function format_of(text)
   return nil
 end
 
---- Without a cause, the text is no synthesis report at all.
+--- Where it returns neither a report nor a cause, the text is no synthesis report at all.
 ---@param content string
 ---@return SynthesisReport? report
----@return string? cause why it is refused, to follow the file's name
-function synthesis_report.parse(content)
+---@return string? cause Why it is refused, worded to follow the file's name.
+function reader.parse(content)
   local text = not content:find("\0", 1, true) and normalized(content) or ""
   local format = format_of(text)
   if not format then
@@ -98,4 +99,105 @@ function synthesis_report.parse(content)
   return nil, ("looks like %s, but %s%s"):format(format.title, place, refusal.cause)
 end
 
-return synthesis_report
+---@class BuildFigures
+---@field fmax_mhz? number The clock that was achieved.
+---@field resources? table It has the keys and units of the report that gave it.
+
+local NAMES = {
+  "^acl_quartus_report%.txt$",
+  "^quartus%.json$",
+  "^summary%.json$",
+  "%.xclbin%.info$",
+  "util_routed%.rpt$",
+  "^system_estimate.*%.xtxt$",
+  "_csynth%.rpt$",
+}
+
+--- The formats that give a whole design's resources, the most useful first.
+local DIALECTS = {
+  "intel-quartus-report",
+  "intel-quartus-json",
+  "xilinx-kernel-util",
+  "xilinx-full-util",
+  "xilinx-slr-util",
+  "intel-summary-json",
+  "xilinx-system-estimate",
+}
+
+local KEPT = { "stage", "scope", "logic_unit", "ram_unit" }
+local DEEPEST, MOST_BYTES = 7, 32 << 20
+
+--- A report that cannot be read counts as absent.
+---@param path string
+---@param depth integer
+---@return SynthesisReport[]
+local function reports_under(path, depth)
+  local name = files.basename(path)
+  if files.kind(path) == "directory" then
+    local found = {}
+    for _, entry in ipairs(depth < DEEPEST and files.list(path) or {}) do
+      found = tables.join(found, reports_under(path .. "/" .. entry, depth + 1))
+    end
+    return found
+  end
+  local is_wanted = tables.find(NAMES, function(pattern)
+    return name:find(pattern)
+  end)
+  return { is_wanted and reader.parse(files.read(path, MOST_BYTES) or "") or nil }
+end
+
+---@param reports SynthesisReport[]
+---@param key string
+---@param value any
+---@return SynthesisReport[]
+local function having(reports, key, value)
+  return tables.filter(reports, function(report)
+    return report[key] == value
+  end)
+end
+
+--- The compile step's estimate has one compute unit of each kernel, and perhaps no DSPs; those are
+--- then in the kernel's HLS report.
+---@param estimate SynthesisReport
+---@param reports SynthesisReport[]
+---@param units ComputeUnit[]
+---@return Usage
+local function of_all_units(estimate, reports, units)
+  local total = {}
+  for _, name in ipairs(reader.RESOURCES) do
+    total[name] = 0
+    for _, unit in ipairs(units) do
+      local own = having(estimate.kernels, "name", unit.kernel .. "_1")[1] or {}
+      local count = own[name] or (having(reports, "name", unit.kernel)[1] or {})[name]
+      total[name] = count and total[name] and total[name] + count
+    end
+  end
+  return total
+end
+
+--- The figures of one build, from the reports that it left anywhere under a folder.
+---@param path string A folder, or one report.
+---@param stage "estimate"|"final"
+---@param units ComputeUnit[] The design's.
+---@return BuildFigures
+function reader.figures(path, stage, units)
+  local reports = having(reports_under(path, 0), "stage", stage)
+  local best = tables.map(DIALECTS, function(dialect)
+    return having(reports, "dialect", dialect)[1]
+  end)[1]
+  local figures = { fmax_mhz = stage == "final" and tables.field(reports, "fmax_mhz")[1] or nil }
+  if best then
+    local is_partial = best.dialect == "xilinx-system-estimate"
+    local usage = is_partial and of_all_units(best, reports, units) or best
+    figures.resources = {}
+    for _, key in ipairs(KEPT) do
+      figures.resources[key] = best[key]
+    end
+    for _, name in ipairs(reader.RESOURCES) do
+      figures.resources[name] = usage[name] or json.null
+    end
+  end
+  return figures
+end
+
+return reader

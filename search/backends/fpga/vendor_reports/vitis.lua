@@ -36,8 +36,8 @@ end
 
 --- Without a compute unit's own row, a table would give one of its modules' figures, or none.
 ---@param rows ReportRow[]
----@param title string of their table
----@param mentions ReportRow[] of all tables
+---@param title string Of their table.
+---@param mentions ReportRow[] The rows of all tables.
 local function need_own_rows(rows, title, mentions)
   local has_own = {}
   for _, row in ipairs(rows) do
@@ -109,9 +109,9 @@ local function read_system_estimate(text)
   return report
 end
 
---- From the period, such as "2.433 ns". A design without a clock has no such column.
+--- The clock is worked out from the period, such as "2.433 ns". A design without one has none.
 ---@param timing ReportRow[]
----@return number? mhz to two decimals
+---@return number? mhz To two decimals.
 local function estimated_frequency(timing)
   local column = tables.index(timing[1], "Estimated")
   local period = column and parsing.clock(parsing.cell(timing[1], timing[2], column))

@@ -18,7 +18,7 @@ local SLR_SECTION = "SLR CLB Logic and Dedicated Block Utilization"
 
 --- Where the section's text starts; its line in the table of contents does not count.
 ---@param text string
----@param title string a pattern
+---@param title string A pattern.
 ---@return integer?
 local function section(text, title)
   return text:match("\n[%d.]+ " .. title .. "\n%-%-%-+()")
@@ -54,9 +54,9 @@ local function completed(text, figures)
 end
 
 --- A kernel's row is the sum of the rows of its compute units, which follow it.
----@param rows ReportRow[] those after the totals
+---@param rows ReportRow[] Those after the totals.
 ---@param header string[]
----@return Usage[] one for each compute unit
+---@return Usage[]
 local function compute_units(rows, header)
   local units, left = {}, 0
   for _, row in ipairs(rows) do
