@@ -1,4 +1,4 @@
--- The back ends. Each other Lua file here gives one, or a list of those that share their code.
+-- Finds the back ends. Each other Lua file here gives one, or a list of those that share code.
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -7,13 +7,34 @@ local text = require("support.text")
 
 local backends = {}
 
---- How a variant is built, placed and started.
+--- How a variant is placed, built, started, emitted and kept.
 ---@class Backend
 ---@field name string As --backend and the rows have it.
 ---@field order number The first is the default.
 ---@field title? string As reports have it. The default needs none.
 ---@field declaration string The module in a benchmark's folder that declares it for this back end.
----@field parts? table<string, string> Its modules for "report", "reproduce", "inspect" and "plan".
+---@field parts? table<string, string> The modules of what it adds to other commands.
+---@field options? Option[]
+---@field implied? fun(args: table): string? The name of the back end that its options imply.
+---@field check? fun(args: table) Refuses the general options that it cannot honour.
+---@field place fun(platform: Platform, args: table, row: Row?): Platform Adds what it runs on.
+---@field has_device? boolean Its kernels run on the platform's device, and not on the CPUs.
+
+--- The engine searches a kernel benchmark with these.
+---@class Backend
+---@field suffix? string Of its source files.
+---@field start_seconds? number How long a worker may take before its kernel first runs.
+---@field build? fun(runner: Runner, variant: Variant, deadline: number): Built
+---@field build_ahead? fun(runner: Runner, variants: Variant[], deadline: number) In parallel.
+---@field emit? fun(variant: Variant, name: string): Emitted? Nil where there is no source.
+---@field keep? fun(session: Session, variant: Variant, name: string, lib: string?): KernelOrigin?
+
+--- A back end that has its own search gives these in place of those.
+---@class Backend
+---@field benchmark? fun(declared: any, backend: Backend): Benchmark
+---@field noun? string What it calls a benchmark's declaration.
+---@field is_local? boolean It chooses its own hosts, so no allocation is surveyed for it.
+---@field is_one_suite? boolean Its benchmarks share parameters, and a plain tune has them all.
 
 ---@type Backend[]?
 local known
@@ -43,9 +64,20 @@ function backends.find(word)
     or failure.usage("%s", text.unknown("back end", word, tables.field(all, "name")))
 end
 
+--- The back end that --backend names, or that another option implies.
+---@param args table
+---@return Backend?
+function backends.of_options(args)
+  local word = args.backend
+  for _, backend in ipairs(backends.all()) do
+    word = word or backend.implied and backend.implied(args)
+  end
+  return word and backends.find(word)
+end
+
 --- What a back end adds to a command, if anything. It is loaded only by that command.
 ---@param backend Backend
----@param part "report"|"reproduce"|"inspect"|"plan"|"user"
+---@param part "report"|"reproduce"|"inspect"|"plan"
 ---@return any?
 function backends.part(backend, part)
   local module = (backend.parts or {})[part]

@@ -1,4 +1,65 @@
--- Generated C, built by a C compiler and run on the CPUs.
+-- The C back end: generated C, built by a C compiler and run on the CPUs.
+local Cache = require("generator.cache")
+local host = require("host")
+local provenance = require("search.engine.provenance")
+local tables = require("support.tables")
+
+--- A variant without a recipe is a library, or needs no kernel.
+---@param runner Runner
+---@param variant Variant
+---@param deadline number
+---@return Built
+local function build(runner, variant, deadline)
+  return variant.recipe and runner.cache:build({ variant.recipe }, deadline)[1]
+    or { status = "ok", path = variant.library and variant.library.path }
+end
+
+---@param variant Variant
+---@param name string
+---@return Emitted?
+local function emit(variant, name)
+  local recipe = variant.recipe
+  return variant.file
+    or recipe
+      and { name = name .. ".c", text = recipe.source, command = Cache.shell_command(recipe, name) }
+end
+
+--- Writes a winner's source and build script into the tune's folder.
+---@param session Session
+---@param variant Variant
+---@param name string
+---@param library? string The name under which the built kernel is kept too.
+---@return KernelOrigin?
+local function keep(session, variant, name, library)
+  local folder, recipe, input = assert(session.store.folder), variant.recipe, variant.file
+  if input and not recipe then
+    local file = ("kernels/%s-%s"):format(name, input.name)
+    folder:write(file, input.text)
+    return { file = file, sha256 = host.sha256(input.text) }
+  end
+  local path = recipe and build(session.runner, variant, session.last_chance).path
+  if not (recipe and path) then
+    return nil
+  elseif library then
+    folder:install(library, path)
+  end
+  return tables.merge(provenance.write_kernel(folder, name, recipe), { library = library })
+end
 
 ---@type Backend
-return { name = "c", order = 10, declaration = "c", parts = { user = "search.backends.c.user" } }
+return {
+  name = "c",
+  order = 10,
+  declaration = "c",
+  suffix = ".c",
+  start_seconds = 3,
+  place = function(platform)
+    return platform
+  end,
+  build = build,
+  build_ahead = function(runner, variants, deadline)
+    runner.cache:build(tables.field(variants, "recipe"), deadline)
+  end,
+  emit = emit,
+  keep = keep,
+}

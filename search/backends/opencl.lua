@@ -1,4 +1,60 @@
--- Generated OpenCL, built by the driver of the device that runs it.
+-- The OpenCL back end: generated OpenCL, built by the driver of the device that runs it.
+local devices = require("search.machine.devices")
+local failure = require("support.failure")
+local host = require("host")
+local tables = require("support.tables")
+
+--- The device that a row was measured on. --device picks among those of one name.
+---@param kind table The survey of a kind of node.
+---@param name string
+---@param word? string Of --device.
+---@return Device
+local function recorded_device(kind, name, word)
+  local list = kind.devices or devices.list()
+  local device = word and devices.choose(word, list, "there is no OpenCL device")
+    or tables.named(list, name)
+  if not (device and device.name == name) then
+    local other = device and "not " .. device.name or "which is not here"
+    failure.work("it was measured on %s, %s", name, other)
+  end
+  return device
+end
+
+---@param platform Platform
+---@param args table
+---@param row? Row That is to run again.
+---@return Platform
+local function place(platform, args, row)
+  local first, word = platform.cluster.kinds[1] or {}, args.device
+  local function device_of(kind)
+    return devices.choose(word, kind.devices, kind.devices_note)
+  end
+  local device = row and recorded_device(first, row.device, word) or device_of(first)
+  word = row and tostring(device.index) or word
+  local driver = ("%s %s, %s"):format(device.platform, device.driver, device.name)
+  return tables.merge(
+    platform,
+    { device = device, device_of = device_of, provenance = { opencl = driver } }
+  )
+end
+
+---@param session Session
+---@param variant Variant
+---@param name string
+---@return KernelOrigin?
+local function keep(session, variant, name)
+  local file, device = "kernels/" .. name .. ".cl", assert(session.platform.device)
+  if not variant.source then
+    return nil
+  end
+  session.store.folder:write(file, variant.source)
+  return {
+    file = file,
+    sha256 = host.sha256(variant.source),
+    compiler = device.platform .. " " .. device.driver,
+    options = variant.options,
+  }
+end
 
 ---@type Backend
 return {
@@ -6,5 +62,17 @@ return {
   order = 20,
   title = "OpenCL",
   declaration = "opencl",
-  parts = { user = "search.backends.opencl.user", reproduce = "search.backends.opencl.reproduce" },
+  parts = { reproduce = "search.backends.opencl.reproduce" },
+  options = { devices.OPTION },
+  has_device = true,
+  suffix = ".cl",
+  start_seconds = 20, -- The driver compiles within the trial.
+  place = place,
+  build = function(runner, variant)
+    return { status = "ok", path = variant.source and runner.cache:store(variant.source, ".cl") }
+  end,
+  emit = function(variant, name)
+    return variant.source and { name = name .. ".cl", text = variant.source }
+  end,
+  keep = keep,
 }

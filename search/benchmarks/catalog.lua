@@ -1,82 +1,80 @@
--- Finds benchmarks by name.
+-- Finds a benchmark for a back end, by its name or by the path of a user's file.
 local backends = require("search.backends.all")
 local failure = require("support.failure")
 local files = require("support.files")
 local folders = require("search.benchmarks.folders")
-local fpga_benchmark = require("search.backends.fpga.benchmark")
 local kernel_benchmark = require("search.engine.kernel_benchmark")
 local tables = require("support.tables")
 local text = require("support.text")
 
-local all = {}
+local catalog = {}
 
-all.backends = tables.field(backends.all(), "name")
-
-local ORDER = tables.field(folders.all(), "name")
+local NAMES = tables.field(folders.all(), "name")
 
 --- For --help.
-all.described = table.concat(ORDER, ", ") .. ", or the path of your own benchmark file"
+catalog.described = table.concat(NAMES, ", ") .. ", or the path of your own benchmark file"
 
+catalog.backends = tables.field(backends.all(), "name")
+catalog.name_of = folders.name_of
 ---@param backend? string
 ---@return boolean
-function all.is_fpga(backend)
+function catalog.is_fpga(backend)
   return (backend or ""):lower():find("fpga$") ~= nil
 end
 
----@param backend string
----@return string[] in the order in which they are tuned
-local function names_of(backend)
-  return tables.filter(ORDER, function(name)
-    return folders.part(name, backends.find(backend).declaration)
+---@param backend Backend
+---@return string[] names In the order in which they are tuned.
+local function names_for(backend)
+  return tables.filter(NAMES, function(name)
+    return folders.part(name, backend.declaration)
   end)
 end
 
-all.name_of = folders.name_of
-
----@param word? string of --backend
----@return string
-local function backend_of(word)
-  return backends.find(word).name
+---@param word string
+---@param backend Backend
+local function refuse(word, backend)
+  local name, names = folders.name_of(word), names_for(backend)
+  if name == "all" then
+    failure.usage("all is only for tune; name one benchmark")
+  elseif files.is_lua_path(word) or tables.index(NAMES, name) then
+    local noun = backend.noun or "variant for --backend " .. backend.name
+    failure.usage("%s has no %s (these have: %s)", word, noun, table.concat(names, ", "))
+  end
+  local hint = backend.build and "; your own benchmark is named by the path of its .lua file"
+  failure.usage("%s%s", text.unknown("benchmark", word, names), hint or "")
 end
 
 --- An unknown name is a usage failure.
----@param word string a name, or the path of a user's file
----@param backend_word? string
+---@param word string A name, or the path of a user's file.
+---@param backend_word? string Without it, a user's file chooses its own back end.
 ---@return Benchmark
-function all.find(word, backend_word)
-  local backend, name = backend_of(backend_word), all.name_of(word)
-  local is_path, is_fpga = files.is_lua_path(word), all.is_fpga(backend)
-  if is_fpga and name ~= "all" and not tables.index(names_of(backend), name) then
-    local known = table.concat(names_of(backend), ", ")
-    local lacking = (is_path or tables.index(ORDER, name))
-      and ("%s has no FPGA design (these have: %s)"):format(word, known)
-    failure.usage("%s", lacking or text.unknown("benchmark", word, names_of(backend)))
-  elseif is_path then
-    return kernel_benchmark(require("search.benchmarks.user.load")(word, backend_word and backend))
-  elseif name == "all" then
-    failure.usage("all is only for tune; name one benchmark")
-  elseif not tables.index(names_of(backend), name) then
-    local unknown = text.unknown("benchmark", word, names_of(backend))
-    failure.usage("%s; your own benchmark is named by the path of its .lua file", unknown)
+function catalog.find(word, backend_word)
+  local backend = backends.find(backend_word)
+  if files.is_lua_path(word) and backend.build then
+    local load = require("search.benchmarks.user.load")
+    return kernel_benchmark.of(load(word, backend_word and backend.name))
   end
-  local declared = folders.part(name, backends.find(backend).declaration)
-  if is_fpga then
-    return fpga_benchmark.of(declared, backend)
-  end
-  return declared.tune and declared or kernel_benchmark(declared)
+  local about = tables.named(folders.all(), folders.name_of(word))
+  local declared = about and folders.part(about.name, backend.declaration) or refuse(word, backend)
+  local benchmark = declared.tune and declared
+    or (backend.benchmark or kernel_benchmark.of)(declared, backend)
+  return tables.merge(benchmark, { about = about })
 end
 
 --- Built-in ones come in their own order, and users' files after them.
----@param words string[] names, paths, or "all"
+---@param words string[] Names, paths, or "all". None means those of a plain tune.
 ---@param backend_word? string
 ---@return Benchmark[]
-function all.choose(words, backend_word)
-  local chosen, sources = {}, {}
-  for _, word in ipairs(words) do
-    local meant = word:lower() == "all" and names_of(backend_of(backend_word)) or { word }
-    for _, one in ipairs(meant) do
-      local benchmark = all.find(one, backend_word)
-      local source = all.name_of(one) == benchmark.name and benchmark.name or files.absolute(one)
+function catalog.choose(words, backend_word)
+  local backend, chosen, sources = backends.find(backend_word), {}, {}
+  local names = names_for(backend)
+  local defaults = tables.filter(names, function(name)
+    return backend.is_one_suite or tables.named(folders.all(), name).is_default
+  end)
+  for _, word in ipairs(words[1] and words or defaults) do
+    for _, one in ipairs(word:lower() == "all" and names or { word }) do
+      local benchmark = catalog.find(one, backend_word)
+      local source = benchmark.about and benchmark.name or files.absolute(one)
       if (sources[benchmark.name] or source) ~= source then
         failure.usage("%s and %s have one name; rename one", sources[benchmark.name], source)
       end
@@ -85,8 +83,8 @@ function all.choose(words, backend_word)
     end
   end
   return tables.ranked(chosen, function(benchmark)
-    return -(tables.index(ORDER, benchmark.name) or #ORDER + 1)
+    return benchmark.about and -benchmark.about.order or -math.huge
   end)
 end
 
-return all
+return catalog

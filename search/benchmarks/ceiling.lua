@@ -1,6 +1,7 @@
 -- The FMA peak as a limit: a rate above it is a fault in the kernel or the clock, not a record.
+local backend_of = require("search.engine.backend_of")
 local kernel_problem = require("search.engine.kernel_problem")
-local kernel_worker = require("search.engine.kernel_worker")
+local workloads = require("search.engine.workload")
 
 local peak = {}
 
@@ -21,7 +22,7 @@ local function measure(session, fma, goal, deadline)
   local target =
     kernel_problem.target(fma, session.platform, { type = goal.type, mode = goal.mode, share = 0 })
   local config = kernel_problem.guess(fma, target, {})
-  return kernel_worker.measure(session, fma, target, config, deadline)
+  return workloads.measure(session, fma, target, config, deadline)
 end
 
 ---@param session Session
@@ -30,10 +31,7 @@ end
 ---@return number GFLOP/s 0 while nothing is known
 local function known(session, fma, goal)
   local function seen(mode)
-    return session.store.peaks[kernel_worker.peak_key(
-      fma.backend,
-      { type = goal.type, mode = mode }
-    )] or 0
+    return session.store:peak({ type = goal.type, mode = mode }, backend_of(fma)) or 0
   end
   return math.max(
     seen(goal.mode),
@@ -46,7 +44,8 @@ end
 ---@return Ceiling
 function peak.ceiling(fma)
   return function(session, asked, rate, deadline)
-    local is_one_core = asked.mode == "single" or asked.mode == "star" and not fma.backend
+    local is_one_core = asked.mode == "single"
+      or asked.mode == "star" and not backend_of(fma).has_device
     local goal = { type = asked.type, mode = is_one_core and "single" or "node" }
     if not rate then
       if known(session, fma, goal) == 0 then
@@ -55,7 +54,7 @@ function peak.ceiling(fma)
       return nil
     end
     for _, mode in ipairs(RETRIES[goal.mode]) do
-      local again = { type = goal.type, mode = fma.backend and "node" or mode }
+      local again = { type = goal.type, mode = backend_of(fma).has_device and "node" or mode }
       local result = rate > MARGIN * known(session, fma, goal)
         and measure(session, fma, again, deadline)
       if result and result.status ~= "ok" then
@@ -81,7 +80,7 @@ local WHOLE_NODE = { type = "double", mode = "node" }
 function peak.of_all_nodes(session)
   local total = 0
   for _, kind in ipairs(session:kinds()) do
-    local own = kind.store.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)]
+    local own = kind.store:peak(WHOLE_NODE)
     if not own then
       return nil
     end
@@ -104,7 +103,7 @@ function peak.exceeded_by_hpl(session, rate, deadline)
     peak.exceeded(kind, WHOLE_NODE, nil, deadline)
   end
   local total = kinds[2] and peak.of_all_nodes(session)
-  share = total and session.store.peaks[kernel_worker.peak_key(nil, WHOLE_NODE)] / total or share
+  share = total and session.store:peak(WHOLE_NODE) / total or share
   local failed = peak.exceeded(session, WHOLE_NODE, share * rate, deadline)
   if failed and share < 1 then
     failed.log = ("for one of the %d nodes, %s"):format(#session.platform.cluster.nodes, failed.log)

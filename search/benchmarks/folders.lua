@@ -11,7 +11,8 @@ local folders = {}
 ---@field title string As papers spell it.
 ---@field order number Its place in a tune and in a report.
 ---@field aliases? string[]
----@field is_default? boolean A plain `tune` has it.
+---@field is_default? boolean A plain `tune` has it, and under `all` it is first for --set.
+---@field homonyms? string[] Parameters that --set gives it only where no other benchmark has them.
 ---@field headline? string The metric that stands for it, unless that is its first row's.
 
 local ROOT = host.share_dir .. "/search/benchmarks"

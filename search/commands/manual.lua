@@ -1,10 +1,10 @@
 -- The man page and bash's completion, made from the commands' own declarations.
-local all = require("search.benchmarks.catalog")
-local boards = require("search.backends.fpga.boards")
+local backends = require("search.backends.all")
+local folders = require("search.benchmarks.folders")
 local layouts = require("search.machine.layouts")
+local options = require("search.commands.options")
 local sites = require("search.machine.sites")
 local strategies = require("search.strategies.all")
-local summary = require("results.summary")
 local tables = require("support.tables")
 local template = require("generator.template")
 local version = require("support.version")
@@ -12,13 +12,13 @@ local version = require("support.version")
 local manual = {}
 
 ---@class DescribedOption
----@field name? string of an option
----@field value? string what its value is called
+---@field name? string Of an option.
+---@field value? string What its value is called.
 ---@field is_optional boolean
 ---@field is_repeated boolean
 ---@field description string
 
----@param element table an argument or option of argparse
+---@param element table An argument or option of argparse.
 ---@return DescribedOption
 local function describe(element)
   local aliases, takes_value = element._aliases or {}, element._maxargs > 0
@@ -63,18 +63,21 @@ end
 ---@param parser table
 ---@return string
 function manual.completion(parser)
+  local choices = {
+    backend = tables.field(backends.all(), "name"),
+    launcher = { "mpirun", "mpich", "slurm", "flux" },
+    layout = layouts.names,
+    site = sites.names(),
+    strategy = strategies.names,
+  }
+  for _, option in ipairs(options.declared()) do
+    choices[option.name] = option.choices and option.choices()
+  end
   return template.render("manual/completion.bash.in", {
     commands = commands_of(parser),
     tables = tables,
-    benchmarks = summary.ORDER,
-    choices = {
-      backend = all.backends,
-      board = boards.names(),
-      launcher = { "mpirun", "mpich", "slurm", "flux" },
-      layout = layouts.names,
-      site = sites.names(),
-      strategy = strategies.names,
-    },
+    benchmarks = tables.field(folders.all(), "name"),
+    choices = choices,
   })
 end
 

@@ -4,7 +4,7 @@ local backends = require("search.backends.all")
 local console = require("support.console")
 local failure = require("support.failure")
 local folders = require("search.benchmarks.folders")
-local read_pins = require("search.commands.pins")
+local read_pins = require("search.engine.pins")
 local secrets = require("support.secrets")
 local site_words = require("search.machine.site_words")
 local sites = require("search.machine.sites")
@@ -174,6 +174,7 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
       end,
       pins = function(benchmark)
         local context = { request = { args = args } } --[[@as any]]
+        benchmark = tables.merge(benchmark, { about = folders.part(benchmark.name, "about") })
         return read_pins(args, { benchmark }, context)[benchmark.name]
       end,
     })

@@ -1,190 +1,215 @@
--- Turns the options of tune, run and emit into a checked request, before any work is done.
+-- Turns the options of tune, run and emit into a request and a platform, before any work is done.
+local Cluster = require("search.machine.cluster.cluster")
 local allocation = require("search.machine.cluster.allocation")
-local baseline = require("search.benchmarks.hpl.baseline")
-local boards = require("search.backends.fpga.boards")
-local deployment = require("search.benchmarks.hpl.deployment")
-local design_file = require("search.backends.fpga.design_file")
-local devices = require("search.machine.devices")
+local backends = require("search.backends.all")
+local detect = require("search.machine.detect")
 local failure = require("support.failure")
 local files = require("support.files")
 local layouts = require("search.machine.layouts")
+local options = require("search.commands.options")
 local quantities = require("support.quantities")
-local read_pins = require("search.commands.pins")
-local read_place = require("search.commands.place")
-local read_starts = require("search.engine.starts")
-local sizes = require("search.benchmarks.hpl.sizes")
+local read_pins = require("search.engine.pins")
+local rows = require("search.engine.rows")
+local sites = require("search.machine.sites")
 local strategies = require("search.strategies.all")
 local tables = require("support.tables")
-local toolchain = require("generator.toolchain")
 local tools = require("search.machine.tools")
-local unused = require("search.commands.unused")
 
-local context = {}
+local requests = {}
 
+--- What the user asks for. A benchmark's options.lua adds the fields that only it reads.
 ---@class Request
----@field pins table<string, Pins> by benchmark
----@field budget number seconds
----@field memory integer bytes of each node for the emitted N
----@field memory_given boolean
----@field hpl_n? integer
+---@field args table The command line.
+---@field benchmarks string[] Those of the command, without any that they only need.
+---@field everything boolean The command says `all`.
+---@field pins table<string, Pins> By benchmark.
+---@field budget number Seconds.
 ---@field seed integer
 ---@field evaluations? integer
----@field hpl? string the user's HPL program, as typed
----@field gpus? SiteGpus the site's, where that program runs on them
----@field hpl_path? string and as it was found
----@field sources table<string, string> the fingerprint of each user's benchmark, once checked
----@field everything boolean the command says `all`
 ---@field strategy string
----@field starts table<string, Config> the winners of the tune that --from names, by group
----@field from? string the HPL.dat that --from names
----@field baselines Config[] the tests of that HPL.dat
----@field args table the command line, for the options that only one back end has
+---@field starts table<string, Config> The winners of the tune that --from names, by group.
+---@field sources table<string, string> The fingerprint of each user's benchmark, once checked.
+---@field identities table<string, any> What else a benchmark's results depend on, besides pins.
+---@field shared_files string[] Those that options name and every node must see.
 
---- The options that all three commands have.
----@param command table
-function context.configure(command)
-  command
+--- Adds the options that tune, run and emit all have.
+---@param parser table
+---@param command string
+function requests.configure(parser, command)
+  local names = tables.field(backends.all(), "name")
+  local places = ("%s (the default), %s or %s"):format(
+    names[1],
+    table.concat(names, ", ", 2, #names - 1),
+    names[#names]
+  )
+  parser
     :option("--set", "Pin or narrow a parameter: nb=256, kc=256,384, or gemm.n=3000.")
     :argname("NAME=VALUES")
     :count("*")
-  command
-    :option("--memory", "Memory for HPL's N, such as 80% (the default) or 20G.")
-    :argname("SIZE")
-  command:option("--layout", "One rank per core, l3, numa, package or node."):argname("NAME")
-  command
-    :option("--backend", "Where kernels run: c (the default), opencl, intel-fpga or xilinx-fpga.")
-    :argname("NAME")
-  command:option("--device", "The OpenCL device, as machine numbers them."):argname("N")
-  command
-    :option("--board", "The FPGA board, which implies its back end: a name, or its file.")
-    :argname("NAME")
+  parser:option("--layout", "One rank per core, l3, numa, package or node."):argname("NAME")
+  parser:option("--backend", "Where kernels run: " .. places .. "."):argname("NAME")
+  if command ~= "emit" then
+    allocation.configure(parser)
+    parser:option("--site", "The site's profile: a name, or the path of its file."):argname("NAME")
+    parser:option("--seed", "Seed of the search and of the random inputs (default 1)."):argname("N")
+  end
+  options.add(parser, command)
 end
 
---- The options of the commands that measure.
----@param command table
-function context.configure_measuring(command)
-  context.configure(command)
-  allocation.configure(command)
-  command:option("--site", "The site's profile: a name, or the path of its file."):argname("NAME")
-  command:option("--blas", "One more BLAS library to try."):argname("PATH"):count("*")
-  command:option("--seed", "Seed of the search and of the random inputs (default 1)."):argname("N")
-end
-
---- A bitstream or a board implies its back end.
+--- The name of the back end that the options give or imply, if they do.
 ---@param args table
 ---@return string?
-function context.backend(args)
-  return args.backend
-    or args.bitstream and design_file.backend_of(args.bitstream)
-    or args.board and boards.load(args.board).backend
+function requests.backend(args)
+  return (backends.of_options(args) or {}).name
 end
 
 ---@param args table
 ---@return number seconds
-function context.budget(args)
+function requests.budget(args)
   return quantities.budget(args.budget or "10m")
 end
 
----@param found Context
----@param args table
-local function add_hpl(found, args)
-  local request, n = found.request, found.request.pins.hpl.n
-  if n and #n > 1 then
-    failure.usage("hpl takes one value for n, not %s", table.concat(n, ","))
-  end
-  request.hpl_n = n and quantities.count("n", n[1], 1)
-  if args.from and not next(request.starts) then
-    local configs, warnings =
-      baseline.read(args.from, found.platform.machine, args.hpl ~= nil, deployment.span(found))
-    request.from, request.baselines = args.from, configs
-    found.platform.warnings = tables.join(found.platform.warnings, warnings)
-  end
-  if args.command ~= "emit" then
-    found.platform.tools.mpirun = found.platform.allocation.launcher or toolchain.find("mpirun")
-    toolchain.find("taskset")
-    if not request.hpl then
-      toolchain.require_own_mpi(found.platform.tools.mpirun)
-      found.platform.tools.mpicc = toolchain.find("mpicc", found.platform.site)
-    end
-  end
-end
-
---- Where --from names a folder. An HPL.dat is read with HPL's other options.
+--- The winners of the folder that --from names. A file is left to the benchmark that takes it.
 ---@param path? string
 ---@param benchmarks Benchmark[]
 ---@return table<string, Config>
 local function starts_from(path, benchmarks)
-  if path and not files.kind(path) then
-    failure.usage("--from: %s does not exist; name an earlier tune's folder or an HPL.dat", path)
+  if not path or files.kind(path) ~= "directory" then
+    return {}
   end
-  local names = tables.field(benchmarks, "name")
-  return path and files.kind(path) == "directory" and read_starts(path, names) or {}
+  local starts = rows.starts(path, tables.field(benchmarks, "name"))
+  local is_usable = tables.find(tables.keys(starts), function(group)
+    local benchmark = tables.named(benchmarks, group:match("^%S+"))
+    local backend = tables.named(backends.all(), group:match("%S+$")) or backends.find()
+    return benchmark and benchmark.backend == backend
+  end)
+  return is_usable and starts
+    or failure.usage("--from: the winners in %s are of another back end", path)
+end
+
+--- The warnings of any kind of node but the first say which host they are about.
+---@param cluster Cluster
+---@return string[]
+local function warnings_of(cluster)
+  local warnings = tables.join(cluster.nodes[1].machine.warnings)
+  for _, node in ipairs(cluster.nodes) do
+    for _, warning in ipairs(node.kind > 1 and node.machine.warnings or {}) do
+      table.insert(warnings, ("on %s, %s"):format(node.machine.host, warning))
+    end
+  end
+  return tables.distinct(warnings)
+end
+
+---@param args table
+---@param used Backend[]
+---@param budget number
+---@return Platform
+local function read_platform(args, used, budget)
+  local site, is_emit = args.site and sites.load(args.site), args.command == "emit"
+  local is_local = is_emit or tables.field(used, "is_local")[1]
+  -- A back end that chooses its own hosts does so later. Here they are only checked.
+  if is_local and (args.hostfile or args.launcher) then
+    allocation.read({ hostfile = args.hostfile, launcher = args.launcher }, site)
+  end
+  local job = not is_local and allocation.read(args, site) or nil
+  local cluster = job and job.hosts and Cluster.surveyed(job, site, budget)
+    or Cluster.of_this_machine(detect({ reserved = site and site.reserved, with_blas = true }))
+  local platform = {
+    kind = 1,
+    site = site,
+    allocation = job,
+    cluster = cluster,
+    machine = cluster.nodes[1].machine,
+    warnings = tables.join(job and job.warnings or {}, warnings_of(cluster)),
+  }
+  platform.tools = is_emit and tools.assumed() or tools.find(platform, args.blas or {})
+  for _, backend in ipairs(used) do
+    platform = backend.place(platform, args)
+  end
+  return platform
 end
 
 ---@param args table
 ---@param benchmarks Benchmark[]
----@return Request without its memory and pins, which depend on the nodes
+---@return Request request Without its pins, which depend on the platform.
 local function read_request(args, benchmarks)
   return {
-    budget = context.budget(args),
-    memory_given = args.memory ~= nil,
+    args = args,
+    benchmarks = tables.field(benchmarks, "name"),
+    everything = tables.index(tables.map(args.benchmarks or {}, string.lower), "all") ~= nil,
+    pins = {},
+    budget = requests.budget(args),
     seed = quantities.count("--seed", args.seed or "1", 0),
     evaluations = args.evaluations and quantities.count("--evaluations", args.evaluations, 1),
-    hpl = args.hpl,
-    args = args,
-    baselines = {},
-    sources = {},
-    everything = tables.index(tables.map(args.benchmarks or {}, string.lower), "all") ~= nil,
     strategy = quantities.name("strategy", args.strategy or "auto", strategies.names),
     starts = starts_from(args.from, benchmarks),
+    sources = {},
+    identities = {},
+    shared_files = {},
   }
 end
 
---- Adds what depends on the nodes.
----@param found Context
----@param args table
----@param benchmarks Benchmark[]
-local function complete_request(found, args, benchmarks)
-  local request = found.request
-  if args.layout then
-    layouts.find(found.platform.machine, args.layout)
+--- Warns of the general options that turn out to have no effect.
+---@param context Context Whose benchmarks have been checked.
+local function warn_of_unused(context)
+  local request, platform, args = context.request, context.platform, context.request.args
+  local is_laid_out = tables.find(request.benchmarks, function(name)
+    return request.pins[name].layout
+  end)
+  if args.layout and not is_laid_out then
+    options.warn("layout", table.concat(request.benchmarks, " or ") .. " has no layouts")
   end
-  request.gpus = args.hpl and found.platform.site and found.platform.site.gpus
-  local room, share, available = sizes.room(found)
-  request.memory = quantities.memory(args.memory or share, room, available)
-  request.pins = read_pins(args, benchmarks, found)
-  if args.command == "run" and args.blas[1] and request.pins.gemm then
-    request.pins.gemm.kernel = request.pins.gemm.kernel or { files.absolute(args.blas[1]) }
+  -- A tune shares its trials out among the nodes, but a run spans them only with ranks on CPUs.
+  local spans = platform.tools.mpirun and not platform.device
+  if args.command == "run" and args.nodes and #platform.cluster.nodes > 1 and not spans then
+    options.warn("nodes", "this run takes one node; screen tests each")
+  end
+end
+
+---@param args table
+---@param benchmarks Benchmark[] Perhaps none, for a command that only needs the platform.
+---@return Context
+function requests.read(args, benchmarks)
+  if args.from and not files.kind(args.from) then
+    local format = "--from: %s does not exist; name an earlier tune's folder or an HPL.dat"
+    failure.usage(format, args.from)
+  end
+  local used, owners =
+    tables.distinct(tables.field(benchmarks, "backend")), options.in_use(benchmarks)
+  for _, check in ipairs(tables.field(used, "check")) do
+    check(args)
+  end
+  options.check(args, owners)
+  local request = read_request(args, benchmarks)
+  local context = { request = request, platform = read_platform(args, used, request.budget) }
+  if args.layout then
+    layouts.find(context.platform.machine, args.layout)
   end
   if next(request.starts) then
-    table.insert(found.platform.warnings, "the searches start from the winners in " .. args.from)
+    table.insert(context.platform.warnings, "the searches start from the winners in " .. args.from)
   end
+  for _, owner in ipairs(owners) do
+    if owner.read then
+      request.pins[owner.benchmark] = owner.read(context)
+    end
+  end
+  for name, pins in pairs(read_pins(args, benchmarks, context)) do
+    request.pins[name] = tables.merge(request.pins[name] or {}, pins)
+  end
+  for _, benchmark in ipairs(benchmarks) do
+    benchmark.check(context, args.command)
+  end
+  for _, check in ipairs(tables.field(owners, "check")) do
+    check(context)
+  end
+  warn_of_unused(context)
+  return context
 end
 
 ---@param args table
----@param benchmarks Benchmark[]
 ---@return Context
-function context.read(args, benchmarks)
-  local request, has = read_request(args, benchmarks), unused.uses(benchmarks)
-  unused.check_options(args, has)
-  local is_emit = args.command == "emit"
-  local platform = read_place(args, is_emit or has.fpga, request.budget)
-  local found = { request = request, platform = platform }
-  found.platform.tools = is_emit and tools.assumed() or tools.find(found.platform, args.blas)
-  if has.opencl then
-    local kind = found.platform.cluster.kinds[1] or {}
-    found.platform.device = devices.choose(args.device, kind.devices, kind.devices_note)
-  end
-  complete_request(found, args, benchmarks)
-  if has.hpl then
-    add_hpl(found, args)
-  end
-  for _, benchmark in ipairs(benchmarks) do
-    benchmark.check(found, args.command)
-  end
-  unused.check_overridden(request, benchmarks)
-  unused.check_nodes(found)
-  return found
+function requests.context(args)
+  return requests.read(args, {})
 end
 
-return context
+return requests

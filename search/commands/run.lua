@@ -1,19 +1,19 @@
 -- flopsmith run: build, verify and time one configuration, and leave nothing behind.
 local Session = require("search.engine.session")
-local all = require("search.benchmarks.catalog")
+local catalog = require("search.benchmarks.catalog")
 local console = require("support.console")
-local context = require("search.commands.request")
 local failure = require("support.failure")
 local host = require("host")
 local reporting = require("search.commands.reporting")
+local requests = require("search.commands.request")
 local roster = require("search.commands.roster")
 
 ---@param benchmark Benchmark
----@param found Context
+---@param context Context
 ---@param work string
 ---@return Document
-local function measure(benchmark, found, work)
-  local session = Session.open(found, work)
+local function measure(benchmark, context, work)
+  local session = Session.open(context, work)
   roster.call(session)
   benchmark.run(session)
   if host.interrupted() then
@@ -32,17 +32,16 @@ flopsmith run gemm --set n=3000 --set kc=384
 flopsmith run hpl --set n=8000 --layout core --json
 flopsmith run hpl --nodes 4 --memory 10%            in an allocation]],
   configure = function(command)
-    command:argument("benchmark", all.described .. "."):argname("BENCH")
-    context.configure_measuring(command)
-    command:option("--bitstream", "Run this FPGA design, built elsewhere."):argname("FILE")
+    command:argument("benchmark", catalog.described .. "."):argname("BENCH")
+    requests.configure(command, "run")
   end,
   run = function(args)
     host.catch_interrupts()
-    args.backend = context.backend(args)
-    local benchmark = all.find(args.benchmark, args.backend)
-    local found = context.read(args, { benchmark })
-    local work <close> = Session.temporary_folder(found.platform)
-    local result = measure(benchmark, found, work.path)
+    args.backend = requests.backend(args)
+    local benchmark = catalog.find(args.benchmark, args.backend)
+    local context = requests.read(args, { benchmark })
+    local work <close> = Session.temporary_folder(context.platform)
+    local result = measure(benchmark, context, work.path)
     if args.json then
       return console.json(result)
     end

@@ -2,30 +2,24 @@
 local Folder = require("results.folder")
 local Progress = require("search.engine.progress")
 local Session = require("search.engine.session")
-local all = require("search.benchmarks.catalog")
-local confirm_hpl = require("search.benchmarks.hpl.confirm")
-local context = require("search.commands.request")
+local catalog = require("search.benchmarks.catalog")
 local failure = require("support.failure")
 local files = require("support.files")
-local fpga_options = require("search.backends.fpga.options")
 local host = require("host")
 local kernel_files = require("results.kernel_files")
 local optimize = require("search.engine.optimize")
 local reporting = require("search.commands.reporting")
+local requests = require("search.commands.request")
 local roster = require("search.commands.roster")
 local strategies = require("search.strategies.all")
 local tables = require("support.tables")
 local text = require("support.text")
 local watchdog = require("support.userfile.watchdog")
 
-local DEFAULT_BENCHMARKS = { "fma", "gemm", "hpl" }
-
 -- Shares of the budget. A stage that has nothing verified yet may run on until its last chance.
 local PLANNED, LAST_CHANCE = 0.98, 1.06
 
--- What no benchmark may take from later ones: this share of their time, and what HPL needs to be
--- built and solved once.
-local PROTECTED_SHARE, FIRST_SOLVE_SECONDS = 0.75, 3
+local PROTECTED_SHARE = 0.75 -- No benchmark may take this share of the time of later ones.
 
 -- A launcher that is cut short takes this long to go. A short budget spares only the share.
 local STOP_SECONDS, STOP_SHARE = 0.3, 0.04
@@ -41,16 +35,16 @@ local function default_folder(platform)
   return "tuned/" .. (job and ("%s-%dn"):format(job.name, job.nodes) or platform.machine.host)
 end
 
----@param found Context
----@param left number seconds of the job
-local function fit_budget_to_job(found, left)
+---@param context Context
+---@param left number Seconds of the job.
+local function fit_budget_to_job(context, left)
   local most = (left - JOB_MARGIN_SECONDS) / LAST_CHANCE
   if most <= 0 then
     failure.work("the job ends in %s; the same command resumes in the next", text.duration(left))
-  elseif most < found.request.budget then
-    found.request.budget = most
+  elseif most < context.request.budget then
+    context.request.budget = most
     local format = "the job ends in %s, so the budget is %s; the same command resumes in the next"
-    table.insert(found.platform.warnings, format:format(text.duration(left), text.duration(most)))
+    table.insert(context.platform.warnings, format:format(text.duration(left), text.duration(most)))
   end
 end
 
@@ -59,15 +53,15 @@ end
 ---@param start number
 ---@return Session
 local function open_session(args, benchmarks, start)
-  local found = context.read(args, benchmarks)
-  local left = found.platform.allocation and found.platform.allocation.seconds_left
-  fit_budget_to_job(found, left or math.huge)
-  local budget = found.request.budget
+  local context = requests.read(args, benchmarks)
+  local left = context.platform.allocation and context.platform.allocation.seconds_left
+  fit_budget_to_job(context, left or math.huge)
+  local budget = context.request.budget
   local progress = Progress.new(start + budget)
-  local folder = Folder.open(args.out or default_folder(found.platform), function(message)
+  local folder = Folder.open(args.out or default_folder(context.platform), function(message)
     progress:note(message)
   end)
-  return tables.with(Session.open(found, folder.path .. "/.flopsmith-cache", folder, progress), {
+  return tables.with(Session.open(context, folder.path .. "/.flopsmith-cache", folder, progress), {
     job_end = left and start + left,
     last_chance = start + LAST_CHANCE * budget - reporting.seconds(folder.journal),
   })
@@ -76,28 +70,30 @@ end
 ---@param session Session
 ---@param benchmarks Benchmark[]
 ---@param finish number
----@param confirm? boolean
-local function search(session, benchmarks, finish, confirm)
-  local last = benchmarks[#benchmarks]
+local function search(session, benchmarks, finish)
+  local last, follow_ups = benchmarks[#benchmarks], {}
   local stopping = math.min(STOP_SECONDS, STOP_SHARE * session.request.budget)
   roster.call(session)
-  for benchmark, benchmark_finish in optimize.schedule(benchmarks, finish) do
+  for benchmark, benchmark_finish in optimize.schedule(benchmarks, finish, session.clock) do
     local protected = PROTECTED_SHARE * (finish - benchmark_finish)
-    protected = math.max(protected, last.name == "hpl" and FIRST_SOLVE_SECONDS or 0)
+    protected = math.max(protected, last.reserved_seconds or 0)
     local part = tables.with(session, {
       more_to_come = benchmark ~= last,
       last_chance = session.last_chance - (benchmark ~= last and protected or stopping),
     })
     if not host.interrupted() then
       roster.outlasting_losses(session, function()
-        benchmark.tune(part, math.min(benchmark_finish, part.last_chance))
+        local follow_up = benchmark.tune(part, math.min(benchmark_finish, part.last_chance))
+        follow_ups[#follow_ups + 1] = follow_up or nil
       end)
     end
   end
-  if confirm and not host.interrupted() then
-    confirm_hpl(tables.with(session, { last_chance = math.huge }), function()
-      reporting.write(session.store.folder)
-    end)
+  for _, follow_up in ipairs(follow_ups) do
+    if not host.interrupted() then
+      follow_up(tables.with(session, { last_chance = math.huge }), function()
+        reporting.write(session.store.folder)
+      end)
+    end
   end
 end
 
@@ -132,36 +128,31 @@ flopsmith tune all --backend opencl         all of HPC Challenge, on an OpenCL d
 flopsmith tune ./stencil.lua                your own kernel or command
 flopsmith tune gemm --set kc=256,384        narrow a parameter]],
   configure = function(command)
-    command:argument("benchmarks", "all, " .. all.described .. "."):argname("BENCH"):args("*")
+    command:argument("benchmarks", "all, " .. catalog.described .. "."):argname("BENCH"):args("*")
     command:option("--budget", "Wall time, such as 90s, 10m (the default) or 2h."):argname("TIME")
     command
       :option("--out", "Folder for the results (default tuned/HOST, or tuned/CLUSTER-Nn).")
       :argname("DIR")
-    context.configure_measuring(command)
     command:option("--evaluations", "At most this many new trials in each search."):argname("N")
     command
       :option("--strategy", "How to search: " .. table.concat(strategies.names, ", ") .. ".")
       :argname("NAME")
-    command:option("--hpl", "Tune this xhpl or hpcc, not the built-in solver."):argname("PATH")
     command
       :option("--from", "Start from another tune's folder, or measure an HPL.dat as the baseline.")
       :argname("PATH")
-    command:flag("--confirm", "After the search, run the emitted HPL.dat at full size.")
-    fpga_options.configure(command)
+    requests.configure(command, "tune")
   end,
   run = function(args)
     local start = host.now()
     host.catch_interrupts()
-    watchdog.end_by(start + context.budget(args))
-    args.backend = context.backend(args)
-    local default = all.is_fpga(args.backend) and { "all" } or DEFAULT_BENCHMARKS
-    local benchmarks = all.choose(args.benchmarks[1] and args.benchmarks or default, args.backend)
+    watchdog.end_by(start + requests.budget(args))
+    args.backend = requests.backend(args)
+    local benchmarks = catalog.choose(args.benchmarks, args.backend)
     local session = open_session(args, benchmarks, start)
     local finish = start
       + PLANNED * session.request.budget
       - reporting.seconds(session.store.journal)
-    local finished, raised =
-      xpcall(search, failure.traced, session, benchmarks, finish, args.confirm)
+    local finished, raised = xpcall(search, failure.traced, session, benchmarks, finish)
     session.store.progress:clear()
     local status = host.interrupted() and "interrupted" or finished and "finished" or "failed"
     local written, cause = pcall(conclude, session, status, args.json)

@@ -1,72 +1,192 @@
--- What a kernel benchmark's file declares, and the Problem that one of its goals makes.
+-- What a kernel benchmark declares, and how one of its goals becomes a Problem for the search.
 local Space = require("search.engine.space")
+local backend_of = require("search.engine.backend_of")
 local failure = require("support.failure")
-local kernel_worker = require("search.engine.kernel_worker")
 local lanes = require("search.engine.lanes")
+local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
-local targets = require("search.engine.targets")
+local toolchain = require("generator.toolchain")
+local workloads = require("search.engine.workload")
 
 local kernel_problem = {}
 
 --- One search of a benchmark.
 ---@class Goal
----@field type? string of the elements
----@field mode "single"|"node"|"star"|"mpi" one core; one process; all ranks apart; all together
----@field name? string tells it from another goal of that type and mode, such as "batched"
----@field unit? string in place of the benchmark's
+---@field type? string Of the elements.
+---@field mode "single"|"node"|"star"|"mpi" One core, one process, all ranks apart, or all together.
+---@field name? string Tells it from another goal of that type and mode, such as "batched".
+---@field unit? string In place of the benchmark's.
 ---@field better? "lower"
----@field share number of the benchmark's time
----@field on_request? boolean only for `all`, or where --set mode= names it
----@field trials? integer more than this many would gain nothing
+---@field share number Of the benchmark's time.
+---@field on_request? boolean It is searched only for `all`, or where --set mode= names it.
+---@field trials? integer More than this many would gain nothing.
 
---- At most one of these; none where the workload's program needs no kernel.
+--- Where a goal's trials run. A benchmark's functions and constraints are told this.
+---@class Target
+---@field machine Machine
+---@field tools Tools
+---@field goal Goal
+---@field cpus integer[]
+---@field ranks? Rank[] In the modes star and mpi, one for each core. A workload may have others.
+---@field nodes integer Each of them has those ranks.
+---@field all_nodes integer Of the tune. It is more than `nodes` where some cannot take part.
+---@field device? Device
+---@field isa? string As pinned by the user.
+---@field pace? number The longest time of a passing variant, as a share of the slowest plausible.
+---@field any_cpu? boolean The variant will only be written out, so it need not run here.
+
+--- It has one of recipe, source, library and file, or none where its program needs no kernel.
 ---@class Variant
 ---@field recipe? Recipe
----@field opencl? string source, which the workload's program builds
----@field options? string[] of that build
+---@field source? string For a device's driver to build.
+---@field options? string[] Of that build.
 ---@field library? BlasLibrary
----@field file? Emitted an input of the user's own command
+---@field file? Emitted An input of the user's own command.
 
----@alias Precision {type: string?, mode: string} what a peak depends on
+---@alias Precision {type: string?, mode: string} What a peak depends on.
 
---- The failure that a rate amounts to, if it is impossible. Without one, it only times the peak.
+--- Gives the failure that a rate amounts to, if it is impossible. With no rate, it times the peak.
 ---@alias Ceiling fun(session: Session, goal: Precision, rate: number?, by: number): Measurement?
 
 ---@class KernelBenchmark
 ---@field name string
----@field backend? "opencl" otherwise c
----@field unit? string of the figures that rank; otherwise GFLOP/s
+---@field backend Backend
+---@field unit? string Of the figures that rank. The default is GFLOP/s.
 ---@field better? "lower"
----@field share number of the budget
----@field goals Goal[]|fun(context: Context): Goal[] the headline first
----@field obstacle? fun(context: Context): string? why this machine cannot run it at all
+---@field share number Of the budget.
+---@field goals Goal[]|fun(context: Context): Goal[] The headline comes first.
+---@field obstacle? fun(context: Context): string? Why this machine cannot run it at all.
 ---@field parameters fun(target: Target): Parameter[]
 ---@field constraints? table<string, fun(config: Config, target: Target): boolean>
 ---@field canonical? fun(config: Config): Config
----@field nearest_size? fun(n: integer, target: Target): integer, string that works, and the rule
----@field guesses fun(target: Target, earlier: Config[]?): Config[] `earlier` is best first
+---@field nearest_size? fun(n: integer, target: Target): integer, string A valid n, and the rule.
+---@field guesses fun(target: Target, earlier: Config[]?): Config[] `earlier` is best first.
 ---@field variant fun(config: Config, target: Target): Variant
 ---@field workload fun(config: Config, target: Target): Workload
 ---@field measure? fun(session: Session, target: Target, config: Config, by: number): Measurement
 ---@field identify? fun(session: Session, target: Target, config: Config, by: number): Identity?
----@field fingerprint? string changes with the benchmark, where it is not part of Flopsmith
----@field check? fun(target: Target, space: Space, command: string) refuses before any work
----@field diagnose? fun(failed: Trial[]): string? what is likely behind a search where none passed
+---@field fingerprint? string Changes with the benchmark, where it is not part of Flopsmith.
+---@field check? fun(target: Target, space: Space, command: string) Refuses before any work.
+---@field diagnose? fun(failed: Trial[]): string? The likely cause, where no trial passed.
 ---@field ceiling? Ceiling
----@field is_peak? boolean its rates are the limit for all others of its back end
----@field details? fun(found: Found, target: Target): table more fields for the first row
----@field fold_rows? fun(rows: Row[]): Row[] where not every figure is to have a row of its own
----@field library? string the name that the best generated variant of the headline goal is given
+---@field is_peak? boolean Its rates are the limit for all others of its back end.
+---@field details? fun(found: Found, target: Target): table More fields for the first row.
+---@field fold_rows? fun(rows: Row[]): Row[] For one whose figures do not each get a row.
+---@field library? string The file name for the best generated variant of the headline goal.
 
---- A command may have a device for another of its benchmarks.
+---@param benchmark KernelBenchmark
+---@param context Context
+---@return Goal[]
+function kernel_problem.goals(benchmark, context)
+  local goals = benchmark.goals
+  return type(goals) == "function" and goals(context) or goals --[[@as Goal[] ]]
+end
+
+---@param goal Goal
+---@return string
+local function mode_word(goal)
+  return goal.name or goal.mode
+end
+
+--- What --set mode= takes.
+---@param goals Goal[]
+---@return Parameter
+function kernel_problem.mode_parameter(goals)
+  return { "mode", tables.distinct(tables.map(goals, mode_word)), doc = "which searches to make" }
+end
+
+---@param goals Goal[]
+---@param name string
+---@param words? string[]
+---@param word_of fun(goal: Goal): string?
+---@return Goal[]
+local function narrowed(goals, name, words, word_of)
+  local parameter = { name, tables.distinct(tables.map(goals, word_of)), doc = "" }
+  if not (words and parameter[2][1]) then
+    return goals
+  end
+  local wanted = tables.map(words, function(word)
+    return Space.parse_value(parameter, word)
+  end)
+  return tables.filter(goals, function(goal)
+    return tables.index(wanted, word_of(goal))
+  end)
+end
+
+--- The goals that the pins of `type` and `mode` leave. There is always one.
+---@param benchmark KernelBenchmark
+---@param context Context
+---@param pins Pins
+---@return Goal[]
+function kernel_problem.chosen_goals(benchmark, context, pins)
+  local goals = kernel_problem.goals(benchmark, context)
+  local types = tables.distinct(tables.field(goals, "type"))
+  for _, word in ipairs(backend_of(benchmark).has_device and types[1] and pins.type or {}) do
+    if not tables.index(types, word:lower()) then
+      local format = "%s does not run in %s on %s; its types there are: %s"
+      failure.usage(
+        format,
+        benchmark.name,
+        word,
+        context.platform.device.name,
+        table.concat(types, ", ")
+      )
+    end
+  end
+  goals = tables.filter(goals, function(goal)
+    return not goal.on_request or pins.mode or context.request.everything
+  end)
+  goals = narrowed(goals, "type", pins.type, function(goal)
+    return goal.type
+  end)
+  return narrowed(goals, "mode", pins.mode, mode_word)
+end
+
+--- Where a goal runs on a platform.
+---@param platform Platform
+---@param goal Goal
+---@return Target
+function kernel_problem.place(platform, goal)
+  local has_ranks = goal.mode == "star" or goal.mode == "mpi"
+  return {
+    machine = platform.machine,
+    tools = platform.tools,
+    device = platform.device,
+    goal = goal,
+    cpus = workloads.cpus(platform.machine, goal),
+    ranks = has_ranks and layouts.find(platform.machine, "core").ranks or nil,
+    -- The links between devices stay within a node.
+    nodes = has_ranks and not platform.device and math.max(#workloads.spanned(platform), 1) or 1,
+    all_nodes = platform.cluster and #platform.cluster.nodes or 1,
+  }
+end
+
+--- Finds the launcher that a target with ranks needs, or refuses.
+---@param platform Platform
+function kernel_problem.require_mpi(platform)
+  platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
+  toolchain.require_own_mpi(platform.tools.mpirun)
+end
+
+--- The text of a variant's file, if it has one.
+---@param variant Variant
+---@return string?
+function kernel_problem.source(variant)
+  return variant.source
+    or variant.opencl
+    or variant.file and variant.file.text
+    or variant.recipe and variant.recipe.source
+end
+
+--- The platform's device may be there for another of the command's benchmarks.
 ---@param benchmark KernelBenchmark
 ---@param platform Platform
 ---@param goal Goal
 ---@return Target
 function kernel_problem.target(benchmark, platform, goal)
   local place = tables.merge(platform)
-  place.device = benchmark.backend and platform.device
-  return targets.new(place, goal)
+  place.device = backend_of(benchmark).has_device and platform.device or nil
+  return kernel_problem.place(place, goal)
 end
 
 --- What the journal calls a goal's trials.
@@ -76,7 +196,7 @@ end
 function kernel_problem.subject(benchmark, goal)
   return {
     benchmark = benchmark.name,
-    backend = benchmark.backend or "c",
+    backend = backend_of(benchmark).name,
     metric = goal.name or goal.type or benchmark.name,
     mode = goal.mode,
     unit = goal.unit or benchmark.unit or "GFLOP/s",
@@ -114,6 +234,7 @@ function kernel_problem.space(benchmark, target, pins)
   return Space.new(declaration, target, tables.merge(pins, element))
 end
 
+--- Names the conditions under which two trials of a goal compare.
 ---@param session Session
 ---@param benchmark KernelBenchmark
 ---@param target Target
@@ -145,27 +266,29 @@ function kernel_problem.new(session, benchmark, target, pins, earlier)
   local space = kernel_problem.space(benchmark, target, pins)
   -- Ranks have all nodes already, and a benchmark that measures for itself keeps state in files.
   local nodes = not (target.ranks or benchmark.measure) and lanes.nodes(session.platform) or {}
+  local backend = backend_of(benchmark)
   return tables.merge(subject, {
+    backend_title = backend.title,
     nodes = nodes[2] and nodes,
     setup = setup_of(session, benchmark, target, subject, space),
     space = space,
     guesses = benchmark.guesses(target, earlier),
-    prepare = not benchmark.backend and function(configs, deadline)
-      local recipes = tables.map(configs, function(config)
-        return benchmark.variant(config, target).recipe
+    prepare = backend.build_ahead and function(configs, deadline)
+      local variants = tables.map(configs, function(config)
+        return benchmark.variant(config, target)
       end)
-      session.runner.cache:build(recipes, deadline)
-    end or nil,
+      backend.build_ahead(session.runner, variants, deadline)
+    end,
     identify = benchmark.identify and function(config, deadline)
       return benchmark.identify(session, target, config, deadline)
     end,
     measure = function(config, deadline)
-      return kernel_worker.measure(session, benchmark, target, config, deadline)
+      return workloads.measure(session, benchmark, target, config, deadline)
     end,
   })
 end
 
---- Why a goal has nothing to try, if that is so.
+--- Says why a goal has nothing to try, if that is so.
 ---@param benchmark KernelBenchmark
 ---@param platform Platform
 ---@param goal Goal

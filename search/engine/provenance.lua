@@ -66,7 +66,7 @@ end
 ---@param context Context
 ---@return Provenance
 function provenance.of(context)
-  local request, device, args = context.request, context.platform.device, context.request.args
+  local request, args = context.request, context.request.args
   local environment, blas = json.object({}), {}
   for name in VARIABLES:gmatch("%S+") do
     environment[name] = os.getenv(name) and secrets.hide(os.getenv(name) or "")
@@ -77,17 +77,16 @@ function provenance.of(context)
   local own_files = tables.map(args.benchmarks or { args.benchmark }, provenance.path_in)
   return tables.merge(
     mpi_versions(context.platform.allocation and context.platform.allocation.launcher),
+    context.platform.provenance or {},
     {
       command = tables.join({ "flopsmith" }, args.typed or {}),
       seed = request.seed,
       strategy = request.strategy,
       blis = context.platform.tools.libraries[1].version,
-      opencl = device and ("%s %s, %s"):format(device.platform, device.driver, device.name),
       environment = environment,
       blas = next(blas) and blas,
       files = own_files[1] and own_files,
       site = provenance.path_in(args.site) or args.site,
-      board = provenance.path_in(args.board) or args.board,
     }
   )
 end

@@ -7,7 +7,9 @@ local Runner = require("search.engine.runner")
 local Store = require("search.engine.store")
 local detect = require("search.machine.detect")
 local files = require("support.files")
-local fingerprint = require("search.engine.fingerprint")
+local host = require("host")
+local json = require("support.json")
+local nodes = require("search.machine.cluster.nodes")
 local platforms = require("search.machine.platform")
 local provenance = require("search.engine.provenance")
 local shipped_pacing = require("search.engine.pacing")
@@ -19,7 +21,7 @@ local version = require("support.version")
 ---@field request Request
 ---@field platform Platform
 
----@class Session: Context
+---@class Session: Context, SearchContext
 ---@field store Store
 ---@field runner Runner
 ---@field pacing Pacing
@@ -30,6 +32,34 @@ local version = require("support.version")
 ---@field private by_kind {platform: Platform, store: Store, runner: Runner}[] Once asked for.
 local Session = {}
 Session.__index = Session
+
+---@param path string
+---@return string
+local function hash_tree(path)
+  if files.kind(path) ~= "directory" then
+    return host.sha256(files.read(path) or "")
+  end
+  local hashes = tables.map(files.list(path), function(name)
+    return name .. hash_tree(path .. "/" .. name)
+  end)
+  return host.sha256(table.concat(hashes))
+end
+
+--- Names the CPU, compilers, templates and timing code. Trials count only where it is the same.
+--- Neither the host's name nor its CPU numbers count: a node of the same kind may resume.
+---@param machine Machine
+---@param tools Tools
+---@return string
+local function fingerprint(machine, tools)
+  local conditions = {
+    nodes.traits(machine),
+    tools.compilers,
+    tools.libraries[1].version,
+    hash_tree(host.share_dir .. "/templates"),
+    hash_tree(host.lib_dir),
+  }
+  return host.sha256(json.encode(conditions)):sub(1, 16)
+end
 
 --- For the builds and trials of a command that leaves nothing behind. Close it to remove it.
 ---@param platform Platform
@@ -97,10 +127,10 @@ end
 --- A session for each kind of node that is in use. Each has its own kernels, peaks and files.
 ---@return Session[]
 function Session:kinds()
-  local first, nodes = self.by_kind[1], self.platform.cluster.nodes
-  return tables.map(tables.distinct(tables.field(nodes, "kind")), function(kind)
+  local first, in_use = self.by_kind[1], self.platform.cluster.nodes
+  return tables.map(tables.distinct(tables.field(in_use, "kind")), function(kind)
     if not self.by_kind[kind] then
-      local platform = platforms.of_kind(first.platform, kind, self.request.args.device)
+      local platform = platforms.of_kind(first.platform, kind)
       self.by_kind[kind] = {
         platform = platform,
         store = first.store:for_kind(

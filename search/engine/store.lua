@@ -10,7 +10,6 @@ local tables = require("support.tables")
 ---@field progress Progress
 ---@field fingerprint string Of the CPU, compilers, templates and timing code.
 ---@field peaks table<string, number> The highest FMA rates that this command has seen.
----@field emitted? Launch What run-hpl.sh was written from, if by this tune.
 ---@field private earlier_records integer Those of the journal before this command.
 ---@field private told table<string, true>
 local Store = {}
@@ -54,6 +53,28 @@ function Store:is_news(topic)
   local is_new = not self.told[topic]
   self.told[topic] = true
   return is_new
+end
+
+---@param goal Precision
+---@param backend? Backend
+---@return string
+local function peak_key(goal, backend)
+  local place = backend and backend.has_device and " " .. backend.name or ""
+  return ("%s %s%s"):format(goal.type, goal.mode, place)
+end
+
+---@param goal Precision
+---@param backend? Backend Without one, the peak is that of the CPUs.
+---@return number? rate Nil until it has been timed.
+function Store:peak(goal, backend)
+  return self.peaks[peak_key(goal, backend)]
+end
+
+---@param goal Precision
+---@param backend Backend
+---@param rate number
+function Store:raise_peak(goal, backend, rate)
+  self.peaks[peak_key(goal, backend)] = math.max(self:peak(goal, backend) or 0, rate)
 end
 
 --- Journals what later searches may build on: the finalists, and the best with each value.

@@ -7,9 +7,10 @@ local subjects = {}
 ---@field benchmark string
 ---@field metric string
 ---@field mode string
----@field backend? string c, unless given
----@field unit? string GFLOP/s, unless given
----@field better? "higher"|"lower" higher, unless given
+---@field backend? string The default back end's needs no name.
+---@field backend_title? string For the label.
+---@field unit? string The default is GFLOP/s.
+---@field better? "higher"|"lower" The default is higher.
 
 local MODES = { node = ", all cores", single = ", one core", star = ", star" }
 
@@ -26,10 +27,13 @@ end
 ---@return string
 function subjects.label(subject)
   local name = table.concat(tables.distinct({ subject.benchmark, subject.metric }), " ")
-  if subject.backend == "opencl" then
-    return name .. ", OpenCL" .. (subject.mode == "node" and "" or " " .. subject.mode)
+  if subject.backend_title then
+    return name
+      .. ", "
+      .. subject.backend_title
+      .. (subject.mode == "node" and "" or " " .. subject.mode)
   end
-  return name .. (MODES[subject.mode] or subject.benchmark == "hpl" and "" or ", MPI")
+  return name .. (MODES[subject.mode] or ", MPI")
 end
 
 return subjects

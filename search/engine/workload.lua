@@ -1,37 +1,47 @@
--- Starts the program that verifies and times a kernel, and reads what it says.
--- runtime/worker/protocol.h is the other side.
+-- Measures one variant of a kernel: builds it, starts the worker that verifies and times it, and
+-- reads what that says. runtime/worker/protocol.h is the other side.
+local backend_of = require("search.engine.backend_of")
 local environment = require("generator.environment")
 local host = require("host")
 local launchers = require("generator.launchers")
 local openmp = require("generator.openmp")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
+local trial = require("search.engine.trial")
 
 local workloads = {}
 
 --- One figure of a trial, which becomes a row.
 ---@class Figure
 ---@field metric string
----@field unit? string the benchmark's, unless given
+---@field unit? string In place of the benchmark's.
 ---@field better? "lower"
----@field unranked? boolean only reported; the others rank the trial, by their harmonic mean
+---@field unranked? boolean It is only reported. The others rank the trial, by their harmonic mean.
 ---@field shape? integer[]
----@field fields? table more keys for its row
+---@field fields? table More keys for its row.
 
+--- What a worker is asked to do.
 ---@class Workload
----@field program string in the executable's lib folder
----@field arguments table<string, any> besides those that every program gets
+---@field program string In the executable's lib folder.
+---@field arguments table<string, any> Besides those that every program gets.
 ---@field timed Figure[]
----@field samples integer of each figure
----@field ranks? {cpus: integer[]}[] in place of the target's; one rank still starts under MPI
----@field hosts? string[] each of them gets the ranks; this machine, unless given
----@field timeout? number of a job on hosts
----@field nodes? integer in place of the target's
----@field cpus? integer[] in place of the target's, for one process
+---@field samples integer Of each figure.
+---@field ranks? {cpus: integer[]}[] In place of the target's. Even one rank starts under MPI.
+---@field hosts? string[] Each of them gets the ranks. The default is this machine.
+---@field timeout? number Of a job on hosts.
+---@field nodes? integer In place of the target's.
+---@field cpus? integer[] In place of the target's, for one process.
 ---@field env? table<string, string>
----@field flops? number of one sample of everything, at least; says how long to wait
----@field seconds? number without flops: how long the slowest plausible variant takes
----@field remarks? string[] each way in which this run departs from the official rules
+---@field flops? number A lower bound for one sample of everything. It sets the time limit.
+---@field seconds? number Without flops, how long the slowest plausible variant takes.
+---@field remarks? string[] Each way in which this run departs from the official rules.
+
+-- A variant counts as hung when it is slower than either of these.
+local SLOWEST_FLOPS = 2e8 -- For each core.
+local TIMES_THE_SLOWEST = 8 -- Of the variants that passed.
+
+local CROWDED_START_SECONDS = 8 -- A busy machine gets this long, unless variants pass far sooner.
+local TIMES_THE_PEAK = 3 -- Any good variant is done within this multiple of the peak's time.
 
 ---@type table<integer, Status>
 workloads.STATUSES = { [3] = "wrong", [4] = "memory", [5] = "compile", [137] = "memory" }
@@ -45,10 +55,41 @@ function workloads.placement(workload, target)
   return ranks or { { cpus = workload.cpus or target.cpus } }, ranks ~= nil
 end
 
+--- The nodes, threads and ranks that a workload has.
+---@param workload Workload
+---@param target Target
+---@return {nodes: integer, threads: integer, ranks: integer?}
+function workloads.extent(workload, target)
+  local ranks, under_mpi = workloads.placement(workload, target)
+  local nodes = workload.nodes or target.nodes
+  return {
+    nodes = nodes,
+    threads = nodes * #tables.join(table.unpack(tables.field(ranks, "cpus"))),
+    ranks = under_mpi and nodes * #ranks or nil,
+  }
+end
+
+--- The nodes that ranks span: those of one kind that number their CPUs alike.
+---@param platform Platform
+---@return Node[]
+function workloads.spanned(platform)
+  return tables.filter(platform.cluster and platform.cluster.nodes or {}, function(node)
+    return node.machine == platform.machine
+  end)
+end
+
+--- A run on one core avoids the first CPU, which takes most of the system's interrupts.
+---@param machine Machine
+---@param goal Goal
+---@return integer[]
+function workloads.cpus(machine, goal)
+  return goal.mode == "single" and { machine.cpus[#machine.cpus] } or machine.cpus
+end
+
 --- The arguments of the workload's program.
 ---@param workload Workload
 ---@param target Target
----@param kernel? string path
+---@param kernel? string Its path.
 ---@param seed integer
 ---@return string[]
 function workloads.words(workload, target, kernel, seed)
@@ -72,7 +113,7 @@ end
 ---@param session Session
 ---@param workload Workload
 ---@param target Target
----@param kernel? string path
+---@param kernel? string Its path.
 ---@return Command
 function workloads.command(session, workload, target, kernel)
   local ranks, under_mpi = workloads.placement(workload, target)
@@ -94,7 +135,7 @@ end
 ---@field error number
 ---@field tolerance number
 
---- Of each name, the one nearest to its tolerance.
+--- Of the validations of each name, keeps the one that is nearest to its tolerance.
 ---@param validations Validation[]
 ---@return Validation[]
 function workloads.worst(validations)
@@ -104,9 +145,7 @@ function workloads.worst(validations)
     local is_worse = not other or check.error * other.tolerance > other.error * check.tolerance
     worst[check.name] = is_worse and check or other
   end
-  return tables.map(tables.keys(worst), function(name)
-    return worst[name]
-  end)
+  return tables.values(worst)
 end
 
 ---@param output string
@@ -124,7 +163,7 @@ local function read_evidence(output)
 end
 
 --- A disturbance only ever slows a sample, so the search ranks by the best. Rows never do.
----@param output string of a program that exited with 0
+---@param output string Of a program that exited with 0.
 ---@param workload Workload
 ---@return Measurement
 function workloads.read(output, workload)
@@ -150,6 +189,112 @@ function workloads.read(output, workload)
   end
   local value, score = statistics.harmonic_mean(medians), statistics.harmonic_mean(best)
   return { status = "ok", value = value, score = score, details = details }
+end
+
+--- The target on the node that is to run the next trial, which may number its CPUs differently.
+---@param runner Runner
+---@param target Target
+---@return Target
+local function on_next_node(runner, target)
+  local machine = runner.lane and runner.lane.machine or target.machine
+  return machine == target.machine and target
+    or tables.merge(target, { machine = machine, cpus = workloads.cpus(machine, target.goal) })
+end
+
+---@param session Session
+---@param workload Workload
+---@param target Target
+---@param kernel? string Its path.
+---@param limits {timeout: number, deadline: number}
+---@return Outcome
+---@return string? host Where it ran on one node of an allocation.
+local function start_worker(session, workload, target, kernel, limits)
+  if not select(2, workloads.placement(workload, target)) then
+    local name, command =
+      session.runner:node().host, workloads.command(session, workload, target, kernel)
+    return session.runner:on_node(tables.merge(command, limits)), name
+  end
+  local nodes = tables.first(workloads.spanned(session.platform), workload.nodes or target.nodes)
+  local hosts, timeout = tables.field(nodes, "host"), session.runner:timeout(limits.timeout)
+  workload.hosts, workload.timeout = hosts[1] and hosts, timeout
+  workload.env =
+    tables.merge(session.platform.site and session.platform.site.env or {}, workload.env or {})
+  local command = workloads.command(session, workload, target, kernel)
+  return session.runner:execute(tables.merge(command, limits, { timeout = timeout }))
+end
+
+--- Until a variant has passed, a hung one cannot be told from a slow one soon enough for a short
+--- budget. So it is cut, without a verdict, while there is time left to try another.
+---@param target Target
+---@param start number Seconds.
+---@param quickest? number Seconds at the peak rate.
+---@param deadline number
+---@return number deadline
+local function first_deadline(target, start, quickest, deadline)
+  if target.pace or not quickest or deadline == math.huge then
+    return deadline
+  end
+  local ample = math.max(start + TIMES_THE_PEAK * quickest, (deadline - host.now()) / 4)
+  return math.min(deadline, host.now() + ample)
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param workload Workload
+---@param deadline number
+---@return {timeout: number, deadline: number} limits
+---@return number slowest Seconds that the slowest plausible variant would work.
+local function time_limits(session, benchmark, target, workload, deadline)
+  local flops = workload.flops and workload.samples * workload.flops
+  local cores = target.goal.mode == "star" and 1 or #target.cpus
+  local slowest = workload.seconds or flops / (SLOWEST_FLOPS * cores)
+  local start = assert(backend_of(benchmark).start_seconds)
+  local peak = session.store:peak(target.goal, backend_of(benchmark))
+  local quickest = flops and peak and flops / (peak * 1e9)
+  local usual = target.pace and TIMES_THE_SLOWEST * target.pace * slowest or math.huge
+  local limits = {
+    timeout = math.max(start + math.min(usual, slowest), math.min(usual, CROWDED_START_SECONDS)),
+    deadline = first_deadline(target, session.runner:timeout(start) or start, quickest, deadline),
+  }
+  return limits, slowest
+end
+
+---@param session Session
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param config Config
+---@param deadline number
+---@return Measurement
+function workloads.measure(session, benchmark, target, config, deadline)
+  if benchmark.measure then
+    return benchmark.measure(session, target, config, deadline)
+  end
+  local variant = benchmark.variant(config, target)
+  variant.source = variant.source or variant.opencl
+  local kernel = backend_of(benchmark).build(session.runner, variant, deadline)
+  if kernel.status ~= "ok" then
+    return kernel --[[@as Measurement]]
+  elseif benchmark.ceiling then
+    benchmark.ceiling(session, target.goal, nil, deadline)
+  end
+  local placed = on_next_node(session.runner, target)
+  local workload = benchmark.workload(config, placed)
+  workload.env = tables.merge(workload.env or {}, variant.library and variant.library.env or {})
+  local limits, slowest = time_limits(session, benchmark, target, workload, deadline)
+  local outcome, name = start_worker(session, workload, placed, kernel.path, limits)
+  local result = trial.failure_of(outcome, limits.timeout, workloads.STATUSES)
+    or workloads.read(outcome.stdout, workload)
+  result.host = name
+  if result.status ~= "ok" then
+    return result
+  elseif benchmark.is_peak then
+    session.store:raise_peak(target.goal, backend_of(benchmark), result.score)
+  end
+  target.pace = math.max(target.pace or 0, outcome.seconds / slowest)
+  local sharing = target.goal.mode == "mpi" and (workload.nodes or target.nodes) or 1
+  local highest = statistics.spread(result.details.rates)[2] / sharing
+  return benchmark.ceiling and benchmark.ceiling(session, target.goal, highest, deadline) or result
 end
 
 return workloads

@@ -26,6 +26,15 @@ local devices = {}
 ---@field types string[] of double, float and half, those that it has, in that order
 ---@field widths table<string, integer> the preferred elements in a vector, by type
 
+--- Every back end that runs on a device declares this.
+---@type Option
+devices.OPTION = {
+  name = "device",
+  value = "N",
+  help = "The OpenCL device, as machine numbers them.",
+  commands = { "tune", "run", "emit" },
+}
+
 --- Waking several GPUs takes seconds.
 local LIST_SECONDS = 30
 

@@ -1,5 +1,4 @@
 -- What a command works on: its nodes, seen from one kind of them, with their site and tools.
-local devices = require("search.machine.devices")
 local tables = require("support.tables")
 
 local platforms = {}
@@ -8,26 +7,26 @@ local platforms = {}
 ---@field kind integer Its place among the cluster's kinds of node. The most common is 1.
 ---@field machine Machine A compute node of that kind.
 ---@field cluster Cluster
----@field allocation Allocation Nil for emit and for FPGAs.
+---@field allocation Allocation Nil for emit, and for a back end that chooses its own hosts.
 ---@field site? Site
 ---@field tools Tools
 ---@field device? Device
+---@field device_of? fun(kind: table): Device Finds the like device in another kind's survey.
+---@field provenance? table<string, string> What the back end adds to a tune's provenance.
 ---@field subfolder? string Holds the files of any kind but the first.
 ---@field warnings string[]
 
 --- Another kind of node has its own libraries and device.
 ---@param platform Platform Of the first kind.
 ---@param kind integer
----@param device_word? string Of --device.
 ---@return Platform
-function platforms.of_kind(platform, kind, device_word)
+function platforms.of_kind(platform, kind)
   local surveyed = platform.cluster.kinds[kind]
   return tables.merge(platform, {
     kind = kind,
     machine = surveyed.machine,
     tools = platform.tools.for_cpu(surveyed.machine.features),
-    device = platform.device
-      and devices.choose(device_word, surveyed.devices, surveyed.devices_note),
+    device = platform.device and platform.device_of(surveyed),
     subfolder = "kind-" .. kind,
   })
 end

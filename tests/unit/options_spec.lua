@@ -1,7 +1,7 @@
 local all = require("search.benchmarks.catalog")
 local detect = require("search.machine.detect")
 local quantities = require("support.quantities")
-local read_pins = require("search.commands.pins")
+local read_pins = require("search.engine.pins")
 local refusal = require("tests.support.refusal")
 
 describe("quantities", function()

@@ -1,6 +1,7 @@
 -- Makes a benchmark of an FPGA design, for the board and the number of FPGAs on the command line.
 local boards = require("search.backends.fpga.boards")
 local design_file = require("search.backends.fpga.design_file")
+local emit = require("search.backends.fpga.emit")
 local failure = require("support.failure")
 local files = require("support.files")
 local fpga_project = require("search.backends.fpga.project")
@@ -8,8 +9,15 @@ local options = require("search.backends.fpga.options")
 local planner = require("search.backends.fpga.planner")
 local quantities = require("support.quantities")
 local tables = require("support.tables")
+local text = require("support.text")
 
 local benchmark = {}
+
+---@class Benchmark
+---@field design? FpgaDesign Behind one for an FPGA.
+
+---@class Emitted
+---@field project? FpgaProject
 
 local DEFAULT_BOARDS = { ["intel-fpga"] = "520n", ["xilinx-fpga"] = "u280" }
 
@@ -64,11 +72,22 @@ function benchmark.project(design, target, prediction, fmax)
   local name = design.name .. ".cl"
   local project = { files = texts, row = row }
   project.folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
-  return { name = name, text = texts[name], project = project }
+  local function write(out)
+    local path, command = emit(project, out)
+    return { path = path, command = command, files = tables.keys(texts), predicted = row }
+  end
+  local remark = ("%s: predicted %s%s %s at %g MHz"):format(
+    tables.describe(row.config),
+    row.upper_bound and "at most " or "",
+    text.figure(row.value),
+    row.unit,
+    row.fmax_mhz
+  )
+  return { name = name, text = texts[name], project = project, write = write, remark = remark }
 end
 
 ---@param design FpgaDesign
----@param backend string
+---@param backend Backend
 ---@return Benchmark
 function benchmark.of(design, backend)
   local target ---@type FpgaTarget

@@ -3,7 +3,6 @@ local Folder = require("results.folder")
 local design_file = require("search.backends.fpga.design_file")
 local failure = require("support.failure")
 local files = require("support.files")
-local save = require("results.save")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -61,7 +60,7 @@ return function(project, out)
   refuse_other_bitstream(folder, project)
   set_aside_other_design(folder, project)
   for _, name in ipairs(tables.keys(project.files)) do
-    save(folder, name, project.files[name], name:find("%.sh$") and "777" or nil)
+    Folder.save(folder, name, project.files[name], name:find("%.sh$") and "777" or nil)
   end
   return folder, ("make -C %s hardware"):format(text.shell_quote(folder))
 end

@@ -10,16 +10,6 @@ local options = {}
 
 local BUILDS, BATCH_JOBS = 6, 3
 
----@param command table
-function options.configure(command)
-  command
-    :option("--synthesis-timeout", "Longest time for one FPGA build (default 24h).")
-    :argname("TIME")
-  command
-    :option("--synthesis-jobs", "FPGA builds at once (default 1, or 3 as a site's batch jobs).")
-    :argname("N")
-end
-
 ---@param args table
 ---@param site? Site
 ---@return SynthesisLimits

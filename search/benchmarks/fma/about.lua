@@ -1,4 +1,4 @@
 -- The peak rate of multiply-adds, which is the ceiling of every other rate.
 
 ---@type About
-return { title = "FMA peak", order = 10, is_default = true }
+return { title = "FMA peak", order = 10, is_default = true, homonyms = { "n", "depth" } }

@@ -1,41 +1,24 @@
--- HPL: the built-in solver or the user's binary, tuned through HPL.dat and the layout of ranks.
-local binary = require("search.benchmarks.hpl.external.binary")
+-- HPL on the C back end: the built-in solver or the user's binary, tuned through HPL.dat.
 local builtin = require("search.benchmarks.hpl.builtin")
+local c = require("search.backends.c")
+local confirm = require("search.benchmarks.hpl.confirm")
+local deployment = require("search.benchmarks.hpl.deployment")
 local external_space = require("search.benchmarks.hpl.external.space")
 local failure = require("support.failure")
 local gemm = require("search.benchmarks.gemm.c")
-local give_up = require("search.engine.give_up")
-local host = require("host")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_memory = require("search.benchmarks.hpl.memory")
 local hpl_space = require("search.benchmarks.hpl.space")
-local kernel_problem = require("search.engine.kernel_problem")
-local kernel_tune = require("search.engine.kernel_tune")
-local deployment = require("search.benchmarks.hpl.deployment")
+local kernel_benchmark = require("search.engine.kernel_benchmark")
+local options = require("search.benchmarks.hpl.options")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
-local tune_external = require("search.benchmarks.hpl.external.tune")
+local toolchain = require("generator.toolchain")
+local tune_external = require("search.benchmarks.hpl.external")
+local update = require("search.benchmarks.hpl.update")
 
-local GEMM_SHARE = 0.25 -- of HPL's time, when GEMM has not been tuned before it
 local SMALLEST_N = 64
-
---- The pins for the update's GEMM, whose size and type are HPL's business.
----@param request Request
----@return Pins
-local function gemm_pins(request)
-  local pins = tables.merge(request.pins.gemm)
-  pins.n, pins.type = nil, nil
-  return pins
-end
-
----@param context Context
----@return Config
-local function gemm_guess(context)
-  local target =
-    kernel_problem.target(gemm, context.platform, { type = "double", mode = "node", share = 0 })
-  return kernel_problem.guess(gemm, target, gemm_pins(context.request))
-end
 
 ---@param context Context
 ---@return Config
@@ -79,26 +62,51 @@ local function refuse_impossible_sizes(context, command)
   end
 end
 
---- Tunes GEMM for each kind of node that lacks a winner.
----@param session Session
----@param finish number of HPL
----@return boolean every kind has a winner
-local function tune_gemm(session, finish)
-  local gemm_finish = host.now() + GEMM_SHARE * (finish - host.now())
-  for kind, kind_finish in kernel_tune.kinds(session, gemm_finish) do
-    local has_winner = kind.store:ranking("gemm double node")
-      or kernel_tune.headline(kind, gemm, gemm_pins(kind.request), kind_finish).standings[1]
-    if not has_winner then
-      return false
-    end
+---@param platform Platform
+---@param is_builtin boolean
+local function find_tools(platform, is_builtin)
+  platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
+  toolchain.find("taskset")
+  if is_builtin then
+    toolchain.require_own_mpi(platform.tools.mpirun)
+    platform.tools.mpicc = toolchain.find("mpicc", platform.site)
   end
-  return true
+end
+
+---@param context Context
+---@return Emitted
+local function emit(context)
+  local pins = context.request.pins
+  local of_the_binary = tables.keys(pins.gemm)[1]
+    or pins.hpl.update and "update"
+    or pins.hpl.smt and "smt"
+  if of_the_binary then
+    local format = "--set %s is not an option of HPL.dat, which is all that is emitted"
+    failure.usage(format, of_the_binary)
+  end
+  local config = guess(context)
+  config.n = context.request.hpl_n or sizes.emitted(context, config)
+  local title = "Written by Flopsmith for any xhpl, from its model: nothing was measured"
+  return {
+    name = "HPL.dat",
+    text = hpl_dat.render(config, title),
+    warnings = context.platform.warnings,
+  }
 end
 
 ---@type Benchmark
 return {
   name = "hpl",
+  backend = c,
   share = 4.5,
+  reserved_seconds = 3, -- To build the solver and solve once.
+  needs = {
+    {
+      benchmark = kernel_benchmark.of(gemm),
+      fixed = { "n", "type", "mode" },
+      reason = "hpl is always in double, and sizes its GEMM itself",
+    },
+  },
 
   parameters = function(context)
     local own = context.request.hpl and external_space.parameters(context)
@@ -113,33 +121,22 @@ return {
   end,
 
   check = function(context, command)
-    if context.request.hpl then
-      context.request.hpl_path = binary.find(context.request.hpl).path
+    options.complete(context)
+    if command ~= "emit" then
+      find_tools(context.platform, not context.request.hpl)
     end
-    gemm_guess(context)
+    update.guess(context) -- This refuses a bad pin of GEMM.
     refuse_impossible_sizes(context, command)
   end,
 
   tune = function(session, finish)
-    if session.request.hpl then
-      return tune_external(session, function()
-        return tune_gemm(session, finish)
-      end, finish)
-    end
-    if not tune_gemm(session, finish) or host.interrupted() then
-      give_up(session, "gemm")
-    end
-    builtin.tune(session, finish)
+    local launch = (session.request.hpl and tune_external or builtin.tune)(session, finish)
+    return session.request.args.confirm
+      and function(unhurried, write_reports)
+        confirm(unhurried, write_reports, launch)
+      end
   end,
 
-  run = function(session)
-    builtin.run(session, gemm_guess)
-  end,
-
-  emit = function(context)
-    local config = guess(context)
-    config.n = context.request.hpl_n or sizes.emitted(context, config)
-    local title = "Written by Flopsmith for any xhpl, from its model: nothing was measured"
-    return { name = "HPL.dat", text = hpl_files.dat(config, title) }
-  end,
+  run = builtin.run,
+  emit = emit,
 }

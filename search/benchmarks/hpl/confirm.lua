@@ -117,8 +117,7 @@ return function(session, write_reports, how)
   publish()
   write_reports()
 
-  local result =
-    run_in_full(session, emitted, how or session.store.emitted, folder .. "/" .. attempt.log)
+  local result = run_in_full(session, emitted, how, folder .. "/" .. attempt.log)
   if result.status == "ok" then
     attempt.status, attempt.measured = "ok", measured(emitted, result)
     promote_log(session.store, list)

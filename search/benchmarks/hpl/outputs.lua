@@ -159,7 +159,6 @@ function outputs.write(session, winner)
   list[2].files_sha256 =
     confirmations.files_sha256(session.store, winner.launch, winner.binary_sha256)
   list[2] = confirmations.applied(list[2], confirmations.so_far(session.store.journal))
-  session.store.emitted = winner.launch
   rows.publish(session, "hpl", 1, list)
   return winner.launch
 end

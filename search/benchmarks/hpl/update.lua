@@ -1,8 +1,8 @@
 -- The GEMM that updates HPL's matrix. It is the winner of gemm in double, on a whole node.
 local gemm = require("search.benchmarks.gemm.c")
 local host = require("host")
+local kernel_benchmark = require("search.engine.kernel_benchmark")
 local kernel_problem = require("search.engine.kernel_problem")
-local kernel_tune = require("search.engine.kernel_tune")
 local tables = require("support.tables")
 
 local update = {}
@@ -40,14 +40,7 @@ end
 ---@return boolean is_tuned Every kind has a winner.
 function update.tune(session, finish)
   local own_finish = host.now() + TUNING_SHARE * (finish - host.now())
-  for kind, kind_finish in kernel_tune.kinds(session, own_finish) do
-    local has_winner = update.ranking(kind.store)
-      or kernel_tune.headline(kind, gemm, pins_of(kind.request), kind_finish).standings[1]
-    if not has_winner then
-      return false
-    end
-  end
-  return true
+  return kernel_benchmark.tune_headline(session, gemm, pins_of(session.request), own_finish)
 end
 
 return update

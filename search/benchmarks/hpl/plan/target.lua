@@ -55,7 +55,6 @@ local NAMES =
 --- Stands in for a benchmark while --set is read.
 local PLAN = {
   name = "hpl",
-  backend = "plan",
   parameters = function()
     return tables.map(NAMES, table.pack)
   end,

@@ -1,0 +1,155 @@
+-- HPL's options on the C back end, and the fields of the request that they become.
+local binary = require("search.benchmarks.hpl.external.binary")
+local console = require("support.console")
+local deployment = require("search.benchmarks.hpl.deployment")
+local failure = require("support.failure")
+local hpl_dat = require("search.benchmarks.hpl.dat")
+local layouts = require("search.machine.layouts")
+local preloads = require("search.benchmarks.hpl.external.preloads")
+local quantities = require("support.quantities")
+local sizes = require("search.benchmarks.hpl.sizes")
+local tables = require("support.tables")
+
+---@class Request
+---@field memory integer Bytes of each node for the emitted N.
+---@field memory_given boolean
+---@field hpl_n? integer
+---@field hpl? string The user's HPL program, as typed.
+---@field gpus? SiteGpus The site's, where that program runs on them.
+---@field from? string The HPL.dat that --from names.
+---@field baselines Config[] The tests of that HPL.dat.
+
+---@class HplOptions: BenchmarkOptions
+local options = { backend = require("search.backends.c"), takes_file = true }
+
+options.declared = {
+  {
+    name = "memory",
+    value = "SIZE",
+    help = "Memory for HPL's N, such as 80% (the default) or 20G.",
+    commands = { "tune", "run", "emit" },
+    is_harmless = true,
+    purpose = "hpl on the C back end; --set n= sizes the others",
+  },
+  {
+    name = "hpl",
+    value = "PATH",
+    help = "Tune this xhpl or hpcc, not the built-in solver.",
+    commands = { "tune" },
+  },
+  {
+    name = "confirm",
+    help = "After the search, run the emitted HPL.dat at full size.",
+    commands = { "tune" },
+  },
+}
+
+local MAX_TESTS = 400 -- Only this many of an HPL.dat's tests are looked at.
+local MAX_CONFIGS = 6 -- This many are measured, and the fastest is the baseline.
+local GRID_LINE = 11
+
+--- Without its N, since both sides of a comparison run at one size.
+---@param test HplTest
+---@param machine Machine
+---@param span Span
+---@return Config? config Nil if its ranks do not fit the nodes.
+local function config_of(test, machine, span)
+  local ranks = test.p * test.q / span.nodes
+  local layout = tables.find(layouts.distinct(machine), function(candidate)
+    return #candidate.ranks == ranks
+  end)
+  local config = tables.merge(test, { layout = layout and layout.name or "even" })
+  config.n = nil
+  return ranks % 1 == 0 and ranks <= span.most_ranks and config or nil
+end
+
+--- The tests of the user's own HPL.dat, as configurations to compare with.
+---@param path string
+---@param machine Machine
+---@param for_vendor boolean Keeps a BCAST that netlib would replace, since a vendor's may know it.
+---@param span Span
+---@return Config[] configs
+---@return string[] warnings
+local function read_baselines(path, machine, for_vendor, span)
+  local dat = hpl_dat.read(path)
+  local one_size = tables.merge(dat, { n = { 1 }, bcast = for_vendor and dat.bcast_written or nil })
+  local count = hpl_dat.count(one_size)
+  local configs = tables.map(tables.range(1, math.min(count, MAX_TESTS)), function(position)
+    return config_of(hpl_dat.test(one_size, position), machine, span)
+  end)
+  if #configs == 0 then
+    local p, q = table.unpack(dat.grids[1])
+    local format = "%s line %d: the grid %d x %d needs %d ranks, but %s %d cores"
+    local owner = span.nodes == 1 and "this machine has"
+      or ("they must be shared equally by %d nodes of"):format(span.nodes)
+    failure.usage(format, path, GRID_LINE, p, q, p * q, owner, span.most_ranks)
+  end
+  configs = tables.first(tables.distinct(configs, tables.describe), MAX_CONFIGS)
+  local warnings = tables.map(dat.warnings, function(warning)
+    return path .. " " .. warning
+  end)
+  if #configs < count then
+    local format = "%s has %d tests; the baseline is the fastest of the first %d that can run here"
+    table.insert(warnings, format:format(path, hpl_dat.count(dat), #configs))
+  end
+  return configs, warnings
+end
+
+--- Reads what the parameters depend on.
+---@param context Context
+function options.read(context)
+  local request, platform, args = context.request, context.platform, context.request.args
+  request.hpl, request.gpus = args.hpl, args.hpl and platform.site and platform.site.gpus
+  local room, share, available = sizes.room(context)
+  request.memory = quantities.memory(args.memory or share, room, available)
+  request.memory_given, request.baselines = args.memory ~= nil, {}
+  request.from = not next(request.starts) and args.from or nil
+  request.identities.hpl =
+    { request.memory, args.hpl or "", request.from or "", platform.machine.cpus }
+end
+
+--- Tells GEMM's options which libraries HPL tries, and refuses pins of a GEMM that it will not use.
+---@param request Request
+local function declare_libraries(request)
+  local pins = request.pins.hpl
+  local preloaded = request.hpl and (request.gpus and { preloads.INSTALLED } or pins.blas)
+  local skips_gemm = preloaded ~= nil
+    and not (tables.index(request.benchmarks, "gemm") or tables.find(preloaded, preloads.is_tuned))
+  if skips_gemm and next(request.pins.gemm) then
+    local format = "--set %s is for GEMM, but this binary will not get the tuned one"
+    failure.usage(format, tables.keys(request.pins.gemm)[1])
+  end
+  request.library_use = {
+    skips_gemm = skips_gemm,
+    cause = request.gpus and "HPL on GPUs keeps its own",
+    is_tried = function(path)
+      local named = tables.join(preloaded or {}, pins.update or {})
+      return request.hpl ~= nil and not preloaded
+        or (tables.index(named, path) or tables.index(named, preloads.tuned_over(path))) ~= nil
+    end,
+  }
+end
+
+--- Reads the rest, once the pins are known.
+---@param context Context
+function options.complete(context)
+  local request, platform, n = context.request, context.platform, context.request.pins.hpl.n
+  if n and #n > 1 then
+    failure.usage("hpl takes one value for n, not %s", table.concat(n, ","))
+  elseif request.args.command == "run" and request.args.seed then
+    console.warn({ "--seed has no effect here: hpl's matrix is the standard one" })
+  end
+  request.hpl_n = n and quantities.count("n", n[1], 1)
+  if request.from then
+    local configs, warnings =
+      read_baselines(request.from, platform.machine, request.hpl ~= nil, deployment.span(context))
+    request.baselines, platform.warnings = configs, tables.join(platform.warnings, warnings)
+  end
+  if request.hpl then
+    table.insert(request.shared_files, binary.find(request.hpl).path)
+    request.hpl_path = request.shared_files[#request.shared_files]
+  end
+  declare_libraries(request)
+end
+
+return options
