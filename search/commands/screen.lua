@@ -1,11 +1,13 @@
 -- flopsmith screen: measure every node and link, and name those that would hold HPL back.
-local Acceptance = require("search.commands.screen.accept")
+local Acceptance = require("search.commands.screen.acceptance")
+local Bench = require("search.commands.screen.bench")
 local Cache = require("generator.cache")
 local Progress = require("search.engine.progress")
 local ScreenFolder = require("search.commands.screen.folder")
 local allocation = require("search.machine.cluster.allocation")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
+local figures = require("search.commands.screen.figures")
 local files = require("support.files")
 local find_tools = require("search.machine.tools").find
 local host = require("host")
@@ -16,11 +18,10 @@ local room = require("search.machine.room")
 local screen_report = require("search.commands.screen.report")
 local sites = require("search.machine.sites")
 local tables = require("support.tables")
-local targets = require("search.commands.screen.targets")
 local text = require("support.text")
 local toolchain = require("generator.toolchain")
 
-local WRITING_SECONDS = 20 -- before the job's limit; at most a tenth of the job
+local WRITING_SECONDS = 20 -- A screen ends this long before the job, or a tenth of it if less.
 local LEAST_MEMORY = 8 << 20
 
 ---@param folder string --from
@@ -30,20 +31,23 @@ local function winners_in(folder, notes)
   if files.kind(folder) ~= "directory" then
     failure.usage("--from: %s is not a folder; name that of an earlier tune", folder)
   end
-  local winners = read_starts(folder, { "gemm", "stream", "hpl" })
-  for _, group in ipairs({ "gemm double node", "stream double node", "hpl" }) do
+  local names = tables.map(figures.tests, function(test)
+    return test.group:match("%S+")
+  end)
+  local winners = read_starts(folder, names)
+  for index, test in ipairs(figures.tests) do
     local format = "%s has no winner for %s, so the model's guess runs"
-    notes[#notes + 1] = not winners[group] and format:format(folder, group:match("%a+")) or nil
+    notes[#notes + 1] = not winners[test.group] and format:format(folder, names[index]) or nil
   end
   return winners
 end
 
 --- All that can be refused without asking any node.
 ---@param args table
----@return table order the first fields of an Order
+---@return Order
 local function read_options(args)
-  local order = { start = host.now(), expect = targets.expectations(args.expect) }
-  order.rpeak = args.rpeak and targets.rpeak(args.rpeak)
+  local order = { start = host.now(), expect = figures.expectations(args.expect) }
+  order.rpeak = args.rpeak and figures.rpeak(args.rpeak)
   order.soak = args.soak and quantities.budget(args.soak, "--soak")
   order.budget = math.min(quantities.budget(args.budget or "10m"), order.soak or math.huge)
   order.site = args.site and sites.load(args.site)
@@ -53,8 +57,8 @@ local function read_options(args)
     table.insert(order.notes, "the site's GPUs are not screened; every figure is of the CPUs")
   end
   order.starts = args.from and winners_in(args.from, order.notes) or {}
-  for _, name in ipairs(order.allocation.nodes == 1 and { "bandwidth", "latency" } or {}) do
-    if order.expect[name] then
+  for _, name in ipairs(tables.field(figures.of_links, "name")) do
+    if order.expect[name] and order.allocation.nodes == 1 then
       failure.usage("--expect %s needs two nodes or more, since it is measured between pairs", name)
     end
   end
@@ -67,7 +71,7 @@ local function read_options(args)
   return order
 end
 
----@param order table
+---@param order Order
 ---@return Survey
 local function survey_of(order)
   local found = order.allocation
@@ -91,30 +95,21 @@ local function share_memory(survey, word)
   end
 end
 
---- What the probes need of a session. There is no journal, since a screen never resumes.
----@param order table
----@param work string a folder
----@param progress Progress
----@return table session
-local function open_session(order, work, progress)
-  local machine = order.survey.kinds[1].machine
+--- Finds the tools, and adds their warnings to the order's notes.
+---@param order Order
+---@param machine Machine Of the first kind of node.
+---@return Platform
+local function platform_of(order, machine)
   order.notes = tables.join(order.notes, machine.warnings)
-  local tools = find_tools({ machine = machine, site = order.site, warnings = order.notes }, {})
-  tools.mpicc = toolchain.find("mpicc", order.site)
+  local platform =
+    { machine = machine, site = order.site, allocation = order.allocation, warnings = order.notes }
+  platform.tools = find_tools(platform, {})
+  platform.tools.mpicc = toolchain.find("mpicc", order.site)
   toolchain.find("taskset")
   toolchain.require_own_mpi(
     order.allocation.launcher or toolchain.find("mpirun") --[[@as Launcher]]
   )
-  files.remove(work)
-  local cache = Cache.new(work, 1, function()
-    progress:show()
-  end)
-  return {
-    request = { seed = 1, starts = order.starts },
-    platform = { machine = machine, site = order.site, tools = tools },
-    store = { progress = progress },
-    runner = { cache = cache, scratch = work },
-  }
+  return platform
 end
 
 --- Whatever ended the screen, what it has measured is written and shown.
@@ -122,7 +117,7 @@ end
 ---@param as_json? boolean
 ---@return integer status
 local function screen(acceptance, as_json)
-  local progress = acceptance.session.store.progress
+  local progress = acceptance.bench.progress
   acceptance.folder:begin()
   local finished, result = xpcall(acceptance.run, failure.traced, acceptance)
   progress:clear()
@@ -152,8 +147,9 @@ flopsmith screen --hostfile hosts --budget 3m     writes screen-hosts.txt, for t
 flopsmith screen --expect hpl=2400 --rpeak 2867   pass or fail, and efficiency; both per node
 flopsmith screen --soak 8h --from tuned/mine      a burn-in, with a tune's winners]],
   configure = function(command)
+    local names = table.concat(tables.field(figures.all, "name"), ", "):gsub(", (%w+)$", " or %1")
     command
-      :option("--expect", "What every node must reach: hpl, gemm, triad, bandwidth or latency.")
+      :option("--expect", ("What every node must reach: %s."):format(names))
       :argname("NAME=VALUE")
       :count("*")
     command:option("--rpeak", "The nominal peak of one node, in GFLOP/s."):argname("VALUE")
@@ -172,13 +168,27 @@ flopsmith screen --soak 8h --from tuned/mine      a burn-in, with a tune's winne
     local order = read_options(args)
     local progress =
       Progress.new(math.min(order.start + (order.soak or order.budget), order.finish))
-    order.survey = survey_of(order)
-    share_memory(order.survey, args.memory or "80%")
-    order.folder = ScreenFolder.open(args.out or ("tuned/" .. order.allocation.name), function(note)
+    local survey = survey_of(order)
+    share_memory(survey, args.memory or "80%")
+    local folder = ScreenFolder.open(args.out or ("tuned/" .. order.allocation.name), function(note)
       progress:note(note)
     end)
-    local work <close> = files.self_removing(order.folder.path .. "/.flopsmith-screen")
-    order.session = open_session(order, work.path, progress)
-    return screen(Acceptance.new(order), args.json)
+    local work <close> = files.self_removing(folder.path .. "/.flopsmith-screen")
+    files.remove(work.path)
+    local bench = Bench.new({
+      platform = platform_of(order, survey.kinds[1].machine),
+      kinds = survey.kinds,
+      machines = survey.machines,
+      cache = Cache.new(work.path, 1, function()
+        progress:show()
+      end),
+      scratch = work.path,
+      progress = progress,
+      seed = 1,
+      starts = order.starts,
+      max_launches = args.pacing.max_launches,
+      deadline = order.finish,
+    })
+    return screen(Acceptance.new(order, survey, bench, folder), args.json)
   end,
 }

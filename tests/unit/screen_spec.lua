@@ -1,17 +1,17 @@
 local Random = require("support.random")
+local ScreenFolder = require("search.commands.screen.folder")
 local Screening = require("search.commands.screen.screening")
-local csv = require("support.csv")
 local cli = require("tests.support.cli")
+local csv = require("support.csv")
+local figures = require("search.commands.screen.figures")
 local files = require("support.files")
 local json = require("support.json")
-local rounds = require("search.commands.screen.rounds")
-local ScreenFolder = require("search.commands.screen.folder")
+local links = require("search.commands.screen.links")
+local pacing = require("search.engine.pacing")
 local screen_report = require("search.commands.screen.report")
 local summary = require("search.commands.screen.summary")
 local sweep = require("search.commands.screen.sweep")
 local tables = require("support.tables")
-local targets = require("search.commands.screen.targets")
-local test_links = require("search.commands.screen.links")
 
 local function names(count, stem)
   return tables.map(tables.range(1, count), function(number)
@@ -37,7 +37,7 @@ end
 --- By host, of those that did not pass.
 local function verdicts(screening)
   local found = {}
-  for _, node in ipairs(tables.map(screening.nodes, summary.node)) do
+  for _, node in ipairs(summary.nodes(screening, {})) do
     found[node.host] = node.verdict ~= "pass" and node.verdict or nil
   end
   return found
@@ -68,7 +68,7 @@ describe("the rounds of pairs", function()
     local random = Random.new(6)
     local counts = tables.join(tables.range(2, 70), { 1025, 4098, 10000, random:integer(9999) + 1 })
     for _, count in ipairs(counts) do
-      local all, first, has_second = rounds(count), {}, {}
+      local all, first, has_second = links.rounds(count), {}, {}
       assert(#all <= math.ceil(math.log(count, 2)) + 1, count)
       for _, round in ipairs(all) do
         local busy = {}
@@ -84,7 +84,7 @@ describe("the rounds of pairs", function()
         assert(first[node] and (count == 2 or has_second[node]), count .. " " .. node)
       end
     end
-    assert.same({}, rounds(1))
+    assert.same({}, links.rounds(1))
   end)
 end)
 
@@ -100,7 +100,7 @@ describe("blame for links", function()
       return has("dead") and { status = "timeout", cause = "gave no result" }
         or link((has("narrow") and 6 or 12) / noise, (has("late") and 5 or 1) * noise)
     end)
-    test_links(screening)
+    links.test(screening)
     return screening
   end
 
@@ -135,7 +135,7 @@ describe("blame for links", function()
     local screening = imagined({ { hosts = names(32) } }, function(a, b)
       return link((tonumber(a:sub(2)) <= 2) ~= (tonumber(b:sub(2)) <= 2) and 2 or 12)
     end)
-    test_links(screening)
+    links.test(screening)
     assert.same({ n1 = "outlier", n2 = "outlier" }, verdicts(screening))
     assert.same({}, screening.links)
   end)
@@ -145,7 +145,7 @@ describe("blame for links", function()
       local is_bad, dead = a .. b == "n1n3", { status = "timeout", cause = "gave no result" }
       return is_bad and step == "retest" and dead or link(is_bad and 1 or 12)
     end)
-    test_links(screening)
+    links.test(screening)
     local bad = { hosts = { "n1", "n3" }, cause = "gave no result", failed = true }
     assert.same({ ["n1 n3"] = bad }, screening.links)
   end)
@@ -155,7 +155,7 @@ describe("blame for links", function()
       local crosses = (tonumber(a:sub(2)) > 8) ~= (tonumber(b:sub(2)) > 8)
       return link(a .. b == "n1n3" and 1 or crosses and 4 or 12)
     end)
-    test_links(screening)
+    links.test(screening)
     assert.same({}, verdicts(screening))
     assert.same({ "n1 n3" }, tables.keys(screening.links))
     assert.same({ 12, 12, 12, 4 }, tables.field(screening.rounds, "bandwidth"))
@@ -193,7 +193,7 @@ describe("an outlier", function()
     assert.same({ b = "outlier" }, (screened({ a = { 100, "cut" }, b = { 10, "cut" } })))
     local found, screening = screened({ a = { 100, "cut" }, b = { 40, "cut" } })
     assert.same({ b = "untested" }, found)
-    assert.matches("is 40%% of its kind's", summary.node(screening.nodes[2]).causes[1])
+    assert.matches("is 40%% of its kind's", summary.nodes(screening, {})[2].causes[1])
     assert.same({ gemm = true }, screening.gaps)
   end)
 
@@ -248,7 +248,7 @@ describe("the list of good nodes", function()
       local screening = imagined({ { hosts = names(4) } }, function(a, b, step)
         return step == "retest" and CUT or answer(a .. b) or link(12)
       end)
-      test_links(screening)
+      links.test(screening)
       return outcome(screening)
     end
     local dead = { status = "timeout", cause = "gave no result" }
@@ -280,8 +280,10 @@ describe("a sweep of 10,000 nodes", function()
     local hosts = names(10000)
     local readings = sweep.run(
       {
-        session = { runner = { scratch = folder, cache = {} } },
-        allocation = { launcher = launcher, hosts = hosts },
+        platform = { allocation = { launcher = launcher, hosts = hosts } },
+        cache = {},
+        scratch = folder,
+        max_launches = pacing.max_launches,
         deadline = math.huge,
       },
       tables.map(hosts, function(name)
@@ -304,7 +306,7 @@ describe("--expect", function()
   it("takes units, and tells bits from bytes", function()
     assert.same(
       { hpl = 2500.0, gemm = 1000.0, triad = 0.5, bandwidth = 25.0, latency = 1.5 },
-      targets.expectations({
+      figures.expectations({
         "HPL = 2.5 TFLOP/s,gemm=1e3",
         "triad=500MB/s",
         "bandwidth=200Gb/s",

@@ -1,17 +1,16 @@
--- The probe of HPL: the built-in solver, linked so that each node solves a problem of its own.
-local Solver = require("search.benchmarks.hpl.builtin.solver")
-local files = require("support.files")
+-- HPL's test in a screen: the built-in solver, linked so that each node solves its own problem.
+local Xhpl = require("search.benchmarks.hpl.builtin.xhpl")
 local gemm = require("search.benchmarks.gemm.c")
 local grids = require("support.grids")
 local host = require("host")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local hpl_space = require("search.benchmarks.hpl.space")
-local probing = require("search.commands.screen.probing")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 
 local BLOCK = 192
+local SHARE_OF_GEMM = 0.8 -- A solve reaches about this, if making and checking its matrix count.
 
 ---@param output string
 ---@param config Config
@@ -31,62 +30,67 @@ local function read_solve(output, config)
 end
 
 --- A tune's grid may be for many nodes, so only its layout and options are taken.
----@param session Session
+---@param prober Prober
 ---@param update string
 ---@param largest integer
----@return Config with n
-local function solve_configuration(session, update, largest)
-  local space = hpl_space.new(session.platform.machine, {}, { { "update", { update }, doc = "" } })
-  local guess = hpl_space.guesses(session.platform.machine, { nb = BLOCK })[1]
-  local wish = tables.merge(guess, session.request.starts.hpl or {})
+---@return Config config With n.
+local function solve_configuration(prober, update, largest)
+  local machine = prober.platform.machine
+  local space = hpl_space.new(machine, {}, { { "update", { update }, doc = "" } })
+  local guess = hpl_space.guesses(machine, { nb = BLOCK })[1]
+  local wish = tables.merge(guess, prober.starts.hpl or {})
   wish.layout = tables.index(space.values.layout, wish.layout) and wish.layout or guess.layout
-  local ranks = #hpl_space.ranks(session.platform.machine, wish)
+  local ranks = #hpl_space.ranks(machine, wish)
   if wish.p * wish.q ~= ranks then
     wish.p, wish.q = table.unpack(grids.of(ranks)[1])
   end
   local config = space:nearest(wish) or {}
-  largest = math.min(largest, sizes.within_ulimit(session.platform.machine, config, 1))
-  return sizes.with_n(config, math.min(sizes.filling(session.request.memory, config), largest))
+  largest = math.min(largest, sizes.within_ulimit(machine, config, 1))
+  return sizes.with_n(config, math.min(sizes.filling(prober.memory, config), largest))
 end
 
---- The largest solve that fits the memory and lasts no longer than `seconds`.
----@param session Session
----@param name string
----@param plan {rate: number, seconds: number} GFLOP/s that are likely
----@param deadline number
----@return Probe?
-return function(session, name, plan, deadline)
-  local kernel = probing.configuration(session, gemm)
-  local winner = (session.request.starts.hpl or {}).update
-  local update = session.platform.tools.library(winner) and winner or kernel.kernel
-  local config = solve_configuration(session, update, sizes.lasting(plan.seconds, plan.rate))
-  local solver =
-    Solver.new(session, { [kernel.kernel] = kernel }, session.platform.tools.libraries[1])
-  local object = probing.build(session.runner, solver:update_recipe(config), deadline)
+--- The largest solve that fits the memory and the time.
+---@param prober Prober
+---@param sizing Sizing
+---@return ProbeProgram?
+local function program(prober, sizing)
+  local tools, rate = prober.platform.tools, SHARE_OF_GEMM * sizing.rate
+  local kernel, winner = prober:configuration(gemm), (prober.starts.hpl or {}).update
+  local update = tools.library(winner) and winner or kernel.kernel
+  local config = solve_configuration(prober, update, sizes.lasting(sizing.seconds, rate))
+  local xhpl = Xhpl.new(tools, prober.cache, { [kernel.kernel] = kernel }, tools.libraries[1])
+  local object = prober:build(xhpl:update_recipe(config))
   if not object then
     return nil
   end
-  local recipe = solver:link_recipe(config, object)
+  local recipe = xhpl:link_recipe(config, object)
   table.insert(recipe.inputs, 2, host.lib_dir .. "/libxhpl-node.a")
-  local binary, ranks =
-    probing.build(session.runner, recipe, deadline),
-    hpl_space.ranks(session.platform.machine, config)
-  local env, seconds = solver:env(config), sizes.seconds(config.n, plan.rate)
-  local script = probing.write_script(
-    session,
-    name,
-    { argv = { binary }, ranks = ranks, env = env, uses_mpi = true }
-  )
-  files.write(files.dirname(script) .. "/HPL.dat", hpl_files.dat(config, "A screen of Flopsmith"))
+  local binary = prober:build(recipe)
   return binary
     and {
-      script = script,
-      per_node = #ranks,
-      timeout = probing.START_SECONDS + 6 * seconds,
-      least_seconds = probing.SHORT_TEST.least_seconds + 4 * seconds,
+      argv = { binary },
+      ranks = hpl_space.ranks(prober.platform.machine, config),
+      env = xhpl:env(config),
+      inputs = { ["HPL.dat"] = hpl_dat.render(config, "A screen of Flopsmith") },
+      seconds = sizes.seconds(config.n, rate),
+      complaint = "xhpl: ",
+      uses_mpi = true,
       config = config,
       read = function(output)
         return read_solve(output, config)
       end,
     }
 end
+
+---@type NodeTest
+return {
+  name = "hpl",
+  title = "HPL",
+  unit = "GFLOP/s",
+  tolerance = 0.1,
+  size_name = "N",
+  group = "hpl",
+  sized_by = "gemm",
+  shows_residual = true,
+  program = program,
+}

@@ -1,39 +1,38 @@
--- Runs a screen's tests on real nodes, and builds their probes as they are needed.
+-- Runs a screen's tests on real nodes, and makes their probes as they are needed.
+local Prober = require("search.commands.screen.probes")
+local figures = require("search.commands.screen.figures")
 local host = require("host")
-local hpl_probe = require("search.benchmarks.hpl.probe")
 local statistics = require("support.statistics")
 local sweep = require("search.commands.screen.sweep")
 local tables = require("support.tables")
-local worker_probes = require("search.commands.screen.worker_probes")
-
----@alias ScreenedKind {hosts: string[], memory: integer?}
 
 --- What the nodes of one kind share in one test.
----@class Setup
----@field probes table<Machine, Probe> like nodes may number their CPUs differently
+---@class SharedProbes
+---@field probes table<Machine, Probe> Like nodes may number their CPUs differently.
 ---@field usual {seconds: number?}
----@field plan? {rate: number, seconds: number} for HPL
+---@field sizing? Sizing
 
----@class Bench: Sweeper
----@field kinds ScreenedKind[]
----@field machines table<string, Machine> by host
----@field setups table<string, Setup> by test and kind
----@field count integer of probes
+---@class BenchFields: Sweeper
+---@field platform Platform Of the first kind of node.
+---@field kinds {hosts: string[], memory: integer}[]
+---@field machines table<string, Machine> By host.
+---@field progress Progress
+---@field seed integer
+---@field starts table<string, Config>
+
+---@class Bench: BenchFields
+---@field private shared table<string, SharedProbes> By test and kind.
+---@field private count integer Of probes.
 local Bench = {}
 Bench.__index = Bench
 
--- A solve leaves time for a node that is four times slower, and for retests.
-local HPL_SHARE = 1 / 8
-local SHARE_OF_GEMM = 0.8 -- that a solve reaches, with its matrix made and checked
+-- A sized test takes this share of the time, to leave enough for a slow node and for retests.
+local SIZED_SHARE = 1 / 8
 
----@param session Session
----@param allocation Allocation
----@param survey {kinds: ScreenedKind[], machines: table<string, Machine>}
----@param deadline number
+---@param fields BenchFields
 ---@return Bench
-function Bench.new(session, allocation, survey, deadline)
-  local fields = { session = session, allocation = allocation, deadline = deadline }
-  return setmetatable(tables.merge(survey, fields, { setups = {}, count = 0 }), Bench)
+function Bench.new(fields)
+  return setmetatable(tables.merge(fields, { shared = {}, count = 0 }), Bench)
 end
 
 ---@private
@@ -43,90 +42,79 @@ function Bench:has_time()
 end
 
 ---@private
----@param node ScreenedNode
----@return Session
-function Bench:session_on(node)
-  local session, kind, machine = self.session, self.kinds[node.kind], self.machines[node.host]
-  return tables.merge(session, {
-    platform = tables.merge(session.platform, {
-      machine = machine,
-      tools = session.platform.tools.for_cpu(machine.features),
-      allocation = self.allocation,
-    }),
-    request = tables.merge(session.request, { memory = kind.memory or session.request.memory }),
-  })
-end
-
---- HPL is sized by what the kind's nodes gave in GEMM.
----@private
+---@param name string Of the figure that sizes a test.
 ---@param kind integer
 ---@param units ScreenedNode[][]
----@return {rate: number, seconds: number}?
-function Bench:plan_solve(kind, units)
+---@return Sizing? sizing Nil if no node of that kind has the figure.
+function Bench:sizing(name, kind, units)
   local rates = tables.map(units, function(unit)
-    return unit[1].kind == kind and (unit[1].figures.gemm or {}).mean or nil
+    return unit[1].kind == kind and (unit[1].figures[name] or {}).mean or nil
   end)
-  local seconds = HPL_SHARE * (self.deadline - host.now())
-  return rates[1] and { rate = SHARE_OF_GEMM * statistics.median(rates), seconds = seconds }
+  local seconds = SIZED_SHARE * (self.deadline - host.now())
+  return rates[1] and { rate = statistics.median(rates), seconds = seconds }
 end
 
 ---@private
 ---@param test string
 ---@param node ScreenedNode
----@param setup Setup
+---@param shared SharedProbes
 ---@return Probe?
-function Bench:make_probe(test, node, setup)
+function Bench:make_probe(test, node, shared)
+  local machine = self.machines[node.host]
+  local tools = self.platform.tools.for_cpu(machine.features)
+  local prober = Prober.new({
+    test = test,
+    platform = tables.merge(self.platform, { machine = machine, tools = tools }),
+    memory = self.kinds[node.kind].memory,
+    cache = self.cache,
+    seed = self.seed,
+    starts = self.starts,
+    deadline = self.deadline,
+  })
+  local program = test == "links"
+      and prober:links(#tables.distinct(tables.values(self.machines)) == 1)
+    or tables.named(figures.tests, test).program(prober, shared.sizing)
   self.count = self.count + 1
-  local session, name = self:session_on(node), ("screen-%s-%d"):format(test, self.count)
-  if test == "links" then
-    local machines = tables.map(tables.keys(self.machines), function(other)
-      return self.machines[other]
-    end)
-    return worker_probes.links(session, name, #tables.distinct(machines) == 1)
-  elseif test == "hpl" then
-    return hpl_probe(session, name, setup.plan, self.deadline)
-  end
-  return worker_probes.kernel(session, name, test, self.deadline)
+  local folder = ("%s/screen-%s-%d"):format(self.scratch, test, self.count)
+  return program and prober:install(program, folder, shared.usual)
 end
 
 ---@private
 ---@param test string
 ---@param node ScreenedNode
 ---@param units ScreenedNode[][]
----@return Probe? probe nil when there is no time to make it
+---@return Probe? probe Nil when there is no time to make it.
 function Bench:probe(test, node, units)
   -- A pair may be of two kinds, so all pairs have one probe.
   local key = test == "links" and test or test .. " " .. node.kind
-  local machine = test == "links" and self.session.platform.machine or self.machines[node.host]
-  local setup = self.setups[key] or { probes = {}, usual = {} }
-  if test == "hpl" and not self.setups[key] then
-    setup.plan = self:plan_solve(node.kind, units)
+  local machine = test == "links" and self.platform.machine or self.machines[node.host]
+  local sized_by = (tables.named(figures.tests, test) or {}).sized_by
+  local shared = self.shared[key]
+    or { probes = {}, usual = {}, sizing = sized_by and self:sizing(sized_by, node.kind, units) }
+  self.shared[key] = shared
+  if not shared.probes[machine] and (shared.sizing or not sized_by) and self:has_time() then
+    shared.probes[machine] = self:make_probe(test, node, shared)
   end
-  self.setups[key] = setup
-  if not setup.probes[machine] and (test ~= "hpl" or setup.plan) and self:has_time() then
-    local probe = self:make_probe(test, node, setup)
-    setup.probes[machine] = probe and tables.merge(probe, { usual = setup.usual })
-  end
-  return setup.probes[machine]
+  return shared.probes[machine]
 end
 
---- One of those that a test has used for a kind; they differ only in CPU numbers.
+--- One of the probes that a test has used for a kind. They differ only in their CPU numbers.
 ---@param test string
 ---@param kind integer
 ---@return Probe?
 function Bench:used(test, kind)
-  local setup = self.setups[test .. " " .. kind]
-  return setup and select(2, next(setup.probes))
+  local shared = self.shared[test .. " " .. kind]
+  return shared and select(2, next(shared.probes))
 end
 
---- As Measure.
+--- A screening's `measure`, on real nodes.
 ---@param test string
 ---@param units ScreenedNode[][]
 ---@param step string
 ---@return Reading[]
 function Bench:measure(test, units, step)
   if units[1] and self:has_time() then
-    self.session.store.progress:stage(("screen %s: %s"):format(test, step))
+    self.progress:stage(("screen %s: %s"):format(test, step))
   end
   local jobs = tables.map(units, function(unit)
     local probe = self:probe(test, unit[1], units)

@@ -3,16 +3,76 @@
 local Screening = require("search.commands.screen.screening")
 local figures = require("search.commands.screen.figures")
 local outliers = require("search.commands.screen.outliers")
-local rounds = require("search.commands.screen.rounds")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
-local FIGURES = { figures.named.bandwidth, figures.named.latency }
+local links = {}
+
+local FIGURES = figures.of_links
 local MOST_TURNS = 4 -- of one healthy node, in one retest
 local HOPELESS_ROUNDS = 3 -- in which no pair worked
 local SLOW_LINK = 0.5 -- of the median bandwidth of its round
 local SLOW_PATHS_OF_A_NODE = 3
+
+---@alias PairRound integer[][] Pairs of node numbers. No node is in two.
+
+---@param count integer
+---@param distance integer A power of two.
+---@return PairRound
+local function at_distance(count, distance)
+  local round, waiting = {}, nil
+  for node = 0, count - 1 do
+    local partner = node ~ distance
+    if partner < count then
+      round[#round + 1] = node < partner and { node + 1, partner + 1 } or nil
+    elseif waiting then
+      round[#round + 1], waiting = { waiting + 1, node + 1 }, nil
+    else
+      waiting = node
+    end
+  end
+  return round
+end
+
+--- One more round for the nodes that have had only one partner, and so could not be told from it.
+---@param count integer
+---@param rounds PairRound[]
+---@return PairRound
+local function second_partners(count, rounds)
+  local only, round, busy = {}, {}, {}
+  for _, pair in ipairs(tables.join(table.unpack(rounds))) do
+    for side, node in ipairs(pair) do
+      local partner = pair[3 - side]
+      only[node] = (only[node] == nil or only[node] == partner) and partner
+    end
+  end
+  for node = count, 1, -1 do
+    local partner = only[node] and not busy[node] and count or 0
+    while partner == node or partner == only[node] or busy[partner] do
+      partner = partner - 1
+    end
+    if partner > 0 then
+      round[#round + 1], busy[node], busy[partner] = { partner, node }, true, true
+    end
+  end
+  return round
+end
+
+--- In round k, a node meets the one whose number differs in bit k: first its neighbour, then nodes
+--- ever further away, as a broadcast does. There are at most ceil(log2(count)) + 1 rounds, and two
+--- nodes meet twice.
+---@param count integer
+---@return PairRound[]
+function links.rounds(count)
+  local rounds, distance = {}, 1
+  while distance < count do
+    rounds[#rounds + 1], distance = at_distance(count, distance), 2 * distance
+  end
+  local last = count == 2 and rounds[1] or second_partners(count, rounds)
+  rounds[#rounds + 1] = last[1] and last
+  return rounds
+end
 
 ---@class Played
 ---@field pair ScreenedNode[]
@@ -210,10 +270,10 @@ end
 --- Plays the rounds among the living nodes, and judges them.
 ---@param screening Screening
 ---@param is_late? fun(): boolean ends the rounds early
-return function(screening, is_late)
+function links.test(screening, is_late)
   local fields = { screening = screening, best = { bandwidth = {}, latency = {} }, doubts = {} }
   local self, nodes, results = setmetatable(fields, LinkTest), screening:living(), {}
-  for number, round in ipairs(rounds(#nodes)) do
+  for number, round in ipairs(links.rounds(#nodes)) do
     if number > HOPELESS_ROUNDS and not next(self.best.bandwidth) or is_late and is_late() then
       break
     end
@@ -238,3 +298,5 @@ return function(screening, is_late)
   end)
   self:judge_slow_paths(tables.join(table.unpack(slow)))
 end
+
+return links

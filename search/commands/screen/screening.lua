@@ -162,7 +162,7 @@ function Screening:run(test, nodes, step, may_crash)
   end)
   for index, reading in ipairs(self.measure(test, units, step)) do
     local node = nodes[index]
-    if test == "hpl" and reading.residual then
+    if figures.named[test].shows_residual and reading.residual then
       node.residual = math.max(node.residual or 0, reading.residual)
     end
     if reading.values then
@@ -196,7 +196,7 @@ end
 
 --- One test on every node. A suspect runs again beside a healthy node of its kind, and is cleared
 --- only by a good run. A node's figure is the median of its runs.
----@param test "hpl"|"gemm"|"triad"
+---@param test string
 function Screening:test_nodes(test)
   local figure, may_crash, runs = figures.named[test], self.leniency > 1, {}
   local first = self:run(test, self:living(), "first", may_crash)

@@ -30,33 +30,29 @@ local function in_order(causes)
   end)
 end
 
---- A node fails by a fault or an expectation. An outlier is only behind its kind.
----@param node ScreenedNode
----@return table
-function summary.node(node)
-  local failures = tables.join({ node.fault }, in_order(node.missed))
-  local lags, doubts = in_order(node.behind), in_order(node.unsure)
-  local verdict = failures[1] and "fail" or lags[1] and "outlier" or doubts[1] and "untested"
-  return {
-    host = node.host,
-    kind = node.kind,
-    verdict = verdict or "pass",
-    causes = verdict == "untested" and doubts or tables.join(failures, lags),
-    figures = json.object(tables.merge(node.figures)),
-    residual = node.residual,
-  }
-end
-
---- A node that lacks a figure has not passed its test.
----@param node table as summary.node gives it
+--- A node fails by a fault or an expectation. An outlier is only behind its kind. A node that lacks
+--- a required figure has not passed.
+---@param screening Screening
 ---@param required string[]
-function summary.require_figures(node, required)
-  local lacking = tables.filter(required, function(name)
-    return not node.figures[name]
+---@return table[]
+function summary.nodes(screening, required)
+  return tables.map(screening.nodes, function(node)
+    local failures = tables.join({ node.fault }, in_order(node.missed))
+    local lags, doubts = in_order(node.behind), in_order(node.unsure)
+    local lacking = tables.filter(required, function(name)
+      return not node.figures[name]
+    end)
+    doubts[1] = doubts[1] or lacking[1] and "not measured: " .. table.concat(lacking, ", ")
+    local verdict = failures[1] and "fail" or lags[1] and "outlier" or doubts[1] and "untested"
+    return {
+      host = node.host,
+      kind = node.kind,
+      verdict = verdict or "pass",
+      causes = verdict == "untested" and doubts or tables.join(failures, lags),
+      figures = json.object(tables.merge(node.figures)),
+      residual = node.residual,
+    }
   end)
-  if lacking[1] and node.verdict == "pass" then
-    node.verdict, node.causes = "untested", { "not measured: " .. table.concat(lacking, ", ") }
-  end
 end
 
 ---@param figure_of fun(name: string): number?
@@ -64,7 +60,7 @@ end
 ---@return table<string, number>
 local function efficiency(figure_of, rpeak)
   local shares = json.object({})
-  for _, name in ipairs({ "hpl", "gemm" }) do
+  for _, name in ipairs(tables.field(figures.flop_rates, "name")) do
     shares[name] = figure_of(name) and figure_of(name) / rpeak
   end
   return shares
@@ -112,10 +108,9 @@ end
 ---@param required string[] the figures that every node must have
 ---@return ScreenDocument
 function summary.document(screening, facts, required)
-  local nodes = tables.map(screening.nodes, summary.node)
+  local nodes = summary.nodes(screening, required)
   local counts = { pass = 0, outlier = 0, fail = 0, untested = 0 }
   for _, node in ipairs(nodes) do
-    summary.require_figures(node, required)
     counts[node.verdict] = counts[node.verdict] + 1
   end
   local kinds = tables.map(tables.range(1, #facts.kinds), function(index)

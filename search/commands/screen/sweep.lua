@@ -10,22 +10,23 @@ local text = require("support.text")
 
 local sweep = {}
 
---- Both fit the usual limit of 1024 open files; the larger group keeps the output below 4 MiB.
-sweep.LAUNCHES, sweep.LARGEST_GROUP = 128, 128
+local SPLIT = 8 -- A group that failed is split into at least this many.
+local SHARE_OF_THE_REST = 1 / 3 -- One hung node may cost this share of the time that is left.
 
-local SPLIT = 8 -- at least, of a group that failed
-local TIMES_THE_OTHERS, SLACK_SECONDS = 3, 3 -- a launch that lags by more has stopped answering
-local SHARE_OF_THE_REST = 1 / 3 -- of the time, that one hung node may cost
+-- A launch that lags behind the usual one by more than this has stopped answering.
+local TIMES_THE_USUAL, SLACK_SECONDS = 3, 3
 
 ---@class Sweeper
----@field session Session
----@field allocation Allocation
----@field deadline number nothing runs later
----@field least_seconds? number that a launch is given, in place of its probe's
+---@field platform {allocation: Allocation}
+---@field cache BuildCache
+---@field scratch string A folder that all nodes share.
+---@field max_launches integer Also the most units of one launch.
+---@field deadline number Nothing runs later.
+---@field least_seconds? number What a launch is given, in place of its probe's.
 
 ---@alias SweptUnit {probe: Probe, hosts: string[], reading: Reading?}
 
---- Groups with one probe each.
+--- Splits the units into groups, each of which has one probe.
 ---@param jobs SweptUnit[]
 ---@param size integer
 ---@return SweptUnit[][]
@@ -45,7 +46,7 @@ end
 ---@param group SweptUnit[]
 ---@return Command
 local function command_of(sweeper, group)
-  local probe, allocation = group[1].probe, sweeper.allocation
+  local probe, allocation = group[1].probe, sweeper.platform.allocation
   local hosts = tables.join(table.unpack(tables.field(group, "hosts")))
   local least = sweeper.least_seconds or probe.least_seconds
   local share = math.max(SHARE_OF_THE_REST * (sweeper.deadline - host.now()), least)
@@ -53,10 +54,7 @@ local function command_of(sweeper, group)
   job.timeout = math.min(probe.timeout, share)
   local argv = tables.join({ "sh", probe.script }, group[2] and hosts or {})
   local command = launchers.ranks(allocation.launcher, job, argv)
-  return tables.merge(
-    command,
-    { cwd = sweeper.session.runner.scratch, deadline = sweeper.deadline }
-  )
+  return tables.merge(command, { cwd = sweeper.scratch, deadline = sweeper.deadline })
 end
 
 --- What the ranks of each unit printed, and their first exit status that is not 0.
@@ -74,11 +72,13 @@ local function by_unit(stdout)
   return units
 end
 
+--- The line with the program's complaint, or else the first line.
 ---@param output string
+---@param complaint? string
 ---@return string
-local function gist(output)
-  local line = output:match("[^\n]*xhpl: [^\n]*") or output:match("%w[^\n]*") or "no message"
-  return text.printable(line:sub(1, 200))
+local function gist(output, complaint)
+  local line = complaint and output:match("[^\n]*" .. complaint .. "[^\n]*")
+  return text.printable((line or output:match("%w[^\n]*") or "no message"):sub(1, 200))
 end
 
 --- Why a unit that ran alone has no result.
@@ -88,8 +88,8 @@ end
 ---@return Reading
 local function failure_of(probe, outcome, unit)
   if outcome.status == "timeout" then
-    local patience = TIMES_THE_OTHERS * (probe.usual.seconds or math.huge) + SLACK_SECONDS
-    if outcome.seconds < math.min(probe.timeout, patience) then
+    local hung_after = TIMES_THE_USUAL * (probe.usual.seconds or math.huge) + SLACK_SECONDS
+    if outcome.seconds < math.min(probe.timeout, hung_after) then
       return { status = "cut" }
     end
     return { status = "timeout", cause = ("gave no result in %.0f s"):format(outcome.seconds) }
@@ -100,7 +100,7 @@ local function failure_of(probe, outcome, unit)
     return { status = "crash", cause = format:format(probe.script) }
   end
   local output = table.concat(unit.lines, "\n") .. "\n" .. outcome.stderr
-  return { status = "crash", cause = "failed: " .. gist(output) }
+  return { status = "crash", cause = "failed: " .. gist(output, probe.complaint) }
 end
 
 ---@param groups SweptUnit[][]
@@ -146,15 +146,15 @@ end
 ---@param jobs SweptUnit[]
 ---@return Reading[]
 function sweep.run(sweeper, jobs)
-  local waiting, most = tables.filter(jobs, is_waiting), sweep.LARGEST_GROUP
+  local waiting, most = tables.filter(jobs, is_waiting), sweeper.max_launches
   while waiting[1] and host.now() < sweeper.deadline and not host.interrupted() do
-    local size = math.min((#waiting - 1) // sweep.LAUNCHES + 1, most)
+    local size = math.min((#waiting - 1) // sweeper.max_launches + 1, most)
     local groups = deal(waiting, size)
     local commands = tables.map(groups, function(group)
       return command_of(sweeper, group)
     end)
     -- Each kind of node may add a launch.
-    local outcomes = host.run(commands, 2 * sweep.LAUNCHES, sweeper.session.runner.cache.tick)
+    local outcomes = host.run(commands, 2 * sweeper.max_launches, sweeper.cache.tick)
     note_usual_seconds(groups, outcomes)
     for index, group in ipairs(groups) do
       collect(group, outcomes[index])

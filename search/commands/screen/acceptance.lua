@@ -1,19 +1,18 @@
 -- A whole screen: every test on every node, once or again and again, written down as it goes.
-local Bench = require("search.commands.screen.bench")
 local Screening = require("search.commands.screen.screening")
+local figures = require("search.commands.screen.figures")
 local host = require("host")
 local json = require("support.json")
+local links = require("search.commands.screen.links")
 local summary = require("search.commands.screen.summary")
 local tables = require("support.tables")
-local test_links = require("search.commands.screen.links")
 local text = require("support.text")
 local version = require("support.version")
 
 ---@class Order
----@field session Session
 ---@field allocation Allocation
----@field survey Survey
----@field folder ScreenFolder
+---@field site? Site
+---@field starts table<string, Config>
 ---@field start number
 ---@field budget number seconds of one pass
 ---@field finish number nothing runs later
@@ -24,6 +23,8 @@ local version = require("support.version")
 
 ---@class Acceptance: Order
 ---@field bench Bench
+---@field folder ScreenFolder
+---@field kinds {machine: Machine, hosts: string[], memory: integer}[]
 ---@field screening Screening
 ---@field passes integer those that came to their end
 ---@field started string
@@ -31,26 +32,28 @@ local version = require("support.version")
 local Acceptance = {}
 Acceptance.__index = Acceptance
 
-local NODE_TESTS = { "gemm", "triad", "hpl" }
-local IMPLAUSIBLE_SHARE = 0.2 -- of Rpeak, for GEMM
+local IMPLAUSIBLE_SHARE = 0.2 -- A rate below this share of --rpeak suggests a wrong unit.
 
 ---@param order Order
+---@param survey Survey
+---@param bench Bench
+---@param folder ScreenFolder
 ---@return Acceptance
-function Acceptance.new(order)
+function Acceptance.new(order, survey, bench, folder)
+  local parts = { kinds = survey.kinds, bench = bench, folder = folder }
   local state = { passes = 0, started = os.date("!%Y-%m-%dT%H:%M:%SZ") }
-  local self = setmetatable(tables.merge(order, state), Acceptance)
-  self.bench = Bench.new(order.session, order.allocation, order.survey, order.finish)
-  self.screening = Screening.new(order.survey.kinds, {
+  local self = setmetatable(tables.merge(order, parts, state), Acceptance)
+  self.screening = Screening.new(survey.kinds, {
     expect = order.expect,
     measure = function(test, units, step)
-      local readings = self.bench:measure(test, units, step)
-      self.folder:record({ pass = self.screening.pass, test = test, step = step }, units, readings)
-      self.session.store.progress:resume(nil, #units)
+      local readings = bench:measure(test, units, step)
+      folder:record({ pass = self.screening.pass, test = test, step = step }, units, readings)
+      bench.progress:resume(nil, #units)
       return readings
     end,
   })
-  for _, name in ipairs(tables.keys(order.survey.silent)) do
-    self.screening:add(name).fault = order.survey.silent[name]
+  for _, name in ipairs(tables.keys(survey.silent)) do
+    self.screening:add(name).fault = survey.silent[name]
   end
   return self
 end
@@ -60,8 +63,8 @@ end
 ---@param notes string[] to add to
 ---@return table
 function Acceptance:describe_kind(index, notes)
-  local kind, configs = self.survey.kinds[index], json.object({})
-  for _, test in ipairs(NODE_TESTS) do
+  local kind, configs = self.kinds[index], json.object({})
+  for _, test in ipairs(tables.field(figures.tests, "name")) do
     local probe = self.bench:used(test, index) or {}
     configs[test] = probe.config
     for _, remark in ipairs(probe.remarks or {}) do
@@ -72,7 +75,7 @@ function Acceptance:describe_kind(index, notes)
     local hint = "; if it should be like the others, look at its cores and its BIOS settings"
     notes[#notes + 1] = kind.hosts[1]
       .. " is the only node of its kind, so only --expect judges its speed"
-      .. (self.survey.kinds[2] and hint or "")
+      .. (self.kinds[2] and hint or "")
   end
   local machine, memory = kind.machine, kind.memory
   return { cpu = machine.cpu, cores = machine.cores, memory_bytes = memory, configs = configs }
@@ -82,13 +85,14 @@ end
 ---@param kind table the first, with its efficiency
 ---@return string[]
 function Acceptance:rpeak_notes(kind)
-  local share, notes = (kind.efficiency or {}).gemm, {}
+  local test, notes = figures.flop_rates[1], {}
+  local share = (kind.efficiency or {})[test.name]
   if share and (share > 1 or share < IMPLAUSIBLE_SHARE) then
     local format =
-      "GEMM reaches %.0f%% of --rpeak; is %s the GFLOP/s of one node, in double precision?"
-    notes[1] = format:format(100 * share, text.figure(self.rpeak))
+      "%s reaches %.0f%% of --rpeak; is %s the GFLOP/s of one node, in double precision?"
+    notes[1] = format:format(test.title, 100 * share, text.figure(self.rpeak))
   end
-  notes[#notes + 1] = share and self.survey.kinds[2] and "--rpeak is applied to kind 1 only" or nil
+  notes[#notes + 1] = share and self.kinds[2] and "--rpeak is applied to kind 1 only" or nil
   return notes
 end
 
@@ -98,10 +102,11 @@ end
 ---@return string json
 function Acceptance:write(is_over)
   local notes = tables.join(self.notes)
-  local kinds = tables.map(tables.range(1, #self.survey.kinds), function(index)
+  local kinds = tables.map(tables.range(1, #self.kinds), function(index)
     return self:describe_kind(index, notes)
   end)
-  local required = tables.join(NODE_TESTS, { self.has_pairs and "bandwidth" or nil })
+  local required =
+    tables.join(tables.field(figures.tests, "name"), { self.has_pairs and "bandwidth" or nil })
   local document = summary.document(self.screening, {
     version = version,
     started = self.started,
@@ -116,16 +121,19 @@ function Acceptance:write(is_over)
   return document, self.folder:write(document)
 end
 
---- HPL comes last, and takes its size from the time that is left.
+--- The long tests come last, since they take their size from the time that is left.
 ---@private
 ---@param deadline number
 function Acceptance:run_pass(deadline)
   self.screening.pass, self.bench.deadline = self.screening.pass + 1, deadline
-  self.screening:test_nodes("gemm")
-  self.screening:test_nodes("triad")
+  for _, test in ipairs(figures.short_tests) do
+    self.screening:test_nodes(test.name)
+  end
   self.has_pairs = self.has_pairs or #self.screening:living() > 1
-  test_links(self.screening)
-  self.screening:test_nodes("hpl")
+  links.test(self.screening)
+  for _, test in ipairs(figures.long_tests) do
+    self.screening:test_nodes(test.name)
+  end
   self.passes = host.interrupted() and self.passes or self.screening.pass
 end
 

@@ -1,0 +1,14 @@
+-- STREAM's test in a screen of nodes. Its first figure is Triad's.
+local stream = require("search.benchmarks.stream.c")
+
+---@type NodeTest
+return {
+  name = "triad",
+  title = "Triad",
+  unit = "GB/s",
+  tolerance = 0.1,
+  group = "stream double node",
+  program = function(prober)
+    return prober:worker(stream)
+  end,
+}
