@@ -160,7 +160,7 @@ local function screen(session)
   return summary.nodes(screening, { first })
 end
 
---- A node that there was no time for stays in. If all are bad, the fault is not theirs, and all stay.
+--- An untested node stays in. Where all are bad, the fault is not theirs, and all stay in.
 ---@param cluster Cluster Its figures are those of the screen.
 ---@param store Store
 local function leave_out_bad_nodes(cluster, store)
