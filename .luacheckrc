@@ -1,6 +1,7 @@
 std = "lua54"
 max_line_length = 100
-files["tests"] = { std = "+busted" }
+-- A test passes its stand-ins in, and replaces no function of the product.
+files["tests"] = { std = "+busted", not_globals = { "mock", "spy", "stub" } }
 files["examples"] = { read_globals = { "here", "powers", "range" } }
 -- Declarations for the language server, whose functions have no bodies.
 files["**/*.meta.lua"] = { unused_args = false }

@@ -1,7 +1,9 @@
 # make          build into $(BUILD); installs nothing
 # make tune     install what is missing, build, and tune this machine (more options: TUNE_FLAGS)
-# make test     install what is missing and run every test
-#               (check-c, check-unit and check-e2e run one kind; SPEC=file narrows it)
+# make test     install what is missing and run the tests for every day
+# make test-all the same with the heavy ones, which need Slurm, Chromium, qemu and more compilers;
+#               test-heavy runs only those. SPEC=file narrows any of them, and so it does check,
+#               check-c, check-unit and check-e2e, which install nothing
 # make lint     run the linters; make format rewrites the sources as they want them
 # make bench    compare with other libraries and benchmarks
 # make install  into $(DESTDIR)$(PREFIX); also uninstall, and the packages dist, deb and bundle
@@ -30,7 +32,7 @@ include make/toolchain.mk make/share.mk make/tests.mk
 include $(wildcard runtime/*/rules.mk tests/bench/rules.mk)
 include make/lint.mk make/packages.mk
 
-.PHONY: all tune test lint format bench clean FORCE
+.PHONY: all tune test test-heavy test-all lint format bench clean FORCE
 
 all: $(PROGRAMS) share
 
@@ -41,9 +43,14 @@ tune:
 	$(BUILD)/bin/flopsmith tune --budget 2m $(if $(SITE_STAGE),--site "$$SITE") $(TUNE_FLAGS)
 
 test:
-	@BUILD=$(BUILD) scripts/setup.sh build test extras
+	@scripts/setup.sh build test
 	@$(MAKE) $(JOBS) all test-programs
-	@$(MAKE) -j1 check-c check-e2e MORE_SPECS="$(wildcard tests/unit/*_spec.lua)"
+	@$(MAKE) check SUITE=everyday
+
+test-heavy test-all:
+	@BUILD=$(BUILD) scripts/setup.sh build test heavy extras
+	@$(MAKE) $(JOBS) all test-programs
+	@$(MAKE) check SUITE=$(@:test-%=%)
 
 lint:
 	@BUILD=$(BUILD) scripts/setup.sh build lint

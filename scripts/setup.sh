@@ -1,7 +1,7 @@
 #!/bin/sh
-# Usage: scripts/setup.sh GROUP...        (build, test, extras, lint, bench, deb, bundle)
+# Usage: scripts/setup.sh GROUP...        (build, test, heavy, extras, lint, bench, deb, bundle)
 # Installs what those groups need and this machine lacks; what each needs is in packages.txt.
-# `extras` is MKL, another BLIS and Intel MPI, for the tests, which skip without them.
+# `heavy` is what only the heavy tests need. They also use `extras`: MKL, another BLIS and Intel MPI.
 set -eu
 
 here=$(dirname "$0")
@@ -162,9 +162,9 @@ install_stylua() {
 
 for group in "${@:-}"; do
   case $group in
-  build | test | extras | lint | bench | deb | bundle) ;;
+  build | test | heavy | extras | lint | bench | deb | bundle) ;;
   *)
-    say "unknown group \"$group\" (known: build, test, extras, lint, bench, deb, bundle)"
+    say "unknown group \"$group\" (known: build, test, heavy, extras, lint, bench, deb, bundle)"
     exit 2
     ;;
   esac

@@ -6,7 +6,6 @@ local files = require("support.files")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local hpl_script = require("search.benchmarks.hpl.launch.script")
-local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
@@ -81,16 +80,19 @@ function bench.exec(argv, options)
   return outcome
 end
 
---- The rows and folder of a tune. One that an earlier part or run made is used again.
+local documents = {}
+
+--- The rows and folder of a tune. The parts of one run share it. That of an earlier run is never
+--- used, since its xhpl and library are those of another build.
 function bench.tuned(name, arguments)
-  local folder = bench.folder .. "/" .. name
-  local document = json.decode(files.read(folder .. "/results.json") or "")
-  if not (document and document.complete) then
+  local folder = bench.tunes .. "/" .. name
+  if not documents[name] then
     bench.note("flopsmith tune %s", table.concat(arguments, " "))
-    document = cli.json(tables.join({ "tune", "--out", folder }, arguments), { timeout = DAY })
+    local words = tables.join({ "tune", "--out", folder }, arguments)
+    documents[name] = cli.json(words, { program = cli.program, timeout = DAY })
   end
   local rows = {}
-  for _, row in ipairs(document.results) do
+  for _, row in ipairs(documents[name].results) do
     rows[("%s %s %s"):format(row.benchmark, row.metric, row.mode)] = row
   end
   return rows, folder

@@ -20,8 +20,12 @@ for _, part in ipairs(chosen) do
   end
 end
 
+files.ensure_directory(bench.folder)
+bench.tunes = files.temporary_directory(bench.folder)
+
 local machine = bench.machine
 print(("%s, %s, %d cores"):format(machine.cpu, machine.isa, machine.cores))
+print("The tunes of this run are kept in " .. bench.tunes)
 for _, part in ipairs(chosen) do
   require("tests.bench." .. part)
 end

@@ -8,7 +8,7 @@ return function(benchmark, config, options)
   for _, name in ipairs(tables.keys(config)) do
     words = tables.join(words, { "--set", name .. "=" .. config[name] })
   end
-  local document, outcome = cli.json(words, { timeout = 600 })
+  local document, outcome = cli.json(words, { program = cli.program })
   local rows = {}
   for _, row in ipairs(document.results) do
     rows[row.metric] = row

@@ -1,4 +1,4 @@
-# make bench BENCH="gemm hpl" runs only those parts; BENCH_OUT keeps the tunes that they share.
+# make bench BENCH="gemm hpl" runs only those parts; each run keeps its tunes in BENCH_OUT.
 DUEL := $(BUILD)/tests/duel
 BENCH_OUT ?= $(BUILD)/bench
 

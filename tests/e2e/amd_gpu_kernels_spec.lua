@@ -57,7 +57,7 @@ local function sources_of(name)
   return tables.distinct(sources)
 end
 
-describe("the OpenCL kernels for AMD's GPUs", function()
+describe("the OpenCL kernels for AMD's GPUs #heavy", function()
   for _, name in ipairs(tables.field(all.choose({ "all" }, "opencl"), "name")) do
     it("of " .. name .. " compile for gfx942 and gfx90a", function()
       if not files.which(COMPILER) then

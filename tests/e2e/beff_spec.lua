@@ -38,7 +38,7 @@ describe("beff", function()
 
   it("gives hpcc's ten figures, and the mean of its curve", function()
     if hpcc.machine.cores < 2 then
-      return pending("there is only one core")
+      return pending("this machine has one core")
     end
     local results, by_metric = cli.json({ "run", "b_eff" }).results, {}
     for _, row in ipairs(results) do
@@ -57,7 +57,7 @@ describe("beff", function()
     local outcome = cli.run({ "run", "beff" }, one_core)
     assert.equal(2, outcome.code)
     assert.matches("beff needs two ranks", outcome.stderr)
-    local words = { "tune", "beff", "ptrans", "--set", "n=64", "--budget", "3s" }
+    local words = { "tune", "beff", "ptrans", "--set", "n=64", "--evaluations", "1" }
     local document = cli.json(tables.join(words, { "--out", cli.scratch() }), one_core)
     assert.same({ "ptrans" }, tables.field(document.results, "benchmark"))
     assert.matches("beff is left out: it needs two ranks", table.concat(document.notes))

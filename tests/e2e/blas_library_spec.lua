@@ -41,7 +41,7 @@ local function preloaded(case, cc, env)
   return cli.exec({ path }, { env = tables.merge(env or {}, { LD_PRELOAD = library(cc) }) })
 end
 
-describe("the BLAS library", function()
+describe("the BLAS library #heavy", function()
   for letter, element in pairs({ d = "double", s = "float" }) do
     for _, under in ipairs({ NETLIB, OPENBLAS }) do
       local function netlib_test(name, input)
@@ -101,12 +101,9 @@ describe("the BLAS library", function()
   describe("beside another OpenMP runtime", function()
     local cores = hpcc.machine.cores
     local BOUND = { OMP_NUM_THREADS = "2", OMP_PLACES = "cores" }
-    before_each(function()
-      need("clang", "clang")
-      if cores < 2 then
-        pending("this needs two cores")
-      end
-    end)
+    if cores < 2 or not files.which("clang") then
+      return pending(cores < 2 and "this machine has one core" or "clang is not installed")
+    end
 
     for _, case in ipairs({ { { OMP_PROC_BIND = "true" }, cores }, { BOUND, 2 } }) do
       it("has a thread on each core, with " .. tables.describe(case[1]), function()

@@ -10,7 +10,7 @@ local WAIT = 'while [ -n "$(squeue --noheader)" ]; do sleep 0.2; done'
 
 local obstacle = slurm.obstacle()
 
-describe("tune under Slurm", function()
+describe("tune under Slurm #heavy", function()
   if obstacle then
     pending(obstacle)
     return

@@ -37,7 +37,7 @@ end
 
 describe("a tune of two kinds of node", function()
   if not cpus[2] then
-    pending("needs two cores")
+    pending("this machine has one core")
     return
   end
   local cluster, document, folder
@@ -145,9 +145,11 @@ describe("run on two nodes", function()
     assert.same(before, files.list(cluster.folder))
   end)
 
-  it("builds for the nodes' CPU from a login node that has another", function()
-    if not (files.which("qemu-x86_64") and detect().architecture == "x86_64") then
-      return pending("needs qemu-x86_64 (Debian: qemu-user) on x86")
+  it("builds for the nodes' CPU from a login node that has another #heavy", function()
+    if detect().architecture ~= "x86_64" then
+      return pending("this machine is no x86")
+    elseif not files.which("qemu-x86_64") then
+      return pending("needs qemu-x86_64 (Debian: qemu-user)")
     end
     local cluster = twins()
     cluster.program, cluster.prefix = cli.program, { "qemu-x86_64", "-cpu", "Nehalem" }

@@ -105,7 +105,7 @@ describe("the manual", function()
     end
   end)
 
-  describe("has commands that work, in", function()
+  describe("has commands that work, in #heavy", function()
     local lack, try = opencl.missing("hpcc"), nil
     lazy_setup(function()
       try = not lack and workplace()

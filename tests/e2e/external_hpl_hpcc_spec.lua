@@ -7,13 +7,13 @@ local tables = require("support.tables")
 
 local hpcc = files.which("hpcc")
 
-describe("tune hpl --hpl hpcc #alone", function()
+describe("tune hpl --hpl hpcc #heavy", function()
   if not hpcc then
     return pending("hpcc is not installed")
   end
 
   it("leaves files that pass in hpcc after the folder has moved", function()
-    local result = external.tune("hpcc", { "--budget", "20s", "--memory", "10M" })
+    local result = external.tune("hpcc", { "--evaluations", "2", "--memory", "10M" })
     assert.equal(0, result.code, result.stderr)
     assert.same({ hpcc, true }, { result.rows.search.binary, result.rows.search.verified })
     assert.matches(hpcc, files.read(result.folder .. "/report.md"), 1, true)
@@ -32,7 +32,7 @@ describe("tune hpl --hpl hpcc #alone", function()
 
   it("preloads the tuned library through a wrapper script", function()
     local args = external.pins("blas=flopsmith+installed n=400")
-    args = tables.join(args, { "--budget", "12s", "--evaluations", "1" })
+    args = tables.join(args, { "--evaluations", "1" })
     local options = { env = { OPENBLAS_L2_SIZE = "512" } }
     local result = external.tune(external.script("exec hpcc"), args, options)
     assert.equal(0, result.code, result.stderr)
@@ -50,8 +50,10 @@ describe("tune hpl --hpl hpcc #alone", function()
     local library = folder .. "/libempty.so"
     assert.equal(0, cli.exec({ "cc", "-shared", "-o", library, folder .. "/empty.c" }).code)
     local args = tables.join({ "--blas", library }, external.pins("n=400"))
-    local result =
-      external.tune("hpcc", tables.join(args, { "--set", "blas=" .. library, "--budget", "15s" }))
+    local result = external.tune(
+      "hpcc",
+      tables.join(args, { "--set", "blas=" .. library, "--evaluations", "1" })
+    )
     assert.equal(1, result.code)
     assert.matches("libempty.so has no effect", result.stderr)
   end)

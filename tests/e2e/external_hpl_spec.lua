@@ -7,13 +7,14 @@ local text = require("support.text")
 
 local ONE_VALUE = "nb=128 layout=core p=1 depth=1 bcast=1 l1=0 rfact=2 nbmin=4 pfact=1 ndiv=2 "
   .. "smt=0 transport=default "
+local HANGS = { pacing = cli.HANGS }
 local cores = cli.json({ "machine" }).layouts[1].ranks
 
 -- On a machine of any size these run on two cores, with every option pinned but those given.
 local function tune(binary, settings, args, options)
   local list = cores[1].cpus[1] .. "," .. cores[2].cpus[1]
   options = tables.merge({ prefix = { "taskset", "-c", list } }, options or {})
-  args = tables.join(external.pins(ONE_VALUE .. settings), { "--budget", "30s" }, args or {})
+  args = tables.join(external.pins(ONE_VALUE .. settings), args or {})
   return external.tune(binary, args, options)
 end
 
@@ -53,7 +54,7 @@ describe("tune hpl --hpl", function()
   end)
 
   if #cores < 2 then
-    return pending("the others need two cores")
+    return pending("this machine has one core")
   end
 
   it("emits every option of the fastest, and the gain over the untuned run", function()
@@ -87,7 +88,7 @@ describe("tune hpl --hpl", function()
       if t.nb == 288 then os.exit(0) end
       if t.nb == 320 then t.nb = 80 end
     ]])
-    local result, dat = passing(tune(binary, "nb=128,224,240,256,192,288,160,320 n=300"))
+    local result, dat = passing(tune(binary, "nb=128,224,240,256,192,288,160,320 n=300", {}, HANGS))
     assert.same({
       [128] = "ok",
       [160] = "ok",
@@ -105,7 +106,7 @@ describe("tune hpl --hpl", function()
   it("keeps the rows that hpcc had written to its file before it hung", function()
     local hanging = external.stand_in([[if t.nb == 192 then os.execute("sleep 600") end]])
     local binary = external.script(text.shell_quote(hanging) .. " >>hpccoutf.txt")
-    local result = passing(tune(binary, "nb=128,224,192 n=300"))
+    local result = passing(tune(binary, "nb=128,224,192 n=300", {}, HANGS))
     assert.same({ [128] = "ok", [224] = "ok", [192] = "timeout" }, statuses_by_nb(result))
   end)
 
@@ -126,7 +127,7 @@ describe("tune hpl --hpl", function()
 
   it("goes on when the untuned run itself hangs", function()
     local binary = external.stand_in([[if t.nb == 128 then os.execute("sleep 600") end]])
-    local result, dat = passing(tune(binary, "nb=128,192", { "--budget", "10s" }))
+    local result, dat = passing(tune(binary, "nb=128,192", { "--budget", "30s" }, HANGS))
     assert.same({ 192 }, dat.nb)
     assert.equal(1, #failures(result))
     assert.matches("the untuned run failed", result.stderr)

@@ -8,14 +8,14 @@ local tables = require("support.tables")
 local ONE_VALUE = "depth=1 bcast=1 l1=0 rfact=2 nbmin=4 pfact=1 ndiv=2 smt=0 transport=default p=1 "
 local cores = cli.json({ "machine" }).layouts[1].ranks
 if #cores < 2 then
-  return pending("these need two cores")
+  return pending("this machine has one core")
 end
 
 -- On two cores. The tuner's process number is in $TUNER.
 local function tune(binary, settings, args, options)
   local list = cores[1].cpus[1] .. "," .. cores[2].cpus[1]
   local prefix = { "taskset", "-c", list, "sh", "-c", 'export TUNER=$$; exec "$@"', "sh" }
-  args = tables.join(external.pins(ONE_VALUE .. settings), { "--budget", "60s" }, args or {})
+  args = tables.join(external.pins(ONE_VALUE .. settings), args or {})
   return external.tune(binary, args, tables.merge({ prefix = prefix }, options or {}))
 end
 
@@ -117,7 +117,7 @@ describe("tune hpl --hpl", function()
     assert.same(written, found(first.folder .. "/trial-files", "own-*"))
   end)
 
-  it("fails with hpcc's words under another MPI's launcher", function()
+  it("fails with hpcc's words under another MPI's launcher #heavy", function()
     if not (files.which("hpcc") and files.which("mpirun.mpich")) then
       return pending("hpcc or MPICH is not installed")
     end

@@ -107,7 +107,7 @@ describe("tune with aoc", function()
   local line = INTEL .. "--evaluations 3"
   local row, outcome, bitstream
 
-  setup(function()
+  lazy_setup(function()
     row, outcome = tuned(folder, line, toolchain.env)
     bitstream = folder .. "/" .. row.bitstream
   end)

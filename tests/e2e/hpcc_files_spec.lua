@@ -62,7 +62,7 @@ describe("the files of HPC Challenge", function()
     assert.matches("\n# fft star: each rank ran n = 64\n", texts["hpcc-summary.txt"])
   end)
 
-  it("are read by the real hpcc, whose summary has every key of ours", function()
+  it("are read by the real hpcc, whose summary has every key of ours #heavy", function()
     if not files.which("hpcc") then
       pending("hpcc is not installed")
     end

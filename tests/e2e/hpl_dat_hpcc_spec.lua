@@ -18,7 +18,7 @@ local function run_hpcc(text)
   return hpl_log.parse(assert(files.read(folder .. "/hpccoutf.txt")))
 end
 
-describe("the HPL in hpcc", function()
+describe("the HPL in hpcc #heavy", function()
   if not files.which("hpcc") then
     pending("needs hpcc")
     return

@@ -26,7 +26,7 @@ end
 describe("hpl on OpenCL", function()
   local device, cause = hpcc.device()
   if not (device and tables.index(device.types, "double")) then
-    return pending(cause or "the OpenCL device has no double")
+    return pending(cause or "this machine's OpenCL device has no double")
   end
 
   for _, case in ipairs({

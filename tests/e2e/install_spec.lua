@@ -94,7 +94,7 @@ describe("make install", function()
 end)
 
 describe("the packages", function()
-  it("hold a Debian package that names what it needs, and runs", function()
+  it("hold a Debian package that names what it needs, and runs #heavy", function()
     needs("dpkg-shlibdeps")
     local package, root = make("deb"):match("[^\n]+"), cli.scratch()
     local depends = succeed({ "dpkg-deb", "--field", package, "Depends" })
@@ -105,7 +105,7 @@ describe("the packages", function()
     assert.is_true(moved_and_run(root .. "/usr", "run fma").results[1].verified)
   end)
 
-  it("hold a bundle that uses its own libraries, and is built again for MPICH", function()
+  it("hold a bundle that uses its own libraries, and is built again for MPICH #heavy", function()
     needs("patchelf", "mpicc.mpich")
     local bundle = unpacked(make("bundle"):match("([^\n]+)\n$"))
     local function assert_bundled(program, ...)
@@ -126,7 +126,7 @@ describe("the packages", function()
     assert.equal("-lhwloc\n", files.read(bundle .. "/lib/flopsmith/xhpl.flags"))
     assert_bundled("bin/flopsmith", "liblua", "libhwloc")
     local mpich = { MPICC = "mpicc.mpich", MPIRUN = "mpirun.mpich" }
-    local tune = "tune gemm hpl --budget 20s --evaluations 1 --layout core --memory 2M --out out "
+    local tune = "tune gemm hpl --evaluations 1 --layout core --memory 2M --out out "
       .. "--set gemm.n=100 --set type=double --set mode=node --set hpl.n=200"
     local document, options = moved_and_run(bundle, tune, mpich)
     assert.is_true(tuning.row(document, "hpl", "search").verified)
@@ -137,7 +137,7 @@ describe("the packages", function()
   it("hold a source tarball with every file of the checkout", function()
     local tracked = cli.exec({ "git", "ls-files" })
     if tracked.code ~= 0 then
-      return pending("needs a git checkout")
+      return pending("this machine has the source without its git history")
     end
     local tree = unpacked(make("dist"):match("[^\n]+"))
     for name in tracked.stdout:gmatch("[^\n]+") do
@@ -147,7 +147,7 @@ describe("the packages", function()
 end)
 
 describe("the man page and the completion", function()
-  it("pass mandoc, and name a command's options", function()
+  it("pass mandoc, and name a command's options #heavy", function()
     needs("mandoc")
     local path = cli.scratch() .. "/flopsmith.1"
     files.write(path, cli.run({ "--manual" }, { env = { SOURCE_DATE_EPOCH = "86400" } }).stdout)

@@ -9,8 +9,10 @@ local tables = require("support.tables")
 local ROOT = files.absolute(files.dirname(files.dirname(cli.program)) .. "/tools/impi")
 local TWO_RANKS, MASK = launching.TWO_RANKS, launching.MASK
 
-describe("Intel MPI", function()
-  if not (files.kind(ROOT .. "/bin/mpirun") and files.which("mpicc.mpich")) then
+describe("Intel MPI #heavy", function()
+  if cli.succeed({ "uname", "-m" }) ~= "x86_64\n" then
+    return pending("this machine is no x86")
+  elseif not (files.kind(ROOT .. "/bin/mpirun") and files.which("mpicc.mpich")) then
     return pending("needs MPICH's header, and impi_rt, which scripts/setup.sh extras installs")
   end
   local launcher = tables.merge(launchers.described("mpich"), { argv = { ROOT .. "/bin/mpirun" } })
@@ -40,7 +42,7 @@ describe("Intel MPI", function()
   it("gives each host its share of one job", function()
     local apart = nodes.in_namespaces()
     if not apart then
-      return pending("network namespaces need root")
+      return pending("this machine lets us make no network namespace")
     end
     finally(apart.stop)
     local options = tables.merge(apart.options, { env = tables.merge(apart.env, env) })

@@ -86,7 +86,7 @@ describe("generated kernels", function()
             end
           end
           if not isa.runs(machine.isa, set) then
-            pending("they compile, but this CPU does not run " .. set)
+            pending("this machine compiles them, but does not run " .. set)
           end
           for _, kernel in ipairs(built) do
             assert_passes(table.unpack(kernel))
@@ -100,7 +100,7 @@ describe("generated kernels", function()
     local config = tables.merge(config_of(gemm, "avx512", "double"), { form = "compiler" })
     local flags = { "-mno-avx512f", "-Wno-psabi", "-O1" }
     if not isa.runs(machine.isa, "avx2") then
-      pending("this needs AVX2")
+      pending("this machine has no AVX2")
     end
     assert_passes(gemm, config, compile(gemm, config, { flags = flags }))
   end)
@@ -118,7 +118,7 @@ describe("generated kernels", function()
   for index, prefetch_c in ipairs({ "ahead", "spread", "first", "none" }) do
     it("verify in assembly, on odd blocks, with prefetch_c " .. prefetch_c, function()
       if not isa.sets[machine.isa].x86 then
-        pending("this needs x86")
+        pending("this machine is no x86")
       end
       local set, element =
         index < 3 and machine.isa or "avx2", index % 2 == 0 and "float" or "double"
@@ -129,18 +129,21 @@ describe("generated kernels", function()
     end)
   end
 
-  it("verify when clang builds them, with its own OpenMP, and keep sums in registers", function()
-    if not files.which("clang") then
-      pending("clang is not installed")
+  it(
+    "verify when clang builds them, with its own OpenMP, and keep sums in registers #heavy",
+    function()
+      if not files.which("clang") then
+        pending("clang is not installed")
+      end
+      local config = tables.merge(config_of(gemm, machine.isa, "double"), { compiler = "clang" })
+      local library = compile(gemm, config, { cc = "clang" })
+      assert_passes(gemm, config, library)
+      local tile = ("--disassemble=tile_2x%d"):format(config.nr)
+      local listing = cli.succeed({ "objdump", tile, library })
+      assert.matches("ret", listing)
+      assert.not_matches("vmov.p.%s+%%[yz]mm%d+,[^\n]*%(%%rsp", listing)
     end
-    local config = tables.merge(config_of(gemm, machine.isa, "double"), { compiler = "clang" })
-    local library = compile(gemm, config, { cc = "clang" })
-    assert_passes(gemm, config, library)
-    local tile = ("--disassemble=tile_2x%d"):format(config.nr)
-    local listing = cli.succeed({ "objdump", tile, library })
-    assert.matches("ret", listing)
-    assert.not_matches("vmov.p.%s+%%[yz]mm%d+,[^\n]*%(%%rsp", listing)
-  end)
+  )
 end)
 
 describe("the verifier", function()
@@ -186,7 +189,7 @@ describe("the verifier", function()
   end)
 end)
 
-describe("NEON kernels under qemu", function()
+describe("NEON kernels under qemu #heavy", function()
   local CROSS = "aarch64-linux-gnu-gcc"
   local worker
 

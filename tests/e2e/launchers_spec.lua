@@ -27,7 +27,7 @@ end
 
 describe("Open MPI on several hosts", function()
   if not mpirun.version:find("Open MPI%) 4") then
-    return pending("these hosts need Open MPI 4, since 5 does not join daemons over loopback")
+    return pending("this machine lacks Open MPI 4, and 5 joins no daemons over loopback")
   end
   local cluster = nodes.start({ count = 3 })
 
@@ -36,10 +36,10 @@ describe("Open MPI on several hosts", function()
     return launching.trial(tables.merge(usual, how), tables.merge(cluster.options, options or {}))
   end
 
-  it("solves over TCP between two network namespaces", function()
+  it("solves over TCP between two network namespaces #heavy", function()
     local apart = nodes.in_namespaces()
     if not apart then
-      return pending("network namespaces need root")
+      return pending("this machine lets us make no network namespace")
     end
     finally(apart.stop)
     local options = tables.merge(apart.options, { dat = { n = 600, nb = 60, p = 2, q = 1 } })
@@ -144,7 +144,7 @@ describe("Open MPI on several hosts", function()
   end)
 end)
 
-describe("MPICH", function()
+describe("MPICH #heavy", function()
   it("starts one job on two hosts, each rank on its own CPU", function()
     if not files.which("mpirun.mpich") then
       return pending("MPICH is not installed")
@@ -194,8 +194,10 @@ end)
 describe("a rank's memory", function()
   it("is bound for any binary, where numactl is installed", function()
     local numa = detect().layouts[1].ranks[1].numa
-    if not files.which("numactl") or cli.exec({ "numactl", "-p", numa[1], "true" }).code ~= 0 then
-      return pending("numactl is not installed, or may not bind")
+    if not files.which("numactl") then
+      return pending("numactl is not installed")
+    elseif cli.exec({ "numactl", "-p", numa[1], "true" }).code ~= 0 then
+      return pending("this machine does not let memory be bound")
     end
     local binary = cli.script("head -n 1 /proc/self/numa_maps | cut -d ' ' -f 2")
     local how =

@@ -45,9 +45,11 @@ describe("flopsmith machine", function()
     end
   end)
 
-  it("runs on an x86 CPU without AVX, and chooses by what the CPU can do", function()
-    if cli.json({ "machine" }).architecture ~= "x86_64" or not files.which("qemu-x86_64") then
-      return pending("needs qemu-x86_64 on x86")
+  it("runs on an x86 CPU without AVX, and chooses by what the CPU can do #heavy", function()
+    if cli.json({ "machine" }).architecture ~= "x86_64" then
+      return pending("this machine is no x86")
+    elseif not files.which("qemu-x86_64") then
+      return pending("needs qemu-x86_64 (Debian: qemu-user)")
     end
     for model, isa in pairs({
       qemu64 = "portable",
@@ -83,7 +85,7 @@ describe("flopsmith machine", function()
     local machine =
       machine_in_group("cpu", { ["cpu.max"] = "50000 100000", ["cpu.cfs_quota_us"] = "50000" })
     if not machine then
-      return pending("cannot make a control group here")
+      return pending("this machine lets us make no control group")
     end
     assert.same({ 0.5, 1 }, { machine.cpu_quota, machine.cores })
     assert.matches("quota is 0.5", table.concat(machine.warnings))
@@ -94,7 +96,7 @@ describe("flopsmith machine", function()
     local machine =
       machine_in_group("memory", { ["memory.max"] = "256M", ["memory.limit_in_bytes"] = "256M" })
     if not machine then
-      return pending("cannot make a control group here")
+      return pending("this machine lets us make no control group")
     end
     assert.equal(256 << 20, machine.memory_bytes)
     assert.is_true(machine.memory_available_bytes < 256 << 20)

@@ -53,7 +53,7 @@ if cli.exec(tables.join(available(MIB), { "true" })).code == 0 then
   LIMITS.MemAvailable = available(400 * MIB)
   LIMITS["a control group"] = control_group(400 * MIB)
 else
-  pending("unshare cannot make a mount namespace here, so only ulimit is tried")
+  pending("this machine lets us make no mount namespace, so only ulimit is tried")
 end
 
 local STARTED = cli.script("echo started")

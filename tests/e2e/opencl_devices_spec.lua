@@ -39,7 +39,7 @@ describe("OpenCL devices", function()
 
   it("give a CPU's driver only the CPUs of the process", function()
     if not hpcc.device().platform:find("Portable") then
-      return pending("the device is not PoCL's")
+      return pending("this machine's first device is not PoCL's")
     end
     local prefix = { "taskset", "-c", tostring(hpcc.machine.cpus[1]) }
     assert.equal(1, cli.json({ "machine" }, { prefix = prefix }).devices[1].compute_units)
@@ -78,7 +78,7 @@ describe("OpenCL devices", function()
     assert.matches("an OpenCL driver crashed", cli.json({ "machine" }, options).devices_note)
   end)
 
-  it("may have a driver that hangs", function()
+  it("may have a driver that hangs #heavy", function()
     local source = "int pause(void); __attribute__((constructor)) void start(void) { pause(); }"
     local options = { env = opencl.env_with_driver(source) }
     assert_refused(cli.run(RUN, options), "did not answer within 30 s")

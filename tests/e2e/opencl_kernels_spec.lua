@@ -85,7 +85,7 @@ describe("fma on OpenCL", function()
     assert.matches("does not build.*no_such_name", outcome.stderr)
   end)
 
-  it("loses one trial to a crash and one to a hang, and goes on", function()
+  it("loses one trial to a crash and one to a hang, and goes on #heavy", function()
     local anchor = "  for (int i = 0;"
     local faults = [[
 % if chains == 2 then
@@ -95,7 +95,7 @@ describe("fma on OpenCL", function()
 % end
 ]]
     if hpcc.device().kind ~= "cpu" then
-      return pending("a hung kernel could block a GPU that others use")
+      return pending("this machine has a GPU, which a hung kernel could block for others")
     end
     local program =
       tuning.program_changing("templates/opencl/fma.cl.in", anchor, faults .. anchor, cli.HANGS)

@@ -201,7 +201,7 @@ describe("plan --from", function()
   local tune, measured
   lazy_setup(function()
     tune = cli.scratch()
-    local line = "tune gemm hpl --budget 5m --evaluations 1 --memory 8M --set gemm.n=100 "
+    local line = "tune gemm hpl --evaluations 1 --memory 8M --set gemm.n=100 "
       .. "--set type=double --set mode=node --set hpl.n=300 --set nb=96 --layout node --out"
     -- On one core, since threads that wait for each other may time out on a busy machine.
     local one_core = { prefix = { "taskset", "-c", tostring(detect().cpus[1]) } }

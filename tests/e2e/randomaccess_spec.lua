@@ -95,11 +95,9 @@ describe("randomaccess on OpenCL", function()
   end)
 
   describe("under Oclgrind", function()
-    before_each(function()
-      if not files.which("oclgrind") then
-        pending("oclgrind is not installed")
-      end
-    end)
+    if not files.which("oclgrind") then
+      return pending("oclgrind is not installed")
+    end
 
     for seed, case in ipairs({ { "node" }, { "mpi", "coalesced" }, { "mpi", "contiguous" } }) do
       it("has no races and stays in bounds: " .. table.concat(case, ", "), function()

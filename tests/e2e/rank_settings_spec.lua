@@ -68,7 +68,7 @@ describe("where CMA is refused", function()
   local guard = cli.scratch() .. "/no-cma"
   cli.succeed({ "cc", "tests/cases/containers/no-cma.c", "-o", guard })
   if cli.exec({ guard, "true" }).code ~= 0 then
-    return pending("needs seccomp")
+    return pending("this machine has no seccomp")
   end
   local options = { prefix = { guard } }
 

@@ -49,12 +49,12 @@ local function hostile()
   return records
 end
 
-describe("report.html in Chromium", function()
+describe("report.html in Chromium #heavy", function()
   if not browser.program then
     return pending("needs chromium")
   end
   local pages
-  setup(function()
+  lazy_setup(function()
     local plain, first = reported(journals.sample())
     local big, second = reported(large())
     local marked_up, third = reported(hostile())

@@ -168,13 +168,13 @@ describe("the T4 export", function()
     assert.same({ "predicted_time", "predicted_rate" }, tables.field(result.measurements, "name"))
   end)
 
-  it("is valid by the schema", function()
+  it("is valid by the schema #heavy", function()
     local schema = cli.shared("t4/results-schema.json")
     local python = tables.filter({ "python3", "/usr/bin/python3" }, function(name)
       return files.which(name) and cli.exec({ name, "-c", "import jsonschema" }).code == 0
     end)[1]
     if not (schema and python) then
-      return pending("needs ../shared/data/t4 and python3-jsonschema")
+      return pending(python and "needs ../shared/data/t4" or "needs python3-jsonschema")
     end
     local argv = { python, "-m", "jsonschema", schema }
     for number = 1, 6 do

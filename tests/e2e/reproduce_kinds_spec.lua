@@ -84,7 +84,7 @@ describe("reproduce", function()
   it("runs each kind of node's winners there, and HPL on them all", function()
     local cpus = cli.json({ "machine" }).cpus
     if not cpus[2] then
-      return pending("needs two cores")
+      return pending("this machine has one core")
     end
     local before = "case $NODE in *1) taskset -pc %d $$;; *) taskset -pc %d,%d $$;; esac >/dev/null"
     local cluster = nodes.start({ count = 2, before = before:format(cpus[1], cpus[1], cpus[2]) })

@@ -70,7 +70,7 @@ describe("a tune of the C back end", function()
 
   it("gives the energy of what ran", function()
     if not can_meter then
-      return pending("needs root, for a mount namespace")
+      return pending("this machine lets us make no mount namespace")
     end
     for _, own in ipairs(document.results) do
       assert.is_true(0.2e-6 < own.watts and own.watts < 3e-6, own.metric .. " " .. own.watts)
@@ -161,7 +161,7 @@ describe("reproduce", function()
   it("reruns the sample of format 1", function()
     local machine = cli.json({ "machine" })
     if not (machine.cpus[2] and tables.index(machine.features, "avx2")) then
-      return pending("needs two cores with AVX2")
+      return pending("this machine lacks two cores with AVX2")
     end
     local prefix = { "taskset", "-c", machine.cpus[1] .. "," .. machine.cpus[2] }
     local sample = modest("tests/samples/format-1", function(own)

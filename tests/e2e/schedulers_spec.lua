@@ -168,7 +168,7 @@ describe("Flux, as a stand-in", function()
 
     it("loads the modules, and only reads back what mpibind did", function()
       if first == last then
-        return pending("needs two cores")
+        return pending("this machine has one core")
       end
       local outcome, calls = trial(last .. " " .. first)
       assert.equal(("1 1 %d\n1 1 %d\n"):format(last, first), outcome.stdout)
@@ -229,15 +229,15 @@ describe("run-hpl.sh for many nodes", function()
   end)
 end)
 
-describe("Slurm", function()
+describe("Slurm #heavy", function()
   local obstacle, cluster = slurm.obstacle(), nil
   if obstacle then
-    return pending("Slurm " .. obstacle)
+    return pending(obstacle)
   end
-  setup(function()
+  lazy_setup(function()
     cluster = slurm.start()
   end)
-  teardown(function()
+  lazy_teardown(function()
     cluster.stop()
   end)
 

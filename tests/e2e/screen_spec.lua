@@ -81,7 +81,7 @@ describe("screen, with one of two nodes slowed", function()
   end)
 end)
 
-describe("screen, with faulty nodes in shared launches", function()
+describe("screen, with faulty nodes in shared launches #heavy", function()
   it("fails each for its own cause, and measures the others", function()
     local cluster = cluster_with(
       5,

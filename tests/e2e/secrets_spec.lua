@@ -60,7 +60,7 @@ describe("a value from the environment", function()
         command = { "echo", "rate 1,5 for the user with the key", os.getenv("API_TOKEN") },
       }]]
       local folder = user.folder({ ["b.lua"] = file:format(figure) })
-      local outcome = run("tune b.lua --out out --budget 60s", folder)
+      local outcome = run("tune b.lua --out out", folder)
       assert.matches('cannot win: [^\n]*$API_TOKEN"', outcome.stderr)
       assert_no_leak(outcome, folder .. "/out")
     end)
@@ -69,7 +69,7 @@ describe("a value from the environment", function()
   for _, reading in ipairs({ 'os.getenv("API_TOKEN")', 'dofile(here("token.lua"))' }) do
     it("reaches a command, and is $NAME in every output, when read by " .. reading, function()
       local folder = command_folder(reading)
-      local outcome = run("tune b.lua --out out --budget 60s", folder)
+      local outcome = run("tune b.lua --out out", folder)
       assert.equal(0, outcome.code, outcome.shown)
       assert_no_leak(outcome, folder .. "/out")
       local document = tuning.results(folder .. "/out")
@@ -85,7 +85,7 @@ describe("a value from the environment", function()
 
   it("is named by reproduce once it has changed", function()
     local folder = command_folder('os.getenv("API_TOKEN")')
-    assert.equal(0, run("tune b.lua --out out --budget 60s --set x=2", folder).code)
+    assert.equal(0, run("tune b.lua --out out --set x=2", folder).code)
     local same, other =
       run("reproduce out b.lua", folder), run("reproduce out b.lua", folder, PLAIN_TOKEN)
     assert.not_matches("is not the value", same.shown)
@@ -115,7 +115,7 @@ describe("a value from the environment", function()
       ["b.lua"] = user.axpy_file(parameter, flags),
       ["axpy.c.in"] = checks .. user.AXPY,
     })
-    local outcome = run("tune b.lua --out out --budget 60s", folder, PLAIN_TOKEN)
+    local outcome = run("tune b.lua --out out", folder, PLAIN_TOKEN)
     assert.equal(0, outcome.code, outcome.shown)
     assert_no_leak(outcome, folder .. "/out")
     assert_no_leak(run("emit b.lua", folder, PLAIN_TOKEN), folder .. "/out")
@@ -158,7 +158,7 @@ describe("a value from the environment", function()
 
     it("reaches HPL's ranks in trials and in run-hpl.sh, which refuses without it", function()
       local folder = cli.scratch()
-      local words = "tune hpl --out out --budget 60s --evaluations 1 --memory 30M --confirm --site "
+      local words = "tune hpl --out out --evaluations 1 --memory 30M --confirm --site "
       local outcome = run(words .. plans.site(ENV), folder)
       assert.equal(0, outcome.code, outcome.shown)
       assert_no_leak(outcome, folder)

@@ -184,7 +184,7 @@ describe("a site's scripts", function()
   end)
 
   -- Flux reads its directives with Python's shlex, and sbatch agrees on double quotes.
-  it("keep a queue and hosts as one word each in directives", function()
+  it("keep a queue and hosts as one word each in directives #heavy", function()
     if not files.which("python3") then
       return pending("needs python3")
     end

@@ -50,7 +50,7 @@ describe("stream in C", function()
     assert.matches("max_relative_error", hpcc.assert_wrong(on_cpu, target, config, old, new))
   end)
 
-  it("stores past the caches on NEON too", function()
+  it("stores past the caches on NEON too #heavy", function()
     if not files.which("aarch64-linux-gnu-gcc") then
       pending("gcc-aarch64-linux-gnu is not installed")
     end

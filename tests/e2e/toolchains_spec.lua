@@ -17,7 +17,9 @@ local KINDS = {
 }
 
 local function other(name)
-  if not files.kind(OTHERS .. name) then
+  if name:find("mkl") and hpcc.machine.architecture ~= "x86_64" then
+    pending("this machine is no x86")
+  elseif not files.kind(OTHERS .. name) then
     pending(name .. " is not installed; scripts/setup.sh extras installs it, with micromamba")
   end
   return OTHERS .. name
@@ -76,7 +78,7 @@ end
 
 describe("--blas", function()
   for _, name in ipairs({ "libblis.so", "libmkl_rt.so" }) do
-    it(("runs conda-forge's %s alone, in GEMM and in HPL's threads"):format(name), function()
+    it(("runs conda-forge's %s alone, in GEMM and in HPL's threads #heavy"):format(name), function()
       local path = other(name)
       local env = { MKL_THREADING_LAYER = "INTEL", MKL_INTERFACE_LAYER = "ILP64" }
       for _, line in ipairs({ GEMM, HPL }) do
@@ -86,7 +88,7 @@ describe("--blas", function()
     end)
   end
 
-  it("lets a library's own OpenMP serve the process, and BLIS add what it lacks", function()
+  it("lets a library's own OpenMP serve the process, and BLIS add what it lacks #heavy", function()
     needs_clang()
     local path = plain_gemm("clang -fopenmp -Wl,--no-as-needed")
     assert.matches("libomp", loaded_by(words(GEMM .. " --blas", path)))
@@ -109,7 +111,7 @@ __attribute__((constructor)) static void count(void) {
   end)
 end)
 
-describe("clang", function()
+describe("clang #heavy", function()
   it("builds threaded kernels, and links the solver, for a build by another", function()
     needs_clang()
     local options = { env = { CC = "clang", OMPI_CC = "clang" } }
@@ -147,7 +149,7 @@ describe("clang", function()
   end)
 end)
 
-describe("a compiler without omp.h", function()
+describe("a compiler without omp.h #heavy", function()
   it("is named before any kernel fails to build", function()
     needs_clang()
     local env = { CC = "clang -I" .. cli.tree({ ["omp.h"] = "#error there is none\n" }) }
@@ -164,9 +166,9 @@ describe("BLIS", function()
     assert.matches("^blis%-", blas.blis(hpcc.machine.features)[1].name)
   end)
 
-  it("gets the widest kernels that the CPU runs, where --blas names it", function()
+  it("gets the widest kernels that the CPU runs, where --blas names it #heavy", function()
     if not tables.index(hpcc.machine.features, "avx2") then
-      return pending("needs an x86 CPU with AVX2")
+      return pending("this machine has no AVX2")
     end
     local path = other("libblis.so")
     local library = blas.from_file(path)
@@ -185,7 +187,7 @@ describe("BLIS", function()
     assert.matches(path .. " was built without OpenMP", outcome.stderr, 1, true)
   end)
 
-  it("is said to flatter the generated kernel where it has no OpenMP", function()
+  it("is said to flatter the generated kernel where it has no OpenMP #heavy", function()
     local env = { LD_PRELOAD = other("libblis.so") }
     local outcome = cli.run(words("run fma --set mode=single --set type=double"), { env = env })
     assert.matches("without OpenMP, so its threads are not bound", outcome.stderr)

@@ -113,7 +113,7 @@ describe("a tune", function()
     assert.same({ shape(emitted.config), true }, { shape(result), result.passed })
   end)
 
-  it("emits an HPL.dat that HPL proper passes", function()
+  it("emits an HPL.dat that HPL proper passes #heavy", function()
     if not files.which("hpcc") then
       return pending("needs hpcc")
     end

@@ -36,7 +36,7 @@ describe("a tune of a user's faulty command", function()
         figure = "([%%d.na]+) s", unit = "s", better = "lower", verify = "PASSED",
       }]]):format(table.concat(tables.field(FAULTS, 1), '", "')),
     })
-    trials = user.by_fault(select(2, user.tune(folder)))
+    trials = user.by_fault(select(2, user.tune(folder, "", cli.paced(cli.HANGS))))
   end)
 
   for _, fault in ipairs(FAULTS) do

@@ -12,7 +12,7 @@ end
 describe("the example of a C stencil", function()
   it("is tuned, and leaves a source that builds alone", function()
     local out = cli.scratch()
-    local line = "tune examples/stencil.lua --budget 60s --set n=100 --set rows=3 --set unroll=2"
+    local line = "tune examples/stencil.lua --set n=100 --set rows=3 --set unroll=2"
     local row = cli.json(tuning.words(line .. " --set columns=64 --out", out)).results[1]
     assert.same({ "stencil", "GFLOP/s", true }, { row.benchmark, row.unit, row.verified })
     assert.equal("out", row.validations[1].name)

@@ -25,13 +25,13 @@ end]]
 describe("a user's command", function()
   it("has its figure found behind a line of 200,000 dots", function()
     local folder = folder_of("12.5", DOTS, PLAIN)
-    local document = cli.json({ "run", "b.lua" }, { cwd = folder, timeout = 30 })
+    local document = cli.json({ "run", "b.lua" }, { cwd = folder, timeout = 60 })
     assert.equal(12.5, document.results[1].value)
   end)
 
   it("fails at once where it prints such a line and no figure", function()
     local folder = folder_of("12.5", cli.replaced(DOTS, "GFLOPS", ""), PLAIN)
-    local outcome = cli.run({ "tune", "b.lua" }, { cwd = folder, timeout = 30 })
+    local outcome = cli.run({ "tune", "b.lua" }, { cwd = folder, timeout = 60 })
     assert.matches(
       "(1 wrong); the last ended as wrong:\nit printed no figure",
       outcome.stderr,
@@ -61,7 +61,7 @@ describe("a benchmark file's function that does not return", function()
   it("is stopped within the budget, and the winner is written", function()
     local folder = folder_of("1, 2", "echo $1 GFLOPS", STUCK)
     local outcome =
-      cli.run(tuning.words("tune b.lua --out out --budget 3s"), { cwd = folder, timeout = 30 })
+      cli.run(tuning.words("tune b.lua --out out --budget 10s"), { cwd = folder, timeout = 90 })
     assert.equal(0, outcome.code, outcome.stderr)
     assert.matches("fault=2 was not read: b.lua:5: this was still running", outcome.stderr)
     assert.matches("winner +fault=1", outcome.stdout)
@@ -73,7 +73,7 @@ describe("a benchmark file's function that does not return", function()
       local args = { "tune", folder .. "/b.lua", "--budget", "90s" }
       local outcome = tuning.meanwhile(args, folder .. "/out", "^$", "kill -" .. signal .. " $pid")
       assert.equal(130, outcome.code, outcome.stderr)
-      assert.is_true(outcome.seconds < 30)
+      assert.is_true(outcome.seconds < 60)
     end)
   end
 

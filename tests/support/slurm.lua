@@ -20,7 +20,8 @@ function slurm.obstacle()
       return ("needs %s (Debian: slurmd, slurmctld, slurm-client, munge, iproute2)"):format(name)
     end
   end
-  return cli.exec(tables.join(NAMESPACES, { "true" })).code ~= 0 and "needs root" or nil
+  local is_refused = cli.exec(tables.join(NAMESPACES, { "true" })).code ~= 0
+  return is_refused and "this machine lets us make no namespaces for Slurm" or nil
 end
 
 --- Returns a table with exec(argv, options), which is cli.exec on the login host, and stop().

@@ -51,7 +51,7 @@ end
 
 --- Tunes the folder's b.lua into its `out`. Returns the outcome, and the search's trials.
 function user.tune(folder, options, program)
-  local words = tuning.words("tune b.lua --out out --budget 90s " .. (options or ""))
+  local words = tuning.words("tune b.lua --out out " .. (options or ""))
   local outcome = cli.run(words, { cwd = folder, program = program })
   local has_journal = files.kind(folder .. "/out/journal.jsonl")
   return outcome, has_journal and tuning.records(folder .. "/out", { phase = "search" }) or {}
@@ -66,13 +66,13 @@ function user.by_fault(trials)
   return found
 end
 
---- A copy of the program whose C worker runs under the sanitizers.
+--- A copy of the program whose C worker runs under the sanitizers, and may hang.
 function user.sanitized_program()
   local program = cli.copy_of_program()
   local lib = files.dirname(files.dirname(program)) .. "/lib/flopsmith"
   assert(files.make_directory(lib))
   cli.succeed({ "cp", host.lib_dir .. "/blis-info", build .. "/tests/user-c", lib })
-  return program
+  return cli.paced(cli.HANGS, program)
 end
 
 return user
