@@ -57,7 +57,7 @@ end
 ---@return Synthesis
 function Synthesis.open(trials, context)
   local problem, board, site = problem_of(trials), trials.target.board, context.platform.site
-  local self = setmetatable({
+  local fields = {
     trials = trials,
     design = trials.design,
     target = trials.target,
@@ -68,7 +68,8 @@ function Synthesis.open(trials, context)
     pins = tables.merge(trials.pins, Space.pins_of(problem)),
     fmax = planner.clocks(trials.pins)[1] or board.fmax,
     seed = math.max(context.request.seed, 1),
-  }, Synthesis)
+  }
+  local self = setmetatable(fields, Synthesis) --[[@as Synthesis]]
   for _, stage in ipairs({ "report", "hardware" }) do
     self[stage] = Build.existing(self, stage, self.pins, problem)
     for _, build in ipairs(self[stage]) do

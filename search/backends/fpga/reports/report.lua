@@ -1,1 +1,0 @@
-return require("search.backends.fpga.vendor_reports.reader")

@@ -1,1 +1,0 @@
-return require("search.backends.fpga.host_program")
