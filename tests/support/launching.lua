@@ -31,13 +31,12 @@ end
 --- A trial of HPL. Options: env, prefix, timeout, and dat (the values of HPL.dat).
 function launching.trial(how, options)
   options = options or {}
-  local session = new_session()
-  function session.runner.execute(_, command)
+  local runner = new_session().runner
+  function runner.execute(_, command)
     return launching.run(command, options)
   end
   local dat = options.dat or { n = 300, nb = 32, p = 1, q = 1 }
-  return launch.trial(session, how, dat, { timeout = options.timeout or 60 }),
-    session.runner.scratch
+  return launch.trial(runner, how, dat, { timeout = options.timeout or 60 }), runner.scratch
 end
 
 --- What the ranks of a run that must succeed printed, sorted.

@@ -1,14 +1,12 @@
 local Space = require("search.engine.space")
 local Trials = require("search.benchmarks.hpl.external.trials")
 local batches = require("search.benchmarks.hpl.external.batches")
-local cost = require("search.benchmarks.hpl.external.cost")
 local host = require("host")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
-local loader_trace = require("search.benchmarks.hpl.external.loader_trace")
-local matching = require("search.benchmarks.hpl.external.matching")
 local new_session = require("tests.support.sessions")
-local predict = require("search.benchmarks.hpl.external.prediction")
+local predict = require("search.benchmarks.hpl.external.final").predict
+local runner = require("search.benchmarks.hpl.external.runner")
 local samples = require("tests.support.hpl_samples")
 local tables = require("support.tables")
 
@@ -67,7 +65,7 @@ describe("matching rows to tests", function()
 
   it("goes by the variant, so that a skipped test does not shift the others", function()
     local tests = { test({ bcast = 0 }), test({ bcast = 2 }), test({ bcast = 3 }) }
-    local rows = matching.assign(tests, log_of({ "WR10R2C4", "WR13R2C4" }))
+    local rows = runner.assign(tests, log_of({ "WR10R2C4", "WR13R2C4" }))
     assert.same({ "WR10R2C4", "WR13R2C4" }, { rows[1].variant, rows[3].variant })
     assert.is_nil(rows[2])
   end)
@@ -75,7 +73,7 @@ describe("matching rows to tests", function()
   it("names the options that were not honoured", function()
     local function ignored(changes, variant, echo)
       local log = log_of({ variant }, echo)
-      return matching.ignored(test(changes), log.results[1], log)
+      return runner.ignored(test(changes), log.results[1], log)
     end
     assert.same({ "depth" }, ignored({ depth = 2 }, "WR11R2C4"))
     assert.same({ "bcast" }, ignored({ bcast = 7 }, "WR11R2C4"))
@@ -91,9 +89,9 @@ describe("the loader's trace", function()
     local line = "  12:\tbinding file %s [0] to %s [0]: normal symbol `%s'\n"
     local others = line:format("/lib/liblapack.so.3", "/a.so", "dgemm_")
       .. line:format("/my xhpl", "/b.so", "dgemm_batch")
-    assert.is_nil(loader_trace.dgemm_source(others))
+    assert.is_nil(runner.dgemm_source(others))
     local own = line:format("/my xhpl", "/my libs/c.so", "cblas_dgemm")
-    assert.equal("/my libs/c.so", loader_trace.dgemm_source(others .. own))
+    assert.equal("/my libs/c.so", runner.dgemm_source(others .. own))
   end)
 end)
 
@@ -106,11 +104,11 @@ describe("the cost of a launch", function()
       local result = { config = test({ n = n }), value = 50 }
       return tables.merge(
         result,
-        { details = { overhead = cost.overhead(seconds(n), { result }) } }
+        { details = { overhead = batches.overhead(seconds(n), { result }) } }
       )
     end)
     for _, n in ipairs({ 1500, 3000, 12000 }) do
-      local ratio = cost.launch(passed, { test({ n = n }) }) / seconds(n)
+      local ratio = batches.seconds(passed, { test({ n = n }) }) / seconds(n)
       assert.is_true(ratio > 0.99 and ratio < 2, ratio)
     end
   end)

@@ -1,5 +1,5 @@
+local binary = require("search.benchmarks.hpl.external.binary")
 local launch = require("search.benchmarks.hpl.launch")
-local mpi_mismatch = require("search.benchmarks.hpl.external.mpi_mismatch")
 
 describe("the cause of a failed HPL", function()
   local function cause(ending)
@@ -19,6 +19,9 @@ describe("the cause of a failed HPL", function()
 
   it("is another MPI where a rank of Flopsmith's own xhpl was alone", function()
     local complaint = "the grid 1 x 2 needs 2 ranks, but 1 was started"
-    assert.equal(complaint, mpi_mismatch.complaint("xhpl: HPL.dat line 11: " .. complaint .. "\n"))
+    assert.equal(
+      complaint,
+      binary.complaint_of_ranks("xhpl: HPL.dat line 11: " .. complaint .. "\n")
+    )
   end)
 end)

@@ -1,11 +1,12 @@
 local Space = require("search.engine.space")
 local new_session = require("tests.support.sessions")
-local problems = require("search.benchmarks.hpl.builtin.problems")
-local tune_builtin = require("search.benchmarks.hpl.builtin.search")
+local solves = require("search.benchmarks.hpl.builtin.solves")
 
 describe("the first, small solve of a tune", function()
   it("has the settings for the full size, since a short tune emits them", function()
-    local solves = stub(problems, "solves", function(_, n)
+    local session = new_session()
+    local tune = { session = session, store = session.store, rate = 50 }
+    function tune.solves(_, n)
       return {
         space = Space.new({ parameters = { { "nb", { 96, 240 } } } }, {}, {}),
         guesses = { { nb = n < 10000 and 96 or 240 } },
@@ -13,12 +14,8 @@ describe("the first, small solve of a tune", function()
           error({ n = n, nb = config.nb })
         end,
       }
-    end)
-    finally(function()
-      solves:revert()
-    end)
-    local session = new_session({ hpl_n = 50000 })
-    local _, solved = pcall(tune_builtin, { session = session, rate = 50 }, 0)
+    end
+    local _, solved = pcall(solves.first, tune, 50000)
     assert.equal(240, solved.nb, solved)
     assert.is_true(solved.n < 10000)
   end)

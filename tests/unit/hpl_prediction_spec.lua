@@ -60,7 +60,7 @@ describe("the prediction of a full HPL run", function()
 end)
 
 describe("the predicted rate of the emitted size", function()
-  local predict = require("search.benchmarks.hpl.builtin.predict")
+  local predict = require("search.benchmarks.hpl.builtin.prediction")
   local sizes = require("search.benchmarks.hpl.sizes")
 
   local function predicted(rates, peak, solved_n)
@@ -72,7 +72,15 @@ describe("the predicted rate of the emitted size", function()
     end)
     local n = solved_n or sizes.filling(memory, config)
     local winner = { config = sizes.with_n(config, n), runs = runs }
-    local tune = { session = session, rate = 50, wire_seconds = 0 }
+    local tune = tables.merge(session, { session = session, rate = 50, wire_seconds = 0 })
+    function tune.samples()
+      return {
+        measure = function()
+          return { status = "cut" }
+        end,
+      }
+    end
+    setmetatable(tune, require("search.benchmarks.hpl.builtin.tune"))
     local prediction = predict(tune, { winner = winner }, nil, 0)
     return ("%.1f %.1f %.1f"):format(prediction.value, table.unpack(prediction.spread))
   end
@@ -83,12 +91,6 @@ describe("the predicted rate of the emitted size", function()
   end)
 
   it("may reach the peak when only a small solve is known", function()
-    local samples = stub(require("search.benchmarks.hpl.builtin.problems"), "samples", {})
-    local no_time = stub(require("search.engine.race"), "run", {})
-    finally(function()
-      samples:revert()
-      no_time:revert()
-    end)
     assert.equal("42.0 33.6 100.0", predicted({ 42 }, 100, 1000))
   end)
 

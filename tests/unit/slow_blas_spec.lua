@@ -1,7 +1,8 @@
 local Trials = require("search.benchmarks.hpl.external.trials")
-local new_session = require("tests.support.sessions")
-local note_slow_blas = require("search.benchmarks.hpl.external.slow_blas")
 local kernel_worker = require("search.engine.kernel_worker")
+local new_session = require("tests.support.sessions")
+local note_slow_blas = require("search.benchmarks.hpl.external.final").note_slow_blas
+local tables = require("support.tables")
 
 -- The note for a winner and its binary's own rate, on a node with a peak of 100 GFLOP/s.
 local function note(blas, rate, own_rate)
@@ -11,7 +12,7 @@ local function note(blas, rate, own_rate)
   local winner = { value = rate, config = { n = 5000, blas = blas } }
   trials.passed =
     { winner, { value = own_rate or rate, config = { n = 5000, blas = "installed" } } }
-  note_slow_blas({ session = session, trials = trials }, winner)
+  note_slow_blas(tables.merge(session, { session = session, trials = trials }), winner)
   return (session.store.journal:last({ type = "note" }) or {}).text
 end
 

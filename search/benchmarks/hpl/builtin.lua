@@ -1,72 +1,97 @@
--- The built-in solver under `tune` and `run`.
-local Solver = require("search.benchmarks.hpl.builtin.solver")
+-- Tunes or runs the built-in solver. Candidates are ranked at the real size, by samples where a
+-- complete solve would take too long. The winner then has to pass complete solves.
+local BuiltinTune = require("search.benchmarks.hpl.builtin.tune")
+local Space = require("search.engine.space")
+local baseline = require("search.benchmarks.hpl.builtin.baseline")
 local give_up = require("search.engine.give_up")
 local host = require("host")
+local optimize = require("search.engine.optimize")
 local outputs = require("search.benchmarks.hpl.outputs")
-local deployment = require("search.benchmarks.hpl.deployment")
-local problems = require("search.benchmarks.hpl.builtin.problems")
+local predict = require("search.benchmarks.hpl.builtin.prediction")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
-local search = require("search.benchmarks.hpl.builtin.search")
+local samples = require("search.benchmarks.hpl.builtin.samples")
 local sizes = require("search.benchmarks.hpl.sizes")
+local solves = require("search.benchmarks.hpl.builtin.solves")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 local update = require("search.benchmarks.hpl.update")
 
 local builtin = {}
 
-local SHARE_OF_GEMM = 0.95 -- of its rate, that a solve is expected to reach
-local RUN_SECONDS = 2 -- for `run`, when no size is given
-local NOMINAL_GFLOPS_A_VECTOR_BYTE = 1.25 -- two multiply-adds a cycle, at 2.5 GHz
+local SHARE_OF_GEMM = 0.95 -- A solve is expected to reach this share of GEMM's rate.
+local PREDICTION_SHARE = 0.12 -- Share of HPL's budget that goes to predicting the emitted run.
+local SAMPLE_SECONDS = 0.5 -- One trial of the ranking times steps for this long.
+local RUN_SECONDS = 2 -- `run` solves for this long when no size is given.
+local NOMINAL_GFLOPS_A_VECTOR_BYTE = 1.25 -- That is two multiply-adds a cycle, at 2.5 GHz.
 
----@param context Context
----@param updates string[] the GEMM kernels to try
----@return Space
-function builtin.space(context, updates)
-  local libraries = tables.field(context.platform.tools.libraries, "name")
-  local parameter =
-    { "update", updates, also = libraries, doc = "the GEMM that updates the matrix" }
-  return deployment.space(context, { parameter })
+builtin.space = BuiltinTune.space_of
+
+---@param standings Standing[] Those of the ranking.
+---@param winner Standing Its complete solves.
+---@return Standing?
+local function ranking_of(standings, winner)
+  return tables.find(standings, function(standing)
+    return Space.key(sizes.with_n(standing.config, winner.config.n)) == Space.key(winner.config)
+  end)
 end
 
---- The solver for one kind of node.
----@param session Session
----@param ranking Config[] of GEMM, best first
----@return Solver
-local function solver_of(session, ranking)
-  local kernels, blis = {}, nil
-  for _, config in ipairs(ranking) do
-    kernels[config.kernel] = kernels[config.kernel] or config
-    blis = blis
-      or config.kernel:find("^blis") and session.platform.tools.library(config.kernel)
-      or nil
-  end
-  local solver, best =
-    Solver.new(session, kernels, blis or session.platform.tools.libraries[1]), ranking[1]
-  -- A library that won packs its operands again on each call, so it may still lose here.
-  solver.updates =
-    tables.distinct({ kernels.generated and "generated" or best.kernel, best.kernel })
-  return solver
-end
+---@param tune BuiltinTune
+---@param finish number
+---@return Launch?
+local function search(tune, finish)
+  local session, pinned, from = tune.session, tune.request.hpl_n, tune.request.from
+  local largest = pinned or tune:emitted_n()
+  local first = solves.first(tune, largest)
+  local launch_seconds = solves.learn_costs(tune, first)
+  local plain = not from and baseline.untuned(tune, first, finish, launch_seconds) or nil
 
---- All nodes have as much work, so the slowest kind sets the rate.
----@param session Session
----@param gemm_of fun(kind: Session): Config[], number its GEMMs, best first, and a node's rate
----@return BuiltinTune
-local function with_kernels(session, gemm_of)
-  local kinds, slowest = {}, math.huge
-  for _, kind in ipairs(session:kinds()) do
-    local ranking, rate = gemm_of(kind)
-    kinds[kind.platform.kind], slowest = solver_of(kind, ranking), math.min(slowest, rate)
+  local seconds = math.max(finish - host.now(), 0)
+  local n, solve_seconds = solves.plan(tune, largest, seconds, launch_seconds, plain)
+  local solved_by = finish - PREDICTION_SHARE * seconds
+  local ranked_by = solved_by - solve_seconds
+
+  local is_sampled = tune:is_sampled(largest)
+  local ranking = is_sampled and tune:samples(pinned, samples.RANKING_SIZES, SAMPLE_SECONDS)
+    or tune:solves(largest)
+  local to_beat = plain and plain.config
+    or baseline.best_given(tune, ranking, host.now() + (ranked_by - host.now()) / 4)
+  local found = optimize.run(session, ranking, { finish = ranked_by, last_chance = ranked_by })
+  optimize.remark_on(tune.store, ranking, found)
+
+  local finalists = tables.field(tables.join(found.standings, first.runs), "config")
+  local expected = plain and plain.slowdown * tune:seconds(n) or 0
+  local rival = to_beat and { config = to_beat, seconds = expected }
+  local verified, against = solves.verify(tune, finalists, rival, n, {
+    finish = solved_by,
+    overtime = (solved_by + finish) / 2,
+    last_chance = session.last_chance,
+    rounds = solves.rounds(plain),
+    keep_all = true,
+  })
+  if to_beat and not against then
+    baseline.note_unsolved(tune, to_beat, n)
   end
-  kinds[1].kinds = kinds
-  return {
-    session = session,
-    solver = kinds[1],
-    space = builtin.space(session, kinds[1].updates),
-    rate = slowest * #session.platform.cluster.nodes,
-    wire_seconds = 0,
-  }
+
+  local winner = verified or first
+  local ranked = verified and is_sampled and not pinned and ranking_of(found.standings, winner)
+  return outputs.write(session, {
+    binary = "its built-in xhpl",
+    launch = tune.solver:launch(winner.config),
+    install = function()
+      return tune.solver:install(winner.config)
+    end,
+    standing = winner,
+    finalists = rows.finalists(verified and found.standings or {}, ranking.basis),
+    prediction = predict(
+      tune,
+      { winner = winner, baseline = from and against },
+      ranked or nil,
+      finish
+    ),
+    baseline = against,
+    baseline_name = plain and plain.name or from,
+  })
 end
 
 ---@param session Session
@@ -76,7 +101,7 @@ function builtin.tune(session, finish)
   if not update.tune(session, finish) or host.interrupted() then
     give_up(session, "gemm")
   end
-  local tune = with_kernels(session, function(kind)
+  local tune = BuiltinTune.new(session, function(kind)
     local ranking = assert(update.ranking(kind.store))
     return tables.field(ranking, "config"), SHARE_OF_GEMM * ranking[1].value
   end)
@@ -87,16 +112,16 @@ end
 ---@param session Session
 function builtin.run(session)
   local request = session.request
-  local tune = with_kernels(session, function(kind)
+  local tune = BuiltinTune.new(session, function(kind)
     local machine = kind.platform.machine
     return { update.guess(kind) },
       NOMINAL_GFLOPS_A_VECTOR_BYTE * machine.vector_bytes * machine.cores
   end)
-  local n = request.hpl_n or problems.emitted_n(tune)
+  local n = request.hpl_n or tune:emitted_n()
   if not (request.hpl_n or request.memory_given) then
     n = math.min(n, sizes.lasting(RUN_SECONDS, tune.rate))
   end
-  local problem = problems.solves(tune, n)
+  local problem = tune:solves(n)
   local config = tune.space:nearest(problem.guesses[1]) or {}
   local result = trial.run(session, problem, "race", config, math.huge)
   if result.status ~= "ok" then

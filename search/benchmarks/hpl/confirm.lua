@@ -65,7 +65,7 @@ local function run_in_full(session, emitted, how, log)
   session.store.progress:stage("hpl confirmation", host.now() + emitted.seconds)
   local timeout = 600 + 100 * emitted.seconds -- hpcc runs its other benchmarks first
   local limits = { timeout = timeout, log = log }
-  local outcome = launch.script(session, session.store.folder.path, limits, how)
+  local outcome = launch.script(session.runner, session.store.folder.path, limits, how)
   local result = launch.verdict(session, outcome, timeout, emitted.config)
   if result.status == "ok" then
     result.details.energy = solver_log.parse(outcome.stdout).energies[1]

@@ -1,6 +1,7 @@
 -- Every full run that a folder has seen. The emitted row carries the list from tune to tune.
 local files = require("support.files")
 local host = require("host")
+local launch = require("search.benchmarks.hpl.launch")
 local tables = require("support.tables")
 
 local confirmations = {}
@@ -50,8 +51,7 @@ function confirmations.files_sha256(store, how, binary_sha256)
     return name:find("^%./") and host.sha256(files.read(store.folder.path .. "/" .. name) or "")
       or files.kind(name) and files.size(name)
   end)
-  local inherited = { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" }
-  return host.sha256(store:setup({ contents, binary_sha256 or "", inherited }))
+  return host.sha256(store:setup({ contents, binary_sha256 or "", launch.inherited() }))
 end
 
 --- The row with the list, and with the figures of the last pass of its very files.

@@ -82,6 +82,14 @@ function deployment.space(context, own)
   return hpl_space.new(deployment.machine(context), pins, more, deployment.span(context))
 end
 
+--- The squarest grid of each layout, the likeliest first.
+---@param context Context
+---@param options? Config Each of them gets these.
+---@return Config[]
+function deployment.squarest(context, options)
+  return hpl_space.guesses(deployment.machine(context), options or {}, deployment.span(context))
+end
+
 --- The grids and mappings of a guess's layout, as the model of a cluster ranks them.
 ---@param guess Config
 ---@param n integer
@@ -118,14 +126,13 @@ end
 ---@param rate number expected of all nodes, in GFLOP/s
 ---@return Config[]
 function deployment.guesses(context, nb, n, rate)
-  local span = deployment.span(context)
-  local squarest = hpl_space.guesses(deployment.machine(context), { nb = nb }, span)
-  if span.nodes == 1 then
+  local nodes, squarest = #context.platform.cluster.nodes, deployment.squarest(context, { nb = nb })
+  if nodes == 1 then
     return squarest
   end
   local model = {
-    nodes = span.nodes,
-    node_gflops = rate / span.nodes,
+    nodes = nodes,
+    node_gflops = rate / nodes,
     bandwidth = screened(context.platform, "bandwidth", 1e9),
     latency = screened(context.platform, "latency", 1e-6),
   }
@@ -170,12 +177,12 @@ end
 
 ---@param session Session
 ---@param config Config
----@param program fun(kind: Session): table a kind's binary, env and preloads
+---@param program fun(platform: Platform, store: Store): table A kind's binary, env and preloads.
 ---@return Launch
 function deployment.launch(session, config, program)
   local cluster, kinds = session.platform.cluster, {}
   for _, kind in ipairs(session:kinds()) do
-    kinds[kind.platform.kind] = program(kind)
+    kinds[kind.platform.kind] = program(kind.platform, kind.store)
   end
   local groups = tables.map(cluster:groups(), function(group)
     local ranks = deployment.ranks(session, group[1].machine, config)

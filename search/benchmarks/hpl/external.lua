@@ -8,47 +8,47 @@ local external_space = require("search.benchmarks.hpl.external.space")
 local final = require("search.benchmarks.hpl.external.final")
 local halving = require("search.benchmarks.hpl.external.halving")
 local host = require("host")
-local hpl_space = require("search.benchmarks.hpl.space")
 local preloads = require("search.benchmarks.hpl.external.preloads")
 local sizes = require("search.benchmarks.hpl.sizes")
 local stages = require("search.benchmarks.hpl.external.stages")
 local tables = require("support.tables")
 local update = require("search.benchmarks.hpl.update")
 
----@class ExternalTune
----@field session Session
+---@class ExternalTune: Context
+---@field store Store
+---@field session Session For launches and races.
 ---@field space Space
 ---@field trials Trials
 ---@field emitted_n integer
----@field ladder integer[] the sizes of trials
----@field best Config so far; like the others here, it has no n
----@field former Config[] that were the best before it, the latest first
----@field runner_up? Config that came close to it
+---@field ladder integer[] The sizes of trials.
+---@field best Config The best so far. Like the others here, it has no n.
+---@field former Config[] Those that were the best before it, the latest first.
+---@field runner_up? Config One that came close to the best.
 ---@field baseline? Config
----@field can_preload? boolean the binary takes dgemm from a shared library
----@field has_library? boolean the tuned one is in the folder
+---@field can_preload? boolean The binary takes dgemm from a shared library.
+---@field has_library? boolean The tuned library is in the folder.
 ---@field second_blas? string
 ---@field finish number
----@field search_finish number no trial of the search starts that is likely to end later
+---@field search_finish number No trial of the search starts that is likely to end later.
 ---@field search_deadline number
 
-local RACE_SHARE = 0.35
-local SMALLEST_N_PER_CORE = 500 -- in the square: each core gets the same part of the matrix
+local RACE_SHARE = 0.35 -- Share of the budget that goes to the final race.
+local SMALLEST_N_PER_CORE = 500 -- The smallest N is this times the square root of the cores.
 -- Trials on GPUs are multiples of the usual NBs, so that those are compared at one N.
 local GPU_UNIT, SMALLEST_N_PER_GPU = 6144, 12288
-local SOLVE_SECONDS = 0.04
-local CLOSE = 0.93 -- of the best rate, for a place in the race
-local MOST_STARTS = 4
-local BASELINE_SHARE = 0.15 -- of the search, where --from has several tests
+local SOLVE_SECONDS = 0.04 -- Shorter solves are not compared.
+local CLOSE = 0.93 -- A runner-up with this share of the best rate gets a place in the race.
+local MOST_STARTS = 4 -- So many settings are tried before a binary counts as broken.
+local BASELINE_SHARE = 0.15 -- Share of the search that goes to choosing among the tests of --from.
 
----@param session Session
+---@param context Context
 ---@param emitted_n integer
 ---@return integer[]
-local function ladder_of(session, emitted_n)
-  local request, nodes = session.request, #session.platform.cluster.nodes
+local function ladder_of(context, emitted_n)
+  local request, nodes = context.request, #context.platform.cluster.nodes
   if not request.gpus then
     local smallest =
-      math.floor(SMALLEST_N_PER_CORE * math.sqrt(nodes * session.platform.machine.cores))
+      math.floor(SMALLEST_N_PER_CORE * math.sqrt(nodes * context.platform.machine.cores))
     return halving.ladder(smallest, request.hpl_n or emitted_n)
   end
   local smallest = math.floor(SMALLEST_N_PER_GPU * math.sqrt(nodes * request.gpus.count))
@@ -64,6 +64,9 @@ local function begin(session, finish)
   local best = space:nearest(external_space.untuned(session)[1]) or {}
   local emitted_n = sizes.emitted(session, best)
   return {
+    request = request,
+    platform = session.platform,
+    store = session.store,
     session = session,
     space = space,
     trials = Trials.new(session, binary.find(request.hpl)),
@@ -79,7 +82,7 @@ end
 
 ---@param tune ExternalTune
 ---@param changes Config[]
----@return Config[] the best so far with each of the changes, as far as the pins allow
+---@return Config[] configs The best so far with each change, as far as the pins allow.
 local function changed(tune, changes)
   local configs = tables.map(changes, function(change)
     return tune.space:nearest(tables.merge(tune.best, change))
@@ -105,7 +108,7 @@ local function first_to_pass(tune, configs)
   return nil
 end
 
---- The untuned settings, and should they fail, some that differ in what may be the cause.
+--- The untuned settings come first. In case they fail, the others differ in likely causes.
 ---@param tune ExternalTune
 ---@return Config[]
 local function starts(tune)
@@ -115,11 +118,10 @@ local function starts(tune)
   local libraries = tables.map(tune.space.values.blas, function(blas)
     return not preloads.is_tuned(blas) and blas ~= tune.best.blas and { blas = blas } or nil
   end)
-  local machine, span = deployment.machine(tune.session), deployment.span(tune.session)
   local others = tables.join(
     tables.first(blocks, 1),
-    { tune.session.request.starts.hpl },
-    hpl_space.guesses(machine, {}, span),
+    { tune.request.starts.hpl },
+    deployment.squarest(tune),
     tables.first(libraries, 1),
     blocks
   )
@@ -129,8 +131,9 @@ end
 ---@param tune ExternalTune
 local function make_library(tune)
   if tune.has_library == nil and not host.interrupted() then
+    local stores = tables.field(tune.session:kinds(), "store")
     tune.has_library = update.tune(tune.session, tune.finish)
-      and #tables.map(tune.session:kinds(), preloads.tuned_library) == #tune.session:kinds()
+      and #tables.map(stores, preloads.tuned_library) == #stores
   end
 end
 
@@ -139,7 +142,7 @@ local function prepare_preloads(tune)
   tune.can_preload = #tables.field(tables.field(tune.trials.passed, "details"), "dgemm") > 0
   if not tune.can_preload then
     local format = "%s takes dgemm from no shared library, so no other BLAS can be tried"
-    tune.session.store:note(format, tune.trials.binary.path)
+    tune.store:note(format, tune.trials.binary.path)
   elseif #tables.filter(tune.space.values.blas, preloads.is_tuned) > 0 then
     make_library(tune)
   end
@@ -177,7 +180,7 @@ local function telling_sizes(tune, seconds)
 end
 
 ---@param tune ExternalTune
----@param round Round the last of a stage
+---@param round Round The last of a stage.
 local function adopt(tune, round)
   local first, second = round.ranking[1], round.ranking[2]
   if first ~= tune.best then
@@ -191,7 +194,7 @@ end
 
 ---@param tune ExternalTune
 ---@param position integer
----@return boolean starved it had candidates, and no time for any
+---@return boolean is_starved It had candidates, and no time for any.
 local function run_stage(tune, position)
   local stage, now = stages[position], host.now()
   local candidates = changed(tune, stage.changes(tune))
@@ -202,8 +205,8 @@ local function run_stage(tune, position)
   elseif now > tune.search_finish then
     return had_choice
   end
-  tune.session.store.progress:stage("hpl search: " .. stage.name)
-  -- A short budget goes to the first stages, rather than be too thin for any.
+  tune.store.progress:stage("hpl search: " .. stage.name)
+  -- A short budget goes to the first stages, so that they at least get enough.
   local few = tables.first(tables.distinct(tables.join({ tune.best }, candidates), Space.key), 3)
   local share = share_of(tune, position) * (tune.search_finish - now)
   local seconds = math.max(share, 1.1 * tune.trials:seconds(few, ladder[1]))

@@ -1,5 +1,4 @@
 -- Runs an HPL binary on an HPL.dat, and decides which of its results count.
-local binding_check = require("search.benchmarks.hpl.binding_check")
 local files = require("support.files")
 local host = require("host")
 local hpl_dat = require("search.benchmarks.hpl.dat")
@@ -9,8 +8,10 @@ local launchers = require("generator.launchers")
 local leftovers = require("search.benchmarks.hpl.launch.leftovers")
 local peak = require("search.benchmarks.ceiling")
 local secrets = require("support.secrets")
+local solver_log = require("search.benchmarks.hpl.log.solver")
 local summary = require("results.summary")
 local tables = require("support.tables")
+local text = require("support.text")
 local trial = require("search.engine.trial")
 
 local launch = {}
@@ -21,19 +22,75 @@ launch.STATUSES = { [137] = "memory", [hpl_script.MISBOUND] = "wrong" }
 local MOST_LOG_BYTES = 1 << 28
 
 ---@class ScriptLimits
----@field argv? string[] for the binary
+---@field argv? string[] The arguments of the binary.
 ---@field timeout? number
 ---@field deadline? number
----@field log? string a file that gets all output as it comes, and so outlasts the tuner
+---@field log? string A file that gets all output as it comes, and so outlasts the tuner.
 
---- Ranks on other nodes are not this process's to end. So the launcher gets time to reach them,
---- and they get a limit of their own. The hosts are named, lest the script take others.
----@param session Session
+--- Ranks fill one node after the other, but the launcher may order the kinds of node as it likes.
+---@param how Launch
+---@param bindings SolverBinding[] As the built-in solver's threads read them back.
+---@return string? fault
+local function misplaced(how, bindings)
+  local kinds = tables.join({ how }, how.others or {})
+  for _, binding in ipairs(bindings) do
+    local wanted = tables.map(kinds, function(kind)
+      return text.cpu_list(kind.ranks[binding.rank % #kind.ranks + 1].cpus)
+    end)
+    local got = text.cpu_list(binding.cpus)
+    if not tables.index(wanted, got) then
+      local format = 'rank %d on %s should run on CPUs %s, but its threads read back "%s"'
+      return format:format(binding.rank, binding.host, table.concat(wanted, " or "), got)
+    end
+  end
+  return nil
+end
+
+--- A site chooses the CPUs itself, but must not give two ranks the same.
+---@param bindings SolverBinding[]
+---@return string? fault
+local function overlapping(bindings)
+  local owners = {}
+  for _, binding in ipairs(bindings) do
+    for _, cpu in ipairs(binding.cpus) do
+      local key = binding.host .. " " .. cpu
+      if owners[key] then
+        local format = "the site gave CPU %d of %s to ranks %d and %d"
+        return format:format(cpu, binding.host, owners[key], binding.rank)
+      end
+      owners[key] = binding.rank
+    end
+  end
+  return nil
+end
+
+--- Ranks on the wrong CPUs measured something else. Such a run gets the exit status that says so,
+--- whatever its launcher made of it.
+---@param outcome Outcome That of run-hpl.sh, which is changed.
+---@param how? Launch Without it, only what the script says counts.
+local function check_binding(outcome, how)
+  local output = outcome.stdout .. "\n" .. outcome.stderr
+  local log = solver_log.parse(output)
+  local fault = overlapping(log.masks)
+  if how and not launchers.at_site(how.launcher, how.site).site_binds then
+    fault = misplaced(how, log.bindings)
+  end
+  if fault then
+    outcome.stderr = ("%sbinding failed: %s\n"):format(outcome.stderr, fault)
+  end
+  if fault or output:find("run-hpl.sh: binding failed: ", 1, true) then
+    outcome.status, outcome.code, outcome.signal = "exited", hpl_script.MISBOUND, nil
+  end
+end
+
+--- This process cannot end ranks on other nodes, so the launcher gets time to reach them, and they
+--- get a limit of their own. The hosts are named, so that the script takes no others.
+---@param runner Runner
 ---@param folder string
 ---@param limits ScriptLimits
 ---@param how? Launch
 ---@return Command
-local function script_command(session, folder, limits, how)
+local function script_command(runner, folder, limits, how)
   local argv = tables.join({ "sh", "./run-hpl.sh" }, limits.argv or {})
   if limits.log then
     argv = tables.join({ "sh", "-c", 'exec "$@" >>"$0" 2>&1', limits.log }, argv)
@@ -41,11 +98,11 @@ local function script_command(session, folder, limits, how)
   local env = { XHPL = false, HPL_HOSTFILE = false, HPL_SECONDS = false }
   local command = tables.merge(limits, { argv = argv, cwd = folder, env = env })
   local hosts = how and hpl_script.hosts(how)
-    or session.platform.allocation and session.platform.allocation.hosts
+    or runner.platform.allocation and runner.platform.allocation.hosts
   if hosts and hosts[1] then
     local left = (limits.deadline or math.huge) - host.now()
     env.HPL_SECONDS = launchers.own_limit(math.min(limits.timeout or math.huge, left)) or false
-    env.HPL_HOSTFILE = files.absolute(session.runner.scratch .. "/hosts")
+    env.HPL_HOSTFILE = files.absolute(runner.scratch .. "/hosts")
     files.write(env.HPL_HOSTFILE, table.concat(hosts, "\n") .. "\n")
     command.grace = launchers.GRACE
   end
@@ -54,14 +111,14 @@ end
 
 --- Runs ./run-hpl.sh in a folder. Where the script is killed before it has printed hpcc's output
 --- and tidied up, that is done here.
----@param session Session
+---@param runner Runner
 ---@param folder string
 ---@param limits ScriptLimits
----@param how? Launch what the script was written from
+---@param how? Launch What the script was written from.
 ---@return Outcome
-function launch.script(session, folder, limits, how)
+function launch.script(runner, folder, limits, how)
   local earlier = leftovers.work_folders(folder)
-  local outcome = session.runner:execute(script_command(session, folder, limits, how))
+  local outcome = runner:execute(script_command(runner, folder, limits, how))
   for _, work in ipairs(outcome.code and {} or leftovers.work_folders(folder)) do
     outcome.stdout = outcome.stdout
       .. (tables.index(earlier, work) and "" or leftovers.finish(work))
@@ -71,13 +128,19 @@ function launch.script(session, folder, limits, how)
     local output, cause = files.read(limits.log, MOST_LOG_BYTES)
     outcome.stdout, outcome.stderr = output or "", cause or ""
     local known =
-      secrets.within({ output }, session.platform.site and session.platform.site.secrets or {})
+      secrets.within({ output }, runner.platform.site and runner.platform.site.secrets or {})
     if next(known) then
       files.write(limits.log, secrets.hide(outcome.stdout, known))
     end
   end
-  binding_check(outcome, how)
+  check_binding(outcome, how)
   return outcome
+end
+
+--- The user's variables that decide which libraries a launch loads.
+---@return string[]
+function launch.inherited()
+  return { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" }
 end
 
 --- The two files of a trial, by name.
@@ -89,17 +152,17 @@ function launch.files(how, options)
   return { ["HPL.dat"] = dat, ["run-hpl.sh"] = hpl_script.render(how) }
 end
 
---- Writes them to the session's scratch folder, and runs them.
----@param session Session
+--- Writes the two files to the scratch folder, and runs them.
+---@param runner Runner
 ---@param how Launch
 ---@param options table of HPL.dat
 ---@param limits ScriptLimits
 ---@return Outcome
-function launch.trial(session, how, options, limits)
+function launch.trial(runner, how, options, limits)
   for name, content in pairs(launch.files(how, options)) do
-    files.write(session.runner.scratch .. "/" .. name, content)
+    files.write(runner.scratch .. "/" .. name, content)
   end
-  return launch.script(session, session.runner.scratch, limits, how)
+  return launch.script(runner, runner.scratch, limits, how)
 end
 
 --- Whether a row has the size and grid of a configuration.

@@ -2,11 +2,11 @@
 local batch = require("search.benchmarks.hpl.launch.batch")
 local confirmations = require("search.benchmarks.hpl.confirmations")
 local deployment = require("search.benchmarks.hpl.deployment")
+local hpcc = require("search.benchmarks.hpcc")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_log = require("search.benchmarks.hpl.log")
 local hpl_script = require("search.benchmarks.hpl.launch.script")
 local json = require("support.json")
-local official = require("search.benchmarks.official")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local sizes = require("search.benchmarks.hpl.sizes")
@@ -32,6 +32,14 @@ local outputs = {}
 ---@field baseline_name? string
 ---@field install? fun(): table writes what else the script needs, and gives fields for the rows
 
+--- Tells the user that the N of --set was too large for the time.
+---@param store Store
+---@param wanted integer
+---@param solved integer
+function outputs.note_smaller(store, wanted, solved)
+  store:note("solving N = %d needs a larger --budget, so N = %d is solved", wanted, solved)
+end
+
 --- The fields of a row that say how it was verified.
 ---@param residual number
 ---@return {residual: number, validations: Validation[]}
@@ -46,7 +54,7 @@ end
 local function remarks_on(session, n)
   local memory = #session.platform.cluster.nodes * (sizes.room(session) or 0)
   local machine = tables.merge(session.platform.machine, { memory_bytes = memory })
-  local remarks = official.too_small("the coefficients", 8.0 * n * n, { machine = machine })
+  local remarks = hpcc.too_small("the coefficients", 8.0 * n * n, { machine = machine })
   return remarks[1] and remarks
 end
 

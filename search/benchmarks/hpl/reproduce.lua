@@ -1,9 +1,9 @@
 -- HPL's part of `reproduce`: runs a row again, on the built-in solver or on the user's binary.
 local Folder = require("results.folder")
 local Solver = require("search.benchmarks.hpl.builtin.solver")
+local Xhpl = require("search.benchmarks.hpl.builtin.xhpl")
 local binary = require("search.benchmarks.hpl.external.binary")
 local deployment = require("search.benchmarks.hpl.deployment")
-local emitted_dat = require("results.emitted_dat")
 local failure = require("support.failure")
 local files = require("support.files")
 local gemm = require("search.benchmarks.gemm.c")
@@ -63,7 +63,7 @@ end
 function part.review(rerun)
   local row, path = rerun.winner.rows[1], rerun.tuned.path .. "/HPL.dat"
   if row.metric == "emitted" and files.kind(path) == "file" then
-    local recorded, dat = hpl_dat.parse(emitted_dat(row, rerun.tuned.document.machine)), nil
+    local recorded, dat = hpl_dat.parse(hpl_dat.emitted(row, rerun.tuned.document.machine)), nil
     local found, cause = files.read(path, DAT_BYTES)
     if found then
       dat, cause = hpl_dat.parse(found)
@@ -102,31 +102,30 @@ end
 ---@param rerun Rerun
 ---@param kind Session
 ---@param wanted WantedFile[] To add to.
----@return Solver
-local function solver_of(rerun, kind, wanted)
+---@return Xhpl
+local function xhpl_of(rerun, kind, wanted)
   local platform, config, search =
     kind.platform, rerun.winner.rows[1].config, rerun.winner.record.rows[1]
   local recorded = recorded_kind(rerun, platform.machine)
   local is_first = recorded == rerun.tuned.kinds[1]
   local origin = is_first and search.kernel or (search.other_kernels or {})[recorded.fingerprint]
   local won = origin and origin.config.kernel or is_first and search.config.update or "generated"
-  local update = (is_first or config.update == Solver.UNTUNED) and config.update or won
+  local update = (is_first or config.update == Xhpl.UNTUNED) and config.update or won
   local kernels = {}
   if update == "generated" then
     kernels.generated = gemm_of(rerun, platform, won == update and origin and origin.config or nil)
-  elseif update ~= Solver.UNTUNED then
+  elseif update ~= Xhpl.UNTUNED then
     rerun:library(platform.tools, update)
   end
   local blis = origin and rerun:library(platform.tools, origin.blas) or platform.tools.libraries[1]
-  local solver = Solver.new(kind, kernels, blis)
-  solver.updates = { update }
+  local xhpl = Xhpl.new(platform.tools, kind.runner.cache, kernels, blis, { update })
   if update == won then
-    local source = solver:update_recipe({ update = update }).source
+    local source = xhpl:update_recipe({ update = update }).source
     local file = { file = "kernels/hpl-update.c", sha256 = origin and origin.sha256, text = source }
     table.insert(wanted, tables.merge(file, { kind = recorded }))
     table.insert(wanted, { file = "xhpl", kind = recorded, is_program = true })
   end
-  return solver
+  return xhpl
 end
 
 ---@param rerun Rerun
@@ -134,16 +133,16 @@ end
 ---@param wanted WantedFile[] To add to.
 ---@return fun(): Measurement
 local function builtin(rerun, session, wanted)
-  local tools, solvers = session.platform.tools, {}
+  local tools, xhpls = session.platform.tools, {}
   toolchain.require_own_mpi(tools.mpirun)
   tools.mpicc = tools.mpicc or toolchain.find("mpicc", session.platform.site)
   for _, kind in ipairs(session:kinds()) do
-    solvers[kind.platform.kind] = solver_of(rerun, kind, wanted)
+    xhpls[kind.platform.kind] = xhpl_of(rerun, kind, wanted)
   end
-  solvers[1].kinds = solvers
-  local config = tables.merge(rerun.winner.rows[1].config, { update = solvers[1].updates[1] })
+  local solver = Solver.new(session, xhpls)
+  local config = tables.merge(rerun.winner.rows[1].config, { update = xhpls[1].updates[1] })
   return function()
-    return solvers[1]:solve(config, math.huge)
+    return solver:solve(config, math.huge)
   end
 end
 
@@ -213,7 +212,7 @@ function part.prepare(rerun, session)
   require_room(rerun, session)
   platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
   toolchain.find("taskset")
-  local dat = emitted and emitted_dat(emitted, rerun.tuned.document.machine)
+  local dat = emitted and hpl_dat.emitted(emitted, rerun.tuned.document.machine)
   local wanted = { { file = "HPL.dat", text = dat }, SCRIPT }
   local measure = (search.config.update and builtin or external)(rerun, session, wanted)
   return {

@@ -9,7 +9,8 @@ local text = require("support.text")
 
 local sizes = {}
 
-local ULIMIT_SHARE = 0.8
+local ULIMIT_SHARE = 0.8 -- The matrix may take this share of what `ulimit` allows a rank.
+local NEAR = 0.1
 
 --- The emitted HPL.dat must fit whichever binary runs it.
 ---@param config Config with n
@@ -160,6 +161,22 @@ end
 ---@return Config
 function sizes.with_n(config, n)
   return tables.merge(config, { n = n })
+end
+
+---@param config Config
+---@return Config
+function sizes.without_n(config)
+  local copy = tables.merge(config)
+  copy.n = nil
+  return copy
+end
+
+--- Whether the rate of a solve of one order can stand for that of the other.
+---@param n integer
+---@param solved integer
+---@return boolean
+function sizes.is_near(n, solved)
+  return math.abs(n / solved - 1) < NEAR
 end
 
 return sizes

@@ -5,7 +5,7 @@
 -- rest that does not depend on the width. Both are interpolated between the sizes.
 local tables = require("support.tables")
 
-local model = {}
+local samples = {}
 
 ---@class SamplePlan
 ---@field rows integer
@@ -14,20 +14,20 @@ local model = {}
 
 ---@class Sample: SamplePlan
 ---@field seconds number
----@field scalable number the part of `seconds` that grows with the width
----@field area number elements updated, over all steps
+---@field scalable number The part of `seconds` that grows with the width.
+---@field area number The elements that all its steps updated.
 
---- Shares of N. The work at trailing size n goes as n^2, and the first pair are the Gauss points
---- for that weight.
-model.RANKING_SIZES = { 0.88, 0.46 }
-model.PREDICTION_SIZES = { 0.95, 0.7, 0.35 }
+--- Steps are timed at these shares of N. The work at trailing size n goes as n^2, and the first
+--- pair are the Gauss points for that weight.
+samples.RANKING_SIZES = { 0.88, 0.46 }
+samples.PREDICTION_SIZES = { 0.95, 0.7, 0.35 }
 
 --- Samples of about `flops` in all, and no narrower than look-ahead needs to work as it will.
 ---@param config Config with n
 ---@param shares number[]
 ---@param flops number
 ---@return SamplePlan[]
-function model.plan(config, shares, flops)
+function samples.plan(config, shares, flops)
   local nb, q = config.nb, config.q
   local steps = math.max(2, math.min(q, 4))
   local fewest = (q == 1 and 3 or q * 2 + config.depth) + steps
@@ -38,10 +38,10 @@ function model.plan(config, shares, flops)
   end)
 end
 
---- As the solver takes them.
+--- The samples as arguments of the solver.
 ---@param plan SamplePlan[]
 ---@return string[]
-function model.arguments(plan)
+function samples.arguments(plan)
   return tables.join(table.unpack(tables.map(plan, function(sample)
     return { "--sample", ("%d:%d:%d"):format(sample.rows, sample.columns, sample.steps) }
   end)))
@@ -63,11 +63,11 @@ end
 
 ---@param n integer
 ---@param nb integer
----@param samples Sample[]
+---@param timed Sample[]
 ---@return number seconds
-function model.integrate(n, nb, samples)
+function samples.integrate(n, nb, timed)
   local per_element, rest = {}, { { 0, 0 } }
-  local rising = tables.ranked(samples, function(sample)
+  local rising = tables.ranked(timed, function(sample)
     return -sample.rows
   end)
   for index, sample in ipairs(rising) do
@@ -88,4 +88,4 @@ function model.integrate(n, nb, samples)
   return seconds
 end
 
-return model
+return samples

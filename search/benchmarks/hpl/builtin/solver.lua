@@ -1,10 +1,11 @@
--- The built-in solver as something to measure: by complete solves, or by samples of a larger one.
+-- Measures the built-in solver on all nodes, by a complete solve or by samples of a larger one.
+local Xhpl = require("search.benchmarks.hpl.builtin.xhpl")
 local deployment = require("search.benchmarks.hpl.deployment")
-local generate = require("search.benchmarks.hpl.builtin.recipes")
 local launch = require("search.benchmarks.hpl.launch")
-local model = require("search.benchmarks.hpl.builtin.samples")
 local peak = require("search.benchmarks.ceiling")
 local provenance = require("search.engine.provenance")
+local recipes = require("search.benchmarks.hpl.builtin.recipes")
+local samples = require("search.benchmarks.hpl.builtin.samples")
 local sizes = require("search.benchmarks.hpl.sizes")
 local solver_log = require("search.benchmarks.hpl.log.solver")
 local tables = require("support.tables")
@@ -12,153 +13,64 @@ local trial = require("search.engine.trial")
 
 ---@class Solver
 ---@field session Session
----@field kernels table<string, Config> GEMM configurations, by the value of the option `update`
----@field blis BlasLibrary for all that is neither generated nor in the library of `update`
----@field updates string[] the values of `update` that are worth trying, the likeliest first
----@field kinds Solver[] by kind of node; the first is this one
----@field passed? {slowest: number, longest: number} GFLOP/s and seconds of the runs that passed
+---@field xhpls Xhpl[] By kind of node.
+---@field passed? {slowest: number, longest: number} GFLOP/s and seconds of the runs that passed.
 local Solver = {}
 Solver.__index = Solver
 
---- As `update`: BLIS for everything, on the kernels that it picks itself.
-Solver.UNTUNED = "untuned"
-
-local SLOWEST_GFLOPS = 0.1 -- a core; a run slower than this counts as hung
+local SLOWEST_GFLOPS = 0.1 -- A run that gets less than this from each core counts as hung.
 local START_SECONDS = 20
-local TIMES_THE_SLOWEST, TIMES_THE_LONGEST = 10, 3 -- of the runs that passed
-
---- The solver has its own threads, so a library in it must start none.
-local SERIAL = {
-  BLIS_NUM_THREADS = "1",
-  OPENBLAS_NUM_THREADS = "1",
-  MKL_NUM_THREADS = "1",
-  MKL_THREADING_LAYER = "SEQUENTIAL",
-}
-
---- By the user or the site.
----@param library BlasLibrary
----@return boolean
-local function is_named(library)
-  return library.name == library.path
-end
+local TIMES_THE_SLOWEST, TIMES_THE_LONGEST = 10, 3 -- A run may exceed those that passed by these.
 
 ---@param session Session
----@param kernels table<string, Config>
----@param blis BlasLibrary
+---@param xhpls Xhpl[]
 ---@return Solver
-function Solver.new(session, kernels, blis)
-  local solver = setmetatable({ session = session, kernels = kernels, blis = blis }, Solver)
-  solver.kinds = { solver }
-  return solver
+function Solver.new(session, xhpls)
+  return setmetatable({ session = session, xhpls = xhpls }, Solver)
 end
 
+--- The search chooses the update of the first kind of node. Any other takes its own likeliest.
+---@param kind integer
 ---@param config Config
----@return BlasLibrary
-function Solver:library(config)
-  return self.session.platform.tools.library(config.update) or self.blis
-end
-
----@param config Config
----@return Recipe
-function Solver:update_recipe(config)
-  local kernel = self.kernels[config.update] or { kernel = config.update }
-  return generate.update_recipe(kernel, self.session.platform.tools.compiler(kernel.compiler))
-end
-
---- BLIS joins a user's library only where that lacks a routine. Two versions of BLIS would call
---- into each other.
----@param config Config
----@return BlasLibrary[]
-function Solver:libraries(config)
-  local library = self:library(config)
-  return { library, library.is_partial and self.blis or nil }
-end
-
----@param config Config
----@param object string the built update kernel
----@return Recipe
-function Solver:link_recipe(config, object)
-  local mpicc, libraries =
-    self.session.platform.tools.mpicc, tables.field(self:libraries(config), "path")
-  local runtime, pins = generate.openmp(libraries), {}
-  local function pin(path)
-    pins[path] = self.session.runner.cache:build({ generate.pin_recipe(path, mpicc) })[1].path
-  end
-  if is_named(self:library(config)) then
-    pin(libraries[1])
-  end
-  if runtime and runtime.is_llvm then
-    pin(runtime.path)
-  end
-  return generate.link_recipe(object, mpicc, libraries, pins)
-end
-
----@param config Config
----@param deadline number
----@return Built
-function Solver:build(config, deadline)
-  local cache = self.session.runner.cache
-  local object = cache:build({ self:update_recipe(config) }, deadline)[1]
-  if not object.path then
-    return object
-  end
-  return cache:build({ self:link_recipe(config, object.path) }, deadline)[1]
-end
-
----@param config Config
----@return table<string, string>
-function Solver:env(config)
-  if config.update == Solver.UNTUNED then
-    return {}
-  end
-  local library, beneath = table.unpack(self:libraries(config))
-  local serial = is_named(library) and SERIAL or {}
-  return tables.merge(beneath and beneath.env or {}, library.env, serial)
-end
-
---- The search chooses the update of the first kind of node. Any other has its own likeliest.
----@param kind Session
----@param config Config
----@return Solver
+---@return Xhpl
 ---@return Config
 function Solver:of_kind(kind, config)
-  local solver = self.kinds[kind.platform.kind]
-  local is_alike = solver == self or config.update == Solver.UNTUNED
-  return solver, is_alike and config or tables.merge(config, { update = solver.updates[1] })
+  local xhpl = self.xhpls[kind]
+  local is_alike = kind == 1 or config.update == Xhpl.UNTUNED
+  return xhpl, is_alike and config or tables.merge(config, { update = xhpl.updates[1] })
 end
 
 ---@param config Config
----@param binaries? string[] by kind; without them, those that `install` writes
+---@param binaries? string[] By kind. Without them, it starts those that `install` writes.
 ---@return Launch
 function Solver:launch(config, binaries)
-  return deployment.launch(self.session, config, function(kind)
-    local solver, own = self:of_kind(kind, config)
-    local installed = kind.platform.subfolder and "./" .. kind.platform.subfolder .. "/xhpl"
-    local binary = binaries and binaries[kind.platform.kind] or installed
-    return { env = solver:env(own), binary = binary }
+  return deployment.launch(self.session, config, function(platform)
+    local xhpl, own = self:of_kind(platform.kind, config)
+    local installed = platform.subfolder and "./" .. platform.subfolder .. "/xhpl"
+    return { env = xhpl:env(own), binary = binaries and binaries[platform.kind] or installed }
   end)
 end
 
 --- Writes each kind's xhpl, and the source of its update.
 ---@param config Config
----@return {kernel: KernelOrigin, other_kernels: table<string, KernelOrigin>?} fields for its rows
+---@return {kernel: KernelOrigin, other_kernels: table<string, KernelOrigin>?} fields For its rows.
 function Solver:install(config)
-  local origins = {}
+  local origins, first = {}, self.session.store.fingerprint
   for _, kind in ipairs(self.session:kinds()) do
-    local solver, own = self:of_kind(kind, config)
-    generate.install(assert(solver:build(own, math.huge).path), kind.store.folder)
-    local beneath = table.remove(solver:libraries(own))
+    local xhpl, own = self:of_kind(kind.platform.kind, config)
+    recipes.install(assert(xhpl:build(own, math.huge).path), kind.store.folder)
     origins[kind.store.fingerprint] = tables.merge(
-      provenance.write_kernel(kind.store.folder, "hpl-update", solver:update_recipe(own)),
-      { config = solver.kernels[own.update] or { kernel = own.update }, blas = beneath.name }
+      provenance.write_kernel(kind.store.folder, "hpl-update", xhpl:update_recipe(own)),
+      { config = xhpl:kernel(own), blas = table.remove(xhpl:libraries(own)).name }
     )
   end
-  local first = origins[self.session.store.fingerprint]
-  origins[self.session.store.fingerprint] = nil
-  return { kernel = first, other_kernels = next(origins) and origins }
+  local kernel = origins[first]
+  origins[first] = nil
+  return { kernel = kernel, other_kernels = next(origins) and origins }
 end
 
---- In an allocation it is learnt, since a node that has stopped answering holds a run up so long.
+--- In an allocation the limit follows the runs that passed, because a node that has stopped
+--- answering holds a run up until then.
 ---@param flops number
 ---@return number seconds
 function Solver:timeout(flops)
@@ -172,7 +84,7 @@ function Solver:timeout(flops)
   return START_SECONDS + flops / (SLOWEST_GFLOPS * 1e9 * session.platform.machine.cores)
 end
 
---- Builds and starts the solver, and has `read` make a measurement of how it ended.
+--- Builds and starts the solver, and lets `read` turn the outcome into a measurement.
 ---@param config Config with n
 ---@param command {argv: string[]?, flops: number, deadline: number}
 ---@param read fun(outcome: Outcome, timeout: number, log: table): Measurement
@@ -180,8 +92,8 @@ end
 function Solver:run(config, command, read)
   local binaries = {}
   for _, kind in ipairs(self.session:kinds()) do
-    local solver, own = self:of_kind(kind, config)
-    local built = solver:build(own, command.deadline)
+    local xhpl, own = self:of_kind(kind.platform.kind, config)
+    local built = xhpl:build(own, command.deadline)
     if not built.path then
       return built --[[@as Measurement]]
     end
@@ -189,7 +101,7 @@ function Solver:run(config, command, read)
   end
   local timeout = self:timeout(command.flops)
   local limits = { argv = command.argv, timeout = timeout, deadline = command.deadline }
-  local outcome = launch.trial(self.session, self:launch(config, binaries), config, limits)
+  local outcome = launch.trial(self.session.runner, self:launch(config, binaries), config, limits)
   local result = read(outcome, timeout, solver_log.parse(outcome.stdout))
   if result.status == "ok" then
     result.details.seconds = outcome.seconds
@@ -214,13 +126,13 @@ function Solver:solve(config, deadline)
   end)
 end
 
---- Its value is the predicted rate of a complete solve.
+--- Times the samples. The value is the predicted rate of a complete solve.
 ---@param config Config with n
 ---@param plan SamplePlan[]
 ---@param deadline number
 ---@return Measurement
 function Solver:sample(config, plan, deadline)
-  local command = { argv = model.arguments(plan), flops = 0, deadline = deadline }
+  local command = { argv = samples.arguments(plan), flops = 0, deadline = deadline }
   for _, sample in ipairs(plan) do
     command.flops = command.flops
       + 2.0 * sample.rows * sample.columns * config.nb * (sample.steps + 2)
@@ -231,7 +143,7 @@ function Solver:sample(config, plan, deadline)
     if failed or #log.samples ~= #plan then
       return failed or { status = "crash", log = "samples are missing\n" .. outcome.stdout }
     end
-    local rate = sizes.flops(config.n) / model.integrate(config.n, config.nb, log.samples) / 1e9
+    local rate = sizes.flops(config.n) / samples.integrate(config.n, config.nb, log.samples) / 1e9
     return peak.exceeded_by_hpl(self.session, rate, deadline)
       or { status = "ok", value = rate, details = { n = config.n, samples = log.samples } }
   end)

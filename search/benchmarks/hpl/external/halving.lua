@@ -15,7 +15,7 @@ local STEP, USUAL_UNIT = 2 ^ (1 / 4), 50
 
 ---@param smallest integer
 ---@param largest integer
----@param unit? integer of which all but the largest are multiples
+---@param unit? integer All but the largest are multiples of this.
 ---@return integer[]
 function halving.ladder(smallest, largest, unit)
   unit = unit or USUAL_UNIT
@@ -29,7 +29,7 @@ end
 
 ---@param ladder integer[]
 ---@param fits fun(n: integer): boolean
----@return integer? the largest that fits
+---@return integer? n The largest that fits.
 function halving.largest(ladder, fits)
   for index = #ladder, 1, -1 do
     if fits(ladder[index]) then
@@ -41,7 +41,7 @@ end
 
 ---@class Round
 ---@field n integer
----@field ranking Config[] those that passed, fastest first
+---@field ranking Config[] Those that passed, the fastest first.
 ---@field rates table<Config, number>
 
 --- A candidate whose change the binary ignored is left out.
@@ -86,7 +86,7 @@ end
 ---@param challengers Config[] likeliest first
 ---@param ladder integer[]
 ---@param finish number
----@return Round[] rounds the last first; none when nothing could be compared
+---@return Round[] rounds The last comes first. There are none if nothing could be compared.
 function halving.run(tune, incumbent, challengers, ladder, finish)
   local trials, rounds = tune.trials, {}
   local limits = { finish = tune.search_finish, deadline = tune.search_deadline }

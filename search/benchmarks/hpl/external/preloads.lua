@@ -13,7 +13,7 @@ preloads.TUNED_FILE = "libflopsmith_blas.so"
 local TUNED = "flopsmith+"
 
 ---@class Preload
----@field files string[] as Launch has them; the first should provide dgemm
+---@field files string[] As a Launch has them. The first should provide dgemm.
 ---@field env table<string, string>
 ---@field versions string[]
 
@@ -29,8 +29,8 @@ function preloads.tuned_over(name)
   return preloads.is_tuned(name) and name or TUNED .. name
 end
 
---- Those without the tuned library that every node can run, likeliest first: users name a library
---- for a reason.
+--- The values that every node can run, without the tuned library. Those that the user named come
+--- early, as the likeliest.
 ---@param platform Platform
 ---@return string[]
 function preloads.plain(platform)
@@ -54,24 +54,24 @@ function preloads.tuned_path(platform)
   return (platform.subfolder and "./" .. platform.subfolder or ".") .. "/" .. preloads.TUNED_FILE
 end
 
----@param session Session
+---@param store Store
 ---@return string? bytes
-function preloads.tuned_library(session)
-  return (files.read(session.store.folder.path .. "/" .. preloads.TUNED_FILE))
+function preloads.tuned_library(store)
+  return (files.read(store.folder.path .. "/" .. preloads.TUNED_FILE))
 end
 
----@param session Session
+---@param platform Platform
+---@param store Store
 ---@param name string
 ---@return Preload
-function preloads.find(session, name)
+function preloads.find(platform, store, name)
   local tuned = preloads.is_tuned(name)
-  local library = session.platform.tools.library(tuned and name:sub(#TUNED + 1) or name)
-    or { env = {} }
+  local library = platform.tools.library(tuned and name:sub(#TUNED + 1) or name) or { env = {} }
   local env = tables.merge(library.env, environment.blas_settings())
   local found = { files = { library.path }, env = env, versions = { library.version } }
   if tuned then
-    table.insert(found.files, 1, preloads.tuned_path(session.platform))
-    table.insert(found.versions, host.sha256(preloads.tuned_library(session) or ""))
+    table.insert(found.files, 1, preloads.tuned_path(platform))
+    table.insert(found.versions, host.sha256(preloads.tuned_library(store) or ""))
   end
   return found
 end

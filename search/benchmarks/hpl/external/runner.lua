@@ -1,25 +1,27 @@
--- One launch of the user's binary, and the verdict on each of its tests.
-local cost = require("search.benchmarks.hpl.external.cost")
+-- Launches the user's binary once, and gives a verdict on each of its tests.
+local batches = require("search.benchmarks.hpl.external.batches")
 local deployment = require("search.benchmarks.hpl.deployment")
+local external_binary = require("search.benchmarks.hpl.external.binary")
+local external_space = require("search.benchmarks.hpl.external.space")
 local files = require("support.files")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local hpl_log = require("search.benchmarks.hpl.log")
 local launch = require("search.benchmarks.hpl.launch")
 local leftovers = require("search.benchmarks.hpl.launch.leftovers")
-local loader_trace = require("search.benchmarks.hpl.external.loader_trace")
-local matching = require("search.benchmarks.hpl.external.matching")
-local mpi_mismatch = require("search.benchmarks.hpl.external.mpi_mismatch")
 local preloads = require("search.benchmarks.hpl.external.preloads")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
 local runner = {}
 
+local IN_VARIANT = { "pmap", "depth", "bcast", "rfact", "ndiv", "pfact", "nbmin" }
+local NETLIB_BROADCASTS = { "1ring", "1ringM", "2ring", "2ringM", "Blong", "BlongM" }
+
 ---@class RunLimits
----@field timeout number after which the binary counts as hung
+---@field timeout number After this the binary counts as hung.
 ---@field deadline number
----@field traced boolean find out where dgemm comes from
----@field keep_in? string gets the files that the binary writes; a temporary folder, unless given
+---@field traced boolean Whether to find out where dgemm comes from.
+---@field keep_in? string Gets the files that the binary writes, in place of a temporary folder.
 
 ---@param session Session
 ---@param binary HplBinary
@@ -29,13 +31,62 @@ local runner = {}
 function runner.launch(session, binary, config, is_trial)
   local gpus = session.request.gpus
   local trial_env = is_trial and gpus and gpu_hpl.program(gpus).trial_env or {}
-  local how = deployment.launch(session, config, function(kind)
-    local preload = preloads.find(kind, config.blas)
+  local how = deployment.launch(session, config, function(platform, store)
+    local preload = preloads.find(platform, store, config.blas)
     local env = tables.merge(preload.env, gpus and gpu_hpl.env(gpus) or {}, trial_env)
     return { env = env, preloads = preload.files }
   end)
   how.binary, how.arguments = binary.path, gpus and gpu_hpl.arguments(config, gpus, binary.path)
   return how
+end
+
+--- Netlib runs BCAST 1 in place of a value that it does not know, so a vendor's needs evidence: a
+--- mark of its own in the variant, or else a name of its own in the echo of the input.
+---@param row HplRow
+---@param log HplLog
+---@return boolean
+local function ran_vendor_broadcast(row, log)
+  if row.bcast then
+    return type(row.bcast) == "string" or row.bcast > external_space.LAST_NETLIB_BCAST
+  end
+  local name = (log.parameters.BCAST or ""):match("%S+")
+  return name ~= nil and not tables.index(NETLIB_BROADCASTS, name)
+end
+
+--- The options that the row shows with another value than the test's.
+---@param test Config
+---@param row HplRow
+---@param log HplLog
+---@return string[]
+function runner.ignored(test, row, log)
+  return tables.filter(IN_VARIANT, function(name)
+    if name == "bcast" and test.bcast > external_space.LAST_NETLIB_BCAST then
+      return not ran_vendor_broadcast(row, log)
+    end
+    return row[name] ~= nil and row[name] ~= test[name]
+  end)
+end
+
+--- Rows go first to the tests that they match in full, then to those of their size and grid.
+---@param tests Config[]
+---@param log HplLog
+---@return table<integer, HplRow> rows By the position of the test.
+---@return HplRow[] strays The rows that no test asked for.
+function runner.assign(tests, log)
+  local assigned, free = {}, tables.join(log.results)
+  for _, loosely in ipairs({ false, true }) do
+    for position, test in ipairs(tests) do
+      local row = not assigned[position]
+        and tables.find(free, function(candidate)
+          return launch.is_of(candidate, test)
+            and (loosely or #runner.ignored(test, candidate, log) == 0)
+        end)
+      if row then
+        assigned[position] = table.remove(free, tables.index(free, row))
+      end
+    end
+  end
+  return assigned, free
 end
 
 --- The tests that have a verdict. Of those that lack one, the first takes the blame and the others
@@ -47,15 +98,15 @@ end
 ---@return Trial[]
 local function verdicts(session, tests, outcome, timeout)
   local log, output = hpl_log.parse(outcome.stdout), outcome.stdout .. outcome.stderr
-  local rows, strays = matching.assign(tests, log)
+  local rows, strays = runner.assign(tests, log)
   local failed = trial.failure_of(outcome, timeout, launch.STATUSES)
-  local complaint = mpi_mismatch.complaint(output)
+  local complaint = external_binary.complaint_of_ranks(output)
   if complaint then
     -- hpcc goes on with its defaults, so how the launch ended says nothing.
     failed = { status = "crash", log = complaint .. "\n" .. output }
     return { tables.merge(failed, { config = tests[1], seconds = outcome.seconds }) }
   elseif #tests > 1 and #log.results == 0 and outcome.status ~= "timeout" then
-    return {} -- any of them may be the cause
+    return {} -- Any of the tests may be the cause.
   end
   local results, blamed = {}, false
   for position, test in ipairs(tests) do
@@ -69,12 +120,41 @@ local function verdicts(session, tests, outcome, timeout)
       result, blamed = failed or launch.judge(session, row or strays[1], test, output), true
     end
     if result and result.details then
-      result.details.ignored = matching.ignored(test, row, log)
+      result.details.ignored = runner.ignored(test, row, log)
     end
     results[#results + 1] = result
       and tables.merge(result, { config = test, seconds = outcome.seconds / #tests })
   end
   return results
+end
+
+--- Reads where dgemm came from in the dynamic loader's trace. Unlike a look at the file, that also
+--- answers for a wrapper script, and for a preload that the loader passed over. Only a program's
+--- own call counts, since libraries bind dgemm for routines that HPL never uses.
+---@param trace string
+---@return string? library
+function runner.dgemm_source(trace)
+  for line in trace:gmatch("[^\n]+") do
+    if line:find("`dgemm_?'") or line:find("`cblas_dgemm'", 1, true) then
+      local caller, library = line:match("binding file (.-) %[%d+%] to (.-) %[%d+%]: ")
+      if caller and caller ~= library and not caller:find("%.so[.%d]*$") then
+        return library
+      end
+    end
+  end
+  return nil
+end
+
+---@param folder string
+---@return string? library Nil when no program took dgemm from a shared library.
+local function traced_source(folder)
+  for _, name in ipairs(files.list(folder)) do
+    local library = runner.dgemm_source(files.read(folder .. "/" .. name) or "")
+    if library then
+      return library
+    end
+  end
+  return nil
 end
 
 --- A rate is not credited to a library that had no part in it.
@@ -92,18 +172,18 @@ local function check_source(result, preload, source)
   end
 end
 
---- Each launch has a folder of its own, outside the cache, so that no end of the tune loses what
---- the binary writes there.
+--- Each launch has a folder of its own, outside the cache, so that what the binary writes there
+--- survives however the tune ends.
 ---@param session Session
 ---@param how Launch
 ---@param batch Batch
 ---@param limits RunLimits
 ---@return Outcome
----@return string? folder where the binary left files
+---@return string? folder Where the binary left files.
 local function launch_apart(session, how, batch, limits)
   local inputs = launch.files(how, batch.options)
   for _, kind in ipairs(preloads.is_tuned(batch.tests[1].blas) and session:kinds() or {}) do
-    inputs[preloads.tuned_path(kind.platform)] = preloads.tuned_library(kind) or ""
+    inputs[preloads.tuned_path(kind.platform)] = preloads.tuned_library(kind.store) or ""
   end
   if limits.keep_in then
     files.ensure_directory(limits.keep_in)
@@ -115,7 +195,7 @@ local function launch_apart(session, how, batch, limits)
     files.write(folder .. "/" .. name, content)
   end
   local command = { timeout = limits.timeout, deadline = limits.deadline }
-  local outcome = launch.script(session, folder, command, how)
+  local outcome = launch.script(session.runner, folder, command, how)
   local kept = leftovers.remove_inputs(folder, inputs)
   if limits.keep_in then
     leftovers.prune(limits.keep_in)
@@ -129,20 +209,23 @@ end
 ---@param binary HplBinary
 ---@param batch Batch
 ---@param limits RunLimits
----@return Trial[] for some of the tests; for one test, always one
+---@return Trial[] results Perhaps of only some tests, but a single test always has one.
 function runner.run(session, binary, batch, limits)
-  local how, traces =
-    runner.launch(session, binary, batch.tests[1], true), session.runner.scratch .. "/traces"
+  local how = runner.launch(session, binary, batch.tests[1], true)
+  local traces = session.runner.scratch .. "/traces"
   if limits.traced then
-    how.env = tables.merge(how.env, loader_trace.prepare(traces))
+    files.remove(traces)
+    files.ensure_directory(traces)
+    how.env =
+      tables.merge(how.env, { LD_DEBUG = "bindings", LD_DEBUG_OUTPUT = traces .. "/process" })
   end
   local outcome, kept = launch_apart(session, how, batch, limits)
   local results = verdicts(session, batch.tests, outcome, limits.timeout)
   local passed = tables.filter(results, function(result)
     return result.status == "ok"
   end)
-  local overhead = #passed == #batch.tests and cost.overhead(outcome.seconds, passed) or nil
-  local source = limits.traced and loader_trace.read(traces) or nil
+  local overhead = #passed == #batch.tests and batches.overhead(outcome.seconds, passed) or nil
+  local source = limits.traced and traced_source(traces) or nil
   for _, result in ipairs(passed) do
     result.details.overhead = overhead
     if limits.traced then

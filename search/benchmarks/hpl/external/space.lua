@@ -1,4 +1,4 @@
--- The space of a user's binary: that of the built-in solver, and what only HPL proper has.
+-- The space of a user's binary. It adds the BLAS, and options that the built-in solver ignores.
 local deployment = require("search.benchmarks.hpl.deployment")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local grids = require("support.grids")
@@ -32,7 +32,7 @@ local function gpu_parameters(gpus)
   return parameters
 end
 
---- Later ones replace earlier ones of the same name.
+--- A later parameter replaces an earlier one of the same name.
 ---@param context Context
 ---@return Parameter[]
 function external_space.parameters(context)

@@ -1,4 +1,5 @@
--- What is searched, most influential first. Each stage proposes changes to the best so far.
+-- The stages of the search of a user's binary, the most influential first. Each proposes changes
+-- to the best so far.
 local deployment = require("search.benchmarks.hpl.deployment")
 local grids = require("support.grids")
 local layouts = require("search.machine.layouts")
@@ -7,10 +8,10 @@ local tables = require("support.tables")
 
 ---@class Stage
 ---@field name string
----@field share number of the time
----@field solve_seconds? number at least, where short solves would mislead
----@field changes fun(tune: ExternalTune): Config[] likeliest first
----@field review? fun(tune: ExternalTune, rounds: Round[]) after the best has been updated
+---@field share number Its weight when the time is shared out.
+---@field solve_seconds? number The least time of a solve, where short ones would mislead.
+---@field changes fun(tune: ExternalTune): Config[] The likeliest come first.
+---@field review? fun(tune: ExternalTune, rounds: Round[]) Runs once the best is updated.
 
 local MOST_GRIDS = 3
 
@@ -39,7 +40,7 @@ end
 ---@param tune ExternalTune
 ---@return Config[]
 local function earlier_winner(tune)
-  local start = tune.session.request.starts.hpl
+  local start = tune.request.starts.hpl
   if not start then
     return {}
   end
@@ -53,19 +54,19 @@ end
 ---@return Config[]
 local function libraries(tune)
   return tables.filter(tune.can_preload and combinations("blas")(tune) or {}, function(change)
-    local is_pinned = tune.session.request.pins.hpl.blas
+    local is_pinned = tune.request.pins.hpl.blas
     return not preloads.is_tuned(change.blas) or is_pinned and tune.has_library
   end)
 end
 
---- Remembers the best other library: it may be the one that has threads.
+--- Remembers the best other library, since that may be the one that has threads.
 ---@param tune ExternalTune
 ---@param rounds Round[]
 local function keep_second_library(tune, rounds)
   local first_round = rounds[#rounds] or { ranking = {} }
-  local best = preloads.find(tune.session, tune.best.blas).files[1]
+  local best = preloads.find(tune.platform, tune.store, tune.best.blas).files[1]
   tune.second_blas = tables.find(tables.field(first_round.ranking, "blas"), function(name)
-    return preloads.find(tune.session, name).files[1] ~= best
+    return preloads.find(tune.platform, tune.store, name).files[1] ~= best
   end)
 end
 
@@ -82,8 +83,7 @@ end
 ---@param tune ExternalTune
 ---@return Config[]
 local function other_layouts(tune)
-  local machine, nodes, changes =
-    deployment.machine(tune.session), #tune.session.platform.cluster.nodes, {}
+  local machine, nodes, changes = deployment.machine(tune), #tune.platform.cluster.nodes, {}
   for _, blas in ipairs({ tune.best.blas, tune.second_blas }) do
     for _, layout in ipairs(tune.space.values.layout) do
       local grid = grids.of(nodes * #layouts.find(machine, layout).ranks)[1]
@@ -100,10 +100,8 @@ end
 ---@param tune ExternalTune
 ---@param rounds Round[]
 local function note_idle_threads(tune, rounds)
-  local round, best, cores =
-    rounds[#rounds],
-    tune.best,
-    tune.session.platform.machine.cores * #tune.session.platform.cluster.nodes
+  local round, best = rounds[#rounds], tune.best
+  local cores = tune.platform.machine.cores * #tune.platform.cluster.nodes
   if not round or best.p * best.q < cores then
     return
   end
@@ -116,14 +114,14 @@ local function note_idle_threads(tune, rounds)
   if #threaded > 0 and #gaining == 0 then
     local format = "%s was far slower with threads at N = %d (BLAS: %s), "
       .. "so it gets one rank per core"
-    tune.session.store:note(format, tune.trials.binary.path, round.n, best.blas)
+    tune.store:note(format, tune.trials.binary.path, round.n, best.blas)
   end
 end
 
 ---@param tune ExternalTune
 ---@return Config[]
 local function blocks_and_grids(tune)
-  local pins, changes = tune.session.request.pins.hpl, {}
+  local pins, changes = tune.request.pins.hpl, {}
   local blocks = tables.filter(tune.space.values.nb, function(nb)
     return pins.nb
       or nb <= tune.emitted_n / 2 and (tune.emitted_n < LARGE_N or nb >= LEAST_LARGE_NB)

@@ -1,48 +1,40 @@
--- The trials of one binary: those that the journal has, what more would cost, and running them.
+-- Runs the trials of one binary, and remembers them together with those of the journal.
 local Space = require("search.engine.space")
 local batches = require("search.benchmarks.hpl.external.batches")
-local cost = require("search.benchmarks.hpl.external.cost")
+local external_binary = require("search.benchmarks.hpl.external.binary")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local host = require("host")
-local mpi_mismatch = require("search.benchmarks.hpl.external.mpi_mismatch")
+local launch = require("search.benchmarks.hpl.launch")
 local preloads = require("search.benchmarks.hpl.external.preloads")
 local runner = require("search.benchmarks.hpl.external.runner")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
----@class Trials
----@field session Session
+---@class Trials: Context
+---@field store Store
+---@field session Session For launches.
 ---@field binary HplBinary
----@field allowed integer new trials that --evaluations leaves
+---@field allowed integer How many more trials --evaluations allows.
 ---@field passed Trial[]
----@field searched table<string, Trial> by configuration, with n
----@field failed table<string, Trial> by configuration, whatever its n
+---@field searched table<string, Trial> By configuration, with its n.
+---@field failed table<string, Trial> By configuration, whatever its n.
 ---@field last_failure? Trial
----@field setups table<string, string> by BLAS
----@field has_left_files? boolean the user has been told
+---@field setups table<string, string> By BLAS.
 local Trials = {}
 Trials.__index = Trials
 
 local SOLVES = { benchmark = "hpl", metric = "solve", mode = "mpi" }
 
--- A launch counts as hung after this many times its estimate, and these seconds.
-local PATIENCE, PATIENCE_SECONDS = 2.5, 3
+-- A launch counts as hung after this many times its estimate, plus these seconds.
+local HUNG_FACTOR, HUNG_SECONDS = 2.5, 3
 
 -- Until one has passed, a launch gets this share of the time that is left, within these seconds.
 -- Across nodes, hpcc's other benchmarks wait for the network, and a second try would get less.
 local FIRST_ON_ONE_NODE = { share = 0.3, least = 3, most = 120 }
 local FIRST_ACROSS_NODES = { share = 0.75, least = 3, most = 600 }
 
----@param config Config
----@return Config
-function Trials.without_n(config)
-  local copy = tables.merge(config)
-  copy.n = nil
-  return copy
-end
-
---- Whether it has more than one rank.
+--- Whether a trial has more than one rank.
 ---@param result {config: Config}
 ---@return boolean
 function Trials.spans(result)
@@ -53,9 +45,10 @@ end
 ---@param binary HplBinary
 ---@return Trials
 function Trials.new(session, binary)
+  local parts = { request = session.request, platform = session.platform, store = session.store }
   local fields = { session = session, binary = binary, passed = {}, searched = {}, failed = {} }
   fields.setups, fields.allowed = {}, session.request.evaluations or math.maxinteger
-  return setmetatable(fields, Trials)
+  return setmetatable(tables.merge(parts, fields), Trials)
 end
 
 --- The test of a configuration at about this size.
@@ -63,7 +56,7 @@ end
 ---@param n integer
 ---@return Config
 function Trials:test(config, n)
-  return sizes.with_n(config, gpu_hpl.solvable(n, config.nb, self.session.request.gpus))
+  return sizes.with_n(config, gpu_hpl.solvable(n, config.nb, self.request.gpus))
 end
 
 ---@param result Trial
@@ -71,21 +64,20 @@ function Trials:remember(result)
   if result.status == "ok" then
     table.insert(self.passed, result)
   elseif result.status ~= "cut" and not host.interrupted() then
-    self.failed[Space.key(Trials.without_n(result.config))], self.last_failure = result, result
+    self.failed[Space.key(sizes.without_n(result.config))], self.last_failure = result, result
   end
 end
 
---- Without a BLAS, that which the trials with all of them share.
+--- Names the conditions of the trials with one BLAS or, without one, those that all trials share.
 ---@param blas? string
 ---@return string
 function Trials:setup(blas)
-  local session = self.session
-  return session.store:setup({
+  return self.store:setup({
     self.binary.sha256,
-    blas and preloads.find(session, blas) or "",
-    session.platform.tools.mpirun.version,
-    session.platform.cluster:shape(),
-    { os.getenv("LD_LIBRARY_PATH") or "", os.getenv("LD_PRELOAD") or "" },
+    blas and preloads.find(self.platform, self.store, blas) or "",
+    self.platform.tools.mpirun.version,
+    self.platform.cluster:shape(),
+    launch.inherited(),
   })
 end
 
@@ -96,9 +88,8 @@ function Trials:admit(blas)
   if self.setups[blas] then
     return
   end
-  local session = self.session
   self.setups[blas] = self:setup(blas)
-  local records = session.store.journal:select({ type = "trial", setup = self.setups[blas] })
+  local records = self.store.journal:select({ type = "trial", setup = self.setups[blas] })
   if #tables.field(tables.field(records, "details"), "overhead") > 0 then
     local has_spanned = tables.find(records, function(record)
       return record.status == "ok" and Trials.spans(record)
@@ -110,7 +101,7 @@ function Trials:admit(blas)
       self:remember(record)
       self.searched[Space.key(record.config)] = record
     end
-    session.store.progress:resume(nil, #records)
+    self.store.progress:resume(nil, #records)
   end
 end
 
@@ -144,11 +135,11 @@ function Trials:untried(configs, n)
   end)
 end
 
---- rocHPL's grid is also on its command line.
+--- On GPUs a launch has one grid, since rocHPL also takes it on the command line.
 ---@param tests Config[]
 ---@return Batch[]
 function Trials:pack(tests)
-  return batches.pack(tests, self.session.request.gpus ~= nil)
+  return batches.pack(tests, self.request.gpus ~= nil)
 end
 
 --- The expected time of Trials:search.
@@ -158,7 +149,7 @@ end
 function Trials:seconds(configs, n)
   local seconds = 0
   for _, batch in ipairs(self:pack(self:untried(configs, n))) do
-    seconds = seconds + cost.launch(self.passed, batch.tests)
+    seconds = seconds + batches.seconds(self.passed, batch.tests)
   end
   return seconds
 end
@@ -168,11 +159,11 @@ end
 function Trials:timeout(tests)
   if #self.passed > 0 then
     return assert(
-      self.session.runner:timeout(PATIENCE * cost.launch(self.passed, tests) + PATIENCE_SECONDS)
+      self.session.runner:timeout(HUNG_FACTOR * batches.seconds(self.passed, tests) + HUNG_SECONDS)
     )
   end
   local left = self.session.last_chance - host.now()
-  local first = #self.session.platform.cluster.nodes > 1 and FIRST_ACROSS_NODES or FIRST_ON_ONE_NODE
+  local first = #self.platform.cluster.nodes > 1 and FIRST_ACROSS_NODES or FIRST_ON_ONE_NODE
   return math.min(math.max(first.share * left, first.least), first.most)
 end
 
@@ -180,20 +171,15 @@ end
 ---@param deadline number
 ---@return Trial[]
 function Trials:launch(batch, deadline)
-  local keep_in = self.session.store.folder.path .. "/trial-files"
+  local keep_in = self.store.folder.path .. "/trial-files"
   local results = runner.run(self.session, self.binary, batch, {
     timeout = self:timeout(batch.tests),
     deadline = deadline,
     traced = not self:has_passed_with(batch.tests[1].blas),
     keep_in = keep_in,
   })
-  if not self.has_left_files and tables.field(results, "files")[1] then
-    self.has_left_files = true
-    self.session.store:note(
-      "the files that %s writes in trials are kept in %s",
-      self.binary.path,
-      keep_in
-    )
+  if tables.field(results, "files")[1] and self.store:is_news(keep_in) then
+    self.store:note("the files that %s writes in trials are kept in %s", self.binary.path, keep_in)
   end
   return results
 end
@@ -210,7 +196,7 @@ function Trials:try(batch, deadline)
       self:remember(result)
       self.searched[Space.key(result.config)], self.allowed = result, self.allowed - 1
     end
-    mpi_mismatch.refuse_lone_ranks(self.session.platform, self.binary, result)
+    external_binary.refuse_lone_ranks(self.platform, self.binary, result)
     return result.status
   end)
 end
@@ -218,11 +204,11 @@ end
 --- Runs those that have no trial of this size yet, several to a launch.
 ---@param configs Config[] without n
 ---@param n integer
----@param limits {finish: number, deadline: number} no launch starts that is likely to end later
+---@param limits {finish: number, deadline: number} No launch starts that is likely to end later.
 function Trials:search(configs, n, limits)
   while self.allowed > 0 and not host.interrupted() do
     local batch = self:pack(tables.first(self:untried(configs, n), self.allowed))[1]
-    if not batch or host.now() + cost.launch(self.passed, batch.tests) > limits.finish then
+    if not batch or host.now() + batches.seconds(self.passed, batch.tests) > limits.finish then
       return
     end
     local statuses = self:try(batch, limits.deadline)
@@ -230,7 +216,7 @@ function Trials:search(configs, n, limits)
       return
     elseif #statuses == 0 then
       -- The launch failed as a whole, and smaller ones will tell for which test.
-      local tests = tables.map(batch.tests, Trials.without_n)
+      local tests = tables.map(batch.tests, sizes.without_n)
       self:search(tables.first(tests, #tests // 2), n, limits)
       self:search(table.move(tests, #tests // 2 + 1, #tests, 1, {}), n, limits)
       if #self:untried(tests, n) > 0 then
@@ -244,11 +230,11 @@ end
 ---@return Problem
 function Trials:race_problem()
   return tables.merge(SOLVES, {
-    setup = self.session.store:setup(self.setups),
+    setup = self.store:setup(self.setups),
     measure = function(test, deadline)
       local result = self:launch(batches.pack({ test })[1], deadline)[1]
       self:remember(result)
-      mpi_mismatch.refuse_lone_ranks(self.session.platform, self.binary, result)
+      external_binary.refuse_lone_ranks(self.platform, self.binary, result)
       return result
     end,
   })

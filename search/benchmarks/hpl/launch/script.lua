@@ -2,6 +2,7 @@
 local environment = require("generator.environment")
 local files = require("support.files")
 local host_ranges = require("support.host_ranges")
+local hpl_memory = require("search.benchmarks.hpl.memory")
 local launchers = require("generator.launchers")
 local paths = require("generator.launchers.paths")
 local secrets = require("support.secrets")
@@ -191,6 +192,7 @@ function hpl_script.render(launch)
       binds and environment.unbound or {},
       launcher.env or {}
     ),
+    memory = hpl_memory.SCRIPT_VALUES,
     misbound = hpl_script.MISBOUND,
     needed = tables.join(preloads, tables.field(launch.others or {}, "binary")),
     nodes = nodes,

@@ -1,18 +1,17 @@
--- The rate to expect of the winning settings at the emitted size.
+-- Predicts the rate of the built-in solver's winner at the emitted size.
 local host = require("host")
-local model = require("search.benchmarks.hpl.builtin.samples")
 local peak = require("search.benchmarks.ceiling")
-local problems = require("search.benchmarks.hpl.builtin.problems")
 local race = require("search.engine.race")
+local samples = require("search.benchmarks.hpl.builtin.samples")
 local sizes = require("search.benchmarks.hpl.sizes")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 
-local MAX_COST = 0.08 -- of the run that is predicted
+local MAX_COST = 0.08 -- Predicting a run may take this share of its time.
 local MAX_ROUNDS = 6
-local TIMED_SHARE = 0.1 -- of the time, in each round; launching and generating take the rest
+local TIMED_SHARE = 0.1 -- Each round times steps for this share of the time for all rounds.
 
---- What the interval adds to the spread of the runs, on each side.
+--- The interval is this much wider on each side than the spread of the runs.
 local SAME_SIZE_ERROR, FEW_RUNS_ERROR, OTHER_SIZE_ERROR = 0.03, 0.1, 0.2
 
 ---@param tune BuiltinTune
@@ -37,16 +36,16 @@ end
 ---@return table<Config, Standing>
 ---@return string method
 local function time_at(tune, n, configs, finish)
-  local session, start, run_seconds = tune.session, host.now(), problems.seconds(tune, n)
+  local session, start, run_seconds = tune.session, host.now(), tune:seconds(n)
   local seconds = math.min(finish - start, #configs * math.max(MAX_COST * run_seconds, 2))
-  local problem = run_seconds <= problems.SAMPLED_ABOVE_SECONDS and problems.solves(tune, n)
-    or problems.samples(tune, nil, model.PREDICTION_SIZES, TIMED_SHARE * seconds / #configs)
+  local problem = not tune:is_sampled(n) and tune:solves(n)
+    or tune:samples(nil, samples.PREDICTION_SIZES, TIMED_SHARE * seconds / #configs)
   local entrants = tables.map(configs, function(config)
     return { config = config, seconds = 0 }
   end)
   local limits = { finish = start + seconds, last_chance = session.last_chance }
   limits.rounds, limits.keep_all = MAX_ROUNDS, true
-  session.store.progress:stage("hpl prediction")
+  tune.store.progress:stage("hpl prediction")
   local standings = {}
   for _, standing in ipairs(race.run(session, problem, entrants, limits)) do
     standings[standing.config] = standing
@@ -57,14 +56,14 @@ end
 --- Fresh samples are taken, since those that made the winner win were partly lucky. The baseline
 --- gets its own: settings for a large problem need not win at the size that was solved.
 ---@param tune BuiltinTune
----@param solved {winner: Standing, baseline: Standing?} by complete solves
----@param ranked? Standing the winner's samples at the emitted size, should fresh ones be few
+---@param solved {winner: Standing, baseline: Standing?} Their complete solves.
+---@param ranked? Standing The winner's samples at the emitted size, in case fresh ones are few.
 ---@param finish number
 ---@return Prediction
 return function(tune, solved, ranked, finish)
   local winner, baseline = solved.winner, solved.baseline and solved.baseline.config
-  local n = sizes.emitted(tune.session, winner.config)
-  if math.abs(n / winner.config.n - 1) < 0.1 then
+  local n = sizes.emitted(tune, winner.config)
+  if sizes.is_near(n, winner.config.n) then
     return prediction_from(tune, winner.runs, "complete solves of nearly that size")
   end
   local standings, method = time_at(tune, n, { winner.config, baseline }, finish)

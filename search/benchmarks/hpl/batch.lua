@@ -1,2 +1,0 @@
--- The former name of this module.
-return require("search.benchmarks.hpl.launch.batch")
