@@ -44,7 +44,7 @@ end
 ---@param target FpgaTarget
 ---@param pins Pins
 ---@param notes string[]
----@return FpgaPrediction[][] the best strategy first
+---@return FpgaPrediction[][] lists The best strategy first.
 local function search(design, target, pins, notes)
   local first_refusal
   local lists = tables.map(strategies_of(design, target, pins), function(own)
@@ -125,7 +125,7 @@ local function design_table(row, names, board)
   )
 end
 
----@param rows Row[] the faster first
+---@param rows Row[] The faster first.
 ---@return string?
 local function comparison(rows)
   local first, second = rows[1], rows[2]
@@ -159,7 +159,7 @@ local function emit_command(row, args)
 end
 
 ---@param document {machine: Board, results: Row[], notes: string[], path: string?}
----@param names string[] of the design's parameters
+---@param names string[] Those of the design's parameters.
 ---@param args table
 local function show(document, names, args)
   local rows = document.results

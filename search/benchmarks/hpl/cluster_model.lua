@@ -1,6 +1,6 @@
--- The time of HPL on a cluster: for each panel, its factoring, its broadcast along the process
--- rows, the swap of rows down the process columns, and the update. The network has no contention
--- but for a node's own link, which its ranks share.
+-- Predicts the time of HPL on a cluster. Each panel is factored and broadcast along the process
+-- rows, rows are swapped down the process columns, and the matrix is updated. The only contention
+-- in the network is on a node's own link, which its ranks share.
 local assumptions = require("search.machine.assumptions")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
@@ -8,28 +8,28 @@ local tables = require("support.tables")
 local hpl_cluster = {}
 
 ---@class ClusterModel
----@field node_gflops number in a large DGEMM
+---@field node_gflops number A node's rate in a large DGEMM.
 ---@field nodes integer
----@field ranks_per_node integer a node's ranks are consecutive
----@field latency? number seconds, between nodes
----@field bandwidth? number bytes a second of one node, each way
----@field local_latency? number between the ranks of a node
----@field local_bandwidth? number of one pair of them
----@field panel_share? number of a rank's rate, at which it factors a panel
----@field accelerated? boolean GPUs update, while CPUs factor and communicate
+---@field ranks_per_node integer A node's ranks are consecutive.
+---@field latency? number Seconds, between nodes.
+---@field bandwidth? number Bytes a second of one node, each way.
+---@field local_latency? number Seconds, between the ranks of a node.
+---@field local_bandwidth? number Bytes a second between two ranks of a node.
+---@field panel_share? number A rank factors a panel at this share of its rate.
+---@field accelerated? boolean GPUs update, while CPUs factor and communicate.
 
 ---@class ClusterPrediction
 ---@field seconds number
 ---@field gflops number
----@field terms table<string, number> seconds of update, panel, broadcast and swap, which overlap
+---@field terms table<string, number> Seconds of update, panel, broadcast and swap, which overlap.
 
-local SAMPLES = 48 -- panels that stand for all
+local SAMPLES = 48 -- This many panels stand for all.
 local DOUBLE_BYTES = 8
 
---- The share that look-ahead does not hide, since MPI moves data only while it is being called.
+--- Look-ahead cannot hide this share, since MPI moves data only while it is being called.
 local EXPOSED_BROADCAST = 0.5
 
---- The NB at which the update runs at half its rate, since it passes over memory once a panel.
+--- At this NB the update runs at half its rate, since it passes over memory once a panel.
 local HALF_RATE_NB = { cpu = 8, gpu = 32 }
 
 --- How many process rows and columns a node has a part in. A configuration's node_p says it, for a
@@ -49,11 +49,11 @@ end
 
 --- One process row or column, as a node sees it.
 ---@class GridLine
----@field length integer ranks
----@field here number of them on one node
----@field lines number like it on that node, which share its link
+---@field length integer Its ranks.
+---@field here number How many of those are on one node.
+---@field lines number How many such lines share that node's link.
 
---- Where the lines do not end with the nodes, some cross although they would fit.
+--- Where a node's ranks are no whole number of lines, some lines span two nodes anyway.
 ---@param cluster ClusterModel
 ---@param length integer
 ---@param here number
@@ -67,10 +67,10 @@ local function grid_line(cluster, length, here, lines)
 end
 
 --- The time of a message's start and of each byte, when all lines send at once.
----@param cluster ClusterModel with the defaults
+---@param cluster ClusterModel With the defaults.
 ---@param line GridLine
----@param crossings number of the link, for each byte
----@param copies number within the node, for each byte
+---@param crossings number How often each byte crosses the link.
+---@param copies number How often each byte is copied within the node.
 ---@return number latency
 ---@return number byte
 local function message(cluster, line, crossings, copies)
@@ -85,7 +85,7 @@ end
 --- of a modified ring sends twice, and a ring that returns to the root's node holds up the next.
 ---@param cluster ClusterModel
 ---@param row GridLine
----@param kind integer BCAST
+---@param kind integer BCAST.
 ---@return number latency
 ---@return number byte
 local function broadcast_cost(cluster, row, kind)
@@ -120,7 +120,7 @@ local function pivot_seconds(cluster, column, nb)
   return nb * (math.log(column.here, 2) * near + math.log(column.length / column.here, 2) * far)
 end
 
---- Look-ahead takes the panel off the path of all but its own process column.
+--- With look-ahead, only the panel's own process column waits for its factoring.
 ---@param step table<string, number>
 ---@param config Config
 ---@param accelerated? boolean
@@ -136,7 +136,7 @@ local function step_seconds(step, config, accelerated)
   return math.max(step.update + exposed, chain)
 end
 
----@param config Config n, nb, p and q; pmap, depth, bcast and node_p where it has them
+---@param config Config It has n, nb, p and q, and perhaps pmap, depth, bcast and node_p.
 ---@param model ClusterModel
 ---@return ClusterPrediction
 function hpl_cluster.predict(config, model)

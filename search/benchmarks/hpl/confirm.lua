@@ -1,4 +1,4 @@
--- --confirm: runs the emitted files at full size, for as long as that takes.
+-- Does --confirm: it runs the emitted files at full size, for as long as that takes.
 local confirmations = require("search.benchmarks.hpl.confirmations")
 local failure = require("support.failure")
 local files = require("support.files")
@@ -14,8 +14,8 @@ local text = require("support.text")
 local with_energy = require("search.engine.energy")
 
 ---@param folder string
----@param number integer of an attempt
----@return string name that no file has
+---@param number integer The attempt's number.
+---@return string name One that no file has yet.
 local function free_log(folder, number)
   local name = ("confirm-%d.log"):format(number)
   return files.kind(folder .. "/" .. name) and free_log(folder, number + 1) or name
@@ -23,7 +23,7 @@ end
 
 --- The last attempt's log becomes confirm.log, and what had that name gets a number.
 ---@param store Store
----@param list Confirmation[] changed
+---@param list Confirmation[] The names of its logs are changed.
 local function promote_log(store, list)
   local folder, name = store.folder.path, confirmations.PASSING_LOG
   if files.kind(folder .. "/" .. name) then
@@ -63,7 +63,7 @@ local function run_in_full(session, emitted, how, log)
   local duration = text.duration(emitted.seconds)
   session.store.progress:note(notice:format(emitted.config.n, duration, emitted.basis, log))
   session.store.progress:stage("hpl confirmation", host.now() + emitted.seconds)
-  local timeout = 600 + 100 * emitted.seconds -- hpcc runs its other benchmarks first
+  local timeout = 600 + 100 * emitted.seconds -- hpcc runs its other benchmarks first.
   local limits = { timeout = timeout, log = log }
   local outcome = launch.script(session.runner, session.store.folder.path, limits, how)
   local result = launch.verdict(session, outcome, timeout, emitted.config)
@@ -74,8 +74,8 @@ local function run_in_full(session, emitted, how, log)
 end
 
 ---@param emitted Row
----@param result Measurement that passed
----@return table fields for the emitted row
+---@param result Measurement One that passed.
+---@return table fields Those that the emitted row gains.
 local function measured(emitted, result)
   local fields = tables.merge(outputs.verification(result.details.residual), {
     value = result.value,
@@ -91,7 +91,7 @@ local function measured(emitted, result)
 end
 
 --- The attempt is recorded before it starts, since a job's end may kill the tune outright.
----@param session Session whose tune has written HPL's files
+---@param session Session Its tune has written HPL's files.
 ---@param write_reports fun()
 ---@param how? Launch What run-hpl.sh was written from, if by this tune.
 return function(session, write_reports, how)

@@ -1,4 +1,4 @@
--- Every full run that a folder has seen. The emitted row carries the list from tune to tune.
+-- Keeps the list of a folder's full runs. The emitted row carries the list from tune to tune.
 local files = require("support.files")
 local host = require("host")
 local launch = require("search.benchmarks.hpl.launch")
@@ -9,18 +9,18 @@ local confirmations = {}
 confirmations.PASSING_LOG = "confirm.log"
 
 ---@class Confirmation
----@field status Status|"interrupted"|"unfinished" the last: the tune was killed, or still runs
----@field started? string in ISO 8601
----@field log string the file of its output
+---@field status Status|"interrupted"|"unfinished" "unfinished" was killed, or still runs.
+---@field started? string In ISO 8601.
+---@field log string The file of its output.
 ---@field config Config
----@field files_sha256? string that of the emitted row that it ran
----@field cause? string of a failure
----@field measured? table the fields that a pass gives to the emitted row
+---@field files_sha256? string That of the emitted row that it ran.
+---@field cause? string Why it failed.
+---@field measured? table The fields that a pass gives to the emitted row.
 
 -- Older journals have a pass only as these fields of the emitted row.
 local MEASURED = { "value", "unit", "basis", "verified", "residual", "seconds" }
 
---- Those of any CPU, compiler and version, oldest first.
+--- The full runs with any CPU, compiler and version, the oldest first.
 ---@param journal Journal
 ---@return Confirmation[]
 function confirmations.so_far(journal)
@@ -37,10 +37,10 @@ function confirmations.so_far(journal)
   return { pass }
 end
 
---- Names all that a full run depends on, once the files are written.
+--- A hash of all that a full run depends on. The files must have been written.
 ---@param store Store
 ---@param how Launch
----@param binary_sha256? string of the user's binary
+---@param binary_sha256? string That of the user's binary.
 ---@return string
 function confirmations.files_sha256(store, how, binary_sha256)
   local names = { "./HPL.dat", "./run-hpl.sh" }
@@ -54,7 +54,7 @@ function confirmations.files_sha256(store, how, binary_sha256)
   return host.sha256(store:setup({ contents, binary_sha256 or "", launch.inherited() }))
 end
 
---- The row with the list, and with the figures of the last pass of its very files.
+--- Gives the row the list, and the figures of the last run that passed with the same files.
 ---@param emitted Row
 ---@param list Confirmation[]
 ---@return Row

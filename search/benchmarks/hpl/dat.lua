@@ -10,18 +10,18 @@ local hpl_dat = {}
 ---@class HplDat
 ---@field title string
 ---@field output_file string
----@field device integer 6 is standard output, 7 standard error, anything else output_file
+---@field device integer 6 is standard output, 7 standard error, and anything else output_file.
 ---@field n integer[]
 ---@field nb integer[]
 ---@field pmap integer
----@field grids integer[][] pairs of P and Q
+---@field grids integer[][] Pairs of P and Q.
 ---@field threshold number
 ---@field pfact integer[]
 ---@field nbmin integer[]
 ---@field ndiv integer[]
 ---@field rfact integer[]
 ---@field bcast integer[]
----@field bcast_written integer[] before the fallback, for vendors' binaries
+---@field bcast_written integer[] Before the fallback, for vendors' binaries.
 ---@field depth integer[]
 ---@field swap integer
 ---@field swap_threshold integer
@@ -29,7 +29,7 @@ local hpl_dat = {}
 ---@field u integer
 ---@field equil integer
 ---@field align integer
----@field warnings string[] each starts "line 11: "
+---@field warnings string[] Each starts "line 11: ".
 
 ---@class HplTest
 ---@field n integer
@@ -84,7 +84,7 @@ function hpl_dat.read(path)
   return dat or failure.usage("%s", cause) --[[@as HplDat]]
 end
 
---- Up to 20^9, so look here before listing the tests of a user's file.
+--- A file may hold 20^9 tests, so count them before listing them.
 ---@param dat HplDat
 ---@return integer
 function hpl_dat.count(dat)
@@ -119,7 +119,7 @@ local function title_line(line)
   return #line <= TITLE_BYTES and line or line:sub(1, 60) .. "..." .. line:sub(63 - TITLE_BYTES)
 end
 
----@param options table n, nb, p, q and any others; P, Q and those of the loops may be lists
+---@param options table At least n, nb, p and q. P, Q and those of the loops may be lists.
 ---@param title string
 ---@param subtitle? string
 ---@return string
@@ -146,7 +146,7 @@ function hpl_dat.emitted(row, machine)
 end
 
 --- What hpccinf.txt has after the lines of HPL.dat.
----@param block? integer one more NB for PTRANS
+---@param block? integer One more NB for PTRANS.
 ---@return string
 function hpl_dat.ptrans_lines(block)
   local format = "-- PTRANS --\n0 extra sizes\n0\n%d extra block sizes\n%d\n"

@@ -1,4 +1,4 @@
--- Where HPL's ranks go: on which nodes, CPUs and GPUs, and how their messages travel. Every node
+-- Places HPL's ranks on nodes, CPUs and GPUs, and chooses how their messages travel. Every node
 -- has as many ranks, and so as much of the matrix, as every other.
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local grids = require("support.grids")
@@ -15,7 +15,7 @@ local MODELLED_GRIDS, RUNNERS_UP = 8, 2
 
 --- A node as HPL's space sees it. With GPUs, its one layout has a rank for each.
 ---@param context Context
----@param machine? Machine of the most common kind, unless given
+---@param machine? Machine Of the most common kind, unless given.
 ---@return Machine
 function deployment.machine(context, machine)
   local gpus = context.request.gpus
@@ -38,8 +38,8 @@ function deployment.span(context)
   }
 end
 
---- What a user starts without tuning: on each node a rank for each core of the smallest, in the
---- squarest grid.
+--- The layout and grid that a user starts without tuning. Each node gets as many ranks as the
+--- smallest has cores, in the squarest grid.
 ---@param context Context
 ---@return Config
 function deployment.rank_per_core(context)
@@ -58,7 +58,7 @@ local function network_parameter(context)
   return transports.network_parameter(context.platform.machine, context.request.gpus ~= nil)
 end
 
---- The ways for messages.
+--- The parameters that say how messages travel within a node and between nodes.
 ---@param context Context
 ---@return Parameter[]
 function deployment.parameters(context)
@@ -75,7 +75,7 @@ function deployment.parameters(context)
 end
 
 ---@param context Context
----@param own Parameter[] those that depend on the binary
+---@param own Parameter[] Those that depend on the binary.
 ---@return Space
 function deployment.space(context, own)
   local more, pins = tables.join(own, deployment.parameters(context)), context.request.pins.hpl
@@ -108,7 +108,7 @@ local function by_model(guess, n, model)
   end)
 end
 
---- The median of the nodes in the screen, where that measured it.
+--- The median over the nodes of one of the screen's figures, if it was measured.
 ---@param platform Platform
 ---@param name string
 ---@param unit number
@@ -123,7 +123,7 @@ end
 ---@param context Context
 ---@param nb integer
 ---@param n integer
----@param rate number expected of all nodes, in GFLOP/s
+---@param rate number The GFLOP/s that are expected of all nodes.
 ---@return Config[]
 function deployment.guesses(context, nb, n, rate)
   local nodes, squarest = #context.platform.cluster.nodes, deployment.squarest(context, { nb = nb })
@@ -149,7 +149,7 @@ end
 ---@param context Context
 ---@param machine Machine
 ---@param config Config
----@return Rank[] of one node
+---@return Rank[] ranks Those of one node.
 function deployment.ranks(context, machine, config)
   local count = config.p * config.q // #context.platform.cluster.nodes
   if context.request.gpus then
@@ -161,7 +161,7 @@ function deployment.ranks(context, machine, config)
     or hpl_space.equal_ranks(machine, count)
 end
 
---- Over all nodes.
+--- The threads of all nodes together.
 ---@param context Context
 ---@param config Config
 ---@return integer

@@ -11,13 +11,13 @@ local gpu_hpl = {}
 
 ---@class GpuProgram
 ---@field name string
----@field file string what its users start
----@field block_sizes integer[] the likeliest first
----@field fixed Config what it refuses to run without, or ignores
----@field options Config where to start for the rest of HPL.dat
----@field devices string the variable that lists the GPUs that a process sees
----@field cuts_n? boolean it solves only the whole blocks of the N that it is given
----@field trial_env? table<string, string> spares a trial what only a full run needs
+---@field file string The file that its users start.
+---@field block_sizes integer[] The likeliest first.
+---@field fixed Config The options of which it takes only one value.
+---@field options Config Where to start for the rest of HPL.dat.
+---@field devices string The variable that lists the GPUs that a process sees.
+---@field cuts_n? boolean It solves only the whole blocks of the N that it is given.
+---@field trial_env? table<string, string> Turns off what only a full run needs.
 
 ---@type table<string, GpuProgram>
 local PROGRAMS = {
@@ -38,7 +38,7 @@ local PROGRAMS = {
     options = { pmap = 1, swap = 1, swap_threshold = 192, nbmin = 2, ndiv = 2 },
     devices = "CUDA_VISIBLE_DEVICES",
     cuts_n = true,
-    trial_env = { HPL_CUSOLVER_MP_TESTS = "0" }, -- the tests of its parts, before each solve
+    trial_env = { HPL_CUSOLVER_MP_TESTS = "0" }, -- It would test its parts before each solve.
   },
 }
 
@@ -68,22 +68,10 @@ function gpu_hpl.layout(machine, gpus)
   return { name = "gpu", ranks = hpl_space.equal_ranks(machine, gpus.count) }
 end
 
---- What --memory is a share of, and its default. Shared memory must also hold the system.
----@param machine Machine
----@param gpus SiteGpus
----@return integer? bytes of one node
----@return string share
-function gpu_hpl.memory(machine, gpus)
-  if gpus.shared_memory then
-    return machine.memory_bytes, "80%"
-  end
-  return gpus.count * gpus.memory, "90%"
-end
-
 --- A GPU cannot borrow from another, so all count as the fullest: its blocks of the matrix, and
 --- the live panels of L and U.
----@param config Config with n
----@return number bytes over all ranks
+---@param config Config It has n.
+---@return number bytes Over all ranks.
 function gpu_hpl.need(config)
   local nb = config.nb + 0.0
   local rows = math.ceil(config.n / nb / config.p) * nb
@@ -93,7 +81,7 @@ function gpu_hpl.need(config)
 end
 
 --- The N in whole blocks that fills this much memory.
----@param bytes number over all nodes
+---@param bytes number Over all nodes.
 ---@param config Config
 ---@return integer
 function gpu_hpl.filling(bytes, config)
@@ -112,7 +100,7 @@ end
 --- The heights of the tiles into which rocHPL can cut this grid, one tile for each node.
 ---@param config Config
 ---@param gpus SiteGpus
----@return integer[] heights the squarest tile's first; none for a program without tiles
+---@return integer[] heights The squarest comes first. A program without tiles has none.
 function gpu_hpl.tile_heights(config, gpus)
   return tables.map(gpus.vendor == "amd" and grids.of(gpus.count) or {}, function(tile)
     return config.p % tile[1] == 0 and config.q % tile[2] == 0 and tile[1] or nil
@@ -121,7 +109,7 @@ end
 
 --- rocHPL checks a node's tile against the grid on its command line, also when it reads a file. So
 --- one launch runs one grid. NVIDIA's hpl.sh takes the file as an option, and its xhpl as it is.
----@param config Config node_p, if it has one, is the height of the tile
+---@param config Config Its node_p, if any, is the height of the tile.
 ---@param gpus SiteGpus
 ---@param binary? string
 ---@return string[]

@@ -145,7 +145,7 @@ end
 
 --- The two files of a trial, by name.
 ---@param how Launch
----@param options table of HPL.dat
+---@param options table Of HPL.dat.
 ---@return table<string, string>
 function launch.files(how, options)
   local dat = hpl_dat.render(options, "A trial of Flopsmith")
@@ -155,7 +155,7 @@ end
 --- Writes the two files to the scratch folder, and runs them.
 ---@param runner Runner
 ---@param how Launch
----@param options table of HPL.dat
+---@param options table Of HPL.dat.
 ---@param limits ScriptLimits
 ---@return Outcome
 function launch.trial(runner, how, options, limits)
@@ -167,7 +167,7 @@ end
 
 --- Whether a row has the size and grid of a configuration.
 ---@param row HplRow
----@param config Config with n
+---@param config Config It has n.
 ---@return boolean
 function launch.is_of(row, config)
   return row.n == config.n and row.nb == config.nb and row.p == config.p and row.q == config.q
@@ -177,7 +177,7 @@ end
 --- row counts only with PASSED, the size and grid that were asked for, and a possible rate.
 ---@param session Session
 ---@param row? HplRow
----@param config Config with n
+---@param config Config It has n.
 ---@param output string
 ---@return Measurement
 function launch.judge(session, row, config, output)
@@ -209,7 +209,7 @@ end
 ---@param session Session
 ---@param outcome Outcome
 ---@param timeout number
----@param config Config with n
+---@param config Config It has n.
 ---@return Measurement
 function launch.verdict(session, outcome, timeout, config)
   local output = outcome.stdout .. outcome.stderr

@@ -21,46 +21,47 @@ hpl_log.THRESHOLD = 16
 
 ---@class HplLog
 ---@field results HplRow[]
----@field scores HplScore[] of the tests whose rows are not in the text
----@field errors string[] each distinct error or warning of HPL, joined with its message
----@field parameters table<string, string> the last echo of the input, such as BCAST = "1ringM"
----@field recognized boolean whether anything in the text is HPL's or hpcc's
----@field hpcc boolean whether hpcc wrote any of it
----@field mixed_precision boolean whether HPL-MxP wrote any of it
----@field cut_short boolean whether some run began and did not end
----@field entangled? boolean runs overlap that no tag tells apart, and one is in mixed precision
----@field skipped integer tests that HPL's tallies call skipped
----@field miscount? { tally: HplTally, rows: HplTally } the first tally that the rows contradict
----@field unreadable integer[] numbers of the lines that hold a row which was left out
----@field rowless integer[] numbers of the lines that hold a verdict on no row
+---@field scores HplScore[] Those of the tests whose rows are not in the text.
+---@field errors string[] Each distinct error or warning of HPL, joined with its message.
+---@field parameters table<string, string> The last echo of the input, such as BCAST = "1ringM".
+---@field recognized boolean Whether anything in the text is HPL's or hpcc's.
+---@field hpcc boolean Whether hpcc wrote any of it.
+---@field mixed_precision boolean Whether HPL-MxP wrote any of it.
+---@field cut_short boolean Whether some run began and did not end.
+---@field entangled? boolean Runs overlap that no tag tells apart, and one is in mixed precision.
+---@field skipped integer Tests that HPL's tallies call skipped.
+---@field miscount? { tally: HplTally, rows: HplTally } The first tally that the rows contradict.
+---@field unreadable integer[] Numbers of the lines that hold a row which was left out.
+---@field rowless integer[] Numbers of the lines that hold a verdict on no row.
 
 --- One start of HPL, or lines of one whose start is not in the text.
 ---@class HplRun
 ---@field rows HplRow[]
 ---@field tally HplTally
----@field awaiting? HplRow|false the row that a verdict would belong to; false if it was left out
+---@field awaiting? HplRow|false The row that a verdict would belong to; false if it was left out.
 ---@field score? HplScore
 ---@field columns? table<string, integer>
 ---@field threshold? number
 ---@field parameters? table<string, string>
 ---@field in_echo? boolean
 ---@field mixed? boolean
----@field has_title? boolean HPL-MxP's, which may stand before netlib's banner
+---@field has_title? boolean It printed HPL-MxP's title, which may precede netlib's banner.
 ---@field has_banner? boolean
 
+--- One task, whose lines may take turns with those of others.
 ---@class HplWriter
 ---@field run? HplRun
----@field overlap? HplRun[] its runs, from the first that another's start left unfinished
----@field elsewhere? "opening"|"section" in a part of hpcc's output that is not HPL's
----@field open_error? integer the position of its error that still lacks a message
+---@field overlap? HplRun[] Its runs, from the first that was unfinished when another began.
+---@field elsewhere? "opening"|"section" It is in a part of hpcc's output that is not HPL's.
+---@field open_error? integer The position of its error that still lacks a message.
 
 ---@class HplLogState
 ---@field log HplLog
 ---@field runs HplRun[]
----@field overlaps HplRun[][] those of a writer whose unfinished run did end later
----@field writer HplWriter of the entry at hand
----@field latest? HplRun the last that began, until it ends
----@field running integer runs that began, less those that ended
+---@field overlaps HplRun[][] Those of a writer whose unfinished run did end later.
+---@field writer HplWriter The task that wrote the current entry.
+---@field latest? HplRun The last that began, until it ends.
+---@field running integer Runs that began, less those that ended.
 ---@field hpcc_running integer
 
 ---@param state HplLogState
@@ -73,7 +74,7 @@ local function add_run(state, run)
   return run
 end
 
---- A writer that began no run may be going on with the latest, under a label that changed.
+--- A writer that began no run takes the latest run's settings, since its label may have changed.
 ---@param state HplLogState
 ---@return HplRun
 local function run_of(state)
@@ -223,7 +224,7 @@ function IN_HPL.tally(state, entry)
   end
 end
 
---- An end without a start of its own shows that an unfinished run went on beside later ones.
+--- An end that has no start belongs to an earlier, unfinished run, which so overlapped later ones.
 function IN_HPL.finish(state)
   local run = state.writer.run or {}
   if not (run.has_title or run.has_banner) then
@@ -302,7 +303,7 @@ local function check_tallies(log, runs)
   log.skipped = total.skipped or 0
 end
 
---- Any row of runs that overlap may be of the one in mixed precision, so none is an HPL result.
+--- Where a run in mixed precision overlaps others, any row may be its, so none is an HPL result.
 ---@param log HplLog
 ---@param runs HplRun[]
 local function spread_mixed(log, runs)

@@ -1,4 +1,4 @@
--- What an HPL search leaves: HPL.dat, run-hpl.sh and their rows.
+-- Writes what an HPL search leaves: HPL.dat, run-hpl.sh, a batch script, and their rows.
 local batch = require("search.benchmarks.hpl.launch.batch")
 local confirmations = require("search.benchmarks.hpl.confirmations")
 local deployment = require("search.benchmarks.hpl.deployment")
@@ -16,21 +16,21 @@ local with_energy = require("search.engine.energy")
 local outputs = {}
 
 ---@class Prediction
----@field value number GFLOP/s
+---@field value number GFLOP/s.
 ---@field spread number[]
----@field method string how it was made, in words
----@field predicted_gain? number over the baseline, at the same size
+---@field method string How it was made, in words.
+---@field predicted_gain? number The gain over the baseline at that size.
 
 ---@class HplWinner
----@field binary string its name for people
----@field binary_sha256? string of the user's
+---@field binary string Its name for people.
+---@field binary_sha256? string That of a user's binary.
 ---@field launch Launch
----@field standing Standing complete solves; the configuration has their n
+---@field standing Standing Its complete solves. The configuration has their n.
 ---@field finalists table[]
----@field prediction Prediction for the emitted size
----@field baseline? Standing at the same n
+---@field prediction Prediction For the emitted size.
+---@field baseline? Standing At the same n.
 ---@field baseline_name? string
----@field install? fun(): table writes what else the script needs, and gives fields for the rows
+---@field install? fun(): table Writes what else the script needs, and gives fields for the rows.
 
 --- Tells the user that the N of --set was too large for the time.
 ---@param store Store
@@ -48,12 +48,12 @@ function outputs.verification(residual)
   return { residual = residual, validations = { validation } }
 end
 
----@param session Session
+---@param context Context
 ---@param n integer
 ---@return string[]?
-local function remarks_on(session, n)
-  local memory = #session.platform.cluster.nodes * (sizes.room(session) or 0)
-  local machine = tables.merge(session.platform.machine, { memory_bytes = memory })
+local function remarks_on(context, n)
+  local memory = #context.platform.cluster.nodes * (sizes.room(context) or 0)
+  local machine = tables.merge(context.platform.machine, { memory_bytes = memory })
   local remarks = hpcc.too_small("the coefficients", 8.0 * n * n, { machine = machine })
   return remarks[1] and remarks
 end
@@ -94,12 +94,12 @@ function outputs.row(session, metric, standing)
   return with_energy(row, tables.field(tables.field(standing.runs, "details"), "energy"))
 end
 
----@param session Session
+---@param context Context
 ---@param search Row
 ---@param config Config
 ---@param winner HplWinner
 ---@return Row
-local function emitted_row(session, search, config, winner)
+local function emitted_row(context, search, config, winner)
   local prediction, how = winner.prediction, winner.launch
   local row = tables.merge(search, prediction, {
     metric = "emitted",
@@ -108,29 +108,30 @@ local function emitted_row(session, search, config, winner)
     verified = false,
     runs = 0,
     seconds = sizes.seconds(config.n, prediction.value),
-    memory_bytes = math.floor(sizes.of_a_node(session)(config)),
+    memory_bytes = math.floor(sizes.of_a_node(context)(config)),
     launch = { binary = how.binary, env = json.object(how.env or {}), preloads = how.preloads },
   })
-  row.remarks = remarks_on(session, config.n)
+  row.remarks = remarks_on(context, config.n)
   row.residual, row.validations, row.profile, row.provisional = nil, nil, nil, nil
   row.watts, row.joules, row.per_watt = nil, nil, nil
   return row
 end
 
---- None outside a scheduler's job. That scheduler may have left the launch to mpirun.
----@param session Session
+--- There is none outside a scheduler's job. In a job there is one, even if mpirun launches.
+---@param platform Platform
+---@param folder string
 ---@param how Launch
----@param seconds number that the run is expected to take
+---@param seconds number The expected time of the run.
 ---@return BatchScript?
-local function batch_script(session, how, seconds)
-  local job = session.platform.cluster.allocation
+local function batch_script(platform, folder, how, seconds)
+  local job = platform.cluster.allocation
   return batch.script({
     launcher = job and job.scheduler or how.launcher.kind,
-    site = session.platform.site,
-    nodes = #session.platform.cluster.nodes,
+    site = platform.site,
+    nodes = #platform.cluster.nodes,
     seconds = seconds,
     exclude = how.exclude,
-    folder = session.store.folder.path,
+    folder = folder,
     tuned_in = job,
   })
 end
@@ -159,7 +160,7 @@ function outputs.write(session, winner)
   list[1] = tables.merge(search, winner.install and winner.install() or {})
   folder:write("HPL.dat", hpl_dat.emitted(list[2], session.platform.machine))
   folder:write("run-hpl.sh", hpl_script.render(winner.launch), "777")
-  local script = batch_script(session, winner.launch, list[2].seconds)
+  local script = batch_script(session.platform, folder.path, winner.launch, list[2].seconds)
   if script then
     folder:write(script.name, script.text, "777")
     list[2].batch = { file = script.name, submit = script.submit }

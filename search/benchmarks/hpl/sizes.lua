@@ -1,4 +1,4 @@
--- How large an HPL problem is, in memory and in time.
+-- Sizes an HPL problem by its memory and by its time.
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local hpl_memory = require("search.benchmarks.hpl.memory")
 local layouts = require("search.machine.layouts")
@@ -13,23 +13,23 @@ local ULIMIT_SHARE = 0.8 -- The matrix may take this share of what `ulimit` allo
 local NEAR = 0.1
 
 --- The emitted HPL.dat must fit whichever binary runs it.
----@param config Config with n
+---@param config Config It has n.
 ---@return number bytes
 function sizes.memory(config)
   return math.max(hpl_memory.netlib(config), hpl_memory.builtin(config))
 end
 
 --- The need of all ranks, if each needed as much as the fullest.
----@param config Config with n
+---@param config Config It has n.
 ---@return number bytes
 function sizes.as_the_fullest(config)
   return sizes.memory(config) + hpl_memory.unevenness(config)
 end
 
---- The N that fills this much memory: whole blocks, where rounding down costs little.
+--- The N that fills this much memory. It is in whole blocks where rounding down costs little.
 ---@param bytes number
 ---@param config Config
----@param need? fun(config: Config): number in place of sizes.memory
+---@param need? fun(config: Config): number In place of sizes.memory.
 ---@return integer
 function sizes.filling(bytes, config, need)
   local n = hpl_memory.largest_n(bytes, config, need or sizes.memory)
@@ -44,12 +44,12 @@ end
 ---@return integer? available
 function sizes.room_on(machine, gpus)
   if gpus and not gpus.shared_memory then
-    return gpu_hpl.memory(machine, gpus)
+    return gpus.count * gpus.memory, "90%"
   end
   return room.capacity(machine), "80%", room.available(machine)
 end
 
---- A node with the least memory of any, by each measure.
+--- A made-up node that has the least memory of any, by each measure.
 ---@param platform Platform
 ---@return Machine
 function sizes.tightest(platform)
@@ -60,7 +60,7 @@ function sizes.tightest(platform)
   return machine
 end
 
---- As sizes.room_on, for every node.
+--- What sizes.room_on gives for the tightest node.
 ---@param context Context
 ---@return integer? bytes
 ---@return string share
@@ -71,8 +71,8 @@ end
 
 --- A warning, where --memory is not all that limits N.
 ---@param machine Machine
----@param bytes integer that --memory came to
----@param word? string as it was typed
+---@param bytes integer What --memory came to.
+---@param word? string --memory as it was typed.
 ---@return string?
 function sizes.shortage(machine, bytes, word)
   local available, capacity = room.available(machine), room.capacity(machine)
@@ -133,7 +133,7 @@ function sizes.emitted(context, config)
   )
 end
 
---- HPL's own count.
+--- The operations of a solve, as HPL counts them.
 ---@param n integer
 ---@return number
 function sizes.flops(n)
@@ -141,7 +141,7 @@ function sizes.flops(n)
 end
 
 ---@param n integer
----@param rate number GFLOP/s
+---@param rate number GFLOP/s.
 ---@return number
 function sizes.seconds(n, rate)
   return sizes.flops(n) / (rate * 1e9)
@@ -149,7 +149,7 @@ end
 
 --- A round N whose solve takes about this long.
 ---@param seconds number
----@param rate number GFLOP/s
+---@param rate number GFLOP/s.
 ---@return integer
 function sizes.lasting(seconds, rate)
   local n = math.floor((math.max(seconds, 0) * rate * 1.5e9) ^ (1 / 3))

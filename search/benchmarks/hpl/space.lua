@@ -12,8 +12,8 @@ hpl_space.BLOCK_SIZES = { 256, 64, 96, 128, 160, 192, 224, 240, 288, 320, 336, 3
 --- The nodes that one HPL runs on.
 ---@class Span
 ---@field nodes integer
----@field most_ranks? integer the cores of the smallest
----@field layout? string to try first
+---@field most_ranks? integer The cores of the smallest node.
+---@field layout? string The layout to try first.
 
 local ONE_NODE = { nodes = 1 }
 
@@ -22,7 +22,7 @@ local SEARCHED_GRIDS = 8
 
 --- Ranks with equally many neighbouring cores each. Cores that are left over lie between them.
 ---@param machine Machine
----@param count integer at most that of the cores
+---@param count integer At most that of the cores.
 ---@return Rank[]
 function hpl_space.equal_ranks(machine, count)
   local cores = layouts.find(machine, "core").ranks
@@ -135,7 +135,7 @@ end
 
 ---@param machine Machine
 ---@param pins Pins
----@param more Parameter[] those that depend on the binary; they replace any of the same name
+---@param more Parameter[] Those that depend on the binary; they replace any of the same name.
 ---@param span? Span
 ---@return Space
 function hpl_space.new(machine, pins, more, span)
@@ -159,9 +159,9 @@ function hpl_space.new(machine, pins, more, span)
   }, machine, pins)
 end
 
---- The squarest grid of each layout, the likeliest first; then that one with SMT.
+--- The squarest grid of each layout, the likeliest first. The likeliest with SMT comes last.
 ---@param machine Machine
----@param options Config for all of them
+---@param options Config Each of them gets these.
 ---@param span? Span
 ---@return Config[]
 function hpl_space.guesses(machine, options, span)

@@ -23,7 +23,7 @@ samples.RANKING_SIZES = { 0.88, 0.46 }
 samples.PREDICTION_SIZES = { 0.95, 0.7, 0.35 }
 
 --- Samples of about `flops` in all, and no narrower than look-ahead needs to work as it will.
----@param config Config with n
+---@param config Config It has n.
 ---@param shares number[]
 ---@param flops number
 ---@return SamplePlan[]
@@ -48,7 +48,7 @@ function samples.arguments(plan)
 end
 
 --- The line through the two points around x, or through the nearest two.
----@param points number[][] by rising x
+---@param points number[][] By rising x.
 ---@param x number
 ---@return number
 local function interpolate(points, x)

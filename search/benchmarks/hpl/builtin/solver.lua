@@ -85,7 +85,7 @@ function Solver:timeout(flops)
 end
 
 --- Builds and starts the solver, and lets `read` turn the outcome into a measurement.
----@param config Config with n
+---@param config Config It has n.
 ---@param command {argv: string[]?, flops: number, deadline: number}
 ---@param read fun(outcome: Outcome, timeout: number, log: table): Measurement
 ---@return Measurement
@@ -112,7 +112,7 @@ function Solver:run(config, command, read)
   return result
 end
 
----@param config Config with n
+---@param config Config It has n.
 ---@param deadline number
 ---@return Measurement
 function Solver:solve(config, deadline)
@@ -127,7 +127,7 @@ function Solver:solve(config, deadline)
 end
 
 --- Times the samples. The value is the predicted rate of a complete solve.
----@param config Config with n
+---@param config Config It has n.
 ---@param plan SamplePlan[]
 ---@param deadline number
 ---@return Measurement

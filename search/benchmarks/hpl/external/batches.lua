@@ -71,7 +71,7 @@ end
 --- combinations are just the candidates.
 ---@param configs Config[] Distinct, and with every option.
 ---@param one_grid? boolean A launch may have only one grid.
----@return Batch[] in the order of their first candidates
+---@return Batch[] # In the order of their first candidates.
 function batches.pack(configs, one_grid)
   local list = tables.map(configs, function(config)
     return { tests = { config }, options = config }
@@ -82,8 +82,8 @@ function batches.pack(configs, one_grid)
   return list
 end
 
----@param test Config with n
----@param rate number GFLOP/s
+---@param test Config It has n.
+---@param rate number GFLOP/s.
 ---@return number
 local function test_seconds(test, rate)
   return sizes.seconds(test.n, rate) + SECONDS_PER_ENTRY * test.n ^ 2 / (test.p * test.q)
@@ -102,7 +102,7 @@ function batches.overhead(seconds, results)
   return math.max(rest, 0.05)
 end
 
----@param trials Trial[] not empty
+---@param trials Trial[] Not empty.
 ---@param n integer
 ---@return Trial[] trials Those of the nearest size.
 local function nearest(trials, n)
@@ -142,7 +142,7 @@ end
 
 --- How long a launch will take, as learnt from earlier ones.
 ---@param passed Trial[] At least one has details.overhead.
----@param tests Config[] of one launch
+---@param tests Config[] Of one launch.
 ---@return number seconds
 function batches.seconds(passed, tests)
   local test = tests[1]

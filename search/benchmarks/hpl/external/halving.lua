@@ -83,7 +83,7 @@ end
 --- The incumbent is in every round, so that a challenger is always compared with it.
 ---@param tune ExternalTune
 ---@param incumbent Config
----@param challengers Config[] likeliest first
+---@param challengers Config[] Likeliest first.
 ---@param ladder integer[]
 ---@param finish number
 ---@return Round[] rounds The last comes first. There are none if nothing could be compared.

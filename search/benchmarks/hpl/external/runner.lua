@@ -158,9 +158,9 @@ local function traced_source(folder)
 end
 
 --- A rate is not credited to a library that had no part in it.
----@param result Trial that passed
+---@param result Trial One that passed.
 ---@param preload? string
----@param source? string where dgemm came from
+---@param source? string Where dgemm came from.
 local function check_source(result, preload, source)
   result.details.dgemm = source
   if preload and files.basename(preload) ~= files.basename(source or "") then

@@ -111,7 +111,7 @@ function Trials:has_passed_with(blas)
   return tables.index(tables.field(tables.field(self.passed, "config"), "blas"), blas) ~= nil
 end
 
----@param config Config without n
+---@param config Config It has no n.
 ---@return boolean
 function Trials:has_failed(config)
   self:admit(config.blas)
@@ -119,16 +119,16 @@ function Trials:has_failed(config)
 end
 
 --- The search's trial of this size, unless the configuration has failed at any.
----@param config Config without n
+---@param config Config It has no n.
 ---@param n integer
 ---@return Trial?
 function Trials:result(config, n)
   return not self:has_failed(config) and self.searched[Space.key(self:test(config, n))] or nil
 end
 
----@param configs Config[] without n
+---@param configs Config[] They have no n.
 ---@param n integer
----@return Config[] tests with n
+---@return Config[] tests They have n.
 function Trials:untried(configs, n)
   return tables.map(configs, function(config)
     return not (self:has_failed(config) or self:result(config, n)) and self:test(config, n) or nil
@@ -202,7 +202,7 @@ function Trials:try(batch, deadline)
 end
 
 --- Runs those that have no trial of this size yet, several to a launch.
----@param configs Config[] without n
+---@param configs Config[] They have no n.
 ---@param n integer
 ---@param limits {finish: number, deadline: number} No launch starts that is likely to end later.
 function Trials:search(configs, n, limits)

@@ -136,7 +136,7 @@ local CHECKS = {
 ---@param dat HplDat
 ---@param needs DatNeeds
 ---@param machine Machine
----@return string[] warnings each starts "line 11: "
+---@return string[] warnings Each starts "line 11: ".
 return function(dat, needs, machine)
   local warnings = {}
   local function warn(line, format, ...)

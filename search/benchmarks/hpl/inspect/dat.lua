@@ -107,7 +107,7 @@ end
 
 --- A folder that the user named must hold a rate; this host's default folder need not.
 ---@param machine Machine
----@param folder? string a tune's folder
+---@param folder? string A tune's folder.
 ---@return AssumedRate
 ---@return string? warning
 local function assumed_rate(machine, folder)
@@ -127,8 +127,8 @@ end
 
 ---@param dat HplDat
 ---@param machine Machine
----@param from? string the folder of a tune, for its rate
----@param ptrans? FurtherPtrans given for an input of hpcc
+---@param from? string The folder of a tune, for its rate.
+---@param ptrans? FurtherPtrans Given for an input of hpcc.
 ---@return table document
 local function document_of(dat, machine, from, ptrans)
   local needs = dat_needs.of(dat, machine, ptrans)

@@ -33,7 +33,7 @@ end
 
 ---@param noun string
 ---@param numbers integer[]
----@return string such as "rows 1, 2"
+---@return string # Such as "rows 1, 2".
 local function enumerate(noun, numbers)
   local named = table.concat(numbers, ", ", 1, math.min(#numbers, MOST_NAMED))
   local more = #numbers > MOST_NAMED and (" and %d more"):format(#numbers - MOST_NAMED) or ""
@@ -114,7 +114,7 @@ local function warn_of_rows(log, warnings)
 end
 
 ---@param tally HplTally
----@return string such as "2 tests, 1 passed, 1 failed"
+---@return string # Such as "2 tests, 1 passed, 1 failed".
 local function tally_words(tally)
   local parts = { tally.finished and text.counted(tally.finished, "test") }
   for _, name in ipairs({ "passed", "failed", "unchecked" }) do

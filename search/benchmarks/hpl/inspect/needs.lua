@@ -81,7 +81,7 @@ end
 --- Many an HPL.dat ends with these lines too, so they alone mean hpcc only where they add a size.
 ---@param dat HplDat
 ---@param content string
----@param name string of the file
+---@param name string Of the file.
 ---@return FurtherPtrans? further Nil unless the file is for hpcc.
 function needs.further_ptrans(dat, content, name)
   local lines = {}
@@ -122,7 +122,7 @@ end
 
 ---@param dat HplDat
 ---@param machine Machine
----@param ptrans? FurtherPtrans of an input for hpcc
+---@param ptrans? FurtherPtrans Of an input for hpcc.
 ---@return DatNeeds
 function needs.of(dat, machine, ptrans)
   local tests, flops = hpl_dat.count(dat), 0.0

@@ -1,4 +1,4 @@
--- The batch script that asks Slurm or Flux for whole nodes, and runs run-hpl.sh on them.
+-- Writes the batch script that asks Slurm or Flux for whole nodes, and runs run-hpl.sh on them.
 local failure = require("support.failure")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
@@ -8,28 +8,28 @@ local text = require("support.text")
 local batch = {}
 
 ---@class BatchJob
----@field launcher string its kind
+---@field launcher string The launcher's kind.
 ---@field site? Site
----@field tuned_in? {queue: string?, account: string?} a job; another queue may have other nodes
+---@field tuned_in? {queue: string?, account: string?} The tune's job, whose queue is kept.
 ---@field nodes integer
----@field seconds number that the solve is expected to take
----@field exclude? string[] hosts
----@field folder? string absolute; where run-hpl.sh is, for a job that is submitted from elsewhere
+---@field seconds number The expected time of the solve.
+---@field exclude? string[] Hosts to avoid.
+---@field folder? string The absolute path of the folder, for a job submitted from elsewhere.
 
 ---@class BatchScript
 ---@field name string
 ---@field text string
----@field submit string the command that takes it
----@field minutes integer its time limit
+---@field submit string The command that takes it.
+---@field minutes integer Its time limit.
 
 -- The prediction may be off, and the matrix must be made and checked.
 local TIME_FACTOR, EXTRA_MINUTES = 1.5, 10
 
 ---@class Scheduler
 ---@field submit string
----@field prefix string of a directive
----@field escape fun(word: string): string neither reads directives quite as a shell would
----@field options fun(job: BatchJob, site: Site, minutes: integer): any[] false for one left out
+---@field prefix string What starts a directive.
+---@field escape fun(word: string): string No scheduler reads directives as a shell would.
+---@field options fun(job: BatchJob, site: Site, minutes: integer): any[] False leaves one out.
 
 ---@param option string
 ---@param value any
@@ -61,7 +61,7 @@ local SCHEDULERS = {
   flux = {
     submit = "flux batch",
     prefix = "# flux:",
-    -- Not in quotes, since three in a row would open a block.
+    -- Quotes are not used, since three in a row would open a block.
     escape = function(word)
       return (word:gsub("[^%w_./:,+@=\128-\255-]", "\\%0"))
     end,
@@ -89,7 +89,7 @@ local function directive(scheduler, option)
 end
 
 ---@param job BatchJob
----@return BatchScript? script nil for a launcher that is no scheduler
+---@return BatchScript? script Nil for a launcher that is no scheduler.
 function batch.script(job)
   local scheduler, earlier = SCHEDULERS[job.launcher], job.tuned_in or {}
   if not scheduler then

@@ -6,7 +6,7 @@ local leftovers = {}
 
 --- Removes a folder that is empty.
 ---@param path string
----@return string? path where it stays
+---@return string? path Nil unless the folder stays.
 function leftovers.prune(path)
   if files.kind(path) and files.list(path)[1] then
     return path
@@ -26,8 +26,8 @@ local function remove_unchanged(path, bytes)
 end
 
 ---@param folder string
----@param inputs table<string, string> what was written there for the run, by relative path
----@return string? folder where it holds more
+---@param inputs table<string, string> What was written there for the run, by relative path.
+---@return string? folder Nil unless it holds other files too.
 function leftovers.remove_inputs(folder, inputs)
   for name, bytes in pairs(inputs) do
     remove_unchanged(folder .. "/" .. name, bytes)
@@ -39,7 +39,7 @@ function leftovers.remove_inputs(folder, inputs)
 end
 
 ---@param work string
----@param folder string that has the originals
+---@param folder string It has the originals.
 local function remove_copies(work, folder)
   for _, name in ipairs(files.list(work)) do
     local copy, original = work .. "/" .. name, folder .. "/" .. name
@@ -52,8 +52,8 @@ local function remove_copies(work, folder)
   leftovers.prune(work)
 end
 
---- Those that run-hpl.sh has made for hpcc or a wrapper.
----@param folder string the script's
+--- The working folders that run-hpl.sh has made for hpcc or a wrapper.
+---@param folder string That of the script.
 ---@return string[] paths
 function leftovers.work_folders(folder)
   return tables.map(files.list(folder), function(name)
@@ -62,8 +62,8 @@ function leftovers.work_folders(folder)
 end
 
 --- Does what run-hpl.sh would have done, had it not been killed.
----@param work string one of its working folders
----@return string output that hpcc had written
+---@param work string One of its working folders.
+---@return string output What hpcc had written.
 function leftovers.finish(work)
   local output = files.read(work .. "/hpccoutf.txt") or ""
   files.remove(work .. "/hpccoutf.txt")

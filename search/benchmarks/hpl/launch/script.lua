@@ -1,4 +1,4 @@
--- run-hpl.sh, which starts a binary on the nodes of a job and binds its ranks.
+-- Writes run-hpl.sh, which starts a binary on the nodes of a job and binds its ranks.
 local environment = require("generator.environment")
 local files = require("support.files")
 local host_ranges = require("support.host_ranges")
@@ -17,23 +17,23 @@ hpl_script.MISBOUND = 78
 
 --- What runs on one kind of node.
 ---@class NodeLaunch
----@field ranks {cpus: integer[], numa: integer[]?}[] those of one node
----@field hosts? string[] those that it was tuned on; a later allocation may have others
----@field binary? string absolute, or "./PATH" beside the script; ./xhpl unless given
+---@field ranks {cpus: integer[], numa: integer[]?}[] Those of one node.
+---@field hosts? string[] Those that it was tuned on; a later allocation may have others.
+---@field binary? string Absolute, or "./PATH" beside the script. The default is ./xhpl.
 ---@field env? table<string, string>
----@field preloads? string[] libraries: absolute paths, or "./NAME" beside the script
+---@field preloads? string[] Libraries: absolute paths, or "./NAME" beside the script.
 
 --- How a binary is started.
 ---@class Launch: NodeLaunch
 ---@field launcher Launcher
----@field nodes? integer of all kinds; as many as there are hosts, or 1, unless given
----@field exclude? string[] hosts never to use
----@field others? NodeLaunch[] with hosts and as many ranks; what they lack is as on the first kind
+---@field nodes? integer Of all kinds. The default is the number of hosts, or 1.
+---@field exclude? string[] Hosts never to use.
+---@field others? NodeLaunch[] Further kinds, with their hosts. What they lack is as on the first.
 ---@field transport? string
 ---@field network? string
 ---@field site? Site
----@field takes_any_binary? boolean none was tuned for, so the user names one
----@field arguments? string[] for the binary, before the user's
+---@field takes_any_binary? boolean No binary was tuned, so the user names one.
+---@field arguments? string[] For the binary, before the user's.
 
 --- LD_PRELOAD splits at spaces and has no quoting, so a library with one in its path is named
 --- alone, and found through LD_LIBRARY_PATH.
@@ -96,7 +96,7 @@ end
 ---@param launch Launch
 ---@param launcher Launcher
 ---@param hosts string[]
----@return table[] kinds as the template wants them
+---@return table[] kinds As the template wants them.
 local function kinds_of(launch, launcher, hosts)
   local chosen = path_settings(launch.transport, launch.network).env
   return tables.map(tables.join({ launch }, launch.others or {}), function(own)
@@ -142,7 +142,7 @@ end
 
 --- Where no transport was measured, the script looks for the site's when it runs.
 ---@param launch Launch
----@return table|false settings with the `device` and the `sign` of its presence
+---@return table|false settings With the `device` and the `sign` of its presence.
 local function preferred_transport(launch)
   local name = not launch.transport and launch.site and launch.site.transport
   return name

@@ -1,4 +1,4 @@
--- Single lines of an HPL log: the T/V header, result rows and verdicts.
+-- Reads single lines of an HPL log: the T/V header, result rows and verdicts.
 local hpl_line = {}
 
 --- The options come from the variant, and are nil where a vendor's does not give them.
@@ -10,13 +10,13 @@ local hpl_line = {}
 ---@field q integer
 ---@field seconds number
 ---@field gflops number
----@field passed? boolean nil without a verdict
----@field residual? number given with a verdict; it may be NaN or infinite
+---@field passed? boolean Nil without a verdict.
+---@field residual? number Given with a verdict; it may be NaN or infinite.
 ---@field threshold? number
----@field mixed_precision? boolean of HPL-MxP, once called HPL-AI, whose rate is not HPL's
+---@field mixed_precision? boolean It is of HPL-MxP or HPL-AI, whose rate is not HPL's.
 ---@field pmap? integer
 ---@field depth? integer
----@field bcast? integer|string a vendor's own broadcast is a letter
+---@field bcast? integer|string A vendor's own broadcast is a letter.
 ---@field rfact? integer
 ---@field ndiv? integer
 ---@field pfact? integer
@@ -70,7 +70,7 @@ end
 
 --- The position of each column of a T/V header, by its name in lower case.
 ---@param header string
----@return table<string, integer>? columns nil unless it has all of netlib's
+---@return table<string, integer>? columns Nil unless it has all of netlib's.
 function hpl_line.columns(header)
   local columns, after_time = {}, nil
   for index, name in ipairs(cells(header:lower())) do
@@ -109,7 +109,7 @@ end
 
 ---@param text string
 ---@param columns? table<string, integer>
----@return HplRow? row nil unless every column holds its number
+---@return HplRow? row Nil unless every column holds its number.
 function hpl_line.row(text, columns)
   local words = cells(text)
   -- Without a header, an added column would shift the others unnoticed.
@@ -130,7 +130,7 @@ end
 
 --- The word after the dots counts, since other text on the line may hold either.
 ---@param text string
----@return boolean? passed nil if it says neither PASSED nor FAILED
+---@return boolean? passed Nil if it says neither PASSED nor FAILED.
 function hpl_line.verdict(text)
   text = text:match("%.%.%.%.%s+(%S*)") or text
   if text:find("FAILED", 1, true) then

@@ -4,11 +4,11 @@ local hpl_writers = require("search.benchmarks.hpl.log.writers")
 --- One of HPL's lines.
 ---@class HplEntry
 ---@field kind string
----@field text string from where the form starts
----@field prefix string what stands before that
+---@field text string The line, from where the form starts.
+---@field prefix string What stands before that.
 ---@field line_number integer
----@field is_mixed? boolean of a row that NVIDIA's HPL-AI put its name before
----@field ends_echo? boolean of a parameter that a blank line or a rule follows
+---@field is_mixed? boolean NVIDIA's HPL-AI put its name before this row.
+---@field ends_echo? boolean A blank line or a rule follows this parameter.
 
 -- Longer texts and prefixes are cut, so that each entry costs the same on a line of any length.
 local LONGEST_TEXT, LONGEST_PREFIX, LONGEST_VARIANT = 512, 256, 48
@@ -48,8 +48,8 @@ end
 
 ---@alias HplFormTest fun(line: string, first: integer, last: integer): integer?
 
---- The kind; a string that a line must hold, which is quick to look for; the pattern, which no
---- line makes slow; and a further test.
+--- Each form has a kind, a string that is quick to look for, a pattern that is fast on any line,
+--- and perhaps a further test.
 ---@type { [1]: string, [2]: string, [3]: string, [4]: HplFormTest? }[]
 local FORMS = {
   { "row", "W", "W[RC]%w*", variant_start },
@@ -84,7 +84,7 @@ local FORMS = {
 }
 
 ---@param line string
----@return { kind: string, start: integer }[] from left to right
+---@return { kind: string, start: integer }[] # From left to right.
 local function forms_in(line)
   local found = {}
   for index = 1, #FORMS do
@@ -110,7 +110,8 @@ for name in NAMES:gmatch("%S+") do
   PARAMETERS[name] = true
 end
 
---- A tag may look like "NAME : value" too. So the last counts, and another name only at the start.
+--- A tag may look like "NAME : value" too, so the last such pair counts. A name that netlib does
+--- not print counts only at the start of the line.
 ---@param line string
 ---@return { kind: string, start: integer }?
 local function parameter_in(line)
@@ -129,8 +130,8 @@ local function prefix_of(line, start)
   return line:sub(1, LONGEST_PREFIX // 2) .. line:sub(start - LONGEST_PREFIX // 2, start - 1)
 end
 
---- A long list goes on over lines that have no name, and so no form but their place.
----@param entry HplEntry the last parameter
+--- A long list of values goes on in lines that have no name, and are known only by their place.
+---@param entry HplEntry The last parameter.
 ---@param line string
 local function continue_list(entry, line)
   local width = #entry.prefix
@@ -144,7 +145,7 @@ local function continue_list(entry, line)
   end
 end
 
---- Without a terminal's escape sequences, and with plain spaces and line ends.
+--- The text without a terminal's escape sequences, and with plain spaces and line ends.
 ---@param text string
 ---@return string
 local function plain(text)

@@ -7,8 +7,8 @@ local solver_log = {}
 ---@class SolverBinding
 ---@field rank integer
 ---@field host string
----@field cpus integer[] in the order of the threads
----@field numa integer[] empty where memory is not bound
+---@field cpus integer[] In the order of the threads.
+---@field numa integer[] Empty where memory is not bound.
 
 --- Seconds, as means over the ranks.
 ---@class SolverProfile
@@ -32,10 +32,10 @@ local solver_log = {}
 
 ---@class SolverLog
 ---@field bindings SolverBinding[]
----@field masks SolverBinding[] what a site gave each rank, as run-hpl.sh says; without `numa`
----@field profiles SolverProfile[] one for each result row
+---@field masks SolverBinding[] What a site gave each rank, as run-hpl.sh says; without `numa`.
+---@field profiles SolverProfile[] One for each result row.
 ---@field samples SolverSample[]
----@field energies {joules: number, watts: number}[] of all nodes; none where it cannot be read
+---@field energies {joules: number, watts: number}[] Of all nodes; none where it cannot be read.
 
 local integer, finite = hpl_line.integer, hpl_line.finite
 
@@ -64,7 +64,7 @@ local SAMPLE_FIELDS = {
 
 ---@param text string
 ---@param fields table<string, fun(word?: string): number?>
----@return table? record nil unless every field has its number
+---@return table? record Nil unless every field has its number.
 local function read_record(text, fields)
   local record = {}
   for name, convert in pairs(fields) do

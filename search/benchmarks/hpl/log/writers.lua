@@ -2,7 +2,7 @@
 -- That may be a task's tag, but also a clock, a counter or someone's unfinished line.
 local hpl_writers = {}
 
-local FEW_ENTRIES = 4 -- Fewer may all follow the same unfinished line by chance.
+local FEW_ENTRIES = 4 -- Fewer entries may all follow the same unfinished line by chance.
 
 local CALENDAR = {}
 for name in ("MonTueWedThuFriSatSunJanFebMarAprMayJunJulAugSepOctNovDec"):gmatch("...") do
@@ -38,14 +38,14 @@ end
 
 ---@class HplLabel
 ---@field name string
----@field count integer of its entries
----@field kinds table<string, boolean> of its entries
----@field is_apart? boolean a space or a delimiter follows it, as one follows a tag
----@field family { size: integer, last?: HplLabel, takes_turns?: boolean } the labels of its shape
+---@field count integer How many entries have it.
+---@field kinds table<string, boolean> The kinds of those entries.
+---@field is_apart? boolean A space or a delimiter follows it, as one follows a tag.
+---@field family { size: integer, last?: HplLabel, takes_turns?: boolean } The labels of its shape.
 
 ---@param entries HplEntry[]
----@return HplLabel[] of each entry
----@return table<string, HplLabel> by name
+---@return HplLabel[] list The label of each entry.
+---@return table<string, HplLabel> labels By name.
 local function survey(entries)
   local list, labels, families, names = {}, {}, {}, {}
   for index, entry in ipairs(entries) do
@@ -85,8 +85,8 @@ local function inner_label(name, labels, accept)
   return nil
 end
 
---- Tags come in one shape and take turns. Labels that only follow each other are a clock or a
---- counter, or tasks that need no telling apart; of just two, that cannot be known.
+--- Tags have one shape and take turns. Labels that only follow each other are a clock, a counter,
+--- or tasks that never overlap. Just two labels of a shape cannot be judged so, and count as tags.
 ---@param label HplLabel
 ---@param labels table<string, HplLabel>
 ---@return boolean
@@ -94,8 +94,8 @@ local function is_tag(label, labels)
   if not (label.is_apart and (label.family.takes_turns or label.family.size == 2)) then
     return false
   end
-  -- A label with words added is that label and an unfinished line, unless it opens a run or is
-  -- clearly the commoner. Lines with no label at all say less, since a launcher writes them too.
+  -- A label that is another with words added is taken as that one plus an unfinished line, unless
+  -- it opens a run or is clearly commoner. The empty label weighs less: launchers write it too.
   return label.kinds.banner and label.kinds.echo and label.kinds.threshold
     or not inner_label(label.name, labels, function(inner, rest)
       local is_number = rest:find(inner.name == "" and "^%S*%d%S*$" or "^%d+$") -- As "10:" to "0:".

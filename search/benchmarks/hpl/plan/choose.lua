@@ -25,8 +25,8 @@ local KEPT_FROM_A_TUNE = { "smt", "pfact", "rfact", "nbmin", "ndiv", "l1", "alig
 
 --- No node can borrow from another, so every rank counts as the fullest.
 ---@param target PlanTarget
----@param config Config with n
----@return number bytes of one node
+---@param config Config It has n.
+---@return number bytes Of one node.
 local function need_of(target, config)
   return (target.gpus and gpu_hpl.need or sizes.as_the_fullest)(config) / target.nodes
 end

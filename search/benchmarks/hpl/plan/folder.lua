@@ -11,7 +11,7 @@ local LARGEST_RECORD = 64 << 20 -- A larger file is not a plan's, and is kept.
 local BLANK = ("0"):rep(64)
 
 ---@param path string
----@param limit? integer bytes
+---@param limit? integer Bytes.
 ---@return string?
 local function contents_of(path, limit)
   return files.kind(path) == "file" and files.read(path, limit) or nil

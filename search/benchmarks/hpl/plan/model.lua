@@ -26,7 +26,7 @@ local ABOVE_GEMM, ABOVE_HPL = 1.05, 1.25
 
 local AVX512_FLOPS = 32
 local ANY_GPU_GFLOPS = 20000
-local USUAL_SLOW_SHARE = 0.5 -- For a tune that was stored without its own.
+local USUAL_SLOW_SHARE = 0.5 -- A slow core counts as this, where the stored machine does not say.
 
 ---@param results table[]
 ---@param benchmark string
@@ -106,7 +106,7 @@ end
 ---@param machine Machine
 ---@param layout Layout
 ---@return number cores
----@return string counted in words
+---@return string counted The same in words.
 local function cores_in_step(machine, layout)
   local share = machine.slow_core_share or USUAL_SLOW_SHARE
   local ranks = tables.map(layout.ranks, function(rank)
@@ -125,7 +125,7 @@ local function cores_in_step(machine, layout)
 end
 
 ---@param node TunedNode
----@return number cores that made its rate
+---@return number cores Those that made its rate.
 local function tuned_cores(node)
   local layout = node.machine.slow_cpus and layouts.named(node.machine, node.row.config.layout)
   return layout and cores_in_step(node.machine, layout)
