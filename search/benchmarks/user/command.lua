@@ -1,11 +1,12 @@
 -- The second form of a benchmark file: any command that prints a figure.
 local Limits = require("search.benchmarks.user.limits")
+local Scope = require("search.benchmarks.user.scope")
+local backends = require("search.backends.all")
 local command_trial = require("search.benchmarks.user.command_trial")
 local fields = require("support.userfile.fields")
 local files = require("support.files")
 local json = require("support.json")
 local printed = require("search.benchmarks.user.printed")
-local scope = require("search.benchmarks.user.scope")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
 
@@ -29,15 +30,17 @@ local SCHEMA = {
   verify = "text|function",
 }
 
+local DIRECTIONS = { "higher", "lower" }
+
 --- Commands run in a folder of their own. A program's relative path leads from the benchmark file,
 --- unless the build step may have made it.
----@param source Source
+---@param scope Scope
 ---@param field "command"|"build"
 ---@param config Config
----@param machine table
+---@param target Target
 ---@return string[]?
-local function argv_of(source, field, config, machine)
-  local words = source:value(field, scope.config(config), machine)
+local function argv_of(scope, field, config, target)
+  local source, words = scope.source, scope:value(field, config, target)
   if words == nil then
     return nil
   end
@@ -51,14 +54,13 @@ local function argv_of(source, field, config, machine)
   return argv
 end
 
----@param source Source
+---@param scope Scope
 ---@param config Config
----@param machine table
+---@param target Target
 ---@return table<string, string>
-local function variables_of(source, config, machine)
-  local given, trail =
-    source:value("environment", scope.config(config), machine) or {}, { "environment" }
-  local env = {}
+local function variables_of(scope, config, target)
+  local source, trail, env = scope.source, { "environment" }, {}
+  local given = scope:value("environment", config, target) or {}
   for name, value in pairs(fields.expect(source, trail, "environment", given, "table")) do
     if type(name) ~= "string" or not name:find("^[%a_][%w_]*$") then
       source:refuse(trail, "environment is a table such as { OMP_NUM_THREADS = 4 }")
@@ -68,20 +70,19 @@ local function variables_of(source, config, machine)
   return env
 end
 
----@param source Source
+---@param scope Scope
 ---@param template? Text
 ---@param config Config
 ---@param target Target
 ---@return Plan
-local function plan_of(source, template, config, target)
-  local machine = scope.machine(target, "c")
+local function plan_of(scope, template, config, target)
   return {
-    argv = argv_of(source, "command", config, machine),
-    build = argv_of(source, "build", config, machine),
-    env = variables_of(source, config, machine),
+    argv = argv_of(scope, "command", config, target),
+    build = argv_of(scope, "build", config, target),
+    env = variables_of(scope, config, target),
     file = template and {
       name = files.basename(template.path):gsub("(.)%.in$", "%1"),
-      text = scope.render(source, template, tables.merge(config, { machine = machine })),
+      text = scope:render(template, config, target),
     },
   }
 end
@@ -124,31 +125,27 @@ end
 ---@return FormParts
 local function read(source)
   local declared = source.declared
-  local better = fields.choose(
-    source,
-    { "better" },
-    "direction",
-    declared.better,
-    { "higher", "lower" }
-  )
+  local better = fields.choose(source, { "better" }, "direction", declared.better, DIRECTIONS)
   printed.check(source)
   local template = declared.template and source:read({ "template" }, declared.template)
   local trial = { source = source, limits = Limits.new(source), builds = {}, failures = {} }
+  local scope = Scope.new(source, backends.find())
   return {
+    scope = scope,
     unit = declared.unit,
     better = better == "lower" and better or nil,
     mode = "node",
     probe = function(config, target, command)
-      local plan = plan_of(source, template, config, target)
+      local plan = plan_of(scope, template, config, target)
       for field, argv in pairs({ command = plan.argv, build = plan.build }) do
         check_words(source, field, argv, command ~= "emit" and not plan.env.PATH)
       end
     end,
     variant = function(config, target)
-      return { file = plan_of(source, template, config, target).file }
+      return { file = plan_of(scope, template, config, target).file }
     end,
     workload = function(config, target)
-      local row = typed(plan_of(source, template, config, target))
+      local row = typed(plan_of(scope, template, config, target))
       row.problem = json.object({
         figure = type(declared.figure) == "string" and secrets.hide(declared.figure) or nil,
         verify = type(declared.verify) == "string" and secrets.hide(declared.verify) or nil,
@@ -156,11 +153,11 @@ local function read(source)
       return { timed = { { metric = declared.name, fields = row } } }
     end,
     identify = function(session, target, config, deadline)
-      local plan = plan_of(source, template, config, target)
-      return command_trial.identify(trial, session, plan, config, deadline)
+      local plan = plan_of(scope, template, config, target)
+      return command_trial.identify(trial, session.runner, plan, config, deadline)
     end,
     measure = function(session, target, config, deadline)
-      local plan = plan_of(source, template, config, target)
+      local plan = plan_of(scope, template, config, target)
       return command_trial.measure(trial, session, plan, config, deadline)
     end,
   }

@@ -20,11 +20,11 @@ local command_trial = {}
 ---@field has_unread? boolean the user has been told of a figure that could not be read
 
 local START_SECONDS = 2
-local MOST_OUTPUT = 4 << 20 -- beyond that, the middle is lost
-local KEPT_BUILDS = 8 -- enough for a race
-local HASHED_BYTES, HASHED_DEPTH = 256 << 20, 4 -- of a build's files and folders
+local MOST_OUTPUT = 4 << 20 -- Of more output than this, the middle is lost.
+local KEPT_BUILDS = 8 -- This is enough for a race.
+local HASHED_BYTES, HASHED_DEPTH = 256 << 20, 4 -- A larger or deeper build is not hashed.
 
---- The inherited settings of threads and libraries are cleared, and none are made.
+--- A command gets no settings of threads and libraries, neither inherited ones nor Flopsmith's.
 local UNBOUND = { OMP_NUM_THREADS = false, OMP_PLACES = false, OMP_PROC_BIND = false }
 
 ---@param folder string
@@ -64,16 +64,17 @@ local function hint_of_missing_file(source, argv, folder)
 end
 
 ---@param trial CommandTrial
----@param session Session
+---@param runner Runner
 ---@param plan Plan
 ---@param deadline number
 ---@return Command
-local function command_of(trial, session, plan, deadline)
+local function command_of(trial, runner, plan, deadline)
+  local machine = runner.platform.machine
   return {
     argv = plan.argv,
-    cwd = session.runner.scratch .. "/command",
-    env = tables.merge(environment.for_threads(session.platform.machine.cpus), UNBOUND, plan.env),
-    memory = trial.limits:memory_bytes(session.platform.machine),
+    cwd = runner.scratch .. "/command",
+    env = tables.merge(environment.for_threads(machine.cpus), UNBOUND, plan.env),
+    memory = trial.limits:memory_bytes(machine),
     deadline = deadline,
   }
 end
@@ -150,17 +151,16 @@ end
 
 --- Where the program is one that the build makes, what it has made counts in place of its words.
 ---@param trial CommandTrial
----@param session Session
+---@param runner Runner
 ---@param plan Plan
 ---@param config Config
 ---@param deadline number
 ---@return Identity? identity nil when the time ran out
-function command_trial.identify(trial, session, plan, config, deadline)
+function command_trial.identify(trial, runner, plan, config, deadline)
   local made = json.encode({ plan.build or "", plan.file and code.of_file(plan.file) or "" })
   local is_built = false
   if plan.build then
-    local folder, failed =
-      build(trial, session.runner, plan, command_of(trial, session, plan, deadline))
+    local folder, failed = build(trial, runner, plan, command_of(trial, runner, plan, deadline))
     if failed then
       return failed.status ~= "cut" and {} or nil
     end
@@ -204,14 +204,14 @@ end
 ---@param deadline number
 ---@return Measurement
 function command_trial.measure(trial, session, plan, config, deadline)
-  local command = command_of(trial, session, plan, deadline)
+  local command = command_of(trial, session.runner, plan, deadline)
   local limits, folder = trial.limits, command.cwd --[[@as string]]
   start_folder(folder, not plan.build and plan.file or nil)
   local unbuilt = plan.build and copy_build(trial, session.runner, plan, command)
   if unbuilt then
     return unbuilt
   end
-  command = tables.merge(command, limits:of_variant(session, START_SECONDS, nil, deadline))
+  command = tables.merge(command, limits:of_variant(session.store, START_SECONDS, nil, deadline))
   local outcome, failed = execute(session.runner, command, MOST_OUTPUT)
   local output = outcome.stdout .. (outcome.stdout:find("[^\n]$") and "\n" or "") .. outcome.stderr
   local result = failed or read(trial, session.store, output, config, command)

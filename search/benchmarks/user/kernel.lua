@@ -1,12 +1,13 @@
--- The first form of a benchmark file: a C or OpenCL template, with a reference to verify against.
+-- The first form of a benchmark file: a template of a kernel, with a reference to verify against.
 local Limits = require("search.benchmarks.user.limits")
 local Reference = require("search.benchmarks.user.reference")
-local Variants = require("search.benchmarks.user.variants")
+local Scope = require("search.benchmarks.user.scope")
 local arguments = require("search.benchmarks.user.arguments")
-local cases = require("search.benchmarks.user.cases")
-local diagnose = require("search.benchmarks.user.diagnose")
+local backends = require("search.backends.all")
 local fields = require("support.userfile.fields")
+local folders = require("search.benchmarks.folders")
 local kernel_trial = require("search.benchmarks.user.kernel_trial")
+local parameters = require("search.benchmarks.user.parameters")
 local tables = require("support.tables")
 local text = require("support.text")
 
@@ -33,6 +34,21 @@ local PER_SECOND = { s = 1, ms = 1e3, us = 1e6, ns = 1e9 }
 
 --- The worker keeps the arrays, their originals and the reference's outputs.
 local COPIES = 3
+
+---@class Case
+---@field n integer
+---@field draw integer which random contents
+---@field arguments Argument[]
+---@field is_timed? boolean
+
+local SMALL_SIZES = { 67, 17, 5 }
+local MAX_SIZES = 32
+
+--- Outputs agree if they differ by less than this share of their distance from the reference.
+local ALIKE = 1e-3
+
+--- Errors below this may well be rounding.
+local ROUNDING = 1e-2
 
 ---@param source Source
 ---@return string unit
@@ -68,6 +84,123 @@ local function check_values(source)
   end
 end
 
+--- Odd and even neighbours, such as 1023 and 1000 for 1024, and small odd sizes.
+---@param n integer
+---@return integer[]
+local function usual_sizes(n)
+  local unit = tonumber("1" .. ("0"):rep(#tostring(n - 1) - 1))
+  local sizes = tables.join({ n - 1, (n - 1) // unit * unit }, SMALL_SIZES)
+  return tables.filter(sizes, function(size)
+    return size >= 1 and size < n
+  end)
+end
+
+---@param source Source
+---@param n integer
+---@return integer[] sizes n, and then the others from the largest down
+local function sizes_of(source, n)
+  local sizes, trail = source:value("check_sizes", n) or usual_sizes(n), { "check_sizes" }
+  if #fields.expect_each(source, trail, "check_sizes", sizes, "count") > MAX_SIZES then
+    source:refuse(trail, "there may be at most %d check_sizes", MAX_SIZES)
+  end
+  sizes = tables.ranked(tables.map(sizes, math.tointeger), math.abs)
+  return tables.distinct(tables.join({ n }, sizes))
+end
+
+--- Gives a configuration's cases, the timed one first. Sizes that its constraints rule out are left
+--- out. The last size comes twice, which catches a kernel that remembers inputs or results.
+---@param scope Scope
+---@return fun(config: Config, target: Target): Case[]
+local function cases_of(scope)
+  local source, constraints, lists = scope.source, parameters.constraints(scope), {}
+  local function allows(config, target)
+    return not tables.find(tables.keys(constraints), function(name)
+      return not constraints[name](config, target)
+    end)
+  end
+  return function(config, target)
+    local list = tables.map(sizes_of(source, config.n), function(n)
+      if allows(tables.merge(config, { n = n }), target) then
+        lists[n] = lists[n] or arguments.read(source, n)
+        return { n = n, draw = 0, arguments = lists[n], is_timed = n == config.n }
+      end
+    end)
+    return tables.join(list, { tables.merge(list[#list], { draw = 1, is_timed = false }) })
+  end
+end
+
+---@param a table a Difference, with the n and draw of its case
+---@param b table
+---@return boolean
+local function agree(a, b)
+  local is_comparable = a.n == b.n and a.draw == b.draw and a.name == b.name and a.norm and b.norm
+  local margin = is_comparable and ALIKE * a.norm
+  return margin and math.abs(a.sketch - b.sketch) <= margin and math.abs(a.norm - b.norm) <= margin
+end
+
+--- When no variant passes, tells whether they agree with each other.
+---@param failed Trial[]
+---@return string?
+local function diagnose(failed)
+  local wrong = tables.filter(failed, function(result)
+    return result.status == "wrong"
+  end)
+  local differences = tables.field(tables.field(wrong, "details"), "difference")
+  if #wrong == 0 or #differences < #wrong then
+    return nil
+  end
+  local first, is_unanimous, worst = differences[1], #wrong > 1, 0
+  for _, difference in ipairs(differences) do
+    is_unanimous = is_unanimous and agree(first, difference)
+    worst = math.max(worst, difference.error or math.huge)
+  end
+  local agreement = ("All %d variants that gave a result agree with each other"):format(#wrong)
+    .. ", against the reference. "
+  local advice = worst < ROUNDING
+      and ("No error is above %.2g: if that is rounding, raise the field tolerance."):format(worst)
+    or is_unanimous
+      and "Suspect the reference or the tolerance, or else code that they all share."
+  if first.n ~= wrong[1].config.n then
+    local sizes = "If the kernel is only meant for some sizes, list them in check_sizes."
+    advice = advice and advice .. " " .. sizes or sizes
+  end
+  return advice and (is_unanimous and agreement or "") .. advice or nil
+end
+
+--- The back end of the file, and the name of its template for that. A lone template's suffix tells
+--- which back end it is for.
+---@param source Source
+---@param wanted? string Where the file has no template for this back end, another is taken.
+---@return Backend
+---@return string template
+local function backend_of(source, wanted)
+  local lone, templates = source.declared.template, source.declared.templates
+  local known = tables.filter(backends.all(), function(backend)
+    return folders.part("user", backend.declaration)
+  end)
+  if lone and templates then
+    source:refuse({ "templates" }, "give template or templates, not both")
+  elseif lone then
+    local suffix = lone:gsub("%.in$", ""):match("%.%w+$")
+    local named = tables.find(known, function(backend)
+      return backend.suffix == suffix
+    end)
+    return named or known[1], lone
+  elseif not (templates and next(templates)) then
+    source:refuse({}, "the benchmark lacks the field template (or, to tune a program, command)")
+  end
+  local schema = {}
+  for _, backend in ipairs(known) do
+    schema[backend.name] = "text"
+  end
+  fields.check(source, { "templates" }, "templates", templates, schema)
+  local offered = tables.filter(known, function(backend)
+    return templates[backend.name]
+  end)
+  local backend = tables.named(offered, wanted) or offered[1]
+  return backend, templates[backend.name]
+end
+
 ---@param kernel Kernel
 ---@param config Config
 ---@param target Target
@@ -80,48 +213,59 @@ local function probe(kernel, config, target)
       local format = "at n = %d, verifying takes %s, but %s are allowed; lower n, or raise memory"
       kernel.source:refuse({ "arguments" }, format, case.n, text.bytes(bytes), text.bytes(allowed))
     end
-    kernel.variants:grid(tables.merge(config, { n = case.n }), target)
+    kernel.backend.grid(kernel.scope, tables.merge(config, { n = case.n }), target)
   end
-  kernel.variants:variant(config, target)
-  kernel.variants:cpus(config, target)
+  kernel.variant(config, target)
+  kernel.backend.cpus(kernel.scope, config, target)
   kernel.figure(1, config.n)
 end
 
 ---@param source Source
----@param wanted? string back end
+---@param wanted? string The name of a back end.
 ---@return FormParts
 local function read(source, wanted)
   check_values(source)
-  local declared, limits, variants =
-    source.declared, Limits.new(source), Variants.new(source, wanted)
+  local declared, limits = source.declared, Limits.new(source)
+  local backend, name = backend_of(source, wanted)
+  local scope = Scope.new(source, backend)
+  local own = folders.part("user", backend.declaration) --[[@as UserBackend]]
+  local trail = { declared.template and "template" or "templates" }
+  if own.check then
+    own.check(source, trail)
+  end
+  local template = source:read(trail, name)
   local entry, unit, figure = declared.entry or declared.name, metric(source)
   ---@type Kernel
   local kernel = {
     source = source,
+    scope = scope,
+    backend = own,
     entry = entry,
-    variants = variants,
     reference = Reference.new(source, entry, limits),
     limits = limits,
-    cases = cases.of(source, variants.backend),
+    variant = function(config, target)
+      local rendered = scope:render(template, config, target)
+      local flags = scope:value("flags", config, target) or {}
+      fields.expect_each(source, { "flags" }, "flags", flags, "text")
+      return own.variant(source, rendered, flags, target)
+    end,
+    cases = cases_of(scope),
     figure = figure,
     verified = {},
   }
-  if kernel.reference.file.path == variants.template.path then
+  if kernel.reference.file.path == template.path then
     source:refuse({ "reference" }, "there is no way to verify: the reference is the template")
   end
-  local is_opencl = variants.backend == "opencl"
   return {
-    backend = is_opencl and "opencl" or nil,
+    scope = scope,
     unit = unit,
     better = not declared.work and "lower" or nil,
-    mode = (is_opencl or (declared.threads or 1) ~= 1) and "node" or "single",
+    mode = own.mode(source),
     diagnose = diagnose,
     probe = function(config, target)
       probe(kernel, config, target)
     end,
-    variant = function(config, target)
-      return variants:variant(config, target)
-    end,
+    variant = kernel.variant,
     workload = function(config, target)
       local problem = {
         arguments = arguments.describe(arguments.read(source, config.n)),
@@ -129,7 +273,7 @@ local function read(source, wanted)
         tolerance = declared.tolerance,
       }
       local timed = { metric = declared.name, fields = { problem = problem } }
-      return { timed = { timed }, cpus = variants:cpus(config, target) }
+      return { timed = { timed }, cpus = own.cpus(scope, config, target) }
     end,
     identify = function(session, target, config, deadline)
       return kernel_trial.identify(kernel, session, target, config, deadline)

@@ -1,12 +1,10 @@
 -- One trial of a user's kernel: build it, verify it on every case, and time it on the first.
 local arguments = require("search.benchmarks.user.arguments")
-local code = require("search.benchmarks.user.code")
 local dependencies = require("generator.dependencies")
 local figures = require("search.benchmarks.user.figures")
 local files = require("support.files")
 local host = require("host")
 local json = require("support.json")
-local recipes = require("search.benchmarks.user.recipes")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local worker = require("search.benchmarks.user.worker")
@@ -14,24 +12,41 @@ local workloads = require("search.engine.workload")
 
 local kernel_trial = {}
 
+--- A build, or what the worker builds from.
+---@class UserBuilt: Built
+---@field dependencies string[]
+---@field options? string Of the worker's build.
+---@field code? string All that can bear on a program that the worker builds.
+
+--- What differs between back ends for a user's kernel. Each has a file here, such as c.lua.
+---@class UserBackend
+---@field program string The worker.
+---@field start_seconds number Any run may take this long.
+---@field spare_bytes integer A run may take this much besides its arrays.
+---@field is_built? boolean It takes a compiler to tell whether two variants are the same.
+---@field check? fun(source: Source, trail: Trail) Refuses a file that lacks what it needs.
+---@field mode fun(source: Source): "single"|"node"
+---@field variant fun(source: Source, text: string, flags: string[], target: Target): Variant
+---@field build fun(source: Source, runner: Runner, variants: Variant[], by: number): UserBuilt[]
+---@field cpus fun(scope: Scope, config: Config, target: Target): integer[]
+---@field grid fun(scope: Scope, config: Config, target: Target): {items: string?, group: string?}
+
 ---@class Kernel
 ---@field source Source
+---@field scope Scope
+---@field backend UserBackend
 ---@field entry string
----@field variants Variants
 ---@field reference Reference
 ---@field limits UserLimits
+---@field variant fun(config: Config, target: Target): Variant
 ---@field cases fun(config: Config, target: Target): Case[]
 ---@field figure fun(seconds: number, n: integer): number
----@field verified table<string, Validation[]> of the configurations that have passed every case
+---@field verified table<string, Validation[]> Of the configurations that have passed every case.
 
---- An OpenCL driver compiles within the trial.
-local START_SECONDS = { c = 2, opencl = 20 }
-local SPARE_BYTES = { c = 1 << 30, opencl = 4 << 30 }
-
---- Of the arrays: the worker's own three, and room for the kernel's.
+--- A run may hold this many copies of the arrays: the worker's own three, and the kernel's.
 local COPIES = 8
 
-local TIMED_CALLS = 4 -- of a slow kernel
+local TIMED_CALLS = 4 -- Even a slow kernel is called this often at the timed size.
 
 ---@param kernel Kernel
 ---@param machine Machine
@@ -40,55 +55,7 @@ local TIMED_CALLS = 4 -- of a slow kernel
 function kernel_trial.memory_bytes(kernel, machine, cases)
   local largest =
     math.max(table.unpack(tables.map(tables.field(cases, "arguments"), arguments.bytes)))
-  return kernel.limits:memory_bytes(
-    machine,
-    SPARE_BYTES[kernel.variants.backend] + COPIES * largest
-  )
-end
-
---- A build, or for OpenCL what the worker builds from.
----@class UserBuilt: Built
----@field dependencies string[]
----@field options? string
----@field code? string all that can bear on an OpenCL program
-
---- Drivers split their options at spaces, and do not agree on quotes. So such a path is given by a
---- link in the folder where the worker runs.
----@param runner Runner
----@param option string
----@return string
-local function without_spaces(runner, option)
-  local name, path = option:match("^(%-?%a*)(/.*)")
-  if not (path and path:find("[%s\"'\\]")) then
-    return option
-  end
-  local link = "link-" .. host.sha256(path):sub(1, 16)
-  if not files.kind(runner.scratch .. "/" .. link) then
-    runner:execute({ argv = { "ln", "-s", path, link }, cwd = runner.scratch })
-  end
-  return name .. link
-end
-
----@param kernel Kernel
----@param runner Runner
----@param variant Variant
----@return UserBuilt
-local function stored(kernel, runner, variant)
-  local text, options = variant.opencl or "", variant.options or {}
-  local headers = recipes.headers(kernel.source, text, options)
-  local included = table.concat(tables.map(headers, files.read), "\n")
-  -- Some drivers keep their builds by source and options alone.
-  local mark = headers[1] and "-DFLOPSMITH_HEADERS_" .. host.sha256(included):sub(1, 16)
-  local words = tables.map(options, function(option)
-    return without_spaces(runner, option)
-  end)
-  return {
-    status = "ok",
-    path = runner.cache:store(text, ".cl"),
-    dependencies = headers,
-    options = table.concat(tables.join(words, { mark }), " "),
-    code = code.of_opencl(text, options, included),
-  }
+  return kernel.limits:memory_bytes(machine, kernel.backend.spare_bytes + COPIES * largest)
 end
 
 --- A template that reads n makes another source at each size.
@@ -100,15 +67,9 @@ end
 ---@return UserBuilt[]
 local function build(kernel, runner, target, configs, deadline)
   local variants = tables.map(configs, function(config)
-    return kernel.variants:variant(config, target)
+    return kernel.variant(config, target)
   end)
-  local list = runner.cache:build(tables.field(variants, "recipe"), deadline)
-  for index, variant in ipairs(variants) do
-    list[index] = variant.recipe
-        and tables.merge(list[index], { dependencies = runner.cache:dependencies(variant.recipe) })
-      or stored(kernel, runner, variant)
-  end
-  return list
+  return kernel.backend.build(kernel.source, runner, variants, deadline)
 end
 
 ---@param config Config
@@ -133,20 +94,21 @@ function kernel_trial.identify(kernel, session, target, config, deadline)
     return nil
   end
   local configs, paths, has_failed = at_sizes(config, cases), {}, false
-  local parts = { #kernel.variants:cpus(config, target) } ---@type any[]
+  local parts = { #kernel.backend.cpus(kernel.scope, config, target) } ---@type any[]
   for index, built in ipairs(build(kernel, session.runner, target, configs, deadline)) do
     if built.status == "cut" then
       return nil
     end
     paths, has_failed = tables.join(paths, built.dependencies), has_failed or not built.path
     local program = host.sha256(built.code or built.path and files.read(built.path) or "")
-    table.insert(parts, { cases[index].n, program, kernel.variants:grid(configs[index], target) })
+    local grid = kernel.backend.grid(kernel.scope, configs[index], target)
+    table.insert(parts, { cases[index].n, program, grid })
   end
   local inputs = kernel.reference.inputs .. dependencies.digest(tables.distinct(paths))
   return {
     name = not has_failed and host.sha256(json.encode(parts)):sub(1, 32) or nil,
     inputs = host.sha256(inputs):sub(1, 16),
-    is_built = kernel.variants.backend == "c",
+    is_built = kernel.backend.is_built,
   }
 end
 
@@ -168,7 +130,7 @@ local function grouped(kernel, runner, target, config, runs, deadline)
     elseif last.kernel ~= built.path or last.options ~= built.options then
       groups[#groups + 1] = {}
     end
-    local grid = kernel.variants:grid(configs[index], target)
+    local grid = kernel.backend.grid(kernel.scope, configs[index], target)
     last = { kernel = built.path, options = built.options }
     table.insert(groups[#groups], tables.merge(runs[index], grid, last))
   end
@@ -236,7 +198,7 @@ end
 ---@param deadline number
 ---@return Measurement
 function kernel_trial.measure(kernel, session, target, config, deadline)
-  local backend, earlier = kernel.variants.backend, kernel.verified[tables.describe(config)]
+  local backend, earlier = kernel.backend, kernel.verified[tables.describe(config)]
   local cases = tables.first(kernel.cases(config, target), earlier and 1 or math.maxinteger)
   local bounds =
     { deadline = deadline, memory = kernel_trial.memory_bytes(kernel, target.machine, cases) }
@@ -249,8 +211,8 @@ function kernel_trial.measure(kernel, session, target, config, deadline)
     return unbuilt --[[@as Measurement]]
   end
   local job = {
-    program = "user-" .. backend,
-    cpus = kernel.variants:cpus(config, target),
+    program = backend.program,
+    cpus = kernel.backend.cpus(kernel.scope, config, target),
     words = {
       reference = kernel.reference.library,
       entry = kernel.entry,
@@ -258,7 +220,7 @@ function kernel_trial.measure(kernel, session, target, config, deadline)
     },
     limits = tables.merge(
       bounds,
-      kernel.limits:of_variant(session, START_SECONDS[backend], expected, deadline)
+      kernel.limits:of_variant(session.store, backend.start_seconds, expected, deadline)
     ),
   }
   local samples, validations, longest = nil, earlier or {}, 0

@@ -6,13 +6,13 @@ local trial = require("search.engine.trial")
 
 ---@class UserLimits
 ---@field name string of the benchmark
----@field timeout? number as the file says
----@field memory? number likewise
----@field slowest? number seconds, of the runs that passed
+---@field timeout? number As the file says.
+---@field memory? number As the file says.
+---@field slowest? number The seconds of the slowest run that passed.
 local Limits = {}
 Limits.__index = Limits
 
---- For work that is no variant's: a reference, or a command's build.
+--- The time limit of work that is no variant's: a reference, or a command's build.
 local PREPARING_SECONDS = 600
 
 local TIMES_THE_SLOWEST = 10
@@ -50,17 +50,16 @@ end
 
 --- Until a variant has passed, a hung one cannot be told from a slow one. So it is cut, without a
 --- verdict, while there is time left to try another.
----@param session Session
+---@param store Store
 ---@param start number seconds that any run may take
 ---@param expected? number seconds of a run, where that is known before one has passed
 ---@param deadline number
 ---@return {timeout: number, deadline: number}
-function Limits:of_variant(session, start, expected, deadline)
+function Limits:of_variant(store, start, expected, deadline)
   local timeout = self.timeout
     or start + TIMES_THE_SLOWEST * (self.slowest or expected or math.huge)
   if not (self.timeout or self.slowest) then
-    local earlier =
-      session.store.journal:last({ type = "trial", benchmark = self.name, status = "ok" })
+    local earlier = store.journal:last({ type = "trial", benchmark = self.name, status = "ok" })
     local ample = start + TIMES_THE_SLOWEST * (earlier and earlier.seconds or 0)
     deadline = math.min(deadline, host.now() + math.max(ample, (deadline - host.now()) / 2))
   end

@@ -8,13 +8,12 @@ local folders = require("search.benchmarks.folders")
 local host = require("host")
 local kernel_form = require("search.benchmarks.user.kernel")
 local parameters = require("search.benchmarks.user.parameters")
-local scope = require("search.benchmarks.user.scope")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
 
 --- The part of a KernelBenchmark in which the two forms differ.
 ---@class FormParts
----@field backend? "opencl"
+---@field scope Scope
 ---@field unit string
 ---@field better? "lower"
 ---@field mode "single"|"node"
@@ -70,11 +69,12 @@ local function check_words(source)
   end
 end
 
---- A file whose variants all fail would otherwise say nothing until its budget is spent.
+--- Tells the user when the first trial fails. A file whose variants all fail would otherwise say
+--- nothing until its budget is spent.
 ---@param name string
 ---@param measure fun(session: Session, target: Target, config: Config, by: number): Measurement
 ---@return fun(session: Session, target: Target, config: Config, by: number): Measurement
-local function telling_of_a_bad_start(name, measure)
+local function noting_a_first_failure(name, measure)
   local has_started = false
   return function(session, target, config, deadline)
     local result = measure(session, target, config, deadline)
@@ -96,7 +96,7 @@ local function telling_of_a_bad_start(name, measure)
   end
 end
 
---- The trials build the variant itself. This one is printed, and kept in kernels/.
+--- A variant as it is printed and kept in kernels/: with $NAME for values from the environment.
 ---@param variant Variant
 ---@return Variant
 local function as_shown(variant)
@@ -104,7 +104,7 @@ local function as_shown(variant)
   return {
     recipe = recipe and tables.merge(recipe, { source = hide(recipe.source) }),
     file = file and tables.merge(file, { text = hide(file.text) }),
-    opencl = variant.opencl and hide(variant.opencl),
+    source = variant.source and hide(variant.source),
     options = variant.options and tables.map(variant.options, secrets.hide),
   }
 end
@@ -117,18 +117,20 @@ return function(path, backend)
   local form, name = checked_form(source), source.declared.name
   check_words(source)
   local parts = form.read(source, backend)
-  if backend and backend ~= (parts.backend or "c") then
+  local scope = parts.scope
+  if backend and backend ~= scope.backend.name then
     failure.usage("%s has no template for --backend %s", path, backend)
   end
   local benchmark = tables.merge(parts, {
     name = name,
+    backend = scope.backend,
     share = 4,
     goals = { { mode = parts.mode, share = 1 } },
-    constraints = parameters.constraints(source, parts.backend or "c"),
-    measure = telling_of_a_bad_start(name, parts.measure),
+    constraints = parameters.constraints(scope),
+    measure = noting_a_first_failure(name, parts.measure),
   })
   function benchmark.parameters(target)
-    return parameters.read(source, scope.machine(target, parts.backend or "c"))
+    return parameters.read(scope, target)
   end
   function benchmark.variant(config, target)
     return as_shown(parts.variant(config, target))

@@ -2,7 +2,6 @@
 local Random = require("support.random")
 local fields = require("support.userfile.fields")
 local globals = require("support.userfile.globals")
-local scope = require("search.benchmarks.user.scope")
 local secrets = require("support.secrets")
 local tables = require("support.tables")
 local text = require("support.text")
@@ -65,12 +64,13 @@ local function read_one(source, entry)
   return { name, values, doc = entry.doc or "" }
 end
 
---- With the size last, where the file has one.
----@param source Source
----@param machine table
+--- The file's parameters, and then its size `n`, where it has one.
+---@param scope Scope
+---@param target Target
 ---@return Parameter[]
-function parameters.read(source, machine)
-  local entries, list, seen = source:value("parameters", machine), {}, {}
+function parameters.read(scope, target)
+  local source = scope.source
+  local entries, list, seen = source:value("parameters", scope:machine(target)), {}, {}
   if type(entries) == "table" and type(next(entries)) == "string" then
     source:refuse({ "parameters" }, 'parameters must be a list, as in { { "tile", { 8, 16 } } }')
   end
@@ -92,11 +92,10 @@ function parameters.read(source, machine)
 end
 
 --- The file's constraints, as a space calls them.
----@param source Source
----@param backend string
+---@param scope Scope
 ---@return table<string, fun(config: Config, target: Target): boolean>
-function parameters.constraints(source, backend)
-  local constraints, names_of = {}, {}
+function parameters.constraints(scope)
+  local source, constraints, names_of = scope.source, {}, {}
   for name, holds in pairs(source.declared.constraints or {}) do
     if type(name) ~= "string" then
       source:refuse({ "constraints" }, 'a constraint needs a name: ["tiles fit"] = function(c) ...')
@@ -104,15 +103,14 @@ function parameters.constraints(source, backend)
     local trail, what = { "constraints", name }, ('the constraint "%s"'):format(name)
     fields.expect(source, trail, what, holds, "function")
     constraints[name] = function(config, target)
-      local machine = scope.machine(target, backend)
-      names_of[target] = names_of[target] or tables.field(parameters.read(source, machine), 1)
+      names_of[target] = names_of[target] or tables.field(parameters.read(scope, target), 1)
       local view = setmetatable({}, {
         __index = function(_, key)
           return tables.index(names_of[target], key) and secrets.real(config[key])
             or error(text.unknown("parameter", tostring(key), names_of[target]), 0)
         end,
       })
-      local verdict = source:call(holds, view, machine) or false
+      local verdict = source:call(holds, view, scope:machine(target)) or false
       -- A number would always pass, since 0 is true in Lua.
       return type(verdict) == "boolean" and verdict
         or verdict and fields.expect(source, trail, "the result of " .. what, verdict, "boolean")

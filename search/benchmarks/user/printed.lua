@@ -1,8 +1,8 @@
 -- Reads the figure that a user's command printed, and verifies its output.
+local Scope = require("search.benchmarks.user.scope")
 local fields = require("support.userfile.fields")
 local figures = require("search.benchmarks.user.figures")
 local patterns = require("support.userfile.patterns")
-local scope = require("search.benchmarks.user.scope")
 local strings = require("support.userfile.strings")
 
 local printed = {}
@@ -92,7 +92,7 @@ local function figure_of(source, output, config, folder)
   if type(figure) == "string" then
     finished, found = source:try(last_match, output, figure)
   else
-    finished, found = source:try(figure, output, scope.config(config), folder)
+    finished, found = source:try(figure, output, Scope.config(config), folder)
   end
   if not (finished and found) then
     return not finished and { status = "wrong", log = tostring(found) } or nil
@@ -113,7 +113,7 @@ local function complaint_of_verify(source, output, config, folder)
     local finished, found = source:try(strings.find, output, verify)
     return not (finished and found) and ("its output lacks %s"):format(fields.shown(verify)) or nil
   end
-  local finished, verdict, reason = source:try(verify, output, scope.config(config), folder)
+  local finished, verdict, reason = source:try(verify, output, Scope.config(config), folder)
   if not finished then
     return tostring(verdict)
   end

@@ -1,9 +1,10 @@
 -- The reference of a user's kernel. It runs once for each case; the build cache keeps its outputs.
 local arguments = require("search.benchmarks.user.arguments")
+local c = require("search.benchmarks.user.c")
+local code = require("search.benchmarks.user.code")
 local dependencies = require("generator.dependencies")
 local files = require("support.files")
 local host = require("host")
-local recipes = require("search.benchmarks.user.recipes")
 local tables = require("support.tables")
 local template = require("generator.template")
 local worker = require("search.benchmarks.user.worker")
@@ -56,7 +57,7 @@ function Reference.new(source, entry, limits)
   local name = source.declared.reference
     or source:refuse({}, "there is no way to verify: name a plain C file in the field reference")
   local file = source:read({ "reference" }, name)
-  recipes.headers(source, file.text, {})
+  code.headers(source, file.text, {})
   return setmetatable({ source = source, file = file, entry = entry, limits = limits }, Reference)
 end
 
@@ -90,7 +91,7 @@ function Reference:build(session, case, deadline)
     setup = source.declared.setup or false,
     call = arguments.in_c(case.arguments, "flopsmith_arguments"),
   })
-  local recipe = recipes.new(source, text, session.platform.tools.compiler(), FLAGS)
+  local recipe = c.recipe(source, text, session.platform.tools.compiler(), FLAGS)
   local built = session.runner.cache:build({ recipe }, deadline)[1]
   if built.status ~= "ok" and built.status ~= "cut" then
     local format = "the reference does not compile, or has no function %s of these arguments:\n%s"
@@ -105,11 +106,9 @@ function Reference:build(session, case, deadline)
   return built.path ~= nil
 end
 
----@param session Session
 ---@param case Case
 ---@param answer Answer
-function Reference:blame(session, case, answer)
-  session.runner.cache:require_space(answer.log)
+function Reference:blame(case, answer)
   local hint = case.is_timed and ""
     or "\nIf the kernel is not meant for that size, list those that it takes in check_sizes."
   local log = answer.log:sub(1, 2000):gsub("%s+$", "")
@@ -123,7 +122,7 @@ end
 ---@return number? seconds nil when the time ran out
 function Reference:compute(session, target, run, limits)
   local answer = worker.run(session, target, {
-    program = "user-c",
+    program = c.program,
     cpus = { target.cpus[#target.cpus] },
     words = { reference = self.library },
     runs = { run },
@@ -133,7 +132,8 @@ function Reference:compute(session, target, run, limits)
     files.write(run.results .. ".seconds", tostring(answer.seconds))
     return answer.seconds
   elseif answer.status ~= "cut" then
-    self:blame(session, run, answer)
+    session.runner.cache:require_space(answer.log)
+    self:blame(run, answer)
   elseif not (host.interrupted() or self.limits.slowest) and answer.seconds > 1 then
     session.store:note("the reference had not ended at n = %d when the time ran out", run.n)
   end

@@ -1,4 +1,4 @@
--- What the code of a benchmark file sees: configurations and the machine.
+-- What the functions and templates of a benchmark file see: a configuration, and the machine.
 local failure = require("support.failure")
 local isa = require("generator.isa")
 local room = require("search.machine.room")
@@ -7,7 +7,29 @@ local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
 
-local scope = {}
+---@class Scope
+---@field source Source
+---@field backend Backend
+---@field private views table<Target, table> Constraints ask for the machine millions of times.
+local Scope = {}
+Scope.__index = Scope
+
+local DEVICE_FIELDS = {
+  "name",
+  "kind",
+  "compute_units",
+  "max_group_size",
+  "local_memory_bytes",
+  "memory_bytes",
+}
+
+---@param source Source
+---@param backend Backend
+---@return Scope
+function Scope.new(source, backend)
+  local views = setmetatable({}, { __mode = "k" })
+  return setmetatable({ source = source, backend = backend, views = views }, Scope)
+end
 
 --- A configuration with the values that the file gave its parameters.
 ---@param config Config
@@ -23,7 +45,7 @@ end
 --- The same, in which a misspelt parameter is an error.
 ---@param config Config
 ---@return Config
-function scope.config(config)
+function Scope.config(config)
   return setmetatable(real_values(config), {
     __index = function(_, name)
       error(text.unknown("parameter", tostring(name), tables.keys(config)), 0)
@@ -31,48 +53,17 @@ function scope.config(config)
   })
 end
 
---- A mistake in the template is a usage failure.
----@param source Source
----@param file Text
----@param values table<string, any>
----@return string
-function scope.render(source, file, values)
-  local finished, rendered, mistake =
-    source:try(template.try, file.text, "template", real_values(values))
-  if not (finished and rendered) then
-    mistake = mistake or rendered
-    local names = table.concat(tables.keys(values), ", ")
-    local known = mistake:find("undefined name") and (" (known: %s)"):format(names) or ""
-    local cause = mistake:match("^template(:.*)") or (": " .. mistake)
-    failure.usage("%s%s%s", file.path, cause, known)
-  end
-  return rendered
-end
-
-local DEVICE_FIELDS = {
-  "name",
-  "kind",
-  "compute_units",
-  "max_group_size",
-  "local_memory_bytes",
-  "memory_bytes",
-}
-
---- Constraints ask millions of times.
-local views = setmetatable({}, { __mode = "k" })
-
 --- The documented part of what is known of the machine.
 ---@param target Target
----@param backend string
 ---@return table
-function scope.machine(target, backend)
-  if not views[target] then
-    local machine, device = target.machine, backend == "opencl" and {} or nil
+function Scope:machine(target)
+  if not self.views[target] then
+    local machine, device = target.machine, target.device and {}
     for _, name in ipairs(device and DEVICE_FIELDS or {}) do
       device[name] = target.device[name]
     end
-    views[target] = {
-      backend = backend,
+    self.views[target] = {
+      backend = self.backend.name,
       cores = machine.cores,
       isa = machine.isa,
       lanes = isa.lanes(machine.isa, "double"),
@@ -83,7 +74,35 @@ function scope.machine(target, backend)
       device = device,
     }
   end
-  return views[target]
+  return self.views[target]
 end
 
-return scope
+--- A field's value. Where it is a function, what that gives for this configuration.
+---@param field string
+---@param config Config
+---@param target Target
+---@return any
+function Scope:value(field, config, target)
+  return self.source:value(field, Scope.config(config), self:machine(target))
+end
+
+--- A mistake in the template is a usage failure.
+---@param file Text
+---@param config Config
+---@param target Target
+---@return string
+function Scope:render(file, config, target)
+  local values = tables.merge(config, { machine = self:machine(target) })
+  local finished, rendered, mistake =
+    self.source:try(template.try, file.text, "template", real_values(values))
+  if not (finished and rendered) then
+    mistake = mistake or rendered
+    local names = table.concat(tables.keys(values), ", ")
+    local known = mistake:find("undefined name") and (" (known: %s)"):format(names) or ""
+    local cause = mistake:match("^template(:.*)") or (": " .. mistake)
+    failure.usage("%s%s%s", file.path, cause, known)
+  end
+  return rendered
+end
+
+return Scope

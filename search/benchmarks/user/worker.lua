@@ -11,9 +11,9 @@ local worker = {}
 ---@class Run: Case
 ---@field results string the file of the reference's outputs
 ---@field kernel? string the variant's file, at this size
----@field options? string of OpenCL's compiler
----@field items? string OpenCL's global size
----@field group? string and its local size
+---@field options? string Of a build that the worker makes.
+---@field items? string The global size of a device's kernel.
+---@field group? string Its local size.
 
 ---@class Job
 ---@field program string

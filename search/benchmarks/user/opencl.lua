@@ -1,0 +1,111 @@
+-- A user's kernel on the OpenCL back end: a source that the worker builds, and its work sizes.
+local code = require("search.benchmarks.user.code")
+local fields = require("support.userfile.fields")
+local files = require("support.files")
+local host = require("host")
+local tables = require("support.tables")
+
+--- The driver compiles within the trial, so that gets more time and memory.
+---@class UserOpencl: UserBackend
+local opencl = { program = "user-opencl", start_seconds = 20, spare_bytes = 4 << 30 }
+
+function opencl.check(source, trail)
+  if not source.declared.global_size then
+    source:refuse(trail, "an OpenCL kernel needs the field global_size")
+  end
+end
+
+function opencl.mode()
+  return "node"
+end
+
+function opencl.variant(source, text, flags)
+  local has_headers = code.headers(source, text, flags)[1]
+  local options =
+    tables.join({ has_headers and "-I" .. source.folder }, (code.located(source, flags)))
+  return { source = text, options = options[1] and options }
+end
+
+--- A program and its options, without comments and without the macros that nothing names. Only the
+--- driver could preprocess it, as only it knows its own macros.
+---@param text string
+---@param options string[]
+---@param headers string the texts of all that it may include
+---@return string
+local function meaning_of(text, options, headers)
+  local own = "\n"
+    .. code.of_c(text)
+    .. "\n"
+    .. table.concat(options, "\n"):gsub("%-D\n?", "#define ")
+  local everything, counts = own .. "\n" .. headers, {}
+  for name in everything:gmatch("[%w_]+") do
+    counts[name] = (counts[name] or 0) + 1
+  end
+  local may_make_names = everything:find("##", 1, true)
+  local lines = {}
+  for line in own:gmatch("[^\n]+") do
+    local name = line:match("^#%s*define%s+(%a[%w_]*)")
+    local is_unused = name and counts[name] == 1 and not (may_make_names or name:find("^cl_"))
+    lines[#lines + 1] = not is_unused and line or nil
+  end
+  return table.concat(tables.join(lines, { headers }), "\n")
+end
+
+--- Drivers split their options at spaces, and do not agree on quotes. So such a path is given by a
+--- link in the folder where the worker runs.
+---@param runner Runner
+---@param option string
+---@return string
+local function without_spaces(runner, option)
+  local name, path = option:match("^(%-?%a*)(/.*)")
+  if not (path and path:find("[%s\"'\\]")) then
+    return option
+  end
+  local link = "link-" .. host.sha256(path):sub(1, 16)
+  if not files.kind(runner.scratch .. "/" .. link) then
+    runner:execute({ argv = { "ln", "-s", path, link }, cwd = runner.scratch })
+  end
+  return name .. link
+end
+
+function opencl.build(source, runner, variants)
+  return tables.map(variants, function(variant)
+    local text, options = variant.source or "", variant.options or {}
+    local headers = code.headers(source, text, options)
+    local included = table.concat(tables.map(headers, files.read), "\n")
+    -- Some drivers keep their builds by source and options alone.
+    local mark = headers[1] and "-DFLOPSMITH_HEADERS_" .. host.sha256(included):sub(1, 16)
+    local words = tables.map(options, function(option)
+      return without_spaces(runner, option)
+    end)
+    return {
+      status = "ok",
+      path = runner.cache:store(text, ".cl"),
+      dependencies = headers,
+      options = table.concat(tables.join(words, { mark }), " "),
+      code = meaning_of(text, options, included),
+    }
+  end)
+end
+
+function opencl.cpus(_, _, target)
+  return target.cpus
+end
+
+function opencl.grid(scope, config, target)
+  local source = scope.source
+  local function sizes(field, kind)
+    local list = scope:value(field, config, target) or {}
+    list = type(list) == "number" and { list } or list
+    return tables.map(fields.expect_each(source, { field }, field, list, kind), fields.word)
+  end
+  local items, group = sizes("global_size", "whole"), sizes("local_size", "count")
+  if #items < 1 or #items > 3 then
+    source:refuse({ "global_size" }, "global_size must have 1 to 3 numbers, not %d", #items)
+  elseif group[1] and #group ~= #items then
+    source:refuse({ "local_size" }, "local_size must have as many numbers as global_size")
+  end
+  return { items = table.concat(items, ","), group = table.concat(group, ",") }
+end
+
+return opencl
