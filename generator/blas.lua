@@ -14,7 +14,7 @@ local blas = {}
 ---@field path string
 ---@field env table<string, string> selects its kernels
 ---@field version string changes whenever the library does
----@field is_partial? boolean it lacks a routine that the HPL solver calls
+---@field is_partial? boolean It lacks a routine that an LU factorization calls.
 ---@field threading? "serial"|"pthreads" of a BLIS that has no OpenMP
 ---@field forms? BlisForm[] of a BLIS that the user named, its own choice first
 
@@ -63,7 +63,7 @@ local function settings_for(bytes)
   return env
 end
 
---- Those that this CPU can run, the widest vectors first.
+--- The forms of BLIS that this CPU can run, the widest vectors first.
 ---@param forms BlisForm[]
 ---@param features string[]
 ---@return BlisForm[]

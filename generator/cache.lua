@@ -35,7 +35,7 @@ local Cache = {}
 Cache.__index = Cache
 
 local COMPILE_SECONDS = 120
-local SPARE_BYTES = 1 << 20 -- more than any one build needs
+local SPARE_BYTES = 1 << 20 -- This is more than any one build needs.
 local SEARCHED_BYTES = 64 << 20 -- Larger files of the cache are arrays of numbers.
 local SEARCH_PATHS = { "CPATH", "C_INCLUDE_PATH", "LIBRARY_PATH" }
 local DISK_FULL = { "No space left", "quota exceeded", "size limit exceeded", "File too large" }

@@ -8,7 +8,8 @@ local dependencies = {}
 
 local HASHED_BYTES = 256 << 20
 
---- Both lists go to standard output: a file would hold that of the last source only.
+--- Makes the compiler and the linker list their inputs. Both lists go to standard output, since a
+--- file would hold only that of the last source.
 ---@param recipe Recipe
 ---@return string[]
 function dependencies.options(recipe)
@@ -31,7 +32,8 @@ local function candidates(line)
   return words
 end
 
---- Temporary files have gone by now, and the build's own source has a relative path.
+--- Reads those lists. Temporary files are gone by now, and the build's own source has a relative
+--- path, so neither counts.
 ---@param output string the compiler's standard output
 ---@return string[] paths
 ---@return string rest what else it has said there

@@ -6,8 +6,8 @@ local environment = {}
 
 environment.cleared_prefixes = { "OMP_", "GOMP_", "KMP_", "BLIS_", "OPENBLAS_", "GOTO_", "MKL_" }
 
---- OpenBLAS misjudges some CPUs without its two, and MKL's say which integers and which OpenMP a
---- binary uses. So they are part of how a BLAS is installed.
+--- These inherited variables stay, since they are part of how a BLAS is installed. OpenBLAS
+--- misjudges some CPUs without them, and MKL's say which integers and which OpenMP a binary uses.
 ---@return table<string, string>
 function environment.blas_settings()
   return {
@@ -62,13 +62,13 @@ environment.launching = {
   HWLOC_COMPONENTS = "-opencl",
 }
 
---- Where ranks bind themselves. Intel MPI pins them even when told to bind to none.
+--- Ranks that bind themselves need this, since Intel MPI pins them even when told not to.
 environment.unbound = { I_MPI_PIN = "0" }
 
---- Unless the user has chosen: one node needs no network, and Open MPI starts faster without.
+--- One node needs no network, and Open MPI starts faster without. The user's own choice stays.
 environment.one_node = { OMPI_MCA_pml = "ob1", OMPI_MCA_btl = "self,vader" }
 
---- For a launcher whose ranks bind themselves.
+--- Changes to the environment for a launcher whose ranks bind themselves.
 ---@param nodes? integer 1 unless given
 ---@return table<string, string|false>
 function environment.for_ranks(nodes)

@@ -57,7 +57,7 @@ function launchers.style(launcher)
   return (require("generator.launchers." .. launcher.kind))
 end
 
---- Other launchers are some kind of mpirun.
+--- Whether a launcher is a scheduler's own. Any other is some kind of mpirun.
 ---@param kind string
 ---@return boolean
 function launchers.is_scheduler(kind)
@@ -86,7 +86,7 @@ function launchers.at_site(launcher, site)
   return tables.merge(launcher, { env = site.env }, is_theirs and theirs or {})
 end
 
---- For a machine that is not at hand.
+--- The launcher of a machine that is not at hand.
 ---@param kind string "mpirun" stands for Open MPI
 ---@param site? Site
 ---@return Launcher

@@ -21,7 +21,7 @@ local GNU_VERSIONS = host.lib_dir .. "/gomp.map"
 ---@type table<string, OpenmpRuntime[]>
 local known = {}
 
---- Its name does not tell: conda-forge's libgomp may be a link to LLVM's runtime.
+--- A runtime's name does not tell its kind: conda-forge's libgomp may be a link to LLVM's runtime.
 ---@param path string
 ---@return OpenmpRuntime?
 local function runtime_at(path)

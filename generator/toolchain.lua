@@ -79,7 +79,7 @@ local function require_family(name, is_open_mpi)
   end
 end
 
---- For work that starts Flopsmith's own MPI programs. Other people's may use any MPI.
+--- Refuses a launcher that cannot start Flopsmith's own MPI programs.
 ---@param launcher Launcher
 function toolchain.require_own_mpi(launcher)
   if launcher.kind == "mpich" or launcher.version:find("Open ?[MR][PT][IE]") then
@@ -87,7 +87,7 @@ function toolchain.require_own_mpi(launcher)
   end
 end
 
---- Its headers tell, whatever kind of wrapper it is.
+--- The headers tell which MPI a compiler is for, whatever kind of wrapper it is.
 ---@param mpicc Tool
 local function check_mpicc(mpicc)
   local macros = { "-E", "-dM", "-include", "mpi.h", "-x", "c", "/dev/null" }
@@ -124,7 +124,7 @@ function toolchain.find(role, site)
   return tables.merge(tool, { kind = is_hydra and "mpich" or wanted.kind })
 end
 
---- Clang comes without it, unless its OpenMP is installed too.
+--- Clang has no omp.h unless its OpenMP is installed too.
 ---@param compiler Tool
 ---@return boolean
 function toolchain.lacks_openmp(compiler)

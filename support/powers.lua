@@ -1,14 +1,14 @@
 -- Powers of two. tables.powers lists them.
 local powers = {}
 
---- Rounded down; 0 below 2.
+--- The logarithm to base 2, rounded down. It is 0 below 2.
 ---@param n number
 ---@return integer
 function powers.log2(n)
   return n >= 2 and 1 + powers.log2(n // 2) or 0
 end
 
---- The largest within a limit, or 1.
+--- The largest power of two within a limit, or 1.
 ---@param limit number
 ---@return integer
 function powers.within(limit)

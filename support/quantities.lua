@@ -10,7 +10,7 @@ local LONGEST_BUDGET = 30 * SECONDS.d
 local MOST_BYTES = 1 << 60
 local POWERS = { k = 1, m = 2, g = 3, t = 4 }
 
---- Such as "90s", "1.5h" or "1h30m". A bare number is seconds.
+--- Reads a time such as "90s", "1.5h" or "1h30m". A bare number is seconds.
 ---@param word string
 ---@param option? string that it was given for, unless that is --budget
 ---@return number
@@ -28,7 +28,7 @@ function quantities.budget(word, option)
   return seconds
 end
 
---- Such as "80%" or "20G".
+--- Reads a size such as "80%" or "20G".
 ---@param word string
 ---@param limit? integer what the job may use
 ---@param available? integer what a percentage is of, where that is less than the limit

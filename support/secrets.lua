@@ -35,7 +35,7 @@ function secrets.getenv(name)
   return value
 end
 
---- Those that any of these texts holds.
+--- The secrets that any of these texts holds.
 ---@param texts string[]
 ---@param known? Secrets All that has been read, unless given.
 ---@return Secrets

@@ -1,3 +1,4 @@
+-- Medians, means and spreads of measurements.
 local statistics = {}
 
 ---@param values number[] not empty
@@ -33,7 +34,7 @@ end
 ---@param rates number[] not empty, and positive
 ---@return number
 function statistics.harmonic_mean(rates)
-  local time = 0 -- in units of the first's, so that a lone rate comes back to the last bit
+  local time = 0 -- The unit is the first rate's time, so that a lone rate comes back exactly.
   for _, rate in ipairs(rates) do
     time = time + rates[1] / rate
   end

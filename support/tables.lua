@@ -106,7 +106,7 @@ function tables.first(list, count)
   return table.move(list, 1, math.min(count, #list), 1, {})
 end
 
---- So many of the items, evenly spaced from the first.
+--- Takes `count` of the items, evenly spaced from the first.
 ---@param list any[]
 ---@param count integer at most their number
 ---@return any[]
@@ -168,7 +168,7 @@ function tables.keys(fields)
   return keys
 end
 
---- In the order of their keys.
+--- The values, in the order of their keys.
 ---@param fields table
 ---@return any[]
 function tables.values(fields)

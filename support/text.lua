@@ -105,7 +105,7 @@ function text.printable(value)
   return line
 end
 
---- Such as "1 core" and "2 cores".
+--- A count with its noun, such as "1 core" and "2 cores".
 ---@param count integer
 ---@param noun string
 ---@return string
@@ -131,7 +131,7 @@ function text.bytes(count)
   return ("%.1f"):format(count):gsub("%.0$", "") .. " " .. units[unit]
 end
 
---- To the second below an hour, and to the minute above.
+--- A time, to the second below an hour, and to the minute above.
 ---@param seconds number
 ---@return string
 function text.duration(seconds)

@@ -1,1 +1,2 @@
+-- The version of Flopsmith.
 return "0.1.0"

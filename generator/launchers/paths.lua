@@ -53,7 +53,7 @@ function paths.ucx_without(list, unwanted)
   end
   local kept = {}
   for name in list:gmatch("[^,]+") do
-    local stem = name:match("%l+") -- rc, of rc_mlx5
+    local stem = name:match("%l+") -- The stem of rc_mlx5 is rc.
     kept[#kept + 1] = stem and not ("," .. unwanted .. ","):find("," .. stem .. ",") and name or nil
   end
   return kept[1] and table.concat(kept, ",") or "self"

@@ -153,7 +153,7 @@ end
 function Simulation:run(request)
   local run = { seed = request.seed, rows = {}, repeats = 0, score = 0, search_score = 0 }
   local store = Store.new({ journal = Journal.open(), progress = Progress.new(), fingerprint = "" })
-  local context = { request = request, store = store, clock = pacing.clock }
+  local context = { request = request, store = store, pacing = pacing, clock = pacing.clock }
   local problem = self:problem(request, run)
   local ranking = request.noise and optimize.run(context, problem, LIMITS).standings
     or explore(context, problem, LIMITS)

@@ -176,8 +176,7 @@ function race.run(session, problem, finalists, limits)
   local entrants = tables.map(finalists, function(finalist)
     return { config = finalist.config, runs = {}, seconds = finalist.seconds }
   end)
-  local max_rounds = session.pacing and session.pacing.max_rounds or math.huge
-  for round = 1, math.min(limits.rounds, max_rounds) do
+  for round = 1, math.min(limits.rounds, session.pacing.max_rounds) do
     if not run_round(session, problem, entrants, round, limits) then
       break
     elseif round >= race.MIN_ROUNDS and not limits.keep_all then

@@ -81,7 +81,7 @@ local function earlier_runs(store, problem)
   end)
 end
 
---- From now on the problem's set-up is one without dropped trials.
+--- This also moves the problem to a set-up whose trials have not been dropped.
 ---@param session SearchContext
 ---@param problem Problem
 ---@return Recheck

@@ -41,6 +41,7 @@ local trial = {}
 ---@class SearchContext
 ---@field request {strategy: string?, seed: integer, evaluations: integer?}
 ---@field store Store
+---@field pacing Pacing
 ---@field clock Clock
 ---@field runner? Runner None where trials only look their figures up.
 ---@field last_chance? number Of a command that has a runner.

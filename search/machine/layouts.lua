@@ -13,10 +13,10 @@ local layouts = {}
 ---@field name string
 ---@field ranks Rank[] neighbours in the machine are neighbours here
 
---- As much of a machine as holds its layouts.
+--- The part of a Machine that holds its layouts.
 ---@alias LaidOut {layouts: Layout[], even_layouts: Layout[]?}
 
---- From the most ranks to the fewest, on a usual machine.
+--- On a usual machine, these go from the most ranks to the fewest.
 layouts.names = { "core", "l3", "numa", "package", "node" }
 
 --- For each layout, what the cores of one rank have in common.
@@ -77,7 +77,7 @@ function layouts.build(cores)
   end)
 end
 
---- With the even subsets, which come last.
+--- The machine's layouts, and then their even subsets.
 ---@param machine LaidOut
 ---@return Layout[]
 function layouts.all(machine)
@@ -99,7 +99,7 @@ function layouts.first_like(machine, layout)
   return all[tables.index(tables.map(all, placement), placement(layout))] or layout
 end
 
---- Without the even subsets. Those that come out the same are given once, under the first name.
+--- The layouts that differ from each other, each under its first name, without the even subsets.
 ---@param machine LaidOut
 ---@return Layout[]
 function layouts.distinct(machine)
@@ -161,7 +161,7 @@ function layouts.build_even(machine, cores)
   return subsets
 end
 
---- Those that differ, with the even subsets.
+--- The layouts that differ from each other, the even subsets included.
 ---@param machine LaidOut
 ---@return Layout[]
 function layouts.searched(machine)

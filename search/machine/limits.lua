@@ -22,7 +22,7 @@ function limits.least(a, b)
   return a and b and math.min(a, b) or a or b
 end
 
---- Nil for a missing file, and for the "max" and "-1" that mean no limit.
+--- Gives nil for a missing file, and for the "max" and "-1" that mean no limit.
 ---@param path string
 ---@param pattern? string captures the digits; by default, the first word
 ---@return integer?

@@ -19,7 +19,7 @@ local function parts_of(word)
   return tables.join(before, { { name, other } }, parts_of(word:sub(finish or after)))
 end
 
---- With the values of this process's environment.
+--- Replaces a word's variables with the values of this process's environment.
 ---@param word string
 ---@return string? expanded
 ---@return string? unset the name of a variable that is not set
@@ -38,7 +38,7 @@ function site_words.expand(word)
   return expanded
 end
 
---- As one word of a shell, in which a variable that is not set is an error.
+--- Writes a word for a shell, in which a variable that is not set is an error.
 ---@param word string
 ---@param site_name string
 ---@return string

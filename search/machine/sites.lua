@@ -46,7 +46,7 @@ local sites = {}
 ---@field secrets? Secrets what run-hpl.sh takes from the environment, as the profile did
 ---@field model? table<string, number> what `plan` assumes
 
-local MOST_PROFILES = 8 -- in one chain of `extends`
+local MOST_PROFILES = 8 -- One chain of `extends` may be this long.
 
 --- A profile changes single fields of these tables. Any other field it replaces whole.
 local MERGED = { "compilers", "env", "gpus", "model" }
@@ -56,7 +56,7 @@ local function shipped_folder()
   return host.share_dir .. "/templates/sites"
 end
 
---- Of the shipped profiles.
+--- The names of the shipped profiles.
 ---@return string[]
 function sites.names()
   return files.lua_names(shipped_folder())

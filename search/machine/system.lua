@@ -51,7 +51,8 @@ local function boost(root)
     or ({ ["0"] = "on", ["1"] = "off" })[read(root .. CPUS .. "/intel_pstate/no_turbo")]
 end
 
---- The average alone remembers a build that has ended, and the count alone sees a passing task.
+--- Takes the less of the load average, which remembers a build that has ended, and the count of
+--- running tasks, which includes one that only passes by.
 ---@param root string
 ---@return number?
 local function other_load(root)
@@ -77,7 +78,7 @@ function system.read(root, cpus)
   })
 end
 
---- As the user's own programs would get them, so what chooses kernels stays in the environment.
+--- The kernels that each BLAS picks in the user's own programs, and so in the user's environment.
 ---@return table<string, string>
 function system.blas_kernels()
   local argv, kernels = { host.lib_dir .. "/blis-info", "--choices" }, json.object({})

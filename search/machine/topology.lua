@@ -8,7 +8,7 @@ local topology = {}
 local LARGEST_FILE = 64 << 20
 
 --- With any of these hwloc describes some other machine, and binding silently does nothing.
-local IMPOSTORS = {
+local OVERRIDES = {
   "HWLOC_ALLOW",
   "HWLOC_CPUID_PATH",
   "HWLOC_FSROOT",
@@ -18,11 +18,11 @@ local IMPOSTORS = {
   "HWLOC_XMLFILE",
 }
 
---- They are removed for good, since the programs that we start use hwloc too.
+--- The variables are removed for good, since the programs that we start use hwloc too.
 ---@return string[] names of those that were set
-local function unset_impostors()
+local function unset_overrides()
   local found = {}
-  for _, name in ipairs(IMPOSTORS) do
+  for _, name in ipairs(OVERRIDES) do
     if os.getenv(name) then
       table.insert(found, name)
       probe.unset_variable(name)
@@ -34,12 +34,12 @@ end
 ---@return Topology
 ---@return string[] ignored environment variables that would have changed it
 function topology.of_this_machine()
-  local ignored = unset_impostors()
+  local ignored = unset_overrides()
   local found, cause = probe.topology()
   return found or failure.work("%s", cause), ignored
 end
 
---- hwloc itself gives no reasons.
+--- Names what is wrong with a file, since hwloc itself gives no reasons.
 ---@param xml string
 ---@return string? cause
 local function obvious_fault(xml)
@@ -65,7 +65,7 @@ function topology.from_file(path)
   contents = contents or failure.usage("%s", message)
   -- hwloc's own parser, used where it lacks libxml2, accepts none of what editors add.
   local xml = contents:gsub("^\u{FEFF}", ""):gsub("^%s+", ""):gsub("\r", "")
-  unset_impostors()
+  unset_overrides()
   local found, cause = nil, obvious_fault(xml)
   if not cause then
     found, cause = probe.topology(xml)
@@ -94,7 +94,7 @@ end
 ---@param description string in hwloc's synthetic form
 ---@return Topology
 function topology.from_description(description)
-  unset_impostors()
+  unset_overrides()
   local found, cause = probe.topology(nil, description)
   cause = cause or found and unnumbered_threads(description, found)
   return not cause and found

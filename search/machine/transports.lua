@@ -126,7 +126,7 @@ end
 
 local described
 
---- Those of this machine and its MPI.
+--- The transports of this machine and its MPI.
 ---@return TransportReport
 function transports.describe()
   described = described or transports.read(mpi_info(), "")

@@ -31,7 +31,7 @@ local function position_of(axis, place)
   if not axis.ordered then
     return 0
   elseif #values == 2 then
-    return by_rank / 2 -- a switch is seldom as far-reaching as the two ends of a range
+    return by_rank / 2 -- A switch seldom matters as much as the two ends of a range.
   end
   local span = values[1] > 0 and math.log(values[#values] / values[1]) or 0
   local has_span = span > 0 and span < math.huge

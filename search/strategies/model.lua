@@ -157,7 +157,7 @@ end
 
 function Model:fit()
   local observations, targets = training_set(self.ledger)
-  if #observations == 0 then -- the guess itself is still being built
+  if #observations == 0 then -- The guess itself is still being built.
     observations, targets = { { config = self.guess, merit = 0 } }, { 0 }
   end
   local points = tables.map(observations, function(observation)

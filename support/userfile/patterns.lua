@@ -7,7 +7,7 @@ local patterns = {}
 -- While a user's code runs, the string library has other functions under these names.
 local find, match = string.find, string.match
 
-local MOST_CAPTURES, MOST_CHOICES = 32, 200 -- as in Lua, and in pattern.h
+local MOST_CAPTURES, MOST_CHOICES = 32, 200 -- Lua and pattern.h have the same limits.
 local NO_SET = ("\0"):rep(256)
 
 ---@class Pattern

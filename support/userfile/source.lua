@@ -80,7 +80,7 @@ function Source:refuse(trail, format, ...)
   return failure.usage("%s:%d: %s", self.path, self:line_of(trail), format:format(...))
 end
 
---- To be called while the user's function is still on the stack.
+--- Puts the file and line before an error. The user's function must still be on the stack.
 ---@param raised any
 ---@return any
 function Source:located(raised)

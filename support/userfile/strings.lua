@@ -76,7 +76,7 @@ end
 ---@param init? integer
 ---@return fun(): ...
 function strings.gmatch(given, text, init)
-  local is_caret = type(text) == "string" and text:sub(1, 1) == "^" -- which is no anchor here
+  local is_caret = type(text) == "string" and text:sub(1, 1) == "^" -- It is no anchor here.
   local subject, pattern = checked(given, is_caret and "%" .. text or text)
   local next_match = patterns.each(pattern, subject, start_of(subject, init))
   return function()

@@ -5,7 +5,7 @@ local strings = require("support.userfile.strings")
 
 local watchdog = {}
 
-local MAX_STEPS = 100000000 -- a second or two
+local MAX_STEPS = 100000000 -- These take a second or two.
 
 --- What all of users' code may still take once the budget is spent or an interrupt has come. The
 --- winner's source has to be rendered then.
@@ -17,7 +17,7 @@ local trial_end ---@type number?
 local OWN = { find = string.find, match = string.match, gmatch = string.gmatch, gsub = string.gsub }
 local OWN_OS = { execute = os.execute, getenv = os.getenv }
 
---- Lua's own ignores SIGINT while it waits.
+--- Takes the place of os.execute, which ignores SIGINT while it waits.
 ---@param command? string
 ---@return any ...
 local function execute(command)
@@ -29,7 +29,8 @@ end
 
 local USERS_OS = { execute = execute, getenv = secrets.getenv }
 
---- Methods of strings are looked up in this one table, so a file's own globals would not do.
+--- Replaces functions in Lua's own libraries. A file's globals would not do, since the methods of
+--- strings are always looked up in `string`.
 ---@param functions table<string, function>
 ---@param system table<string, function>
 local function install(functions, system)

@@ -14,7 +14,7 @@ local function largest_size(target)
   return math.floor(0.85 * common.memory_bytes(target) / (4 * target.machine.cores))
 end
 
---- Where nothing is built, it need not be installed.
+--- A command that builds nothing does not need mpicc to be installed.
 ---@param target Target
 ---@return Tool
 local function mpi_compiler(target)

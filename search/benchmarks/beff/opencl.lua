@@ -3,8 +3,8 @@ local beff = require("search.benchmarks.beff.rules")
 local common = require("search.benchmarks.device_common")
 local tables = require("support.tables")
 
---- Out and in, for each neighbour. A large message's buffer holds three rounds, and a smaller one
---- for ping-pong may be kept beside it.
+--- Each neighbour has a buffer out and one in. A large message's buffer holds three rounds, and a
+--- smaller one for ping-pong may be kept beside it.
 local BUFFERS, ROUNDS = 6, 3
 
 --- Filling and checking are not timed, so this is not searched.

@@ -7,7 +7,7 @@ local transports = require("search.machine.transports")
 
 local beff = {}
 
---- One configuration seldom wins both.
+--- Bandwidth and latency are searched apart, since one configuration seldom wins both.
 local GOALS = {
   { mode = "mpi", share = 2, trials = 40 },
   { mode = "mpi", name = "latency", unit = "us", better = "lower", share = 1, trials = 24 },
@@ -15,9 +15,9 @@ local GOALS = {
 
 local LATENCY_BYTES, BANDWIDTH_BYTES = 8, 2000000
 local LARGEST_MESSAGE = 1 << 30
-local CURVE_SIZES = 21 -- one byte to 1 MiB
+local CURVE_SIZES = 21 -- The sizes double from one byte to 1 MiB.
 
-local MESSAGES_IN_A_SAMPLE = 1000 -- of n bytes, one after another, at most
+local MESSAGES_IN_A_SAMPLE = 1000 -- A sample sends at most this many in a row.
 local SLOWEST_BYTES_A_SECOND = 1e8
 
 --- In the order of runtime/benchmarks/beff/figures.h: a metric's prefix, and that of hpcc's key.

@@ -151,7 +151,7 @@ return tables.merge(fft.declaration(largest_size), {
       replications = c.replications,
       link = c.link,
     })
-    -- By their events, ranks that take turns on a GPU would each seem to have all of it.
+    -- Timed by events, ranks that share a GPU would each seem to have all of it. So each gets one.
     if target.goal.mode == "star" then
       workload.ranks = common.ranks(target, workload.ranks)
     end

@@ -46,7 +46,7 @@ function fft.stages(part, points, largest_radix)
   return list
 end
 
---- Those that need a butterfly, in rising order.
+--- The radices for which these stages need a butterfly, in rising order.
 ---@param list FftStage[]
 ---@return integer[]
 function fft.radices(list)

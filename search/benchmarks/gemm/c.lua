@@ -177,7 +177,7 @@ return {
 
   workload = function(c, target)
     local n = c.n
-    -- As many flops as the square product, in no more than its memory or a fifth of the job's.
+    -- The update has as many flops as the square product, unless memory is too short for that.
     local side = math.floor(n * math.sqrt(n / UPDATE_DEPTH))
     side = math.max(n, math.min(side // 100 * 100, largest_size(target, 0.6)))
     local mc, kc, nc = c.mc or 256, c.kc or 256, c.nc or 4080

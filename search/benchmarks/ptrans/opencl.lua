@@ -15,7 +15,7 @@ local function room(target, ranks)
   return ranks * common.largest_buffer(target, BUFFERS, HOST_COPIES, ranks) // 8
 end
 
---- With some room for the blocks that the first rank has more than the others.
+--- This leaves a margin, since the first rank may have more blocks than the others.
 ---@param target Target
 ---@return integer
 local function largest_size(target)

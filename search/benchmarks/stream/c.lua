@@ -15,7 +15,7 @@ local function largest_size(target)
   return math.floor(bytes / (stream.ARRAYS * isa.element_bytes[target.goal.type]))
 end
 
---- So many CPUs, taken from the layout's domains in turn.
+--- Takes `count` CPUs from the layout's domains in turn.
 ---@param machine Machine
 ---@param layout string
 ---@param count integer

@@ -13,7 +13,7 @@ local arguments = {}
 ---@field high number
 
 local MAX_ARGUMENTS = 32
-local EXACT = 2 ^ 53 -- whole numbers travel as doubles
+local EXACT = 2 ^ 53 -- Whole numbers reach the worker as doubles.
 
 local WIDTHS = { double = 8, float = 4, char = 1, short = 2, int = 4, long = 8 }
 local TYPES = tables.join(
@@ -117,7 +117,7 @@ function arguments.bytes(list)
   return bytes
 end
 
---- Such as "long n = 8, double x[8]".
+--- Describes the arguments, as in "long n = 8, double x[8]".
 ---@param list Argument[]
 ---@return string
 function arguments.describe(list)
@@ -128,7 +128,7 @@ function arguments.describe(list)
   return table.concat(words, ", ")
 end
 
---- As the worker reads them.
+--- Writes the arguments as the worker reads them.
 ---@param list Argument[]
 ---@return string
 function arguments.encode(list)

@@ -8,8 +8,8 @@ local figures = {}
 --- No real figure lies beyond these, and sums and ratios of those within them stay finite.
 local LEAST, MOST = 1e-30, 1e30
 
-local CONTEXT = 40 -- bytes on each side of a capture
-local LONGEST = 400 -- "%f" of the largest double is shorter
+local CONTEXT = 40 -- This many bytes on each side of a capture are looked at.
+local LONGEST = 400 -- Even "%f" of the largest double is shorter.
 
 local SECONDS = {}
 for seconds, names in pairs({
@@ -123,7 +123,7 @@ local function number_of(word)
   return tonumber(((is_grouped and word:gsub(",", "") or word):gsub("^([%d.]+)[dD]", "%1e")))
 end
 
---- Such as 1:02:03, 2:03.50 and 2m3.5s. 2:03 may be minutes or hours, and is not read.
+--- Reads a time such as 1:02:03, 2:03.50 or 2m3.5s. 2:03 may be minutes or hours, and is not read.
 ---@param word string
 ---@return number? seconds
 local function seconds_of(word)
@@ -252,7 +252,7 @@ function figures.measurement(value, shown)
   return { status = "wrong", log = format:format(fields.shown(shown or value), LEAST, MOST) }
 end
 
---- From text that is the figure and nothing else.
+--- Reads a text that is the figure and nothing else.
 ---@param word string
 ---@param unit string the benchmark's
 ---@param after? string what follows it in the output
@@ -276,7 +276,7 @@ function figures.read(word, unit, after, shown)
   return result
 end
 
---- From a pattern's capture.
+--- Reads a pattern's capture, unless that is only a part of a number.
 ---@param output string
 ---@param found integer[] the first and last position of the match, then of the capture
 ---@param unit string the benchmark's

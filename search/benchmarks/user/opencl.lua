@@ -32,7 +32,7 @@ end
 ---@param options string[]
 ---@param headers string the texts of all that it may include
 ---@return string
-local function meaning_of(text, options, headers)
+function opencl.meaning_of(text, options, headers)
   local own = "\n"
     .. code.of_c(text)
     .. "\n"
@@ -83,7 +83,7 @@ function opencl.build(source, runner, variants)
       path = runner.cache:store(text, ".cl"),
       dependencies = headers,
       options = table.concat(tables.join(words, { mark }), " "),
-      code = meaning_of(text, options, included),
+      code = opencl.meaning_of(text, options, included),
     }
   end)
 end

@@ -61,7 +61,7 @@ function printed.parameters(source, config)
         used[name] = config[name]
         return ""
       end)
-      if select(2, rest:gsub(use, "")) ~= 1 then -- once, where it is declared
+      if select(2, rest:gsub(use, "")) ~= 1 then -- The one use left is its declaration.
         return config
       end
     end

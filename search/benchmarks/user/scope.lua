@@ -58,7 +58,7 @@ end
 ---@return table
 function Scope:machine(target)
   if not self.views[target] then
-    local machine, device = target.machine, target.device and {}
+    local machine, device = target.machine, self.backend.has_device and {} or nil
     for _, name in ipairs(device and DEVICE_FIELDS or {}) do
       device[name] = target.device[name]
     end

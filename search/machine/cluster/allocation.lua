@@ -38,7 +38,7 @@ function allocation.configure(command)
     :argname("NAME")
 end
 
---- Without its domain. An address stays whole.
+--- A host's name without its domain. An address stays whole.
 ---@param name string
 ---@return string
 local function short(name)

@@ -61,7 +61,7 @@ function Cluster:hosts()
   return self.allocation and tables.field(self.nodes, "host")
 end
 
---- Those in use.
+--- The nodes of one kind that are in use.
 ---@param kind integer
 ---@return Node[]
 function Cluster:of_kind(kind)
@@ -70,7 +70,7 @@ function Cluster:of_kind(kind)
   end)
 end
 
---- Those in use, in groups that have one kind and the same CPU numbers.
+--- The nodes in use, in groups that have one kind and the same CPU numbers.
 ---@return Node[][]
 function Cluster:groups()
   local groups, by_machine = {}, {}
@@ -93,7 +93,7 @@ function Cluster:shape()
   end)
 end
 
---- Spares take their places, as far as there are any.
+--- Leaves these hosts out. Spares take their places, as far as there are any.
 ---@param causes table<string, string> by host
 function Cluster:leave_out(causes)
   local all = tables.filter(tables.join(self.nodes, self.spares), function(node)

@@ -11,7 +11,8 @@ local MOST_BYTES = 32 << 20 -- PBS writes a line for each core
 local LONGEST_LINE = 1 << 20
 
 local COUNTS = { slots = true, count = true, cpu = true, np = true }
-local TITLES = { hostname = true, hostnames = true, nodelist = true } -- as sinfo and squeue print
+--- sinfo and squeue print these above a column of hosts.
+local TITLES = { hostname = true, hostnames = true, nodelist = true }
 
 --- Whole names as "n1.ib", and what stands before their domains as "n1/".
 ---@alias HostSet table<string, true>

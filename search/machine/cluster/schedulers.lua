@@ -22,7 +22,7 @@ local schedulers = {}
 
 local FLUX_UNLIMITED = 2 ^ 32 - 1
 
---- Of a node's memory. Sites keep some for the system, even from a job that has the whole node.
+--- A job with this share of a node's memory has the whole node: sites keep some for the system.
 local WHOLE_MEMORY_SHARE = 0.8
 
 ---@param name string
@@ -54,7 +54,7 @@ function schedulers.slurm_seconds(written)
   return 86400 * (tonumber(days) or 0) + seconds
 end
 
---- Of these nodes together.
+--- The CPUs and memory of these nodes together.
 ---@param list string
 ---@return integer cpus
 ---@return integer bytes
