@@ -28,6 +28,7 @@ local text = require("support.text")
 ---@class BuildCache
 ---@field folder string
 ---@field workshop string holds sources and the compilers' temporary files during one build
+---@field driver_folder string Where a device's driver may keep its own builds.
 ---@field jobs integer
 ---@field tick? fun()
 ---@field known table<string, KnownBuild> by key
@@ -47,7 +48,7 @@ local DISK_FULL = { "No space left", "quota exceeded", "size limit exceeded", "F
 function Cache.new(folder, jobs, tick)
   files.ensure_directory(folder)
   local cache = { folder = folder, jobs = jobs, tick = tick, known = {} }
-  cache.workshop = folder .. "/building"
+  cache.workshop, cache.driver_folder = folder .. "/building", folder .. "/pocl"
   files.remove(cache.workshop)
   return setmetatable(cache, Cache)
 end
@@ -101,12 +102,12 @@ function Cache:require_space(log)
   files.remove(self.folder .. "/spare")
 end
 
---- Removes what may hold a value from the environment: such builds, and the OpenCL driver's.
+--- Removes what may hold a value from the environment: such builds, and all of the driver's.
 function Cache:purge_secrets()
   for _, name in ipairs(secrets.any() and files.list(self.folder) or {}) do
     local path = self.folder .. "/" .. name
     local bytes = files.kind(path) == "file" and files.read(path, SEARCHED_BYTES) or ""
-    if name == "pocl" or next(secrets.within({ bytes })) then
+    if path == self.driver_folder or next(secrets.within({ bytes })) then
       files.remove(path)
     end
   end

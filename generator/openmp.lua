@@ -56,7 +56,7 @@ end
 ---@param binaries string[] the first has the say among runtimes of one kind
 ---@return OpenmpRuntime?
 function openmp.runtime(binaries)
-  local runtimes = tables.join(table.unpack(tables.map(binaries, runtimes_of)))
+  local runtimes = tables.flat(binaries, runtimes_of)
   return tables.find(runtimes, function(runtime)
     return runtime.is_llvm
   end) or runtimes[1]

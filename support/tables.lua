@@ -67,6 +67,31 @@ function tables.filter(list, keep)
   end)
 end
 
+--- The items of all the lists that the function returns; without one, of the items themselves.
+---@param list any[]
+---@param transform? fun(item: any): any[]?
+---@return any[]
+function tables.flat(list, transform)
+  local joined = {}
+  for _, part in ipairs(transform and tables.map(list, transform) or list) do
+    table.move(part, 1, #part, #joined + 1, joined)
+  end
+  return joined
+end
+
+--- The records that have all these fields.
+---@param records table[]
+---@param fields table<string, any>
+---@return any[]
+function tables.having(records, fields)
+  for name, value in pairs(fields) do
+    records = tables.filter(records, function(record)
+      return record[name] == value
+    end)
+  end
+  return records
+end
+
 --- The first item that passes.
 ---@param list any[]
 ---@param test fun(item: any): any

@@ -1,2 +1,1 @@
--- The version of Flopsmith.
 return "0.1.0"

@@ -129,7 +129,7 @@ function common.variant(name, config, more)
   local shown = tables.without(config, { "n", "replications", "layout" })
   local derived =
     { description = tables.describe(shown), element_bytes = isa.element_bytes[config.type] }
-  return { opencl = template.render(name, tables.merge(config, derived, more or {})) }
+  return { source = template.render(name, tables.merge(config, derived, more or {})) }
 end
 
 return common

@@ -2,7 +2,6 @@
 local Recheck = require("search.engine.recheck")
 local Space = require("search.engine.space")
 local explore = require("search.engine.explore")
-local host = require("host")
 local noise = require("search.engine.noise")
 local race = require("search.engine.race")
 local subjects = require("search.engine.subjects")
@@ -214,7 +213,7 @@ function optimize.schedule(parts, finish, clock)
     for later = index, #parts do
       remaining = remaining + parts[later].share
     end
-    local part, now = parts[index], (clock or host).now()
+    local part, now = parts[index], clock.now()
     return part, part and now + math.max(finish - now, 0) * part.share / remaining
   end
 end

@@ -27,6 +27,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(beff.declaration(largest_size), {
+  backend = require("search.backends.c"),
   parameters = function(target)
     local pages = beff.is_latency(target) and { 0 } or { 1, 0 }
     return beff.parameters(target, largest_size(target), "core", {

@@ -18,7 +18,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(beff.declaration(largest_size), {
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
 
   parameters = function(target)
     return beff.parameters(target, largest_size(target), common.talking_layout(target).name, {

@@ -1,8 +1,8 @@
 -- What b_eff declares alike on both back ends: its goals, sizes, placement and figures.
+local kernel_problem = require("search.engine.kernel_problem")
 local layouts = require("search.machine.layouts")
 local powers = require("support.powers")
 local tables = require("support.tables")
-local targets = require("search.engine.targets")
 local transports = require("search.machine.transports")
 
 local beff = {}
@@ -40,7 +40,8 @@ end
 ---@param context Context
 ---@return string? cause
 local function obstacle(context)
-  local cores = targets.new(context.platform, GOALS[1]).nodes * context.platform.machine.cores
+  local cores = kernel_problem.place(context.platform, GOALS[1]).nodes
+    * context.platform.machine.cores
   return cores < 2 and "needs two ranks, and this job may use only one core" or nil
 end
 

@@ -96,6 +96,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(fft.declaration(largest_size), {
+  backend = require("search.backends.c"),
   goals = {
     { type = "double", mode = "node", share = 5 },
     { type = "double", mode = "single", share = 2, trials = 16 },

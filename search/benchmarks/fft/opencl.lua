@@ -76,7 +76,7 @@ local function template_values(config, ranks)
     ranks = ranks,
     passes = list,
     lanes = math.min(config.lanes, table.unpack(tables.field(list, "columns"))),
-    radices = fft.radices(tables.join(table.unpack(tables.field(list, "stages")))),
+    radices = fft.radices(tables.flat(tables.field(list, "stages"))),
     roots = { fine = fine, coarse = points // fine, inner = inner },
     reversed = fft.reversed,
     log2 = powers.log2,
@@ -85,7 +85,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(fft.declaration(largest_size), {
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
   goals = {
     { type = "double", mode = "node", share = 5 },
     { type = "double", mode = "star", share = 1, trials = 3 },

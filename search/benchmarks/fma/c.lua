@@ -9,6 +9,7 @@ local ARGONNE = { chains = 1, depth = 16, unroll = 1 }
 ---@type KernelBenchmark
 return {
   name = "fma",
+  backend = require("search.backends.c"),
   share = 1,
   is_peak = true,
   goals = {

@@ -11,7 +11,7 @@ local SHARES = { double = 3, float = 3, half = 1.5 }
 ---@type KernelBenchmark
 return {
   name = "fma",
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
   share = 1,
   is_peak = true,
 

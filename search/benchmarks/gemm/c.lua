@@ -76,6 +76,7 @@ end
 ---@type KernelBenchmark
 return {
   name = "gemm",
+  backend = require("search.backends.c"),
   share = 4.5,
   library = "libflopsmith_blas.so",
   goals = {

@@ -42,7 +42,7 @@ end
 ---@type KernelBenchmark
 return {
   name = "gemm",
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
   share = 4.5,
 
   goals = function(context)

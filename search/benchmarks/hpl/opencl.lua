@@ -129,7 +129,7 @@ end
 ---@type KernelBenchmark
 return {
   name = "hpl",
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
   share = 3,
   goals = { { type = "double", mode = "mpi", share = 1 } },
 

@@ -13,6 +13,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(ptrans.declaration(largest_size), {
+  backend = require("search.backends.c"),
 
   parameters = function(target)
     local orders = { "pairwise", target.nodes * target.machine.cores > 2 and "scattered" or nil }

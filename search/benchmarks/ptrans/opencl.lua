@@ -37,7 +37,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(ptrans.declaration(largest_size), {
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
 
   obstacle = common.lacks_double,
 

@@ -53,6 +53,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(randomaccess.declaration(room_of), {
+  backend = require("search.backends.c"),
   goals = {
     { mode = "mpi", share = 4 },
     { mode = "single", share = 3, trials = 24 },

@@ -64,7 +64,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(randomaccess.declaration(room_of), {
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
   goals = {
     { mode = "node", share = 4 },
     { mode = "star", share = 1.5, trials = 3 },

@@ -56,6 +56,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(stream.declaration(largest_size), {
+  backend = require("search.backends.c"),
   goals = {
     { type = "double", mode = "node", share = 5 },
     { type = "double", mode = "single", share = 3, trials = 24 },

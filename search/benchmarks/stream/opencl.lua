@@ -18,7 +18,7 @@ end
 
 ---@type KernelBenchmark
 return tables.merge(stream.declaration(largest_size), {
-  backend = "opencl",
+  backend = require("search.backends.opencl"),
 
   goals = function(context)
     local element = context.platform.device.types[1] -- double, or else float
