@@ -127,6 +127,7 @@ flopsmith reproduce tuned/node1 hpl --confirm        only HPL, also at full size
     allocation.configure(command)
     command:option("--site", "The site's profile: a name, or the path of its file."):argname("NAME")
     command:option("--blas", "A library that a winner uses."):argname("PATH"):count("*")
+    command:option("--device", "Which of several devices of the same name."):argname("N")
     for _, configure in ipairs(tables.field(winners.parts(), "configure")) do
       configure(command)
     end

@@ -88,7 +88,7 @@ local function require_shared_files(session)
   files.write(token, "")
   local work = session.store.folder and session.store.folder.path or session.runner.cache.folder
   local libraries = tables.distinct(tables.field(session.platform.tools.libraries, "path"))
-  local paths = tables.join({ work, token }, libraries, { request.hpl_path })
+  local paths = tables.join({ work, token }, libraries, request.shared_files)
   local hosts = tables.field(tables.join(cluster.nodes, cluster.spares), "host")
   local causes = nodes.require_shared(assert(cluster.allocation), hosts, paths)
   files.remove(token)
@@ -109,7 +109,8 @@ local function bench_of(session, deadline)
   local numbers, kinds, machines = tables.distinct(tables.field(members, "kind")), {}, {}
   for _, node in ipairs(members) do
     local place = tables.index(numbers, node.kind) --[[@as integer]]
-    kinds[place] = kinds[place] or { hosts = {}, memory = session.request.memory }
+    kinds[place] = kinds[place]
+      or { hosts = {}, memory = session.request.memory or Bench.memory(node.machine) }
     table.insert(kinds[place].hosts, node.host)
     machines[node.host] = node.machine
   end

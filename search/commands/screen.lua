@@ -13,8 +13,7 @@ local find_tools = require("search.machine.tools").find
 local host = require("host")
 local nodes = require("search.machine.cluster.nodes")
 local quantities = require("support.quantities")
-local read_starts = require("search.engine.starts")
-local room = require("search.machine.room")
+local rows = require("search.engine.rows")
 local screen_report = require("search.commands.screen.report")
 local sites = require("search.machine.sites")
 local tables = require("support.tables")
@@ -34,7 +33,7 @@ local function winners_in(folder, notes)
   local names = tables.map(figures.tests, function(test)
     return test.group:match("%S+")
   end)
-  local winners = read_starts(folder, names)
+  local winners = rows.starts(folder, names)
   for index, test in ipairs(figures.tests) do
     local format = "%s has no winner for %s, so the model's guess runs"
     notes[#notes + 1] = not winners[test.group] and format:format(folder, names[index]) or nil
@@ -88,7 +87,7 @@ end
 ---@param word string --memory
 local function share_memory(survey, word)
   for _, kind in ipairs(survey.kinds) do
-    kind.memory = quantities.memory(word, room.capacity(kind.machine), room.available(kind.machine))
+    kind.memory = Bench.memory(kind.machine, word)
     if kind.memory < LEAST_MEMORY then
       failure.usage("--memory %s is too little; a screen needs %s", word, text.bytes(LEAST_MEMORY))
     end

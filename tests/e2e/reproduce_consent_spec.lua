@@ -1,9 +1,9 @@
 -- reproduce takes a folder for data: it runs nothing by the journal's word, and no other problem.
 local Rerun = require("search.commands.reproduce.rerun")
 local cli = require("tests.support.cli")
-local emitted_dat = require("results.emitted_dat")
 local files = require("support.files")
 local hpl = require("search.benchmarks.hpl.reproduce")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local journals = require("tests.support.journals")
 local kernel = require("search.commands.reproduce.kernel")
 local tables = require("support.tables")
@@ -96,12 +96,12 @@ describe("the problem", function()
       hpl.review(rerun)
       return rerun.cause
     end
-    local own = emitted_dat(row, machine)
+    local own = hpl_dat.emitted(row, machine)
     assert.is_nil(change((own:gsub("\n", " a remark\r\n"))))
     for name, value in pairs({ n = 50, nb = 7, p = 5, q = 5, depth = 3, bcast = 7, align = 16 }) do
       local other = tables.merge(row, { config = tables.merge(row.config, { [name] = value }) })
       local words = (": %s was %%d+, and is %d$"):format(name, value)
-      assert.matches(words, change(emitted_dat(other, machine)))
+      assert.matches(words, change(hpl_dat.emitted(other, machine)))
     end
     assert.matches("threshold was 16", change(cli.replaced(own, "\n16.0", "\n-1.0")))
     assert.matches("line %d", change(own:sub(1, 100)))
@@ -111,7 +111,7 @@ describe("the problem", function()
     local records = journals.sample()
     local folder, row = journals.folder(records), records.rows["hpl emitted"]
     row.config.n = 50
-    files.write(folder .. "/HPL.dat", emitted_dat(row, records.session.machine))
+    files.write(folder .. "/HPL.dat", hpl_dat.emitted(row, records.session.machine))
     local prefix = { "taskset", "-c", tostring(cli.json({ "machine" }).cpus[1]) }
     local outcome = cli.run({ "reproduce", folder, "hpl" }, { prefix = prefix })
     assert.equal(1, outcome.code)

@@ -47,6 +47,10 @@ function part.libraries(winner)
   return tables.join({ config.update or config.blas }, tables.field(origins, "blas"), updates)
 end
 
+function part.label(finding)
+  return "hpl " .. finding.metric
+end
+
 --- All that an HPL.dat makes HPL do, apart from where it prints.
 ---@param dat? HplDat
 ---@return table<string, any>?

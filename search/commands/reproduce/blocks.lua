@@ -4,6 +4,7 @@ local blocks = require("results.blocks")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
 local text = require("support.text")
+local winners = require("search.commands.reproduce.winners")
 
 --- Each verdict, as a row and as the last line name it.
 local VERDICTS = {
@@ -18,9 +19,9 @@ local VERDICTS = {
 ---@param finding Finding
 ---@return string
 local function label(finding)
-  local backend = tables.named(backends.all(), finding.backend)
-  local part = backend and backends.part(backend, "reproduce") or {}
-  local name = (part.label or subjects.label)(finding)
+  local backend = tables.named(backends.all(), finding.backend) or {}
+  local subject = tables.merge(finding, { backend_title = backend.title })
+  local name = (winners.part_of(subject).label or subjects.label)(subject)
   return finding.kind and ("%s (%s)"):format(name, finding.kind) or name
 end
 

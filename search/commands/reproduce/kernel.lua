@@ -1,14 +1,12 @@
 -- Gets the winner of a kernel benchmark, built in or the user's, ready to run again.
 local failure = require("support.failure")
 local files = require("support.files")
-local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
-local kernel_results = require("search.engine.kernel_results")
-local kernel_worker = require("search.engine.kernel_worker")
 local race = require("search.engine.race")
+local rows = require("search.engine.rows")
 local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
-local toolchain = require("generator.toolchain")
+local workloads = require("search.engine.workload")
 
 local kernel = {}
 
@@ -21,13 +19,12 @@ local function target_of(benchmark, context, group)
   if obstacle then
     failure.work("it %s", obstacle)
   end
-  local goal = tables.find(kernel_goals.all(benchmark, context), function(goal)
+  local goal = tables.find(kernel_problem.goals(benchmark, context), function(goal)
     return subjects.group(kernel_problem.subject(benchmark, goal)) == group
   end) or failure.work("it has no such mode here")
   local target = kernel_problem.target(benchmark, platform, goal)
   if target.ranks then
-    platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
-    toolchain.require_own_mpi(platform.tools.mpirun)
+    kernel_problem.require_mpi(platform)
   end
   return target
 end
@@ -125,7 +122,7 @@ local function files_of(rerun, benchmark, target)
   local source = failure.attempt(function()
     -- That variant need not be the one that runs, so any remark on it is dropped.
     local config = tables.with(rerun, { remarks = {} }):admit(benchmark, target, origin.config)
-    return kernel_results.source(benchmark.variant(config, target))
+    return kernel_problem.source(benchmark.variant(config, target))
   end)
   local own = { file = origin.file, sha256 = origin.sha256, text = source }
   local script = { file = origin.flags and (origin.file:gsub("%.c$", ".sh")) }
@@ -164,16 +161,16 @@ function kernel.prepare(rerun, whole)
     end
     note_commands(rerun, now)
   end
-  rerun:require_same_size(kernel_results.extent(benchmark.workload(config, target), target))
+  rerun:require_same_size(workloads.extent(benchmark.workload(config, target), target))
   return {
     files = files_of(rerun, benchmark, target),
     run = function()
-      local result = kernel_worker.measure(session, benchmark, target, config, math.huge)
+      local result = workloads.measure(session, benchmark, target, config, math.huge)
       local standing = result.status == "ok"
         and race.standing(config, {
           result --[[@as Trial]],
         })
-      return result, standing and kernel_results.rows(benchmark, target, standing) or nil
+      return result, standing and rows.of_kernel(benchmark, target, standing) or nil
     end,
   }
 end

@@ -18,7 +18,6 @@ local text = require("support.text")
 ---@field unused? table<string, string> By option, how "none of these winners" goes on to refuse it.
 ---@field libraries? fun(winner: Winner): string[] The names of those that it loads.
 ---@field has_run_per_row? boolean The rows of one record do not come from one run.
----@field device? fun(row: Row, platform: Platform, args: table): Device?, string? Or why not.
 ---@field review? fun(rerun: Rerun) May settle the verdict from the folder alone.
 ---@field prepare? fun(rerun: Rerun, session: Session): Prepared? Fails where it cannot run here.
 ---@field files? WantedFile[] Those to check for a winner that does not run.

@@ -1,13 +1,14 @@
 -- Sets up the nodes and tools on which a tune's winners run again, and gets each winner ready.
 local Rerun = require("search.commands.reproduce.rerun")
 local Session = require("search.engine.session")
+local backends = require("search.backends.all")
 local consent = require("search.commands.reproduce.consent")
-local context = require("search.commands.request")
 local failure = require("support.failure")
 local files = require("support.files")
 local find_tools = require("search.machine.tools").find
 local host = require("host")
 local kernel = require("search.commands.reproduce.kernel")
+local requests = require("search.commands.request")
 local roster = require("search.commands.roster")
 local tables = require("support.tables")
 
@@ -58,7 +59,7 @@ end
 ---@return Context
 function stage.context(tuned, args)
   local origin = tuned.document.provenance or {}
-  local found = context.read({
+  local found = requests.read({
     command = args.command,
     typed = args.typed,
     pacing = args.pacing,
@@ -68,7 +69,6 @@ function stage.context(tuned, args)
     site = args.site or consent.site(tuned),
     seed = origin.seed and tostring(origin.seed),
     set = {},
-    blas = {},
   }, {})
   if found.platform.cluster.allocation and not args.nodes then
     narrow(found.platform.cluster, tuned)
@@ -83,14 +83,20 @@ end
 ---@param work string A folder for builds and trials.
 ---@return Session
 function stage.open(tuned, args, found, work)
-  -- This device is only for the record of the set-up. Each winner finds its own.
+  -- Each winner finds its own device later. Here its driver is noted, to compare the set-ups.
   local platform = tables.merge(found.platform)
   for _, winner in ipairs(tuned.winners) do
-    local find_device = winner.part.device
-    platform.device = find_device and find_device(winner.rows[1], platform, args) or platform.device
+    local row = winner.rows[1]
+    local backend = tables.named(backends.all(), row.backend)
+    if backend and backend.has_device then
+      local placed, refusal = failure.attempt(backend.place, found.platform, args, row)
+      if refusal and refusal.status == 2 then -- A mistake in --device is not one winner's.
+        error(refusal)
+      end
+      platform.provenance = placed and placed.provenance or platform.provenance
+    end
   end
   local session = Session.open({ request = found.request, platform = platform }, work)
-  platform.device = nil
   roster.call(session)
   return session
 end
@@ -102,12 +108,8 @@ end
 ---@return Session
 local function session_for(base, winner, args)
   local request = tables.merge(base.request, { seed = winner.origin.seed })
-  local platform = tables.merge(base.platform)
-  if winner.part.device then
-    local device, cause = winner.part.device(winner.rows[1], platform, args)
-    platform.device = device or failure.work("%s", cause)
-    request.args = tables.merge(request.args, { device = tostring(platform.device.index) })
-  end
+  local row = winner.rows[1]
+  local platform = tables.merge(backends.find(row.backend).place(base.platform, args, row))
   local runner = tables.with(base.runner, { platform = platform, spare_seconds = SPARE_SECONDS })
   return Session.new(request, platform, tables.with(base.store, {}), runner)
 end

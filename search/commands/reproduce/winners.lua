@@ -29,9 +29,9 @@ local winners = {}
 ---@field part ReproducePart
 
 --- A benchmark's part is for the default back end. Any other back end has a part of its own.
----@param row Row
+---@param row {benchmark: string, backend: string}
 ---@return ReproducePart
-local function part_of(row)
+function winners.part_of(row)
   local backend = tables.named(backends.all(), row.backend)
   return backend == backends.find() and folders.part(row.benchmark, "reproduce")
     or backend and backends.part(backend, "reproduce")
@@ -74,10 +74,8 @@ local function winners_of(journal, kinds)
       if last and last.record == place.record and not last.part.has_run_per_row then
         table.insert(last.rows, row)
       else
-        table.insert(
-          found,
-          tables.merge(place, { rows = { row }, kind = kind, part = part_of(row) })
-        )
+        local part = winners.part_of(row)
+        table.insert(found, tables.merge(place, { rows = { row }, kind = kind, part = part }))
       end
     end
   end

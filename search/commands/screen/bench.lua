@@ -2,6 +2,8 @@
 local Prober = require("search.commands.screen.probes")
 local figures = require("search.commands.screen.figures")
 local host = require("host")
+local quantities = require("support.quantities")
+local room = require("search.machine.room")
 local statistics = require("support.statistics")
 local sweep = require("search.commands.screen.sweep")
 local tables = require("support.tables")
@@ -28,6 +30,14 @@ Bench.__index = Bench
 
 -- A sized test takes this share of the time, to leave enough for a slow node and for retests.
 local SIZED_SHARE = 1 / 8
+
+--- The most that the tests may use on a node.
+---@param machine Machine
+---@param word? string Of --memory.
+---@return integer bytes
+function Bench.memory(machine, word)
+  return quantities.memory(word or "80%", room.capacity(machine), room.available(machine))
+end
 
 ---@param fields BenchFields
 ---@return Bench
