@@ -10,6 +10,8 @@ local blocks = {}
 
 ---@alias Prose string|number|Span[]
 
+---@alias Line {[1]: string, [2]: Prose?} A label and its text. One without a text is left out.
+
 ---@class Column
 ---@field title string
 ---@field is_numeric? boolean
@@ -89,16 +91,23 @@ function blocks.paragraph(words, tone)
   return { kind = "paragraph", text = words, tone = tone }
 end
 
+--- Content after the paragraph that leads to it, or nothing where there is no content.
+---@param lead? Prose
+---@param content Block[]
+---@return Block[]
+function blocks.led(lead, content)
+  return content[1] and tables.join({ lead and blocks.paragraph(lead) }, content) or {}
+end
+
 --- A list and the line that leads to it, or nothing where there is no item.
 ---@param items Prose[]
 ---@param lead? Prose
 ---@return Block[]
 function blocks.list(items, lead)
-  local before = { lead and blocks.paragraph(lead) or nil }
-  return items[1] and tables.join(before, { { kind = "list", items = items } }) or {}
+  return blocks.led(lead, { items[1] and { kind = "list", items = items } })
 end
 
----@param lines {[1]: string, [2]: Prose?}[] labels and texts; one without a text is left out
+---@param lines Line[]
 ---@param width? integer of the labels in the terminal; 12 unless given
 ---@return Block
 function blocks.facts(lines, width)
@@ -177,7 +186,7 @@ function blocks.cards(cards)
 end
 
 ---@class Picture
----@field form "bars"|"panels"|"heat"|"plot"|"radar"|"cores" its module in results/html
+---@field form "bars"|"panels"|"heat"|"plot"|"radar"|"cores" its drawing in results/html
 ---@field title string
 ---@field caption? Prose
 ---@field legend? string how to read the drawing, which Markdown lacks
@@ -190,6 +199,18 @@ end
 ---@return Block
 function blocks.picture(picture)
   return tables.merge(picture, { kind = "picture" })
+end
+
+--- A picture of bars. Its table has each bar's `cells`, or else its label and its text.
+---@param picture {title: string, caption: Prose?, is_wide: boolean?, data: Bars}
+---@param columns (string|Column)[]
+---@return Block?
+function blocks.bars(picture, columns)
+  local rows = tables.map(picture.data.bars, function(bar)
+    return bar.cells or { bar.label, bar.text }
+  end)
+  local more = { kind = "picture", form = "bars", table = blocks.table(columns, rows) }
+  return rows[1] and tables.merge(picture, more)
 end
 
 return blocks

@@ -62,17 +62,6 @@ local CAVEATS = {
   { "size", "the sizes differ" },
 }
 
----@param row Row
----@param reporter Reporter
----@return Row?
-local function comparable(row, reporter)
-  local own, convert = reporter:of_target(row), reporter:benchmark(row).comparable
-  if own and convert then
-    return convert(own)
-  end
-  return own
-end
-
 --- For each subject, the row that is most like those of the others.
 ---@param rows_of Row[][] for each subject
 ---@param wanted WantedFigure
@@ -117,7 +106,7 @@ end
 ---@param reporter Reporter
 ---@return ComparedEntry|false
 local function entry_of(row, reporter)
-  local counts_flops = row and reporter:is_built_in(row) and row.unit == "GFLOP/s"
+  local counts_flops = row and reporter:benchmark(row).is_built_in and row.unit == "GFLOP/s"
   return row
     and {
       value = row.value,
@@ -185,20 +174,15 @@ end
 ---@param reporter Reporter
 ---@return WantedFigure[]
 local function wanted_of(rows, reporter)
-  local list = {}
-  for _, row in
-    ipairs(tables.distinct(rows, function(each)
-      return each.benchmark
-    end))
-  do
-    local benchmark = reporter:benchmark(row)
-    local headline =
-      { name = benchmark.title, order = math.huge, metrics = { benchmark.headline or row.metric } }
-    for _, part in ipairs(benchmark.compared or { headline }) do
-      list[#list + 1] =
-        tables.merge(part, { benchmark = row.benchmark, is_standard = part ~= headline })
-    end
-  end
+  local list = tables.flat(tables.distinct(tables.field(rows, "benchmark")), function(name)
+    local first = tables.having(rows, { benchmark = name })[1]
+    local benchmark = reporter:benchmark(first)
+    local metrics = { benchmark.headline or first.metric }
+    local headline = { name = benchmark.title, order = math.huge, metrics = metrics }
+    return tables.map(benchmark.compared or { headline }, function(part)
+      return tables.merge(part, { benchmark = name, is_standard = part ~= headline })
+    end)
+  end)
   return tables.ranked(list, function(wanted)
     return -wanted.order
   end)
@@ -224,9 +208,13 @@ return function(tunes, reporter)
   for _, tune in ipairs(tunes) do
     local backends = tables.distinct(tables.field(tune.document.results, "backend"))
     for _, backend in ipairs(backends[1] and backends or { default }) do
-      local rows = tables.map(tune.document.results, function(row)
-        return row.backend == backend and comparable(row, reporter) or nil
-      end)
+      local rows = tables.map(
+        tables.having(tune.document.results, { backend = backend }),
+        function(row)
+          local own, comparable = reporter:of_target(row), reporter:benchmark(row).comparable
+          return not comparable and own or own and comparable(own)
+        end
+      )
       local number, suffix = #subjects + 1, backend == default and "" or ", " .. backend
       subjects[number] = {
         label = ("%d: %s%s"):format(number, tune.name, suffix),
@@ -238,11 +226,8 @@ return function(tunes, reporter)
       rows_of[number], documents[number] = rows, tune.document
     end
   end
-  local figures = tables.map(
-    wanted_of(tables.join(table.unpack(rows_of)), reporter),
-    function(wanted)
-      return figure_of(rows_of, wanted, reporter)
-    end
-  )
+  local figures = tables.map(wanted_of(tables.flat(rows_of), reporter), function(wanted)
+    return figure_of(rows_of, wanted, reporter)
+  end)
   return { subjects = subjects, figures = figures, differences = setup.differences(documents) }
 end

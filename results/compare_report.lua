@@ -9,31 +9,18 @@ local compare_report = {}
 
 local MOST_COLUMNS, MOST_SERIES, LEAST_SPOKES = 4, 6, 3
 
----@param figure ComparedFigure
----@return string
-local function name_of(figure)
-  return figure.name .. (figure.better == "lower" and " (lower is better)" or "")
-end
-
----@param entry ComparedEntry
----@return string
-local function amount(entry)
-  local basis = entry.upper_bound and " (predicted upper bound)"
-    or entry.basis == "predicted" and " (predicted)"
-    or entry.provisional and " (provisional)"
-  return ("%s %s%s"):format(text.figure(entry.value), entry.unit, basis or "")
-end
-
----@param entry ComparedEntry
----@return string?
-local function share(entry)
-  return entry.share and wording.percent(entry.share)
-end
-
+--- The figure, and its share of the best.
 ---@param entry ComparedEntry|false
 ---@return string
 local function with_share(entry)
-  return entry and table.concat({ amount(entry), share(entry) }, ", ") or "not run"
+  if not entry then
+    return "not run"
+  end
+  local basis = entry.upper_bound and " (predicted upper bound)"
+    or entry.basis == "predicted" and " (predicted)"
+    or entry.provisional and " (provisional)"
+  local share = entry.share and ", " .. wording.percent(entry.share)
+  return ("%s %s%s%s"):format(text.figure(entry.value), entry.unit, basis or "", share or "")
 end
 
 ---@param entry ComparedEntry|false
@@ -48,13 +35,7 @@ local function conditions(entry, plain_metrics)
     and entry.spread[1] < entry.spread[2]
     and ("runs from %s to %s"):format(text.figure(entry.spread[1]), text.figure(entry.spread[2]))
   local metric = not tables.index(plain_metrics, entry.metric) and entry.metric or nil
-  local words = tables.join(
-    { metric },
-    { entry.precision },
-    { entry.on },
-    { size },
-    { spread or nil }
-  )
+  local words = tables.join({ metric }, { entry.precision }, { entry.on, size }, { spread or nil })
   return table.concat(tables.distinct(words), ", ")
 end
 
@@ -63,7 +44,8 @@ end
 ---@return Prose[][]
 local function figure_rows(comparison, cell)
   return tables.map(comparison.figures, function(figure)
-    return tables.join({ name_of(figure) }, tables.map(figure.entries, cell))
+    local name = figure.name .. (figure.better == "lower" and " (lower is better)" or "")
+    return tables.join({ name }, tables.map(figure.entries, cell))
   end)
 end
 
@@ -72,14 +54,6 @@ end
 local function subject_rows(comparison)
   return tables.map(comparison.subjects, function(subject)
     return { subject.label, subject.description }
-  end)
-end
-
----@param comparison Comparison
----@return string[][]
-local function difference_rows(comparison)
-  return tables.map(comparison.differences, function(difference)
-    return tables.join({ difference.label }, difference.texts)
   end)
 end
 
@@ -120,19 +94,14 @@ local function side_by_side(comparison, corner, rows)
   end)
 end
 
----@param figure ComparedFigure
----@return boolean
-local function has_shares(figure)
-  return tables.find(figure.entries, function(entry)
-    return entry and entry.share
-  end) ~= nil
-end
-
 ---@param comparison Comparison
 ---@return Block
 local function radar(comparison)
   local spokes = tables.filter(comparison.figures, function(figure)
-    return figure.is_standard and has_shares(figure)
+    return figure.is_standard
+      and tables.find(figure.entries, function(entry)
+        return entry and entry.share
+      end)
   end)
   if #spokes < LEAST_SPOKES then
     return blocks.paragraph("A radar plot needs three figures that two of these have in common.")
@@ -146,7 +115,7 @@ local function radar(comparison)
       series[index].points[spoke] = entry.share ~= nil
         and { share = entry.share, is_predicted = is_predicted }
       rows[index][spoke + 1] = entry.share
-          and share(entry) .. (is_predicted and " (predicted)" or "")
+          and wording.percent(entry.share) .. (is_predicted and " (predicted)" or "")
         or ""
     end
   end
@@ -162,20 +131,13 @@ local function radar(comparison)
   })
 end
 
----@param reporter Reporter
----@return string[]
-local function plain_metrics_of(reporter)
-  local parts = tables.join(table.unpack(tables.field(reporter.benchmarks, "compared")))
-  return tables.join(table.unpack(tables.map(parts, function(part)
-    return part.is_plain and part.metrics
-  end)))
-end
-
 ---@param comparison Comparison
 ---@param reporter Reporter
 ---@return Block[]
 function compare_report.blocks(comparison, reporter)
-  local plain_metrics = plain_metrics_of(reporter)
+  local parts = tables.flat(tables.field(reporter.benchmarks, "compared"))
+  local plain_metrics =
+    tables.flat(tables.field(tables.having(parts, { is_plain = true }), "metrics"))
   local runs = figure_rows(comparison, function(entry)
     return conditions(entry, plain_metrics)
   end)
@@ -184,7 +146,10 @@ function compare_report.blocks(comparison, reporter)
     return is_best and blocks.text("*%s*", with_share(entry))
       or blocks.marked(with_share(entry), entry and entry.basis == "predicted")
   end)
-  local differences = side_by_side(comparison, "", difference_rows(comparison))
+  local facts = tables.map(comparison.differences, function(difference)
+    return tables.join({ difference.label }, difference.texts)
+  end)
+  local differences = side_by_side(comparison, "", facts)
   return tables.join(
     { blocks.heading("Flopsmith: a comparison", 1), blocks.facts(subject_rows(comparison)) },
     blocks.section(

@@ -15,8 +15,8 @@ local tables = require("support.tables")
 local Folder = {}
 Folder.__index = Folder
 
---- Removes what a killed tune had half written. The lock may be all that can be written to, so
---- this also tries a new file.
+--- Removes what a killed tune had half written. It also tries a new file, since an old lock file
+--- may be writable in a folder that is not.
 ---@param path string
 local function clear_leftovers(path)
   local writable, cause = pcall(files.write, path .. "/.new-0-0", "")
@@ -86,10 +86,7 @@ end
 ---@param name string
 ---@return Folder
 function Folder:within(name)
-  return setmetatable(
-    tables.merge(self, { path = self.path .. "/" .. name, subfolder = name }),
-    Folder
-  )
+  return tables.with(self, { path = self.path .. "/" .. name, subfolder = name })
 end
 
 --- Moves a file to the first of PATH.kept, PATH.kept.2 and so on that is free.
@@ -105,7 +102,7 @@ local function move_aside(path)
   return spare
 end
 
---- For a file that may well be Flopsmith's own, from an earlier command.
+--- Moves aside a file that may well be Flopsmith's own, from an earlier command.
 ---@param path string
 ---@param notify? fun(message: string) standard error, unless given
 function Folder.keep_earlier(path, notify)

@@ -1,6 +1,8 @@
 -- Where a machine's cores lie, and which rank has each. Drawings are made from this.
 local tables = require("support.tables")
 
+local machine_map = {}
+
 --- Neighbouring cores that share their package, their memory and their L3.
 ---@class MapCell
 ---@field public package integer counted from 0
@@ -10,7 +12,7 @@ local tables = require("support.tables")
 
 ---@param ranks {cpus: integer[]}[]
 ---@return table<integer, integer> counted from 0
-local function rank_by_cpu(ranks)
+function machine_map.rank_by_cpu(ranks)
   local found = {}
   for index, rank in ipairs(ranks) do
     for _, cpu in ipairs(rank.cpus) do
@@ -23,13 +25,13 @@ end
 ---@param machine Machine
 ---@param ranks {cpus: integer[]}[]
 ---@return MapCell[] in the order of the machine
-return function(machine, ranks)
-  local function domains(name)
-    return tables.named(machine.layouts, name).ranks
+function machine_map.cells(machine, ranks)
+  local function domain_by_cpu(name)
+    return machine_map.rank_by_cpu(tables.named(machine.layouts, name).ranks)
   end
-  local package_of, l3_of = rank_by_cpu(domains("package")), rank_by_cpu(domains("l3"))
-  local rank_of, cells, by_place = rank_by_cpu(ranks), {}, {}
-  for _, core in ipairs(domains("core")) do
+  local package_of, l3_of = domain_by_cpu("package"), domain_by_cpu("l3")
+  local rank_of, cells, by_place = machine_map.rank_by_cpu(ranks), {}, {}
+  for _, core in ipairs(tables.named(machine.layouts, "core").ranks) do
     local cpu = core.cpus[1]
     local cell = { package = package_of[cpu], numa = core.numa[1] }
     cell.l3 = machine.caches.l3 and l3_of[cpu]
@@ -42,3 +44,5 @@ return function(machine, ranks)
   end
   return cells
 end
+
+return machine_map

@@ -4,8 +4,6 @@ local tables = require("support.tables")
 local text = require("support.text")
 local wording = require("results.wording")
 
----@alias Line {[1]: string, [2]: Prose?} A label and its text. One without a text is left out.
-
 --- A benchmark's lines in the summary. Those of all benchmarks are shown together, in this order.
 ---@class SummaryLines
 ---@field rates? Line[]
@@ -15,7 +13,7 @@ local wording = require("results.wording")
 --- A benchmark's report.lua. All of it is optional.
 ---@class BenchmarkReport
 ---@field summary? fun(document: Document, reporter: Reporter, folder: string): SummaryLines
----@field warnings? fun(document: Document): Prose[] For the top of the report.
+---@field warnings? fun(document: Document, reporter: Reporter): Block[] They stand above the cards.
 ---@field cards? fun(document: Document, reporter: Reporter): Card[] They lead, in place of its own.
 ---@field card_details? fun(row: Row, document: Document): string[]?
 ---@field section? fun(document: Document, reporter: Reporter): Block[]
@@ -37,6 +35,7 @@ local wording = require("results.wording")
 ---@field hpcc? HpccPart
 
 ---@class ReportedBenchmark: About, BenchmarkReport
+---@field is_built_in? boolean
 
 --- A back end's report.lua. All of it is optional.
 ---@class BackendReport
@@ -50,7 +49,8 @@ local wording = require("results.wording")
 
 ---@class ReportedBackend: BackendReport
 ---@field name string
----@field title? string
+---@field title? string The default back end has none.
+---@field is_built_in? boolean
 
 ---@class Reporter
 ---@field benchmarks ReportedBenchmark[] The built-in ones, in their order.
@@ -68,12 +68,6 @@ function Reporter.new(benchmarks, backends, screened)
     { benchmarks = benchmarks, backends = backends, screened = screened },
     Reporter
   )
-end
-
----@param subject Row|RecordedSearch
----@return boolean
-function Reporter:is_built_in(subject)
-  return tables.named(self.benchmarks, subject.benchmark) ~= nil
 end
 
 --- Users' benchmarks come after the built-in ones.
@@ -97,12 +91,14 @@ function Reporter:is_default(subject)
   return subject.backend == self.backends[1].name
 end
 
---- Whether a row is known to be of this machine's CPUs, or of a device that runs programs.
----@param row Row
----@return boolean
-function Reporter:is_of_processor(row)
-  local backend = tables.named(self.backends, row.backend)
-  return backend ~= nil and not backend.is_design
+--- The items that all benchmarks give for one part of a report.
+---@param part "warnings"|"cards"|"section"
+---@param document Document
+---@return any[]
+function Reporter:gather(part, document)
+  return tables.flat(tables.field(self.benchmarks, part), function(give)
+    return give(document, self)
+  end)
 end
 
 --- One row for each benchmark and back end: that of its headline metric, or else the first.
@@ -112,7 +108,7 @@ function Reporter:headlines(results)
   return tables.map(tables.distinct(results, wording.key), function(row)
     local metric = self:benchmark(row).headline or row.metric
     local fields = { benchmark = row.benchmark, backend = row.backend, metric = metric }
-    return wording.find(results, fields) or row
+    return tables.having(results, fields)[1] or row
   end)
 end
 
@@ -121,10 +117,7 @@ end
 ---@return Row?
 function Reporter:of_target(row)
   local of_target = self:backend(row).of_target
-  if of_target then
-    return of_target(row)
-  end
-  return row
+  return not of_target and row or of_target(row)
 end
 
 --- The benchmark's title, and its back end's unless that is the default.

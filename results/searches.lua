@@ -115,41 +115,35 @@ function searches.name(search)
   return table.concat({ search.benchmark, search.backend, search.metric, search.mode }, " ")
 end
 
---- Best first, by the last merit; among equals by the one before it, and so on.
+--- Best first, by the first of their merits; among equals by the second, and so on.
 ---@generic T
 ---@param list T[]
----@param merits (fun(search: T): number)[]
+---@param merits_of fun(search: T): number[]
 ---@return T[]
-function searches.by_merits(list, merits)
-  for _, merit in ipairs(merits) do
-    list = tables.ranked(list, merit)
+function searches.by_merits(list, merits_of)
+  for index = list[1] and #merits_of(list[1]) or 0, 1, -1 do
+    list = tables.ranked(list, function(search)
+      return merits_of(search)[index]
+    end)
   end
   return list
 end
 
---- Likeliest to be wanted first: measured, of the first row of results.json, recent, large.
+--- The search that is likeliest to be wanted comes first.
 ---@param list RecordedSearch[]
 ---@param rows Row[] of results.json
 ---@return RecordedSearch[]
 function searches.headline_first(list, rows)
   local names, benchmarks = tables.map(rows, searches.name), tables.field(rows, "benchmark")
-  return searches.by_merits(list, {
-    function(search)
-      return #search.trials
-    end,
-    function(search)
-      return -search.age
-    end,
-    function(search)
-      return -(tables.index(names, searches.name(search)) or math.huge)
-    end,
-    function(search)
-      return -(tables.index(benchmarks, search.benchmark) or math.huge)
-    end,
-    function(search)
-      return search.basis == "measured" and 1 or 0
-    end,
-  })
+  return searches.by_merits(list, function(search)
+    return {
+      search.basis == "measured" and 1 or 0,
+      -(tables.index(benchmarks, search.benchmark) or math.huge),
+      -(tables.index(names, searches.name(search)) or math.huge),
+      -search.age,
+      #search.trials,
+    }
+  end)
 end
 
 --- Those that the user means by a number, or by words of their name or basis.

@@ -19,8 +19,6 @@ local summary = {}
 ---@field notes string[]
 ---@field cluster? Roster in an allocation; `results` are of its first kind, or of all nodes
 
-summary.ORDER = { "fma", "gemm", "stream", "randomaccess", "fft", "ptrans", "beff", "hpl" }
-
 local FAILURES_SHOWN, LONGEST_CAUSE = 10, 200
 
 --- For each user's benchmark, the hash of its files as a tune last saw them.
@@ -60,7 +58,7 @@ local function current_rows(journal, fingerprint, reporter)
   records = tables.ranked(records, function(record)
     return -reporter:benchmark(record.rows[1]).order
   end)
-  return tables.join(table.unpack(tables.field(records, "rows")))
+  return tables.flat(tables.field(records, "rows"))
 end
 
 --- Gives each kind of node but the first its own rows.
@@ -86,9 +84,9 @@ function summary.trials(journal, document)
   local session = journal:last({ type = "session" }) or {}
   local others = tables.field(document.cluster and document.cluster.kinds or {}, "fingerprint")
   local fingerprints = tables.distinct(tables.join({ session.fingerprint }, others))
-  return tables.join(table.unpack(tables.map(fingerprints, function(fingerprint)
+  return tables.flat(fingerprints, function(fingerprint)
     return journal:select({ type = "trial", fingerprint = fingerprint })
-  end)))
+  end)
 end
 
 --- The line of a failed trial's log that names an error, or else a signal, or else its first. After
@@ -109,7 +107,6 @@ end
 ---@param reporter Reporter
 ---@return Document
 function summary.document(journal, reporter)
-  reporter = reporter or require("search.commands.reporting").reporter()
   local session = journal:last({ type = "session" }) or {}
   local document = {
     format = Journal.FORMAT,

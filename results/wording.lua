@@ -27,11 +27,7 @@ end
 ---@param config Config
 ---@return string
 local function effective(row, config)
-  config = tables.merge(config)
-  for _, name in ipairs(row.no_effect or {}) do
-    config[name] = nil
-  end
-  return tables.describe(config)
+  return tables.describe(tables.without(config, row.no_effect or {}))
 end
 
 ---@param row Row
@@ -85,19 +81,6 @@ end
 ---@return string
 function wording.time(started)
   return (started:gsub("T(%d+:%d+):%d+Z$", " %1 UTC"))
-end
-
---- The first row with these fields.
----@param rows Row[]
----@param fields table<string, any>
----@return Row?
-function wording.find(rows, fields)
-  for name, value in pairs(fields) do
-    rows = tables.filter(rows, function(row)
-      return row[name] == value
-    end)
-  end
-  return rows[1]
 end
 
 --- A key that all rows and searches of one benchmark and back end share.

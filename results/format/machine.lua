@@ -1,4 +1,5 @@
 -- The shape of a stored Machine, as far as it is read back.
+local machine_map = require("results.machine_map")
 local shapes = require("support.shapes")
 local tables = require("support.tables")
 local values = require("results.format.values")
@@ -21,25 +22,13 @@ end
 
 local TRANSPORTS = object({ present = values.texts, missing = shapes.map(text) })
 
----@param ranks Rank[]
----@return table<integer, true>
-local function cpus_of(ranks)
-  local found = {}
-  for _, rank in ipairs(ranks) do
-    for _, cpu in ipairs(rank.cpus) do
-      found[cpu] = true
-    end
-  end
-  return found
-end
-
 --- The picture of a machine places each core in its package and its L3 cache.
 local WHOLE = object({
   layouts = shapes.where("core, l3, numa, package and node, of the same CPUs", function(layouts)
     local cores = tables.named(layouts, "core")
     return cores
       and not tables.find({ "l3", "numa", "package", "node" }, function(name)
-        local has = cpus_of((tables.named(layouts, name) or { ranks = {} }).ranks)
+        local has = machine_map.rank_by_cpu((tables.named(layouts, name) or { ranks = {} }).ranks)
         return tables.find(cores.ranks, function(core)
           return not has[core.cpus[1]]
         end)

@@ -1,21 +1,18 @@
 -- Blocks as one page of HTML, which needs no other file and no script.
 local blocks = require("results.blocks")
+local boxes = require("results.html.boxes")
 local markup = require("results.html.markup")
+local plot = require("results.html.plot")
+local radar = require("results.html.radar")
 local tables = require("support.tables")
 local template = require("generator.template")
 
 local escape, inline, each, percent = markup.escape, markup.inline, markup.each, markup.percent
 
-local FORMS = {
-  bars = require("results.html.bars").one,
-  panels = require("results.html.bars").panels,
-  cores = require("results.html.cores"),
-  heat = require("results.html.heat"),
-  plot = require("results.html.plot"),
-  radar = require("results.html.radar"),
-}
+local FORMS = tables.merge(boxes, { plot = plot, radar = radar })
 
--- In letters: a row that fits a phone, a cell that is never wrapped, a word that is never broken.
+-- The most letters of a row that fits a phone, of a cell that is never wrapped, and of a word that
+-- is never broken.
 local PHONE_ROW, SHORT_CELL, LONGEST_WORD = 48, 16, 24
 
 ---@type table<string, fun(block: Block, index: integer?): string>

@@ -146,7 +146,7 @@ local function panels(search, list)
       local spans = blocks.text(bar.is_chosen and "*%s*: %s" or "%s: %s", bar.label, bar.text)
       return tables.join({ bar ~= effect.bars[1] and { text = "; " } or nil }, spans)
     end)
-    return { effect.title, tables.join(table.unpack(values)) }
+    return { effect.title, tables.flat(values) }
   end)
   local rest = #list > #shown and (" The %d weakest are left out."):format(#list - #shown) or ""
   return blocks.picture({

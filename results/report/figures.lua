@@ -61,14 +61,11 @@ end
 ---@param reporter Reporter
 ---@return Block[]
 function figures.all(results, reporter)
-  local content = { results[1] and blocks.paragraph(ON_RUNS) }
-  for _, first in ipairs(tables.distinct(results, wording.key)) do
-    local rows = tables.filter(results, function(row)
-      return wording.key(row) == wording.key(first)
-    end)
-    content = tables.join(content, of_benchmark(rows, reporter))
-  end
-  return blocks.section("All results", content)
+  local content = tables.flat(tables.distinct(results, wording.key), function(first)
+    local fields = { benchmark = first.benchmark, backend = first.backend }
+    return of_benchmark(tables.having(results, fields), reporter)
+  end)
+  return blocks.section("All results", blocks.led(ON_RUNS, content))
 end
 
 ---@param results Row[]
@@ -92,7 +89,7 @@ end
 ---@param row Row
 ---@return Block
 local function race(row)
-  local ends = tables.join(table.unpack(tables.field(row.finalists, "spread")))
+  local ends = tables.flat(tables.field(row.finalists, "spread"))
   local least, most = table.unpack(statistics.spread(ends))
   least = math.min(least, (1 - LEAST_SCALE) * most)
   local function place_of(value)
@@ -124,17 +121,16 @@ end
 ---@param reporter Reporter
 ---@return Block[]
 function figures.finalists(results, reporter)
-  local content = {}
-  for _, row in ipairs(results) do
-    if row.finalists and row.finalists[2] then
-      local note_of = reporter:benchmark(row).finalists_note
-      local note = note_of and note_of(row)
-      local own = tables.join({ note and blocks.paragraph(note) }, { race(row) })
-      content = tables.join(content, blocks.section(reporter:heading(row), own, 3))
-    end
-  end
-  local method = content[1] and blocks.paragraph(ON_FINALISTS)
-  return blocks.section("Finalists", tables.join({ method }, content))
+  local content = tables.flat(results, function(row)
+    local note_of = reporter:benchmark(row).finalists_note
+    return (row.finalists or {})[2]
+      and blocks.section(
+        reporter:heading(row),
+        blocks.led(note_of and note_of(row), { race(row) }),
+        3
+      )
+  end)
+  return blocks.section("Finalists", blocks.led(ON_FINALISTS, content))
 end
 
 ---@param words? string
@@ -186,10 +182,10 @@ end
 ---@param reporter Reporter
 ---@return Block[]
 function figures.winners(results, reporter)
-  local winners = tables.map(results, function(row)
+  local winners = tables.flat(results, function(row)
     return winner(row, reporter)
   end)
-  return blocks.section("Winners", tables.join(table.unpack(winners)))
+  return blocks.section("Winners", winners)
 end
 
 return figures

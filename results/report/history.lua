@@ -42,37 +42,28 @@ local function by_cause(trials)
     bars[MOST_CAUSES + 1] =
       { label = ("%d other causes"):format(index - MOST_CAUSES), value = rest }
   end
-  local rows = tables.map(bars, function(bar)
+  for _, bar in ipairs(bars) do
     bar.text, bar.is_bad = tostring(bar.value), true
-    return { bar.label, bar.value }
-  end)
-  return bars[1]
-    and blocks.picture({
-      form = "bars",
-      is_wide = true,
-      title = "Failed trials by cause",
-      caption = "Messages that differ only in their numbers count as one, and the first is shown.",
-      data = { bars = bars },
-      table = blocks.table({ "cause", blocks.numeric("trials") }, rows),
-    })
+  end
+  return blocks.bars({
+    is_wide = true,
+    title = "Failed trials by cause",
+    caption = "Messages that differ only in their numbers count as one, and the first is shown.",
+    data = { bars = bars },
+  }, { "cause", blocks.numeric("trials") })
 end
 
 --- A column for each way in which a trial failed.
 ---@param counts table<string, table<string, integer>> by benchmark, then by status
 ---@return Block?
 local function outcomes(counts)
-  local benchmarks, seen = tables.keys(counts), {}
-  for _, by_status in pairs(counts) do
-    seen = tables.merge(seen, by_status)
-  end
+  local seen = tables.merge(table.unpack(tables.values(counts)))
   local statuses = tables.distinct(tables.join({ "ok" }, tables.keys(seen)))
-  local rows = tables.map(benchmarks, function(benchmark)
-    return tables.join(
-      { benchmark },
-      tables.map(statuses, function(status)
-        return counts[benchmark][status] or 0
-      end)
-    )
+  local rows = tables.map(tables.keys(counts), function(benchmark)
+    local cells = tables.map(statuses, function(status)
+      return counts[benchmark][status] or 0
+    end)
+    return tables.join({ benchmark }, cells)
   end)
   local columns = tables.map(statuses, function(status)
     return blocks.numeric(status == "ok" and "passed" or "failed: " .. status)
@@ -131,9 +122,7 @@ end
 ---@param document Document
 ---@return Block
 local function last_tune(document)
-  local lines = tables.map(setup.facts(document), function(fact)
-    return { fact.label, fact.text }
-  end)
+  local lines = setup.facts(document)
   local missing = tables.filter(EXPECTED, function(label)
     return not tables.index(tables.field(lines, 1), label)
   end)
@@ -167,11 +156,10 @@ end
 ---@param earlier EarlierTune[]
 ---@return Block[]
 function history.provenance(document, reporter, earlier)
-  local content = { last_tune(document) }
-  for _, tune in ipairs(earlier) do
-    content = tables.join(content, earlier_tune(tune, document, reporter))
-  end
-  return blocks.section("Provenance", content)
+  local of_earlier = tables.flat(earlier, function(tune)
+    return earlier_tune(tune, document, reporter)
+  end)
+  return blocks.section("Provenance", tables.join({ last_tune(document) }, of_earlier))
 end
 
 return history

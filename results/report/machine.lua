@@ -53,7 +53,7 @@ function sections.placement(document, reporter)
       ranks, on_ranks = placement(document)
     end
   end
-  local cells = machine_map(machine, ranks or {})
+  local cells = machine_map.cells(machine, ranks or {})
   local l3 = machine.caches.l3 and text.bytes(machine.caches.l3)
   local columns = { "package", "NUMA node", "L3", "CPUs", "ranks" }
   return blocks.section("Machine", {
@@ -148,15 +148,10 @@ local function picture(nodes, figure)
     ("%s, %s"):format(bars[#bars].text, bars[#bars].label),
   }
   local lower = figure.better == "lower" and " (lower is better)" or ""
-  local is_few = #bars <= MOST_BARS
+  local is_few, count = #bars <= MOST_BARS, text.counted(#bars, "node")
   return blocks.picture({
     form = is_few and "bars" or "plot",
-    title = ("%s of %s, in %s%s"):format(
-      figure.title,
-      text.counted(#bars, "node"),
-      figure.unit,
-      lower
-    ),
+    title = ("%s of %s, in %s%s"):format(figure.title, count, figure.unit, lower),
     caption = not is_few and ("Worst: %s. Median: %s. Best: %s."):format(table.unpack(extremes))
       or nil,
     data = is_few and { bars = bars } or curve(bars, figure),
@@ -171,27 +166,21 @@ local function screen(nodes, figures)
   local screened = tables.filter(figures, function(figure)
     return tables.field(tables.field(nodes, "figures"), figure.name)[1]
   end)
-  if not screened[1] then
-    return {}
-  end
   local rows = tables.map(nodes, function(node)
-    return tables.join(
-      { node.host, node.verdict },
-      tables.map(screened, function(figure)
-        local own = node.figures[figure.name]
-        return own and text.figure(own.mean) .. " " .. figure.unit or ""
-      end)
-    )
+    local cells = tables.map(screened, function(figure)
+      local own = node.figures[figure.name]
+      return own and text.figure(own.mean) .. " " .. figure.unit or ""
+    end)
+    return tables.join({ node.host, node.verdict }, cells)
   end)
   local titles = tables.map(tables.field(screened, "title"), blocks.numeric)
   local folded = #nodes > MOST_BARS and ("The figures of all %d nodes"):format(#nodes) or nil
-  return tables.join(
-    { blocks.paragraph("The short screen, with untuned kernels on all nodes at once:") },
-    tables.map(screened, function(figure)
-      return picture(nodes, figure)
-    end),
-    { blocks.table(tables.join({ "host", "verdict" }, titles), rows, folded) }
-  )
+  local content = tables.map(screened, function(figure)
+    return picture(nodes, figure)
+  end)
+  content[#content + 1] = content[1]
+    and blocks.table(tables.join({ "host", "verdict" }, titles), rows, folded)
+  return blocks.led("The short screen, with untuned kernels on all nodes at once:", content)
 end
 
 ---@param kind RosterKind

@@ -31,7 +31,7 @@ end
 local function headline_card(row, document, reporter)
   local card_details = reporter:benchmark(row).card_details
   local details = card_details and card_details(row, document)
-    or not reporter:is_built_in(row) and { tables.describe(row.config) }
+    or not reporter:benchmark(row).is_built_in and { tables.describe(row.config) }
     or { (row.departures or row.remarks or {})[1] and "outside HPC Challenge's rules" }
   local subject = subject_of(row, reporter, document.cluster)
   return reporter:card(reporter:title(row), row, tables.join({ subject }, details))
@@ -42,9 +42,6 @@ end
 ---@param reporter Reporter
 ---@return Card[]
 local function cards(document, reporter)
-  local own = tables.map(tables.field(reporter.benchmarks, "cards"), function(cards_of)
-    return cards_of(document, reporter)
-  end)
   local rows = tables.map(reporter:headlines(document.results), function(row)
     local has_own = reporter:is_default(row) and reporter:benchmark(row).cards
     return not has_own and reporter:of_target(row) or nil
@@ -52,10 +49,10 @@ local function cards(document, reporter)
   rows = tables.ranked(rows, function(row)
     return reporter:is_default(row) and 1 or 0
   end)
-  own[#own + 1] = tables.map(rows, function(row)
+  local others = tables.map(rows, function(row)
     return headline_card(row, document, reporter)
   end)
-  return tables.join(table.unpack(own))
+  return tables.join(reporter:gather("cards", document), others)
 end
 
 ---@param document Document
@@ -84,23 +81,15 @@ end
 ---@param has_older_figures boolean
 ---@return Block[]
 function overview.top(document, reporter, has_older_figures)
-  local list = {
+  local partial = "*This tune did not come to its end, so the report is partial.* "
+    .. "The same command resumes it."
+  local answer = document.results[1] and blocks.cards(cards(document, reporter))
+    or blocks.paragraph("There is no verified result.")
+  return tables.join({
     blocks.heading("Flopsmith on " .. wording.subject(document), 1),
     blocks.paragraph(subtitle(document, has_older_figures), "subtitle"),
-  }
-  if not document.complete then
-    local partial = "*This tune did not come to its end, so the report is partial.* "
-      .. "The same command resumes it."
-    list[#list + 1] = blocks.paragraph(blocks.text(partial), "warning")
-  end
-  for _, warnings_of in ipairs(tables.field(reporter.benchmarks, "warnings")) do
-    for _, warning in ipairs(warnings_of(document)) do
-      list[#list + 1] = blocks.paragraph(warning, "warning")
-    end
-  end
-  list[#list + 1] = document.results[1] and blocks.cards(cards(document, reporter))
-    or blocks.paragraph("There is no verified result.")
-  return list
+    not document.complete and blocks.paragraph(blocks.text(partial), "warning") or nil,
+  }, reporter:gather("warnings", document), { answer })
 end
 
 ---@param cluster Roster
@@ -120,9 +109,7 @@ end
 ---@param row Row
 ---@return Line[]
 local function winner_facts(row)
-  local ties = #tables.filter(row.finalists or {}, function(finalist)
-    return finalist.tied
-  end)
+  local ties = #tables.having(row.finalists or {}, { tied = true })
   return {
     { "winner", wording.winner(row) },
     { "no effect", wording.no_effect(row) },
@@ -143,7 +130,7 @@ local function headline_lines(row, reporter)
   local is_whole = row.mode ~= "single" and row.mode ~= "star"
   if facts_of then
     words[2], facts = row.metric, facts_of(row)
-  elseif not reporter:is_built_in(row) then
+  elseif not reporter:benchmark(row).is_built_in then
     facts = winner_facts(row)
   elseif is_whole and reporter:is_default(row) and reporter:benchmark(row).summary then
     return {}
@@ -168,26 +155,26 @@ function overview.summary(document, reporter, folder, out)
   local own = tables.map(tables.field(reporter.benchmarks, "summary"), function(summary)
     return summary(document, reporter, folder)
   end)
-  local headlines = tables.map(reporter:headlines(document.results), function(row)
-    return headline_lines(row, reporter)
-  end)
-  local groups = tables.join(
-    { document.cluster and node_lines(document.cluster) },
-    tables.field(own, "rates"),
-    tables.field(own, "findings"),
-    headlines,
-    { { { "Files", (out or folder) .. " (start with report.html, or report.md)" } } },
-    tables.field(own, "next_steps")
+  local lines = blocks.facts(
+    tables.join(
+      document.cluster and node_lines(document.cluster) or {},
+      tables.flat(tables.field(own, "rates")),
+      tables.flat(tables.field(own, "findings")),
+      tables.flat(reporter:headlines(document.results), function(row)
+        return headline_lines(row, reporter)
+      end),
+      { { "Files", (out or folder) .. " (start with report.html, or report.md)" } },
+      tables.flat(tables.field(own, "next_steps"))
+    )
   )
   local state = not document.results[1]
       and "This tune has no verified result; report.md has its notes and failures."
     or not document.complete
       and "This tune did not finish. What the folder holds, from this and any earlier tune:"
-  local lines = blocks.facts(tables.join(table.unpack(groups)))
-  return state and { blocks.paragraph(state), lines } or { lines }
+  return blocks.led(state or nil, { lines })
 end
 
---- Every row, for the terminal. Rows in a run of one configuration are followed by that once.
+--- Every row, for the terminal. Neighbours with one configuration have it once, below the last.
 ---@param results Row[]
 ---@param reporter Reporter
 ---@return Block[]

@@ -18,27 +18,14 @@ local MARGIN = 1.5 -- The roof reaches beyond the outermost point by this factor
 ---@field name? string Of its point; the benchmark's title, unless given.
 ---@field flops_per_unit? number Where its figure does not count flops.
 
---- A side of the roof. Its value is nil where it was not measured.
----@class RoofSide
----@field benchmark ReportedBenchmark
----@field value? number
-
 ---@param rows Row[]
 ---@param benchmark ReportedBenchmark
 ---@return Row?
 local function row_of(rows, benchmark)
-  return wording.find(rows, tables.merge(benchmark.roofline.fields, { benchmark = benchmark.name }))
-end
-
----@param rows Row[]
----@param benchmarks ReportedBenchmark[]
----@param roof "flat"|"slope"
----@return RoofSide
-local function side_of(rows, benchmarks, roof)
-  local benchmark = assert(tables.find(benchmarks, function(each)
-    return each.roofline.roof == roof
-  end))
-  return { benchmark = benchmark, value = (row_of(rows, benchmark) or {}).value }
+  return tables.having(
+    rows,
+    tables.merge(benchmark.roofline.fields, { benchmark = benchmark.name })
+  )[1]
 end
 
 --- Rows of several nodes count with the share of one, where the nodes are alike.
@@ -58,25 +45,20 @@ local function points_of(rows, benchmarks)
   end)
 end
 
----@param flat RoofSide
----@param slope RoofSide
----@param points PlotPoint[]
+---@param flat ReportedBenchmark
+---@param peak? Row
+---@param slope ReportedBenchmark
+---@param speed? Row
 ---@return string
-local function caption(flat, slope, points)
-  local of_flat, of_slope = flat.benchmark, slope.benchmark
-  local on_flat = flat.value
-      and ("The roof is the measured %s, %s GFLOP/s."):format(
-        of_flat.title,
-        text.figure(flat.value)
-      )
-    or "The flat roof is missing: " .. REMEDY:format(of_flat.name)
-  local source = table.concat({ of_slope.title, of_slope.roofline.name }, " ")
+local function on_roof(flat, peak, slope, speed)
+  local on_flat = peak
+      and ("The roof is the measured %s, %s GFLOP/s."):format(flat.title, text.figure(peak.value))
+    or "The flat roof is missing: " .. REMEDY:format(flat.name)
+  local source = table.concat({ slope.title, slope.roofline.name }, " ")
   local missing = "The slope is missing, as %s was not run on all cores: " .. REMEDY
-  local on_slope = slope.value
-      and ("The slope is %s, %s GB/s."):format(source, text.figure(slope.value))
-    or missing:format(of_slope.title, of_slope.name)
-  local format = "%s %s Rates are measured, in double. Intensities are *derived*: %s."
-  return format:format(on_flat, on_slope, table.concat(tables.field(points, "rule"), "; "))
+  local on_slope = speed and ("The slope is %s, %s GB/s."):format(source, text.figure(speed.value))
+    or missing:format(slope.title, slope.name)
+  return on_flat .. " " .. on_slope
 end
 
 ---@param points PlotPoint[]
@@ -98,27 +80,32 @@ end
 ---@param benchmarks ReportedBenchmark[] those that have a part in it
 ---@return Block[]
 local function roofline(rows, benchmarks)
-  local points = points_of(rows, benchmarks)
-  local flat, slope = side_of(rows, benchmarks, "flat"), side_of(rows, benchmarks, "slope")
-  local peak, speed = flat.value, slope.value
+  local points, sides = points_of(rows, benchmarks), {}
+  for _, benchmark in ipairs(benchmarks) do
+    sides[benchmark.roofline.roof or "none"] = benchmark
+  end
+  local peak, speed = row_of(rows, sides.flat), row_of(rows, sides.slope)
   if not points[1] or not peak and #points == 1 and speed then
     return {}
   elseif not (peak or speed) then
-    local names = flat.benchmark.name .. " " .. slope.benchmark.name
+    local names = sides.flat.name .. " " .. sides.slope.name
     return { blocks.paragraph(blocks.text("No roof was measured: " .. REMEDY, names)) }
   end
-  local flops, bandwidth = peak or math.huge, speed or math.huge
+  local flops, bandwidth = peak and peak.value or math.huge, speed and speed.value or math.huge
   local figures = tables.map(points, function(point)
     local share = point[2] / math.min(flops, bandwidth * point[1])
     return { point.label, text.figure(point[2]), text.figure(point[1]), wording.percent(share) }
   end)
   local roof = peak and speed and "of the roof" or peak and "of the peak" or "of the slope"
   local columns = tables.map({ "GFLOP/s", "flop/byte", roof }, blocks.numeric)
+  local rules = table.concat(tables.field(points, "rule"), "; ")
+  local caption = on_roof(sides.flat, peak, sides.slope, speed)
+    .. " Rates are measured, in double. Intensities are *derived*: %s."
   return {
     blocks.picture({
       form = "plot",
       title = rows[1].device or "One node",
-      caption = blocks.text(caption(flat, slope, points)),
+      caption = blocks.text(caption, rules),
       data = {
         x = { title = "flop/byte (derived)", is_log = true },
         y = { title = "GFLOP/s", is_log = true },
@@ -142,12 +129,9 @@ return function(results, reporter)
   benchmarks = tables.ranked(benchmarks, function(benchmark)
     return -(benchmark.roofline.order or 0)
   end)
-  local content = {}
-  for _, backend in ipairs(reporter.backends) do
-    local rows = tables.filter(results, function(row)
-      return row.backend == backend.name and not backend.is_design
-    end)
-    content = tables.join(content, roofline(rows, benchmarks))
-  end
+  local content = tables.flat(reporter.backends, function(backend)
+    local rows = tables.having(results, { backend = backend.name })
+    return not backend.is_design and roofline(rows, benchmarks) or nil
+  end)
   return blocks.section("Roofline", content)
 end

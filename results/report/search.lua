@@ -7,6 +7,9 @@ local tables = require("support.tables")
 local text = require("support.text")
 local wording = require("results.wording")
 
+local CAVEAT = "These figures are single trials, so they are noisy, and the best flatters. "
+  .. "Parameters were not varied one at a time. The winner's values are in bold."
+
 local LEAST_DOTS, MOST_DOTS, MOST_STEPS = 3, 300, 40
 
 ---@class ShownSearch: RecordedSearch
@@ -14,15 +17,7 @@ local LEAST_DOTS, MOST_DOTS, MOST_STEPS = 3, 300, 40
 ---@field explored table[] the trials that tried something, and passed
 ---@field is_better fun(trial: table, than: table?): boolean never of a variant that has ever failed
 
----@param search RecordedSearch
----@return table[]
-local function explored(search)
-  return tables.filter(search.trials, function(trial)
-    return trial.phase == "search" and trial.status == "ok"
-  end)
-end
-
---- Only a trial that would be the best is looked up among the failures, which is slow.
+--- Looking a trial up among the failures is slow, so that is only done where it would be the best.
 ---@param search RecordedSearch
 ---@return fun(trial: table, than: table?): boolean
 local function judge(search)
@@ -61,7 +56,7 @@ local function row_of(search, results)
       and row.mode == search.mode
       and row.config.type == search.trials[1].config.type
   end)
-  return wording.find(rows, { metric = search.metric }) or rows[1]
+  return tables.having(rows, { metric = search.metric })[1] or rows[1]
 end
 
 --- For each benchmark, one search that compared variants: the one behind its headline, or else
@@ -73,23 +68,13 @@ local function shown_searches(journal, results)
   local rows = tables.distinct(results, wording.key)
   local names = tables.map(rows, wording.key)
   local list = tables.map(current(journal), function(search)
-    local row, tried = row_of(search, results), explored(search)
-    return tried[2] and tables.merge(search, { row = row, explored = tried })
+    local tried = tables.having(search.trials, { phase = "search", status = "ok" })
+    return tried[2] and tables.merge(search, { row = row_of(search, results), explored = tried })
   end)
-  list = searches.by_merits(list, {
-    function(search)
-      return #search.explored
-    end,
-    function(search)
-      return -search.age
-    end,
-    function(search)
-      return tables.index(rows, search.row) and 1 or 0
-    end,
-    function(search)
-      return -(tables.index(names, wording.key(search)) or math.huge)
-    end,
-  })
+  list = searches.by_merits(list, function(search)
+    local place = tables.index(names, wording.key(search)) or math.huge
+    return { -place, tables.index(rows, search.row) and 1 or 0, -search.age, #search.explored }
+  end)
   return tables.map(tables.distinct(list, wording.key), function(search)
     return tables.merge(search, { is_better = judge(search) })
   end)
@@ -142,15 +127,11 @@ local function progress(search)
     rows[index] = { text.figure(record[1]), text.figure(record[2]) }
   end
   local unit = effects.unit(search)
+  local caption = "%d trials passed. The first gave %s, and the best %s (%s)."
   return blocks.picture({
     form = "plot",
     title = "Best so far",
-    caption = ("%d trials passed. The first gave %s, and the best %s (%s)."):format(
-      #dots,
-      rows[1][2],
-      rows[#rows][2],
-      unit
-    ),
+    caption = caption:format(#dots, rows[1][2], rows[#rows][2], unit),
     data = {
       x = { title = "seconds in this search's trials" },
       y = { title = unit },
@@ -167,25 +148,24 @@ end
 ---@param journal Journal
 ---@return Block[]
 return function(document, reporter, journal)
-  local own_pictures, parts = {}, {}
+  local own_pictures = {}
   for _, picture_of in ipairs(tables.field(reporter.benchmarks, "picture")) do
     local picture, row = picture_of(document, reporter)
     if row then
       own_pictures[wording.key(row)] = picture
     end
   end
-  for _, search in ipairs(shown_searches(journal, document.results)) do
+  local content = tables.flat(shown_searches(journal, document.results), function(search)
     local row, own = search.row, own_pictures[wording.key(search)]
     own_pictures[wording.key(search)] = nil
     local title = row and not reporter:backend(row).is_design and reporter:heading(row)
       or ("%s, %s, mode %s"):format(reporter:title(search), search.metric, search.mode)
     local of_parameters = effects.of(search, reporter:benchmark(search).heat_map, own ~= nil)
-    local pictures = tables.join({ progress(search) }, { own }, of_parameters)
-    parts[#parts + 1] = blocks.section(title, pictures, 3)
-  end
+    return blocks.section(title, tables.join({ progress(search) }, { own }, of_parameters), 3)
+  end)
   -- A picture whose search is not shown comes first.
-  local content = tables.join(tables.values(own_pictures), table.unpack(parts))
-  local caveat = "These figures are single trials, so they are noisy, and the best flatters. "
-    .. "Parameters were not varied one at a time. The winner's values are in bold."
-  return blocks.section("Search", tables.join({ content[1] and blocks.paragraph(caveat) }, content))
+  return blocks.section(
+    "Search",
+    blocks.led(CAVEAT, tables.join(tables.values(own_pictures), content))
+  )
 end

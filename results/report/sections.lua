@@ -19,23 +19,23 @@ end
 ---@param journal Journal that the document follows from
 ---@return Block[]
 return function(document, reporter, journal)
-  --- Back ends that share their code also share a section.
-  local function sections_of(parts)
-    local sections = tables.map(tables.distinct(tables.field(parts, "section")), function(section)
+  -- Back ends that share their code also share a section.
+  local of_backends = tables.flat(
+    tables.distinct(tables.field(reporter.backends, "section")),
+    function(section)
       return section(document, reporter)
-    end)
-    return tables.join(table.unpack(sections))
-  end
+    end
+  )
   local results, earlier = document.results, history.earlier_tunes(journal)
   return tables.join(
     overview.top(document, reporter, earlier[1] ~= nil),
-    sections_of(reporter.benchmarks),
+    reporter:gather("section", document),
     blocks.section("Advice", blocks.list(tables.map(document.machine.advice or {}, with_remedy))),
     blocks.section("Notes", blocks.list(document.notes)),
     machine.placement(document, reporter),
     document.cluster and machine.nodes(document.cluster, reporter) or {},
     roofline(results, reporter),
-    sections_of(reporter.backends),
+    of_backends,
     search(document, reporter, journal),
     figures.all(results, reporter),
     figures.energy(results, reporter),

@@ -2,7 +2,6 @@
 local grids = require("support.grids")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local tables = require("support.tables")
-local wording = require("results.wording")
 
 local hpcc_files = {}
 
@@ -88,11 +87,11 @@ end
 local function input_of(results, cores, reporter)
   -- A design's LINPACK has no grid or pivoting that HPL could take over.
   results = tables.filter(results, function(row)
-    return reporter:is_of_processor(row)
+    return reporter:backend(row).is_built_in and not reporter:backend(row).is_design
   end)
-  local hpl = wording.find(results, { benchmark = "hpl", metric = "emitted" })
-    or wording.find(results, { benchmark = "hpl" })
-  local ptrans = wording.find(results, { benchmark = "ptrans" })
+  local hpl = tables.having(results, { benchmark = "hpl", metric = "emitted" })[1]
+    or tables.having(results, { benchmark = "hpl" })[1]
+  local ptrans = tables.having(results, { benchmark = "ptrans" })[1]
   cores = cores * (hpl and hpl.nodes or 1)
   local title = ("Tuned by Flopsmith for: mpirun -np %d hpcc"):format(cores)
   return hpl
@@ -108,9 +107,7 @@ end
 function hpcc_files.of(results, cores, reporter)
   local files = {}
   for _, backend in ipairs(tables.distinct(tables.field(results, "backend"))) do
-    local rows = tables.filter(results, function(row)
-      return row.backend == backend
-    end)
+    local rows = tables.having(results, { backend = backend })
     local is_wanted = tables.find(rows, function(row)
       return row.hpcc_key and not (reporter:benchmark(row).hpcc or {}).is_incidental
     end)

@@ -4,16 +4,21 @@ local wording = require("results.wording")
 
 local shares = {}
 
-local SUSPECT_SHARE = 0.99 -- No real product comes this close to the peak.
+--- By ceiling, the greatest share that can be true, and what to say of a greater one. No real
+--- product comes within 1% of the peak, and HPL is made of GEMM's products.
+local LIMITS = {
+  fma = { 0.99, "too good to be true, so the machine was busy: tune again" },
+  gemm = { 1, "so GEMM's figure is too low: tune gemm again" },
+}
 
 --- A benchmark's row of all cores of a node, in double precision if that was run.
 ---@param results Row[]
 ---@param benchmark string
 ---@return Row?
 function shares.ceiling(results, benchmark)
-  local fields = { backend = "c", benchmark = benchmark, mode = "node" }
-  return wording.find(results, tables.merge(fields, { metric = "double" }))
-    or wording.find(results, tables.merge(fields, { metric = "float" }))
+  local rows = tables.having(results, { backend = "c", benchmark = benchmark, mode = "node" })
+  return tables.having(rows, { metric = "double" })[1]
+    or tables.having(rows, { metric = "float" })[1]
 end
 
 --- Nil unless both rows are there in one precision, and all the row's nodes have a known ceiling.
@@ -35,25 +40,15 @@ local function ratio(row, ceiling)
   return #tables.keys(row.node_kinds or {}) == 1 and row.value / (row.nodes * ceiling.value) or nil
 end
 
----@param row? Row
----@param results Row[]
----@return string? percent
----@return string? doubt what to say of a share that cannot be true
-function shares.of_peak(row, results)
-  local share = ratio(row, shares.ceiling(results, "fma"))
-  local doubt = "too good to be true, so the machine was busy: tune again"
-  return share and wording.percent(share), share and share > SUSPECT_SHARE and doubt or nil
-end
-
---- The same for a benchmark that is made of GEMM's products, and so cannot be faster.
+---@param ceiling "fma"|"gemm"
 ---@param row? Row
 ---@param results Row[]
 ---@return string? percent
 ---@return string? doubt
-function shares.of_gemm(row, results)
-  local share = ratio(row, shares.ceiling(results, "gemm"))
-  local doubt = "so GEMM's figure is too low: tune gemm again"
-  return share and wording.percent(share), share and share > 1 and doubt or nil
+function shares.of(ceiling, row, results)
+  local share, most, doubt =
+    ratio(row, shares.ceiling(results, ceiling)), table.unpack(LIMITS[ceiling])
+  return share and wording.percent(share), share and share > most and doubt or nil
 end
 
 return shares

@@ -7,6 +7,7 @@ local failure = require("support.failure")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local machine_map = require("results.machine_map")
+local setup = require("results.setup")
 local sites = require("search.machine.sites")
 local tables = require("support.tables")
 local terminal = require("results.terminal")
@@ -17,25 +18,15 @@ local RANKS_SHOWN, COLUMNS, LABEL_WIDTH = 4, 98, 14
 
 local counted = text.counted
 
---- Keys that the JSON always has, as null when unknown.
-local NULLABLE = {
-  "cpu_quota",
-  "isa",
-  "memory_available_bytes",
-  "memory_bytes",
-  "vector_bytes",
-  "vector_registers",
+--- The JSON always has these keys, even where their values are unknown.
+local NULLS = {
+  cpu_quota = json.null,
+  isa = json.null,
+  memory_available_bytes = json.null,
+  memory_bytes = json.null,
+  vector_bytes = json.null,
+  vector_registers = json.null,
 }
-
----@param machine Machine
----@return table
-local function with_nulls(machine)
-  local nulls = {}
-  for _, key in ipairs(NULLABLE) do
-    nulls[key] = json.null
-  end
-  return tables.merge(nulls, machine)
-end
 
 ---@param machine Machine
 ---@return string
@@ -45,17 +36,6 @@ local function vectors(machine)
   end
   local format = "%s, %d registers of %d bits"
   return format:format(machine.isa, machine.vector_registers, machine.vector_bytes * 8)
-end
-
----@param machine Machine
----@return string
-local function caches(machine)
-  local parts = {}
-  for _, level in ipairs({ "l1", "l2", "l3" }) do
-    local bytes = machine.caches[level]
-    parts[#parts + 1] = bytes and level:upper() .. " " .. text.bytes(bytes)
-  end
-  return #parts > 0 and table.concat(parts, ", ") or "unknown"
 end
 
 ---@param machine Machine
@@ -90,9 +70,9 @@ end
 ---@return Block[]
 local function overview(machine)
   local packages, cpus = counted(machine.packages, "package"), text.cpu_list(machine.cpus)
-  local threads = machine.siblings and #tables.join(table.unpack(machine.siblings))
+  local threads = machine.siblings and #tables.flat(machine.siblings)
   local reserved = machine.reserved_cpus and text.cpu_list(machine.reserved_cpus)
-  local system = machine.system or {}
+  local caches, system = setup.caches(machine), machine.system or {}
   local settings = tables.map({ "kernel", "governor", "boost", "huge_pages" }, function(name)
     return system[name] and name:gsub("_", " ") .. " " .. system[name]
   end)
@@ -103,7 +83,7 @@ local function overview(machine)
     { "Cores", ("%d in %s, on CPUs %s"):format(machine.cores, packages, cpus) },
     { "SMT", threads and threads .. " hardware threads; HPL is tried with and without them" },
     { "Reserved", reserved and ("CPUs %s, for the system"):format(reserved) },
-    { "Caches", caches(machine) },
+    { "Caches", caches[1] and table.concat(caches, ", ") or "unknown" },
     { "Memory", memory(machine) },
     { "System", machine.system and table.concat(settings, ", ") },
   }
@@ -153,7 +133,7 @@ end
 ---@param layout Layout
 ---@return Block[]
 local function drawing(machine, layout)
-  local cells, lines = machine_map(machine, layout.ranks), {}
+  local cells, lines = machine_map.cells(machine, layout.ranks), {}
   for index, cell in ipairs(cells) do
     local label = label_of(cell, cells[index - 1] or {})
     lines[#lines + 1] = label
@@ -200,24 +180,15 @@ local function device_facts(device)
   })
 end
 
----@param list Device[]
----@param cause? string why there is none
----@return Block[]
-local function device_section(list, cause)
-  local content = tables.join(tables.map(list, device_facts), { cause and blocks.listing(cause) })
-  return blocks.section("OpenCL devices", content)
-end
-
 ---@param list Advice[]
 ---@param is_here boolean
 ---@return Block[]
 local function advice_section(list, is_here)
   local none = is_here and "nothing was found that holds it back"
     or "a topology does not show the governor, huge pages or load; run this on the node"
-  local content = {}
-  for _, advice in ipairs(list) do
-    content = tables.join(content, blocks.list({ "remedy: " .. advice.remedy }, advice.problem))
-  end
+  local content = tables.flat(list, function(advice)
+    return blocks.list({ "remedy: " .. advice.remedy }, advice.problem)
+  end)
   return blocks.section("Advice", content[1] and content or { blocks.paragraph(none) })
 end
 
@@ -247,7 +218,7 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
       or detect({ topology = args.topology, reserved = site.reserved, with_blas = true })
     local is_here = not (of_site or args.topology)
     local drawn = args.layout and layouts.find(machine, args.layout) or layouts.preferred(machine)
-    local document = with_nulls(machine)
+    local document = tables.merge(NULLS, machine)
     if is_here then
       document.devices, document.devices_note = devices.list()
       document.transports = transports.describe()
@@ -255,12 +226,14 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
     if args.json then
       console.json(document)
     else
+      local of_devices = tables.map(document.devices or {}, device_facts)
+      of_devices[#of_devices + 1] = document.devices_note and blocks.listing(document.devices_note)
       terminal.print(
         overview(machine),
         layout_section(machine),
         drawing(machine, drawn),
         is_here and transport_section(document.transports) or {},
-        is_here and device_section(document.devices, document.devices_note) or {},
+        blocks.section("OpenCL devices", of_devices),
         advice_section(machine.advice, is_here)
       )
     end

@@ -60,21 +60,13 @@ local function print_trials(journal, format, wish)
   export[format](chosen, io.stdout)
 end
 
----@param path string
----@param make fun(document: Document, journal: Journal): table<string, string>
----@return Document
----@return table<string, string> texts by file name
-local function made_from(path, make)
-  local journal = Folder.read_journal(path)
-  local document = reporting.document(journal)
-  return document, make(document, journal)
-end
-
 --- Everything is made before the folder is opened, so that a refusal leaves it as it was.
 ---@param path string
 ---@param as_json? boolean
 local function rebuild(path, as_json)
-  local document, texts = made_from(path, reporting.files)
+  local journal = Folder.read_journal(path)
+  local document = reporting.document(journal)
+  local texts = reporting.files(document, journal)
   local is_open, folder = pcall(Folder.open, path, note)
   if not is_open then
     failure.usage("%s; --out DIR writes the report elsewhere", folder)
@@ -88,8 +80,9 @@ end
 ---@param out string
 ---@param as_json? boolean
 local function report_elsewhere(path, out, as_json)
-  local document, texts = made_from(path, reporting.pages)
-  pages.write(out, texts, note)
+  local journal = Folder.read_journal(path)
+  local document = reporting.document(journal)
+  pages.write(out, reporting.pages(document, journal), note)
   if as_json then
     return console.json(document)
   end

@@ -27,10 +27,10 @@ function reporting.reporter()
   known = known
     or Reporter.new(
       tables.map(folders.all(), function(about)
-        return tables.merge(about, folders.part(about.name, "report") or {})
+        return tables.merge(about, { is_built_in = true }, folders.part(about.name, "report") or {})
       end),
       tables.map(backends.all(), function(backend)
-        local names = { name = backend.name, title = backend.title }
+        local names = { name = backend.name, title = backend.title, is_built_in = true }
         return tables.merge(names, backends.part(backend, "report") or {})
       end),
       screen_figures.all

@@ -12,7 +12,7 @@ local MODELLED_USE = "Of the board, or of its fullest region, with the shell. Wh
   .. "design from growing is in bold."
 
 ---@param row Row
----@return string? basis nil for a run on an FPGA, which is a measurement like any other
+---@return string? basis nil for runs on an FPGA, which are measurements like any other
 local function basis_of(row)
   if row.basis == "predicted" then
     local format = "predicted%s, at the %s clock of %.5g MHz"
@@ -118,61 +118,49 @@ end
 local function resource_use(row)
   local resources = row.resources or {}
   local shares, is_predicted = resources.shares or row.fullness or {}, not resources.shares
-  local bars, rows = {}, {}
-  for _, name in ipairs(tables.distinct(tables.join(RESOURCES, tables.keys(shares)))) do
-    if shares[name] then
-      local label, words = unit_of(resources, name), wording.percent(shares[name])
-      local is_limit = name == row.limiting
-      rows[#rows + 1] = { blocks.text(is_limit and "*%s*" or "%s", label), words }
-      bars[#bars + 1] = {
-        label = label,
-        value = shares[name],
-        text = words,
-        is_chosen = is_limit,
-        is_predicted = is_predicted,
-      }
+  local bars = tables.map(
+    tables.distinct(tables.join(RESOURCES, tables.keys(shares))),
+    function(name)
+      local label, words = unit_of(resources, name), wording.percent(shares[name] or 0)
+      return shares[name]
+        and {
+          label = label,
+          value = shares[name],
+          text = words,
+          cells = { blocks.text(name == row.limiting and "*%s*" or "%s", label), words },
+          is_chosen = name == row.limiting,
+          is_predicted = is_predicted,
+        }
     end
-  end
+  )
   local shell = resources.scope == "device" and "with" or "without"
-  return bars[1]
-    and blocks.picture({
-      form = "bars",
-      title = is_predicted and "Resource use, predicted"
-        or "Resource use, as the compiler reported",
-      caption = is_predicted and MODELLED_USE or ("Of the whole FPGA, %s the shell."):format(shell),
-      data = { bars = bars, most = 1 },
-      table = blocks.table({ "resource", blocks.numeric("share") }, rows),
-    })
+  return blocks.bars({
+    title = is_predicted and "Resource use, predicted" or "Resource use, as the compiler reported",
+    caption = is_predicted and MODELLED_USE or ("Of the whole FPGA, %s the shell."):format(shell),
+    data = { bars = bars, most = 1 },
+  }, { "resource", blocks.numeric("share") })
 end
 
 --- The model's rate of each bitstream that was built, and the FPGA's where there is one.
 ---@param row Row
 ---@return Block?
 local function rates(row)
-  local bars, rows = {}, {}
+  local bars = {}
   for index, entry in ipairs(row.bitstreams) do
     for _, basis in ipairs({ "predicted", "measured" }) do
-      if entry[basis] then
-        local label, words = files.basename(entry.folder), amount(entry[basis]) .. " " .. basis
-        rows[#rows + 1] = { label, words }
-        bars[#bars + 1] = {
-          label = label,
+      bars[#bars + 1] = entry[basis]
+        and {
+          label = files.basename(entry.folder),
           value = entry[basis],
-          text = words,
+          text = amount(entry[basis]) .. " " .. basis,
           is_chosen = index == 1,
           is_predicted = basis == "predicted",
         }
-      end
     end
   end
-  return bars[2]
-    and blocks.picture({
-      form = "bars",
-      is_wide = true,
-      title = "Each bitstream, in " .. row.unit,
-      data = { bars = bars },
-      table = blocks.table({ "bitstream", blocks.numeric(row.unit) }, rows),
-    })
+  local picture =
+    { title = "Each bitstream, in " .. row.unit, is_wide = true, data = { bars = bars } }
+  return bars[2] and blocks.bars(picture, { "bitstream", blocks.numeric(row.unit) })
 end
 
 ---@param row Row
@@ -228,19 +216,22 @@ end
 ---@param reporter Reporter
 ---@return Block[]
 local function section(document, reporter)
-  local content = {}
-  for _, row in ipairs(tables.distinct(document.results, wording.key)) do
-    if reporter:backend(row).section == section then
-      local figure = reporter:figure(row) .. ", " .. row.metric
-      local lines = { { "figure", blocks.marked(figure, row.basis == "predicted") } }
-      local own = tables.join(
-        { blocks.facts(tables.join(lines, facts_of(row))), resource_use(row) },
-        row.bitstreams and bitstreams(row) or row.check and unbuilt(row) or {}
-      )
-      local title = ("%s for the %s"):format(reporter:benchmark(row).title, row.board)
-      content = tables.join(content, blocks.section(title, own, 3))
+  local content = tables.flat(tables.distinct(document.results, wording.key), function(row)
+    if reporter:backend(row).section ~= section then
+      return nil
     end
-  end
+    local figure =
+      blocks.marked(reporter:figure(row) .. ", " .. row.metric, row.basis == "predicted")
+    local own = tables.join(
+      { blocks.facts(tables.join({ { "figure", figure } }, facts_of(row))), resource_use(row) },
+      row.bitstreams and bitstreams(row) or row.check and unbuilt(row) or {}
+    )
+    return blocks.section(
+      ("%s for the %s"):format(reporter:benchmark(row).title, row.board),
+      own,
+      3
+    )
+  end)
   return blocks.section("FPGA designs", content)
 end
 

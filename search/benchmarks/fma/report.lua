@@ -2,7 +2,6 @@
 local blocks = require("results.blocks")
 local shares = require("search.benchmarks.shares")
 local tables = require("support.tables")
-local wording = require("results.wording")
 
 --- Such as "GEMM 90%, HPL 80% of the measured FMA peak".
 ---@param results Row[]
@@ -12,7 +11,7 @@ local function efficiency(results, reporter)
   local words, first_doubt = {}, nil
   for _, rated in ipairs(tables.field(reporter.benchmarks, "rated")) do
     local row, name = rated(results)
-    local percent, doubt = shares.of_peak(row, results)
+    local percent, doubt = shares.of("fma", row, results)
     words[#words + 1], first_doubt = percent and name .. " " .. percent, first_doubt or doubt
   end
   local sentence = table.concat(words, ", ") .. " of the measured FMA peak"
@@ -21,27 +20,24 @@ end
 
 ---@param row Row with chains
 ---@param place string
----@return Block
+---@return Block?
 local function chains(row, place)
-  local bars, rows = {}, {}
-  for index, point in ipairs(row.chains) do
+  local bars = tables.map(row.chains, function(point)
     local value, form = ("%.1f"):format(point.value), point.argonne and "Argonne's form" or ""
-    rows[index] = { point.chains, value, form }
-    bars[index] = {
+    return {
       label = (point.argonne and form .. ", " or "") .. point.chains,
       value = point.value,
       text = value,
+      cells = { point.chains, value, form },
       is_chosen = point.chains == row.config.chains and not point.argonne,
     }
-  end
-  return blocks.picture({
-    form = "bars",
+  end)
+  return blocks.bars({
     title = ("FMA rate against chains, on %s (GFLOP/s, %s)"):format(place, row.metric),
     caption = "The best trial with each number of chains. One chain waits for each result; the "
       .. "rate rises until the chains cover latency times pipes.",
     data = { bars = bars },
-    table = blocks.table({ blocks.numeric("chains"), blocks.numeric("GFLOP/s"), "form" }, rows),
-  })
+  }, { blocks.numeric("chains"), blocks.numeric("GFLOP/s"), "form" })
 end
 
 ---@type BenchmarkReport
@@ -64,7 +60,7 @@ return {
     local rows = tables.filter(document.results, function(row)
       return row.chains and row.chains[1]
     end)
-    local row = wording.find(rows, { metric = "double", mode = "single" }) or rows[1]
+    local row = tables.having(rows, { metric = "double", mode = "single" })[1] or rows[1]
     return row and chains(row, reporter:place(row)), row
   end,
 

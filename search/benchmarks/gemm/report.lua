@@ -44,7 +44,7 @@ return {
     if row ~= shares.ceiling(document.results, "gemm") then
       return nil
     end
-    local percent, doubt = shares.of_peak(row, document.results)
+    local percent, doubt = shares.of("fma", row, document.results)
     return tables.join({ product(row), percent and percent .. " of the FMA peak" }, { doubt })
   end,
 

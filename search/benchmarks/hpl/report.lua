@@ -20,7 +20,7 @@ local ENDINGS = { interrupted = "was interrupted", unfinished = "was killed, or 
 ---@return HplRows?
 local function rows_of(results)
   local function find(metric)
-    return wording.find(results, { backend = "c", benchmark = "hpl", metric = metric })
+    return tables.having(results, { backend = "c", benchmark = "hpl", metric = metric })[1]
   end
   local search, emitted = find("search"), find("emitted")
   if not (search and emitted) then
@@ -73,13 +73,6 @@ local function last_pass(emitted)
   end))
 end
 
---- A pass that the emitted row cannot claim, since the files have changed.
----@param emitted Row
----@return Confirmation?
-local function earlier_pass(emitted)
-  return emitted.basis == "predicted" and last_pass(emitted) or nil
-end
-
 --- The last attempt in words, unless it passed.
 ---@param emitted Row
 ---@return string?
@@ -115,13 +108,13 @@ end
 ---@param reporter Reporter
 ---@return Line[]
 local function emitted_lines(emitted, reporter)
-  local is_predicted, pass = emitted.basis == "predicted", earlier_pass(emitted)
+  local is_predicted, pass = emitted.basis == "predicted", last_pass(emitted)
   local remark = is_predicted and " (predicted); --confirm runs it" or ""
   return {
     { "HPL.dat", ("%s, N = %d"):format(reporter:figure(emitted), emitted.config.n) },
     { "  based on", is_predicted and emitted.method or nil },
     { "Full run", table.concat({ cost(emitted) }, ", ") .. remark },
-    { "Last pass", pass and describe(pass, emitted) },
+    { "Last pass", is_predicted and pass and describe(pass, emitted) or nil },
     { "Last attempt", last_failure(emitted) },
   }
 end
@@ -139,7 +132,7 @@ local function summary(document, reporter, folder)
   local is_wide = (search.nodes or 1) > 1 or search.gpus or search.config.smt == 1
   local rate = { reporter:figure(search), shape(search.config) }
   rate[3] = is_wide and reporter:place(search) or nil
-  local percent, doubt = shares.of_gemm(rows.rated, document.results)
+  local percent, doubt = shares.of("gemm", rows.rated, document.results)
   local _, name = rated(document.results)
   local share = percent and ("%s reaches %s of the measured GEMM rate"):format(name, percent)
   local energy = "%s GFLOP/s per watt of the CPU packages and DRAM"
@@ -182,16 +175,18 @@ local function cards(document, reporter)
     local label = (row == rows.search and "HPL, " or "Full HPL, ") .. row.basis
     return reporter:card(label, row, { ("N = %s, %s"):format(row.config.n, reporter:place(row)) })
   end)
-  local pass, size = earlier_pass(rows.emitted), "at N = " .. rows.rated.config.n
-  local function share_card(label, percent, doubt)
+  local pass, size = last_pass(rows.emitted), "at N = " .. rows.rated.config.n
+  local function share_card(label, ceiling)
+    local percent, doubt = shares.of(ceiling, rows.rated, document.results)
     return percent and { label = label, value = percent, details = { size, doubt } }
   end
-  if pass then
+  -- A predicted row cannot claim a pass, since its files have changed.
+  if pass and rows.emitted.basis == "predicted" then
     local run, details = tables.merge(pass.measured, { runs = 1 }), { shape(pass.config), pass.log }
     list[#list + 1] = reporter:card("Full HPL, an earlier winner", run, details)
   end
-  list[#list + 1] = share_card("HPL / FMA peak", shares.of_peak(rows.rated, document.results))
-  list[#list + 1] = share_card("HPL / GEMM", shares.of_gemm(rows.rated, document.results))
+  list[#list + 1] = share_card("HPL / FMA peak", "fma")
+  list[#list + 1] = share_card("HPL / GEMM", "gemm")
   list[#list + 1] = rows.baseline and gain_card(rows.search, rows.baseline)
   list[#list + 1] = rows.rated.per_watt
     and {
@@ -245,33 +240,30 @@ end
 ---@return string
 local function against(baseline, emitted, reporter)
   local gain = emitted.predicted_gain
-  return ("The baseline gave %s at that size. It is %s.%s"):format(
-    reporter:figure(baseline),
-    baseline.source,
-    gain and (" The gain predicted at full size is %.2f x."):format(gain) or ""
-  )
+  local full = gain and (" The gain predicted at full size is %.2f x."):format(gain) or ""
+  local format = "The baseline gave %s at that size. It is %s.%s"
+  return format:format(reporter:figure(baseline), baseline.source, full)
 end
 
 ---@param hpl Row with a profile
----@return Block
+---@return Block?
 local function profile(hpl)
-  local total, rows, bars = 0, {}, {}
+  local total = 0
   for _, phase in ipairs(PHASES) do
     total = total + hpl.profile[phase]
   end
-  for index, phase in ipairs(PHASES) do
-    local seconds = hpl.profile[phase]
-    local share = ("%.1f%%"):format(100 * seconds / math.max(total, 1e-9))
-    rows[index] = { phase, ("%.3f"):format(seconds), share }
-    bars[index] = { label = phase, value = seconds, text = ("%.3f s, %s"):format(seconds, share) }
-  end
-  return blocks.picture({
-    form = "bars",
+  local bars = tables.map(PHASES, function(phase)
+    local value = hpl.profile[phase]
+    local seconds, share =
+      ("%.3f"):format(value), ("%.1f%%"):format(100 * value / math.max(total, 1e-9))
+    local words = seconds .. " s, " .. share
+    return { label = phase, value = value, text = words, cells = { phase, seconds, share } }
+  end)
+  return blocks.bars({
     title = ("Where the time went at N = %d"):format(hpl.config.n),
     caption = "Each is a mean over the ranks.",
     data = { bars = bars, most = total },
-    table = blocks.table({ "phase", blocks.numeric("seconds"), blocks.numeric("share") }, rows),
-  })
+  }, { "phase", blocks.numeric("seconds"), blocks.numeric("share") })
 end
 
 ---@param document Document
@@ -362,7 +354,8 @@ return {
   warnings = function(document)
     local rows = rows_of(document.results)
     local failed = rows and last_failure(rows.emitted)
-    return { failed and blocks.text("*The last full run of HPL did not pass:* %s.", failed) }
+    local format = "*The last full run of HPL did not pass:* %s."
+    return { failed and blocks.paragraph(blocks.text(format, failed), "warning") }
   end,
 
   source_note = function(row)

@@ -1,1 +1,0 @@
-return require("results.folder").read_journal
