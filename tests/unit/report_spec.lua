@@ -6,6 +6,7 @@ local markdown = require("results.markdown")
 local reporting = require("search.commands.reporting")
 local summary = require("results.summary")
 local tables = require("support.tables")
+local terminal = require("results.terminal")
 
 describe("a report", function()
   local records
@@ -238,6 +239,19 @@ describe("a report", function()
     has("| node1000 | pass |", text)
   end)
 
+  it("shows the rows of a benchmark and of a back end that this build lacks", function()
+    journals.add_row(records, { benchmark = "hpcg", metric = "solve", value = 12.5 })
+    journals.add_row(
+      records,
+      { benchmark = "stream", backend = "tpu", device = "T1", value = 77.5 }
+    )
+    local text, shown = written()
+    has("| hpcg | 12.5 GFLOP/s", text)
+    has("| STREAM, tpu | 77.5 GFLOP/s", text)
+    assert.matches("\nhpcg +12%.5 GFLOP/s", shown)
+    assert.matches("\nstream +77%.5 GFLOP/s[^\n]*the tpu device T1", shown)
+  end)
+
   it("is whole for a tune that has no result", function()
     records = { records[1], records.session }
     local text, _, page = written()
@@ -275,5 +289,31 @@ describe("Markdown", function()
     local expected = "- \\- a\n- 1\\. b\n- c\n\n````\n```\n<b>\n````\n\n"
       .. "`a*b` and a\\`\\<b\\>, 5% **7**\n"
     assert.equal(expected, markdown.write(list))
+  end)
+end)
+
+describe("the terminal", function()
+  it("aligns a table by its letters, not its bytes, and numbers to the right", function()
+    local rows = { { "é", 1, "" }, { "long", blocks.text("*%d*", 333), "x" } }
+    local block = blocks.table({ "name", blocks.numeric("n"), "" }, rows)
+    assert.equal("name    n\né       1\nlong  333  x\n", terminal.write({ block }))
+  end)
+
+  it("parts groups with one empty line, and indents what follows a heading or a lead", function()
+    local facts = blocks.facts({ { "a", "1" }, { "unknown" } }, 3)
+    local section = blocks.section("Title", blocks.list({ "item" }, "Lead:"))
+    assert.equal("a   1\n\nTitle\n  Lead:\n    item\n", terminal.write({ facts }, {}, section))
+  end)
+
+  it("gets no control character from any block", function()
+    local word = "a\27[31m\r"
+    local list = tables.join(blocks.section(word, blocks.list({ word }, word)), {
+      blocks.facts({ { word, word } }),
+      blocks.table({ word }, { { word } }),
+      blocks.listing(word),
+    })
+    local shown = terminal.write(list)
+    assert.equal(8, select(2, shown:gsub("a %[31m", "")))
+    assert.is_nil(shown:find("[\27\r]"))
   end)
 end)
