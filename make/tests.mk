@@ -13,6 +13,9 @@ $(C_TESTS): $(BUILD)/tests/%: $(BUILD)/sanitized/tests/c/%.o
 .PHONY: test-programs check check-c check-unit check-e2e
 test-programs: $(C_TESTS) $(BUILD)/tests/host.so
 
+# Lua unloads this as it exits, while the watchdog's timer may still call into it.
+$(BUILD)/tests/host.so: private override LDFLAGS += -Wl,-z,nodelete
+
 # Several files run at a time, so the long ones start first.
 SPEC_JOBS ?= 3
 LONG_SPECS := $(wildcard $(patsubst %,tests/e2e/%_spec.lua,\

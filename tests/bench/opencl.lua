@@ -45,7 +45,7 @@ local function run(benchmark, config, changes, samples)
   local own_target, kernel = target_for(config.type), bench.folder .. "/opencl.cl"
   local workload = benchmark.workload(config, own_target)
   workload.arguments, workload.samples = tables.merge(workload.arguments, changes), samples
-  files.write(kernel, benchmark.variant(config, own_target).opencl)
+  files.write(kernel, benchmark.variant(config, own_target).source)
   return work(workload, kernel)
 end
 

@@ -51,7 +51,7 @@ local function sources_of(name)
     local target = kernel_problem.target(benchmark, PLATFORM, goal)
     local space = kernel_problem.space(benchmark, target, {})
     for _, guess in ipairs(benchmark.guesses(target)) do
-      table.insert(sources, benchmark.variant(space:nearest(guess), target).opencl)
+      table.insert(sources, benchmark.variant(space:nearest(guess), target).source)
     end
   end
   return tables.distinct(sources)

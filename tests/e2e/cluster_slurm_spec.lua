@@ -18,7 +18,7 @@ describe("tune under Slurm #heavy", function()
   local program, cluster, home, folder, outcome
 
   lazy_setup(function()
-    program, cluster, home = cli.paced({ max_rounds = 1 }), slurm.start(), cli.scratch()
+    program, cluster, home = cli.paced(), slurm.start(), cli.scratch()
     folder = home .. "/tuned/testbed-2n"
     local tune = "tune gemm hpl --nodes 2 --memory 8M --budget 5m --evaluations 2 --set gemm.n=100"
       .. " --set type=double --set mode=node --set network=default"

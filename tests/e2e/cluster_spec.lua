@@ -26,7 +26,7 @@ local function run(cluster, line, ...)
     cwd = cluster.folder,
     prefix = cluster.prefix,
     program = cluster.program,
-    pacing = tables.merge({ max_rounds = 1 }, cluster.pacing or {}),
+    pacing = cluster.pacing,
   })
 end
 
@@ -109,7 +109,7 @@ describe("a tune of like nodes", function()
     assert.same({ "ok" }, tables.keys(document.trials.fma))
   end)
 
-  it("leaves out a node that the screen finds slow", function()
+  it("leaves out a node that the screen finds slow #heavy", function()
     local apart = { { cpus[1] }, { cpus[#cpus] } }
     local cluster = nodes.start({ cpus = apart, faults = nodes.slowed('"node1 worker"') })
     cluster.pacing = SCREENED

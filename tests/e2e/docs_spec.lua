@@ -57,7 +57,7 @@ local FURNISH = [[
 local function workplace()
   local work, cluster, tried = cli.scratch(), nodes.start(), {}
   local options = { cwd = work, env = tables.merge(cluster.env, opencl.env) }
-  local brief = cli.paced({ max_rounds = 1 })
+  local brief = cli.paced()
 
   local function run(program, line)
     local outcome = cli.exec({ "sh", "-c", '"$0" ' .. line, program }, options)

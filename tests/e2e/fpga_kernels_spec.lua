@@ -54,7 +54,7 @@ describe("FPGA kernels", function()
     return pending(select(2, hpcc.device()))
   end
 
-  it("verify in every dialect with 1, 2 and 4 replications", function()
+  it("verify in every dialect with 1, 2 and 4 replications #heavy", function()
     local runs = {}
     -- In this order no source is built by two runs at once.
     for _, replications in ipairs({ 4, 2, 1 }) do

@@ -59,7 +59,7 @@ local function assert_wrong(cases)
   end
 end
 
-describe("the FPGA designs that communicate", function()
+describe("the FPGA designs that communicate #heavy", function()
   if not hpcc.device() then
     return pending("need an OpenCL device")
   end

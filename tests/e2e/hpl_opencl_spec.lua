@@ -96,7 +96,8 @@ describe("hpl on OpenCL", function()
   it("says so when the device has no double", function()
     local target = target_with({ name = "Plain", types = { "float" }, widths = { float = 4 } })
     assert.is_table(benchmark.parameters(target)) -- --set is read before the refusal
-    assert.equal("needs the type double, and Plain has only float", benchmark.obstacle(target))
+    local obstacle = benchmark.obstacle({ platform = { device = target.device } })
+    assert.equal("needs the type double, and Plain has only float", obstacle)
   end)
 
   it("gives a row with the grid, the residual and the upload's time", function()

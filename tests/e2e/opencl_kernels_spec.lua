@@ -100,9 +100,12 @@ describe("fma on OpenCL", function()
     local program =
       tuning.program_changing("templates/opencl/fma.cl.in", anchor, faults .. anchor, cli.HANGS)
     local folder = cli.scratch()
+    -- The hung kernel spins on every core that it has.
+    local one_core =
+      { env = opencl.env, prefix = { "taskset", "-c", tostring(hpcc.machine.cpus[1]) } }
     local pins = "type=float chains=2,4,6 width=1 group=1 depth=1 unroll=1 replications=1"
     local words = "tune fma --backend opencl " .. pins:gsub("%S+", "--set %0") .. " --out"
-    local outcome = cli.exec(tables.join({ program }, tuning.words(words, folder)), opencl)
+    local outcome = cli.exec(tables.join({ program }, tuning.words(words, folder)), one_core)
     assert.equal(0, outcome.code, outcome.stderr)
     assert.equal(6, tuning.results(folder).results[1].config.chains)
     assert.equal(1, #tuning.records(folder, { status = "crash" }))

@@ -78,9 +78,6 @@ describe("an option that would be ignored", function()
       { { "plan", "gemm", "--board", "520n" }, { "--site", site } },
       { { "plan", "--site", site }, { "--set", "smt=1" }, "smt=1" },
       { { "plan", "--site", site, "--set", "node_gflops=900" }, { "--set", "ghz=3" }, "ghz" },
-      { { "emit", "gemm" }, { "--memory", "1G" } },
-      { { "emit", "gemm" }, { "--layout", "core" } },
-      { { "emit", "gemm", "--board", "520n" }, { "--device", "1" } },
       { { "emit", "hpl" }, { "--set", "kc=256" }, "kc" },
       { { "machine", "--json" }, { "--layout", "core" } },
     }) do

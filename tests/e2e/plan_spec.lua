@@ -203,9 +203,8 @@ describe("plan --from", function()
     tune = cli.scratch()
     local line = "tune gemm hpl --evaluations 1 --memory 8M --set gemm.n=100 "
       .. "--set type=double --set mode=node --set hpl.n=300 --set nb=96 --layout node --out"
-    -- On one core, since threads that wait for each other may time out on a busy machine.
+    -- On one core, since threads that wait for each other are slow on a busy machine.
     local one_core = { prefix = { "taskset", "-c", tostring(detect().cpus[1]) } }
-    one_core.pacing = { max_rounds = 1 }
     measured = tuning.row(cli.json(tuning.words(line, tune), one_core), "hpl", "emitted")
   end)
 

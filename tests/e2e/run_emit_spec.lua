@@ -6,17 +6,22 @@ local tuning = require("tests.support.tuning")
 
 local words = tuning.words
 
+local THREE_ROUNDS = { max_rounds = 3 }
+
 --- The first row of a run, which must leave nothing behind.
-local function run(line)
+local function run(line, pacing)
   local work = cli.scratch()
-  local row = cli.json(words("run " .. line), { cwd = work, env = { TMPDIR = work } }).results[1]
+  local row = cli.json(
+    words("run " .. line),
+    { cwd = work, env = { TMPDIR = work }, pacing = pacing }
+  ).results[1]
   assert.same({ true, "measured", {} }, { row.verified, row.basis, files.list(work) })
   return row
 end
 
 describe("run", function()
   it("times Argonne's form of fma", function()
-    local row = run("FMA --set chains=1 --set depth=16 --set type=float")
+    local row = run("FMA --set chains=1 --set depth=16 --set type=float", THREE_ROUNDS)
     assert.same(
       { "float", 1, 16, 3 },
       { row.metric, row.config.chains, row.config.depth, row.runs }
@@ -64,7 +69,8 @@ void fma_chains]]
 
   it("times a sub-configuration of BLIS", function()
     local name = cli.run(words("run gemm --set kernel=?")).stderr:match("blis[%w-]*")
-    local config = run("gemm --set n=101 --set kernel=" .. name).config
+    -- On one core, since its threads spin while they wait for each other.
+    local config = run("gemm --set n=101 --set mode=single --set kernel=" .. name).config
     assert.same({ kernel = name, n = 101, type = "double" }, config)
   end)
 
@@ -81,7 +87,7 @@ void fma_chains]]
   end)
 
   it("prints the figure and the configuration", function()
-    local printed = cli.run(words("run fma --set chains=3")).stdout
+    local printed = cli.run(words("run fma --set chains=3"), { program = cli.program }).stdout
     assert.matches("^fma double, %d+ cores?: [%d.]+ GFLOP/s %(median of 3.*\nchains=3 ", printed)
   end)
 end)

@@ -7,7 +7,7 @@ local tuning = require("tests.support.tuning")
 local words, records = tuning.words, tuning.records
 
 local FMA = "tune fma --set type=double"
-local QUICK = FMA .. " --evaluations 1"
+local QUICK = FMA .. " --set mode=node --evaluations 1"
 local SEARCH = { type = "trial", phase = "search", mode = "node" }
 local TEMPLATE, LOOP = "templates/c/fma.c.in", "  for (; iterations"
 local FOREIGN_ISA = require("search.machine.detect")().isa == "neon" and "avx2" or "neon"
@@ -64,7 +64,8 @@ describe("a tune that is stopped", function()
   it("blames no variant for a full disk, and resumes when there is room", function()
     local folder = cli.scratch()
     local args = words(QUICK .. " --out", folder)
-    local outcome = ends_with(1, cli.run(args, { prefix = { "prlimit", "--fsize=8000" } }))
+    local outcome =
+      ends_with(1, cli.run(args, { prefix = { "prlimit", "--fsize=8000" }, program = cli.program }))
     assert.matches("flopsmith: [^\n]*\n$", outcome.stderr)
     assert.not_matches("internal error", outcome.stderr)
     assert.same({}, cli.json(args).failures)
@@ -74,14 +75,17 @@ end)
 describe("a faulty variant", function()
   it("is a status in the journal, and cannot win", function()
     local faults = [=[
-% local faults = { [9] = "for (volatile int i = 1; i;);", [10] = "__builtin_trap();" }
+% local faults = { [9] = "int pause(void); pause();", [10] = "__builtin_trap();" }
 % faults[11], faults[12] = "no C;", "iterations /= 2;"
 {{faults[chains] or ""}}
 ]=]
     local program = tuning.program_changing(TEMPLATE, LOOP, faults .. LOOP, cli.HANGS)
     local folder = cli.scratch()
-    local pins = " --set chains=1,9,10,11,12 --set width=2 --set depth=1 --set unroll=1 --out"
-    ends_with(0, cli.exec(tables.join({ program }, words(FMA .. pins, folder))))
+    local pins = " --set chains=1,9,10,11,12 --set width=2 --set depth=1 --set unroll=1"
+    ends_with(
+      0,
+      cli.exec(tables.join({ program }, words(FMA .. pins .. " --set mode=node --out", folder)))
+    )
     local statuses = {}
     for _, record in ipairs(records(folder, SEARCH)) do
       statuses[record.config.chains] = record.status

@@ -10,10 +10,10 @@ local cli = {}
 
 cli.program = files.dirname(files.dirname(host.share_dir)) .. "/bin/flopsmith"
 
---- No verdict may depend on the machine's pace, so a slow trial is given minutes, and rounds are
---- counted. Hosts that share their cores could fail a screen, so a tune makes none.
+--- No verdict may depend on the machine's pace, so a slow trial is given minutes, and a race has
+--- one round. Hosts that share their cores could fail a screen, so a tune makes none.
 local PACING =
-  { spare_seconds = 300, max_rounds = 3, suspect_seconds = { 0, 0 }, screened_budget = 1e9 }
+  { spare_seconds = 300, max_rounds = 1, suspect_seconds = { 0, 0 }, screened_budget = 1e9 }
 local LUA = files.which(os.getenv("LUA") or "lua5.4")
 
 --- The pacing for a tune in which a trial hangs, and has to be waited for.

@@ -54,7 +54,7 @@ end
 --- A benchmark's target for a goal such as { mode = "mpi", type = "double" }.
 function hpcc.target(benchmark, goal, ranks)
   local machine = ranks and machine_with(ranks) or hpcc.machine
-  local own_device = benchmark.backend and assert(hpcc.device())
+  local own_device = benchmark.backend.has_device and assert(hpcc.device())
   return targets.new({ machine = machine, tools = tools, device = own_device }, goal)
 end
 
@@ -83,13 +83,13 @@ end
 --- without warnings. Options: edit, sanitize (the kernel too), cc, flags.
 function hpcc.compile(benchmark, target, config, options)
   local variant, path = benchmark.variant(config, target), cli.scratch() .. "/kernel"
-  local source = variant.opencl or variant.recipe and variant.recipe.source
+  local source = variant.source or variant.recipe and variant.recipe.source
   if not source then
     return nil
   end
-  local file = path .. (variant.opencl and ".cl" or ".c")
+  local file = path .. (variant.source and ".cl" or ".c")
   files.write(file, options.edit and options.edit(source) or source)
-  if variant.opencl then
+  if variant.source then
     return file
   end
   local outcome = cli.exec(

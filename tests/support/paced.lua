@@ -8,5 +8,5 @@ return function(prefix, host_library, changes)
     return (loadfile(("%s/%s.lua"):format(host.share_dir, name:gsub("%.", "/"))))
   end)
   local pacing = require("support.tables").merge(require("search.engine.pacing"), changes)
-  os.exit(require("search.commands.main")({ table.unpack(arg) }, pacing), true)
+  os.exit(require("search.commands.main")({ table.unpack(arg) }, pacing))
 end
