@@ -62,7 +62,6 @@ return {
   order = 20,
   title = "OpenCL",
   declaration = "opencl",
-  parts = { reproduce = "search.backends.opencl.reproduce" },
   options = { devices.OPTION },
   has_device = true,
   suffix = ".cl",

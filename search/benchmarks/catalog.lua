@@ -14,14 +14,6 @@ local NAMES = tables.field(folders.all(), "name")
 --- For --help.
 catalog.described = table.concat(NAMES, ", ") .. ", or the path of your own benchmark file"
 
-catalog.backends = tables.field(backends.all(), "name")
-catalog.name_of = folders.name_of
----@param backend? string
----@return boolean
-function catalog.is_fpga(backend)
-  return (backend or ""):lower():find("fpga$") ~= nil
-end
-
 ---@param backend Backend
 ---@return string[] names In the order in which they are tuned.
 local function names_for(backend)

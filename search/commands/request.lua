@@ -206,10 +206,4 @@ function requests.read(args, benchmarks)
   return context
 end
 
----@param args table
----@return Context
-function requests.context(args)
-  return requests.read(args, {})
-end
-
 return requests

@@ -3,7 +3,6 @@ local all = require("search.benchmarks.catalog")
 local cli = require("tests.support.cli")
 local detect = require("search.machine.detect")
 local files = require("support.files")
-local kernel_goals = require("search.engine.kernel_goals")
 local kernel_problem = require("search.engine.kernel_problem")
 local tables = require("support.tables")
 
@@ -33,7 +32,7 @@ local PLATFORM = { machine = tables.merge(NODE, VECTORS), device = DEVICE, tools
 
 --- Its own, and the first in each other type that --set may ask for.
 local function goals_of(benchmark)
-  local goals = kernel_goals.all(benchmark, { platform = PLATFORM })
+  local goals = kernel_problem.goals(benchmark, { platform = PLATFORM })
   local parameters = benchmark.parameters(kernel_problem.target(benchmark, PLATFORM, goals[1]))
   local element = parameters[tables.index(tables.field(parameters, 1), "type")] or {}
   return tables.join(

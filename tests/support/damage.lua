@@ -9,9 +9,9 @@ local failure = require("support.failure")
 local files = require("support.files")
 local json = require("support.json")
 local pages = require("results.pages")
-local read_starts = require("search.engine.starts")
 local reporting = require("search.commands.reporting")
 local rounds = require("search.commands.reproduce.rounds")
+local rows = require("search.engine.rows")
 local searches = require("results.searches")
 local tables = require("support.tables")
 local winners = require("search.commands.reproduce.winners")
@@ -108,7 +108,7 @@ local function read_all(folder)
     export.t4(search, nowhere)
   end
   failure.attempt(read_to_reproduce, folder)
-  failure.attempt(read_starts, folder, tables.field(reporting.reporter().benchmarks, "name"))
+  failure.attempt(rows.starts, folder, tables.field(reporting.reporter().benchmarks, "name"))
 end
 
 --- Nothing where all is read; else the message of the refusal or of the internal error.

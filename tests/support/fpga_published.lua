@@ -1,5 +1,5 @@
 -- The published HPCC FPGA designs, each beside what the models say of it.
-local all = require("search.benchmarks.catalog")
+local folders = require("search.benchmarks.folders")
 local boards = require("search.backends.fpga.boards")
 local cli = require("tests.support.cli")
 local csv = require("support.csv")
@@ -61,7 +61,7 @@ function published.designs()
   return rows
     and tables.map(rows, function(row)
       local board = boards.load(row.board)
-      local design = require("search.benchmarks." .. all.name_of(row.benchmark) .. ".fpga")
+      local design = require("search.benchmarks." .. folders.name_of(row.benchmark) .. ".fpga")
       local target = { board = board, dialect = board.vendor, nodes = 1 }
       local pins = pins_of(row, design, target)
       local ran = predict(row, design, target, row.replications_used)

@@ -9,7 +9,6 @@ local files = require("support.files")
 local kernel_problem = require("search.engine.kernel_problem")
 local new_session = require("tests.support.sessions")
 local tables = require("support.tables")
-local targets = require("search.engine.targets")
 local toolchain = require("generator.toolchain")
 local workloads = require("search.engine.workload")
 
@@ -55,7 +54,7 @@ end
 function hpcc.target(benchmark, goal, ranks)
   local machine = ranks and machine_with(ranks) or hpcc.machine
   local own_device = benchmark.backend.has_device and assert(hpcc.device())
-  return targets.new({ machine = machine, tools = tools, device = own_device }, goal)
+  return kernel_problem.place({ machine = machine, tools = tools, device = own_device }, goal)
 end
 
 --- The same target, with a device that differs in these fields.

@@ -3,8 +3,8 @@ local Random = require("support.random")
 local Space = require("search.engine.space")
 local detect = require("search.machine.detect")
 local explore = require("search.engine.explore")
+local kernel_benchmark = require("search.engine.kernel_benchmark")
 local kernel_problem = require("search.engine.kernel_problem")
-local kernel_tune = require("search.engine.kernel_tune")
 local new_session = require("tests.support.sessions")
 local optimize = require("search.engine.optimize")
 local pacing = require("search.engine.pacing")
@@ -204,7 +204,8 @@ describe("search and race together", function()
         return 80 + 40 * random:uniform()
       end)
       problem.setup, problem.guesses = "alike " .. tune, {}
-      local found = optimize.run(session, problem, within(900), false, kernel_tune.unbiased_winner)
+      local found =
+        optimize.run(session, problem, within(900), false, kernel_benchmark.unbiased_winner)
       sum = sum + found.standings[1].final.value
     end
     assert.near(100, sum / tunes, 2.5) -- the best of the race's medians is about 107

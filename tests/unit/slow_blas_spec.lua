@@ -1,5 +1,4 @@
 local Trials = require("search.benchmarks.hpl.external.trials")
-local kernel_worker = require("search.engine.kernel_worker")
 local new_session = require("tests.support.sessions")
 local note_slow_blas = require("search.benchmarks.hpl.external.final").note_slow_blas
 local tables = require("support.tables")
@@ -7,7 +6,7 @@ local tables = require("support.tables")
 -- The note for a winner and its binary's own rate, on a node with a peak of 100 GFLOP/s.
 local function note(blas, rate, own_rate)
   local session = new_session({}, { tools = { libraries = { { name = "blis" } } } })
-  session.store.peaks[kernel_worker.peak_key(nil, { type = "double", mode = "node" })] = 100
+  session.store.peaks["double node"] = 100
   local trials = Trials.new(session, { path = "xhpl" })
   local winner = { value = rate, config = { n = 5000, blas = blas } }
   trials.passed =

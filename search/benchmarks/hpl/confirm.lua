@@ -11,7 +11,6 @@ local sizes = require("search.benchmarks.hpl.sizes")
 local solver_log = require("search.benchmarks.hpl.log.solver")
 local tables = require("support.tables")
 local text = require("support.text")
-local with_energy = require("search.engine.energy")
 
 ---@param folder string
 ---@param number integer The attempt's number.
@@ -87,7 +86,7 @@ local function measured(emitted, result)
     seconds = sizes.seconds(emitted.config.n, result.value),
     method = "one complete run",
   })
-  return with_energy(fields, { result.details.energy })
+  return rows.with_energy(fields, { result.details.energy })
 end
 
 --- The attempt is recorded before it starts, since a job's end may kill the tune outright.

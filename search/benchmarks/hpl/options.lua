@@ -147,7 +147,6 @@ function options.complete(context)
   end
   if request.hpl then
     table.insert(request.shared_files, binary.find(request.hpl).path)
-    request.hpl_path = request.shared_files[#request.shared_files]
   end
   declare_libraries(request)
 end

@@ -11,7 +11,6 @@ local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
-local with_energy = require("search.engine.energy")
 
 local outputs = {}
 
@@ -91,7 +90,7 @@ function outputs.row(session, metric, standing)
     profile = typical.details.profile,
   }, tables.field(standing.runs, "value"))
   row = tables.merge(row, outputs.verification(typical.details.residual))
-  return with_energy(row, tables.field(tables.field(standing.runs, "details"), "energy"))
+  return rows.with_energy(row, tables.field(tables.field(standing.runs, "details"), "energy"))
 end
 
 ---@param context Context

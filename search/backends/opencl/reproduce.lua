@@ -1,2 +1,0 @@
--- OpenCL adds nothing to `reproduce`.
-return {}

@@ -1,1 +1,0 @@
-return require("search.engine.kernel_benchmark")

@@ -1,2 +1,0 @@
-local p = require("search.engine.kernel_problem")
-return { new = p.place }
