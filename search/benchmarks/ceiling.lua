@@ -1,5 +1,4 @@
 -- The FMA peak as a limit: a rate above it is a fault in the kernel or the clock, not a record.
-local backend_of = require("search.engine.backend_of")
 local kernel_problem = require("search.engine.kernel_problem")
 local workloads = require("search.engine.workload")
 
@@ -31,7 +30,7 @@ end
 ---@return number GFLOP/s 0 while nothing is known
 local function known(session, fma, goal)
   local function seen(mode)
-    return session.store:peak({ type = goal.type, mode = mode }, backend_of(fma)) or 0
+    return session.store:peak({ type = goal.type, mode = mode }, fma.backend) or 0
   end
   return math.max(
     seen(goal.mode),
@@ -45,7 +44,7 @@ end
 function peak.ceiling(fma)
   return function(session, asked, rate, deadline)
     local is_one_core = asked.mode == "single"
-      or asked.mode == "star" and not backend_of(fma).has_device
+      or asked.mode == "star" and not fma.backend.has_device
     local goal = { type = asked.type, mode = is_one_core and "single" or "node" }
     if not rate then
       if known(session, fma, goal) == 0 then
@@ -54,7 +53,7 @@ function peak.ceiling(fma)
       return nil
     end
     for _, mode in ipairs(RETRIES[goal.mode]) do
-      local again = { type = goal.type, mode = backend_of(fma).has_device and "node" or mode }
+      local again = { type = goal.type, mode = fma.backend.has_device and "node" or mode }
       local result = rate > MARGIN * known(session, fma, goal)
         and measure(session, fma, again, deadline)
       if result and result.status ~= "ok" then

@@ -1,6 +1,5 @@
 -- Makes a Benchmark of a kernel's declaration: its `tune` is one search for each of its goals.
 local Alike = require("search.engine.alike")
-local backend_of = require("search.engine.backend_of")
 local failure = require("support.failure")
 local give_up = require("search.engine.give_up")
 local kernel_problem = require("search.engine.kernel_problem")
@@ -67,7 +66,7 @@ end
 ---@param cause string
 local function leave_out(store, benchmark, goal, cause)
   local subject = kernel_problem.subject(benchmark, goal)
-  subject.backend_title = backend_of(benchmark).title
+  subject.backend_title = benchmark.backend.title
   store:note("%s, is left out: %s", subjects.label(subject), cause)
 end
 
@@ -140,9 +139,8 @@ local function keep_kernel(session, benchmark, target, found, is_headline)
   local name = table.concat(tables.distinct({ benchmark.name, subject.metric, subject.mode }), "-")
   for _, candidate in ipairs(tables.join(found.standings, found.passed)) do
     local variant = benchmark.variant(candidate.config, target)
-    variant.source = variant.source or variant.opencl
     local origin =
-      backend_of(benchmark).keep(session, variant, name, is_headline and benchmark.library or nil)
+      benchmark.backend.keep(session, variant, name, is_headline and benchmark.library or nil)
     if origin or not next(variant) then
       return origin and tables.merge(origin, { config = candidate.config })
     end
@@ -348,8 +346,7 @@ local function emit(benchmark, context)
   )
   target.any_cpu = true
   local variant = benchmark.variant(kernel_problem.guess(benchmark, target, pins), target)
-  variant.source = variant.source or variant.opencl
-  return backend_of(benchmark).emit(variant, benchmark.name)
+  return benchmark.backend.emit(variant, benchmark.name)
     or failure.usage("this configuration of %s has no generated source", benchmark.name)
 end
 
@@ -365,7 +362,7 @@ end
 function kernel_benchmark.of(benchmark)
   return {
     name = benchmark.name,
-    backend = backend_of(benchmark),
+    backend = benchmark.backend,
     share = benchmark.share,
     declared = benchmark,
     parameters = function(context)

@@ -1,6 +1,5 @@
 -- What a kernel benchmark declares, and how one of its goals becomes a Problem for the search.
 local Space = require("search.engine.space")
-local backend_of = require("search.engine.backend_of")
 local failure = require("support.failure")
 local lanes = require("search.engine.lanes")
 local layouts = require("search.machine.layouts")
@@ -121,7 +120,7 @@ end
 function kernel_problem.chosen_goals(benchmark, context, pins)
   local goals = kernel_problem.goals(benchmark, context)
   local types = tables.distinct(tables.field(goals, "type"))
-  for _, word in ipairs(backend_of(benchmark).has_device and types[1] and pins.type or {}) do
+  for _, word in ipairs(benchmark.backend.has_device and types[1] and pins.type or {}) do
     if not tables.index(types, word:lower()) then
       local format = "%s does not run in %s on %s; its types there are: %s"
       failure.usage(
@@ -173,7 +172,6 @@ end
 ---@return string?
 function kernel_problem.source(variant)
   return variant.source
-    or variant.opencl
     or variant.file and variant.file.text
     or variant.recipe and variant.recipe.source
 end
@@ -185,7 +183,7 @@ end
 ---@return Target
 function kernel_problem.target(benchmark, platform, goal)
   local place = tables.merge(platform)
-  place.device = backend_of(benchmark).has_device and platform.device or nil
+  place.device = benchmark.backend.has_device and platform.device or nil
   return kernel_problem.place(place, goal)
 end
 
@@ -196,7 +194,7 @@ end
 function kernel_problem.subject(benchmark, goal)
   return {
     benchmark = benchmark.name,
-    backend = backend_of(benchmark).name,
+    backend = benchmark.backend.name,
     metric = goal.name or goal.type or benchmark.name,
     mode = goal.mode,
     unit = goal.unit or benchmark.unit or "GFLOP/s",
@@ -266,7 +264,7 @@ function kernel_problem.new(session, benchmark, target, pins, earlier)
   local space = kernel_problem.space(benchmark, target, pins)
   -- Ranks have all nodes already, and a benchmark that measures for itself keeps state in files.
   local nodes = not (target.ranks or benchmark.measure) and lanes.nodes(session.platform) or {}
-  local backend = backend_of(benchmark)
+  local backend = benchmark.backend
   return tables.merge(subject, {
     backend_title = backend.title,
     nodes = nodes[2] and nodes,

@@ -1,6 +1,5 @@
 -- Measures one variant of a kernel: builds it, starts the worker that verifies and times it, and
 -- reads what that says. runtime/worker/protocol.h is the other side.
-local backend_of = require("search.engine.backend_of")
 local environment = require("generator.environment")
 local host = require("host")
 local launchers = require("generator.launchers")
@@ -121,7 +120,7 @@ function workloads.command(session, workload, target, kernel)
     openmp.start(host.lib_dir .. "/" .. workload.program, kernel),
     workloads.words(workload, target, kernel, session.request.seed)
   )
-  local pocl = os.getenv("POCL_CACHE_DIR") or session.runner.cache.folder .. "/pocl"
+  local pocl = os.getenv("POCL_CACHE_DIR") or session.runner.cache.driver_folder
   local env = tables.merge({ POCL_CACHE_DIR = pocl }, workload.env or {})
   local job = { hosts = workload.hosts, per_node = #ranks, env = env, timeout = workload.timeout }
   local command = under_mpi and launchers.ranks(session.platform.tools.mpirun, job, argv)
@@ -249,8 +248,8 @@ local function time_limits(session, benchmark, target, workload, deadline)
   local flops = workload.flops and workload.samples * workload.flops
   local cores = target.goal.mode == "star" and 1 or #target.cpus
   local slowest = workload.seconds or flops / (SLOWEST_FLOPS * cores)
-  local start = assert(backend_of(benchmark).start_seconds)
-  local peak = session.store:peak(target.goal, backend_of(benchmark))
+  local start = assert(benchmark.backend.start_seconds)
+  local peak = session.store:peak(target.goal, benchmark.backend)
   local quickest = flops and peak and flops / (peak * 1e9)
   local usual = target.pace and TIMES_THE_SLOWEST * target.pace * slowest or math.huge
   local limits = {
@@ -271,8 +270,7 @@ function workloads.measure(session, benchmark, target, config, deadline)
     return benchmark.measure(session, target, config, deadline)
   end
   local variant = benchmark.variant(config, target)
-  variant.source = variant.source or variant.opencl
-  local kernel = backend_of(benchmark).build(session.runner, variant, deadline)
+  local kernel = benchmark.backend.build(session.runner, variant, deadline)
   if kernel.status ~= "ok" then
     return kernel --[[@as Measurement]]
   elseif benchmark.ceiling then
@@ -289,7 +287,7 @@ function workloads.measure(session, benchmark, target, config, deadline)
   if result.status ~= "ok" then
     return result
   elseif benchmark.is_peak then
-    session.store:raise_peak(target.goal, backend_of(benchmark), result.score)
+    session.store:raise_peak(target.goal, benchmark.backend, result.score)
   end
   target.pace = math.max(target.pace or 0, outcome.seconds / slowest)
   local sharing = target.goal.mode == "mpi" and (workload.nodes or target.nodes) or 1

@@ -286,7 +286,13 @@ describe("a command's device", function()
     local machine = detect({ synthetic = "pack:1 core:2 pu:1" })
     local cluster = { nodes = { { machine = machine }, { machine = machine } } }
     local platform, goal = { machine = machine, cluster = cluster, device = {} }, { mode = "mpi" }
-    assert.equal(1, kernel_problem.target({ backend = "opencl" }, platform, goal).nodes)
-    assert.equal(2, kernel_problem.target({}, platform, goal).nodes)
+    assert.equal(
+      1,
+      kernel_problem.target({ backend = require("search.backends.opencl") }, platform, goal).nodes
+    )
+    assert.equal(
+      2,
+      kernel_problem.target({ backend = require("search.backends.c") }, platform, goal).nodes
+    )
   end)
 end)

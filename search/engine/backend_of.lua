@@ -1,4 +1,0 @@
-return function(benchmark)
-  local backend = benchmark.backend or "c"
-  return type(backend) == "table" and backend or require("search.backends" .. "." .. backend)
-end
