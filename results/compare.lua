@@ -212,7 +212,10 @@ return function(tunes, reporter)
         tables.having(tune.document.results, { backend = backend }),
         function(row)
           local own, comparable = reporter:of_target(row), reporter:benchmark(row).comparable
-          return not comparable and own or own and comparable(own)
+          if own and comparable then
+            return comparable(own)
+          end
+          return own
         end
       )
       local number, suffix = #subjects + 1, backend == default and "" or ", " .. backend

@@ -117,7 +117,10 @@ end
 ---@return Row?
 function Reporter:of_target(row)
   local of_target = self:backend(row).of_target
-  return not of_target and row or of_target(row)
+  if of_target then
+    return of_target(row)
+  end
+  return row
 end
 
 --- The benchmark's title, and its back end's unless that is the default.

@@ -7,8 +7,8 @@ local shares = {}
 --- By ceiling, the greatest share that can be true, and what to say of a greater one. No real
 --- product comes within 1% of the peak, and HPL is made of GEMM's products.
 local LIMITS = {
-  fma = { 0.99, "too good to be true, so the machine was busy: tune again" },
-  gemm = { 1, "so GEMM's figure is too low: tune gemm again" },
+  fma = { most = 0.99, doubt = "too good to be true, so the machine was busy: tune again" },
+  gemm = { most = 1, doubt = "so GEMM's figure is too low: tune gemm again" },
 }
 
 --- A benchmark's row of all cores of a node, in double precision if that was run.
@@ -46,9 +46,8 @@ end
 ---@return string? percent
 ---@return string? doubt
 function shares.of(ceiling, row, results)
-  local share, most, doubt =
-    ratio(row, shares.ceiling(results, ceiling)), table.unpack(LIMITS[ceiling])
-  return share and wording.percent(share), share and share > most and doubt or nil
+  local share, limit = ratio(row, shares.ceiling(results, ceiling)), LIMITS[ceiling]
+  return share and wording.percent(share), share and share > limit.most and limit.doubt or nil
 end
 
 return shares

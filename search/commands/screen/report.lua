@@ -166,7 +166,7 @@ local function rounds_section(rounds)
   return blocks.section("Rounds of pairs", content or {})
 end
 
----@param document ScreenDocument
+---@param document ScreenDocument|table
 ---@return string
 function screen_report.markdown(document)
   local opening = "%s. Started %s, by Flopsmith %s."
@@ -187,7 +187,7 @@ function screen_report.markdown(document)
   return markdown.write(tables.join(list, nodes, rounds_section(document.rounds)))
 end
 
----@param document ScreenDocument
+---@param document ScreenDocument|table
 ---@param folder string
 ---@return string
 function screen_report.terminal(document, folder)
