@@ -34,11 +34,10 @@ local INSPECTORS = tables.join(
 )
 
 ---@type InspectOption[]
-local OPTIONS = tables.join(table.unpack(tables.field(INSPECTORS, "options")))
+local OPTIONS = tables.flat(tables.field(INSPECTORS, "options"))
 
-local KINDS = table
-  .concat(tables.join(table.unpack(tables.field(INSPECTORS, "kinds"))), ", ")
-  :gsub("(.*), ", "%1 or ")
+local KINDS =
+  table.concat(tables.flat(tables.field(INSPECTORS, "kinds")), ", "):gsub("(.*), ", "%1 or ")
 
 local READER = { command = "inspect", most_mib = 32, for_folder = ("name %s in it"):format(KINDS) }
 
@@ -55,7 +54,8 @@ local function explain(content, args)
   local denials = tables.map(INSPECTORS, function(inspector)
     return inspector.refuse(content, args)
   end)
-  return failure.usage("%s is neither %s", args.file, table.concat(denials, ", nor "))
+  local denied = table.concat(denials, ", nor ")
+  return failure.usage("%s is neither %s", args.file, denied) --[[@as any]]
 end
 
 ---@type CliCommand

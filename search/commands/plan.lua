@@ -27,77 +27,68 @@ local text = require("support.text")
 --- The part "plan" of a benchmark, which plans for a cluster, or of a back end.
 ---@class Planner
 ---@field subject string What it plans for, such as "a cluster".
----@field options OwnOption[] Any of a back end's chooses that back end's planner.
+---@field options OwnOption[] The first of a back end's implies that back end.
 ---@field run fun(order: PlanOrder)
 
-local FOR_CLUSTERS = { "topology", "site", "launcher" }
+--- Every benchmark's planner takes these.
+local FOR_CLUSTERS = {
+  subject = "a cluster",
+  options = {
+    { name = "topology", value = "FILE", help = "A node, as hwloc XML (lstopo --of xml)." },
+    { name = "site", value = "NAME", help = "A site profile: a name, or the path of its file." },
+    {
+      name = "launcher",
+      value = "NAME",
+      help = "What starts the ranks: mpirun, mpich, slurm or flux.",
+    },
+  },
+}
 
---- The names of the benchmarks that have a plan for a cluster. The first is the default.
+--- The names of the benchmarks, and of the back ends, that have a planner.
 local BENCHMARKS = tables.map(folders.all(), function(about)
   return folders.part(about.name, "plan") and about.name
 end)
-
 local BACKENDS = tables.map(backends.all(), function(backend)
   return backends.part(backend, "plan") and backend.name
 end)
 
----@type Planner[]
 local OF_BACKENDS = tables.distinct(tables.map(backends.all(), function(backend)
   return backends.part(backend, "plan")
 end))
+local PLANNERS = tables.join({ FOR_CLUSTERS }, folders.parts("plan"), OF_BACKENDS)
 
----@type Planner[]
-local PLANNERS = tables.join(folders.parts("plan"), OF_BACKENDS)
-
----@param planners Planner[]
----@return OwnOption[]
-local function options_of(planners)
-  return tables.join(table.unpack(tables.field(planners, "options")))
-end
-
----@param args table
----@param planner Planner
----@return string? name Of the first of its options that is given.
-local function given_option(args, planner)
-  return tables.find(tables.field(planner.options, "name"), function(name)
-    return args[name]
-  end)
-end
+---@type OwnOption[]
+local OPTIONS = tables.flat(tables.field(PLANNERS, "options"))
 
 ---@param args table
 ---@return Planner
 local function choose_planner(args)
-  local word, plain = (args.backend or backends.find().name):lower(), backends.find().name
-  local of_backend = tables.find(OF_BACKENDS, function(planner)
-    return given_option(args, planner)
-  end) or tables.index(BACKENDS, word) and backends.part(backends.find(word), "plan")
-  local planner = of_backend or folders.part(folders.name_of(args.benchmark), "plan")
+  local names = tables.join({ backends.find().name }, BACKENDS)
+  if args.backend and not tables.index(names, args.backend:lower()) then
+    failure.usage("%s", text.unknown("back end", args.backend, names))
+  end
+  local planner = backends.part(backends.of_options(args) or backends.find(), "plan")
+    or folders.part(folders.name_of(args.benchmark), "plan")
   if not planner then
-    local others = tables.map(OF_BACKENDS, function(other)
+    local hints = tables.map(OF_BACKENDS, function(other)
       return ("; %s needs --%s"):format(other.subject, other.options[1].name)
     end)
     local format = 'for a cluster there is a plan only of %s, not of "%s"%s'
-    failure.usage(format, table.concat(BENCHMARKS, ", "), args.benchmark, table.concat(others))
-  elseif not of_backend and word ~= plain then
-    failure.usage("%s", text.unknown("back end", args.backend, tables.join({ plain }, BACKENDS)))
+    failure.usage(format, table.concat(BENCHMARKS, ", "), args.benchmark, table.concat(hints))
+  end
+  for _, other in ipairs(PLANNERS) do
+    for _, option in ipairs(other.subject ~= planner.subject and other.options or {}) do
+      if args[option.name] then
+        failure.usage(
+          "--%s is for planning %s, not %s",
+          option.name,
+          other.subject,
+          planner.subject
+        )
+      end
+    end
   end
   return planner
-end
-
----@param args table
----@param planner Planner
-local function refuse_foreign_options(args, planner)
-  for _, other in ipairs(PLANNERS) do
-    local name = other ~= planner and given_option(args, other)
-    if name then
-      failure.usage("--%s is for planning %s, not %s", name, other.subject, planner.subject)
-    end
-  end
-  for _, name in ipairs(tables.index(OF_BACKENDS, planner) and FOR_CLUSTERS or {}) do
-    if args[name] then
-      failure.usage("--%s is for planning a cluster, not %s", name, planner.subject)
-    end
-  end
 end
 
 ---@param args table
@@ -108,11 +99,10 @@ local function print_environment(args)
   elseif args.benchmark then
     failure.usage(refusal .. "benchmark")
   end
-  local own = tables.field(options_of(PLANNERS), "name")
   for _, name in
-    ipairs(tables.join({ "topology", "launcher", "nodes", "set", "out", "backend" }, own))
+    ipairs(tables.join(tables.field(OPTIONS, "name"), { "nodes", "set", "out", "backend" }))
   do
-    if args[name] and (name ~= "set" or args.set[1]) then
+    if args[name] and name ~= "site" and (name ~= "set" or args.set[1]) then
       failure.usage(refusal .. "--%s", name)
     end
   end
@@ -142,18 +132,13 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
   configure = function(command)
     local meaning = BENCHMARKS[1] .. " (the default) for a cluster, or any benchmark for a board."
     command:argument("benchmark", meaning):argname("BENCH"):args("?")
-    command:option("--topology", "A node, as hwloc XML (lstopo --of xml)."):argname("FILE")
-    command:option("--site", "A site profile: a name, or the path of its file."):argname("NAME")
     command:option("--nodes", "How many nodes, or boards (default 1)."):argname("N")
-    command
-      :option("--launcher", "What starts the ranks: mpirun, mpich, slurm or flux.")
-      :argname("NAME")
     command
       :option("--set", "Pin a parameter, or set an assumption: nb=192,256 or ghz=3.1.")
       :argname("NAME=VALUES")
       :count("*")
     command:option("--out", "Folder for the files (default planned/NAME-NODESn)."):argname("DIR")
-    for _, option in ipairs(options_of(PLANNERS)) do
+    for _, option in ipairs(OPTIONS) do
       command:option("--" .. option.name, option.help):argname(option.value)
     end
     local kinds = ("In place of a cluster: %s."):format(table.concat(BACKENDS, " or "))
@@ -165,9 +150,7 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
       return print_environment(args)
     end
     args.benchmark = args.benchmark or BENCHMARKS[1]
-    local planner = choose_planner(args)
-    refuse_foreign_options(args, planner)
-    planner.run({
+    choose_planner(args).run({
       args = args,
       benchmark = function(backend)
         return all.find(args.benchmark, backend)

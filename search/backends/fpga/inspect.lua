@@ -36,71 +36,56 @@ local function is_overfull(report)
   end)[1] ~= nil
 end
 
---- Each trap in reading a report has a warning, and a test of whether it applies.
----@type { [1]: string, [2]: fun(report: SynthesisReport): any }[]
-local TRAPS = {
-  {
-    "these are estimates from before routing, and can be far out either way",
-    function(report)
-      return report.stage == "estimate"
-    end,
-  },
-  {
-    "the estimated frequency is no result: it is about the target / 0.73, and the xclbin.info has "
-      .. "the clock that was achieved",
-    function(report)
-      return report.stage == "estimate" and report.fmax_mhz
-    end,
-  },
-  {
-    "the estimate is more than the device has; such designs have still fitted",
-    function(report)
-      return report.stage == "estimate" and is_overfull(report)
-    end,
-  },
-  {
-    "Intel's estimates include all that is reserved for the shell; a final report counts less",
-    function(report)
-      return report.stage == "estimate" and report.dialect:find("^intel")
-    end,
-  },
-  {
-    "logic is in ALUTs; a final report counts ALMs, of two ALUTs each",
-    function(report)
-      return report.logic_unit == "ALUT"
-    end,
-  },
-  {
-    "RAM is in blocks of 18 Kb; a routed report counts blocks of 36 Kb, so half as many",
-    function(report)
-      return report.ram_unit == "BRAM18"
-    end,
-  },
-  {
-    "this v++ prints 0 DSPs whatever the design uses; the kernel's *_csynth.rpt has the count",
-    function(report)
-      return report.dsp_printed
-    end,
-  },
-  {
-    "the shell is left out, and percentages are of the user's budget, not of the device",
-    function(report)
-      return report.dialect == "xilinx-kernel-util"
-    end,
-  },
-  {
-    "the kernels add up to more DSPs than the total, which is the figure to use",
-    function(report)
-      return report.dsp and sum_of_kernels(report, "dsp") >= report.dsp + 1
-    end,
-  },
-  {
-    "only the timing limit is given; acl_quartus_report.txt has the clock, which is just below it",
-    function(report)
-      return report.timing_limit_mhz and not report.fmax_mhz
-    end,
-  },
-}
+--- The traps in reading this report. Each entry is a condition and its warning.
+---@param report SynthesisReport
+---@return string[]
+local function traps_of(report)
+  local is_estimate = report.stage == "estimate"
+  local traps = {
+    { is_estimate, "these are estimates from before routing, and can be far out either way" },
+    {
+      is_estimate and report.fmax_mhz,
+      "the estimated frequency is no result: it is about the target / 0.73, and the xclbin.info "
+        .. "has the clock that was achieved",
+    },
+    {
+      is_estimate and is_overfull(report),
+      "the estimate is more than the device has; such designs have still fitted",
+    },
+    {
+      is_estimate and report.dialect:find("^intel"),
+      "Intel's estimates include all that is reserved for the shell; a final report counts less",
+    },
+    {
+      report.logic_unit == "ALUT",
+      "logic is in ALUTs; a final report counts ALMs, of two ALUTs each",
+    },
+    {
+      report.ram_unit == "BRAM18",
+      "RAM is in blocks of 18 Kb; a routed report counts blocks of 36 Kb, so half as many",
+    },
+    {
+      report.dsp_printed,
+      "this v++ prints 0 DSPs whatever the design uses; the kernel's *_csynth.rpt has the count",
+    },
+    {
+      report.dialect == "xilinx-kernel-util",
+      "the shell is left out, and percentages are of the user's budget, not of the device",
+    },
+    {
+      report.dsp and sum_of_kernels(report, "dsp") >= report.dsp + 1,
+      "the kernels add up to more DSPs than the total, which is the figure to use",
+    },
+    {
+      report.timing_limit_mhz and not report.fmax_mhz,
+      "only the timing limit is given; acl_quartus_report.txt has the clock, "
+        .. "which is just below it",
+    },
+  }
+  return tables.map(traps, function(trap)
+    return trap[1] and trap[2] or nil
+  end)
+end
 
 ---@param report SynthesisReport
 ---@return table document
@@ -111,10 +96,7 @@ local function document_of(report)
     document[key] = document[key] or json.null
   end
   document.available = next(report.available or {}) and report.available or nil
-  local traps = tables.map(TRAPS, function(trap)
-    return trap[2](report) and trap[1] or nil
-  end)
-  document.warnings = tables.join(traps, report.warnings)
+  document.warnings = tables.join(traps_of(report), report.warnings)
   return document
 end
 

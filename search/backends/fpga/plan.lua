@@ -164,7 +164,7 @@ end
 local function show(document, names, args)
   local rows = document.results
   local lines = tables.join({ comparison(rows) }, { LEGENDS[rows[1].resources.scope] })
-  local remarks = tables.distinct(tables.join(table.unpack(tables.field(rows, "remarks"))))
+  local remarks = tables.distinct(tables.flat(tables.field(rows, "remarks")))
   for _, note in ipairs(tables.join(remarks, document.notes)) do
     lines[#lines + 1] = "Note: " .. note
   end

@@ -25,8 +25,7 @@ local SMALLEST_N = 64
 local function guess(context)
   local space = context.request.hpl and external_space.new(context)
     or builtin.space(context, { "generated" })
-  local machine, span = deployment.machine(context), deployment.span(context)
-  return space:nearest(hpl_space.guesses(machine, {}, span)[1]) or {}
+  return space:nearest(deployment.squarest(context)[1]) or {}
 end
 
 ---@param context Context

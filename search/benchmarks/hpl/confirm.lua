@@ -24,7 +24,7 @@ end
 ---@param store Store
 ---@param list Confirmation[] The names of its logs are changed.
 local function promote_log(store, list)
-  local folder, name = store.folder.path, confirmations.PASSING_LOG
+  local folder, name = store.folder.path, "confirm.log"
   if files.kind(folder .. "/" .. name) then
     local holder = tables.find(list, function(attempt)
       return attempt.log == name
@@ -37,18 +37,13 @@ local function promote_log(store, list)
   list[#list].log = name
 end
 
----@param session Session
 ---@param emitted Row
-local function require_time(session, emitted)
-  local left = (session.job_end or math.huge) - host.now()
+---@param left number The seconds until the job ends.
+---@param folder string
+local function require_time(emitted, left, folder)
   if emitted.seconds > left then
     local format = "--confirm needs about %s, but the job ends in %s; submit the batch script in %s"
-    failure.work(
-      format,
-      text.duration(emitted.seconds),
-      text.duration(left),
-      session.store.folder.path
-    )
+    failure.work(format, text.duration(emitted.seconds), text.duration(left), folder)
   end
 end
 
@@ -95,14 +90,14 @@ end
 ---@param how? Launch What run-hpl.sh was written from, if by this tune.
 return function(session, write_reports, how)
   local wanted = { type = "results", fingerprint = session.store.fingerprint, group = "hpl" }
-  local hpl_rows, folder =
-    tables.join(assert(session.store.journal:last(wanted)).rows), session.store.folder.path
+  local hpl_rows = tables.join(assert(session.store.journal:last(wanted)).rows)
+  local folder = session.store.folder.path
   local emitted, list = hpl_rows[2], confirmations.so_far(session.store.journal)
   local function publish()
     hpl_rows[2] = confirmations.applied(emitted, list)
     rows.publish(session, "hpl", 1, hpl_rows)
   end
-  require_time(session, emitted)
+  require_time(emitted, (session.job_end or math.huge) - host.now(), folder)
   ---@type Confirmation
   local attempt = {
     status = "unfinished",

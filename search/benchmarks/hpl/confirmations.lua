@@ -2,11 +2,10 @@
 local files = require("support.files")
 local host = require("host")
 local launch = require("search.benchmarks.hpl.launch")
+local stored = require("results.format.emitted")
 local tables = require("support.tables")
 
 local confirmations = {}
-
-confirmations.PASSING_LOG = "confirm.log"
 
 ---@class Confirmation
 ---@field status Status|"interrupted"|"unfinished" "unfinished" was killed, or still runs.
@@ -17,24 +16,12 @@ confirmations.PASSING_LOG = "confirm.log"
 ---@field cause? string Why it failed.
 ---@field measured? table The fields that a pass gives to the emitted row.
 
--- Older journals have a pass only as these fields of the emitted row.
-local MEASURED = { "value", "unit", "basis", "verified", "residual", "seconds" }
-
 --- The full runs with any CPU, compiler and version, the oldest first.
 ---@param journal Journal
 ---@return Confirmation[]
 function confirmations.so_far(journal)
   local record = journal:last({ type = "results", group = "hpl" })
-  local emitted = record and record.rows[2] or {}
-  if emitted.confirmations or emitted.basis ~= "measured" then
-    return tables.map(emitted.confirmations or {}, tables.merge)
-  end
-  local pass = { status = "ok", log = confirmations.PASSING_LOG, config = emitted.config }
-  pass.measured = {}
-  for _, name in ipairs(MEASURED) do
-    pass.measured[name] = emitted[name]
-  end
-  return { pass }
+  return stored.confirmations(record and record.rows[2] or {})
 end
 
 --- A hash of all that a full run depends on. The files must have been written.

@@ -31,25 +31,6 @@ local hpl_dat = {}
 ---@field align integer
 ---@field warnings string[] Each starts "line 11: ".
 
----@class HplTest
----@field n integer
----@field nb integer
----@field p integer
----@field q integer
----@field pmap integer
----@field pfact integer
----@field nbmin integer
----@field ndiv integer
----@field rfact integer
----@field bcast integer
----@field depth integer
----@field swap integer
----@field swap_threshold integer
----@field l1 integer
----@field u integer
----@field equil integer
----@field align integer
-
 --- Netlib's suggested starting point.
 hpl_dat.defaults = {
   pmap = 0,
@@ -98,7 +79,7 @@ end
 --- The test that HPL runs in this position, counted from 1.
 ---@param dat HplDat
 ---@param position integer
----@return HplTest
+---@return Config # It has n, nb, p, q and all that hpl_dat.defaults has.
 function hpl_dat.test(dat, position)
   local test, rest = {}, position - 1
   for _, name in ipairs(hpl_dat.LOOPS) do

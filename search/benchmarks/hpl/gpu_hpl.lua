@@ -2,7 +2,6 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local grids = require("support.grids")
-local hpl_memory = require("search.benchmarks.hpl.memory")
 local hpl_space = require("search.benchmarks.hpl.space")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
@@ -78,14 +77,6 @@ function gpu_hpl.need(config)
   local columns = math.ceil(config.n / nb / config.q) * nb + 1
   local panels = LIVE_PANELS * nb * (rows + columns + nb)
   return DOUBLE_BYTES * (rows * columns + panels) * config.p * config.q
-end
-
---- The N in whole blocks that fills this much memory.
----@param bytes number Over all nodes.
----@param config Config
----@return integer
-function gpu_hpl.filling(bytes, config)
-  return hpl_memory.largest_n(bytes, config, gpu_hpl.need) // config.nb * config.nb
 end
 
 --- The N to ask for, so that the program solves what it was asked.

@@ -48,8 +48,8 @@ local MAX_TESTS = 400 -- Only this many of an HPL.dat's tests are looked at.
 local MAX_CONFIGS = 6 -- This many are measured, and the fastest is the baseline.
 local GRID_LINE = 11
 
---- Without its N, since both sides of a comparison run at one size.
----@param test HplTest
+--- The configuration has no N, since both sides of a comparison run at one size.
+---@param test Config
 ---@param machine Machine
 ---@param span Span
 ---@return Config? config Nil if its ranks do not fit the nodes.
@@ -58,8 +58,7 @@ local function config_of(test, machine, span)
   local layout = tables.find(layouts.distinct(machine), function(candidate)
     return #candidate.ranks == ranks
   end)
-  local config = tables.merge(test, { layout = layout and layout.name or "even" })
-  config.n = nil
+  local config = tables.merge(sizes.without_n(test), { layout = layout and layout.name or "even" })
   return ranks % 1 == 0 and ranks <= span.most_ranks and config or nil
 end
 

@@ -65,7 +65,7 @@ local function row_of(target, ranked, launch)
     metric = "emitted",
     mode = "mpi",
     nodes = target.nodes,
-    threads = target.nodes * #tables.join(table.unpack(tables.field(launch.ranks, "cpus"))),
+    threads = target.nodes * #tables.flat(tables.field(launch.ranks, "cpus")),
     config = best.config,
     value = best.gflops,
     spread = { best.gflops, best.gflops },
@@ -116,27 +116,16 @@ local function reasons(target, row, per_node, nb_reason)
     table.insert(lines, { label, format:format(...) })
   end
   local and_gpus = gpus and " and " .. counted(gpus.count, "GPU") or ""
-  add(
-    "Node",
-    "%s%s, from %s",
-    counted(target.machine.cores, "usable core"),
-    and_gpus,
-    target.origin
-  )
+  local cores = counted(target.machine.cores, "usable core")
+  add("Node", "%s%s, from %s", cores, and_gpus, target.origin)
   local ranks, threads = counted(per_node, "rank"), counted(row.threads // target.nodes, "thread")
-  add(
-    "Layout",
-    "%s, %s and %s on each node: %s",
-    config.layout,
-    ranks,
-    threads,
-    target.layout_reason
-  )
+  local why = target.layout_reason
+  add("Layout", "%s, %s and %s on each node: %s", config.layout, ranks, threads, why)
   if config.layout:find("%-even$") then
     local idle = target.machine.cores - #target.layout.ranks * #target.layout.ranks[1].cpus
     add("", "it leaves %s idle, since the weakest rank would set the pace", counted(idle, "core"))
   end
-  local why = target.settings.options.n and "as asked; it takes"
+  why = target.settings.options.n and "as asked; it takes"
     or "the most whole blocks that fit; they take"
   add("N", "%d: %s %s of the fullest node,", config.n, why, text.bytes(row.memory_bytes))
   local whole = target.capacity and " of its " .. text.bytes(target.capacity) or ""
@@ -149,13 +138,8 @@ local function reasons(target, row, per_node, nb_reason)
   for index = 2, #row.finalists do
     local other = row.finalists[index]
     local change = ("%+.1f%%"):format(100 * (other.value / row.value - 1)):gsub("^.0%.0%%", "level")
-    add(
-      "",
-      "  %s, NB %d: %s (predicted)",
-      grid_words(other.config, per_node),
-      other.config.nb,
-      change
-    )
+    local grid = grid_words(other.config, per_node)
+    add("", "  %s, NB %d: %s (predicted)", grid, other.config.nb, change)
   end
   why = gpus and ("as %s wants them"):format(gpu_hpl.program(gpus).name) or "netlib's advice"
   local format = "BCAST %d, DEPTH %d, SWAP %d: %s, where not set; a tune searches them"
@@ -187,19 +171,13 @@ local function next_steps(target, row, launch, job)
   local file = target.gpus and gpu_hpl.program(target.gpus).file or "xhpl"
   local binary = launch.takes_any_binary and ("XHPL=/path/to/%s "):format(file) or ""
   local has_threads = row.threads > target.nodes * #launch.ranks
-  return {
-    job and ("Submit it there, for up to %s: %s%s %s"):format(
-      text.duration(60 * job.minutes),
-      binary,
-      job.submit,
-      job.name
-    ) or ("Start it there: %s./run-hpl.sh"):format(binary),
-    launch.takes_any_binary
-        and has_threads
-        and not target.gpus
-        and "That xhpl needs a threaded BLAS; for a serial one, plan with --layout core."
-      or nil,
-  }
+  local start = ("Start it there: %s./run-hpl.sh"):format(binary)
+  if job then
+    local limit = text.duration(60 * job.minutes)
+    start = ("Submit it there, for up to %s: %s%s %s"):format(limit, binary, job.submit, job.name)
+  end
+  local caveat = "That xhpl needs a threaded BLAS; for a serial one, plan with --layout core."
+  return { start, launch.takes_any_binary and has_threads and not target.gpus and caveat or nil }
 end
 
 ---@param target PlanTarget

@@ -125,7 +125,9 @@ end
 function sizes.emitted(context, config)
   local request, nodes = context.request, #context.platform.cluster.nodes
   if request.gpus then
-    return gpu_hpl.filling(request.memory * nodes, config)
+    return hpl_memory.largest_n(request.memory * nodes, config, gpu_hpl.need)
+      // config.nb
+      * config.nb
   end
   return math.min(
     sizes.filling(request.memory, config, sizes.of_a_node(context)),
@@ -166,9 +168,7 @@ end
 ---@param config Config
 ---@return Config
 function sizes.without_n(config)
-  local copy = tables.merge(config)
-  copy.n = nil
-  return copy
+  return tables.without(config, { "n" })
 end
 
 --- Whether the rate of a solve of one order can stand for that of the other.

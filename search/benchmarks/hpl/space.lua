@@ -29,9 +29,9 @@ function hpl_space.equal_ranks(machine, count)
   return tables.map(tables.range(0, count - 1), function(rank)
     local before = rank * #cores // count
     local own = table.move(cores, before + 1, before + #cores // count, 1, {})
-    local cpus = tables.join(table.unpack(tables.field(own, "cpus")))
+    local cpus = tables.flat(tables.field(own, "cpus"))
     table.sort(cpus)
-    local numa = tables.distinct(tables.join(table.unpack(tables.field(own, "numa"))))
+    local numa = tables.distinct(tables.flat(tables.field(own, "numa")))
     return { cpus = cpus, numa = numa }
   end)
 end

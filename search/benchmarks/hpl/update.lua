@@ -7,15 +7,16 @@ local tables = require("support.tables")
 
 local update = {}
 
+--- The fields of its row in the results.
+update.ROW = { benchmark = "gemm", backend = "c", metric = "double", mode = "node" }
+
 local TUNING_SHARE = 0.25 -- Share of HPL's budget that goes to GEMM, unless that was tuned before.
 
 --- The user's pins of GEMM, without the size and the type, which HPL sets itself.
 ---@param request Request
 ---@return Pins
 local function pins_of(request)
-  local pins = tables.merge(request.pins.gemm)
-  pins.n, pins.type = nil, nil
-  return pins
+  return tables.without(request.pins.gemm, { "n", "type" })
 end
 
 --- The GEMMs of one kind of node, best first. There are none until this command has tuned them.

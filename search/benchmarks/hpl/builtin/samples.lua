@@ -42,9 +42,9 @@ end
 ---@param plan SamplePlan[]
 ---@return string[]
 function samples.arguments(plan)
-  return tables.join(table.unpack(tables.map(plan, function(sample)
+  return tables.flat(plan, function(sample)
     return { "--sample", ("%d:%d:%d"):format(sample.rows, sample.columns, sample.steps) }
-  end)))
+  end)
 end
 
 --- The line through the two points around x, or through the nearest two.

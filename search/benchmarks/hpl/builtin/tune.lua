@@ -29,7 +29,7 @@ function BuiltinTune.space_of(context, updates)
 end
 
 ---@param tools Tools Those of one kind of node.
----@param cache Cache
+---@param cache BuildCache
 ---@param gemms Config[] The best first.
 ---@return Xhpl
 local function xhpl_of(tools, cache, gemms)

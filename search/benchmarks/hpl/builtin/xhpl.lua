@@ -4,7 +4,7 @@ local tables = require("support.tables")
 
 ---@class Xhpl
 ---@field tools Tools
----@field cache Cache
+---@field cache BuildCache
 ---@field kernels table<string, Config> GEMM's configurations, by the value of `update`.
 ---@field blis BlasLibrary Supplies all that is neither generated nor in the library of `update`.
 ---@field updates string[] The values of `update` that are worth trying, the likeliest first.
@@ -30,7 +30,7 @@ local function is_named(library)
 end
 
 ---@param tools Tools
----@param cache Cache
+---@param cache BuildCache
 ---@param kernels table<string, Config>
 ---@param blis BlasLibrary
 ---@param updates? string[]

@@ -265,10 +265,7 @@ end
 ---@param tune ExternalTune
 local function require_several_ranks(tune)
   local trials, pins = tune.trials, tune.request.pins.hpl
-  local failures = tables.map(tables.keys(trials.failed), function(key)
-    return trials.failed[key]
-  end)
-  local crash = tables.find(failures, function(result)
+  local crash = tables.find(tables.values(trials.failed), function(result)
     return result.status == "crash"
       and Trials.spans(result)
       and (not pins.layout or tables.index(tune.space.values.layout, result.config.layout))

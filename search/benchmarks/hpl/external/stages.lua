@@ -26,11 +26,11 @@ local function combinations(...)
   return function(tune)
     local changes = { {} }
     for _, name in ipairs(names) do
-      changes = tables.join(table.unpack(tables.map(changes, function(change)
+      changes = tables.flat(changes, function(change)
         return tables.map(tune.space.values[name] or {}, function(value)
           return tables.merge(change, { [name] = value })
         end)
-      end)))
+      end)
     end
     return changes
   end
@@ -145,9 +145,9 @@ end
 ---@return Config[]
 local function single_changes(tune)
   local names = { "swap", "pmap", "u", "l1", "equil", "swap_threshold", "align" }
-  return tables.join(table.unpack(tables.map(names, function(name)
+  return tables.flat(names, function(name)
     return combinations(name)(tune)
-  end)))
+  end)
 end
 
 --- Changes that have no effect on the grid come out as the incumbent, and are not run.

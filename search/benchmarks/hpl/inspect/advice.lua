@@ -112,10 +112,7 @@ end
 
 ---@param case DatCase
 local function check_look_ahead(case)
-  local has_columns = false
-  for _, grid in ipairs(case.dat.grids) do
-    has_columns = has_columns or grid[2] > 1
-  end
+  local has_columns = math.max(table.unpack(tables.field(case.dat.grids, 2))) > 1
   local deepest = math.max(table.unpack(case.dat.depth))
   if has_columns and deepest == 0 then
     case.warn(25, "DEPTH 0 makes ranks wait for each panel; 1 is usually faster")
@@ -123,15 +120,6 @@ local function check_look_ahead(case)
     case.warn(25, "DEPTH %d costs memory and is rarely faster than 1", deepest)
   end
 end
-
-local CHECKS = {
-  check_memory,
-  check_block_sizes,
-  check_grids,
-  check_threshold,
-  check_recursion,
-  check_look_ahead,
-}
 
 ---@param dat HplDat
 ---@param needs DatNeeds
@@ -142,8 +130,12 @@ return function(dat, needs, machine)
   local function warn(line, format, ...)
     warnings[#warnings + 1] = ("line %d: " .. format):format(line, ...)
   end
-  for _, check in ipairs(CHECKS) do
-    check({ dat = dat, needs = needs, machine = machine, warn = warn })
-  end
+  local case = { dat = dat, needs = needs, machine = machine, warn = warn }
+  check_memory(case)
+  check_block_sizes(case)
+  check_grids(case)
+  check_threshold(case)
+  check_recursion(case)
+  check_look_ahead(case)
   return warnings
 end

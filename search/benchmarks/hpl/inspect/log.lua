@@ -40,77 +40,64 @@ local function enumerate(noun, numbers)
   return ("%s%s %s%s"):format(noun, #numbers > 1 and "s" or "", named, more)
 end
 
----@type { [1]: string, [2]: fun(row: HplRow, log: HplLog): boolean }[]
-local ROW_CHECKS = {
-  {
-    "mixed precision (HPL-MxP or HPL-AI), so the rate is not an HPL result",
-    function(row)
-      return row.mixed_precision == true
-    end,
-  },
-  {
-    "rocHPL's screen output, which has only the score; the row itself is in HPL.out",
-    function(row)
-      return row.variant == nil
-    end,
-  },
-  {
-    "no residual is shown, and rocHPL-MxP prints the same lines, so the rate is unverified",
-    function(row)
-      return row.passed == true and not row.residual
-    end,
-  },
-  {
-    "FAILED the residual check, so the rate is not a result",
-    function(row)
-      return row.passed == false
-    end,
-  },
-  {
-    "no verdict (the check was off, or the log is cut short), so the rate is unverified",
-    function(row)
-      return row.passed == nil
-    end,
-  },
-  {
-    "checked against a threshold above the standard 16",
-    function(row)
-      return (row.threshold or 0) > hpl_log.THRESHOLD
-    end,
-  },
-  {
-    "marked PASSED with a residual that the standard threshold of 16 would fail",
-    function(row)
-      return row.passed == true and (row.residual or 0) >= hpl_log.THRESHOLD
-    end,
-  },
-  {
-    "N = 0, so nothing was solved; HPL reads a placeholder or a misplaced word as 0",
-    function(row)
-      return row.n == 0
-    end,
-  },
-  {
-    "these are hpcc's defaults, which it runs when hpccinf.txt is missing or refused",
-    function(row, log)
-      return log.hpcc and row.variant == "WC11C2R4" and row.nb == 80 and row.n % 160 == 0
-    end,
-  },
-}
-
+--- What may cast doubt on a row. Each entry is a condition and its warning.
+---@param row HplRow
 ---@param log HplLog
----@param warnings string[]
-local function warn_of_rows(log, warnings)
-  local rows = rows_of(log)
-  for _, check in ipairs(ROW_CHECKS) do
-    local numbers = {}
-    for number, row in ipairs(rows) do
-      numbers[#numbers + 1] = check[2](row, log) and number or nil
-    end
-    if #numbers > 0 then
-      warnings[#warnings + 1] = enumerate("row", numbers) .. ": " .. check[1]
+---@return {[1]: any, [2]: string}[]
+local function doubts(row, log)
+  return {
+    {
+      row.mixed_precision == true,
+      "mixed precision (HPL-MxP or HPL-AI), so the rate is not an HPL result",
+    },
+    {
+      row.variant == nil,
+      "rocHPL's screen output, which has only the score; the row itself is in HPL.out",
+    },
+    {
+      row.passed == true and not row.residual,
+      "no residual is shown, and rocHPL-MxP prints the same lines, so the rate is unverified",
+    },
+    { row.passed == false, "FAILED the residual check, so the rate is not a result" },
+    {
+      row.passed == nil,
+      "no verdict (the check was off, or the log is cut short), so the rate is unverified",
+    },
+    {
+      (row.threshold or 0) > hpl_log.THRESHOLD,
+      "checked against a threshold above the standard 16",
+    },
+    {
+      row.passed == true and (row.residual or 0) >= hpl_log.THRESHOLD,
+      "marked PASSED with a residual that the standard threshold of 16 would fail",
+    },
+    {
+      row.n == 0,
+      "N = 0, so nothing was solved; HPL reads a placeholder or a misplaced word as 0",
+    },
+    {
+      log.hpcc and row.variant == "WC11C2R4" and row.nb == 80 and row.n % 160 == 0,
+      "these are hpcc's defaults, which it runs when hpccinf.txt is missing or refused",
+    },
+  }
+end
+
+--- One warning for each doubt, which names all the rows that it concerns.
+---@param log HplLog
+---@return string[]
+local function row_warnings(log)
+  local found = {}
+  for number, row in ipairs(rows_of(log)) do
+    for place, doubt in ipairs(doubts(row, log)) do
+      if doubt[1] then
+        found[place] = found[place] or { text = doubt[2] }
+        table.insert(found[place], number)
+      end
     end
   end
+  return tables.map(tables.values(found), function(numbers)
+    return enumerate("row", numbers) .. ": " .. numbers.text
+  end)
 end
 
 ---@param tally HplTally
@@ -124,49 +111,43 @@ local function tally_words(tally)
 end
 
 ---@param log HplLog
----@param warnings string[]
-local function warn_of_lost_rows(log, warnings)
-  if #log.unreadable > 0 then
-    warnings[#warnings + 1] = enumerate("line", log.unreadable)
-      .. ": left out, since the row is damaged or does not match a T/V header"
-  end
-  if #log.rowless > 0 then
-    warnings[#warnings + 1] = enumerate("line", log.rowless)
-      .. ": a verdict whose row is missing, or cannot be told from another task's"
-  end
-  if log.entangled then
-    warnings[#warnings + 1] = "a run in mixed precision overlaps another, and no tag tells their "
-      .. "lines apart, so the rows of both count as mixed precision"
-  end
-  if log.miscount then
-    local format = "the log's own tally (%s) disagrees with the rows found (%s)"
-    warnings[#warnings + 1] =
-      format:format(tally_words(log.miscount.tally), tally_words(log.miscount.rows))
-  end
-end
-
----@param log HplLog
 ---@return string[]
 local function list_warnings(log)
-  local warnings = tables.first(log.errors, MOST_NAMED)
-  if #log.errors > MOST_NAMED then
-    warnings[#warnings + 1] = ("%d more HPL errors follow"):format(#log.errors - MOST_NAMED)
+  local warnings, more = tables.first(log.errors, MOST_NAMED), #log.errors - MOST_NAMED
+  warnings[#warnings + 1] = more > 0 and ("%d more HPL errors follow"):format(more) or nil
+  warnings = tables.join(warnings, row_warnings(log))
+  local function warn(format, ...)
+    table.insert(warnings, format:format(...))
   end
-  warn_of_rows(log, warnings)
-  warn_of_lost_rows(log, warnings)
+  if log.unreadable[1] then
+    local lines = enumerate("line", log.unreadable)
+    warn("%s: left out, since the row is damaged or does not match a T/V header", lines)
+  end
+  if log.rowless[1] then
+    local lines = enumerate("line", log.rowless)
+    warn("%s: a verdict whose row is missing, or cannot be told from another task's", lines)
+  end
+  if log.entangled then
+    local cause = "a run in mixed precision overlaps another, and no tag tells their lines apart"
+    warn("%s, so the rows of both count as mixed precision", cause)
+  end
+  if log.miscount then
+    local tally, found = tally_words(log.miscount.tally), tally_words(log.miscount.rows)
+    warn("the log's own tally (%s) disagrees with the rows found (%s)", tally, found)
+  end
   if log.skipped > 0 then
-    warnings[#warnings + 1] = ("HPL skipped %d of its tests, often for lack of memory"):format(
-      log.skipped
-    )
+    warn("HPL skipped %d of its tests, often for lack of memory", log.skipped)
   end
-  if log.cut_short then
-    warnings[#warnings + 1] = log.errors[1] and "a run in this log did not end; see its errors"
-      or "a run in this log is cut short: it was stopped, or is still going"
+  if log.cut_short and log.errors[1] then
+    warn("a run in this log did not end; see its errors")
+  elseif log.cut_short then
+    warn("a run in this log is cut short: it was stopped, or is still going")
   end
-  if not (log.results[1] or log.scores[1]) then
-    warnings[#warnings + 1] = log.mixed_precision
-        and "the log is of a mixed precision run (HPL-MxP or HPL-AI), and holds no HPL result"
-      or "the log holds no result"
+  local is_empty = not (log.results[1] or log.scores[1])
+  if is_empty and log.mixed_precision then
+    warn("the log is of a mixed precision run (HPL-MxP or HPL-AI), and holds no HPL result")
+  elseif is_empty then
+    warn("the log holds no result")
   end
   return warnings
 end
@@ -174,20 +155,14 @@ end
 ---@param log HplLog
 ---@return table document
 local function document_of(log)
-  local rows, results = rows_of(log), {}
-  for number, row in ipairs(rows) do
-    results[number] = {
-      variant = row.variant or json.null,
-      n = row.n or json.null,
-      nb = row.nb or json.null,
-      p = row.p or json.null,
-      q = row.q or json.null,
-      seconds = row.seconds or json.null,
-      mixed_precision = row.mixed_precision,
-      gflops = row.gflops,
-      passed = row.passed == nil and json.null or row.passed,
-    }
-  end
+  local rows = rows_of(log)
+  local results = tables.map(rows, function(row)
+    local result = { gflops = row.gflops, mixed_precision = row.mixed_precision }
+    for _, key in ipairs({ "variant", "n", "nb", "p", "q", "seconds", "passed" }) do
+      result[key] = row[key] == nil and json.null or row[key]
+    end
+    return result
+  end)
   return {
     kind = "hpl-log",
     results = results,
@@ -236,11 +211,8 @@ local function best_line(log, rows)
   local best = rows[number]
   local shape = best.n
     and (": N = %d, NB = %d, grid %d x %d"):format(best.n, best.nb, best.p, best.q)
-  return ("Best: %.7g GFLOP/s, measured and passed (row %d%s)"):format(
-    best.gflops,
-    number,
-    shape or ""
-  )
+  local format = "Best: %.7g GFLOP/s, measured and passed (row %d%s)"
+  return format:format(best.gflops, number, shape or "")
 end
 
 ---@param log HplLog

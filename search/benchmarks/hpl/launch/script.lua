@@ -53,7 +53,7 @@ end
 ---@param launch Launch
 ---@return string[]
 function hpl_script.hosts(launch)
-  local others = tables.join(table.unpack(tables.field(launch.others or {}, "hosts")))
+  local others = tables.flat(tables.field(launch.others or {}, "hosts"))
   local is_other = {}
   for _, name in ipairs(others) do
     is_other[name] = true
@@ -160,7 +160,7 @@ function hpl_script.render(launch)
   local nodes, is_scheduler =
     launch.nodes or math.max(#hosts, 1), launchers.is_scheduler(launcher.kind)
   local kinds, first = kinds_of(launch, launcher, hosts), launch.ranks[1]
-  local preloads = tables.distinct(tables.join(table.unpack(tables.field(kinds, "preloads"))))
+  local preloads = tables.distinct(tables.flat(tables.field(kinds, "preloads")))
   local exclude, binds = launch.exclude or {}, not launcher.site_binds
   local shape = { nodes = nodes, per_node = #launch.ranks, threads = not binds and #first.cpus }
   local known, style = launch.site and launch.site.secrets or {}, launchers.style(launcher)

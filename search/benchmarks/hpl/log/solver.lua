@@ -1,6 +1,7 @@
 -- Reads the lines that the built-in solver and run-hpl.sh add to HPL's output format.
 local host_ranges = require("support.host_ranges")
 local hpl_line = require("search.benchmarks.hpl.log.line")
+local tables = require("support.tables")
 
 local solver_log = {}
 
@@ -19,55 +20,31 @@ local solver_log = {}
 ---@field waiting number
 ---@field solve number
 
----@class SolverSample
----@field nb integer
----@field p integer
----@field q integer
----@field rows integer
----@field columns integer
----@field steps integer
----@field seconds number
----@field scalable number
----@field area number
-
 ---@class SolverLog
 ---@field bindings SolverBinding[]
 ---@field masks SolverBinding[] What a site gave each rank, as run-hpl.sh says; without `numa`.
 ---@field profiles SolverProfile[] One for each result row.
----@field samples SolverSample[]
+---@field samples Sample[] Each also has its nb, p and q.
 ---@field energies {joules: number, watts: number}[] Of all nodes; none where it cannot be read.
 
-local integer, finite = hpl_line.integer, hpl_line.finite
+local integer = hpl_line.integer
 
-local PROFILE_FIELDS = {
-  update = finite,
-  panel = finite,
-  swap = finite,
-  broadcast = finite,
-  waiting = finite,
-  solve = finite,
-}
+local COUNTS = { "nb", "p", "q", "rows", "columns", "steps" }
 
-local ENERGY_FIELDS = { joules = finite, watts = finite }
-
-local SAMPLE_FIELDS = {
-  nb = integer,
-  p = integer,
-  q = integer,
-  rows = integer,
-  columns = integer,
-  steps = integer,
-  seconds = finite,
-  scalable = finite,
-  area = finite,
+--- The fields that each kind of line must have, by the word that opens it.
+local FIELDS = {
+  Profile = { "update", "panel", "swap", "broadcast", "waiting", "solve" },
+  Energy = { "joules", "watts" },
+  Sample = { "seconds", "scalable", "area", whole = COUNTS },
 }
 
 ---@param text string
----@param fields table<string, fun(word?: string): number?>
+---@param fields {[integer]: string, whole: string[]?} Those in `whole` are integers.
 ---@return table? record Nil unless every field has its number.
 local function read_record(text, fields)
-  local record = {}
-  for name, convert in pairs(fields) do
+  local record, whole = {}, fields.whole or {}
+  for _, name in ipairs(tables.join(fields, whole)) do
+    local convert = tables.index(whole, name) and integer or hpl_line.finite
     record[name] = convert(text:match(" " .. name .. "=(%S+)"))
     if not record[name] then
       return nil
@@ -102,44 +79,31 @@ local function read_mask(text)
   return cpus and { rank = integer(rank), host = host, cpus = integers(table.concat(cpus, ",")) }
 end
 
---- Passes over whatever a launcher or another rank put before a line.
----@param line string
----@return string
-local function without_prefix(line)
-  for _, opening in ipairs({ "Profile: ", "Sample: ", "Energy: ", "Binding: ", "Bound: " }) do
-    local start = line:find(opening, 1, true)
-    if start then
-      return line:sub(start)
-    end
-  end
-  return ""
-end
+--- Each kind of line has the word that opens it, its list in the log, and its reader.
+local KINDS = {
+  { "Profile", "profiles", read_record },
+  { "Sample", "samples", read_record },
+  { "Energy", "energies", read_record },
+  { "Binding", "bindings", read_binding },
+  { "Bound", "masks", read_mask },
+}
 
---- Never raises. A line that was cut short is left out.
+--- Never raises. It passes over whatever a launcher or another rank put before a line, and leaves
+--- out a line that was cut short.
 ---@param text string
 ---@return SolverLog
 function solver_log.parse(text)
-  local bindings, masks, profiles, samples, energies = {}, {}, {}, {}, {}
+  local log = { bindings = {}, masks = {}, profiles = {}, samples = {}, energies = {} }
   for line, ending in text:gmatch("([^\n]*)(\n?)") do
-    local content = without_prefix(ending == "" and "" or line)
-    if content:find("^Profile: ") then
-      profiles[#profiles + 1] = read_record(content, PROFILE_FIELDS)
-    elseif content:find("^Sample: ") then
-      samples[#samples + 1] = read_record(content, SAMPLE_FIELDS)
-    elseif content:find("^Energy: ") then
-      energies[#energies + 1] = read_record(content, ENERGY_FIELDS)
-    else
-      bindings[#bindings + 1] = read_binding(content)
-      masks[#masks + 1] = read_mask(content)
+    for _, kind in ipairs(ending == "" and {} or KINDS) do
+      local start, list = line:find(kind[1] .. ": ", 1, true), log[kind[2]]
+      if start then
+        list[#list + 1] = kind[3](line:sub(start), FIELDS[kind[1]])
+        break
+      end
     end
   end
-  return {
-    bindings = bindings,
-    masks = masks,
-    profiles = profiles,
-    samples = samples,
-    energies = energies,
-  }
+  return log
 end
 
 return solver_log

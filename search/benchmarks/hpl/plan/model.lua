@@ -6,8 +6,10 @@ local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local records = require("results.format.records")
+local stored = require("results.format.emitted")
 local tables = require("support.tables")
 local text = require("support.text")
+local update = require("search.benchmarks.hpl.update")
 
 local model = {}
 
@@ -18,6 +20,7 @@ local model = {}
 ---@field gemm? number The GFLOP/s of the node.
 ---@field launch {binary: string?, env: table<string, string>, preloads: string[]?}
 
+local EMITTED = { benchmark = "hpl", backend = "c", metric = "emitted", mode = "mpi" }
 local LARGEST_FILE = 64 << 20
 local FITTING_ROUNDS = 20
 
@@ -27,30 +30,6 @@ local ABOVE_GEMM, ABOVE_HPL = 1.05, 1.25
 local AVX512_FLOPS = 32
 local ANY_GPU_GFLOPS = 20000
 local USUAL_SLOW_SHARE = 0.5 -- A slow core counts as this, where the stored machine does not say.
-
----@param results table[]
----@param benchmark string
----@param metric string
----@param mode string
----@return Row?
-local function find(results, benchmark, metric, mode)
-  return tables.find(results, function(row)
-    return row.benchmark == benchmark
-      and row.backend == "c"
-      and row.metric == metric
-      and row.mode == mode
-  end)
-end
-
---- A row without `launch` has its binary and BLIS's kernels only in the script.
----@param folder string
----@param row Row
----@return table
-local function recorded_launch(folder, row)
-  local script = files.read(folder .. "/run-hpl.sh", LARGEST_FILE) or ""
-  local env = { BLIS_ARCH_TYPE = script:match("BLIS_ARCH_TYPE=(%d+)") }
-  return row.launch or { binary = row.binary:match("^/.*"), env = env }
-end
 
 ---@param folder string
 ---@return TunedNode
@@ -66,7 +45,7 @@ function model.read_tune(folder)
     local format = "--from: %s is damaged (%s); `flopsmith report %s` writes it again"
     failure.usage(format, path, mistake, folder)
   end
-  local row = find(document.results, "hpl", "emitted", "mpi")
+  local row = tables.having(document.results, EMITTED)[1]
     or failure.usage(
       "--from: the tune in %s has no winner for hpl; run: flopsmith tune hpl",
       folder
@@ -74,13 +53,13 @@ function model.read_tune(folder)
   if (row.nodes or 1) > 1 then
     failure.usage("--from: %s is a tune of %d nodes; plan needs one of one", folder, row.nodes)
   end
-  local gemm = find(document.results, "gemm", "double", "node")
+  local gemm = tables.having(document.results, update.ROW)[1]
   return {
     folder = folder,
     machine = document.machine,
     row = row,
     gemm = gemm and gemm.value,
-    launch = recorded_launch(folder, row),
+    launch = stored.launch(row, folder),
   }
 end
 
