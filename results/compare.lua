@@ -232,5 +232,6 @@ return function(tunes, reporter)
   local figures = tables.map(wanted_of(tables.flat(rows_of), reporter), function(wanted)
     return figure_of(rows_of, wanted, reporter)
   end)
-  return { subjects = subjects, figures = figures, differences = setup.differences(documents) }
+  local differences = setup.differences(documents, reporter.backends)
+  return { subjects = subjects, figures = figures, differences = differences }
 end

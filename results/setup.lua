@@ -27,8 +27,9 @@ end
 
 --- Those that the system gave, in a fixed order.
 ---@param document Document
+---@param backends ReportedBackend[] each has its driver in the provenance, under its own name
 ---@return string[][] facts each a label and a text
-function setup.facts(document)
+function setup.facts(document, backends)
   local machine, origin = document.machine, document.provenance or {}
   local system, variables = machine.system or {}, origin.environment or {}
   local topology = tables.join({
@@ -36,34 +37,41 @@ function setup.facts(document)
     text.counted(machine.packages, "package"),
     text.counted(machine.numa_nodes, "NUMA node"),
   }, setup.caches(machine))
-  local facts = {
-    { "Host", machine.host },
-    { "CPU", machine.cpu },
-    { "Vector ISA", machine.isa },
-    { "Microcode", system.microcode },
-    { "Firmware", system.firmware },
-    { "Topology", joined(topology, ", ") },
-    { "CPUs used", text.cpu_list(machine.cpus) },
-    { "CPU quota", machine.cpu_quota },
-    { "Memory", machine.memory_bytes and text.bytes(machine.memory_bytes) },
-    { "Distribution", system.distribution },
-    { "Kernel", system.kernel },
-    { "Governor", system.governor },
-    { "Energy preference", system.preference },
-    { "Turbo boost", system.boost },
-    { "SMT", system.smt == "notsupported" and "not supported" or system.smt },
-    { "Huge pages", system.huge_pages },
-    { "Compilers", joined(document.compilers, "; ") },
-    { "BLIS", origin.blis },
-    { "MPI", origin.mpi },
-    { "Launcher", origin.launcher },
-    { "OpenCL", origin.opencl },
-    { "Site", origin.site },
-    { "Flopsmith", document.version },
-    { "Seed", origin.seed },
-    { "Command", joined(tables.map(origin.command or {}, text.shell_quote), " ") },
-    { "Started", document.started },
-  }
+  local drivers = tables.map(backends, function(backend)
+    return backend.title and { backend.title, origin[backend.name] }
+  end)
+  local facts = tables.join(
+    {
+      { "Host", machine.host },
+      { "CPU", machine.cpu },
+      { "Vector ISA", machine.isa },
+      { "Microcode", system.microcode },
+      { "Firmware", system.firmware },
+      { "Topology", joined(topology, ", ") },
+      { "CPUs used", text.cpu_list(machine.cpus) },
+      { "CPU quota", machine.cpu_quota },
+      { "Memory", machine.memory_bytes and text.bytes(machine.memory_bytes) },
+      { "Distribution", system.distribution },
+      { "Kernel", system.kernel },
+      { "Governor", system.governor },
+      { "Energy preference", system.preference },
+      { "Turbo boost", system.boost },
+      { "SMT", system.smt == "notsupported" and "not supported" or system.smt },
+      { "Huge pages", system.huge_pages },
+      { "Compilers", joined(document.compilers, "; ") },
+      { "BLIS", origin.blis },
+      { "MPI", origin.mpi },
+      { "Launcher", origin.launcher },
+    },
+    drivers,
+    {
+      { "Site", origin.site },
+      { "Flopsmith", document.version },
+      { "Seed", origin.seed },
+      { "Command", joined(tables.map(origin.command or {}, text.shell_quote), " ") },
+      { "Started", document.started },
+    }
+  )
   for _, path in ipairs(tables.keys(origin.blas or {})) do
     facts[#facts + 1] = { "SHA-256 of " .. path, origin.blas[path] }
   end
@@ -77,9 +85,12 @@ end
 
 --- The facts that are not the same in all, with a text for each document.
 ---@param documents Document[]
+---@param backends ReportedBackend[]
 ---@return {label: string, texts: string[], is_incidental: boolean?}[]
-function setup.differences(documents)
-  local lists = tables.map(documents, setup.facts)
+function setup.differences(documents, backends)
+  local lists = tables.map(documents, function(document)
+    return setup.facts(document, backends)
+  end)
   return tables.map(tables.distinct(tables.field(tables.flat(lists), 1)), function(label)
     local texts = tables.map(tables.range(1, #lists), function(index)
       local own = lists[index][tables.index(tables.field(lists[index], 1), label)]
@@ -94,9 +105,10 @@ end
 --- What has changed since a tune, as far as that recorded it.
 ---@param before Document
 ---@param now Document
+---@param backends ReportedBackend[]
 ---@return {label: string, before: string, now: string}[]
-function setup.changes(before, now)
-  return tables.map(setup.differences({ before, now }), function(fact)
+function setup.changes(before, now, backends)
+  return tables.map(setup.differences({ before, now }, backends or {}), function(fact)
     local old, new = table.unpack(fact.texts)
     local has_changed = not fact.is_incidental and old ~= UNKNOWN
     return has_changed and { label = fact.label, before = old, now = new } or nil

@@ -120,9 +120,10 @@ function history.earlier_tunes(journal)
 end
 
 ---@param document Document
+---@param reporter Reporter
 ---@return Block
-local function last_tune(document)
-  local lines = setup.facts(document)
+local function last_tune(document, reporter)
+  local lines = setup.facts(document, reporter.backends)
   local missing = tables.filter(EXPECTED, function(label)
     return not tables.index(tables.field(lines, 1), label)
   end)
@@ -136,7 +137,8 @@ end
 ---@param reporter Reporter
 ---@return Block[]
 local function earlier_tune(tune, document, reporter)
-  local lines = tables.map(setup.differences({ tune.session, document }), function(difference)
+  local differences = setup.differences({ tune.session, document }, reporter.backends)
+  local lines = tables.map(differences, function(difference)
     return { difference.label, difference.texts[1] }
   end)
   local headings = tables.map(tune.rows, function(row)
@@ -159,7 +161,7 @@ function history.provenance(document, reporter, earlier)
   local of_earlier = tables.flat(earlier, function(tune)
     return earlier_tune(tune, document, reporter)
   end)
-  return blocks.section("Provenance", tables.join({ last_tune(document) }, of_earlier))
+  return blocks.section("Provenance", tables.join({ last_tune(document, reporter) }, of_earlier))
 end
 
 return history
