@@ -14,10 +14,12 @@ table.sort(PAGES)
 local function assert_accepted(line, options)
   local copy = cli.scratch()
   cli.succeed({ "cp", "-RT", options.cwd, copy })
-  local find = { "find", copy, "-type", "d", "-name", "trial", "-prune" }
+  local find =
+    { "find", copy, "-type", "d", "-regex", ".*/\\(trial\\|\\.flopsmith-screen\\)", "-prune" }
   cli.succeed(tables.join(find, { "-exec", "rm", "-r", "{}", ";" }))
   local argv = { "sh", "-c", 'exec "$0" ' .. line, cli.program }
-  local command = { argv = argv, cwd = copy, env = tables.merge(options.env, { TMPDIR = copy }) }
+  local command =
+    { argv = argv, cwd = copy, env = tables.merge(options.env, { TMPDIR = copy }), timeout = 60 }
   local has_ended, outcomes = pcall(host.run, { command }, 1, function()
     assert(cli.exec(find).stdout == "")
   end)
