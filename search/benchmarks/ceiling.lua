@@ -4,7 +4,7 @@ local workloads = require("search.engine.workload")
 
 local peak = {}
 
---- The clock moves between one measurement and the next.
+--- A rate may exceed the peak by this factor, since the CPU's clock changes between measurements.
 local MARGIN = 1.1
 
 --- The peak may have been timed while the machine was disturbed, so it is timed again before a
@@ -14,7 +14,7 @@ RETRIES.single = { "single", "single", "single", "single", "single" }
 
 ---@param session Session
 ---@param fma KernelBenchmark
----@param goal {type: string, mode: string}
+---@param goal Precision
 ---@param deadline number
 ---@return Measurement
 local function measure(session, fma, goal, deadline)
@@ -26,8 +26,8 @@ end
 
 ---@param session Session
 ---@param fma KernelBenchmark
----@param goal {type: string, mode: string}
----@return number GFLOP/s 0 while nothing is known
+---@param goal Precision
+---@return number rate In GFLOP/s. It is 0 while nothing is known.
 local function known(session, fma, goal)
   local function seen(mode)
     return session.store:peak({ type = goal.type, mode = mode }, fma.backend) or 0
@@ -68,7 +68,7 @@ function peak.ceiling(fma)
   end
 end
 
---- That of the C back end.
+--- The ceiling of the C back end.
 peak.exceeded = peak.ceiling(require("search.benchmarks.fma.c"))
 
 local WHOLE_NODE = { type = "double", mode = "node" }

@@ -12,9 +12,9 @@ local COMMANDS =
 
 ---@class CliCommand
 ---@field summary string
----@field examples string shown by --help
----@field configure fun(command: table) adds its arguments and options to an argparse command
----@field run fun(args: table): integer? returns the exit status; nil is 0
+---@field examples string Shown by --help.
+---@field configure fun(command: table) Adds its arguments and options to a command of argparse.
+---@field run fun(args: table): integer? Returns the exit status, where that is not 0.
 
 local EXAMPLES = [[
 flopsmith machine                  what this machine looks like
@@ -55,7 +55,7 @@ local function option_names(parser)
 end
 
 --- argparse only suggests names that are one letter away, and does not list the others.
----@param parser table the parser or command that met the mistake
+---@param parser table The parser or command that met the mistake.
 ---@param message string
 local function refuse(parser, message)
   local kind, word = message:match("^unknown (%a+) '([^\n]*)'")

@@ -54,7 +54,7 @@ end
 ---@param parser table
 ---@return string
 function manual.page(parser)
-  -- A packager's variable, set so that two builds give the same bytes.
+  -- Packagers set this variable so that two builds give the same bytes.
   local date = os.date("!%Y-%m-%d", math.tointeger(tonumber(os.getenv("SOURCE_DATE_EPOCH") or "")))
   local values = { commands = commands_of(parser), version = version, date = date, roff = roff }
   return template.render("manual/flopsmith.1.in", values)

@@ -16,15 +16,15 @@ local tables = require("support.tables")
 local text = require("support.text")
 local watchdog = require("support.userfile.watchdog")
 
--- Shares of the budget. A stage that has nothing verified yet may run on until its last chance.
+-- These are shares of the budget. A search with no verified result may run until its last chance.
 local PLANNED, LAST_CHANCE = 0.98, 1.06
 
 local PROTECTED_SHARE = 0.75 -- No benchmark may take this share of the time of later ones.
 
--- A launcher that is cut short takes this long to go. A short budget spares only the share.
+-- A launcher that is stopped takes this long to exit. A short budget keeps only this share for it.
 local STOP_SECONDS, STOP_SHARE = 0.3, 0.04
 
--- Of a job's remaining time, a tune leaves this much for the launcher to stop and the files.
+-- A tune ends this long before its job does, to stop the launcher and to write the files.
 local JOB_MARGIN_SECONDS = 5
 
 --- The name does not depend on the hosts, so that the next job resumes.

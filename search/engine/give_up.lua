@@ -3,7 +3,7 @@ local failure = require("support.failure")
 local host = require("host")
 local tables = require("support.tables")
 
---- Such as "3 compile, 1 wrong".
+--- Counts trials by status, as in "3 compile, 1 wrong".
 ---@param trials Trial[]
 ---@return string
 local function tally(trials)

@@ -18,7 +18,7 @@ local kernel_benchmark = {}
 ---@field about? About The catalog adds it. A user's file has none.
 ---@field share number Of the budget.
 ---@field reserved_seconds? number Where it comes last, no earlier benchmark may take these.
----@field needs? Need[]
+---@field needs? Prerequisite[]
 ---@field parameters fun(context: Context): Parameter[]
 ---@field check fun(context: Context, command: string) Refuses a bad request before any work.
 ---@field tune fun(session: Session, finish: number): FollowUp?
@@ -27,7 +27,7 @@ local kernel_benchmark = {}
 ---@field declared? KernelBenchmark Behind a kernel benchmark.
 
 --- A benchmark whose winner another builds on. The command takes its options and pins too.
----@class Need
+---@class Prerequisite
 ---@field benchmark Benchmark
 ---@field fixed string[] Its parameters that the other sets, so that --set may not.
 ---@field reason string Tells the user so.

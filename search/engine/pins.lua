@@ -10,7 +10,7 @@ local text = require("support.text")
 ---@field name string
 ---@field about About Empty for a user's file.
 ---@field parameters string[]
----@field need? Need Where the command has it only because another benchmark needs it.
+---@field need? Prerequisite Where the command has it only because another benchmark needs it.
 
 ---@class Setting
 ---@field typed string

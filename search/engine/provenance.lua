@@ -16,27 +16,26 @@ local provenance = {}
 ---@field strategy string
 ---@field blis string
 ---@field mpi? string
----@field launcher? string a scheduler's, in place of mpirun
----@field opencl? string
+---@field launcher? string A scheduler's, in place of mpirun.
 ---@field environment table<string, string>
----@field blas? table<string, string> the hash of each other library, by its path
----@field files? string[] the user's benchmarks
----@field site? string a name or a path
----@field board? string likewise
+---@field blas? table<string, string> The hash of each other library, by its path.
+---@field files? string[] The user's benchmarks.
+---@field site? string A name or a path.
+---@field [string] any A back end adds its own, such as its driver or its board.
 
 --- A winner's source, as its row has it.
 ---@class KernelOrigin
----@field file string relative to the folder
+---@field file string Relative to the folder.
 ---@field sha256 string
 ---@field compiler? string
 ---@field flags? string[]
----@field options? string[] of a user's OpenCL build
+---@field options? string[] Of a build by a device's driver.
 ---@field command? string
 ---@field config? Config
----@field blas? string for HPL: the library that does all but the update
+---@field blas? string The library that does what the kernel does not.
 
---- Whole names only, since a prefix could catch a secret. Those that trials never inherit, such as
---- OMP_NUM_THREADS, have no bearing.
+--- These are whole names, since a prefix could catch a secret. A variable that trials never
+--- inherit, such as OMP_NUM_THREADS, is left out.
 local VARIABLES = [[
   CC MPICC MPIRUN CPATH LIBRARY_PATH LD_LIBRARY_PATH LD_PRELOAD LOADEDMODULES GLIBC_TUNABLES
   MALLOC_ARENA_MAX MALLOC_MMAP_THRESHOLD_ HUGETLB_MORECORE OPENBLAS_CORETYPE OPENBLAS_L2_SIZE
@@ -47,8 +46,9 @@ local VARIABLES = [[
   POCL_MAX_PTHREAD_COUNT POCL_CPU_MAX_CU_COUNT POCL_AFFINITY CUDA_VISIBLE_DEVICES
   ROCR_VISIBLE_DEVICES HIP_VISIBLE_DEVICES HSA_XNACK XCL_EMULATION_MODE]]
 
----@param word? string that names a benchmark, site or board
----@return string? path absolute; nil for a shipped one
+--- The absolute path of a user's benchmark, site or board. A shipped one has none.
+---@param word? string
+---@return string?
 function provenance.path_in(word)
   return word and files.is_lua_path(word) and files.absolute(word) or nil
 end

@@ -126,13 +126,13 @@ function rows.finalists(standings, basis)
   end)
 end
 
---- Names what the user asked of a group's benchmark.
+--- A hash of what the user asked of a group's benchmark.
 ---@param session Session
 ---@param group string
 ---@return string
 local function asked(session, group)
   local request, benchmark = session.request, group:match("^%S+")
-  local own = request.identities and request.identities[benchmark] or false
+  local own = request.identities[benchmark] or false
   local others = #session.platform.cluster.nodes > 1 and session.platform.cluster:shape() or nil
   local source = request.sources[benchmark] or ""
   local device = session.platform.device and session.platform.device.name or ""

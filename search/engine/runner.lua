@@ -26,7 +26,7 @@ function Runner.new(platform, cache, scratch, spare_seconds)
   return setmetatable(runner, Runner)
 end
 
---- Where a trial of one node runs. Outside a lane that is always the same, so figures compare.
+--- Where a trial of one node runs. Outside a lane it is always the same, so that figures compare.
 ---@return Node
 function Runner:node()
   return self.lane or self.platform.cluster:of_kind(self.platform.kind)[1]

@@ -12,7 +12,6 @@ local json = require("support.json")
 local nodes = require("search.machine.cluster.nodes")
 local platforms = require("search.machine.platform")
 local provenance = require("search.engine.provenance")
-local shipped_pacing = require("search.engine.pacing")
 local tables = require("support.tables")
 local version = require("support.version")
 
@@ -29,7 +28,7 @@ local version = require("support.version")
 ---@field last_chance number Nothing runs later than this.
 ---@field more_to_come? boolean A later benchmark is waiting for its time.
 ---@field job_end? number When the scheduler will end the job.
----@field private by_kind {platform: Platform, store: Store, runner: Runner}[] Once asked for.
+---@field private by_kind {platform: Platform, store: Store, runner: Runner}[] Made when needed.
 local Session = {}
 Session.__index = Session
 
@@ -46,7 +45,7 @@ local function hash_tree(path)
 end
 
 --- Names the CPU, compilers, templates and timing code. Trials count only where it is the same.
---- Neither the host's name nor its CPU numbers count: a node of the same kind may resume.
+--- Neither the host's name nor its CPU numbers count, so a node of the same kind may resume.
 ---@param machine Machine
 ---@param tools Tools
 ---@return string
@@ -77,8 +76,7 @@ end
 function Session.new(request, platform, store, runner)
   local parts = { platform = platform, store = store, runner = runner }
   local fields = { request = request, last_chance = math.huge, by_kind = { parts } }
-  fields.pacing = request.args.pacing or shipped_pacing
-  fields.clock = fields.pacing.clock
+  fields.pacing, fields.clock = request.args.pacing, request.args.pacing.clock
   return setmetatable(tables.merge(parts, fields), Session)
 end
 
@@ -101,8 +99,7 @@ function Session.open(context, work, folder, progress)
   local cache = Cache.new(work, builder.cores, function()
     store.progress:show()
   end)
-  local pacing = request.args.pacing or shipped_pacing
-  local runner = Runner.new(platform, cache, work .. "/trial", pacing.spare_seconds)
+  local runner = Runner.new(platform, cache, work .. "/trial", request.args.pacing.spare_seconds)
   files.remove(runner.scratch)
   files.ensure_directory(runner.scratch)
   store.journal:append({

@@ -1,4 +1,4 @@
--- Names for one search, such as that of GEMM in double on all cores.
+-- Names one search for the journal and for people, such as that of GEMM in double on all cores.
 local tables = require("support.tables")
 
 local subjects = {}
@@ -22,7 +22,7 @@ function subjects.group(subject)
   return table.concat({ subject.benchmark, subject.metric, subject.mode, backend }, " ")
 end
 
---- As people read it, such as "gemm double, all cores".
+--- Its name for people, such as "gemm double, all cores".
 ---@param subject Subject
 ---@return string
 function subjects.label(subject)

@@ -1,4 +1,4 @@
--- The OpenCL devices, as the program of runtime/opencl/list_main.c finds them.
+-- The OpenCL devices, as the program of runtime/device/list_main.c finds them.
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
@@ -8,23 +8,23 @@ local tables = require("support.tables")
 local devices = {}
 
 ---@class Device
----@field index integer what --device takes, from 0
+---@field index integer What --device takes, from 0.
 ---@field name string
 ---@field platform string
----@field driver string its version
+---@field driver string Its version.
 ---@field kind "cpu"|"gpu"|"accelerator"|"other"
----@field alike integer devices of this platform and model, itself included; ranks take them in turn
+---@field alike integer Devices of this platform and model, with itself. Ranks take them in turn.
 ---@field compute_units integer
----@field max_group_size integer work-items in a work-group
----@field max_group_sides integer[] the same in each of three dimensions
+---@field max_group_size integer Work-items in a work-group.
+---@field max_group_sides integer[] That limit for each of three dimensions.
 ---@field local_memory_bytes integer
----@field has_fast_local_memory boolean it is more than a part of global memory
+---@field has_fast_local_memory boolean It is not just a part of global memory.
 ---@field memory_bytes integer
----@field max_allocation_bytes integer of one buffer
----@field cache_bytes integer of global memory
+---@field max_allocation_bytes integer Of one buffer.
+---@field cache_bytes integer Of global memory.
 ---@field shares_host_memory boolean
----@field types string[] of double, float and half, those that it has, in that order
----@field widths table<string, integer> the preferred elements in a vector, by type
+---@field types string[] Those of double, float and half that it has, in that order.
+---@field widths table<string, integer> The preferred elements in a vector, by type.
 
 --- Every back end that runs on a device declares this.
 ---@type Option
@@ -38,7 +38,7 @@ devices.OPTION = {
 --- Waking several GPUs takes seconds.
 local LIST_SECONDS = 30
 
-local KINDS = { { 4, "gpu" }, { 2, "cpu" }, { 8, "accelerator" } } -- bits of CL_DEVICE_TYPE
+local KINDS = { { 4, "gpu" }, { 2, "cpu" }, { 8, "accelerator" } } -- Bits of CL_DEVICE_TYPE.
 local EXTENSIONS = { double = "cl_khr_fp64", half = "cl_khr_fp16" }
 local CL_LOCAL = 1
 
@@ -105,7 +105,7 @@ local function trouble_of(outcome)
   return outcome.code ~= 0 and "OpenCL does not start: " .. programs.complaint(outcome) or nil
 end
 
---- An Intel FPGA's name is "BOARD : TITLE (SLOT)". runtime/opencl/device.c compares the same part.
+--- An Intel FPGA's name is "BOARD : TITLE (SLOT)". runtime/device/opencl.c compares the same part.
 ---@param device Device
 ---@return string
 local function model_of(device)
@@ -114,7 +114,7 @@ end
 
 --- Never fails, so that the C back end goes on working.
 ---@return Device[]
----@return string? cause why there are none, or why some may be missing
+---@return string? cause Why there are none, or why some may be missing.
 function devices.list()
   local program = host.lib_dir .. "/opencl-devices"
   if not files.kind(program) then
@@ -142,9 +142,9 @@ local function line_of(device)
 end
 
 --- The device of that number. Without one, the first that is not a CPU, or else the first.
----@param word? string of --device
----@param list? Device[] another machine's
----@param cause? string why that has none
+---@param word? string Of --device.
+---@param list? Device[] Those of another machine.
+---@param cause? string Why that machine has none.
 ---@return Device
 function devices.choose(word, list, cause)
   if not list then

@@ -7,6 +7,7 @@ local Runner = require("search.engine.runner")
 local Session = require("search.engine.session")
 local Store = require("search.engine.store")
 local cli = require("tests.support.cli")
+local pacing = require("search.engine.pacing")
 local tables = require("support.tables")
 
 --- Its notes are only journalled.
@@ -16,5 +17,7 @@ return function(request, platform)
   local progress = tables.with(Progress.new(), { note = function() end })
   local store = Store.new({ journal = Journal.open(), progress = progress, fingerprint = "spec" })
   local runner = Runner.new(platform, Cache.new(cli.scratch(), 1), cli.scratch())
-  return Session.new(tables.merge({ seed = 1, args = {} }, request or {}), platform, store, runner)
+  request = tables.merge({ seed = 1, identities = {} }, request or {})
+  request.args = tables.merge({ pacing = pacing }, request.args or {})
+  return Session.new(request, platform, store, runner)
 end
