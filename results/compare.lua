@@ -52,7 +52,7 @@ local wording = require("results.wording")
 ---@field benchmark string
 ---@field is_standard boolean
 
---- Those of the whole machine first.
+--- A comparison prefers the earlier modes, which use the whole machine.
 local MODES = { "mpi", "node", "star", "single" }
 
 local CAVEATS = {

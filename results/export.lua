@@ -8,7 +8,7 @@ local export = {}
 
 local T4_VERSION = "1.0.0"
 
---- The other statuses are "runtime".
+--- T4's word for each way in which a trial fails. It calls all others "runtime".
 local T4_INVALIDITY = { compile = "compile", timeout = "timeout", wrong = "correctness" }
 
 --- A time stands as it is. A rate becomes the milliseconds for one unit of its work.
@@ -38,7 +38,7 @@ local function cell(value)
   return value == nil and "" or json.encode(value)
 end
 
---- A parameter gives way to a column of ours that has its name.
+--- A parameter that is named like one of our columns gets an underscore after its name.
 ---@param names string[]
 ---@param ours string[]
 ---@return string[]
@@ -52,7 +52,7 @@ local function titles(names, ours)
   end)
 end
 
---- Predicted times carry that word in every row.
+--- Predicted times have a column `basis`, so that no row can pass for a measurement.
 ---@param search RecordedSearch
 ---@param stream file*
 function export.csv(search, stream)
@@ -107,7 +107,7 @@ local function t4_result(search, tried)
   }
 end
 
---- One result a line.
+--- Each result is written on a line of its own, so a long search never stands whole in memory.
 ---@param search RecordedSearch
 ---@param stream file*
 function export.t4(search, stream)

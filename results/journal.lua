@@ -81,7 +81,7 @@ function Journal:load(path, advice)
   return whole < #text and whole or nil
 end
 
---- Opens a journal to add to it. A last line without its newline was torn by a crash, and goes.
+--- Opens a journal to add to it. A last line with no newline was torn by a crash, and is cut.
 ---@param path? string
 ---@return Journal
 function Journal.open(path)
@@ -112,7 +112,7 @@ function Journal:append(record)
   if self.path then
     local line = json.encode(record)
     files.append(self.path, line .. "\n")
-    -- What is kept is what a later reader will see.
+    -- The line is decoded again, so that this tune sees what a later reader will.
     self:keep((json.decode(line)))
   else
     self:keep(json.copy(record))

@@ -14,7 +14,7 @@ function markdown.escape(value)
   return (plain:gsub("://", "\\%0"):gsub("([Ww][Ww][Ww])%.", "%1\\."))
 end
 
---- More backticks than the content has in a row.
+--- A fence needs more backticks than the content has in a row.
 ---@param content string
 ---@param least integer
 ---@return string
@@ -38,7 +38,7 @@ local function inline(words)
   end))
 end
 
---- At the start of a line, more characters have a meaning.
+--- Text that starts a line must also not look like a list item or a rule.
 ---@param words Prose
 ---@return string
 local function line(words)

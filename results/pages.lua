@@ -1,4 +1,4 @@
--- A description as its two files. Each ends in the hash of what comes before, so that an edit shows
+-- Blocks as an HTML and a Markdown file. Each ends in the hash of its text, so that an edit shows
 -- even in a folder that has no journal.
 local Folder = require("results.folder")
 local failure = require("support.failure")
@@ -25,14 +25,14 @@ local function is_as_written(path)
 end
 
 ---@param name string without an ending
----@param description Block[]
+---@param content Block[]
 ---@return table<string, string> texts by file name
-function pages.of(name, description)
-  local page, plain = html(description), markdown.write(description)
+function pages.of(name, content)
+  local page, plain = html(content), markdown.write(content)
   return { [name .. ".html"] = page .. seal(page), [name .. ".md"] = plain .. seal(plain) }
 end
 
---- Writes into a folder that is no tune's. A file that someone else wrote or edited is kept.
+--- Writes into a folder without a journal. A file that someone else wrote or edited is kept.
 ---@param folder string
 ---@param texts table<string, string> as pages.of gives them
 ---@param notify fun(message: string)

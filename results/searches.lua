@@ -25,7 +25,7 @@ local searches = {}
 ---@field failure? table the first trial that did not pass
 ---@field value? number the median, unless a trial failed
 
---- For the fields that older journals lack.
+--- Older journals lack these fields of a trial.
 local DEFAULTS = { backend = "c", basis = "measured", unit = "GFLOP/s", better = "higher" }
 
 local IDENTITY = { "benchmark", "backend", "metric", "mode", "basis", "unit", "better", "setup" }
@@ -146,7 +146,7 @@ function searches.headline_first(list, rows)
   end)
 end
 
---- Those that the user means by a number, or by words of their name or basis.
+--- The searches that the user means by a number, or by words of their name or basis.
 ---@param list RecordedSearch[]
 ---@param wish string
 ---@return RecordedSearch[]

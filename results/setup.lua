@@ -25,7 +25,7 @@ local function joined(list, separator)
   return list and list[1] and table.concat(list, separator)
 end
 
---- Those that the system gave, in a fixed order.
+--- The facts that were recorded, in a fixed order.
 ---@param document Document
 ---@param backends ReportedBackend[] each has its driver in the provenance, under its own name
 ---@return string[][] facts each a label and a text

@@ -58,7 +58,7 @@ local SCORED = object({ value = figure, score = figure, details = object(RATED) 
 local FAILED = object({ ["value?"] = amount, ["score?"] = amount, ["details?"] = object({}) })
 local SOLVED = object({ details = object({ residual = values.finite }) })
 
---- Those of a user's binary are in a series.
+--- The trials of a user's HPL binary form a series, across its BLAS libraries.
 local IN_SERIES = object({ config = object({ n = values.count, blas = text }) })
 local PASSED_IN_SERIES = object({ details = object({ ignored = texts }) })
 

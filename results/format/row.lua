@@ -8,7 +8,7 @@ local list, map, object, text, flag =
   shapes.list, shapes.map, shapes.object, shapes.text, shapes.flag
 local amount, figure, config, texts = values.amount, values.figure, values.config, values.texts
 
---- A run has no clock where no report gave one.
+--- A design's clock is null where the compiler's reports gave none.
 local CLOCK = shapes.where("a number or null", function(value)
   return value == json.null or not amount(value)
 end)
@@ -155,7 +155,7 @@ local GRID = object(
   tables.merge(BUILT_IN, { n = values.size, nb = values.count, p = values.count, q = values.count })
 )
 
---- By benchmark, where it is on a CPU or an OpenCL device.
+--- What each built-in benchmark's row must have, unless it is of an FPGA design.
 local OF_BENCHMARK = {
   fma = PLAIN,
   gemm = object({

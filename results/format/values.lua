@@ -3,7 +3,7 @@ local shapes = require("support.shapes")
 
 local values = {}
 
---- Far beyond any real figure, and such that the ratio of two is still a number.
+--- This limit is far beyond any real figure, and keeps the ratio of two figures finite.
 local HUGE = 1e100
 
 values.figure = shapes.number(1 / HUGE, HUGE)
@@ -12,7 +12,7 @@ values.finite = shapes.number(-1.79e308, 1.79e308)
 values.size = shapes.whole(1, math.maxinteger)
 values.index = shapes.whole(0, 1 << 31)
 
---- Of nodes, cores, ranks or threads.
+--- A number of nodes, cores, ranks or threads.
 values.count = shapes.whole(1, 1 << 30)
 
 values.texts = shapes.list(shapes.text)

@@ -56,7 +56,7 @@ local function drawn(range)
   )
 end
 
---- How a column wraps.
+--- The CSS class that says how a column wraps.
 ---@param block Block
 ---@param index integer
 ---@return string class

@@ -41,7 +41,7 @@ local function merit(search, value, best)
   return search.better == "lower" and best / value or value / best
 end
 
---- Numbers by size, before any other value.
+--- Numbers are sorted by size, and so are texts that start with one.
 ---@param a any
 ---@param b any
 ---@return boolean
@@ -56,7 +56,7 @@ local function precedes(a, b)
   return x < y or x == y and first < second
 end
 
---- The keys in order. Of too many, those with the best trials stay.
+--- A parameter's values in order. Of more than `count`, those with the best trials stay.
 ---@param search ShownSearch
 ---@param best table<any, table> a trial for each value
 ---@param count integer

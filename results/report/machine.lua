@@ -197,7 +197,7 @@ local function kernels(kind, index, reporter)
   } or {}, 3)
 end
 
---- Their kinds, those left out, and all side by side.
+--- The kinds of node, the nodes that were left out, and the screen's figures of all.
 ---@param cluster Roster
 ---@param reporter Reporter
 ---@return Block[]

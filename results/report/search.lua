@@ -33,8 +33,8 @@ local function judge(search)
   end
 end
 
---- Those of the last tune's CPU and compilers, and of the last version of a user's files, unless
---- they were found to be stale.
+--- The searches of the last tune's CPU and compilers, and of the last version of a user's files,
+--- unless they were found to be stale.
 ---@param journal Journal
 ---@return RecordedSearch[]
 local function current(journal)
@@ -68,7 +68,9 @@ local function shown_searches(journal, results)
   local rows = tables.distinct(results, wording.key)
   local names = tables.map(rows, wording.key)
   local list = tables.map(current(journal), function(search)
-    local tried = tables.having(search.trials, { phase = "search", status = "ok" })
+    local tried = tables.filter(search.trials, function(trial)
+      return trial.phase == "search" and trial.status == "ok"
+    end)
     return tried[2] and tables.merge(search, { row = row_of(search, results), explored = tried })
   end)
   list = searches.by_merits(list, function(search)
@@ -80,7 +82,7 @@ local function shown_searches(journal, results)
   end)
 end
 
---- At most about this many, evenly spaced, with the first and the last.
+--- At most about `count` items, evenly spaced, with the first and the last.
 ---@generic T
 ---@param list T[]
 ---@param count integer
