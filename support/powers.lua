@@ -15,4 +15,13 @@ function powers.within(limit)
   return 1 << powers.log2(limit)
 end
 
+--- Rounds a positive number down to its highest bits.
+---@param n integer
+---@param bits integer
+---@return integer
+function powers.truncated(n, bits)
+  local shift = math.max(powers.log2(n) + 1 - bits, 0)
+  return n >> shift << shift
+end
+
 return powers

@@ -1,5 +1,6 @@
 -- The memory that a default size may fill, of a node and of one process.
 local limits = require("search.machine.limits")
+local powers = require("support.powers")
 
 local room = {}
 
@@ -38,8 +39,7 @@ function room.available(machine)
   if free >= IDLE_SHARE * capacity then
     return capacity
   end
-  local shift = math.max(math.floor(math.log(free, 2)) + 1 - SIGNIFICANT_BITS, 0)
-  return free >> shift << shift
+  return powers.truncated(free, SIGNIFICANT_BITS)
 end
 
 --- What `ulimit -v` and `-d` leave for the data of a process; infinite without them.

@@ -5,6 +5,7 @@ local host = require("host")
 local json = require("support.json")
 local launchers = require("generator.launchers")
 local limits = require("search.machine.limits")
+local powers = require("support.powers")
 local tables = require("support.tables")
 local text = require("support.text")
 local transports = require("search.machine.transports")
@@ -125,13 +126,6 @@ local function read_machine(output)
   return document and document.layouts and document
 end
 
----@param bytes integer
----@return integer
-local function rounded_down(bytes)
-  local shift = math.max(math.floor(math.log(bytes, 2)) + 1 - MEMORY_BITS, 0)
-  return bytes >> shift << shift
-end
-
 --- Adds a host to its kind. Only one description is kept of those that are the same.
 ---@param survey Survey
 ---@param known table<string, any> kinds by their traits, and machines by those and CPU numbers
@@ -182,7 +176,8 @@ function nodes.survey(allocation, site, budget)
     failure.work("no node can be used:%s", nodes.list_causes(survey.silent))
   end
   for _, kind in ipairs(survey.kinds) do
-    local memory = kind.machine.memory_bytes and rounded_down(kind.machine.memory_bytes)
+    local exact = kind.machine.memory_bytes
+    local memory = exact and powers.truncated(exact, MEMORY_BITS)
     for _, name in ipairs(kind.hosts) do
       survey.machines[name].memory_bytes = memory
     end
