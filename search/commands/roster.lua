@@ -29,18 +29,18 @@ local LAUNCH_SECONDS = 15
 ---@field machine Machine
 ---@field hosts string[]
 ---@field fingerprint string
----@field folder? string of its kernels, for all but the first
----@field results? Row[] of its kernels, likewise
+---@field folder? string Holds its kernels, unless it is the first kind.
+---@field results? Row[] Those of its kernels, unless it is the first kind.
 
 --- The nodes, as results.json has them.
 ---@class Roster
----@field name string of the cluster
+---@field name string Of the cluster.
 ---@field launcher string
----@field nodes integer in use
----@field asked integer nodes
+---@field nodes integer Those in use.
+---@field asked integer The nodes that were asked for.
 ---@field kinds RosterKind[]
 ---@field left_out {host: string, cause: string}[]
----@field figures table[] of the screen, one for each node
+---@field figures table[] What the screen found on each node.
 
 --- Tells of the nodes that were left out since the last call, and journals those that remain.
 ---@param session Session
@@ -80,7 +80,8 @@ function roster.update(session)
   end
 end
 
---- A folder of the same name on a node's own disk would lack the new file.
+--- Leaves out the nodes that cannot see the command's files. A new file is among those, since a
+--- node may have a folder of the same name on its own disk.
 ---@param session Session
 local function require_shared_files(session)
   local cluster, request = session.platform.cluster, session.request
@@ -109,8 +110,8 @@ local function bench_of(session, deadline)
   local numbers, kinds, machines = tables.distinct(tables.field(members, "kind")), {}, {}
   for _, node in ipairs(members) do
     local place = tables.index(numbers, node.kind) --[[@as integer]]
-    kinds[place] = kinds[place]
-      or { hosts = {}, memory = session.request.memory or Bench.memory(node.machine) }
+    local memory = session.request.memory or Bench.memory(node.machine, Bench.DEFAULT_MEMORY)
+    kinds[place] = kinds[place] or { machine = node.machine, hosts = {}, memory = memory }
     table.insert(kinds[place].hosts, node.host)
     machines[node.host] = node.machine
   end

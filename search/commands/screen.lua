@@ -1,9 +1,9 @@
--- flopsmith screen: measure every node and link, and name those that would hold HPL back.
-local Acceptance = require("search.commands.screen.acceptance")
+-- flopsmith screen: tests every node and link, once or again and again, and names the slow ones.
 local Bench = require("search.commands.screen.bench")
 local Cache = require("generator.cache")
 local Progress = require("search.engine.progress")
 local ScreenFolder = require("search.commands.screen.folder")
+local Screening = require("search.commands.screen.screening")
 local allocation = require("search.machine.cluster.allocation")
 local detect = require("search.machine.detect")
 local failure = require("support.failure")
@@ -11,20 +11,45 @@ local figures = require("search.commands.screen.figures")
 local files = require("support.files")
 local find_tools = require("search.machine.tools").find
 local host = require("host")
+local json = require("support.json")
+local kernel_problem = require("search.engine.kernel_problem")
+local links = require("search.commands.screen.links")
 local nodes = require("search.machine.cluster.nodes")
 local quantities = require("support.quantities")
 local rows = require("search.engine.rows")
 local screen_report = require("search.commands.screen.report")
 local sites = require("search.machine.sites")
+local summary = require("search.commands.screen.summary")
 local tables = require("support.tables")
 local text = require("support.text")
 local toolchain = require("generator.toolchain")
+local version = require("support.version")
 
 local WRITING_SECONDS = 20 -- A screen ends this long before the job, or a tenth of it if less.
 local LEAST_MEMORY = 8 << 20
+local IMPLAUSIBLE_SHARE = 0.2 -- A rate below this share of --rpeak suggests a wrong unit.
 
----@param folder string --from
----@param notes string[] to add to
+--- One screen. The options give the first fields, and the others are added as it starts.
+---@class Screen
+---@field allocation Allocation
+---@field site? Site
+---@field starts table<string, Config>
+---@field start number
+---@field started string
+---@field budget number Seconds of one pass.
+---@field finish number Nothing runs later.
+---@field soak? number Seconds.
+---@field expect Values
+---@field rpeak? number
+---@field notes string[]
+---@field passes integer Those that came to their end.
+---@field folder ScreenFolder
+---@field bench Bench
+---@field screening Screening
+---@field has_pairs? boolean Two nodes or more came as far as the test of links.
+
+---@param folder string Of --from.
+---@param notes string[] To add to.
 ---@return table<string, Config>
 local function winners_in(folder, notes)
   if files.kind(folder) ~= "directory" then
@@ -41,97 +66,215 @@ local function winners_in(folder, notes)
   return winners
 end
 
---- All that can be refused without asking any node.
+--- Refuses all that can be refused without asking any node.
 ---@param args table
----@return Order
+---@return Screen
 local function read_options(args)
-  local order = { start = host.now(), expect = figures.expectations(args.expect) }
-  order.rpeak = args.rpeak and figures.rpeak(args.rpeak)
-  order.soak = args.soak and quantities.budget(args.soak, "--soak")
-  order.budget = math.min(quantities.budget(args.budget or "10m"), order.soak or math.huge)
-  order.site = args.site and sites.load(args.site)
-  order.allocation = allocation.read(args, order.site)
-  order.notes = tables.join(order.allocation.warnings)
-  if order.site and order.site.gpus then
-    table.insert(order.notes, "the site's GPUs are not screened; every figure is of the CPUs")
+  local screen = { start = host.now(), expect = figures.expectations(args.expect) }
+  screen.started, screen.passes = os.date("!%Y-%m-%dT%H:%M:%SZ"), 0
+  screen.rpeak = args.rpeak and figures.rpeak(args.rpeak)
+  screen.soak = args.soak and quantities.budget(args.soak, "--soak")
+  screen.budget = math.min(quantities.budget(args.budget or "10m"), screen.soak or math.huge)
+  screen.site = args.site and sites.load(args.site)
+  screen.allocation = allocation.read(args, screen.site)
+  screen.notes = tables.join(screen.allocation.warnings)
+  if screen.site and screen.site.gpus then
+    table.insert(screen.notes, "the site's GPUs are not screened; every figure is of the CPUs")
   end
-  order.starts = args.from and winners_in(args.from, order.notes) or {}
+  screen.starts = args.from and winners_in(args.from, screen.notes) or {}
   for _, name in ipairs(tables.field(figures.of_links, "name")) do
-    if order.expect[name] and order.allocation.nodes == 1 then
+    if screen.expect[name] and screen.allocation.nodes == 1 then
       failure.usage("--expect %s needs two nodes or more, since it is measured between pairs", name)
     end
   end
-  local left = order.allocation.seconds_left or math.huge
-  order.finish = order.start + left - math.min(WRITING_SECONDS, left / 10)
-  if (order.soak or 0) > left then
+  local left = screen.allocation.seconds_left or math.huge
+  screen.finish = screen.start + left - math.min(WRITING_SECONDS, left / 10)
+  if (screen.soak or 0) > left then
     local note = ("this job ends in %s, and the soak with it"):format(text.duration(left))
-    table.insert(order.notes, note)
+    table.insert(screen.notes, note)
   end
-  return order
+  return screen
 end
 
----@param order Order
+--- Each kind of node also gets the `memory` that its tests may use.
+---@param screen Screen
+---@param word string Of --memory.
 ---@return Survey
-local function survey_of(order)
-  local found = order.allocation
-  if not found.hosts then
-    local machine = detect({ reserved = order.site and order.site.reserved })
+local function survey_of(screen, word)
+  local job = screen.allocation
+  local chosen = job.hosts and tables.merge(job, { hosts = tables.first(job.hosts, job.nodes) })
+  local survey = chosen and nodes.survey(chosen, screen.site, screen.budget)
+  if not survey then
+    local machine = detect({ reserved = screen.site and screen.site.reserved })
     local kind = { machine = machine, hosts = { machine.host } }
-    return { kinds = { kind }, machines = { [machine.host] = machine }, silent = {} }
+    survey = { kinds = { kind }, machines = { [machine.host] = machine }, silent = {} }
   end
-  local chosen = tables.merge(found, { hosts = tables.first(found.hosts, found.nodes) })
-  return nodes.survey(chosen, order.site, order.budget)
-end
-
----@param survey {kinds: table[]} each gets its `memory`
----@param word string --memory
-local function share_memory(survey, word)
-  for _, kind in ipairs(survey.kinds) do
+  for _, kind in
+    ipairs(survey.kinds --[[@as ScreenedKind[] ]])
+  do
     kind.memory = Bench.memory(kind.machine, word)
     if kind.memory < LEAST_MEMORY then
       failure.usage("--memory %s is too little; a screen needs %s", word, text.bytes(LEAST_MEMORY))
     end
   end
+  return survey
 end
 
---- Finds the tools, and adds their warnings to the order's notes.
----@param order Order
+--- Finds the tools, and adds their warnings to the notes.
+---@param screen Screen
 ---@param machine Machine Of the first kind of node.
 ---@return Platform
-local function platform_of(order, machine)
-  order.notes = tables.join(order.notes, machine.warnings)
-  local platform =
-    { machine = machine, site = order.site, allocation = order.allocation, warnings = order.notes }
-  platform.tools = find_tools(platform, {})
-  platform.tools.mpicc = toolchain.find("mpicc", order.site)
+local function platform_of(screen, machine)
+  screen.notes = tables.join(screen.notes, machine.warnings)
+  local platform = { machine = machine, site = screen.site, warnings = screen.notes }
+  platform.allocation, platform.tools = screen.allocation, find_tools(platform, {})
+  platform.tools.mpicc = toolchain.find("mpicc", screen.site)
   toolchain.find("taskset")
-  toolchain.require_own_mpi(
-    order.allocation.launcher or toolchain.find("mpirun") --[[@as Launcher]]
-  )
+  kernel_problem.require_mpi(platform)
   return platform
 end
 
+--- Every run goes into screen.csv at once, so that an interrupt loses none.
+---@param screen Screen
+---@param silent table<string, string> Why each of these hosts did not answer.
+---@return Screening
+local function screening_of(screen, silent)
+  local screening = Screening.new(screen.bench.kinds, {
+    expect = screen.expect,
+    measure = function(test, units, step)
+      local readings = screen.bench:measure(test, units, step)
+      local run = { pass = screen.screening.pass, test = test, step = step }
+      screen.folder:record(run, units, readings)
+      screen.bench.progress:resume(nil, #units)
+      return readings
+    end,
+  })
+  for _, name in ipairs(tables.keys(silent)) do
+    screening:add(name).fault = silent[name]
+  end
+  return screening
+end
+
+---@param screen Screen
+---@param index integer
+---@param notes string[] To add to.
+---@return table
+local function describe_kind(screen, index, notes)
+  local kind, configs = screen.bench.kinds[index], json.object({})
+  for _, test in ipairs(tables.field(figures.tests, "name")) do
+    local probe = screen.bench:used(test, index) or {}
+    configs[test] = probe.config
+    for _, remark in ipairs(probe.remarks or {}) do
+      notes[#notes + 1] = ("%s is %s"):format(test, remark)
+    end
+  end
+  if not kind.hosts[2] then
+    local hint = "; if it should be like the others, look at its cores and its BIOS settings"
+    notes[#notes + 1] = kind.hosts[1]
+      .. " is the only node of its kind, so only --expect judges its speed"
+      .. (screen.bench.kinds[2] and hint or "")
+  end
+  local machine, memory = kind.machine, kind.memory
+  return { cpu = machine.cpu, cores = machine.cores, memory_bytes = memory, configs = configs }
+end
+
+---@param screen Screen
+---@param kind table The first, with its efficiency.
+---@return string[]
+local function rpeak_notes(screen, kind)
+  local test, notes = figures.flop_rates[1], {}
+  local share = (kind.efficiency or {})[test.name]
+  if share and (share > 1 or share < IMPLAUSIBLE_SHARE) then
+    local format =
+      "%s reaches %.0f%% of --rpeak; is %s the GFLOP/s of one node, in double precision?"
+    notes[1] = format:format(test.title, 100 * share, text.figure(screen.rpeak))
+  end
+  notes[#notes + 1] = share and screen.bench.kinds[2] and "--rpeak is applied to kind 1 only" or nil
+  return notes
+end
+
+--- Writes all that is known so far.
+---@param screen Screen
+---@param is_over boolean The screen has come to its planned end.
+---@return ScreenDocument
+---@return string json
+local function write(screen, is_over)
+  local notes = tables.join(screen.notes)
+  local kinds = tables.map(tables.range(1, #screen.bench.kinds), function(index)
+    return describe_kind(screen, index, notes)
+  end)
+  local required =
+    tables.join(tables.field(figures.tests, "name"), { screen.has_pairs and "bandwidth" or nil })
+  local document = summary.document(screen.screening, {
+    version = version,
+    started = screen.started,
+    seconds = host.now() - screen.start,
+    cluster = screen.allocation.name,
+    kinds = kinds,
+    passes = screen.passes,
+    complete = is_over and not next(screen.screening.gaps),
+    rpeak = screen.rpeak,
+  }, tables.distinct(tables.join(required, tables.keys(screen.expect))))
+  document.notes = tables.distinct(tables.join(notes, rpeak_notes(screen, document.kinds[1] or {})))
+  return document, screen.folder:write(document)
+end
+
+--- The long tests come last, since they take their size from the time that is left.
+---@param screen Screen
+---@param deadline number
+local function run_pass(screen, deadline)
+  screen.screening.pass, screen.bench.deadline = screen.screening.pass + 1, deadline
+  for _, test in ipairs(figures.short_tests) do
+    screen.screening:test_nodes(test.name)
+  end
+  screen.has_pairs = screen.has_pairs or #screen.screening:living() > 1
+  links.test(screen.screening)
+  for _, test in ipairs(figures.long_tests) do
+    screen.screening:test_nodes(test.name)
+  end
+  screen.passes = host.interrupted() and screen.passes or screen.screening.pass
+end
+
+--- A soak starts another pass for as long as one more would fit.
+---@param screen Screen
+---@return boolean is_over False where the job's limit has cut a soak short.
+local function run_passes(screen)
+  local began = host.now()
+  run_pass(screen, math.min(screen.start + screen.budget, screen.finish))
+  local soak_end = screen.start + (screen.soak or 0)
+  while screen.screening:living()[1] and not host.interrupted() do
+    local next_end = 2 * host.now() - began
+    if next_end > math.min(soak_end, screen.finish) then
+      return next_end > soak_end
+    end
+    write(screen, false)
+    began = host.now()
+    run_pass(screen, math.min(began + screen.budget, screen.finish))
+  end
+  return not host.interrupted()
+end
+
 --- Whatever ended the screen, what it has measured is written and shown.
----@param acceptance Acceptance
+---@param screen Screen
 ---@param as_json? boolean
 ---@return integer status
-local function screen(acceptance, as_json)
-  local progress = acceptance.bench.progress
-  acceptance.folder:begin()
-  local finished, result = xpcall(acceptance.run, failure.traced, acceptance)
+local function conduct(screen, as_json)
+  local progress = screen.bench.progress
+  screen.folder:begin()
+  local finished, result = xpcall(run_passes, failure.traced, screen)
   progress:clear()
-  local document, encoded = acceptance:write(finished and result)
+  local document, encoded = write(screen, finished and result)
   for _, note in ipairs(document.notes) do
     progress:note(note)
   end
-  io.stdout:write(as_json and encoded or screen_report.terminal(document, acceptance.folder.path))
+  io.stdout:write(as_json and encoded or screen_report.terminal(document, screen.folder.path))
   if host.interrupted() then
     failure.interrupted("interrupted; all that was measured is written")
   elseif not finished then
     error(result, 0)
-  elseif next(acceptance.screening.gaps) then
-    local tests = table.concat(tables.keys(acceptance.screening.gaps), ", ")
-    local option = acceptance.soak == acceptance.budget and "--soak" or "--budget"
+  elseif next(screen.screening.gaps) then
+    local tests = table.concat(tables.keys(screen.screening.gaps), ", ")
+    local option = screen.soak == screen.budget and "--soak" or "--budget"
     failure.work("the time ran out in %s; give a larger %s, or a longer job", tests, option)
   end
   return document.verdict == "pass" and 0 or 1
@@ -164,18 +307,20 @@ flopsmith screen --soak 8h --from tuned/mine      a burn-in, with a tune's winne
   end,
   run = function(args)
     host.catch_interrupts()
-    local order = read_options(args)
+    local screen = read_options(args)
     local progress =
-      Progress.new(math.min(order.start + (order.soak or order.budget), order.finish))
-    local survey = survey_of(order)
-    share_memory(survey, args.memory or "80%")
-    local folder = ScreenFolder.open(args.out or ("tuned/" .. order.allocation.name), function(note)
-      progress:note(note)
-    end)
-    local work <close> = files.self_removing(folder.path .. "/.flopsmith-screen")
+      Progress.new(math.min(screen.start + (screen.soak or screen.budget), screen.finish))
+    local survey = survey_of(screen, args.memory or Bench.DEFAULT_MEMORY)
+    screen.folder = ScreenFolder.open(
+      args.out or ("tuned/" .. screen.allocation.name),
+      function(note)
+        progress:note(note)
+      end
+    )
+    local work <close> = files.self_removing(screen.folder.path .. "/.flopsmith-screen")
     files.remove(work.path)
-    local bench = Bench.new({
-      platform = platform_of(order, survey.kinds[1].machine),
+    screen.bench = Bench.new({
+      platform = platform_of(screen, survey.kinds[1].machine),
       kinds = survey.kinds,
       machines = survey.machines,
       cache = Cache.new(work.path, 1, function()
@@ -184,10 +329,11 @@ flopsmith screen --soak 8h --from tuned/mine      a burn-in, with a tune's winne
       scratch = work.path,
       progress = progress,
       seed = 1,
-      starts = order.starts,
+      starts = screen.starts,
       max_launches = args.pacing.max_launches,
-      deadline = order.finish,
+      deadline = screen.finish,
     })
-    return screen(Acceptance.new(order, survey, bench, folder), args.json)
+    screen.screening = screening_of(screen, survey.silent)
+    return conduct(screen, args.json)
   end,
 }

@@ -53,17 +53,6 @@ function consent.site(tuned)
   return table.remove(tables.field(tables.field(tuned.winners, "origin"), "site"))
 end
 
---- The libraries that may be loaded: those of --blas, and that of the site.
----@param tuned Tuned
----@param args table
----@return string[]
-local function given_libraries(tuned, args)
-  local recorded = consent.site(tuned)
-  local word = args.site or recorded and not files.is_lua_path(recorded) and recorded
-  local library = word and sites.load(word).blas
-  return tables.join(args.blas, { library and sites.expand(library) or nil })
-end
-
 ---@param winner Winner
 ---@return boolean
 local function is_built_in(winner)
@@ -77,15 +66,6 @@ local function needs_of(winner, args)
   return winner.part.needs and winner.part.needs(winner, args.folder) or {}
 end
 
---- The journal does not say which of a tune's files was this benchmark's, so its name is a guess.
----@param winner Winner
----@return string[]
-local function likely_files(winner)
-  local name, paths = winner.rows[1].benchmark .. ".lua", winner.origin.files or {}
-  local alike = consent.namesake(paths, name)
-  return alike and { alike } or paths[1] and paths or { name }
-end
-
 --- What a winner would run, and the command line lacks.
 ---@param tuned Tuned
 ---@param winner Winner
@@ -97,7 +77,10 @@ local function unnamed(tuned, winner, args, libraries)
     return not (need.is_optional or consent.given(args, need))
   end)
   if not (is_built_in(winner) or tuned.files[winner.rows[1].benchmark]) then
-    for _, path in ipairs(likely_files(winner)) do
+    -- The journal does not say which file was this benchmark's, so its name is a guess.
+    local name, paths = winner.rows[1].benchmark .. ".lua", winner.origin.files or {}
+    local alike = consent.namesake(paths, name)
+    for _, path in ipairs(alike and { alike } or paths[1] and paths or { name }) do
       table.insert(needs, { path = path })
     end
   end
@@ -168,7 +151,11 @@ end
 ---@param tuned Tuned
 ---@param args table
 function consent.require(tuned, args)
-  local needs, site, libraries = {}, consent.site(tuned), given_libraries(tuned, args)
+  local needs, site = {}, consent.site(tuned)
+  -- A site's library may be loaded too, if the site is shipped or the command line names it.
+  local trusted_site = args.site or site and not files.is_lua_path(site) and site
+  local library = trusted_site and sites.load(trusted_site).blas
+  local libraries = tables.join(args.blas, { library and sites.expand(library) or nil })
   local lacks = tables.merge(table.unpack(tables.field(winners.parts(), "unused")))
   for _, option in ipairs(tables.keys(lacks)) do
     refuse_unused(tuned, args, option, lacks[option])

@@ -29,39 +29,6 @@ local function target_of(benchmark, context, group)
   return target
 end
 
---- What a user's file needs may depend on the values that were searched, so both spaces are asked.
----@param benchmark KernelBenchmark
----@param target Target
----@param space Space That of the winner alone.
----@param fingerprint? string
----@return string?
-local function fingerprint_of(benchmark, target, space, fingerprint)
-  benchmark.check(target, space, "run")
-  if benchmark.fingerprint ~= fingerprint then
-    failure.attempt(function()
-      benchmark.check(target, kernel_problem.space(benchmark, target, {}), "run")
-    end)
-  end
-  return benchmark.fingerprint
-end
-
---- What a user's file would time today.
----@param benchmark KernelBenchmark
----@param target Target
----@param config Config
----@return table
-local function problem_of(benchmark, target, config)
-  local size = tables.find(benchmark.parameters(target), function(parameter)
-    return parameter[1] == "n"
-  end)
-  local fields = benchmark.workload(config, target).timed[1].fields or {}
-  return tables.merge(
-    kernel_problem.subject(benchmark, target.goal),
-    fields,
-    { sizes = size and size[2] }
-  )
-end
-
 --- A command without its quotes and its benchmark files' folders, which differ from clone to clone.
 ---@param command? string
 ---@param paths string[]
@@ -94,11 +61,32 @@ function kernel.compare_problem(rerun, path, now)
   rerun:compare_problem("its problem", facts(row, n), facts(now, is_same_size and n or sizes[1]))
 end
 
---- Notes what a user's benchmark runs besides its file.
+--- Compares a user's benchmark with the tune's, and notes what it runs.
 ---@param rerun Rerun
----@param now table As `problem_of` gives it.
-local function note_commands(rerun, now)
-  local row = rerun.winner.rows[1]
+---@param benchmark KernelBenchmark
+---@param target Target
+---@param config Config
+---@param space Space That of the winner alone.
+local function review_file(rerun, benchmark, target, config, space)
+  local row, recorded = rerun.winner.rows[1], rerun.winner.record.source
+  local path = files.absolute(rerun.tuned.files[row.benchmark])
+  benchmark.check(target, space, "run")
+  -- The files that it needs may depend on the values that were searched, so that space counts too.
+  if benchmark.fingerprint ~= recorded then
+    failure.attempt(function()
+      benchmark.check(target, kernel_problem.space(benchmark, target, {}), "run")
+    end)
+  end
+  rerun:uses("benchmark file", path, recorded, benchmark.fingerprint)
+  local size = tables.find(benchmark.parameters(target), function(parameter)
+    return parameter[1] == "n"
+  end)
+  local now = tables.merge(
+    kernel_problem.subject(benchmark, target.goal),
+    benchmark.workload(config, target).timed[1].fields or {},
+    { sizes = size and size[2] }
+  )
+  kernel.compare_problem(rerun, path, now)
   if rerun.changed[1] and now.problem and not row.problem then
     rerun:remark("the tune did not record its arguments or work, so they were not compared")
   end
@@ -137,7 +125,6 @@ end
 ---@return Prepared?
 function kernel.prepare(rerun, whole)
   local winner, row = rerun.winner, rerun.winner.rows[1]
-  local path = rerun.tuned.files[row.benchmark]
   local benchmark = rerun:benchmark().declared or failure.work("it is no kernel benchmark")
   local session = tables.find(whole:kinds(), function(kind)
     return rerun:stands_for(kind.platform.machine, winner.kind)
@@ -151,15 +138,11 @@ function kernel.prepare(rerun, whole)
     rerun:library(target.tools, name)
   end
   local config, space = rerun:admit(benchmark, target, row.config)
-  if path then
-    local fingerprint = fingerprint_of(benchmark, target, space, winner.record.source)
-    rerun:uses("benchmark file", files.absolute(path), winner.record.source, fingerprint)
-    local now = problem_of(benchmark, target, config)
-    kernel.compare_problem(rerun, files.absolute(path), now)
-    if rerun.verdict then
-      return nil
-    end
-    note_commands(rerun, now)
+  if rerun.tuned.files[row.benchmark] then
+    review_file(rerun, benchmark, target, config, space)
+  end
+  if rerun.verdict then
+    return nil
   end
   rerun:require_same_size(workloads.extent(benchmark.workload(config, target), target))
   return {

@@ -157,24 +157,16 @@ end
 ---@field regenerated? "same"|"different"
 ---@field is_program? boolean
 
---- The journal does not say which kind of node a file was written for, so with n kinds, any of the
---- last n hashes will do.
----@param tuned Tuned
----@param wanted WantedFile
----@return string[]
-local function recorded_hashes(tuned, wanted)
-  local all = tables.field(tuned.journal:select({ type = "file", name = wanted.file }), "sha256")
-  local count = wanted.kind and #tuned.kinds or 1
-  return wanted.sha256 and { wanted.sha256 }
-    or table.move(all, math.max(#all - count + 1, 1), #all, 1, {})
-end
-
 --- Whether a file is still there, and whether it and today's templates give the journal's hash.
 ---@param tuned Tuned
 ---@param wanted WantedFile
 ---@return FileCheck? check Nil if the tune did not write that file.
-function winners.check_file(tuned, wanted)
-  local hashes, subfolder = recorded_hashes(tuned, wanted), wanted.kind and wanted.kind.folder
+local function check_file(tuned, wanted)
+  local all = tables.field(tuned.journal:select({ type = "file", name = wanted.file }), "sha256")
+  -- The journal does not say which of n kinds of node a file is for, so any of the last n will do.
+  local first = math.max(#all - (wanted.kind and #tuned.kinds or 1) + 1, 1)
+  local hashes = wanted.sha256 and { wanted.sha256 } or table.move(all, first, #all, 1, {})
+  local subfolder = wanted.kind and wanted.kind.folder
   local name = (subfolder and subfolder .. "/" or "") .. wanted.file
   local path = tuned.path .. "/" .. name
   local bytes = files.kind(path) == "file" and files.read(path) or nil
@@ -188,6 +180,25 @@ function winners.check_file(tuned, wanted)
       is_program = wanted.is_program,
       regenerated = wanted.text and (is_same and "same" or "different"),
     }
+end
+
+--- The files of a winner that did not run are checked as far as its row and its part name them.
+---@param tuned Tuned
+---@param reruns Rerun[]
+---@return FileCheck[]
+function winners.check_files(tuned, reruns)
+  local checks = {}
+  for _, rerun in ipairs(reruns) do
+    local winner, origin = rerun.winner, rerun.winner.rows[1].kernel
+    local own = origin and { file = origin.file, sha256 = origin.sha256, kind = winner.kind }
+    local named = tables.join({ own }, winner.part.files or {})
+    for _, wanted in ipairs(rerun.prepared and rerun.prepared.files or named) do
+      checks[#checks + 1] = check_file(tuned, wanted)
+    end
+  end
+  return tables.distinct(checks, function(check)
+    return check.file
+  end)
 end
 
 return winners

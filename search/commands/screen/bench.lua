@@ -14,18 +14,23 @@ local tables = require("support.tables")
 ---@field usual {seconds: number?}
 ---@field sizing? Sizing
 
----@class BenchFields: Sweeper
+---@alias ScreenedKind {machine: Machine, hosts: string[], memory: integer}
+
+---@class Bench
 ---@field platform Platform Of the first kind of node.
----@field kinds {hosts: string[], memory: integer}[]
+---@field kinds ScreenedKind[]
 ---@field machines table<string, Machine> By host.
 ---@field progress Progress
 ---@field seed integer
----@field starts table<string, Config>
-
----@class Bench: BenchFields
+---@field starts table<string, Config> The winners of the tune that --from names, by group.
+---@field cache BuildCache
+---@field scratch string A folder that all nodes share.
+---@field max_launches integer Also the most units of one launch.
+---@field deadline number Nothing runs later.
+---@field least_seconds? number What a launch is given, in place of its probe's.
 ---@field private shared table<string, SharedProbes> By test and kind.
 ---@field private count integer Of probes.
-local Bench = {}
+local Bench = { DEFAULT_MEMORY = "80%" }
 Bench.__index = Bench
 
 -- A sized test takes this share of the time, to leave enough for a slow node and for retests.
@@ -33,13 +38,13 @@ local SIZED_SHARE = 1 / 8
 
 --- The most that the tests may use on a node.
 ---@param machine Machine
----@param word? string Of --memory.
+---@param word string Of --memory.
 ---@return integer bytes
 function Bench.memory(machine, word)
-  return quantities.memory(word or "80%", room.capacity(machine), room.available(machine))
+  return quantities.memory(word, room.capacity(machine), room.available(machine))
 end
 
----@param fields BenchFields
+---@param fields table All its public ones.
 ---@return Bench
 function Bench.new(fields)
   return setmetatable(tables.merge(fields, { shared = {}, count = 0 }), Bench)
@@ -72,15 +77,9 @@ end
 function Bench:make_probe(test, node, shared)
   local machine = self.machines[node.host]
   local tools = self.platform.tools.for_cpu(machine.features)
-  local prober = Prober.new({
-    test = test,
-    platform = tables.merge(self.platform, { machine = machine, tools = tools }),
-    memory = self.kinds[node.kind].memory,
-    cache = self.cache,
-    seed = self.seed,
-    starts = self.starts,
-    deadline = self.deadline,
-  })
+  local platform = tables.merge(self.platform, { machine = machine, tools = tools })
+  local own = { test = test, platform = platform, memory = self.kinds[node.kind].memory }
+  local prober = setmetatable(tables.merge(self, own), Prober)
   local program = test == "links"
       and prober:links(#tables.distinct(tables.values(self.machines)) == 1)
     or tables.named(figures.tests, test).program(prober, shared.sizing)

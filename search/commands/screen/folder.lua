@@ -1,4 +1,4 @@
--- The files of a screen. They may lie beside a tune's, and never replace what was there before.
+-- Writes a screen's files. They may lie beside a tune's, and never replace what was there before.
 local Folder = require("results.folder")
 local csv = require("support.csv")
 local figures = require("search.commands.screen.figures")
@@ -9,9 +9,9 @@ local summary = require("search.commands.screen.summary")
 local tables = require("support.tables")
 
 ---@class ScreenFolder
----@field path string absolute
+---@field path string Absolute.
 ---@field notify fun(message: string)
----@field written table<string, string> what this screen last put into each file
+---@field written table<string, string> What this screen last put into each file.
 local ScreenFolder = {}
 ScreenFolder.__index = ScreenFolder
 

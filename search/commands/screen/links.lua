@@ -1,5 +1,5 @@
--- Bandwidth and latency between pairs, and whom to blame. A pair runs at the pace of its worse end,
--- so one good pair clears a node, and a node's figure is the best of its pairs.
+-- Measures bandwidth and latency between pairs, and finds the node or path to blame. A pair runs at
+-- the pace of its worse end, so one good pair clears a node, and its figure is its best pair's.
 local Screening = require("search.commands.screen.screening")
 local figures = require("search.commands.screen.figures")
 local outliers = require("search.commands.screen.outliers")
@@ -10,9 +10,9 @@ local trial = require("search.engine.trial")
 local links = {}
 
 local FIGURES = figures.of_links
-local MOST_TURNS = 4 -- of one healthy node, in one retest
-local HOPELESS_ROUNDS = 3 -- in which no pair worked
-local SLOW_LINK = 0.5 -- of the median bandwidth of its round
+local MOST_TURNS = 4 -- A healthy node partners at most this many suspects in one retest.
+local HOPELESS_ROUNDS = 3 -- The test ends after this many rounds in which no pair worked.
+local SLOW_LINK = 0.5 -- A path is slow below this share of its round's median bandwidth.
 local SLOW_PATHS_OF_A_NODE = 3
 
 ---@alias PairRound integer[][] Pairs of node numbers. No node is in two.
@@ -80,15 +80,15 @@ end
 
 ---@class LinkTest
 ---@field screening Screening
----@field best table<string, table<ScreenedNode, number>> by figure
----@field doubts table<ScreenedNode, string> how its last pair failed
+---@field best table<string, table<ScreenedNode, number>> By figure.
+---@field doubts table<ScreenedNode, string> How its last pair failed.
 local LinkTest = {}
 LinkTest.__index = LinkTest
 
 ---@param pairings ScreenedNode[][]
 ---@param step string
 ---@return Played[]
----@return ScreenedNode[][] cut the pairs that the time did not suffice for
+---@return ScreenedNode[][] cut The pairs that the time did not suffice for.
 function LinkTest:play(pairings, step)
   local played, cut = {}, {}
   for index, reading in
@@ -113,7 +113,7 @@ end
 
 --- Pairs each accused node with healthy ones, until it is cleared or has had its retests.
 ---@param is_accused fun(node: ScreenedNode): any
----@return table<ScreenedNode, Played> last its last retest, for each node that had one
+---@return table<ScreenedNode, Played> last The last retest of each node that had one.
 function LinkTest:retest(is_accused)
   local last, living = {}, self.screening:living()
   for attempt = 1, Screening.RETESTS do
@@ -193,7 +193,7 @@ end
 --- Reports the pairs that failed.
 ---@param all Played[]
 ---@param is_slow fun(played: Played): boolean
----@return Played[] slow of the others
+---@return Played[] slow The slow ones among the others.
 function LinkTest:sift(all, is_slow)
   return tables.filter(all, function(played)
     if not played.reading.values then
@@ -212,10 +212,10 @@ function LinkTest:doubt_path(pair)
   end
 end
 
---- What neither end explains lies between them. Far pairs cross more switches than near ones, so a
+--- Judges the pairs whose ends are both good. Far pairs cross more switches than near ones, so a
 --- pair is only compared with those of its round.
 ---@param round Played[]
----@return Played[] slow the pairs that stayed so in their retests
+---@return Played[] slow The pairs that were slow in their retests too.
 function LinkTest:judge_paths(round)
   local function is_explained(node)
     return node.fault or node.behind.bandwidth or self.doubts[node]
@@ -247,7 +247,7 @@ function LinkTest:judge_paths(round)
 end
 
 --- A node on several slow paths is at fault after all, or its switch is.
----@param slow Played[] of all rounds
+---@param slow Played[] Of all rounds.
 function LinkTest:judge_slow_paths(slow)
   local counts = {}
   for _, played in ipairs(slow) do
@@ -269,7 +269,7 @@ end
 
 --- Plays the rounds among the living nodes, and judges them.
 ---@param screening Screening
----@param is_late? fun(): boolean ends the rounds early
+---@param is_late? fun(): boolean Ends the rounds early.
 function links.test(screening, is_late)
   local fields = { screening = screening, best = { bandwidth = {}, latency = {} }, doubts = {} }
   local self, nodes, results = setmetatable(fields, LinkTest), screening:living(), {}

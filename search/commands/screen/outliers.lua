@@ -1,22 +1,22 @@
--- The rule that says which figures are too far behind those of like nodes.
+-- Decides which figures are too far behind those of like nodes.
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
 local outliers = {}
 
 local DEVIATIONS = 4
-local DEVIATION_OF_MAD = 1.4826 -- for a normal distribution
-local WIDEST = 0.3 -- neither scatter nor a slowed control excuses more than this
+local DEVIATION_OF_MAD = 1.4826 -- A normal distribution has this many times its median deviation.
+local WIDEST = 0.3 -- Neither scatter nor a slowed control excuses a greater shortfall.
 
 ---@class Norm
 ---@field figure ScreenFigure
----@field value number the median; of two middle values, the better
----@field margin number the share by which a figure may fall short of it
+---@field value number The median. Of two middle values, it is the better.
+---@field margin number The share by which a figure may fall short of it.
 
 --- Half of the values may be bad, so of two nodes the better one is the norm.
 ---@param figure ScreenFigure
----@param values number[] not empty
----@param leniency number multiplies the figure's tolerance
+---@param values number[] At least one.
+---@param leniency number How many times the figure's tolerance is applied.
 ---@return Norm
 function outliers.norm(figure, values, leniency)
   local middle = (#values + 1) // 2
@@ -34,7 +34,7 @@ end
 
 ---@param norm Norm
 ---@param value number
----@param control? number a healthy node's figure at the same moment, which can lower the norm
+---@param control? number A healthy node's figure at the same moment, which can lower the norm.
 ---@return boolean
 function outliers.is_behind(norm, value, control)
   local function lags(other)
@@ -43,7 +43,7 @@ function outliers.is_behind(norm, value, control)
   return lags(norm.value) and lags(control or norm.value)
 end
 
---- Keeping up with a control that is itself far behind shows nothing.
+--- A control that is itself far behind cannot clear a suspect.
 ---@param norm Norm
 ---@param value number
 ---@param control? number

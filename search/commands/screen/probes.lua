@@ -35,14 +35,9 @@ local workloads = require("search.engine.workload")
 ---@field usual {seconds: number?} Of a launch that passed, on nodes of this kind.
 
 --- Makes the probe of one test for one node. The benchmarks' tests build their programs with it.
----@class Prober
+---@class Prober: Bench Its platform is that node's.
 ---@field test string
----@field platform Platform Of that node.
 ---@field memory integer The bytes that a test may use there.
----@field cache BuildCache
----@field seed integer
----@field starts table<string, Config> The winners of the tune that --from names, by group.
----@field deadline number
 local Prober = {}
 Prober.__index = Prober
 
@@ -50,12 +45,6 @@ local NODE = { type = "double", mode = "node", share = 0 }
 local SAMPLES = 5
 local START_SECONDS = 30 -- A launcher on a busy cluster may take this long.
 local SHORT_TEST_SECONDS, LEAST_SECONDS = 30, 8
-
----@param fields table All of a Prober's.
----@return Prober
-function Prober.new(fields)
-  return setmetatable(fields, Prober)
-end
 
 ---@param recipe Recipe
 ---@return string? path Nil when the time ran out.

@@ -1,4 +1,4 @@
--- What a screen knows of its nodes, and how it judges their figures.
+-- Keeps each node's figures during a screen, and retests and judges the suspects.
 local figures = require("search.commands.screen.figures")
 local host = require("host")
 local outliers = require("search.commands.screen.outliers")
@@ -6,20 +6,20 @@ local statistics = require("support.statistics")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
 
----@alias Values table<string, number> by the figure's name
+---@alias Values table<string, number> By the figure's name.
 ---@alias Tally {passes: integer, mean: number, least: number, greatest: number}
 
 ---@class ScreenedNode
 ---@field host string
----@field kind? integer none where it never answered
+---@field kind? integer Nil if it never answered.
 ---@field figures table<string, Tally>
----@field residual? number HPL's largest
----@field fault? string it crashed, was wrong or did not answer, and takes no further part
----@field missed table<string, string> expectations, by figure
----@field behind table<string, string> why it is an outlier, by figure
----@field unsure table<string, string> why it has not been seen to be good, by figure
+---@field residual? number The largest, of the tests that show theirs.
+---@field fault? string It crashed, was wrong or did not answer, and takes no further part.
+---@field missed table<string, string> How it missed --expect, by figure.
+---@field behind table<string, string> Why it is an outlier, by figure.
+---@field unsure table<string, string> Why it has not been seen to be good, by figure.
 
---- What one node, or one pair, gave. "cut" is no verdict: the time ran out.
+--- What one node, or one pair, gave. The status "cut" only says that the time ran out.
 ---@class Reading
 ---@field status Status
 ---@field values? Values
@@ -33,17 +33,18 @@ local trial = require("search.engine.trial")
 ---@field nodes ScreenedNode[]
 ---@field measure Measure
 ---@field expect Values
----@field leniency number above 1, margins are wider and a crash gets a second try
----@field pass integer of a soak, the one that is running
----@field links table<string, {hosts: string[], cause: string, failed: boolean}> between good nodes
----@field rounds table[] the medians of each round of pairs, in the last pass
----@field gaps table<string, true> tests that the time did not suffice for
+---@field leniency number Above 1, margins are wider and a crash gets a second try.
+---@field pass integer The one that is running.
+---@field links table<string, {hosts: string[], cause: string, failed: boolean}> The bad ones.
+---@field rounds table[] The medians of each round of pairs, in the last pass.
+---@field gaps table<string, true> The tests that the time did not suffice for.
 local Screening = {}
 Screening.__index = Screening
 
 Screening.RETESTS = 2
 
-local BEYOND_NOISE = 1 / 3 -- of the norm; so slow a node may leave no time for its own retest
+-- A node below this share of the norm is an outlier even if there was no time to retest it.
+local BEYOND_NOISE = 1 / 3
 
 ---@param kinds {hosts: string[]}[]
 ---@param fields {measure: Measure, expect: Values?, leniency: number?}
@@ -73,7 +74,7 @@ function Screening:living()
   end)
 end
 
---- What only shows late in a soak is often heat.
+--- Adds the pass to a cause, since a fault that shows late in a soak is often due to heat.
 ---@param cause string
 ---@return string
 function Screening:dated(cause)
@@ -105,8 +106,8 @@ end
 ---@param node ScreenedNode
 ---@param figure ScreenFigure
 ---@param value number
----@param norm? Norm that it fell behind, where no retest has cleared it
----@param is_confirmed? boolean by a retest
+---@param norm? Norm The one that it fell behind, unless a retest has cleared it.
+---@param is_confirmed? boolean A retest was behind too.
 function Screening:settle(node, figure, value, norm, is_confirmed)
   local name, found = figure.name, figure.name .. " " .. figures.amount(figure, value)
   tally(node, name, value)
@@ -130,7 +131,7 @@ end
 ---@param figure ScreenFigure
 ---@param values table<ScreenedNode, number>
 ---@return table<ScreenedNode, Norm> suspects
----@return table<integer, ScreenedNode> controls of each kind, the node that gave the norm
+---@return table<integer, ScreenedNode> controls By kind, the node that gave the norm.
 function Screening:suspects(figure, values)
   local by_kind, norms, suspects, controls = {}, {}, {}, {}
   for node, value in pairs(values) do

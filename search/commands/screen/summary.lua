@@ -1,4 +1,4 @@
--- screen.json: the verdict on each node, and on all of them.
+-- Makes screen.json, with the verdict on each node and on all of them.
 local figures = require("search.commands.screen.figures")
 local json = require("support.json")
 local statistics = require("support.statistics")
@@ -6,23 +6,22 @@ local tables = require("support.tables")
 
 local summary = {}
 
---- Of screen.json and screen.csv.
-summary.FORMAT = 1
+summary.FORMAT = 1 -- screen.json and screen.csv share it.
 
 ---@class ScreenDocument
 ---@field format integer
 ---@field verdict "pass"|"fail"|"incomplete"
 ---@field passes integer
 ---@field expect table<string, number>
----@field rpeak? number of one node of the first kind
+---@field rpeak? number Of one node of the first kind.
 ---@field kinds table[]
 ---@field nodes table[]
 ---@field links table[]
 ---@field rounds table[]
----@field hosts string[] those that passed
+---@field hosts string[] Those that passed.
 ---@field notes string[]
 
----@param causes table<string, string> by figure
+---@param causes table<string, string> By figure.
 ---@return string[]
 local function in_order(causes)
   return tables.map(figures.all, function(figure)
@@ -55,13 +54,15 @@ function summary.nodes(screening, required)
   end)
 end
 
----@param figure_of fun(name: string): number?
+--- The shares of Rpeak.
+---@param found table<string, table> The figures of a node or of a kind.
+---@param statistic "mean"|"median"
 ---@param rpeak number
 ---@return table<string, number>
-local function efficiency(figure_of, rpeak)
+local function efficiency(found, statistic, rpeak)
   local shares = json.object({})
-  for _, name in ipairs(tables.field(figures.flop_rates, "name")) do
-    shares[name] = figure_of(name) and figure_of(name) / rpeak
+  for _, test in ipairs(figures.flop_rates) do
+    shares[test.name] = found[test.name] and found[test.name][statistic] / rpeak
   end
   return shares
 end
@@ -89,23 +90,9 @@ local function spreads(nodes)
   return found
 end
 
----@param kind table
----@param members table[]
----@param rpeak number
-local function add_efficiency(kind, members, rpeak)
-  kind.efficiency = efficiency(function(name)
-    return (kind.figures[name] or {}).median
-  end, rpeak)
-  for _, node in ipairs(members) do
-    node.efficiency = efficiency(function(name)
-      return (node.figures[name] or {}).mean
-    end, rpeak)
-  end
-end
-
 ---@param screening Screening
----@param facts table kinds, passes, complete, rpeak, and more to be copied
----@param required string[] the figures that every node must have
+---@param facts table Its kinds, passes, complete and rpeak. Other fields are copied.
+---@param required string[] The figures that every node must have.
 ---@return ScreenDocument
 function summary.document(screening, facts, required)
   local nodes = summary.nodes(screening, required)
@@ -119,7 +106,10 @@ function summary.document(screening, facts, required)
     end)
     local kind = tables.merge(facts.kinds[index], { nodes = #members, figures = spreads(members) })
     if facts.rpeak and index == 1 then
-      add_efficiency(kind, members, facts.rpeak)
+      kind.efficiency = efficiency(kind.figures, "median", facts.rpeak)
+      for _, node in ipairs(members) do
+        node.efficiency = efficiency(node.figures, "mean", facts.rpeak)
+      end
     end
     return kind
   end)

@@ -16,14 +16,6 @@ local SHARE_OF_THE_REST = 1 / 3 -- One hung node may cost this share of the time
 -- A launch that lags behind the usual one by more than this has stopped answering.
 local TIMES_THE_USUAL, SLACK_SECONDS = 3, 3
 
----@class Sweeper
----@field platform {allocation: Allocation}
----@field cache BuildCache
----@field scratch string A folder that all nodes share.
----@field max_launches integer Also the most units of one launch.
----@field deadline number Nothing runs later.
----@field least_seconds? number What a launch is given, in place of its probe's.
-
 ---@alias SweptUnit {probe: Probe, hosts: string[], reading: Reading?}
 
 --- Splits the units into groups, each of which has one probe.
@@ -42,19 +34,19 @@ local function deal(jobs, size)
   return groups
 end
 
----@param sweeper Sweeper
+---@param bench Bench
 ---@param group SweptUnit[]
 ---@return Command
-local function command_of(sweeper, group)
-  local probe, allocation = group[1].probe, sweeper.platform.allocation
+local function command_of(bench, group)
+  local probe, allocation = group[1].probe, bench.platform.allocation
   local hosts = tables.join(table.unpack(tables.field(group, "hosts")))
-  local least = sweeper.least_seconds or probe.least_seconds
-  local share = math.max(SHARE_OF_THE_REST * (sweeper.deadline - host.now()), least)
+  local least = bench.least_seconds or probe.least_seconds
+  local share = math.max(SHARE_OF_THE_REST * (bench.deadline - host.now()), least)
   local job = { hosts = allocation.hosts and hosts, per_node = probe.per_node }
   job.timeout = math.min(probe.timeout, share)
   local argv = tables.join({ "sh", probe.script }, group[2] and hosts or {})
   local command = launchers.ranks(allocation.launcher, job, argv)
-  return tables.merge(command, { cwd = sweeper.scratch, deadline = sweeper.deadline })
+  return tables.merge(command, { cwd = bench.scratch, deadline = bench.deadline })
 end
 
 --- What the ranks of each unit printed, and their first exit status that is not 0.
@@ -136,25 +128,22 @@ local function collect(group, outcome)
   end
 end
 
----@param job SweptUnit
----@return boolean
-local function is_waiting(job)
-  return not job.reading
-end
-
----@param sweeper Sweeper
+---@param bench Bench
 ---@param jobs SweptUnit[]
 ---@return Reading[]
-function sweep.run(sweeper, jobs)
-  local waiting, most = tables.filter(jobs, is_waiting), sweeper.max_launches
-  while waiting[1] and host.now() < sweeper.deadline and not host.interrupted() do
-    local size = math.min((#waiting - 1) // sweeper.max_launches + 1, most)
+function sweep.run(bench, jobs)
+  local function is_waiting(job)
+    return not job.reading
+  end
+  local waiting, most = tables.filter(jobs, is_waiting), bench.max_launches
+  while waiting[1] and host.now() < bench.deadline and not host.interrupted() do
+    local size = math.min((#waiting - 1) // bench.max_launches + 1, most)
     local groups = deal(waiting, size)
     local commands = tables.map(groups, function(group)
-      return command_of(sweeper, group)
+      return command_of(bench, group)
     end)
     -- Each kind of node may add a launch.
-    local outcomes = host.run(commands, 2 * sweeper.max_launches, sweeper.cache.tick)
+    local outcomes = host.run(commands, 2 * bench.max_launches, bench.cache.tick)
     note_usual_seconds(groups, outcomes)
     for index, group in ipairs(groups) do
       collect(group, outcomes[index])
