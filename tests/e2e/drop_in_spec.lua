@@ -1,5 +1,5 @@
--- A benchmark is its folders. Those of tests/cases/drop_in are added to a copy of the sources, and
--- no file that was there changes.
+-- A benchmark is its folders, and a back end is one module. Those of tests/cases/drop_in are added
+-- to a copy of the sources, and no file that was there changes.
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local host = require("host")
@@ -91,6 +91,16 @@ describe("a benchmark that is dropped in", function()
   it("is in a comparison", function()
     assert.matches("Dot product", output_of("report short long"))
     assert.matches("Dot product", files.read(root .. "/comparison.html"))
+  end)
+
+  it("is tuned, reported and run again on a back end that is dropped in too", function()
+    assert.matches("opencl, twin, intel%-fpga.*%-%-twinned", output_of("tune --help"))
+    output_of("tune all --twinned --out twin")
+    local rows = tuning.results(root .. "/twin").results
+    assert.same({ 1, "dot", "twin" }, { #rows, rows[1].benchmark, rows[1].backend })
+    assert.matches("Twin C", files.read(root .. "/twin/report.md"))
+    assert.matches("dot double, Twin C[^\n]* now ", flopsmith("reproduce twin").stdout)
+    assert.matches("gemm has no variant for", flopsmith("run gemm --backend twin").stderr)
   end)
 
   it("is run again by reproduce", function()

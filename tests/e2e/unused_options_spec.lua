@@ -27,7 +27,7 @@ describe("an option without effect", function()
 
   local FMA, GEMM = "fma --set mode=single ", "run gemm --set n=64 --set mode=single "
   for line, expected in pairs({
-    ["run " .. FMA .. "--memory 1% --layout core --blas blas.so"] = { "memory", "blas", "layout" },
+    ["run " .. FMA .. "--memory 1% --layout core --blas blas.so"] = { "blas", "memory", "layout" },
     ["tune " .. FMA .. "--evaluations 1 --out one --synthesis-jobs 2"] = { "synthesis-jobs" },
     ["emit gemm --set kc=128 --set KC=256 --set kc=256"] = { "set kc=128" },
     ["emit gemm --memory 1% --layout core"] = { "memory", "layout" },
