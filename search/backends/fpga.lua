@@ -1,5 +1,4 @@
 -- The FPGA back ends, through Intel's and Xilinx's OpenCL compilers. The work is done in fpga/.
-local benchmark = require("search.backends.fpga.benchmark")
 local boards = require("search.backends.fpga.boards")
 local console = require("support.console")
 local design_file = require("search.backends.fpga.design_file")
@@ -56,11 +55,18 @@ local SHARED = {
     reproduce = "search.backends.fpga.reproduce",
   },
   options = OPTIONS,
-  benchmark = benchmark.of,
   noun = "FPGA design",
   is_local = true,
   is_one_suite = true,
 }
+
+--- Every command loads this file, so the bulk of the back end is loaded only for a design.
+---@param design FpgaDesign
+---@param backend Backend
+---@return Benchmark
+function SHARED.benchmark(design, backend)
+  return require("search.backends.fpga.benchmark").of(design, backend)
+end
 
 ---@param args table
 ---@return string?

@@ -198,8 +198,7 @@ describe("FPGA kernels", function()
     function session.runner.execute()
       return { code = 3, stdout = "rate 1 0.25\nrate 2 7e+01\n", stderr = "validation failed\n" }
     end
-    local found =
-      host_program.run(session, run.design, run.config, run.target, { device = hpcc.device() })
+    local found = host_program.run(session, run, { device = hpcc.device() })
     assert.same({ status = "wrong", log = "validation failed\n" }, found)
   end)
 
@@ -210,6 +209,6 @@ describe("FPGA kernels", function()
       return { code = 0, stdout = "check wrong_fraction 0 0.01\nrate 1 0.25\n", stderr = "" }
     end
     local options = { device = hpcc.device(), hosts = { "a", "b", "c" } }
-    assert.equal(0.75, host_program.run(session, run.design, run.config, run.target, options).value)
+    assert.equal(0.75, host_program.run(session, run, options).value)
   end)
 end)

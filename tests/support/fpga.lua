@@ -59,7 +59,8 @@ local function prepare(run)
   })
   local options = { device = assert(hpcc.device()), bitstream = run.bitstream }
   local session = fpga.session(run.edit)
-  local command, workload = host_program.prepare(session, design, run.config, run.target, options)
+  local command, workload =
+    host_program.prepare(session, tables.merge(run, { design = design }), options)
   local source = files.read(session.runner.scratch .. "/kernel.cl") or ""
   local is_sanitized = run.bitstream or is_built[source]
   is_built[source] = true

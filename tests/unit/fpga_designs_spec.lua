@@ -59,7 +59,8 @@ for _, name in ipairs({ "stream", "randomaccess", "fft", "gemm" }) do
     it("labels its workload with the departures", function()
       local own, config, target = load(name, "intel", {})
       assert.is_true(#own.departures > 0)
-      assert.same(own.departures, host_program.workload(own, config, target).remarks)
+      local variant = { design = own, target = target, config = config }
+      assert.same(own.departures, host_program.workload(variant).remarks)
     end)
   end)
 end

@@ -134,8 +134,9 @@ describe("a bitstream beyond the look-ahead rule", function()
     for copies = 1, 2 do
       local pins = Space.pins_of({ replications = copies, block_size = 1024, width = 1 })
       local config = designs.config(design, target, pins)
-      Build.new(scope, "hardware", config, 300, 1):prepare({})
-      remarks[copies] = table.concat(host_program.workload(design, config, target).remarks)
+      local build = Build.new(scope, "hardware", config, 300, 1)
+      build:prepare({})
+      remarks[copies] = table.concat(host_program.workload(build).remarks)
     end
     local configs = tables.field(Build.existing(scope, "hardware", {}, {}), "config")
     assert.same({ 1 }, tables.field(configs, "replications"))

@@ -1,23 +1,20 @@
 -- Makes a benchmark of an FPGA design, for the board and the number of FPGAs on the command line.
+local Synthesis = require("search.backends.fpga.synthesis")
 local boards = require("search.backends.fpga.boards")
 local design_file = require("search.backends.fpga.design_file")
 local emit = require("search.backends.fpga.emit")
 local failure = require("support.failure")
 local files = require("support.files")
-local fpga_project = require("search.backends.fpga.project")
-local options = require("search.backends.fpga.options")
 local planner = require("search.backends.fpga.planner")
 local quantities = require("support.quantities")
+local run = require("search.backends.fpga.run")
 local tables = require("support.tables")
-local text = require("support.text")
+local tune = require("search.backends.fpga.tune")
 
 local benchmark = {}
 
 ---@class Benchmark
----@field design? FpgaDesign Behind one for an FPGA.
-
----@class Emitted
----@field project? FpgaProject
+---@field design? FpgaDesign Given if it is for an FPGA.
 
 local DEFAULT_BOARDS = { ["intel-fpga"] = "520n", ["xilinx-fpga"] = "u280" }
 
@@ -59,33 +56,6 @@ function benchmark.target(args)
   return { board = board, dialect = board.vendor, nodes = nodes }
 end
 
---- The folder of a design, ready to synthesize.
----@param design FpgaDesign
----@param target FpgaTarget
----@param prediction FpgaPrediction
----@param fmax? number
----@return Emitted
-function benchmark.project(design, target, prediction, fmax)
-  local row = planner.row(design, target, prediction)
-  local build = { fmax = fmax, placement = prediction.placement, predicted = row }
-  local texts = fpga_project.files(design, prediction.config, target, build)
-  local name = design.name .. ".cl"
-  local project = { files = texts, row = row }
-  project.folder = design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
-  local function write(out)
-    local path, command = emit(project, out)
-    return { path = path, command = command, files = tables.keys(texts), predicted = row }
-  end
-  local remark = ("%s: predicted %s%s %s at %g MHz"):format(
-    tables.describe(row.config),
-    row.upper_bound and "at most " or "",
-    text.figure(row.value),
-    row.unit,
-    row.fmax_mhz
-  )
-  return { name = name, text = texts[name], project = project, write = write, remark = remark }
-end
-
 ---@param design FpgaDesign
 ---@param backend Backend
 ---@return Benchmark
@@ -107,24 +77,23 @@ function benchmark.of(design, backend)
     end,
     check = function(context, command)
       if command == "tune" then
-        options.read(context.request.args)
+        Synthesis.limits(context.request.args)
       end
       -- A bitstream that was built elsewhere fits, whatever the model says.
       if command == "tune" or command == "run" and not context.request.args.bitstream then
         planner.first(design, target_of(context), context.request.pins[design.name])
       end
     end,
-    -- These two are loaded late, since every command loads this file.
     tune = function(session, finish)
-      require("search.backends.fpga.tune")(session, design, target_of(session), finish)
+      tune(session, design, target_of(session), finish)
     end,
     run = function(session)
-      require("search.backends.fpga.run")(session, design, target_of(session))
+      run(session, design, target_of(session))
     end,
     emit = function(context)
       local pins = context.request.pins[design.name]
       local best = planner.first(design, target_of(context), pins)
-      return benchmark.project(design, target, best, planner.clock(pins))
+      return emit(design, target, best, planner.clock(pins))
     end,
   }
 end

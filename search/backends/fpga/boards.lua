@@ -257,4 +257,12 @@ function boards.package(board, config)
   return config.link == "channels" and board.channels or board --[[@as any]]
 end
 
+--- What a resource is counted in, such as "ALM". Any other name is returned as it is.
+---@param units {logic_unit: string?, ram_unit: string?} A board, or a report's resources.
+---@param name string
+---@return string
+function boards.label(units, name)
+  return ({ logic = units.logic_unit, ram_blocks = units.ram_unit, dsp = "DSP" })[name] or name
+end
+
 return boards

@@ -1,25 +1,22 @@
--- Writes the folder of an FPGA design.
+-- `emit` for an FPGA design: writes its project, without harm to what the folder already holds.
 local Folder = require("results.folder")
 local design_file = require("search.backends.fpga.design_file")
 local failure = require("support.failure")
 local files = require("support.files")
+local planner = require("search.backends.fpga.planner")
+local projects = require("search.backends.fpga.project")
 local tables = require("support.tables")
 local text = require("support.text")
 
----@class FpgaProject
----@field files table<string, string> texts by name
----@field folder string where it goes without --out
----@field row Row its prediction
-
---- What only some designs have, and would mislead the tools or the user of another.
+--- Only some designs have these files, and one left over would mislead the tools or the user.
 local OCCASIONAL = { "link.ini", "xrt.ini", "routing.txt", "emulator-links.sh" }
 
 --- design.json is all that says what a bitstream holds, so it must not become another design's.
 --- That goes for one that is still being built, too.
 ---@param folder string
----@param project FpgaProject
+---@param project table<string, string> Its files.
 local function refuse_other_bitstream(folder, project)
-  local is_same = files.read(folder .. "/design.json") == project.files["design.json"]
+  local is_same = files.read(folder .. "/design.json") == project["design.json"]
   local names = not is_same and files.kind(folder) == "directory" and files.list(folder) or {}
   for _, name in ipairs(names) do
     if design_file.backend_of(name) then
@@ -35,32 +32,45 @@ local function refuse_other_bitstream(folder, project)
   end
 end
 
---- No journal says here whether they were edited, so they are kept.
+--- Renames the files that only an earlier design had. The user may have edited them, so they are
+--- kept.
 ---@param folder string
----@param project FpgaProject
+---@param project table<string, string> Its files.
 local function set_aside_other_design(folder, project)
   local record = files.read(folder .. "/design.json")
-  if not record or record == project.files["design.json"] then
+  if not record or record == project["design.json"] then
     return
   end
   local earlier = design_file.read(folder)
   for _, name in ipairs(tables.join(OCCASIONAL, { earlier and earlier.benchmark .. ".cl" })) do
-    if not project.files[name] and tables.index(files.list(folder), name) then
+    if not project[name] and tables.index(files.list(folder), name) then
       Folder.keep_earlier(folder .. "/" .. name)
     end
   end
 end
 
----@param project FpgaProject
----@param out? string
----@return string folder
----@return string command that synthesizes it
-return function(project, out)
-  local folder = out or project.folder
-  refuse_other_bitstream(folder, project)
-  set_aside_other_design(folder, project)
-  for _, name in ipairs(tables.keys(project.files)) do
-    Folder.save(folder, name, project.files[name], name:find("%.sh$") and "777" or nil)
+---@param design FpgaDesign
+---@param target FpgaTarget
+---@param prediction FpgaPrediction
+---@param fmax? number The clock to ask for.
+---@return Emitted
+return function(design, target, prediction, fmax)
+  local row, source = planner.row(design, target, prediction), design.name .. ".cl"
+  local variant = { design = design, target = target, config = prediction.config, fmax = fmax }
+  variant.placement, variant.predicted = prediction.placement, row
+  local project = projects.render(variant)
+  local function write(out)
+    local folder = out or design.name .. "-" .. target.board.name:gsub("[^%w_-]", "_"):sub(1, 40)
+    refuse_other_bitstream(folder, project)
+    set_aside_other_design(folder, project)
+    for _, name in ipairs(tables.keys(project)) do
+      Folder.save(folder, name, project[name], name:find("%.sh$") and "777" or nil)
+    end
+    local command = ("make -C %s hardware"):format(text.shell_quote(folder))
+    return { path = folder, command = command, files = tables.keys(project), predicted = row }
   end
-  return folder, ("make -C %s hardware"):format(text.shell_quote(folder))
+  local rate = (row.upper_bound and "at most " or "") .. text.figure(row.value)
+  local format = "%s: predicted %s %s at %g MHz"
+  local remark = format:format(tables.describe(row.config), rate, row.unit, row.fmax_mhz)
+  return { name = source, text = project[source], write = write, remark = remark }
 end

@@ -87,14 +87,6 @@ local function place(units, limits, homes)
   return placement, loads, fits
 end
 
---- What messages and tables call a resource.
----@param board Board
----@param name string
----@return string
-function fit.label(board, name)
-  return ({ logic = board.logic_unit, ram_blocks = board.ram_unit, dsp = "DSP" })[name] or name
-end
-
 ---@param judged Fit
 ---@param resource string
 ---@param share_of_limit number
@@ -124,7 +116,7 @@ local function judge_fabric(judged, board, config, loads, limits)
     if over > 0 then
       local format = "%d %s: the kernels need %d%s, and %d can be routed beside the shell"
       local limit, where = limits[worst][name], #loads > 1 and " in SLR" .. worst - 1 or ""
-      local amount, label = math.ceil(over), fit.label(board, name)
+      local amount, label = math.ceil(over), boards.label(board, name)
       local how = format:format(amount, label, limit + amount, where, limit)
       exceed(judged, name, 1 + over / (limit + 1), how)
     end

@@ -18,16 +18,13 @@ local host_program = {}
 --- The time allowed for programming the FPGA, or for a CPU's driver to compile the unrolled source.
 local START_SECONDS = 600
 
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@return table<string, any>
-local function arguments_of(design, config, target)
-  local arguments = {
-    dialect = target.dialect,
-    bank_type = config.bank_type,
-    counting = target.counting and 1 or 0,
-  }
+--- The design's workload, with what every host program is told. Its remarks are the departures.
+---@param variant FpgaVariant
+---@return Workload
+function host_program.workload(variant)
+  local design, config, target = variant.design, variant.config, variant.target
+  local arguments = { dialect = target.dialect, bank_type = config.bank_type }
+  arguments.counting = target.counting and 1 or 0
   for _, kernel in ipairs(design.kernels(config, target)) do
     local banks = tables.map(tables.range(1, kernel.copies), function(copy)
       return table.concat(kernel.banks(copy), ",")
@@ -35,19 +32,10 @@ local function arguments_of(design, config, target)
     arguments["kernel_" .. kernel.role] = kernel.name
     arguments["banks_" .. kernel.role] = table.concat(banks, "/")
   end
-  return arguments
-end
-
---- The design's workload, with what every host program is told. Its remarks are the departures.
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
----@return Workload
-function host_program.workload(design, config, target)
   local workload = design.workload(config, target)
   local departures = tables.join(design.departures, designs.broken_rules(design, config))
   return tables.merge(workload, {
-    arguments = tables.merge(arguments_of(design, config, target), workload.arguments),
+    arguments = tables.merge(arguments, workload.arguments),
     remarks = tables.distinct(tables.join(departures, workload.remarks or {})),
   })
 end
@@ -66,14 +54,13 @@ end
 
 --- Writes the files that the program reads, and says how to start it.
 ---@param session Session
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
+---@param variant FpgaVariant
 ---@param options HostOptions
 ---@return Command
 ---@return Workload
-function host_program.prepare(session, design, config, target, options)
-  local workload, source = host_program.workload(design, config, target), nil
+function host_program.prepare(session, variant, options)
+  local design, config, target = variant.design, variant.config, variant.target
+  local workload, source = host_program.workload(variant), nil
   if workload.ranks or target.nodes > 1 then
     workload.ranks, workload.hosts =
       ranks_of(session.platform, target, options.hosts), options.hosts
@@ -109,20 +96,18 @@ end
 
 --- Runs the program once, which verifies and times. A counting build's FpgaWork is `details.facts`.
 ---@param session Session
----@param design FpgaDesign
----@param config Config
----@param target FpgaTarget
+---@param variant FpgaVariant
 ---@param options HostOptions
 ---@return Measurement
-function host_program.run(session, design, config, target, options)
-  local command, workload = host_program.prepare(session, design, config, target, options)
+function host_program.run(session, variant, options)
+  local command, workload = host_program.prepare(session, variant, options)
   local outcome = session.runner:execute(command)
   -- The samples of a failed run are no figures, and would bury its cause.
   local failed = tables.merge(outcome, { stdout = (outcome.stdout:gsub("rate %d+ %S+\n", "")) })
   local measurement = trial.failure_of(failed, command.timeout, workloads.STATUSES)
     or workloads.read(outcome.stdout, workload)
-  if measurement.status == "ok" and design.independent then
-    add_up(measurement, target.nodes)
+  if measurement.status == "ok" and variant.design.independent then
+    add_up(measurement, variant.target.nodes)
   end
   return measurement
 end

@@ -7,7 +7,6 @@ local console = require("support.console")
 local designs = require("search.backends.fpga.design")
 local emit = require("search.backends.fpga.emit")
 local failure = require("support.failure")
-local fit = require("search.backends.fpga.fit")
 local planner = require("search.backends.fpga.planner")
 local tables = require("support.tables")
 local terminal = require("results.terminal")
@@ -92,7 +91,7 @@ local function design_table(row, names, board)
     varied[#varied + 1] = #values > 1 and name or nil
   end
   local labels = tables.map(boards.RESOURCES, function(name)
-    return fit.label(board, name)
+    return boards.label(board, name)
   end)
   local figures =
     tables.map(tables.join({ row.unit, row.gbs and "GB/s" }, varied, labels), blocks.numeric)
@@ -111,7 +110,7 @@ local function design_table(row, names, board)
       rates,
       values,
       amounts,
-      { fit.label(board, design.limiting), design.bound_by }
+      { boards.label(board, design.limiting), design.bound_by }
     )
   end)
   local place = row.nodes == 1 and board.title
@@ -195,7 +194,7 @@ local function run(order)
   end)
   local document = { format = 1, machine = board, results = rows, notes = notes }
   if args.out then
-    document.path = emit(benchmark.project(design, target, lists[1][1], fmax).project, args.out)
+    document.path = emit(design, target, lists[1][1], fmax).write(args.out).path
   end
   if args.json then
     console.json(document)

@@ -236,8 +236,4 @@ function projects.render(variant)
   })
 end
 
-function projects.files(design, config, target, build)
-  return projects.render(tables.merge(build, { design = design, config = config, target = target }))
-end
-
 return projects

@@ -1,12 +1,11 @@
 -- The FPGA back ends' part of a report: what was built or only checked, and with which resources.
 -- A figure always says where it comes from.
 local blocks = require("results.blocks")
+local boards = require("search.backends.fpga.boards")
 local files = require("support.files")
 local tables = require("support.tables")
 local text = require("support.text")
 local wording = require("results.wording")
-
-local RESOURCES = { "logic", "ram_blocks", "dsp" }
 
 local MODELLED_USE = "Of the board, or of its fullest region, with the shell. What keeps the "
   .. "design from growing is in bold."
@@ -40,15 +39,6 @@ local function place_of(row)
     or row.device .. ", which is no FPGA"
 end
 
---- What a resource is counted in, such as "ALM".
----@param resources table
----@param name string
----@return string
-local function unit_of(resources, name)
-  local units = { logic = resources.logic_unit, ram_blocks = resources.ram_unit, dsp = "DSP" }
-  return units[name] or name
-end
-
 --- Such as "310564 ALM (33%), 8321 M20K (71%), 3318 DSP (58%); final, with the shell".
 ---@param resources? table
 ---@return string
@@ -56,11 +46,11 @@ local function resources_text(resources)
   if not resources then
     return "not reported"
   end
-  local parts = tables.map(RESOURCES, function(name)
+  local parts = tables.map(boards.RESOURCES, function(name)
     local count, share = resources[name], (resources.shares or {})[name]
     local percent = share and (" (%.0f%%)"):format(100 * share) or ""
     return type(count) == "number"
-        and ("%.10g %s%s"):format(count, unit_of(resources, name), percent)
+        and ("%.10g %s%s"):format(count, boards.label(resources, name), percent)
       or nil
   end)
   local shell = resources.scope == "device" and "with" or "without"
@@ -119,9 +109,9 @@ local function resource_use(row)
   local resources = row.resources or {}
   local shares, is_predicted = resources.shares or row.fullness or {}, not resources.shares
   local bars = tables.map(
-    tables.distinct(tables.join(RESOURCES, tables.keys(shares))),
+    tables.distinct(tables.join(boards.RESOURCES, tables.keys(shares))),
     function(name)
-      local label, words = unit_of(resources, name), wording.percent(shares[name] or 0)
+      local label, words = boards.label(resources, name), wording.percent(shares[name] or 0)
       return shares[name]
         and {
           label = label,

@@ -86,9 +86,10 @@ function part.prepare(rerun, session)
   return {
     files = files_of(rerun.tuned.journal, row, design.source(config, target)),
     run = function()
+      local variant = { design = design, target = target, config = config }
       local options = { device = device, bitstream = path, hosts = cards.hosts }
-      local result, rows = host_program.run(session, design, config, target, options), {}
-      for index, figure in ipairs(host_program.workload(design, config, target).timed) do
+      local result, rows = host_program.run(session, variant, options), {}
+      for index, figure in ipairs(host_program.workload(variant).timed) do
         local value = result.details and result.details.rates[index]
         rows[index] = { metric = figure.metric, value = value }
       end

@@ -70,14 +70,14 @@ end
 ---@return Row[]
 function fpga_rows.measured(trials, prediction, runs, fields)
   local device, is_fpga = assert(trials.cards.runner), trials.cards.is_fpga
-  local workload = host_program.workload(trials.design, runs[1].config, runs[1].target)
+  local workload = host_program.workload(runs[1].variant)
   local details = tables.field(runs, "details")
   local checks = tables.join(table.unpack(tables.field(details, "validations")))
   local warning = ("NOT an FPGA's figure: it was measured on %s"):format(device.name)
   local shared = tables.merge(fpga_rows.predicted(trials, prediction, fields), {
-    config = runs[1].config,
-    nodes = runs[1].target.nodes,
-    threads = runs[1].target.nodes,
+    config = runs[1].variant.config,
+    nodes = runs[1].variant.target.nodes,
+    threads = runs[1].variant.target.nodes,
     fmax_mhz = fields.achieved_mhz or json.null,
     device = device.name,
     driver = device.platform .. " " .. device.driver,

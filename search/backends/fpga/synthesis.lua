@@ -7,9 +7,15 @@ local corrections = require("search.backends.fpga.corrections")
 local failure = require("support.failure")
 local host = require("host")
 local json = require("support.json")
-local options = require("search.backends.fpga.options")
 local planner = require("search.backends.fpga.planner")
+local quantities = require("support.quantities")
 local tables = require("support.tables")
+
+--- Synthesis lies outside --budget, and has these limits instead.
+---@class SynthesisLimits
+---@field builds integer Syntheses of one benchmark in all, with those of earlier tunes.
+---@field seconds number For one build, without its wait in a queue.
+---@field jobs integer How many run at once.
 
 ---@class Synthesis: BuildScope
 ---@field trials FpgaTrials
@@ -20,6 +26,8 @@ local tables = require("support.tables")
 ---@field hardware Build[] The syntheses, with those that failed or have not ended.
 local Synthesis = {}
 Synthesis.__index = Synthesis
+
+local DEFAULT_BUILDS, DEFAULT_BATCH_JOBS = 6, 3
 
 --- This many more designs may be estimated than may be synthesized.
 local SPARE_DESIGNS = 12
@@ -34,6 +42,19 @@ local ENDINGS = {
   memory = "was killed, as for lack of memory",
   crash = "was ended from outside",
 }
+
+---@param args table
+---@param site? Site
+---@return SynthesisLimits
+function Synthesis.limits(args, site)
+  local jobs = args.synthesis_jobs and quantities.count("--synthesis-jobs", args.synthesis_jobs, 1)
+  return {
+    builds = args.evaluations and quantities.count("--evaluations", args.evaluations, 1)
+      or DEFAULT_BUILDS,
+    seconds = quantities.budget(args.synthesis_timeout or "24h", "--synthesis-timeout"),
+    jobs = jobs or site and site.fpga_build and DEFAULT_BATCH_JOBS or 1,
+  }
+end
 
 --- A tune keeps to one problem: the type and size of the model's first choice.
 ---@param trials FpgaTrials
@@ -62,7 +83,7 @@ function Synthesis.open(trials, context)
     design = trials.design,
     target = trials.target,
     root = trials.store.folder.path,
-    limits = options.read(context.request.args, site),
+    limits = Synthesis.limits(context.request.args, site),
     site = site,
     compiler = Build.compiler(board),
     pins = tables.merge(trials.pins, Space.pins_of(problem)),

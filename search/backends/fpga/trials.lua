@@ -26,8 +26,7 @@ Trials.__index = Trials
 
 --- A run of a bitstream. Its `details` are what the device gave, whatever that device is.
 ---@class BitstreamRun: Measurement
----@field config Config As it was run.
----@field target FpgaTarget As it was run.
+---@field variant FpgaVariant As it was run.
 
 --- Without FPGAs all ranks share this machine, which may be a login node.
 local MOST_LOCAL_RANKS = 4
@@ -105,13 +104,8 @@ function Trials:check(prediction, deadline)
     })
   if not result then
     local start, small = host.now(), design.small(config, target)
-    local found = host_program.run(
-      self.session,
-      design,
-      small,
-      target,
-      { device = device, deadline = deadline }
-    )
+    local variant = { design = design, target = target, config = small }
+    local found = host_program.run(self.session, variant, { device = device, deadline = deadline })
     local passed = found.status == "ok"
     result = trial.record(self.session, subject, "search", {
       id = id,
@@ -231,8 +225,8 @@ function Trials:run(prediction, bitstream, phase, build)
     config[name] = self.pins[name] and prediction.config[name] or config[name]
   end
   local options = { device = device, bitstream = bitstream, hosts = self.cards.hosts }
-  local start = host.now()
-  local found = host_program.run(self.session, design, config, target, options)
+  local start, variant = host.now(), { design = design, target = target, config = config }
+  local found = host_program.run(self.session, variant, options)
   if is_fpga or found.status ~= "compile" then
     local predicted =
       { status = found.status, log = found.log, value = found.value and prediction.value }
@@ -245,7 +239,7 @@ function Trials:run(prediction, bitstream, phase, build)
     local subject = self:subject("run", prediction, device)
     trial.record(self.session, subject, phase, tables.merge(is_fpga and found or predicted, fields))
   end
-  return tables.merge(found, { config = config, target = target })
+  return tables.merge(found, { variant = variant })
 end
 
 --- Whether a bitstream's last run gave a wrong answer, in any tune and on any machine.
