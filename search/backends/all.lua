@@ -59,8 +59,8 @@ end
 ---@return Backend
 function backends.find(word)
   local all = backends.all()
-  return not word and all[1]
-    or tables.named(all, word:lower())
+  word = word or all[1].name
+  return tables.named(all, word:lower())
     or failure.usage("%s", text.unknown("back end", word, tables.field(all, "name")))
 end
 

@@ -29,7 +29,7 @@ local function refuse(word, backend)
   if name == "all" then
     failure.usage("all is only for tune; name one benchmark")
   elseif files.is_lua_path(word) or tables.index(NAMES, name) then
-    local noun = backend.noun or "variant for --backend " .. backend.name
+    local noun = backend.noun or ("variant for --backend " .. backend.name)
     failure.usage("%s has no %s (these have: %s)", word, noun, table.concat(names, ", "))
   end
   local hint = backend.build and "; your own benchmark is named by the path of its .lua file"
