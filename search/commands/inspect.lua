@@ -43,7 +43,7 @@ local READER = { command = "inspect", most_mib = 32, for_folder = ("name %s in i
 
 ---@param content string
 ---@param args table
----@return Explanation
+---@return Explanation?
 local function explain(content, args)
   for _, inspector in ipairs(INSPECTORS) do
     local explanation = inspector.explain(content, args)
@@ -54,8 +54,7 @@ local function explain(content, args)
   local denials = tables.map(INSPECTORS, function(inspector)
     return inspector.refuse(content, args)
   end)
-  local denied = table.concat(denials, ", nor ")
-  return failure.usage("%s is neither %s", args.file, denied) --[[@as any]]
+  failure.usage("%s is neither %s", args.file, table.concat(denials, ", nor "))
 end
 
 ---@type CliCommand
@@ -73,16 +72,11 @@ flopsmith inspect acl_quartus_report.txt      the clock and resources of an FPGA
     end
   end,
   run = function(args)
-    local explanation = explain(files.read_input(args.file, READER), args)
+    local explanation = assert(explain(files.read_input(args.file, READER), args))
     for _, option in ipairs(OPTIONS) do
       if args[option.name] and not tables.index(explanation.options or {}, option.name) then
-        failure.usage(
-          "--%s %s, but %s is %s",
-          option.name,
-          option.purpose,
-          args.file,
-          explanation.kind
-        )
+        local format = "--%s %s, but %s is %s"
+        failure.usage(format, option.name, option.purpose, args.file, explanation.kind)
       end
     end
     if args.json then

@@ -79,12 +79,8 @@ local function choose_planner(args)
   for _, other in ipairs(PLANNERS) do
     for _, option in ipairs(other.subject ~= planner.subject and other.options or {}) do
       if args[option.name] then
-        failure.usage(
-          "--%s is for planning %s, not %s",
-          option.name,
-          other.subject,
-          planner.subject
-        )
+        local format = "--%s is for planning %s, not %s"
+        failure.usage(format, option.name, other.subject, planner.subject)
       end
     end
   end

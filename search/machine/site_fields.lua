@@ -1,6 +1,6 @@
 -- Checks the fields of one site profile, before it inherits any.
 local assumptions = require("search.machine.assumptions")
-local fields = require("support.fields")
+local fields = require("support.userfile.fields")
 local layouts = require("search.machine.layouts")
 local quantities = require("support.quantities")
 local tables = require("support.tables")

@@ -75,6 +75,7 @@ local function search(tune, finish)
 
   local winner = verified or first
   local ranked = verified and is_sampled and not pinned and ranking_of(found.standings, winner)
+  local solved = { winner = winner, baseline = from and against }
   return outputs.write(session, {
     binary = "its built-in xhpl",
     launch = tune.solver:launch(winner.config),
@@ -83,12 +84,7 @@ local function search(tune, finish)
     end,
     standing = winner,
     finalists = rows.finalists(verified and found.standings or {}, ranking.basis),
-    prediction = predict(
-      tune,
-      { winner = winner, baseline = from and against },
-      ranked or nil,
-      finish
-    ),
+    prediction = predict(tune, solved, ranked or nil, finish),
     baseline = against,
     baseline_name = plain and plain.name or from,
   })

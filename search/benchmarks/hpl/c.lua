@@ -132,7 +132,7 @@ return {
     local launch = (session.request.hpl and tune_external or builtin.tune)(session, finish)
     return session.request.args.confirm
       and function(unhurried, write_reports)
-        confirm(unhurried, write_reports, launch)
+        confirm.run(unhurried, write_reports, launch)
       end
   end,
 

@@ -1,16 +1,69 @@
--- Does --confirm: it runs the emitted files at full size, for as long as that takes.
-local confirmations = require("search.benchmarks.hpl.confirmations")
+-- Does --confirm, which runs the emitted files at full size, and keeps the list of a folder's full
+-- runs. The emitted row carries that list from tune to tune.
 local failure = require("support.failure")
 local files = require("support.files")
 local host = require("host")
 local launch = require("search.benchmarks.hpl.launch")
-local outputs = require("search.benchmarks.hpl.outputs")
 local rows = require("search.engine.rows")
 local secrets = require("support.secrets")
 local sizes = require("search.benchmarks.hpl.sizes")
 local solver_log = require("search.benchmarks.hpl.log.solver")
+local stored = require("results.format.emitted")
 local tables = require("support.tables")
 local text = require("support.text")
+
+local confirm = {}
+
+---@class Confirmation
+---@field status Status|"interrupted"|"unfinished" "unfinished" was killed, or still runs.
+---@field started? string In ISO 8601.
+---@field log string The file of its output.
+---@field config Config
+---@field files_sha256? string That of the emitted row that it ran.
+---@field cause? string Why it failed.
+---@field measured? table The fields that a pass gives to the emitted row.
+
+--- The full runs with any CPU, compiler and version, the oldest first.
+---@param journal Journal
+---@return Confirmation[]
+function confirm.so_far(journal)
+  local record = journal:last({ type = "results", group = "hpl" })
+  return stored.confirmations(record and record.rows[2] or {})
+end
+
+--- A hash of all that a full run depends on. The files must have been written.
+---@param store Store
+---@param how Launch
+---@param binary_sha256? string That of the user's binary.
+---@return string
+function confirm.files_sha256(store, how, binary_sha256)
+  local names = { "./HPL.dat", "./run-hpl.sh" }
+  for _, kind in ipairs(tables.join({ how }, how.others or {})) do
+    names = tables.join(names, { kind.binary or "./xhpl" }, kind.preloads or {})
+  end
+  local contents = tables.map(tables.distinct(names), function(name)
+    return name:find("^%./") and host.sha256(files.read(store.folder.path .. "/" .. name) or "")
+      or files.kind(name) and files.size(name)
+  end)
+  return host.sha256(store:setup({ contents, binary_sha256 or "", launch.inherited() }))
+end
+
+--- Gives the row the list, and the figures of the last run that passed with the same files.
+---@param emitted Row
+---@param list Confirmation[]
+---@return Row
+function confirm.applied(emitted, list)
+  local row = tables.merge(emitted, { confirmations = list[1] and list })
+  local pass = table.remove(tables.filter(list, function(attempt)
+    return attempt.measured and attempt.files_sha256 == emitted.files_sha256
+  end))
+  if not pass then
+    return row
+  end
+  row.prediction = emitted.prediction or { value = emitted.value, spread = emitted.spread }
+  row.watts, row.joules, row.per_watt = nil, nil, nil
+  return tables.merge(row, pass.measured)
+end
 
 ---@param folder string
 ---@param number integer The attempt's number.
@@ -71,7 +124,7 @@ end
 ---@param result Measurement One that passed.
 ---@return table fields Those that the emitted row gains.
 local function measured(emitted, result)
-  local fields = tables.merge(outputs.verification(result.details.residual), {
+  local fields = tables.merge(launch.verification(result.details.residual), {
     value = result.value,
     spread = { result.value, result.value },
     runs = 1,
@@ -88,13 +141,13 @@ end
 ---@param session Session Its tune has written HPL's files.
 ---@param write_reports fun()
 ---@param how? Launch What run-hpl.sh was written from, if by this tune.
-return function(session, write_reports, how)
+function confirm.run(session, write_reports, how)
   local wanted = { type = "results", fingerprint = session.store.fingerprint, group = "hpl" }
   local hpl_rows = tables.join(assert(session.store.journal:last(wanted)).rows)
   local folder = session.store.folder.path
-  local emitted, list = hpl_rows[2], confirmations.so_far(session.store.journal)
+  local emitted, list = hpl_rows[2], confirm.so_far(session.store.journal)
   local function publish()
-    hpl_rows[2] = confirmations.applied(emitted, list)
+    hpl_rows[2] = confirm.applied(emitted, list)
     rows.publish(session, "hpl", 1, hpl_rows)
   end
   require_time(emitted, (session.job_end or math.huge) - host.now(), folder)
@@ -126,3 +179,5 @@ return function(session, write_reports, how)
     failure.work(format, attempt.status, text.printable(attempt.cause), folder, attempt.log)
   end
 end
+
+return confirm

@@ -118,11 +118,8 @@ end
 ---@param machine Machine
 ---@return string
 function hpl_dat.emitted(row, machine)
-  local subtitle = ("%s%s, layout %s; start it with run-hpl.sh"):format(
-    (row.nodes or 1) > 1 and row.nodes .. " nodes of " or "",
-    machine.cpu,
-    row.config.layout
-  )
+  local place = ((row.nodes or 1) > 1 and row.nodes .. " nodes of " or "") .. machine.cpu
+  local subtitle = ("%s, layout %s; start it with run-hpl.sh"):format(place, row.config.layout)
   return hpl_dat.render(row.config, "Tuned by Flopsmith for " .. row.binary, subtitle)
 end
 

@@ -62,16 +62,12 @@ end
 ---@param context Context
 ---@return Parameter[]
 function deployment.parameters(context)
-  if not context.platform.allocation then
+  local platform = context.platform
+  if not platform.allocation then
     return {}
   end
-  return {
-    transports.with_default(
-      context.platform.machine,
-      context.platform.site and context.platform.site.transport
-    ),
-    #context.platform.cluster.nodes > 1 and network_parameter(context) or nil,
-  }
+  local transport = transports.with_default(platform.machine, (platform.site or {}).transport)
+  return { transport, #platform.cluster.nodes > 1 and network_parameter(context) or nil }
 end
 
 ---@param context Context

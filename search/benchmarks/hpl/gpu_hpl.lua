@@ -111,10 +111,8 @@ function gpu_hpl.arguments(config, gpus, binary)
   end
   local height = config.node_p or gpu_hpl.tile_heights(config, gpus)[1]
   local width = gpus.count // height
-  return tables.map(
-    { "-P", config.p, "-Q", config.q, "-p", height, "-q", width, "-i", "HPL.dat" },
-    tostring
-  )
+  local words = { "-P", config.p, "-Q", config.q, "-p", height, "-q", width, "-i", "HPL.dat" }
+  return tables.map(words, tostring)
 end
 
 --- Both programs give a node's n-th rank the n-th GPU that it sees. So all ranks get the same list,

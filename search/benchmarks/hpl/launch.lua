@@ -205,6 +205,14 @@ function launch.judge(session, row, config, output)
     or { status = "ok", value = row.gflops, details = { residual = row.residual } }
 end
 
+--- The fields of a row that say how it was verified.
+---@param residual number
+---@return {residual: number, validations: Validation[]}
+function launch.verification(residual)
+  local validation = { name = "residual", error = residual, tolerance = hpl_log.THRESHOLD }
+  return { residual = residual, validations = { validation } }
+end
+
 --- The measurement of a launch that ran one test.
 ---@param session Session
 ---@param outcome Outcome

@@ -79,11 +79,8 @@ end
 ---@return HplRun
 local function run_of(state)
   local latest = state.latest or {}
-  return state.writer.run
-    or add_run(
-      state,
-      { mixed = latest.mixed, threshold = latest.threshold, columns = latest.columns }
-    )
+  local inherited = { mixed = latest.mixed, threshold = latest.threshold, columns = latest.columns }
+  return state.writer.run or add_run(state, inherited)
 end
 
 --- The run that a title or a banner opens. One run may print both.

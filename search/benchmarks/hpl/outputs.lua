@@ -1,12 +1,12 @@
 -- Writes what an HPL search leaves: HPL.dat, run-hpl.sh, a batch script, and their rows.
 local batch = require("search.benchmarks.hpl.launch.batch")
-local confirmations = require("search.benchmarks.hpl.confirmations")
+local confirm = require("search.benchmarks.hpl.confirm")
 local deployment = require("search.benchmarks.hpl.deployment")
 local hpcc = require("search.benchmarks.hpcc")
 local hpl_dat = require("search.benchmarks.hpl.dat")
-local hpl_log = require("search.benchmarks.hpl.log")
 local hpl_script = require("search.benchmarks.hpl.launch.script")
 local json = require("support.json")
+local launch = require("search.benchmarks.hpl.launch")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local sizes = require("search.benchmarks.hpl.sizes")
@@ -37,14 +37,6 @@ local outputs = {}
 ---@param solved integer
 function outputs.note_smaller(store, wanted, solved)
   store:note("solving N = %d needs a larger --budget, so N = %d is solved", wanted, solved)
-end
-
---- The fields of a row that say how it was verified.
----@param residual number
----@return {residual: number, validations: Validation[]}
-function outputs.verification(residual)
-  local validation = { name = "residual", error = residual, tolerance = hpl_log.THRESHOLD }
-  return { residual = residual, validations = { validation } }
 end
 
 ---@param context Context
@@ -89,7 +81,7 @@ function outputs.row(session, metric, standing)
     remarks = remarks_on(session, standing.config.n),
     profile = typical.details.profile,
   }, tables.field(standing.runs, "value"))
-  row = tables.merge(row, outputs.verification(typical.details.residual))
+  row = tables.merge(row, launch.verification(typical.details.residual))
   return rows.with_energy(row, tables.field(tables.field(standing.runs, "details"), "energy"))
 end
 
@@ -164,9 +156,8 @@ function outputs.write(session, winner)
     folder:write(script.name, script.text, "777")
     list[2].batch = { file = script.name, submit = script.submit }
   end
-  list[2].files_sha256 =
-    confirmations.files_sha256(session.store, winner.launch, winner.binary_sha256)
-  list[2] = confirmations.applied(list[2], confirmations.so_far(session.store.journal))
+  list[2].files_sha256 = confirm.files_sha256(session.store, winner.launch, winner.binary_sha256)
+  list[2] = confirm.applied(list[2], confirm.so_far(session.store.journal))
   rows.publish(session, "hpl", 1, list)
   return winner.launch
 end

@@ -207,20 +207,15 @@ local function plan(target, folder)
   if job then
     texts[job.name] = job.text
   end
-  local headline = ("HPL on %s: %s in %s, predicted. None of it has run."):format(
-    text.counted(target.nodes, "node"),
-    scaled_rate(row.value),
-    text.duration(row.seconds)
-  )
-  local wrote = ("Wrote %s and plan.json in %s"):format(
-    table.concat(tables.keys(texts), ", "),
-    folder
-  )
+  local nodes, rate = text.counted(target.nodes, "node"), scaled_rate(row.value)
+  local format = "HPL on %s: %s in %s, predicted. None of it has run."
+  local headline = format:format(nodes, rate, text.duration(row.seconds))
+  local wrote = table.concat(tables.keys(texts), ", ") .. " and plan.json in " .. folder
   local explanation = terminal.write(
     { blocks.paragraph(headline) },
     { reasons(target, row, #launch.ranks, nb_reason) },
     assumption_table(target.assumptions),
-    blocks.list(tables.join({ wrote }, next_steps(target, row, launch, job)))
+    blocks.list(tables.join({ "Wrote " .. wrote }, next_steps(target, row, launch, job)))
   )
   return texts, row, explanation
 end

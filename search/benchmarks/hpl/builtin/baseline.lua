@@ -38,9 +38,7 @@ local function name_of(tune, config)
   local library, system = tune.solver.xhpls[1].blis.name, tune.platform.machine.system or {}
   local picked = not os.getenv("BLIS_ARCH_TYPE") and (system.blas_kernels or {}).BLIS
   if library:find("^blis") then
-    library = ("BLIS on the kernels that it picks itself%s"):format(
-      picked and " (" .. picked .. ")" or ""
-    )
+    library = "BLIS on the kernels that it picks itself" .. (picked and " (" .. picked .. ")" or "")
   end
   local ranks = config.layout == "core" and "a rank for each core"
     or "a rank for each core of the smallest node"

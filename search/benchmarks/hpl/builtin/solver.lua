@@ -77,9 +77,8 @@ function Solver:timeout(flops)
   local session, passed = self.session, self.passed
   if session.platform.cluster.allocation and passed then
     local start = math.min(START_SECONDS, TIMES_THE_LONGEST * passed.longest)
-    return assert(
-      session.runner:timeout(start + TIMES_THE_SLOWEST * flops / (passed.slowest * 1e9))
-    )
+    local work = TIMES_THE_SLOWEST * flops / (passed.slowest * 1e9)
+    return assert(session.runner:timeout(start + work))
   end
   return START_SECONDS + flops / (SLOWEST_GFLOPS * 1e9 * session.platform.machine.cores)
 end

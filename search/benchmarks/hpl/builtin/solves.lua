@@ -37,10 +37,8 @@ function solves.first(tune, largest)
     tune.platform.cluster:require_answers()
   end
   local result = passed[1] or give_up(session, "hpl")
-  return tables.merge(
-    race.standing(sizes.with_n(result.config, n), { result }),
-    { provisional = true }
-  )
+  local standing = race.standing(sizes.with_n(result.config, n), { result })
+  return tables.merge(standing, { provisional = true })
 end
 
 --- Across nodes, the first solve shows what the network and the launcher cost.

@@ -99,11 +99,8 @@ function Xhpl:env(config)
     return {}
   end
   local library, beneath = table.unpack(self:libraries(config))
-  return tables.merge(
-    beneath and beneath.env or {},
-    library.env,
-    is_named(library) and SERIAL or {}
-  )
+  local serial = is_named(library) and SERIAL or {}
+  return tables.merge(beneath and beneath.env or {}, library.env, serial)
 end
 
 return Xhpl

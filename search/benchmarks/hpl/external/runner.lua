@@ -165,10 +165,8 @@ local function check_source(result, preload, source)
   result.details.dgemm = source
   if preload and files.basename(preload) ~= files.basename(source or "") then
     result.status, result.value, result.details = "wrong", nil, nil
-    result.log = ("preloading %s has no effect: dgemm came from %s"):format(
-      preload,
-      source or "no shared library"
-    )
+    local format = "preloading %s has no effect: dgemm came from %s"
+    result.log = format:format(preload, source or "no shared library")
   end
 end
 

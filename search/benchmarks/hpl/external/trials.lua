@@ -158,9 +158,8 @@ end
 ---@return number
 function Trials:timeout(tests)
   if #self.passed > 0 then
-    return assert(
-      self.session.runner:timeout(HUNG_FACTOR * batches.seconds(self.passed, tests) + HUNG_SECONDS)
-    )
+    local expected = batches.seconds(self.passed, tests)
+    return assert(self.session.runner:timeout(HUNG_FACTOR * expected + HUNG_SECONDS))
   end
   local left = self.session.last_chance - host.now()
   local first = #self.platform.cluster.nodes > 1 and FIRST_ACROSS_NODES or FIRST_ON_ONE_NODE

@@ -88,17 +88,13 @@ local function check_grids(case)
 end
 
 ---@param case DatCase
-local function check_threshold(case)
+local function check_options(case)
   local threshold = case.dat.threshold
   if threshold <= 0 then
     case.warn(13, "a threshold of %g turns the residual check off, so no result counts", threshold)
   elseif threshold > hpl_log.THRESHOLD then
     case.warn(13, "a threshold of %g passes results that the standard 16 would fail", threshold)
   end
-end
-
----@param case DatCase
-local function check_recursion(case)
   local nbmin, largest = math.max(table.unpack(case.dat.nbmin)), math.max(table.unpack(case.dat.nb))
   local nb = tables.find(case.dat.nb, function(nb)
     return nb < nbmin and nb >= math.min(SMALL_NB, largest) -- A tiny NB has its own warning.
@@ -108,10 +104,6 @@ local function check_recursion(case)
       .. "and NDIV and RFACT do nothing; 4 or 8 is usual"
     case.warn(17, format, nbmin, nb)
   end
-end
-
----@param case DatCase
-local function check_look_ahead(case)
   local has_columns = math.max(table.unpack(tables.field(case.dat.grids, 2))) > 1
   local deepest = math.max(table.unpack(case.dat.depth))
   if has_columns and deepest == 0 then
@@ -134,8 +126,6 @@ return function(dat, needs, machine)
   check_memory(case)
   check_block_sizes(case)
   check_grids(case)
-  check_threshold(case)
-  check_recursion(case)
-  check_look_ahead(case)
+  check_options(case)
   return warnings
 end

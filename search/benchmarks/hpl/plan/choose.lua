@@ -91,12 +91,8 @@ local function options_of(target)
   for _, name in ipairs(target.tuned and KEPT_FROM_A_TUNE or {}) do
     config[name] = target.tuned.row.config[name] or config[name]
   end
-  return tables.merge(
-    config,
-    target.settings.options,
-    program.fixed,
-    { layout = target.layout.name }
-  )
+  config.layout = target.layout.name
+  return tables.merge(config, target.settings.options, program.fixed)
 end
 
 --- The squarest grids that are not tall, or those that were asked for.

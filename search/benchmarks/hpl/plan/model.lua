@@ -46,11 +46,9 @@ function model.read_tune(folder)
     failure.usage(format, path, mistake, folder)
   end
   local row = tables.having(document.results, EMITTED)[1]
-    or failure.usage(
-      "--from: the tune in %s has no winner for hpl; run: flopsmith tune hpl",
-      folder
-    )
-  if (row.nodes or 1) > 1 then
+  if not row then
+    failure.usage("--from: the tune in %s has no winner for hpl; run: flopsmith tune hpl", folder)
+  elseif (row.nodes or 1) > 1 then
     failure.usage("--from: %s is a tune of %d nodes; plan needs one of one", folder, row.nodes)
   end
   local gemm = tables.having(document.results, update.ROW)[1]

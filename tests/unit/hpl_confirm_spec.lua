@@ -1,12 +1,12 @@
 local Journal = require("results.journal")
-local confirmations = require("search.benchmarks.hpl.confirmations")
+local confirm = require("search.benchmarks.hpl.confirm")
 
 describe("the full runs of a journal that has no list of them", function()
   local function so_far(basis)
     local journal = Journal.open()
     local emitted = { basis = basis, value = 70, unit = "GFLOP/s", config = { n = 9000 } }
     journal:append({ type = "results", group = "hpl", rows = { {}, emitted } })
-    return confirmations.so_far(journal)
+    return confirm.so_far(journal)
   end
 
   it("are the one pass that measured the emitted row", function()

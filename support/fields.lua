@@ -1,2 +1,0 @@
--- This has moved.
-return require("support.userfile.fields")
