@@ -9,8 +9,8 @@
 
 OPENCL_LIBS := $(call package,--libs OpenCL)
 OPENCL_CFLAGS := $(call package,--cflags OpenCL)
-DEVICE_SOURCES := $(filter-out %_main.c %/link.c %/link_host.c,$(wildcard runtime/device/*.c))
-LINK_SOURCES := $(wildcard runtime/device/link*.c)
+DEVICE_SOURCES := runtime/device/opencl.c runtime/device/platforms.c
+LINK_SOURCES := runtime/device/link.c
 PROTOCOL_SOURCES := runtime/common/error.c runtime/worker/protocol.c runtime/worker/values.c
 WORLD_SOURCES := runtime/benchmarks/world.c $(PROTOCOL_SOURCES)
 WORKER_PARTS := $(wildcard runtime/benchmarks/*/worker*.c)

@@ -3,44 +3,20 @@
 #include <math.h>
 #include <mpi.h>
 #include <omp.h>
-#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 
-enum { CPU_LIMIT = 1 << 14, SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20 };
+enum { SMALL_PAGE = 4096, HUGE_PAGE = 2 << 20 };
 
 static int own_cpus[CPU_LIMIT];
-
-/* Returns how many CPUs the rank has. */
-static int read_cpus(const char *text, int local_rank) {
-  int count = 0;
-  for (int rank = 0; *text && count < CPU_LIMIT;) {
-    char *end;
-    const int cpu = (int)strtol(text, &end, 10);
-    if (rank == local_rank)
-      own_cpus[count++] = cpu;
-    rank += *end == '/';
-    text = end + (*end != '\0');
-  }
-  return count;
-}
-
-/* Binds the calling thread. The kernel drops CPUs that a cpuset forbids, so it is read back. */
-static bool bind_to(const int *cpus, int count) {
-  cpu_set_t set[CPU_LIMIT / CPU_SETSIZE] = {0};
-  for (int i = 0; i < count; i++)
-    CPU_SET_S(cpus[i], sizeof set, set);
-  return sched_setaffinity(0, sizeof set, set) == 0 && sched_getaffinity(0, sizeof set, set) == 0 &&
-         CPU_COUNT_S(sizeof set, set) == count;
-}
 
 int world_pin_threads(const struct world *world, struct error *error) {
   int bound = 0;
   omp_set_num_threads(world->threads);
 #pragma omp parallel reduction(+ : bound)
-  bound += bind_to(own_cpus + omp_get_thread_num(), 1);
+  bound += bind_to_cpus(own_cpus + omp_get_thread_num(), 1);
   if (bound != world->threads)
     return error_set(error, "only %d of %d threads could be bound", bound, world->threads);
   return 0;
@@ -67,11 +43,12 @@ int world_main(int argc, char **argv, benchmark_function *benchmark) {
                         .samples = (int)argument_integer("samples")};
   if (world.has_mpi)
     join_ranks(&world, &argc, &argv);
-  world.threads = read_cpus(argument_text("cpus"), world.local_rank);
+  world.threads = argument_cpus(world.local_rank, own_cpus);
 
   struct error error = {"the rank could not be bound to its CPUs"};
   enum verdict verdict = VERDICT_UNUSABLE;
-  if (bind_to(own_cpus, world.threads) && (world.rank == 0 || freopen("/dev/null", "w", stdout)))
+  if (bind_to_cpus(own_cpus, world.threads) &&
+      (world.rank == 0 || freopen("/dev/null", "w", stdout)))
     verdict = benchmark(&world, &error);
   if (verdict != VERDICT_OK)
     fprintf(stderr, "%s\n", error.message);

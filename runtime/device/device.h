@@ -16,10 +16,56 @@
 #ifndef FLOPSMITH_DEVICE_DEVICE_H
 #define FLOPSMITH_DEVICE_DEVICE_H
 
-#include "device/launch_arguments.h"
+#include "device/platforms.h"
 #include "worker/protocol.h"
 
 #include <stdbool.h>
+#include <stdint.h>
+
+/* `items` are rounded up to whole work-groups. A `group` of 0 leaves the choice to the driver. */
+struct launch_grid {
+  int dimensions;
+  size_t items[3], group[3];
+};
+
+static inline struct launch_grid grid_1d(size_t items, size_t group) {
+  return (struct launch_grid){1, {items}, {group}};
+}
+
+static inline struct launch_grid grid_2d(size_t items_x, size_t items_y, size_t group_x,
+                                         size_t group_y) {
+  return (struct launch_grid){2, {items_x, items_y}, {group_x, group_y}};
+}
+
+struct launch_argument {
+  size_t bytes;
+  union {
+    cl_mem buffer;
+    cl_int int32;
+    cl_long int64;
+    cl_float real32;
+    cl_double real64;
+  } value;
+};
+
+static inline struct launch_argument arg_buffer(cl_mem buffer) {
+  return (struct launch_argument){sizeof(cl_mem), {.buffer = buffer}};
+}
+
+/* Also for uint. */
+static inline struct launch_argument arg_int(int32_t value) {
+  return (struct launch_argument){sizeof(cl_int), {.int32 = value}};
+}
+
+/* Also for ulong. */
+static inline struct launch_argument arg_long(int64_t value) {
+  return (struct launch_argument){sizeof(cl_long), {.int64 = value}};
+}
+
+static inline struct launch_argument arg_real(double value, bool is_float) {
+  return is_float ? (struct launch_argument){sizeof(cl_float), {.real32 = (float)value}}
+                  : (struct launch_argument){sizeof(cl_double), {.real64 = value}};
+}
 
 enum { DEVICE_MAX_QUEUES = 128 };
 
@@ -48,8 +94,6 @@ struct device_range {
   size_t offset, bytes;
 };
 
-/* device.c */
-
 /* Opens the device that the argument device= numbers. The ranks of a node take that one and the
    others of its model in turn. Call device_close even if it fails. */
 int device_open(struct device *device, int queues, int local_rank);
@@ -70,11 +114,6 @@ static inline bool device_failed(const struct device *device) {
   return device->verdict != VERDICT_OK;
 }
 
-/* Adds to one of the device's lists. */
-int device_keep(struct device *device, struct handles *list, void *handle);
-
-/* program.c */
-
 /* Builds the source file that the argument kernel= names. A failure has the build log. */
 int device_build(struct device *device);
 
@@ -83,8 +122,6 @@ int device_load(struct device *device, const char *path);
 
 /* One kernel serves all queues, since a launch copies its arguments. */
 cl_kernel device_kernel(struct device *device, const char *name);
-
-/* buffers.c */
 
 /* Its contents are undefined. */
 cl_mem device_buffer(struct device *device, size_t bytes);
@@ -101,8 +138,6 @@ int device_read(struct device *device, int queue, struct device_range from, void
 
 /* Waits for a transfer that was enqueued directly, adds its time, and releases the event. */
 int device_end_transfer(struct device *device, cl_event event);
-
-/* launch.c */
 
 /* Enqueues a kernel, and does not wait. An empty grid is no launch. */
 int device_launch(struct device *device, int queue, cl_kernel kernel, struct launch_grid grid,

@@ -2,6 +2,8 @@
 #ifndef FLOPSMITH_DEVICE_PLATFORMS_H
 #define FLOPSMITH_DEVICE_PLATFORMS_H
 
+#include <sys/types.h>
+
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl.h>
 
@@ -13,5 +15,21 @@ int platforms_devices(cl_device_id devices[PLATFORMS_MAX_DEVICES]);
 
 /* Such as "CL_INVALID_WORK_GROUP_SIZE". */
 const char *platforms_code_name(cl_int code);
+
+/* The threads with which a driver runs kernels on the CPU. Left alone, two of them may share one
+   core for a whole trial. */
+
+enum { DRIVER_THREADS_LIMIT = 1 << 12 };
+
+struct thread_list {
+  int count;
+  pid_t ids[DRIVER_THREADS_LIMIT];
+};
+
+/* Those that the process has now. */
+void driver_threads_list(struct thread_list *list);
+
+/* If one thread for each of the process's CPUs has started since `before`, gives each its own. */
+void driver_threads_pin(const struct thread_list *before);
 
 #endif

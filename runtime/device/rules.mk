@@ -3,7 +3,7 @@
 OPENCL_LIST := $(BUILD)/lib/flopsmith/opencl-devices
 PROGRAMS += $(if $(OPENCL_LIBS),$(OPENCL_LIST))
 
-$(OPENCL_LIST): $(addprefix $(BUILD)/obj/runtime/device/,list_main.o platforms.o driver_threads.o)
+$(OPENCL_LIST): $(addprefix $(BUILD)/obj/runtime/device/,list_main.o platforms.o)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) $^ $(OPENCL_LIBS) -o $@
 

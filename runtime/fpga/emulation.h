@@ -5,8 +5,14 @@
 #ifndef FLOPSMITH_FPGA_EMULATION_H
 #define FLOPSMITH_FPGA_EMULATION_H
 
+#include "common/error.h"
 #include "device/link.h"
-#include "fpga/cables.h"
+
+enum { CHANNELS = 4, NO_CARD = -1 };
+
+struct cable_end {
+  int card, channel;
+};
 
 struct emulation {
   struct device *device;

@@ -51,9 +51,6 @@ cl_mem fpga_buffer(struct fpga *fpga, struct fpga_unit unit, int argument, size_
 #define FPGA_LAUNCH(fpga, queue, unit, ...)                                                        \
   DEVICE_LAUNCH(&(fpga)->device, queue, (unit).kernel, grid_1d(1, 1), __VA_ARGS__)
 
-/* Gives a new unit of a counting build its counters. */
-void fpga_attach_counters(struct fpga *fpga, cl_kernel kernel);
-
 /* In a counting build, reports what the finished kernels of all ranks have done since the last
    call: the facts iterations, multiply_adds and busiest (the most iterations of one unit). The
    tuner keeps the last report. All ranks call it together. */

@@ -2,8 +2,6 @@
 
 #include "fpga/emulation.h"
 
-#include <string.h>
-
 enum axis { ACROSS, DOWN, AXES };
 
 /* A process has one FPGA, and a struct link has no state. */
@@ -16,7 +14,7 @@ static struct {
 } channels;
 
 static bool uses_channels(void) {
-  return strcmp(argument_text("link"), "channels") == 0;
+  return argument_is("link", "channels");
 }
 
 static double stream(struct device *device, MPI_Comm ranks, const struct link_kernel *senders,

@@ -14,9 +14,8 @@ int luaopen_host_machine(struct lua_State *L);
 int luaopen_host_surrogate(struct lua_State *L);
 int luaopen_hpl_dat(struct lua_State *L);
 
-/* host.run, host.find_pattern and host.watched_call */
+/* These are host.run and host.watched_call. */
 int process_lua_run(struct lua_State *L);
-int pattern_lua_find(struct lua_State *L);
 int watchdog_lua_call(struct lua_State *L);
 
 #endif

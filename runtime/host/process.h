@@ -3,7 +3,7 @@
 
 #include "common/error.h"
 #include "host/capture.h"
-#include "host/command.h"
+#include "host/supervisor.h"
 
 #include <stdbool.h>
 

@@ -22,7 +22,7 @@ static char *put_number(char *end, pid_t number) {
   return end + 1;
 }
 
-/* A signal handler may use neither stdio nor malloc, which descendants.c does. */
+/* A signal handler may use neither stdio nor malloc, which supervisor.c does. */
 static void kill_descendants(pid_t parent) {
   char path[sizeof "/proc//task//children" + MOST_DIGITS + MOST_DIGITS];
   char *end = put_number(stpcpy(path, "/proc/"), parent);

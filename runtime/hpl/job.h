@@ -1,4 +1,4 @@
-/* What was asked for, and the ranks that are there to do it. */
+/* What was asked for, the ranks that are there to do it, and whether their memory holds it. */
 #ifndef FLOPSMITH_HPL_JOB_H
 #define FLOPSMITH_HPL_JOB_H
 
@@ -43,5 +43,11 @@ struct test job_sample(const struct job *job, long variant, struct sample sample
 
 /* Whether `status` is 0 on every rank. If not, all get the error of the first rank that failed. */
 int job_agree(const struct job *job, int status, struct error *error);
+
+/* The bytes that this rank needs for the largest of the job's tests on a grid. */
+double fit_bytes(const struct job *job, const struct grid *grid);
+
+/* Every rank calls it, and all get the same answer. */
+int fit_check(const struct job *job, struct error *error);
 
 #endif

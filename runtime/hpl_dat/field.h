@@ -1,9 +1,20 @@
+/* Reads and checks the lines of an HPL.dat, and warns where netlib HPL would read them otherwise.
+ */
 #ifndef FLOPSMITH_HPL_DAT_FIELD_H
 #define FLOPSMITH_HPL_DAT_FIELD_H
 
 #include "hpl_dat/hpl_dat.h"
-#include "hpl_dat/netlib.h"
 #include "hpl_dat/span.h"
+
+/* The most that netlib HPL takes as one line, newline included. */
+enum { NETLIB_LINE_BYTES = 253 };
+
+/* A model of how netlib HPL scans a line, used only to tell the user what it would read. Both
+ * buffers keep their bytes from line to line, as HPL's do. It starts zeroed. */
+struct netlib {
+  char line[NETLIB_LINE_BYTES + 1];
+  char word[NETLIB_LINE_BYTES + 1];
+};
 
 enum { HPL_DAT_LINES = 31 };
 

@@ -1,6 +1,7 @@
 #include "worker/protocol.h"
 
 #include <dlfcn.h>
+#include <sched.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -47,6 +48,40 @@ double argument_number(const char *name) {
   if (end == text || *end)
     refuse(name);
   return value;
+}
+
+bool argument_is(const char *name, const char *word) {
+  return strcmp(argument_text(name), word) == 0;
+}
+
+int read_integers(const char *text, int64_t *numbers, int capacity) {
+  int count = 0;
+  for (char *end; *text && count < capacity; text = end + (*end != '\0'))
+    numbers[count++] = strtoll(text, &end, 10);
+  return count;
+}
+
+int argument_cpus(int local_rank, int cpus[CPU_LIMIT]) {
+  const char *text = argument_text("cpus");
+  int count = 0;
+  for (int rank = 0; *text && count < CPU_LIMIT;) {
+    char *end;
+    const int cpu = (int)strtol(text, &end, 10);
+    if (rank == local_rank)
+      cpus[count++] = cpu;
+    rank += *end == '/';
+    text = end + (*end != '\0');
+  }
+  return count;
+}
+
+/* The kernel drops CPUs that a cpuset forbids, so the mask is read back. */
+bool bind_to_cpus(const int *cpus, int count) {
+  cpu_set_t set[CPU_LIMIT / CPU_SETSIZE] = {0};
+  for (int i = 0; i < count; i++)
+    CPU_SET_S(cpus[i], sizeof set, set);
+  return sched_setaffinity(0, sizeof set, set) == 0 && sched_getaffinity(0, sizeof set, set) == 0 &&
+         CPU_COUNT_S(sizeof set, set) == count;
 }
 
 void *kernel_function(const char *name, struct error *error) {

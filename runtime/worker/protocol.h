@@ -10,6 +10,7 @@
 
 #include "common/error.h"
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum verdict {
@@ -30,6 +31,20 @@ const char *argument_optional(const char *name);
 const char *argument_text(const char *name);
 int64_t argument_integer(const char *name);
 double argument_number(const char *name);
+
+/* Whether the argument is this word. */
+bool argument_is(const char *name, const char *word);
+
+/* Reads numbers with commas between them, and returns how many. It stops at `capacity`. */
+int read_integers(const char *text, int64_t *numbers, int capacity);
+
+enum { CPU_LIMIT = 1 << 14 };
+
+/* Reads a rank's part of cpus=0,1/2,3, and returns how many CPUs that has. */
+int argument_cpus(int local_rank, int cpus[CPU_LIMIT]);
+
+/* Binds the calling thread, and returns whether it got all of these CPUs. */
+bool bind_to_cpus(const int *cpus, int count);
 
 /* A function of the library that `kernel` names, or NULL with the cause. */
 void *kernel_function(const char *name, struct error *error);

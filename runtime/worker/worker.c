@@ -33,7 +33,7 @@ static int read_shapes(const char *name, struct shapes *shapes, struct error *er
 
 enum verdict worker_run(const char *name, struct peers peers, struct error *error) {
   struct job job = {.peers = peers,
-                    .is_float = strcmp(argument_text("type"), "float") == 0,
+                    .is_float = argument_is("type", "float"),
                     .is_library = argument_optional("library") != NULL,
                     .seed = argument_integer("seed"),
                     .samples = (int)argument_integer("samples"),

@@ -56,7 +56,7 @@ static double diagonal_error(const struct values *host, int64_t n) {
 int main(int argc, char **argv) {
   (void)argc;
   arguments_keep(argv);
-  const bool is_float = strcmp(argument_text("type"), "float") == 0;
+  const bool is_float = argument_is("type", "float");
   const int64_t n = argument_integer("n");
   struct device device;
   struct values host[MATRICES];

@@ -1,5 +1,5 @@
 /* Verifies and times b_eff between the ranks' own memories. */
-#include "benchmarks/beff/figures.h"
+#include "benchmarks/beff/patterns.h"
 #include "benchmarks/beff/payload.h"
 
 #include <stdlib.h>

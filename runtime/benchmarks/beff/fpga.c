@@ -79,11 +79,10 @@ static double run_burst(struct ring *ring, struct burst burst) {
 
 /* For messages of 2^size bytes. */
 static struct burst burst_of(const struct ring *ring, int size) {
-  const char *rounds = argument_text("rounds");
-  for (int before = 0; before < size; before++)
-    rounds += strcspn(rounds, ",") + 1;
+  int64_t rounds[64] = {0};
+  read_integers(argument_text("rounds"), rounds, 64);
   return (struct burst){((INT64_C(1) << size) + ring->word_bytes - 1) / ring->word_bytes,
-                        (int)strtol(rounds, NULL, 10)};
+                        (int)rounds[size]};
 }
 
 static void sample(struct ring *ring) {

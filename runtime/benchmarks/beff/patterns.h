@@ -29,25 +29,10 @@ struct carrier {
   void *state;
 };
 
-struct patterns {
-  const struct world *world;
-  struct carrier carrier;
-  uint64_t bursts; /* so far; alike on all ranks */
-  int64_t errors;
-  bool has_failed; /* on any rank; nothing more is sent then */
-};
-
-/* How often a pattern is timed, of which the best counts, and its least number of timed rounds. */
-struct effort {
-  int timings, rounds;
-};
-
-/* These are for all ranks at once, and give all of them the slowest's seconds for one message. */
-
-/* Ring 0 is in the order of the ranks. The others are random, by their number and the seed. */
-double patterns_ring(struct patterns *patterns, int ring, int64_t bytes, struct effort effort);
-
-/* The first ranks * (ranks - 1) pairs are all there are, in an order that spreads any first few. */
-double patterns_ping_pong(struct patterns *patterns, int pair, int64_t bytes, struct effort effort);
+/* Measures messages of the argument bytes=, and reports for the natural ring, the random rings and
+   ping-pong's mean, least and greatest: microseconds if figure=latency, and otherwise GB/s.
+   With curve_sizes= above 0 the mean over sizes follows; then, for each size from one byte and
+   doubling, the GB/s of the natural ring, the random rings and ping-pong. */
+enum verdict beff_measure(const struct world *world, struct carrier carrier, struct error *error);
 
 #endif

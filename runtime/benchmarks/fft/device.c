@@ -104,12 +104,12 @@ static double seconds_each(void *context, int64_t calls) {
 }
 
 static void find_passes(struct job *job) {
-  for (const char *text = argument_text("tiles"); *text && job->pass_count < MOST_PASSES;) {
-    char name[16], *end;
-    snprintf(name, sizeof name, "pass%d", job->pass_count + 1);
-    job->passes[job->pass_count++] =
-        (struct pass){device_kernel(&job->device, name), strtoll(text, &end, 10)};
-    text = end + (*end != '\0');
+  int64_t tiles[MOST_PASSES];
+  job->pass_count = read_integers(argument_text("tiles"), tiles, MOST_PASSES);
+  for (int p = 0; p < job->pass_count; p++) {
+    char name[16];
+    snprintf(name, sizeof name, "pass%d", p + 1);
+    job->passes[p] = (struct pass){device_kernel(&job->device, name), tiles[p]};
   }
   if (job->signal.ranks > 1) {
     const int64_t groups = job->passes[job->pass_count - 1].groups;

@@ -55,15 +55,12 @@ static int64_t stage_roots(const struct job *job) {
 }
 
 static void find_frequencies(const struct job *job) {
-  const char *text = argument_text("order");
+  int64_t order[64] = {0};
+  read_integers(argument_text("order"), order, 64);
   job->frequencies[0] = 0;
-  for (int64_t known = 1; known < job->signal.length; known *= 2) {
-    char *end;
-    const int64_t bit = INT64_C(1) << strtol(text, &end, 10);
+  for (int64_t known = 1, level = 0; known < job->signal.length; known *= 2, level++)
     for (int64_t place = 0; place < known; place++)
-      job->frequencies[known + place] = job->frequencies[place] | bit;
-    text = end + (*end != '\0');
-  }
+      job->frequencies[known + place] = job->frequencies[place] | INT64_C(1) << order[level];
 }
 
 static void upload(struct job *job) {
@@ -148,7 +145,7 @@ static enum verdict run(const struct world *world, struct error *error) {
   struct job job = {.signal = signal_of(world),
                     .count = (int)argument_integer("replications"),
                     .width = argument_integer("width"),
-                    .staged.is_float = strcmp(argument_text("type"), "float") == 0};
+                    .staged.is_float = argument_is("type", "float")};
   job.padding = argument_integer("latency") * job.width;
   job.signal.epsilon = values_epsilon(job.staged);
   omp_set_num_threads(world->threads);

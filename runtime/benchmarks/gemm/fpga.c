@@ -164,7 +164,7 @@ static enum verdict measure(struct job *job, struct error *error) {
 }
 
 static enum verdict benchmark(const struct world *world, struct error *error) {
-  const bool is_float = strcmp(argument_text("type"), "float") == 0;
+  const bool is_float = argument_is("type", "float");
   struct job job = {.world = world,
                     .count = (int)argument_integer("replications"),
                     .n = argument_integer("n"),

@@ -4,9 +4,41 @@
 #define FLOPSMITH_BENCHMARKS_HPL_DEVICE_LU_H
 
 #include "benchmarks/gemm/device_product.h"
-#include "benchmarks/hpl/device_matrix.h"
+#include "device/device.h"
 #include "device/link.h"
+#include "lu/matrix.h"
 #include "lu/solver.h"
+
+/* A rank's part of [A | b] on its device. The local block columns are dealt in turn to slices: one
+   for each replication, or more where one would exceed the largest allocation. A slice is a
+   row-major matrix in a buffer of its own, and only one queue ever touches it. */
+
+struct slice {
+  int queue;
+  long ld;
+  cl_mem matrix;
+  cl_mem upper;   /* a panel's rows of U, with the same ld */
+  cl_mem swapped; /* with P > 1: the buffer of a swap_plan */
+};
+
+struct resident {
+  struct device *device;
+  const struct matrix *host;
+  long slice_count;
+  struct slice *slices;
+};
+
+/* Failures become the device's. The slices use the first `replications` queues. */
+int resident_open(struct resident *resident, struct device *device, const struct matrix *host,
+                  int replications, long largest_bytes);
+void resident_close(struct resident *resident);
+
+/* The columns that a slice has of these global block columns. */
+struct range resident_columns(const struct resident *resident, long slice, struct range blocks);
+
+/* Both follow the work of the slices' queues, and return when done. */
+int resident_upload(const struct resident *resident);
+int resident_download(const struct resident *resident, long block);
 
 /* The lists of row copies that a panel amounts to. See swap_plan.h for the first two. */
 enum row_list { OUTGOING, INCOMING, INTO_UPPER, OUT_OF_UPPER, ROW_LISTS };
@@ -47,17 +79,8 @@ static inline struct device_panel *lu_device_panel(struct lu *lu) {
   return &lu->panels[lu_panel(lu)->block % 2];
 }
 
-/* device_factor.c. Factors and applies the first `steps` panels. After all of them, the host has U
+/* Factors and applies the first `steps` panels. After all of them, the host has U
    and the transformed b. */
 int lu_factor(struct lu *lu, long steps);
-
-/* device_update.c */
-
-/* Turns the panel's pivots into lists of row copies on the device. */
-int lu_plan_swaps(struct lu *lu);
-
-/* Applies the panel to those of these block columns that are local. It waits for the rows of other
-   ranks, but not for the kernels that follow. */
-int lu_update(struct lu *lu, struct range blocks);
 
 #endif

@@ -1,4 +1,4 @@
-#include "benchmarks/hpl/device_matrix.h"
+#include "benchmarks/hpl/device_lu.h"
 
 #include <stdlib.h>
 

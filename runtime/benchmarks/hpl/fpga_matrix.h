@@ -5,6 +5,7 @@
 
 #include "lu/grid.h"
 #include "lu/sizes.h"
+#include "worker/protocol.h"
 #include "worker/values.h"
 
 struct blocked {
@@ -25,9 +26,13 @@ static inline long blocked_start(const struct blocked *matrix, long row, long co
   return (row * matrix->columns + column) * matrix->side * matrix->side;
 }
 
-/* An entry of the whole matrix, as the type holds it. */
-double blocked_entry(const struct blocked *matrix, long i, long j);
-
 void blocked_generate(const struct blocked *matrix);
+
+/* Validates the factors that the values hold, in which a diagonal block has the inverses of its two
+   triangles. All ranks call it together.
+
+   `residual` is HPL's test of a solution. So dominant a diagonal would pass it with whole updates
+   missing, so `factor_error` also compares L U x with A x, row by row, where x has zeros. */
+enum verdict check_factors(const struct blocked *factors, struct error *error);
 
 #endif

@@ -1,9 +1,170 @@
 /* Verifies and times PTRANS on the CPUs. */
-#include "benchmarks/ptrans/cpu_transpose.h"
+#include "benchmarks/ptrans/layout.h"
 #include "benchmarks/ptrans/verify.h"
+#include "benchmarks/world.h"
 
+#include <mpi.h>
+#include <omp.h>
 #include <stdlib.h>
-#include <string.h>
+
+/* A = A^T + B in place. A block and its mirror image change places: each is transposed into a
+   message, and what comes back is added to B and stored while the block is still in the cache. */
+
+enum { MAX_WINDOW = 16 };
+
+/* The generated kernels; templates/c/ptrans.c.in describes them. */
+typedef void pack_function(long rows, long columns, const double *a, long stride, double *packed);
+typedef void add_function(long rows, long columns, const double *packed, const double *b, double *a,
+                          long stride);
+
+struct transpose {
+  const struct world *world;
+  struct grid grid;
+  struct share share;
+  pack_function *pack;
+  add_function *add;
+  int batch;      /* blocks in a message; alike on all ranks, and at least their threads */
+  int window;     /* messages under way at once */
+  bool scattered; /* one message to each peer in turn, rather than peer after peer */
+  double *a, *b;
+  double *outbox, *inbox; /* `window` times `batch` blocks each */
+};
+
+struct block {
+  int64_t offset, rows, columns;
+};
+
+/* The blocks first to first + count - 1 of a patch, on their way to its peer and back. */
+struct message {
+  struct patch patch;
+  int peer;
+  int64_t first, count;
+  MPI_Request requests[2];
+};
+
+struct pipeline {
+  struct message messages[MAX_WINDOW];
+  int64_t started, finished;
+};
+
+static int64_t smaller(int64_t a, int64_t b) {
+  return a < b ? a : b;
+}
+
+static int64_t blocks_in(const struct transpose *job, const struct patch *patch) {
+  return pieces_of(patch->rows.count, job->grid.nb) * pieces_of(patch->columns.count, job->grid.nb);
+}
+
+static struct block block_at(const struct transpose *job, const struct patch *patch, int64_t down,
+                             int64_t across) {
+  const int64_t nb = job->grid.nb;
+  const int64_t row = patch->rows.first + down * patch->rows.step;
+  const int64_t column = patch->columns.first + across * patch->columns.step;
+  return (struct block){.offset = row + column * job->share.stride,
+                        .rows = smaller(nb, patch->rows.count - down * nb),
+                        .columns = smaller(nb, patch->columns.count - across * nb)};
+}
+
+/* The lower rank counts down its columns, so the higher must count along its rows. */
+static struct block block_of(const struct transpose *job, const struct message *message,
+                             int64_t index) {
+  const struct patch *patch = &message->patch;
+  const bool is_lower = job->world->rank < message->peer;
+  const int64_t run = pieces_of(is_lower ? patch->rows.count : patch->columns.count, job->grid.nb);
+  const int64_t fast = (message->first + index) % run, slow = (message->first + index) / run;
+  return is_lower ? block_at(job, patch, fast, slow) : block_at(job, patch, slow, fast);
+}
+
+static double *place_in(const struct transpose *job, double *box, int64_t slot, int64_t index) {
+  return box + (slot * job->batch + index) * job->grid.nb * job->grid.nb;
+}
+
+static void pack(const struct transpose *job, struct block block, double *packed) {
+  job->pack(block.rows, block.columns, job->a + block.offset, job->share.stride, packed);
+}
+
+static void add(const struct transpose *job, struct block block, const double *packed) {
+  job->add(block.rows, block.columns, packed, job->b + block.offset, job->a + block.offset,
+           job->share.stride);
+}
+
+static void swap_own_blocks(const struct transpose *job) {
+  const struct patch patch = grid_patch(&job->grid, job->world->rank, job->world->rank);
+  const int64_t side = pieces_of(patch.rows.count, job->grid.nb);
+#pragma omp parallel for collapse(2) schedule(dynamic)
+  for (int64_t across = 0; across < side; across++)
+    for (int64_t down = 0; down < side; down++) {
+      if (down < across)
+        continue;
+      const struct block lower = block_at(job, &patch, down, across);
+      const struct block upper = block_at(job, &patch, across, down);
+      double *from_lower = place_in(job, job->outbox, 0, omp_get_thread_num());
+      double *from_upper = place_in(job, job->inbox, 0, omp_get_thread_num());
+      pack(job, lower, from_lower);
+      if (down != across)
+        pack(job, upper, from_upper);
+      add(job, upper, from_lower);
+      if (down != across)
+        add(job, lower, from_upper);
+    }
+}
+
+static void finish_oldest(const struct transpose *job, struct pipeline *pipeline) {
+  const int64_t slot = pipeline->finished++ % job->window;
+  struct message *message = &pipeline->messages[slot];
+  MPI_Waitall(2, message->requests, (MPI_Status[2]){0});
+#pragma omp parallel for
+  for (int64_t i = 0; i < message->count; i++)
+    add(job, block_of(job, message, i), place_in(job, job->inbox, slot, i));
+}
+
+static void start(const struct transpose *job, struct pipeline *pipeline, struct message next) {
+  if (pipeline->started - pipeline->finished >= job->window)
+    finish_oldest(job, pipeline);
+  const int64_t slot = pipeline->started++ % job->window;
+  struct message *message = &pipeline->messages[slot];
+  *message = next;
+#pragma omp parallel for
+  for (int64_t i = 0; i < message->count; i++)
+    pack(job, block_of(job, message, i), place_in(job, job->outbox, slot, i));
+
+  const struct block last = block_of(job, message, message->count - 1);
+  const int length = (message->count - 1) * job->grid.nb * job->grid.nb + last.rows * last.columns;
+  MPI_Irecv(place_in(job, job->inbox, slot, 0), length, MPI_DOUBLE, message->peer, 0,
+            MPI_COMM_WORLD, &message->requests[0]);
+  MPI_Isend(place_in(job, job->outbox, slot, 0), length, MPI_DOUBLE, message->peer, 0,
+            MPI_COMM_WORLD, &message->requests[1]);
+}
+
+/* Trades up to `turn` blocks with each peer, from block `first`. Returns whether any are left.
+   All ranks follow one order of all messages, so none can wait for another in a circle. */
+static bool visit_peers(const struct transpose *job, struct pipeline *pipeline, int64_t first,
+                        int64_t turn) {
+  const struct world *world = job->world;
+  bool more = false;
+  for (int round = 0; round < world->ranks; round++) {
+    struct message next = {.peer = partner_in_round(round, world->rank, world->ranks)};
+    next.patch = grid_patch(&job->grid, world->rank, next.peer);
+    const int64_t blocks = next.peer == world->rank ? 0 : blocks_in(job, &next.patch);
+    const int64_t end = smaller(blocks, first + turn);
+    for (next.first = first; next.first < end; next.first += job->batch) {
+      next.count = smaller(job->batch, end - next.first);
+      start(job, pipeline, next);
+    }
+    more = more || end < blocks;
+  }
+  return more;
+}
+
+static void transpose_run(const struct transpose *job) {
+  struct pipeline pipeline = {0};
+  const int64_t turn = job->scattered ? job->batch : INT64_MAX;
+  swap_own_blocks(job);
+  for (int64_t first = 0; visit_peers(job, &pipeline, first, turn);)
+    first += turn;
+  while (pipeline.finished < pipeline.started)
+    finish_oldest(job, &pipeline);
+}
 
 static int allocate(struct transpose *job, struct error *error) {
   const bool huge = argument_integer("huge_pages") != 0;
@@ -39,7 +200,7 @@ static enum verdict ptrans(const struct world *world, struct error *error) {
                           .add = (add_function *)kernel_function("ptrans_add", error),
                           .batch = (int)world_max(world, world->threads),
                           .window = (int)argument_integer("window"),
-                          .scattered = strcmp(argument_text("exchange"), "scattered") == 0};
+                          .scattered = argument_is("exchange", "scattered")};
   job.share = grid_share(&job.grid, world->rank);
   if (!job.pack || !job.add || world_pin_threads(world, error))
     return VERDICT_UNUSABLE;

@@ -1,13 +1,56 @@
 /* PTRANS on pairs of FPGAs: C = B + A^T. Arguments: n, type, block_size, replications and lanes. A
    card's blocks go to its replicas in turn. It reports G additions a second, and GB/s. */
-#include "benchmarks/ptrans/fpga_blocks.h"
+#include "benchmarks/ptrans/layout.h"
 #include "benchmarks/ptrans/verify.h"
 #include "fpga/links.h"
 #include "worker/values.h"
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
+
+/* Which FPGA has which blocks of C and B. Cards are paired, and a card's blocks of A are the mirror
+   images of its partner's, so that it talks to nobody else. */
+
+/* Each block is a share of a grid that has a member for every block. */
+struct blocks {
+  struct share *shares; /* for free(); NULL without memory */
+  int64_t count;
+};
+
+/* An odd card is its own partner. */
+static inline int blocks_partner(int card, int cards) {
+  return (card ^ 1) < cards ? card ^ 1 : card;
+}
+
+struct deal {
+  struct blocks kept;
+  int64_t side, dealt;
+  int card, cards;
+};
+
+/* A round gives each card two blocks, and two that follow each other go to partners. */
+static void deal_next(struct deal *deal, int row, int column) {
+  const int turn = (int)(deal->dealt++ % (2 * (int64_t)deal->cards)), paired = deal->cards / 2 * 2;
+  if ((turn < 2 * paired ? turn % paired : paired) == deal->card)
+    deal->kept.shares[deal->kept.count++] =
+        (struct share){row, column, deal->side, deal->side, deal->side};
+}
+
+/* Off the diagonal, a card so has the same blocks of A as of C. */
+static struct blocks blocks_of_card(const struct grid *grid, int card, int cards) {
+  const size_t most = (size_t)grid->p * grid->q / cards + 2;
+  struct deal deal = {{calloc(most, sizeof(struct share)), 0}, grid->nb, 0, card, cards};
+  if (!deal.kept.shares)
+    return deal.kept;
+  for (int i = 0; i < grid->p; i++)
+    for (int j = 0; j < i; j++) {
+      deal_next(&deal, i, j);
+      deal_next(&deal, j, i);
+    }
+  for (int i = 0; i < grid->p; i++)
+    deal_next(&deal, i, i);
+  return deal.kept;
+}
 
 struct job {
   const struct world *world;
@@ -115,7 +158,7 @@ static enum verdict ptrans(const struct world *world, struct error *error) {
                     .grid = {n, side, (int)(n / side), (int)(n / side)},
                     .count = (int)argument_integer("replications"),
                     .exact = calloc(side * side, sizeof(double)),
-                    .rounded = {NULL, side * side, strcmp(argument_text("type"), "float") == 0}};
+                    .rounded = {NULL, side * side, argument_is("type", "float")}};
   job.rounded.data = world_allocate(values_bytes(job.rounded), false, error);
   job.own = blocks_of_card(&job.grid, world->rank, world->ranks);
   job.partners = blocks_of_card(&job.grid, blocks_partner(world->rank, world->ranks), world->ranks);

@@ -1,8 +1,6 @@
 #include "benchmarks/stream/stream.h"
 
 #include <math.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum { WARM_UP_ROUNDS = 1, ROUNDINGS_IN_A_ROUND = 4, SLICE_MULTIPLE = 1024 };
 
@@ -14,7 +12,7 @@ const struct stream_operation stream_operations[STREAM_OPERATIONS] = {
 };
 
 struct values stream_shape(void) {
-  return (struct values){NULL, argument_integer("n"), strcmp(argument_text("type"), "float") == 0};
+  return (struct values){NULL, argument_integer("n"), argument_is("type", "float")};
 }
 
 struct slice stream_slice(struct values array, int part, int parts) {
@@ -46,22 +44,6 @@ void stream_fill(const struct world *world, const struct values *arrays, struct 
     values_set(arrays[STREAM_B], i, NAN);
     values_set(arrays[STREAM_C], i, NAN);
   }
-}
-
-int stream_allocate(const struct world *world, struct values *arrays, struct error *error) {
-  for (int array = 0; array < STREAM_ARRAYS; array++) {
-    arrays[array] = stream_shape();
-    arrays[array].data = world_allocate(values_bytes(arrays[array]), true, error);
-    if (!arrays[array].data)
-      return -1;
-  }
-  stream_fill(world, arrays, (struct slice){0, arrays[STREAM_A].count});
-  return 0;
-}
-
-void stream_free(const struct values *arrays) {
-  for (int array = 0; array < STREAM_ARRAYS; array++)
-    free(arrays[array].data);
 }
 
 void stream_time(const struct world *world, stream_runner *run, void *state) {

@@ -41,11 +41,6 @@ struct values stream_part(struct values array, struct slice slice);
 /* Writes the starting values of a slice. */
 void stream_fill(const struct world *world, const struct values *arrays, struct slice slice);
 
-/* The host's copy of a device's arrays, with their starting values. `arrays` start as zeros, and
-   stream_free follows even if this fails. */
-int stream_allocate(const struct world *world, struct values *arrays, struct error *error);
-void stream_free(const struct values *arrays);
-
 /* A round to warm up, then one for each sample, whose mean rates over the ranks are reported. It
    stops where `run` fails. */
 void stream_time(const struct world *world, stream_runner *run, void *state);

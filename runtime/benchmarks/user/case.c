@@ -1,15 +1,34 @@
 #include "benchmarks/user/case.h"
 
-#include "benchmarks/user/cpus.h"
+#include "worker/protocol.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
+#include <stddef.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <unistd.h>
+
+enum { LEAST_PART_BYTES = 1 << 16 };
+
+/* Touches an equal part of new memory from each CPU in turn, which puts it on the NUMA node where a
+   statically scheduled loop wants it. */
+static void spread_over_cpus(char *memory, size_t bytes) {
+  int cpus[CPU_LIMIT];
+  const size_t count = argument_cpus(0, cpus);
+  cpu_set_t before[CPU_LIMIT / CPU_SETSIZE];
+  if (count < 2 || bytes / count < LEAST_PART_BYTES || sched_getaffinity(0, sizeof before, before))
+    return;
+  for (size_t i = 0; i < count; i++) {
+    bind_to_cpus(&cpus[i], 1);
+    memset(memory + i * (bytes / count), 0, bytes / count);
+  }
+  sched_setaffinity(0, sizeof before, before);
+}
 
 const char *case_word(const struct kernel_case *one, const char *name) {
   char word[32];
@@ -29,7 +48,7 @@ static enum verdict make_arguments(struct kernel_case *one, uint64_t seed,
       argument_free(argument);
       return VERDICT_MEMORY;
     }
-    cpus_spread(argument->pages, argument->pages_bytes);
+    spread_over_cpus(argument->pages, argument->pages_bytes);
     argument_fill(argument, seed * CASE_MAX_ARGUMENTS + (uint64_t)one->count);
     one->addresses[one->count] = argument_data(argument);
   }

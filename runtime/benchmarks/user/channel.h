@@ -3,7 +3,7 @@
 
      case N                         is being worked on; N counts from 0
      check NAME ERROR TOLERANCE     an output was right
-     differs NAME ERROR NORM SKETCH an output was wrong; see compare.h
+     differs NAME ERROR NORM SKETCH an output was wrong; see variant.c
      seconds VALUE                  one sample of the time of a call
      end VERDICT MESSAGE            the last; the message may have several lines */
 #ifndef FLOPSMITH_BENCHMARKS_USER_CHANNEL_H

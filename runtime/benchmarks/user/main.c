@@ -1,15 +1,39 @@
 /* Verifies and times a variant of a user's kernel, on as many cases as cases= says; the first gets
    samples= timings. Without kernel=, it runs the reference on them instead. */
+#include "benchmarks/user/case.h"
 #include "benchmarks/user/channel.h"
-#include "benchmarks/user/cpus.h"
-#include "benchmarks/user/reference.h"
 #include "benchmarks/user/runner.h"
-#include "benchmarks/user/variant.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <signal.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
+
+static int refuse_nan(const struct argument *output, struct error *error) {
+  for (int64_t i = 0; output->kind == KIND_REAL && i < output->length; i++)
+    if (isnan(argument_value(output, argument_data(output), i)))
+      return error_set(error, "it gives NaN for %s[%" PRId64 "]", output->name, i);
+  return 0;
+}
+
+/* Calls the reference, makes sure that it is fit to verify by, and writes the case's results. It
+   must change an output if `is_timed`; at a tiny size there may be nothing to do. */
+static enum verdict reference_run(struct kernel_case *one, bool is_timed, struct error *error) {
+  one->call(one->reference, one->addresses);
+  bool has_written = false;
+  for (const struct argument *a = one->arguments; a < one->arguments + one->count; a++) {
+    if (argument_check_intact(a, error) || (argument_is_output(a) && refuse_nan(a, error)))
+      return VERDICT_WRONG;
+    has_written = has_written || memcmp(a->pages, a->original, a->pages_bytes) != 0;
+  }
+  if (is_timed && !has_written) {
+    error_set(error, "it changes no output, so a variant that does nothing would pass");
+    return VERDICT_WRONG;
+  }
+  return case_write_results(one, error) ? VERDICT_UNUSABLE : VERDICT_OK;
+}
 
 static struct kernel_case current;
 
@@ -52,7 +76,8 @@ int main(int argc, char **argv) {
   (void)argc;
   arguments_keep(argv);
   channel_open();
-  cpus_bind();
+  static int cpus[CPU_LIMIT];
+  bind_to_cpus(cpus, argument_cpus(0, cpus));
   setrlimit(RLIMIT_CORE, &(struct rlimit){0});
   struct error error = {""};
   const enum verdict verdict = run_cases(&error);

@@ -1,9 +1,53 @@
+/* Finds the kernels of a design, places their buffers, and reads their counters. */
 #include "fpga/fpga.h"
 
+#include <math.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+struct counts {
+  cl_ulong iterations, multiply_adds;
+};
+
+static struct device_range range_of(cl_mem counters) {
+  return (struct device_range){counters, 0, sizeof(struct counts)};
+}
+
+/* Gives a new unit of a counting build its counters. */
+static void fpga_attach_counters(struct fpga *fpga, cl_kernel kernel) {
+  struct device *device = &fpga->device;
+  if (fpga->counter_count == FPGA_MAX_UNITS) {
+    device_fail(device, VERDICT_UNUSABLE, "at most %d units can count", FPGA_MAX_UNITS);
+    return;
+  }
+  cl_uint arguments = 0;
+  clGetKernelInfo(kernel, CL_KERNEL_NUM_ARGS, sizeof arguments, &arguments, NULL);
+  cl_mem counters = device_buffer(device, sizeof(struct counts));
+  fpga->counters[fpga->counter_count++] = counters;
+  if (device_write(device, 0, range_of(counters), &(struct counts){0}) == 0)
+    device_check(device,
+                 clSetKernelArg(kernel, arguments - 1, sizeof(cl_mem), (const void *)&counters),
+                 "setting the counters");
+}
+
+void fpga_report_counts(struct fpga *fpga, const struct world *world) {
+  if (!argument_integer("counting") || device_failed(&fpga->device))
+    return;
+  double iterations = 0, multiply_adds = 0, busiest = 0;
+  for (int unit = 0; unit < fpga->counter_count; unit++) {
+    struct counts counts = {0};
+    device_read(&fpga->device, 0, range_of(fpga->counters[unit]), &counts);
+    device_write(&fpga->device, 0, range_of(fpga->counters[unit]), &(struct counts){0});
+    iterations += (double)counts.iterations;
+    multiply_adds += (double)counts.multiply_adds;
+    busiest = fmax(busiest, (double)counts.iterations);
+  }
+  report_fact("iterations", world_sum(world, iterations));
+  report_fact("multiply_adds", world_sum(world, multiply_adds));
+  report_fact("busiest", world_max(world, busiest));
+}
 
 enum { NAME_BYTES = 256, STACK_BYTES = 512 << 20 };
 
@@ -57,7 +101,7 @@ static const char *after(const char *text, char separator, int count) {
 /* Returns false where one kernel serves as every copy. */
 static bool name_copy(const struct fpga *fpga, const char *kernel, int copy,
                       char name[NAME_BYTES]) {
-  if (strcmp(argument_text("dialect"), "intel") == 0)
+  if (argument_is("dialect", "intel"))
     snprintf(name, NAME_BYTES, "%s_%d", kernel, copy);
   else if (fpga->runtime == FPGA_XILINX)
     snprintf(name, NAME_BYTES, "%s:{%s_%d}", kernel, kernel, copy + 1);
@@ -107,7 +151,7 @@ struct fpga_unit fpga_unit(struct fpga *fpga, const char *role, int copy) {
 }
 
 static cl_mem_flags intel_flags(struct fpga *fpga, struct fpga_unit unit, int argument) {
-  if (strcmp(argument_text("bank_type"), "hbm") == 0)
+  if (argument_is("bank_type", "hbm"))
     return INTEL_PLACED_BY_ARGUMENT;
   const char *text = after(unit.banks, ',', argument);
   const long bank = text ? strtol(text, NULL, 10) : 0;

@@ -1,0 +1,64 @@
+/* STREAM's arrays on a device or an FPGA. Each replica has a queue, and a slice of every array. */
+#ifndef FLOPSMITH_BENCHMARKS_STREAM_REPLICAS_H
+#define FLOPSMITH_BENCHMARKS_STREAM_REPLICAS_H
+
+#include "benchmarks/stream/stream.h"
+#include "device/device.h"
+
+#include <stdlib.h>
+
+struct replicas {
+  struct device *device;
+  struct values arrays[STREAM_ARRAYS]; /* the host's copies */
+  cl_mem buffers[DEVICE_MAX_QUEUES][STREAM_ARRAYS];
+};
+
+/* A replica's slice of an array, without its memory. */
+static inline struct values replica_shape(const struct device *device, int replica) {
+  struct values shape = stream_shape();
+  const struct slice slice = stream_slice(shape, replica, device->queue_count);
+  shape.count = slice.end - slice.first;
+  return shape;
+}
+
+static inline void replicas_copy(struct replicas *replicas, bool to_device) {
+  struct device *device = replicas->device;
+  for (int replica = 0; replica < device->queue_count; replica++)
+    for (int array = 0; array < STREAM_ARRAYS; array++) {
+      const struct values whole = replicas->arrays[array];
+      const struct values part =
+          stream_part(whole, stream_slice(whole, replica, device->queue_count));
+      const struct device_range range = {replicas->buffers[replica][array], 0, values_bytes(part)};
+      if (to_device)
+        device_write(device, replica, range, part.data);
+      else
+        device_read(device, replica, range, part.data);
+    }
+}
+
+/* Fills the buffers that the caller has made, times the rounds, and validates what they leave. */
+static inline enum verdict replicas_measure(const struct world *world, struct replicas *replicas,
+                                            stream_runner *run, void *state, struct error *error) {
+  struct values *arrays = replicas->arrays;
+  enum verdict verdict = VERDICT_MEMORY;
+  for (int array = 0; array < STREAM_ARRAYS; array++) {
+    arrays[array] = stream_shape();
+    if (device_failed(replicas->device) ||
+        !(arrays[array].data = world_allocate(values_bytes(arrays[array]), true, error)))
+      goto done;
+  }
+  stream_fill(world, arrays, (struct slice){0, arrays[STREAM_A].count});
+  replicas_copy(replicas, true);
+  stream_time(world, run, state);
+  replicas_copy(replicas, false);
+  if (!device_failed(replicas->device)) {
+    report_fact("transfer_seconds", world_max(world, replicas->device->transfer_seconds));
+    verdict = stream_validate(world, arrays, error);
+  }
+done:
+  for (int array = 0; array < STREAM_ARRAYS; array++)
+    free(arrays[array].data);
+  return verdict;
+}
+
+#endif
