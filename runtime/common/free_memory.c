@@ -30,31 +30,36 @@ static double read_number(const char *folder, const char *name, const char *key,
   return result;
 }
 
-static double room_in_version_1(const char *group) {
-  return fmin(read_number(group, "memory.limit_in_bytes", "", INFINITY),
-              read_number(group, "memory.stat", "hierarchical_memory_limit ", INFINITY)) -
-         fmax(0, read_number(group, "memory.usage_in_bytes", "", 0) -
-                     read_number(group, "memory.stat", "total_active_file ", 0) -
-                     read_number(group, "memory.stat", "total_inactive_file ", 0));
+/* Above memory.high a job is throttled, which ruins a measurement as surely as being killed. */
+double free_memory_group_limit(const char *group) {
+  return fmin(fmin(read_number(group, "memory.max", "", INFINITY),
+                   read_number(group, "memory.high", "", INFINITY)),
+              fmin(read_number(group, "memory.limit_in_bytes", "", INFINITY),
+                   read_number(group, "memory.stat", "hierarchical_memory_limit ", INFINITY)));
 }
 
-static double room_in_version_2(const char *group) {
-  return fmin(read_number(group, "memory.max", "", INFINITY),
-              read_number(group, "memory.high", "", INFINITY)) -
-         fmax(0, read_number(group, "memory.current", "", 0) -
-                     read_number(group, "memory.stat", "active_file ", 0) -
-                     read_number(group, "memory.stat", "inactive_file ", 0));
+/* Version 1 gives the sums over a group's children other names than version 2 does. */
+static double read_stat(const char *group, const char *version_1, const char *version_2) {
+  return read_number(group, "memory.stat", version_1,
+                     read_number(group, "memory.stat", version_2, 0));
+}
+
+double free_memory_of_group(const char *group) {
+  const double used =
+      read_number(group, "memory.current", "", read_number(group, "memory.usage_in_bytes", "", 0));
+  const double cache = read_stat(group, "total_active_file ", "active_file ") +
+                       read_stat(group, "total_inactive_file ", "inactive_file ");
+  return fmax(0, free_memory_group_limit(group) - fmax(0, used - cache));
 }
 
 /* A container may mount its own group as the top, and then only the last folder tried exists. */
-static double room_in_hierarchy(const char *root, const char *mount, const char *path,
-                                double (*room_in)(const char *group)) {
+static double room_in_hierarchy(const char *root, const char *mount, const char *path) {
   double room = INFINITY;
   for (int kept = (int)strlen(path); kept >= 0; kept--) {
     char group[PATH_MAX];
     if ((path[kept] == '/' || path[kept] == '\0') &&
         snprintf(group, sizeof group, "%s%s%.*s", root, mount, kept, path) < PATH_MAX)
-      room = fmin(room, room_in(group));
+      room = fmin(room, free_memory_of_group(group));
   }
   return room;
 }
@@ -67,10 +72,10 @@ static double room_in_groups(const char *root, char *line) {
   if (!path)
     return INFINITY;
   if (*controllers == '\0')
-    return room_in_hierarchy(root, "/sys/fs/cgroup", path, room_in_version_2);
+    return room_in_hierarchy(root, "/sys/fs/cgroup", path);
   for (const char *name; (name = strsep(&controllers, ","));)
     if (strcmp(name, "memory") == 0)
-      return room_in_hierarchy(root, "/sys/fs/cgroup/memory", path, room_in_version_1);
+      return room_in_hierarchy(root, "/sys/fs/cgroup/memory", path);
   return INFINITY;
 }
 
@@ -86,5 +91,5 @@ double free_memory(const char *root) {
   for (char line[PATH_MAX]; fgets(line, sizeof line, groups);)
     room = fmin(room, room_in_groups(root, line));
   fclose(groups);
-  return fmax(room, 0);
+  return room;
 }

@@ -8,4 +8,9 @@ double free_memory(const char *root);
 /* The same by /proc/meminfo alone, which is cheap enough to read beside a timing. */
 double free_memory_of_machine(const char *root);
 
+/* The limit of the control group in this folder, of either version, and what is left of it. Both
+   are infinite without a limit. */
+double free_memory_group_limit(const char *group);
+double free_memory_of_group(const char *group);
+
 #endif

@@ -12,6 +12,7 @@ int luaopen_host_files(struct lua_State *L);
 int luaopen_host_json(struct lua_State *L);
 int luaopen_host_machine(struct lua_State *L);
 int luaopen_host_surrogate(struct lua_State *L);
+int luaopen_host_workspace(struct lua_State *L);
 int luaopen_hpl_dat(struct lua_State *L);
 
 /* These are host.run and host.watched_call. */

@@ -109,9 +109,13 @@ static int cwd(lua_State *L) {
 
 int luaopen_host(lua_State *L) {
   static const luaL_Reg submodules[] = {
-      {"host.files", luaopen_host_files},         {"host.hpl_dat", luaopen_hpl_dat},
-      {"host.json", luaopen_host_json},           {"host.machine", luaopen_host_machine},
-      {"host.surrogate", luaopen_host_surrogate}, {NULL, NULL},
+      {"host.files", luaopen_host_files},
+      {"host.hpl_dat", luaopen_hpl_dat},
+      {"host.json", luaopen_host_json},
+      {"host.machine", luaopen_host_machine},
+      {"host.surrogate", luaopen_host_surrogate},
+      {"host.workspace", luaopen_host_workspace},
+      {NULL, NULL},
   };
   static const luaL_Reg functions[] = {
       {"catch_interrupts", catch_interrupts},

@@ -1,3 +1,4 @@
+#include "common/free_memory.h"
 #include "host/bindings.h"
 #include "host/cpu_features.h"
 #include "host/topology.h"
@@ -110,6 +111,26 @@ static int read_features(lua_State *L) {
   return 1;
 }
 
+/* Pushes nil where there is no limit. */
+static void push_bytes(lua_State *L, double bytes) {
+  if (bytes < 0x1p63)
+    lua_pushinteger(L, (lua_Integer)bytes);
+  else
+    lua_pushnil(L);
+}
+
+static int available_memory(lua_State *L) {
+  push_bytes(L, free_memory_of_machine(luaL_checkstring(L, 1)));
+  return 1;
+}
+
+static int group_memory(lua_State *L) {
+  const char *group = luaL_checkstring(L, 1);
+  push_bytes(L, free_memory_group_limit(group));
+  push_bytes(L, free_memory_of_group(group));
+  return 2;
+}
+
 static int unset_variable(lua_State *L) {
   unsetenv(luaL_checkstring(L, 1));
   return 0;
@@ -117,10 +138,9 @@ static int unset_variable(lua_State *L) {
 
 int luaopen_host_machine(lua_State *L) {
   static const luaL_Reg functions[] = {
-      {"features", read_features},
-      {"topology", read_topology},
-      {"unset_variable", unset_variable},
-      {NULL, NULL},
+      {"available_memory", available_memory}, {"features", read_features},
+      {"group_memory", group_memory},         {"topology", read_topology},
+      {"unset_variable", unset_variable},     {NULL, NULL},
   };
   luaL_newlib(L, functions);
   return 1;

@@ -4,14 +4,14 @@ HOST_CFLAGS := $(LUA_CFLAGS) $(HWLOC_CFLAGS) $(NETTLE_CFLAGS) -I$(BUILD)/embedde
 HOST_MAIN := $(BUILD)/obj/runtime/host/main.o
 HOST_OBJECTS := $(filter-out $(HOST_MAIN),$(patsubst %.c,$(BUILD)/obj/%.o,\
   $(wildcard runtime/host/*.c runtime/common/*.c runtime/hpl_dat/*.c runtime/json/*.c \
-  runtime/surrogate/*.c)))
+  runtime/surrogate/*.c runtime/lu/workspace*.c)))
 HOST_LIBS := $(HWLOC_LIBS) $(NETTLE_LIBS) $(YAJL_LIBS) -lm
 EMBEDDED_LUA := $(BUILD)/embedded/argparse.inc
 
 PROGRAMS += $(BUILD)/bin/flopsmith
 
 $(BUILD)/obj/runtime/host/%.o $(BUILD)/sanitized/runtime/host/%.o: PART_CFLAGS = $(HOST_CFLAGS)
-$(BUILD)/obj/runtime/hpl_dat/%_lua.o: PART_CFLAGS = $(LUA_CFLAGS)
+$(BUILD)/obj/runtime/hpl_dat/%_lua.o $(BUILD)/obj/runtime/lu/%_lua.o: PART_CFLAGS = $(LUA_CFLAGS)
 $(BUILD)/obj/runtime/json/%.o: PART_CFLAGS = $(LUA_CFLAGS) $(YAJL_CFLAGS)
 $(HOST_MAIN): $(EMBEDDED_LUA)
 

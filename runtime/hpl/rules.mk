@@ -8,8 +8,10 @@ XHPL_SANITIZED := $(BUILD)/tests/libxhpl.a
 
 PROGRAMS += $(XHPL_LIBRARY)
 
-$(call all_objects,$(SOLVER_SOURCES)): COMPILER = $(MPICC)
-$(call all_objects,$(SOLVER_SOURCES)): PART_CFLAGS = -fopenmp $(HWLOC_CFLAGS)
+# The executable links workspace.c too, and must not depend on MPI.
+SOLVER_OBJECTS := $(call all_objects,$(filter-out %/workspace.c,$(SOLVER_SOURCES)))
+$(SOLVER_OBJECTS): COMPILER = $(MPICC)
+$(SOLVER_OBJECTS): PART_CFLAGS = -fopenmp $(HWLOC_CFLAGS)
 
 $(XHPL_LIBRARY): $$(call objects,obj,$$(XHPL_SOURCES))
 $(XHPL_SANITIZED): $$(call objects,sanitized,$$(XHPL_SOURCES))

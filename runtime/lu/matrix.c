@@ -1,32 +1,9 @@
 #include "lu/matrix.h"
 
 #include "lu/entries.h"
-#include "lu/update.h"
-
-/* A panel is packed where it lies, and needs room for a whole last sliver and for over-reading. */
-static long block_size(const struct matrix *matrix, long width) {
-  return round_up((matrix->local_rows + update_nr) * width + update_mr, LINE_DOUBLES);
-}
-
-struct matrix matrix_allocate(const struct grid *grid, long rows, long columns, long nb, bool has_b,
-                              struct arena *arena) {
-  struct matrix matrix = {.grid = grid, .rows = rows, .columns = columns, .nb = least(nb, columns)};
-  matrix.panels = divide_up(columns, matrix.nb);
-  matrix.blocks = matrix.panels + has_b;
-  matrix.local_rows = matrix_rows_before(&matrix, rows);
-  matrix.stride = block_size(&matrix, matrix.nb);
-  const long last = matrix.panels - 1;
-  double size = (double)matrix_blocks_before(&matrix, last) * (double)matrix.stride;
-  if (matrix_owns_block(&matrix, last))
-    size += (double)block_size(&matrix, matrix_width(&matrix, last));
-  matrix.a = arena_take(arena, size, sizeof(double));
-  matrix.b = arena_take(arena, (double)matrix.local_rows, sizeof(double));
-  return matrix;
-}
 
 long matrix_rows_before(const struct matrix *matrix, long row) {
-  const long nb = matrix->nb, cycle = nb * matrix->grid->p;
-  return row / cycle * nb + least(nb, most(0, row % cycle - nb * matrix->grid->row));
+  return local_count(row, matrix->nb, matrix->grid->row, matrix->grid->p);
 }
 
 long matrix_blocks_before(const struct matrix *matrix, long block) {

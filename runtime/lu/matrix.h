@@ -16,9 +16,6 @@ struct matrix {
   double *a, *b;
 };
 
-struct matrix matrix_allocate(const struct grid *grid, long rows, long columns, long nb, bool has_b,
-                              struct arena *arena);
-
 /* How many of the first `row` rows, or of the first `block` block columns, are local. */
 long matrix_rows_before(const struct matrix *matrix, long row);
 long matrix_blocks_before(const struct matrix *matrix, long block);

@@ -4,15 +4,8 @@
 
 #include <string.h>
 
-long panel_row_unit(void) {
-  long unit = update_nr;
-  while (unit % update_mr != 0 || unit % LINE_DOUBLES != 0)
-    unit += update_nr;
-  return unit;
-}
-
 long panel_head_rows(long width) {
-  return round_up(width, update_nr) + 1;
+  return workspace_head_rows(width, update_nr);
 }
 
 double *panel_pivots(const struct panel *panel) {
@@ -151,7 +144,7 @@ static void pack_slabs(const struct factoring *work) {
 static long slab_rows(const struct solver *solver, long rows) {
   const long threads = solver->team.size;
   const long slabs = threads * divide_up(rows, threads * solver->scratch_rows);
-  return round_up(divide_up(rows, slabs), panel_row_unit());
+  return round_up(divide_up(rows, slabs), workspace_row_unit(update_mr, update_nr));
 }
 
 void panel_factor(struct solver *solver, int thread, const struct panel *panel) {

@@ -5,11 +5,8 @@
 
 #include <string.h>
 
-/* search/benchmarks/hpl/memory.lua follows the sizes in this file. */
-enum { PANEL_BLOCK_ROWS = 240, SECTION_COLUMNS = 2048 };
-
-static double *take_doubles(struct arena *arena, long rows, long columns) {
-  return arena_take(arena, (double)rows * (double)columns, sizeof(double));
+static double *take_doubles(struct arena *arena, double count) {
+  return arena_take(arena, count, sizeof(double));
 }
 
 static struct transfer take_transfer(struct arena *arena, int group_size) {
@@ -17,59 +14,66 @@ static struct transfer take_transfer(struct arena *arena, int group_size) {
   return (struct transfer){.schedule = {arena_take(arena, capacity, sizeof(struct message)), 0}};
 }
 
-static void allocate_panels(struct solver *solver, struct arena *arena) {
-  const struct matrix *matrix = &solver->matrix;
-  const int q = solver->grid->q;
-  solver->depth = q == 1 ? 0 : least(solver->test.depth, matrix->panels - 1);
-  const long live = solver->depth + 1;
-  solver->panels = arena_take(arena, (double)live, sizeof(struct panel));
-  for (long index = 0; index < live; index++) {
-    struct panel panel = {.head = take_doubles(arena, panel_head_rows(matrix->nb), matrix->nb)};
-    panel.head_transfer = take_transfer(arena, q);
-    panel.lower_transfer = take_transfer(arena, q);
+static void allocate_panels(struct solver *solver, const struct workspace *w, struct arena *arena) {
+  solver->depth = w->depth;
+  solver->panels = arena_take(arena, (double)w->depth + 1, sizeof(struct panel));
+  for (long index = 0; index <= w->depth; index++) {
+    struct panel panel = {.head = take_doubles(arena, w->head)};
+    panel.head_transfer = take_transfer(arena, solver->grid->q);
+    panel.lower_transfer = take_transfer(arena, solver->grid->q);
     if (solver->panels)
       solver->panels[index] = panel;
   }
-  solver->foreign_count = live - live / q;
-  solver->foreign_size = matrix->stride;
-  solver->foreign = take_doubles(arena, solver->foreign_count, solver->foreign_size);
+  solver->foreign_count = w->foreign_count;
+  solver->foreign_size = w->stride;
+  solver->foreign = take_doubles(arena, w->foreign);
 }
 
-static void allocate_factoring(struct solver *solver, struct arena *arena) {
-  const long nb = solver->matrix.nb, threads = solver->team.size, unit = panel_row_unit();
-  /* An odd number of lines keeps the rows out of each other's cache sets. */
-  solver->top_ld = (divide_up(nb, LINE_DOUBLES) | 1) * LINE_DOUBLES;
-  solver->top = take_doubles(arena, nb * solver->top_ld + update_mr, 1);
-  solver->scratch_rows = most(1, PANEL_BLOCK_ROWS / unit) * unit;
-  solver->scratch = take_doubles(arena, threads * solver->scratch_rows, nb);
-  solver->candidates = arena_take(arena, (double)threads, sizeof(struct candidate));
-  solver->offers = take_doubles(arena, 2, pivot_offer_size(nb));
-}
+static void allocate_buffers(struct solver *solver, const struct workspace *w,
+                             struct arena *arena) {
+  solver->top_ld = w->top_ld;
+  solver->top = take_doubles(arena, w->top);
+  solver->scratch_rows = w->scratch_rows;
+  solver->scratch = take_doubles(arena, w->scratch);
+  solver->candidates = arena_take(arena, solver->team.size, sizeof(struct candidate));
+  solver->offers = take_doubles(arena, 2 * (double)pivot_offer_size(w->nb));
 
-static void allocate_updating(struct solver *solver, struct arena *arena) {
-  const struct matrix *matrix = &solver->matrix;
-  const long nb = matrix->nb;
-  solver->section_blocks =
-      least(most(1, SECTION_COLUMNS / solver->test.nb), divide_up(matrix->blocks, solver->grid->q));
-  solver->upper = take_doubles(arena, nb, solver->section_blocks * round_up(nb, update_mr));
-  if (solver->grid->p > 1)
-    solver->swapped = take_doubles(arena, 2 * nb, solver->section_blocks * nb);
-  solver->plan = swap_plan_allocate(nb, solver->grid->p, arena);
+  solver->section_blocks = w->section_blocks;
+  solver->upper = take_doubles(arena, w->upper);
+  solver->swapped = w->swapped > 0 ? take_doubles(arena, w->swapped) : NULL;
+  solver->plan = swap_plan_allocate(w->nb, solver->grid->p, arena);
   solver->swap_transfer = take_transfer(arena, solver->grid->p);
+
+  solver->x = take_doubles(arena, w->x);
+  solver->sums = take_doubles(arena, (double)w->local_rows);
+  solver->more_sums = take_doubles(arena, (double)w->local_rows);
+}
+
+struct rank_shape solver_shape(const struct solver *solver) {
+  const struct test *test = &solver->test;
+  const struct grid *grid = solver->grid;
+  return (struct rank_shape){test->rows,   test->columns,     test->nb,  test->depth,
+                             test->has_b,  grid->p,           grid->q,   grid->row,
+                             grid->column, solver->team.size, update_mr, update_nr};
 }
 
 void solver_allocate(struct solver *solver, const struct grid *grid, const struct test *test,
                      int threads, struct arena *arena) {
   *solver = (struct solver){.team.size = threads, .test = *test, .grid = grid};
+  const struct workspace w = workspace_of(solver_shape(solver));
+  solver->matrix = (struct matrix){grid,
+                                   test->rows,
+                                   test->columns,
+                                   w.nb,
+                                   w.panels,
+                                   w.blocks,
+                                   .local_rows = w.local_rows,
+                                   .stride = w.stride};
   arena->used = 0;
-  solver->matrix = matrix_allocate(grid, test->rows, test->columns, test->nb, test->has_b, arena);
-  const struct matrix *matrix = &solver->matrix;
-  allocate_panels(solver, arena);
-  allocate_factoring(solver, arena);
-  allocate_updating(solver, arena);
-  solver->x = take_doubles(arena, divide_up(matrix->panels, grid->q), matrix->nb);
-  solver->sums = take_doubles(arena, matrix->local_rows, 1);
-  solver->more_sums = take_doubles(arena, matrix->local_rows, 1);
+  solver->matrix.a = take_doubles(arena, w.a);
+  solver->matrix.b = take_doubles(arena, (double)w.local_rows);
+  allocate_panels(solver, &w, arena);
+  allocate_buffers(solver, &w, arena);
 }
 
 double solver_bytes(const struct grid *grid, const struct test *test, int threads) {

@@ -8,6 +8,7 @@
 #include "lu/swap_plan.h"
 #include "lu/team.h"
 #include "lu/transfer.h"
+#include "lu/workspace.h"
 
 /* The values of PFACT and RFACT in HPL.dat. */
 enum order { LEFT_LOOKING, CROUT, RIGHT_LOOKING };
@@ -73,7 +74,8 @@ struct solver {
   struct check check;
 };
 
-/* solver.c. With an arena that only counts, the solver is good for nothing else. */
+/* These are in solver.c. A solver whose arena only counts cannot be used. */
+struct rank_shape solver_shape(const struct solver *solver);
 void solver_allocate(struct solver *solver, const struct grid *grid, const struct test *test,
                      int threads, struct arena *arena);
 double solver_bytes(const struct grid *grid, const struct test *test, int threads);
@@ -89,7 +91,6 @@ void traffic_drain(struct solver *solver);
 void factor_steps(struct solver *solver, int thread, struct range steps);
 
 /* panel.c */
-long panel_row_unit(void);
 long panel_head_rows(long width);
 double *panel_pivots(const struct panel *panel);
 void panel_place(struct panel *panel, const struct matrix *matrix, long block);

@@ -35,14 +35,19 @@ static int open_device(struct lu *lu, const struct world *world) {
   lu->copy_rows = device_kernel(device, "hpl_copy_rows");
   lu->solve = device_kernel(device, "hpl_solve");
   product_open(&lu->product, device, false);
+  const double largest = argument_number("largest_allocation");
+  const struct device_workspace sizes =
+      workspace_on_device(solver_shape(&lu->host), replications, largest);
+  if (sizes.least_allocation > largest)
+    return device_fail(device, VERDICT_MEMORY,
+                       "a block column of %ld does not fit the largest allocation, %.0f bytes",
+                       matrix->nb, largest);
   for (struct device_panel *panel = lu->panels; panel < lu->panels + 2; panel++) {
-    const long values = (matrix->nb + matrix->local_rows) * matrix->nb;
-    panel->values = device_buffer(device, values * sizeof(double));
+    panel->values = device_buffer(device, (size_t)sizes.panel * sizeof(double));
     panel->copies =
         device_buffer(device, ROW_COPIES_PER_COLUMN * matrix->nb * sizeof(struct row_copy));
   }
-  return resident_open(&lu->resident, device, matrix, replications,
-                       argument_integer("largest_allocation"));
+  return resident_open(&lu->resident, device, matrix, sizes, replications);
 }
 
 static void generate(struct lu *lu) {

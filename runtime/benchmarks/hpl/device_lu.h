@@ -30,7 +30,7 @@ struct resident {
 
 /* Failures become the device's. The slices use the first `replications` queues. */
 int resident_open(struct resident *resident, struct device *device, const struct matrix *host,
-                  int replications, long largest_bytes);
+                  struct device_workspace sizes, int replications);
 void resident_close(struct resident *resident);
 
 /* The columns that a slice has of these global block columns. */

@@ -2,9 +2,6 @@
 
 #include <stdlib.h>
 
-/* A kernel may run this far past the last column of `upper`. */
-enum { WIDEST_VECTOR = 16, PADDING = WIDEST_VECTOR + 2 * LINE_DOUBLES };
-
 static long columns_before(const struct resident *resident, long slice, long block) {
   const struct matrix *host = resident->host;
   const long count = resident->slice_count;
@@ -19,41 +16,27 @@ struct range resident_columns(const struct resident *resident, long slice, struc
                         columns_before(resident, slice, blocks.end)};
 }
 
-/* The ranks of a process column swap rows slice by slice, so all of them count the tallest's. */
-static long blocks_that_fit(const struct matrix *host, long bytes) {
-  const long rows = most(divide_up(host->panels, host->grid->p), 2) * host->nb;
-  return (bytes / (long)sizeof(double) / rows - PADDING) / host->nb;
-}
-
-static struct slice allocate_slice(const struct resident *resident, long index, int queue) {
+static struct slice allocate_slice(const struct resident *resident, struct device_workspace sizes,
+                                   long index, int queue) {
   const struct matrix *host = resident->host;
-  const long columns = columns_before(resident, index, host->blocks);
-  /* An odd number of lines keeps the rows out of each other's cache sets. */
-  const long ld = (divide_up(columns + WIDEST_VECTOR, LINE_DOUBLES) | 1) * LINE_DOUBLES;
+  const long ld = workspace_slice_ld(columns_before(resident, index, host->blocks));
   const size_t row_bytes = ld * sizeof(double);
   struct slice slice = {.queue = queue, .ld = ld};
   slice.matrix = device_buffer(resident->device, host->local_rows * row_bytes);
-  slice.upper = device_buffer(resident->device, host->nb * row_bytes);
-  if (host->grid->p > 1)
-    slice.swapped = device_buffer(resident->device, 2 * host->nb * row_bytes);
+  slice.upper = device_buffer(resident->device, sizes.upper_rows * row_bytes);
+  if (sizes.swapped_rows > 0)
+    slice.swapped = device_buffer(resident->device, sizes.swapped_rows * row_bytes);
   return slice;
 }
 
 int resident_open(struct resident *resident, struct device *device, const struct matrix *host,
-                  int replications, long largest_bytes) {
-  *resident = (struct resident){.device = device, .host = host};
-  const long each = blocks_that_fit(host, largest_bytes);
-  if (each < 1)
-    return device_fail(device, VERDICT_MEMORY,
-                       "a block column of %ld does not fit the largest allocation, %ld bytes",
-                       host->nb, largest_bytes);
-  const long needed = divide_up(matrix_blocks_before(host, host->blocks), each);
-  resident->slice_count = round_up(most(needed, 1), replications);
-  resident->slices = calloc(resident->slice_count, sizeof(struct slice));
+                  struct device_workspace sizes, int replications) {
+  *resident =
+      (struct resident){device, host, sizes.slices, calloc(sizes.slices, sizeof(struct slice))};
   if (!resident->slices)
     return device_fail(device, VERDICT_MEMORY, "out of memory");
   for (long index = 0; index < resident->slice_count; index++)
-    resident->slices[index] = allocate_slice(resident, index, (int)(index % replications));
+    resident->slices[index] = allocate_slice(resident, sizes, index, (int)(index % replications));
   return device_failed(device) ? -1 : 0;
 }
 

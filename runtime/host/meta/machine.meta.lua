@@ -37,6 +37,16 @@ function machine.topology(xml, synthetic) end
 ---@return string[] names of the vector extensions that this process may use
 function machine.features() end
 
+---@param root string prefix of every path; "" on a running system
+---@return integer? bytes MemAvailable
+function machine.available_memory(root) end
+
+--- Gives nil for a control group that has no limit.
+---@param folder string
+---@return integer? limit
+---@return integer? left of the limit, counting the file cache that the kernel would give up
+function machine.group_memory(folder) end
+
 --- Removes a variable from the environment of this process and its future children.
 ---@param name string
 function machine.unset_variable(name) end

@@ -1,14 +1,14 @@
--- Whether a solve with its matrix on OpenCL devices fits. The sizes follow runtime/hpcc/hpl/.
+-- Whether a solve with its matrix on OpenCL devices fits.
 local common = require("search.benchmarks.device_common")
 local hpl_memory = require("search.benchmarks.hpl.memory")
 local room = require("search.machine.room")
 local tables = require("support.tables")
+local workspace = require("host.workspace")
 
 local device_memory = {}
 
-local DOUBLE_BYTES = 8
-local USABLE = 0.9 -- of a memory; drivers, MPI and BLIS need some
-local PADDING = 32 -- columns of each buffer
+local USABLE = 0.9 -- The rest of a memory is left to drivers, MPI and BLIS.
+local HOST_TILE = { mr = 1, nr = 1 } -- The host factors its panels with BLIS, and packs nothing.
 
 --- The share that the solve takes of whichever runs out first: the device's memory, its largest
 --- allocation or the host's memory. It fits up to 1.
@@ -18,16 +18,14 @@ local PADDING = 32 -- columns of each buffer
 function device_memory.load(c, target)
   local device = target.device --[[@as Device]]
   local ranks = c.p * c.q
-  local nb = math.min(c.nb, c.n) + 0.0
-  local panels = math.ceil(c.n / nb)
-  local rows, columns = math.ceil(panels / c.p) * nb, math.ceil((panels + 1) / c.q) * nb
-  -- Beside the matrix: U, packed U and swapped rows; two panels, and a packed L for each queue.
-  local bytes = DOUBLE_BYTES * (rows + 4 * nb) * (columns + (2 + c.replications) * (nb + PADDING))
-  local on_host = hpl_memory.builtin({ n = c.n, nb = c.nb, p = c.p, q = c.q, depth = 0 })
+  local largest = device.max_allocation_bytes
+  local test = tables.merge(c, { depth = 0 }) -- Only the device looks ahead.
+  local bytes, least_allocation = workspace.device_bytes(test, HOST_TILE, largest)
+  local on_host = hpl_memory.builtin(test, HOST_TILE)
     + (device.shares_host_memory and bytes * ranks or 0)
   return math.max(
     bytes * common.ranks_per_device(target, ranks) / (USABLE * device.memory_bytes),
-    DOUBLE_BYTES * (rows + nb) * (nb + PADDING) / device.max_allocation_bytes,
+    least_allocation / largest,
     on_host / (USABLE * room.of_processes(target.machine, ranks, 1))
   )
 end

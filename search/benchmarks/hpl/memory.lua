@@ -1,10 +1,21 @@
 -- The memory that an HPL test needs, and the largest test that a given memory holds.
+local room = require("search.machine.room")
 local tables = require("support.tables")
+local workspace = require("host.workspace")
 
 local hpl_memory = {}
 
-local LARGEST_N = (1 << 31) - 1 -- HPL keeps N in a C int
+local LARGEST_N = (1 << 31) - 1 -- HPL keeps N in a C int.
 local DOUBLE_BYTES = 8
+-- The solver's padding depends on its kernel's tile. This one pads about as much as the usual ones.
+local USUAL_TILE = { mr = 16, nr = 16 }
+
+--- The constants with which templates/hpl/memory.sh.in repeats these sums where no Flopsmith is.
+hpl_memory.SCRIPT_VALUES = tables.merge(room.RESERVES, {
+  padding = USUAL_TILE.nr,
+  scratch_rows = workspace.PANEL_BLOCK_ROWS,
+  section_columns = workspace.SECTION_COLUMNS,
+})
 
 --- What decides a test's memory; any HplTest will do.
 ---@class HplShape
@@ -57,33 +68,17 @@ function hpl_memory.netlib(test)
   return math.tointeger(bytes) or bytes
 end
 
--- As in runtime/hpl/solver.c. The padding depends on the kernel; this covers the usual tiles.
-local SECTION_COLUMNS, SCRATCH_ROWS, TILE_PADDING = 2048, 240, 16
-
----@param test HplShape
----@param nb integer
----@return number doubles that each rank of the built-in solver holds whatever its number of rows
-local function workspace_doubles(test, nb)
-  local blocks = (test.n + nb - 1) // nb + 1
-  local section = math.min(math.max(SECTION_COLUMNS // test.nb, 1), (blocks + test.q - 1) // test.q)
-  local upper = section * (nb + TILE_PADDING + (test.p > 1 and 2.0 * nb or 0.0))
-  local x = (blocks + test.q - 1) // test.q
-  return nb * (upper + x + nb + SCRATCH_ROWS + TILE_PADDING)
-end
-
 --- What the built-in solver allocates over all ranks of one thread, without MPI's and the BLAS's
---- own buffers. Each further thread adds SCRATCH_ROWS rows of a block column.
+--- own buffers.
 ---@param test HplShape
+---@param tile? Tile that of its kernel, where it is known
 ---@return number bytes an integer, unless it is beyond 64 bits
-function hpl_memory.builtin(test)
-  local nb = math.max(math.min(test.nb, test.n), 1)
-  local live = test.q == 1 and 1 or math.min(test.depth + 1, (test.n + nb - 1) // nb)
-  local foreign = live - live // test.q
-  local height = test.n + TILE_PADDING * (test.p + 0.0)
-  local width = test.n + test.q * (foreign * (nb + 0.0) + 3) -- b and two vectors of sums
-  local heads = live * (nb + TILE_PADDING + 0.0) * nb
-  local doubles = height * width + test.p * test.q * (heads + workspace_doubles(test, nb))
-  return math.tointeger(DOUBLE_BYTES * doubles) or DOUBLE_BYTES * doubles
+function hpl_memory.builtin(test, tile)
+  if test.n > LARGEST_N then
+    return DOUBLE_BYTES * test.n ^ 2 -- Such an N is only refused, and its matrix says enough.
+  end
+  local bytes = workspace.bytes(test, tile or USUAL_TILE)
+  return math.tointeger(bytes) or bytes
 end
 
 --- Blocks are dealt whole. This is what the ranks would hold in addition, were all as full as the

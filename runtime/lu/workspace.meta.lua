@@ -1,0 +1,25 @@
+---@meta host.workspace
+-- The sizes by which the solvers allocate. Use it through search.benchmarks.hpl.memory.
+
+---@alias Tile {mr: integer, nr: integer}
+
+---@class Workspace
+---@field PANEL_BLOCK_ROWS integer the rows of a block column that each thread has as scratch
+---@field SECTION_COLUMNS integer the columns of U that a rank holds at once
+local workspace = {}
+
+--- What the hosts hold over all ranks, with one thread each.
+---@param test HplShape
+---@param tile Tile
+---@return number
+function workspace.bytes(test, tile) end
+
+--- What the fullest rank holds on its device.
+---@param test table an HplShape with `replications`
+---@param tile Tile
+---@param largest_allocation number the bytes that the device allows in one buffer
+---@return number bytes
+---@return number least_allocation the bytes that it must allow
+function workspace.device_bytes(test, tile, largest_allocation) end
+
+return workspace
