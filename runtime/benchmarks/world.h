@@ -19,8 +19,9 @@ struct world {
 
 typedef enum verdict benchmark_function(const struct world *world, struct error *error);
 
-/* A program's main: binds the process to its rank's part of cpus=0,1/2,3, and runs the benchmark.
-   Only rank 0 has a standard output. A failure on any rank ends them all with its verdict. */
+/* Serves as a program's main. It binds the process to its rank's part of cpus=0,1/2,3, and runs the
+   benchmark. Only rank 0 has a standard output. A failure on any rank ends them all with its
+   verdict. */
 int world_main(int argc, char **argv, benchmark_function *benchmark);
 
 /* Starts the OpenMP team, each thread on its own CPU. Threads made later inherit the first CPU
@@ -29,14 +30,14 @@ int world_pin_threads(const struct world *world, struct error *error);
 
 void world_barrier(const struct world *world);
 
-/* Over all ranks, for all ranks. A NaN anywhere gives NaN. */
+/* These reduce over all ranks, and every rank gets the result. A NaN anywhere gives NaN. */
 double world_max(const struct world *world, double value);
 double world_sum(const struct world *world, double value);
 
-/* Seconds on a monotonic clock. */
+/* Returns seconds on a monotonic clock. */
 double world_now(void);
 
-/* Untouched memory on a page of its own, for free(); NULL with the cause. */
+/* Returns untouched, page-aligned memory that the caller frees, or NULL with the cause. */
 void *world_allocate(size_t bytes, bool huge_pages, struct error *error);
 
 #endif

@@ -22,7 +22,7 @@ struct energy_meter {
 /* `sysfs` is "/sys". Where no counter can be read, the meter only ever gives NaN. */
 void energy_open(struct energy_meter *meter, const char *sysfs);
 
-/* Since it was opened. */
+/* Returns the energy used since the meter was opened. */
 double energy_joules(struct energy_meter *meter);
 
 void energy_close(struct energy_meter *meter);

@@ -1,3 +1,4 @@
+/* Carries the cause of a failure up to main. */
 #ifndef FLOPSMITH_COMMON_ERROR_H
 #define FLOPSMITH_COMMON_ERROR_H
 

@@ -13,7 +13,8 @@ static FILE *open_in(const char *folder, const char *name) {
   return fits ? fopen(path, "re") : NULL;
 }
 
-/* The number after `key` at the start of a line. "max" and a missing file give `otherwise`. */
+/* Returns the number after `key` at the start of a line. "max" and a missing file give
+   `otherwise`. */
 static double read_number(const char *folder, const char *name, const char *key, double otherwise) {
   FILE *file = open_in(folder, name);
   if (!file)

@@ -52,12 +52,12 @@ static inline struct launch_argument arg_buffer(cl_mem buffer) {
   return (struct launch_argument){sizeof(cl_mem), {.buffer = buffer}};
 }
 
-/* Also for uint. */
+/* This also serves for uint. */
 static inline struct launch_argument arg_int(int32_t value) {
   return (struct launch_argument){sizeof(cl_int), {.int32 = value}};
 }
 
-/* Also for ulong. */
+/* This also serves for ulong. */
 static inline struct launch_argument arg_long(int64_t value) {
   return (struct launch_argument){sizeof(cl_long), {.int64 = value}};
 }
@@ -102,8 +102,8 @@ int device_open(struct device *device, int queues, int local_rank);
    otherwise `verdict`. */
 enum verdict device_close(struct device *device, enum verdict verdict, struct error *error);
 
-/* For direct calls of OpenCL: makes any code but CL_SUCCESS the device's failure. Returns -1 if the
-   device has failed, now or before. */
+/* After a direct call of OpenCL, makes any code but CL_SUCCESS the device's failure. Returns -1 if
+   the device has failed, now or before. */
 int device_check(struct device *device, cl_int code, const char *doing);
 
 /* Makes this the device's failure, unless it has one. Returns -1. */
@@ -123,10 +123,10 @@ int device_load(struct device *device, const char *path);
 /* One kernel serves all queues, since a launch copies its arguments. */
 cl_kernel device_kernel(struct device *device, const char *name);
 
-/* Its contents are undefined. */
+/* A new buffer's contents are undefined. */
 cl_mem device_buffer(struct device *device, size_t bytes);
 
-/* The same, with a vendor's flags for where it is to lie. */
+/* Makes a buffer with a vendor's flags for where it is to lie. */
 cl_mem device_placed_buffer(struct device *device, size_t bytes, cl_mem_flags place);
 
 /* Frees a buffer, or NULL, before the device closes. What is enqueued may still use it. */

@@ -18,7 +18,7 @@ static int piece_bytes(size_t bytes, size_t done) {
   return bytes - done < PIECE_BYTES ? (int)(bytes - done) : PIECE_BYTES;
 }
 
-/* Waiting for the last first, the host sleeps only once. */
+/* The host waits for the last transfer first, so that it sleeps only once. */
 static int end_transfers(struct device *device, struct mapping *mappings, int count) {
   for (struct mapping *m = mappings + count; m-- > mappings; m->event = NULL)
     if (m->event)

@@ -1,6 +1,5 @@
-/* Moves ranges of device buffers between ranks. How is a strategy's secret, so that b_eff, PTRANS
-   and HPL need no change for a new one.
-
+/* Moves ranges of device buffers between ranks. Each strategy does that in its own way, so b_eff,
+   PTRANS and HPL need no change for a new one.
    A call follows the work of its queue, and returns when the ranges may be used again on any queue.
    MPI must have been started. A failure becomes the device's, and its rank should then end, which
    ends those that wait for it. Time between device and host adds to transfer_seconds. */
@@ -44,13 +43,13 @@ struct link {
                    const struct link_kernel *receivers, int count, int rounds);
 };
 
-/* "host": device to host, MPI, host to device. NULL for an unknown name, with the device failed.
-   FPGAs have another, in fpga/links.h. */
+/* Finds a strategy, or returns NULL with the device failed. "host" copies through the hosts and
+   MPI. FPGAs have another, in fpga/links.h. */
 const struct link *link_find(struct device *device, const char *name);
 
 extern const struct link link_host;
 
-/* For the strategies: enqueues the kernel, and does not wait. */
+/* A strategy calls this to enqueue a kernel. It does not wait. */
 int link_launch(struct device *device, const struct link_kernel *kernel);
 
 #endif

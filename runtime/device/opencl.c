@@ -74,7 +74,7 @@ static bool are_alike(cl_device_id one, cl_device_id other) {
   return platforms[0] == platforms[1] && strcmp(names[0], names[1]) == 0;
 }
 
-/* A variant was chosen for the limits of one device, so only its like will do for other ranks. */
+/* A variant was chosen for the limits of one device, so other ranks get only the same model. */
 static int choose(struct device *device, int64_t first, int local_rank) {
   cl_device_id all[PLATFORMS_MAX_DEVICES];
   const int count = platforms_devices(all);
@@ -138,7 +138,7 @@ enum verdict device_close(struct device *device, enum verdict verdict, struct er
   return device->verdict;
 }
 
-/* For free(), with a 0 at its end; NULL with the device failed. */
+/* The caller frees the text, which ends in a 0. Returns NULL with the device failed. */
 static char *read_file(struct device *device, const char *path, size_t *bytes) {
   FILE *file = fopen(path, "rb");
   struct stat status;

@@ -14,7 +14,7 @@ static int own_cpus(cpu_mask mask) {
   return sched_getaffinity(0, sizeof(cpu_mask), mask) ? 0 : CPU_COUNT_S(sizeof(cpu_mask), mask);
 }
 
-/* How many CPUs the calling thread may use; 0 if that is unknown. */
+/* Returns how many CPUs the calling thread may use; 0 if that is unknown. */
 static int driver_threads_wanted(void) {
   cpu_mask mask;
   return own_cpus(mask);
@@ -88,7 +88,7 @@ int platforms_devices(cl_device_id devices[PLATFORMS_MAX_DEVICES]) {
 
 #define NAMED(code) [-(code)] = #code
 
-/* Those that Flopsmith's calls can give. */
+/* Only the codes that Flopsmith's calls can give are named. */
 static const char *const code_names[] = {
     NAMED(CL_DEVICE_NOT_FOUND),
     NAMED(CL_DEVICE_NOT_AVAILABLE),

@@ -13,11 +13,11 @@ enum { PLATFORMS_MAX_DEVICES = 256, PLATFORMS_TEXT_BYTES = 256 };
    many threads as the process has CPUs; so bind the process first. */
 int platforms_devices(cl_device_id devices[PLATFORMS_MAX_DEVICES]);
 
-/* Such as "CL_INVALID_WORK_GROUP_SIZE". */
+/* Returns a name such as "CL_INVALID_WORK_GROUP_SIZE". */
 const char *platforms_code_name(cl_int code);
 
-/* The threads with which a driver runs kernels on the CPU. Left alone, two of them may share one
-   core for a whole trial. */
+/* A driver runs kernels on the CPU with threads of its own. Unless they are pinned, two of them may
+   share one core for a whole trial. */
 
 enum { DRIVER_THREADS_LIMIT = 1 << 12 };
 
@@ -26,7 +26,7 @@ struct thread_list {
   pid_t ids[DRIVER_THREADS_LIMIT];
 };
 
-/* Those that the process has now. */
+/* Lists the threads that the process has now. */
 void driver_threads_list(struct thread_list *list);
 
 /* If one thread for each of the process's CPUs has started since `before`, gives each its own. */

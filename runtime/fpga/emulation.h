@@ -18,21 +18,22 @@ struct emulation {
   struct device *device;
   int card;
   struct cable_end far[CHANNELS];
-  /* Of the call in progress: */
+  /* The rest belongs to the call in progress. */
   char *sent[CHANNELS], *arrived[CHANNELS];
   int arrived_bytes[CHANNELS];
   MPI_Request requests[CHANNELS];
   int64_t turns;
 };
 
-/* False where the program has real channels. Otherwise it reads the file that routing= names. */
+/* Returns false where the program has real channels. Otherwise it reads the file that routing=
+   names: a line CARD:CHANNEL CARD:CHANNEL for each cable, and comments after #. */
 bool emulation_open(struct emulation *emulation, struct device *device);
 
 /* Peers are ranks of the world. */
 void emulation_stream(struct emulation *emulation, const struct link_kernel *senders,
                       const struct link_kernel *receivers, int count);
 
-/* A sender that also receives, from `previous` on the set of channels `inputs`. */
+/* Runs a sender that also receives, from `previous` on the set of channels `inputs`. */
 void emulation_relay(struct emulation *emulation, const struct link_kernel *relay, unsigned inputs,
                      int previous);
 

@@ -89,7 +89,7 @@ static const char *role_argument(const char *prefix, const char *role) {
   return argument_text(name);
 }
 
-/* What follows so many separators, or NULL. */
+/* Returns what follows so many separators, or NULL. */
 static const char *after(const char *text, char separator, int count) {
   for (; text && count > 0; count--) {
     text = strchr(text, separator);

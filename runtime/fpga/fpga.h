@@ -44,7 +44,8 @@ int fpga_open(struct fpga *fpga, int queues, int local_rank);
    the kernel's last argument is set here, and launches leave it out. */
 struct fpga_unit fpga_unit(struct fpga *fpga, const char *role, int copy);
 
-/* A buffer in the bank of one of the unit's memory arguments, which are its first, from 0. */
+/* Returns a buffer in the bank of one of the unit's memory arguments, which are its first, from
+   0. */
 cl_mem fpga_buffer(struct fpga *fpga, struct fpga_unit unit, int argument, size_t bytes);
 
 /* Enqueues the unit's single work-item, and does not wait. */

@@ -43,7 +43,7 @@ static int world_rank(MPI_Comm ranks, int rank) {
   return found;
 }
 
-/* Once round the ring from the root, each card passing on what it gets. */
+/* The message goes once round the ring from the root, and each card passes on what it gets. */
 static int broadcast(struct device *device, int queue, MPI_Comm ranks, struct device_range range,
                      int root) {
   int rank, size;

@@ -7,16 +7,16 @@
 #include "device/link.h"
 #include "fpga/fpga.h"
 
-/* The strategy of the argument link=, for this FPGA alone. A broadcast over channels goes along a
-   row or a column of a torus that has q= columns, by the kernels `across` and `down`, in packets of
-   packet_bytes=. */
+/* Returns the strategy of the argument link=, for this FPGA alone. A broadcast over channels goes
+   along a row or a column of a torus that has q= columns, by the kernels `across` and `down`, in
+   packets of packet_bytes=. */
 const struct link *fpga_link(struct fpga *fpga);
 
-/* How many queues so many replicas of a sender and a receiver need. */
+/* Returns how many queues so many replicas of a sender and a receiver need. */
 int fpga_link_queues(int replicas);
 
-/* A replica's sender or receiver, with its first argument set, for a message of so many bytes over
-   lanes= channels. */
+/* Returns a replica's sender or receiver, with its first argument set, for a message of so many
+   bytes over lanes= channels. */
 struct link_kernel fpga_link_kernel(struct fpga *fpga, struct fpga_unit unit, int replica,
                                     bool receives, size_t bytes, int peer);
 

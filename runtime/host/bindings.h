@@ -1,7 +1,6 @@
+/* Declares what the *_lua.c files share. The files in meta/ describe the Lua side. */
 #ifndef FLOPSMITH_HOST_BINDINGS_H
 #define FLOPSMITH_HOST_BINDINGS_H
-
-/* What the *_lua.c files offer each other. The files in meta/ describe the Lua side. */
 
 struct lua_State;
 

@@ -1,3 +1,4 @@
+/* Keeps a program's output within a fixed size. */
 #ifndef FLOPSMITH_HOST_CAPTURE_H
 #define FLOPSMITH_HOST_CAPTURE_H
 

@@ -27,14 +27,14 @@ struct leaf {
   unsigned eax, ebx, ecx, edx;
 };
 
-/* All zero where the CPU lacks the leaf. */
+/* The result is all zero where the CPU lacks the leaf. */
 static struct leaf read_leaf(unsigned number) {
   struct leaf leaf = {0};
   __get_cpuid_count(number, 0, &leaf.eax, &leaf.ebx, &leaf.ecx, &leaf.edx);
   return leaf;
 }
 
-/* The register sets that the operating system saves on a context switch (XCR0). */
+/* Returns the register sets that the operating system saves on a context switch (XCR0). */
 static unsigned saved_registers(void) {
   unsigned low = 0, high = 0;
   if (read_leaf(1).ecx & bit_OSXSAVE)
@@ -42,7 +42,8 @@ static unsigned saved_registers(void) {
   return low;
 }
 
-/* Not __builtin_cpu_supports, which reports nothing for vendors that the compiler does not know. */
+/* This avoids __builtin_cpu_supports, which reports nothing for vendors that the compiler does not
+   know. */
 size_t cpu_features_read(const char *names[CPU_FEATURES_MAX]) {
   enum { YMM_STATE = 0x06, ZMM_STATE = 0xe6 };
   struct leaf basic = read_leaf(1), extended = read_leaf(7), amd = read_leaf(0x80000001);

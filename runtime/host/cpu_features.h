@@ -1,3 +1,4 @@
+/* Reads the CPU's vector extensions. */
 #ifndef FLOPSMITH_HOST_CPU_FEATURES_H
 #define FLOPSMITH_HOST_CPU_FEATURES_H
 

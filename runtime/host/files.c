@@ -30,7 +30,8 @@ static int close_after(int fd, int result) {
   return result;
 }
 
-/* A new hidden file in the folder of `path`; other hosts may be writing to that folder too. */
+/* Returns a new hidden file in the folder of `path`; other hosts may be writing to that folder
+   too. */
 static int create_beside(const char *path, mode_t mode, char temporary[PATH_MAX]) {
   const char *slash = strrchr(path, '/');
   int folder = slash ? (int)(slash + 1 - path) : 0;

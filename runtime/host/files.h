@@ -1,8 +1,7 @@
-#ifndef FLOPSMITH_HOST_FILES_H
-#define FLOPSMITH_HOST_FILES_H
-
 /* File operations that take several system calls. Like those, each returns 0, or -1 with errno
    set; support/files.lua words the messages. */
+#ifndef FLOPSMITH_HOST_FILES_H
+#define FLOPSMITH_HOST_FILES_H
 
 #include <stddef.h>
 #include <sys/types.h>

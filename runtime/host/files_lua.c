@@ -1,3 +1,4 @@
+/* The Lua module `host.files`. meta/files.meta.lua describes it. */
 #include "host/bindings.h"
 #include "host/files.h"
 
@@ -17,7 +18,7 @@ static const char *check_path(lua_State *L) {
   return path;
 }
 
-/* True, or nil and the cause. */
+/* Pushes true, or nil and the cause. */
 static int result(lua_State *L, int status) {
   return luaL_fileresult(L, status == 0, NULL);
 }

@@ -14,7 +14,7 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-/* As string.sub takes them. */
+/* Appends a span's ends as string.sub takes them. */
 static void append_span(lua_State *L, struct pattern_span span) {
   lua_pushinteger(L, (lua_Integer)span.start + 1);
   lua_rawseti(L, -2, (lua_Integer)lua_rawlen(L, -2) + 1);

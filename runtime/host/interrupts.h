@@ -1,3 +1,4 @@
+/* Notes the signals that ask the tuner to stop. */
 #ifndef FLOPSMITH_HOST_INTERRUPTS_H
 #define FLOPSMITH_HOST_INTERRUPTS_H
 

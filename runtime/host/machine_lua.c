@@ -1,3 +1,4 @@
+/* The Lua module `host.machine`. meta/machine.meta.lua describes it. */
 #include "common/free_memory.h"
 #include "host/bindings.h"
 #include "host/cpu_features.h"

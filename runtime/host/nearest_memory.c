@@ -33,7 +33,7 @@ static bool looks_like_dram(hwloc_obj_t node) {
          !hwloc_bitmap_iszero(node->complete_cpuset);
 }
 
-/* In nanoseconds from its nearest CPUs, or 0 where the firmware or hwloc does not say. */
+/* Returns a node's latency in nanoseconds from its nearest CPUs, or 0 where that is unknown. */
 static double access_time(hwloc_topology_t machine, hwloc_obj_t node) {
   hwloc_uint64_t time = 0;
 #if HWLOC_API_VERSION >= 0x00020300
@@ -88,7 +88,7 @@ hwloc_obj_t nearest_memory_home(hwloc_topology_t machine, hwloc_obj_t thread) {
   return home;
 }
 
-/* The firmware's figure, or the same large one for all pairs where it gives none. */
+/* Returns the firmware's figure, or the same large one for all pairs where it gives none. */
 static uint64_t latency(hwloc_topology_t machine, hwloc_obj_t from, hwloc_obj_t to) {
   struct hwloc_distances_s *matrix = NULL;
   unsigned count = 1;
@@ -103,7 +103,7 @@ static uint64_t latency(hwloc_topology_t machine, hwloc_obj_t from, hwloc_obj_t 
   return there;
 }
 
-/* Levels to climb from the thread to reach the node's CPUs. Memory without CPUs comes last. */
+/* Counts the levels from the thread up to the node's CPUs. Memory without CPUs comes last. */
 static int levels_apart(hwloc_obj_t thread, hwloc_obj_t node) {
   int levels = 0;
   for (hwloc_obj_t above = thread; above && !hwloc_bitmap_intersects(above->cpuset, node->cpuset);

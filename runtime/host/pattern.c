@@ -59,7 +59,7 @@ static bool skip_copy(const struct matcher *m, struct pattern_span capture, size
   return *at <= m->size && memcmp(m->text + capture.start, m->text + start, length) == 0;
 }
 
-/* For an item that leaves no choice. */
+/* Steps over an item that leaves no choice. */
 static bool skip(struct matcher *m, const struct pattern_item *item, size_t *at) {
   switch (item->kind) {
   case '(':

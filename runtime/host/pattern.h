@@ -1,12 +1,11 @@
+/* Runs a Lua pattern that support/userfile/patterns.lua has compiled. Lua's own matcher takes
+   minutes for "(%S+) s" on one long word, and cannot be stopped. This one remembers where a
+   repetition has failed, and gives up when the watchdog says so. */
 #ifndef FLOPSMITH_HOST_PATTERN_H
 #define FLOPSMITH_HOST_PATTERN_H
 
 #include <stdbool.h>
 #include <stddef.h>
-
-/* Runs a Lua pattern that support/userfile/patterns.lua has compiled. Lua's own matcher takes
-   minutes for "(%S+) s" on one long word, and cannot be stopped. This one remembers where a
-   repetition has failed, and gives up when the watchdog says so. */
 
 enum { PATTERN_MOST_CAPTURES = 32, PATTERN_MOST_CHOICES = 200 };
 
@@ -34,7 +33,7 @@ struct pattern_match {
   struct pattern_span whole, captures[PATTERN_MOST_CAPTURES];
 };
 
-/* The first match that starts within `where`, which ends where the text does. */
+/* Returns the first match that starts within `where`, which ends where the text does. */
 bool pattern_find(struct pattern pattern, const char *text, struct pattern_span where,
                   struct pattern_match *match);
 

@@ -1,3 +1,4 @@
+/* Runs a batch of commands, each under its own supervisor. */
 #ifndef FLOPSMITH_HOST_PROCESS_H
 #define FLOPSMITH_HOST_PROCESS_H
 

@@ -1,3 +1,4 @@
+/* Offers process.h to Lua as host.run. */
 #include "host/bindings.h"
 #include "host/process.h"
 

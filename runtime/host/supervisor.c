@@ -60,7 +60,7 @@ static double resident_bytes(pid_t pid) {
   return second ? strtod(second, NULL) * (double)sysconf(_SC_PAGESIZE) : 0;
 }
 
-/* What the caller's descendants hold together. Pages that they share count for each. */
+/* Returns what the caller's descendants hold together. Pages that they share count for each. */
 static double descendants_resident_bytes(void) {
   DIR *processes = opendir("/proc");
   if (!processes)
@@ -187,7 +187,8 @@ static void become(const struct command *command) {
   complain("run", command->argv[0]);
 }
 
-/* The running command's process, or -1. A byte on the pipe tells a failed start from an exit. */
+/* Returns the running command's process, or -1. A byte on the pipe tells a failed start from an
+   exit. */
 static pid_t start(const struct command *command) {
   int failed[2];
   pid_t child = pipe2(failed, O_CLOEXEC) == 0 ? fork() : -1;

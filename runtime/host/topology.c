@@ -29,7 +29,7 @@ static const char *info_of(hwloc_topology_t machine, int kind, const char *name)
   return "";
 }
 
-/* One kind's measure over the other's, or 1 where either has none. */
+/* Returns one kind's measure over the other's, or 1 where either has none. */
 static double ratio(hwloc_topology_t machine, int kind, int other, const char *measure) {
   const double own = strtod(info_of(machine, kind, measure), NULL);
   const double others = strtod(info_of(machine, other, measure), NULL);

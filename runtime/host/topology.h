@@ -1,3 +1,4 @@
+/* Reads a machine's cores, caches and NUMA nodes through hwloc. */
 #ifndef FLOPSMITH_HOST_TOPOLOGY_H
 #define FLOPSMITH_HOST_TOPOLOGY_H
 

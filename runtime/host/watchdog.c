@@ -38,7 +38,7 @@ static void kill_descendants(pid_t parent) {
     if (list[i] != ' ') {
       child = 10 * child + (list[i] - '0');
     } else if (child > 0) {
-      /* Stopped, it can neither start more children nor leave them orphans. */
+      /* A stopped child can neither start more children nor leave them orphans. */
       kill(child, SIGSTOP);
       kill_descendants(child);
       kill(child, SIGKILL);

@@ -1,10 +1,10 @@
+/* Stops work in this process that a user has written, even while it waits for a program or for
+   input. Times are on the scale of clock_now(). */
 #ifndef FLOPSMITH_HOST_WATCHDOG_H
 #define FLOPSMITH_HOST_WATCHDOG_H
 
 #include <stdbool.h>
 
-/* Stops work in this process that a user has written, even while it waits for a program or for
-   input. Times are on the scale of clock_now(). */
 struct watch {
   double deadline;
   double interruptible; /* from this time on, an interrupt stops it too */
@@ -16,7 +16,7 @@ struct watch {
 void watchdog_begin(struct watch watch);
 void watchdog_end(void);
 
-/* For loops in C to ask. */
+/* A long loop in C should ask this. */
 bool watchdog_has_stopped(void);
 
 #endif

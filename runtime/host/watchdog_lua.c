@@ -1,3 +1,4 @@
+/* Offers watchdog.h to Lua as host.watched_call. */
 #include "host/bindings.h"
 #include "host/watchdog.h"
 
@@ -11,7 +12,8 @@ static lua_State *volatile watched;
 static lua_Integer steps_left;
 static char place[LUA_IDSIZE + 16]; /* where it was first stopped */
 
-/* Coroutines inherit the hook. Once it has raised, it does at every step, so pcall is no refuge. */
+/* Coroutines inherit the hook. Once it has raised, it raises at every step, so pcall cannot escape
+   it. */
 static void hook(lua_State *L, lua_Debug *frame) {
   steps_left -= STEPS_BETWEEN_HOOKS;
   if (watched && (steps_left < 0 || watchdog_has_stopped())) {

@@ -19,7 +19,7 @@ struct placement {
   hwloc_bitmap_t nodes;
 };
 
-/* OpenMP pins the first thread before main when it has places, and then they hold the mask. */
+/* With places, OpenMP pins the first thread before main, so only the places still show the mask. */
 static void read_starting_mask(hwloc_topology_t machine, hwloc_bitmap_t mask) {
   for (int place = 0; place < omp_get_num_places(); place++) {
     int cpus[omp_get_place_num_procs(place) + 1];
@@ -52,7 +52,7 @@ static void count_sharers(MPI_Comm node, hwloc_const_bitmap_t mask, int *positio
     }
 }
 
-/* A core's n-th CPU within the mask, or null. */
+/* Returns a core's n-th CPU within the mask, or null. */
 static hwloc_obj_t sibling(hwloc_topology_t machine, hwloc_obj_t core, hwloc_const_bitmap_t mask,
                            int n) {
   for (int cpu = -1; (cpu = hwloc_bitmap_next(core->cpuset, cpu)) >= 0;)

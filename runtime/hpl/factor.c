@@ -48,7 +48,7 @@ static void apply(struct solver *solver, int thread, long block, struct range bl
   trailing_update(solver, thread, panel, blocks);
 }
 
-/* Its owners bring a block column up to date, ahead of the others, and factor it. */
+/* The owners of a block column bring it up to date, ahead of the others, and factor it. */
 static void produce(struct solver *solver, int thread, long block) {
   if (thread == 0)
     open_panel(solver, block);

@@ -136,7 +136,7 @@ double fit_bytes(const struct job *job, const struct grid *grid) {
   return bytes;
 }
 
-/* What this rank's node needs on the grid that asks most of it. */
+/* Returns what this rank's node needs on the grid that asks most of it. */
 static double node_bytes(const struct job *job, struct test test) {
   double bytes[HPL_DAT_MAX_VALUES] = {0}, largest = 0;
   for (int index = 0; index < job->dat.p.count; index++) {

@@ -34,17 +34,17 @@ int job_read_input(struct job *job, struct error *error);
 
 struct grid job_grid(const struct job *job, int index);
 
-/* The number of combinations of NB, DEPTH, BCAST, RFACT, PFACT, NBMIN and NDIV. */
+/* Returns the number of combinations of NB, DEPTH, BCAST, RFACT, PFACT, NBMIN and NDIV. */
 long job_variants(const struct job *job);
 
 /* Variants are numbered in HPL's order. */
 struct test job_solve(const struct job *job, long variant, long n);
 struct test job_sample(const struct job *job, long variant, struct sample sample);
 
-/* Whether `status` is 0 on every rank. If not, all get the error of the first rank that failed. */
+/* Fails on all ranks if `status` is not 0 on any. They get the error of the first that failed. */
 int job_agree(const struct job *job, int status, struct error *error);
 
-/* The bytes that this rank needs for the largest of the job's tests on a grid. */
+/* Returns the bytes that this rank needs for the largest of the job's tests on a grid. */
 double fit_bytes(const struct job *job, const struct grid *grid);
 
 /* Every rank calls it, and all get the same answer. */

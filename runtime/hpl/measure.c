@@ -24,8 +24,9 @@ static void collect(struct solver *solver, struct measurement *result) {
   MPI_Allreduce(&solver->area, &result->area, 1, MPI_DOUBLE, MPI_SUM, grid->all);
 }
 
-/* A long run goes at the pace of its slowest rank, so that pace counts for an even share of the
-   area. A rank with only a sliver of it has a poor pace, hence the bound of the busiest rank. */
+/* Returns the seconds that grow with the trailing width. A long run goes at the pace of its slowest
+   rank, so that pace is applied to an even share of the area. A rank with a tiny share has a
+   misleading pace, so the result is at most the busiest rank's time. */
 static double scalable_seconds(const struct solver *solver, double area) {
   const struct grid *grid = solver->grid;
   const double own = solver->profile.seconds[UPDATE] + solver->profile.seconds[SWAP];

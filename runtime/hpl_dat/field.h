@@ -9,8 +9,8 @@
 /* The most that netlib HPL takes as one line, newline included. */
 enum { NETLIB_LINE_BYTES = 253 };
 
-/* A model of how netlib HPL scans a line, used only to tell the user what it would read. Both
- * buffers keep their bytes from line to line, as HPL's do. It starts zeroed. */
+/* This models how netlib HPL scans a line, only to tell the user what it would read. Both buffers
+   keep their bytes from line to line, as HPL's do. It starts zeroed. */
 struct netlib {
   char line[NETLIB_LINE_BYTES + 1];
   char word[NETLIB_LINE_BYTES + 1];
@@ -45,13 +45,13 @@ void field_warn(struct field_reader *reader, const char *format, ...)
 int field_refuse(struct field_reader *reader, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
-/* A line of free text, trimmed. */
+/* Reads a line of free text, and trims it. */
 int field_text(struct field_reader *reader, const char *name, struct span *text);
 
-/* A line that starts with a real number. */
+/* Reads a line that starts with a real number. */
 int field_real(struct field_reader *reader, const char *name, double *value);
 
-/* A line that starts with list->count integers, as written: field_settle comes next. */
+/* Reads a line that starts with list->count integers, as written. Call field_settle next. */
 int field_integers(struct field_reader *reader, const struct field *field, struct hpl_list *list);
 
 /* Applies the field's range to the values of the current line. */

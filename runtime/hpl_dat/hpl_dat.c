@@ -133,7 +133,8 @@ static int check_is_text(struct span text, struct error *error) {
   return 0;
 }
 
-/* The first line that starts with a number, if that is a usual device (6, 7 or 8); else 0. */
+/* Returns the first line that starts with a number, if that is a usual device (6, 7 or 8); else
+   0. */
 static int find_device_line(struct span text) {
   for (int number = 1; number <= HPL_DAT_LINES; number++) {
     struct span line = span_take_line(&text);

@@ -1,3 +1,4 @@
+/* Reads an HPL.dat, for both xhpl and the tuner. */
 #ifndef FLOPSMITH_HPL_DAT_HPL_DAT_H
 #define FLOPSMITH_HPL_DAT_HPL_DAT_H
 

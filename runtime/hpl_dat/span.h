@@ -1,3 +1,4 @@
+/* Cuts text into lines, words and integers, without copying it. */
 #ifndef FLOPSMITH_HPL_DAT_SPAN_H
 #define FLOPSMITH_HPL_DAT_SPAN_H
 

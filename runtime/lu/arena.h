@@ -15,7 +15,7 @@ struct arena {
 int arena_map(struct arena *arena, double bytes, struct error *error);
 void arena_unmap(struct arena *arena);
 
-/* Starts on a cache line. NULL from an arena that only counts. */
+/* A piece starts on a cache line. An arena that only counts returns NULL. */
 void *arena_take(struct arena *arena, double count, size_t size);
 
 #endif

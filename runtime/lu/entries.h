@@ -1,3 +1,4 @@
+/* Generates the same random matrix as netlib HPL. */
 #ifndef FLOPSMITH_LU_ENTRIES_H
 #define FLOPSMITH_LU_ENTRIES_H
 

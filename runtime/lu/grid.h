@@ -1,3 +1,4 @@
+/* Arranges the ranks in a grid of P x Q. */
 #ifndef FLOPSMITH_LU_GRID_H
 #define FLOPSMITH_LU_GRID_H
 
@@ -11,7 +12,7 @@ struct grid {
   MPI_Comm all, across, down; /* the grid, this rank's row and its column */
 };
 
-/* The place alone, without communicators. */
+/* Finds this rank's place, and makes no communicators. */
 struct grid grid_place(int p, int q, bool column_major);
 
 /* Every rank of the world calls these. Closing sleeps until all have finished. */

@@ -16,7 +16,7 @@ struct matrix {
   double *a, *b;
 };
 
-/* How many of the first `row` rows, or of the first `block` block columns, are local. */
+/* Returns how many of the first `row` rows, or of the first `block` block columns, are local. */
 long matrix_rows_before(const struct matrix *matrix, long row);
 long matrix_blocks_before(const struct matrix *matrix, long block);
 

@@ -38,7 +38,7 @@ static void update_slabs(const struct factoring *work, struct range done, struct
   }
 }
 
-/* The same for some rows of the top block. It is row-major, so the product is transposed. */
+/* Does the same for some rows of the top block. That is row-major, so the product is transposed. */
 static void update_top(const struct factoring *work, struct range done, struct range rows,
                        struct range columns) {
   const long ld = work->solver->top_ld;
@@ -72,7 +72,8 @@ static void finish_upper(const struct factoring *work, struct range done, struct
   team_barrier(team);
 }
 
-/* Above NBMIN columns, NDIV parts in RFACT's order; from there on, single columns in PFACT's. */
+/* More than NBMIN columns are split into NDIV parts, in RFACT's order. Fewer are factored one by
+   one, in PFACT's. */
 static void factor_columns(const struct factoring *work, struct range columns) {
   const struct test *test = &work->solver->test;
   if (length(columns) == 1) {
@@ -140,7 +141,7 @@ static void pack_slabs(const struct factoring *work) {
                     panel->head + rows.first * width);
 }
 
-/* The tallest slabs that fit the scratch and give every thread the same number. */
+/* Returns the tallest slabs that fit the scratch and give every thread the same number. */
 static long slab_rows(const struct solver *solver, long rows) {
   const long threads = solver->team.size;
   const long slabs = threads * divide_up(rows, threads * solver->scratch_rows);

@@ -49,7 +49,7 @@ void pivot_close(struct factoring *work) {
   MPI_Type_free(&work->offer_type);
 }
 
-/* The first local row that has not yet given its place to a pivot. */
+/* Returns the first local row that has not yet given its place to a pivot. */
 static long first_live_row(const struct panel *panel, long column) {
   return least(panel->top.first + column, panel->top.end);
 }

@@ -6,7 +6,7 @@
 
 #include "lu/solver.h"
 
-/* One thread's view. */
+/* Each thread has its own copy of this. */
 struct factoring {
   struct solver *solver;
   const struct panel *panel;

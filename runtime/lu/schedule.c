@@ -1,6 +1,7 @@
 #include "lu/schedule.h"
 
-/* Builders speak of places: the root is at 0, and the other ranks follow it, but for `skipped`. */
+/* Ranks are numbered by places. The root is at 0, and the others follow it, except for
+   `skipped`. */
 struct builder {
   struct schedule *schedule;
   struct group group;
@@ -84,7 +85,8 @@ static void roll(struct builder *builder, bool root_has_all) {
   }
 }
 
-/* The first place of a corner of the hypercube. The first `pairs` corners hold two places. */
+/* Returns the first place of a corner of the hypercube. The first `pairs` corners hold two
+   places. */
 static int corner_place(int corner, int pairs) {
   return corner + (int)least(corner, pairs);
 }
@@ -100,7 +102,7 @@ static void exchange_between_corners(struct builder *builder, int corners, int p
   }
 }
 
-/* Doubles what each place holds in every round. The second of a pair leaves that to the first. */
+/* Doubles what each place holds in every round. The first of a pair exchanges for both. */
 static void exchange(struct builder *builder) {
   const int place = builder->place, all = builder->places;
   int corners = 1;

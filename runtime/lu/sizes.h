@@ -1,3 +1,4 @@
+/* Holds the arithmetic of sizes and ranges. */
 #ifndef FLOPSMITH_LU_SIZES_H
 #define FLOPSMITH_LU_SIZES_H
 
@@ -30,8 +31,8 @@ static inline long round_up(long x, long unit) {
   return divide_up(x, unit) * unit;
 }
 
-/* How many of the first `count` rows are at `place` among `places`, when they are dealt in blocks
-   of nb. ScaLAPACK calls this numroc. */
+/* Returns how many of the first `count` rows are at `place` among `places`, when they are dealt in
+   blocks of nb. ScaLAPACK calls this numroc. */
 static inline long local_count(long count, long nb, long place, long places) {
   const long cycle = nb * places;
   return count / cycle * nb + least(nb, most(0, count % cycle - nb * place));

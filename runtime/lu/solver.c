@@ -93,7 +93,7 @@ static void touch(const struct solver *solver, int thread, double *buffer, long 
   memset(buffer + part.first, 0, length(part) * sizeof(double));
 }
 
-/* Also touches the large buffers, so that no page is first met while the clock runs. */
+/* Generates the matrix. It also touches the large buffers, so that no page fault is timed. */
 void solver_generate(struct solver *solver, int thread) {
   const struct matrix *matrix = &solver->matrix;
   const long section_size = solver->section_blocks * matrix->nb * matrix->nb;

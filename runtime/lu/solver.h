@@ -82,29 +82,30 @@ double solver_bytes(const struct grid *grid, const struct test *test, int thread
 void solver_generate(struct solver *solver, int thread);
 double *solver_scratch(const struct solver *solver, int thread);
 
-/* traffic.c. Polling returns whether anything is still under way. */
+/* The CPU's step loop is in runtime/hpl: traffic.c, factor.c and trailing.c.
+   Polling returns whether anything is still under way. */
 bool traffic_poll(struct solver *solver);
 void traffic_wait(struct solver *solver, const int *messages_left, enum phase phase);
 void traffic_drain(struct solver *solver);
 
-/* factor.c. Step s factors panel s and applies panel s - depth, where they exist. */
+/* Step s factors panel s and applies panel s - depth, where they exist. */
 void factor_steps(struct solver *solver, int thread, struct range steps);
 
-/* panel.c */
+/* These are in panel.c. */
 long panel_head_rows(long width);
 double *panel_pivots(const struct panel *panel);
 void panel_place(struct panel *panel, const struct matrix *matrix, long block);
 void panel_factor(struct solver *solver, int thread, const struct panel *panel);
 
-/* trailing.c. Swaps, solves and updates those of these block columns that are local. */
+/* Swaps, solves and updates those of these block columns that are local. */
 void trailing_update(struct solver *solver, int thread, const struct panel *panel,
                      struct range blocks);
 
-/* substitute.c. Finds x from the factored matrix. */
+/* Finds x from the factored matrix. */
 void substitute_back(struct solver *solver, int thread);
 
-/* residual.c. HPL's scaled residual, on thread 0. It fills in `check`, but for the 1-norms, which
-   only a failure shows. */
+/* Returns HPL's scaled residual on thread 0. It fills in `check`, except for the 1-norms, which are
+   printed only after a failure. */
 double residual_of_solution(struct solver *solver, int thread);
 void residual_one_norms(const struct solver *solver, struct check *check);
 

@@ -11,7 +11,7 @@ static double *x_of(const struct solver *solver, long block) {
   return solver->x + block / solver->grid->q * solver->matrix.nb;
 }
 
-/* The local rows of the Q - 1 diagonal blocks before this one. */
+/* Returns the local rows of the Q - 1 diagonal blocks before this one. */
 static struct range urgent_rows(const struct solver *solver, long block) {
   const struct matrix *matrix = &solver->matrix;
   const long first = most(0, block - solver->grid->q + 1) * matrix->nb;

@@ -11,7 +11,7 @@ struct swap_plan swap_plan_allocate(long nb, int p, struct arena *arena) {
   return plan;
 }
 
-/* Where the plan notes which row now lies at `row`, just before swap number `swap`. */
+/* Returns where the plan notes which row now lies at `row`, just before swap number `swap`. */
 static long *occupant(struct swap_plan *plan, struct range top, long swap, long row) {
   if (row < top.end)
     return &plan->sources[row - top.first];

@@ -15,13 +15,13 @@ struct team {
 
 void team_barrier(struct team *team);
 
-/* One turn of a waiting loop. A long wait gives way to whoever shares the CPU. */
+/* Call it in each turn of a waiting loop. A long wait gives way to whoever shares the CPU. */
 void team_pause(long turn);
 
-/* The number of a task that no thread has taken since the last barrier. */
+/* Returns the number of a task that no thread has taken since the last barrier. */
 long team_take(struct team *team);
 
-/* A thread's even part of `whole`, cut at multiples of `unit` from its start. */
+/* Returns a thread's even part of `whole`, cut at multiples of `unit` from its start. */
 struct range team_share(const struct team *team, int thread, struct range whole, long unit);
 
 #endif

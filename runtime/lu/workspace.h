@@ -9,7 +9,7 @@
 
 enum { PANEL_BLOCK_ROWS = 240, SECTION_COLUMNS = 2048 };
 
-/* All that decides a rank's memory. */
+/* These numbers decide a rank's memory. */
 struct rank_shape {
   long rows, columns, nb, depth;
   bool has_b;
@@ -30,7 +30,7 @@ struct workspace workspace_of(struct rank_shape shape);
 /* Leaves out pivots, swap plans and schedules, which take some 100 bytes for each column of NB. */
 double workspace_bytes(struct workspace workspace);
 
-/* The least number of rows that is whole in slivers of either kind, and in cache lines. */
+/* Returns the least number of rows that is whole in slivers of either kind, and in cache lines. */
 static inline long workspace_row_unit(long mr, long nr) {
   long unit = nr;
   while (unit % mr != 0 || unit % LINE_DOUBLES != 0)
@@ -55,7 +55,7 @@ struct device_workspace {
 struct device_workspace workspace_on_device(struct rank_shape shape, long replications,
                                             double largest_allocation);
 
-/* The leading dimension of a slice that has so many columns. */
+/* Returns the leading dimension of a slice that has so many columns. */
 long workspace_slice_ld(long columns);
 
 #endif

@@ -92,7 +92,7 @@ int main(int argc, char **argv) {
   Dl_info library;
   if (!dladdr(bli_arch_string(0), &library))
     return 1;
-  /* Before BLIS starts here, since it chooses only once. */
+  /* The children try first, since BLIS chooses only once and they would inherit the choice. */
   bool built[BLIS_NUM_ARCHS];
   for (int id = 0; id < BLIS_NUM_ARCHS; id++)
     built[id] = is_built(id, selects);

@@ -5,7 +5,7 @@
 
 #include <mpi.h>
 
-/* The ranks of this node. The first call is collective. */
+/* Returns the ranks of this node. The first call is collective. */
 MPI_Comm node_world(void);
 
 #ifdef WORLD_IS_NODE

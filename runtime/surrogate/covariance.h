@@ -1,7 +1,6 @@
+/* Computes how two points covary, for both gp.c and learn.c. */
 #ifndef FLOPSMITH_SURROGATE_COVARIANCE_H
 #define FLOPSMITH_SURROGATE_COVARIANCE_H
-
-/* What fitting and learning share. */
 
 #include "surrogate/gp.h"
 

@@ -101,7 +101,7 @@ void gp_fit(struct gp *gp) {
     gp->incumbent = fmaxf(gp->incumbent, gp->targets[i] - noise * gp->coefficients[i]);
 }
 
-/* The log of the expected improvement of a forecast that is `lead` above the incumbent. */
+/* Returns the log of the expected improvement of a forecast that is `lead` above the incumbent. */
 static float log_improvement(float lead, float variance) {
   const float density = 0.39894228F; /* of the normal distribution at 0 */
   float deviation = BOLDNESS * sqrtf(fmaxf(variance, 1e-4F));

@@ -1,9 +1,8 @@
-#ifndef FLOPSMITH_SURROGATE_GP_H
-#define FLOPSMITH_SURROGATE_GP_H
-
 /* A Gaussian process over discrete points. A point is one level in each column. Two points covary
    by the product of their columns' similarities (joint effects) plus their mean (effects that add
    up). The targets should have a spread of about 1. */
+#ifndef FLOPSMITH_SURROGATE_GP_H
+#define FLOPSMITH_SURROGATE_GP_H
 
 #include "surrogate/matrix.h"
 
@@ -63,8 +62,8 @@ void gp_fit(struct gp *gp);
 /* Moves every weight a step towards where it best explains the targets, and fits again. */
 void gp_learn(struct gp *gp);
 
-/* The log of the point's expected improvement on the best one known. Where that is below `bar`,
-   any figure below `bar`. */
+/* Returns the log of the point's expected improvement on the best one known. Where that is below
+   `bar`, any figure below `bar`. */
 float gp_gain(const struct gp *gp, const uint8_t *point, float bar);
 
 #endif

@@ -6,7 +6,7 @@
 /* Standard deviations of the priors. */
 static const float COLUMN_SPREAD = 0.75F, OVERALL_SPREAD = 1;
 
-/* Of the log likelihood, by the log of each weight. */
+/* These are the derivatives of the log likelihood by the log of each weight. */
 struct slopes {
   float joint, additive, noise;
   float columns[GP_MAX_COLUMNS][GP_ASPECTS];

@@ -1,11 +1,10 @@
+/* Small symmetric and triangular matrices, of which only the lower half is used. */
 #ifndef FLOPSMITH_SURROGATE_MATRIX_H
 #define FLOPSMITH_SURROGATE_MATRIX_H
 
-/* Small symmetric and triangular matrices, of which only the lower half is used. */
-
 enum { MATRIX_ORDER = 256 };
 
-/* Longer than the order, so that a column does not fall into one set of the cache. */
+/* A row is longer than the order, so that a column does not fall into one set of the cache. */
 typedef float matrix_row[MATRIX_ORDER + 8];
 
 static inline float vector_dot(const float *x, const float *y, int count) {

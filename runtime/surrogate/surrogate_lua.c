@@ -45,7 +45,7 @@ static int create(lua_State *L) {
   return 1;
 }
 
-/* From the list that is the second argument, which keeps the string alive. */
+/* Takes a point from the list that is the second argument, which keeps the string alive. */
 static const uint8_t *point_from_list(lua_State *L, const struct gp *gp, lua_Integer index) {
   size_t size = 0;
   luaL_argcheck(L, lua_rawgeti(L, 2, index) == LUA_TSTRING, 2, "a point is not a string");

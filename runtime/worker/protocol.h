@@ -24,15 +24,15 @@ enum verdict {
 /* Keeps main's arguments for the functions below. */
 void arguments_keep(char **argv);
 
-/* NULL where the argument is absent. */
+/* Returns NULL where the argument is absent. */
 const char *argument_optional(const char *name);
 
-/* These end the process as unusable where the argument is absent or no number: the tuner's bug. */
+/* An absent or malformed argument is the tuner's bug, so these end the process as unusable. */
 const char *argument_text(const char *name);
 int64_t argument_integer(const char *name);
 double argument_number(const char *name);
 
-/* Whether the argument is this word. */
+/* Returns whether the argument is this word. */
 bool argument_is(const char *name, const char *word);
 
 /* Reads numbers with commas between them, and returns how many. It stops at `capacity`. */
@@ -46,14 +46,14 @@ int argument_cpus(int local_rank, int cpus[CPU_LIMIT]);
 /* Binds the calling thread, and returns whether it got all of these CPUs. */
 bool bind_to_cpus(const int *cpus, int count);
 
-/* A function of the library that `kernel` names, or NULL with the cause. */
+/* Returns a function of the library that `kernel` names, or NULL with the cause. */
 void *kernel_function(const char *name, struct error *error);
 
 /* `index` counts from 0. */
 void report_rate(int index, double value);
 void report_fact(const char *name, double value);
 
-/* Wrong, with the message, unless found <= tolerance; so NaN is wrong. */
+/* The verdict is wrong, with a message, unless found <= tolerance. So NaN is wrong. */
 enum verdict report_check(const char *name, double found, double tolerance, struct error *error);
 
 #endif

@@ -1,3 +1,4 @@
+/* Makes and reads the random arrays that kernels are tested on. */
 #ifndef FLOPSMITH_WORKER_VALUES_H
 #define FLOPSMITH_WORKER_VALUES_H
 
@@ -12,7 +13,8 @@ struct values {
   bool is_float;
 };
 
-/* Random numbers in [-0.5, 0.5) that depend only on the seed. `data` is NULL without memory. */
+/* Returns random numbers in [-0.5, 0.5) that depend only on the seed. `data` is NULL without
+   memory. */
 struct values values_random(int64_t count, bool is_float, uint64_t seed);
 
 uint64_t random_bits(uint64_t seed, uint64_t index);

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The generated functions; templates/c/beff.c.in describes them. */
+/* templates/c/beff.c.in generates and describes these functions. */
 struct exchange {
   void (*open)(const int peers[SIDES], int bytes, unsigned char *const out[SIDES],
                unsigned char *const in[SIDES]);

@@ -7,7 +7,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Holds its piece of each round's message, the last round's first. */
+/* A replica holds its piece of each round's message. That of the last round comes first. */
 struct replica {
   cl_mem out[SIDES], in[SIDES], errors;
   size_t capacity;

@@ -77,7 +77,7 @@ static double run_burst(struct ring *ring, struct burst burst) {
   return seconds / burst.rounds;
 }
 
-/* For messages of 2^size bytes. */
+/* Returns the burst for messages of 2^size bytes. */
 static struct burst burst_of(const struct ring *ring, int size) {
   int64_t rounds[64] = {0};
   read_integers(argument_text("rounds"), rounds, 64);

@@ -66,7 +66,7 @@ static double best_seconds(struct patterns *patterns, struct burst burst, bool t
   return best;
 }
 
-/* Ranks are in the order of their places, and so each finds its neighbours without a list. */
+/* A ring sorts the ranks by these numbers, so each finds its neighbours without a list. */
 static uint64_t place_in_ring(const struct world *world, int ring, int rank) {
   return ring == 0 ? (uint64_t)rank : random_bits(random_bits(world->seed, ring), rank);
 }
@@ -123,7 +123,7 @@ struct plan {
   struct effort ring, ping_pong;
 };
 
-/* The first two are HPC Challenge's, which has a limit on time in place of that on pairs. */
+/* LATENCY and BANDWIDTH are HPC Challenge's, except that it limits the time, not the pairs. */
 static const struct plan LATENCY = {true, 30, 64, .ring = {8, 5}, .ping_pong = {5, 8}};
 static const struct plan BANDWIDTH = {false, 10, 64, .ring = {3, 2}, .ping_pong = {2, 1}};
 static const struct plan CURVE = {false, 2, 6, .ring = {3, 2}, .ping_pong = {2, 1}};

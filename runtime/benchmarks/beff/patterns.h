@@ -9,7 +9,7 @@ enum { LEFT, RIGHT, SIDES };
 
 enum role { ROLE_RING, ROLE_PING, ROLE_PONG };
 
-/* One untimed round of messages, then `rounds` timed ones. */
+/* A burst is one untimed round of messages, then `rounds` timed ones. */
 struct burst {
   enum role role;
   int peers[SIDES];
@@ -22,8 +22,8 @@ static inline int burst_sides(const struct burst *burst) {
   return burst->role == ROLE_RING ? SIDES : 1;
 }
 
-/* A back end. `run` returns the seconds of the timed rounds, or NaN after a failure of its own,
-   and adds to `errors` whatever did not arrive as it should. */
+/* A back end carries the messages. `run` returns the seconds of the timed rounds, or NaN after a
+   failure of its own, and adds to `errors` whatever did not arrive as it should. */
 struct carrier {
   double (*run)(void *state, const struct burst *burst, int64_t *errors);
   void *state;

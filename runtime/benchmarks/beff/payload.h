@@ -11,7 +11,8 @@
 
 void payload_fill(unsigned char *message, int64_t bytes, uint64_t key);
 
-/* How many words, and bytes of a last part of one, are not what payload_fill writes. */
+/* Counts the words, and the bytes after the last word, that differ from what payload_fill
+   writes. */
 int64_t payload_errors(const unsigned char *message, int64_t bytes, uint64_t key);
 
 #endif

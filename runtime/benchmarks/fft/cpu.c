@@ -19,7 +19,7 @@ static int64_t piece_size(const struct signal *signal, struct pieces array) {
   return signal->count / array.rows / signal->ranks;
 }
 
-/* One rank's piece of every row; the next rank's follows it. */
+/* Returns one rank's piece of every row; the next rank's follows it. */
 static MPI_Datatype share_type(const struct signal *signal, struct pieces array) {
   const int64_t piece = piece_size(signal, array);
   const MPI_Aint bytes = piece * (MPI_Aint)sizeof(struct number);
@@ -33,7 +33,7 @@ static MPI_Datatype share_type(const struct signal *signal, struct pieces array)
   return share;
 }
 
-/* Where number i of this rank's own share is. */
+/* Returns where number i of this rank's own share is. */
 static struct number *own_number(const struct signal *signal, struct pieces array, int64_t i) {
   const int64_t piece = piece_size(signal, array);
   return array.data + (i / piece * signal->ranks + signal->rank) * piece + i % piece;

@@ -40,8 +40,8 @@ static struct device_range new_range(struct job *job, struct fpga_unit unit, int
   return (struct device_range){fpga_buffer(&job->fpga, unit, argument, bytes), 0, bytes};
 }
 
-/* A table for each pair of stages that works on blocks of `size`. A word of it has a quarter for
-   each power of the root, from the 0th. Returns the number of points. */
+/* Writes the table of roots for each pair of stages, and returns the number of points. Each quarter
+   of a word holds one power of the root, from the 0th. */
 static int64_t stage_roots(const struct job *job) {
   const int64_t quarter = job->width / 4;
   int64_t place = 0;

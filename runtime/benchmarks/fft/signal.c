@@ -6,7 +6,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-/* The validation's own inverse transform: plain radix 2, with nothing of the generated kernels. */
+/* The validation has its own inverse transform, in plain radix 2, and uses no generated code. */
 
 /* The place of `index` among `count`, a power of two above 1, with its bits reversed. */
 static inline int64_t bits_reversed(uint64_t index, int64_t count) {
@@ -22,7 +22,7 @@ static inline int64_t bits_reversed(uint64_t index, int64_t count) {
 
 enum { FINE = 1 << 12, SMALL_BLOCK = 1 << 10, MESSAGE = 1 << 20 };
 
-/* A block's w is the product of one from each. */
+/* A block's w is the product of a fine and a coarse root. */
 struct roots {
   struct number fine[FINE], coarse[];
 };
@@ -48,7 +48,7 @@ static inline void halve(struct number *x, int64_t half, int64_t count, struct n
   }
 }
 
-/* Depth first, so that most levels work in a cache. */
+/* Works depth first, so that most levels work in a cache. */
 static void finish_block(const struct roots *roots, struct number *x, int64_t size, int64_t block) {
   if (size > SMALL_BLOCK) {
     halve(x, size / 2, size / 2, root_of(roots, block));
@@ -61,7 +61,7 @@ static void finish_block(const struct roots *roots, struct number *x, int64_t si
       halve(x + 2 * half * b, half, half, root_of(roots, block * blocks + b));
 }
 
-/* The levels at which the halves of a block are on different ranks. */
+/* Does the levels at which the halves of a block are on different ranks. */
 static void halve_across_ranks(const struct signal *signal, const struct roots *roots,
                                struct number *x, struct number *theirs) {
   const int piece = signal->count < MESSAGE ? (int)signal->count : MESSAGE;
@@ -82,7 +82,7 @@ static void halve_across_ranks(const struct signal *signal, const struct roots *
   }
 }
 
-/* Of the block of `size` that holds this rank's number `index`, within its transform. */
+/* Returns which block of `size`, within its transform, holds this rank's number `index`. */
 static int64_t block_at(const struct signal *signal, int64_t index, int64_t size) {
   return (signal->rank * signal->count + index) % signal->length / size;
 }
@@ -103,8 +103,8 @@ static void halve_within_rank(const struct signal *signal, const struct roots *r
     finish_block(roots, x + i, size, block_at(signal, i, size));
 }
 
-/* In place and unscaled, from natural to bit-reversed order, also across ranks. Overwrites `spare`,
-   which is as large as x. */
+/* Transforms in place and unscaled, from natural to bit-reversed order, also across ranks. It
+   overwrites `spare`, which is as large as x. */
 static int inverse_transform(const struct signal *signal, struct number *x, struct number *spare,
                              struct error *error) {
   const int64_t coarse = signal->length / 2 / FINE + 1;
@@ -171,7 +171,7 @@ static uint64_t digest_of(const struct signal *signal, const struct number *outp
   return digest;
 }
 
-/* GFLOP/s of all ranks together where they share a transform, and otherwise their mean. */
+/* Returns the GFLOP/s of all ranks together where they share a transform, and else their mean. */
 static double rate_of(const struct signal *signal, double seconds) {
   const struct world *world = signal->world;
   const double gflop = 5e-9 * (double)signal->count * log2((double)signal->length);
@@ -179,7 +179,8 @@ static double rate_of(const struct signal *signal, double seconds) {
                            : world_sum(world, gflop / seconds) / world->ranks;
 }
 
-/* max |x - x0|, where x is `length` times too large and each transform is in bit-reversed order. */
+/* Returns the largest difference from the input. x is `length` times too large, and each of its
+   transforms is in bit-reversed order. */
 static double largest_error(const struct signal *signal, const struct number *x) {
   const double scale = 1 / (double)signal->length;
   double largest = 0;

@@ -19,7 +19,7 @@ struct signal {
   double epsilon; /* of the transform's arithmetic */
 };
 
-/* From the arguments n, length and shared, for a transform in double. */
+/* Reads the arguments n, length and shared, for a transform in double. */
 struct signal signal_of(const struct world *world);
 
 static inline size_t signal_bytes(const struct signal *signal) {

@@ -10,8 +10,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The host's replay of the chains x = x * x + c. Every chain has one of a few starts and constants,
-   so that millions can be checked at the cost of a few hundred. */
+/* The host replays the chains x = x * x + c. Every chain has one of a few starts and constants, so
+   that millions can be checked at the cost of a few hundred. */
 
 enum { REPLAY_STARTS = 16, REPLAY_CONSTANTS = 8 };
 
@@ -26,7 +26,7 @@ struct replay {
 static const double LEAST_NORMAL_HALF = 0x1p-14;
 enum { HALF_FRACTION_BITS = 10 };
 
-/* To the nearest number of that precision, ties to even. */
+/* Rounds to the nearest number of that precision, ties to even. */
 static double rounded(double value, enum precision precision) {
   if (precision != PRECISION_HALF)
     return precision == PRECISION_FLOAT ? (float)value : value;
@@ -34,7 +34,7 @@ static double rounded(double value, enum precision precision) {
   return ldexp(rint(ldexp(value, -unit)), unit);
 }
 
-/* Double holds a step in half exactly, and rounds a sum of floats as float itself would. */
+/* A double holds a half's step exactly, and rounds a sum of floats as float arithmetic would. */
 static double step(double x, double c, enum precision precision, bool fused) {
   if (!fused)
     return rounded(rounded(x * x, precision) + c, precision);
@@ -65,7 +65,7 @@ static void replay_run(struct replay *replay, enum precision precision, uint64_t
   }
 }
 
-/* Bit for bit, but for a subnormal half, which a device may flush to zero. */
+/* Compares bit for bit, except that a device may flush a subnormal half to zero. */
 static bool replay_agrees(const struct replay *replay, int start, int constant, double found) {
   const double end = replay->ends[start][constant];
   return found == end ||

@@ -9,8 +9,8 @@
 
 enum { A, B, C, MATRICES };
 
-/* Random values on the host, for free(), and the same in a new buffer. A lack of memory is the
-   device's failure. */
+/* Returns random values, which the caller frees, and copies them to a new buffer. A lack of memory
+   becomes the device's failure. */
 static struct values check_random(const struct product *product, int64_t count, uint64_t seed,
                                   cl_mem *buffer) {
   const struct values values = values_random(count, product->is_float, seed);

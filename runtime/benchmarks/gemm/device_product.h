@@ -6,7 +6,7 @@
 
 #include "device/device.h"
 
-/* Column-major; both numbers count elements. */
+/* The matrix is column-major, and both numbers count elements. */
 struct device_matrix {
   cl_mem buffer;
   int64_t offset, ld;
@@ -40,15 +40,15 @@ struct product {
   } packed_a[DEVICE_MAX_QUEUES], packed_b[DEVICE_MAX_QUEUES];
 };
 
-/* After device_build. Closing the device releases everything. */
+/* Call it after device_build. Closing the device releases everything. */
 int product_open(struct product *product, struct device *device, bool is_float);
 
 /* Enqueues the packing and the product on one queue. Each queue's workspace is allocated on demand,
    so the largest call is best made first. */
 int product_enqueue(struct product *product, int queue, struct product_call call);
 
-/* The same with the columns shared among all queues. Where the inputs come from one of them, or the
-   result goes to one, the caller adds a device_join. */
+/* Enqueues the product with its columns shared among all queues. Where the inputs come from one of
+   them, or the result goes to one, the caller adds a device_join. */
 int product_spread(struct product *product, struct product_call call);
 
 #endif

@@ -41,7 +41,7 @@ static size_t panel_bytes(const struct job *job) {
   return job->blocks * job->block * job->block * job->element_bytes;
 }
 
-/* The columns of blocks that a replica holds. */
+/* Returns the columns of blocks that a replica holds. */
 static struct span panels_of(const struct job *job, const struct replica *replica,
                              enum operand operand) {
   if (operand == OPERAND_A)

@@ -18,7 +18,7 @@ static void add_product(double *y, double *norms, double factor, struct values m
   }
 }
 
-/* NaN, if there is one. */
+/* Returns the largest magnitude, or NaN if there is one. */
 static double largest(const double *values, int64_t count, double most) {
   for (int64_t i = 0; i < count; i++)
     most = isnan(most) || fabs(values[i]) <= most ? most : fabs(values[i]);

@@ -26,7 +26,7 @@ void residual_expect(struct residual *residual, enum operand operand, struct val
 
 void residual_judge(struct residual *residual, struct values result);
 
-/* The verdict on all results that any rank has judged. */
+/* Returns the verdict on all results that any rank has judged. */
 enum verdict residual_report(const struct residual *residual, const struct world *world,
                              struct error *error);
 

@@ -78,9 +78,8 @@ static enum verdict time_shape(const struct job *job, gemm_function *gemm, int i
   return verdict;
 }
 
-/* OpenMP pins this thread to the first place, by its first team at the latest. A library that
-   starts threads of its own would take that one CPU for all that it may use, some as they are
-   loaded. */
+/* Gives this thread all of the team's CPUs again, after OpenMP has pinned it to the first. A
+   library that starts its own threads, even as it is loaded, would otherwise see only one. */
 static void unpin(void) {
   int threads = 0;
 #pragma omp parallel reduction(+ : threads)

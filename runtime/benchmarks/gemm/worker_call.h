@@ -1,10 +1,11 @@
+/* Makes the arguments of a call of the BLAS's GEMM, and checks its result. */
 #ifndef FLOPSMITH_BENCHMARKS_GEMM_WORKER_CALL_H
 #define FLOPSMITH_BENCHMARKS_GEMM_WORKER_CALL_H
 
 #include "worker/values.h"
 #include "worker/worker.h"
 
-/* dgemm_ or sgemm_. */
+/* This is the type of both dgemm_ and sgemm_. */
 typedef void gemm_function(const char *transa, const char *transb, const int *m, const int *n,
                            const int *k, const void *alpha, const void *a, const int *lda,
                            const void *b, const int *ldb, const void *beta, void *c,

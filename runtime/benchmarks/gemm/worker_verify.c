@@ -20,7 +20,8 @@ add_band(double *restrict sums, const double *restrict band, const double *restr
       sums[i] += band[(int64_t)p * BAND + i] * column[p];
 }
 
-/* What C must hold after the call, padding included; NULL without memory. The caller frees it. */
+/* Returns what C must hold after the call, padding included; NULL without memory. The caller frees
+   it. */
 static double *gemm_reference(const struct gemm_call *call, struct error *error) {
   const int64_t m = call->m, n = call->n, k = call->k, bands = (m + BAND - 1) / BAND;
   double *a = calloc(bands * BAND * k + 1, sizeof *a), *b = calloc(k * n + 1, sizeof *b);
@@ -92,7 +93,7 @@ static enum verdict check(const struct job *job, gemm_function *gemm, struct gem
       (expected = gemm_reference(&call, error))) {
     if (call.beta == 0)
       fill_with_nan(call.c, call.m, call.ldc);
-    /* OpenBLAS reads A even then, on AVX-512. That is no reason to leave it out of a contest. */
+    /* On AVX-512, OpenBLAS reads A even when alpha is 0. That should not disqualify a library. */
     if (call.alpha == 0 && !job->is_library)
       fill_with_nan(call.a, call.lda, call.lda);
     gemm_call_make(&call, gemm);

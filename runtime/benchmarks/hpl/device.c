@@ -87,7 +87,7 @@ static enum verdict sample(struct lu *lu, const struct world *world, struct erro
 }
 
 static enum verdict run_samples(struct lu *lu, const struct world *world, struct error *error) {
-  /* In one step the driver finishes its compiling, and the product sizes its workspace. */
+  /* One untimed step lets the driver finish compiling, and the product allocate its workspace. */
   generate(lu);
   if (resident_upload(&lu->resident) != 0 || lu_factor(lu, 1) != 0)
     return VERDICT_UNUSABLE;

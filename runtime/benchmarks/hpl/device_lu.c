@@ -67,7 +67,8 @@ static void copy_rows(struct lu *lu, const struct section *section, enum row_lis
                 arg_buffer(to.buffer), arg_long(to.offset), arg_long(to.ld));
 }
 
-/* The rows of U that the rank at `place` holds; or, `shift` further on, those that replace them. */
+/* Returns the rows of U that the rank at `place` holds; or, `shift` further on, those that replace
+   them. */
 static struct link_message piece(const struct lu *lu, const struct section *section, int place,
                                  long shift, int peer) {
   const long *bounds = lu->host.plan.bounds;

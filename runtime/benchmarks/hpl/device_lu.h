@@ -33,7 +33,7 @@ int resident_open(struct resident *resident, struct device *device, const struct
                   struct device_workspace sizes, int replications);
 void resident_close(struct resident *resident);
 
-/* The columns that a slice has of these global block columns. */
+/* Returns the columns that a slice has of these global block columns. */
 struct range resident_columns(const struct resident *resident, long slice, struct range blocks);
 
 /* Both follow the work of the slices' queues, and return when done. */
@@ -70,7 +70,7 @@ struct lu {
   double kernel_seconds, panel_seconds;
 };
 
-/* The panel that was factored or received last. */
+/* Returns the panel that was factored or received last. */
 static inline struct panel *lu_panel(const struct lu *lu) {
   return lu->host.panels;
 }

@@ -1,3 +1,4 @@
+/* Allocates the slices of the matrix on the device, and moves block columns to and from them. */
 #include "benchmarks/hpl/device_lu.h"
 
 #include <stdlib.h>

@@ -5,8 +5,6 @@
 
 #include <stdlib.h>
 
-/* The steps of LU on a torus of FPGAs, with the kernels of templates/fpga/hpl.cl.in. */
-
 struct lu {
   struct fpga fpga; /* a queue for each replica */
   const struct link *link;
@@ -15,7 +13,7 @@ struct lu {
   cl_mem matrix, panels;
 };
 
-/* As in the template: blocks of the panels' buffer, and what a product is for. */
+/* These match the template: the blocks of the panels' buffer, and what a product is for. */
 enum { LOWER_INVERSE, UPPER_INVERSE, LEFT_PANEL };
 enum job { JOB_LEFT, JOB_TOP, JOB_UPDATE };
 

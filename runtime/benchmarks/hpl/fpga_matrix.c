@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The others in a row add up to less than n / 2. */
-/* An entry of the whole matrix, as the type holds it. */
+/* Returns an entry of the whole matrix, rounded to its type. The diagonal dominates, since the
+   other entries of a row add up to less than n / 2. */
 static double blocked_entry(const struct blocked *matrix, long i, long j) {
   const double random = (double)(int64_t)random_bits(matrix->seed, i * matrix->n + j) * 0x1p-64;
   const double entry = i == j ? 0.5 * (double)matrix->n + 1 + random : random;
@@ -62,7 +62,7 @@ static bool has_diagonal(const struct blocked *m, long block) {
   return block % m->grid.p == m->grid.row && block % m->grid.q == m->grid.column;
 }
 
-/* In place: multiplies by the inverse that a diagonal block holds, or else solves with it. */
+/* Multiplies x in place by the inverse that a diagonal block holds, or else solves with it. */
 static void use_inverse(const struct blocked *m, enum triangle triangle, long block, bool solves,
                         wide *x) {
   const long side = m->side, start = blocked_start(m, block / m->grid.p, block / m->grid.q);
@@ -89,7 +89,7 @@ static void multiply(const struct blocked *m, enum triangle triangle, const wide
   add_up(m, to, m->n);
 }
 
-/* In place. `sums` has room for a block's side. */
+/* Solves with a triangle in place. `sums` has room for a block's side. */
 static void solve(const struct blocked *m, enum triangle triangle, wide *x, wide *sums) {
   const long blocks = m->n / m->side;
   for (long step = 0; step < blocks; step++) {
@@ -106,8 +106,8 @@ static void solve(const struct blocked *m, enum triangle triangle, wide *x, wide
   }
 }
 
-/* A x from fresh entries. `scale` gets the sum of each row's magnitudes, or else of the squares of
-   its products, with no entry counting for less than a typical one. */
+/* Computes A x from fresh entries. `scale` gets the sum of each row's magnitudes, or else of the
+   squares of its products, with no entry counting for less than a typical one. */
 static void multiply_entries(const struct blocked *m, struct vectors v, bool has_squares) {
   const int ranks = m->grid.p * m->grid.q, rank = m->grid.row * m->grid.q + m->grid.column;
   for (long i = 0; i < m->n; i++) {
@@ -124,7 +124,7 @@ static void multiply_entries(const struct blocked *m, struct vectors v, bool has
   add_up(m, v.scale, m->n);
 }
 
-/* Keeps a NaN. */
+/* Returns the larger magnitude, or NaN if either is one. */
 static wide greater(wide so_far, wide value) {
   return isnan(so_far) || fabsl(value) <= so_far ? so_far : fabsl(value);
 }
@@ -149,9 +149,9 @@ static double residual(const struct blocked *m, struct vectors v) {
   return (double)(difference / (values_epsilon(m->values) * (norm_a * norm_x + norm_b) * m->n));
 }
 
-/* In a row where x is zero the diagonal hides nothing. Each row is one of those in one half. The
-   unit is a random walk of an entry's roundings: one for each pivot of a block, and for each block.
- */
+/* Compares L U x with A x. Where x is zero, the large diagonal cannot hide an error, so each half
+   zeroes other rows. The unit is a random walk of an entry's roundings: one for each pivot of a
+   block, and one for each block. */
 static double factor_error(const struct blocked *m, struct vectors v, unsigned half) {
   for (long i = 0; i < m->n; i++) {
     const bool is_zero = (random_of(m, 1, i / 2) + i) % 2 == half;

@@ -16,12 +16,13 @@ struct blocked {
   struct values values;
 };
 
-/* How many of the first `count` block rows or columns are local, at `place` among `places`. */
+/* Returns how many of the first `count` block rows or columns are local, at `place` among
+   `places`. */
 static inline long blocks_before(long count, int place, int places) {
   return divide_up(count - place, places);
 }
 
-/* Where a local block starts in the values. */
+/* Returns where a local block starts in the values. */
 static inline long blocked_start(const struct blocked *matrix, long row, long column) {
   return (row * matrix->columns + column) * matrix->side * matrix->side;
 }

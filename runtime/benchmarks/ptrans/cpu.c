@@ -12,7 +12,7 @@
 
 enum { MAX_WINDOW = 16 };
 
-/* The generated kernels; templates/c/ptrans.c.in describes them. */
+/* templates/c/ptrans.c.in generates and describes these kernels. */
 typedef void pack_function(long rows, long columns, const double *a, long stride, double *packed);
 typedef void add_function(long rows, long columns, const double *packed, const double *b, double *a,
                           long stride);

@@ -36,7 +36,7 @@ static void deal_next(struct deal *deal, int row, int column) {
         (struct share){row, column, deal->side, deal->side, deal->side};
 }
 
-/* Off the diagonal, a card so has the same blocks of A as of C. */
+/* Mirror images go to partners, so off the diagonal a card has the same blocks of A as of C. */
 static struct blocks blocks_of_card(const struct grid *grid, int card, int cards) {
   const size_t most = (size_t)grid->p * grid->q / cards + 2;
   struct deal deal = {{calloc(most, sizeof(struct share)), 0}, grid->nb, 0, card, cards};

@@ -2,7 +2,7 @@
 
 enum { LINE_ELEMENTS = 8 };
 
-/* The rows in the blocks first, first + period, and so on. */
+/* Returns the rows in the blocks first, first + period, and so on. */
 static int64_t rows_in_blocks(const struct grid *grid, int64_t first, int64_t period) {
   const int64_t whole = grid->n / grid->nb, last = whole % period;
   const int64_t count = (whole / period + (first < last)) * grid->nb;
@@ -13,12 +13,12 @@ struct share grid_share(const struct grid *grid, int member) {
   struct share share = {.row = member / grid->q, .column = member % grid->q};
   share.rows = rows_in_blocks(grid, share.row, grid->p);
   share.columns = rows_in_blocks(grid, share.column, grid->q);
-  /* An odd number of cache lines, so that a row's elements fall into all of a cache's sets. */
+  /* An odd number of cache lines spreads a row's elements over all of a cache's sets. */
   share.stride = (pieces_of(share.rows, LINE_ELEMENTS) | 1) * LINE_ELEMENTS;
   return share;
 }
 
-/* The blocks that are at `place` among `places`, and at `other` among `others` too. */
+/* Returns the blocks that are at `place` among `places`, and at `other` among `others` too. */
 static struct axis common_blocks(const struct grid *grid, int place, int places, int other,
                                  int others) {
   int64_t period = places;

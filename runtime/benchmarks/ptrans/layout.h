@@ -29,7 +29,7 @@ struct patch {
 struct share grid_share(const struct grid *grid, int member);
 struct patch grid_patch(const struct grid *grid, int member, int peer);
 
-/* The row or column of the whole matrix, for a share at `place` among `places`. */
+/* Returns the row or column of the whole matrix, for a share at `place` among `places`. */
 static inline int64_t grid_global(const struct grid *grid, int64_t local, int place, int places) {
   return (local / grid->nb * places + place) * grid->nb + local % grid->nb;
 }

@@ -7,10 +7,11 @@
 
 enum operand { OPERAND_A, OPERAND_B };
 
-/* The grid of the arguments n, nb, p and q, in which each rank is `members` neighbours in a row. */
+/* Returns the grid of the arguments n, nb, p and q, in which each rank is `members` neighbours in a
+   row. */
 struct grid ptrans_grid(int members);
 
-/* Random elements that depend on the seed and on their place in the whole matrix. */
+/* Writes random elements that depend on the seed and on their place in the whole matrix. */
 void ptrans_fill(const struct world *world, const struct grid *grid, const struct share *share,
                  enum operand operand, double *values);
 
@@ -18,7 +19,7 @@ void ptrans_fill(const struct world *world, const struct grid *grid, const struc
 double ptrans_difference(const struct world *world, const struct grid *grid,
                          const struct share *share, int runs, const double *a);
 
-/* For all ranks at once, each with its own figure. */
+/* All ranks call these together, each with its own figure. */
 void ptrans_report_rate(const struct world *world, const struct grid *grid, double seconds);
 enum verdict ptrans_judge(const struct world *world, const struct grid *grid, double difference,
                           struct error *error);

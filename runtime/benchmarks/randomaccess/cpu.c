@@ -12,7 +12,7 @@
    So a radix of `owners` sends every update directly, and a radix of 2 is a hypercube's exchange.
  */
 
-/* The functions of templates/c/randomaccess.c.in. */
+/* templates/c/randomaccess.c.in generates these functions. */
 struct kernel {
   uint64_t (*generate)(uint64_t value, int64_t count, uint64_t *updates);
   void (*deal)(const uint64_t *updates, int64_t count, int bits, int owners, const int *box_of,
@@ -79,12 +79,12 @@ static struct router *stages_from(int step, const struct table *table, int radix
   return stage;
 }
 
-/* For rounds of at most `batch` updates a rank. NULL without memory. */
+/* Makes a router for rounds of at most `batch` updates a rank. Returns NULL without memory. */
 static struct router *router_new(const struct table *table, int radix, int64_t batch) {
   return stages_from(1, table, radix, batch);
 }
 
-/* Into the stage's outboxes, or after the last stage into the table. */
+/* Puts updates into the stage's outboxes or, after the last stage, into the table. */
 static void hand_to(struct router *stage, const struct kernel *kernel, const struct table *table,
                     const uint64_t *updates, int64_t count) {
   if (stage)
@@ -121,7 +121,7 @@ static void exchange(struct router *stage, const struct kernel *kernel, const st
   }
 }
 
-/* One round, which all owners make together. On return, this rank holds no update. */
+/* All owners make a round together. On return, this rank holds no update. */
 static void router_deliver(struct router *router, const struct kernel *kernel,
                            const struct table *table, const uint64_t *updates, int64_t count) {
   hand_to(router, kernel, table, updates, count);

@@ -21,7 +21,7 @@ struct job {
   cl_mem slices[DEVICE_MAX_QUEUES];
   cl_mem starts; /* the value before each work-item's next update */
   uint64_t *host_starts;
-  /* Only where the table has several owners. */
+  /* These are used only where the table has several owners. */
   cl_mem outboxes, inbox, counts;
   uint32_t *sent, *received; /* by rank */
   struct link_message *sends, *receives;

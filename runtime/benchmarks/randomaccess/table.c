@@ -6,7 +6,7 @@
 
 enum { UPDATES_PER_WORD = 4, WARM_UP_UPDATES = 1 << 16 };
 
-/* Of the replay. With a power of two of words, the bins would share cache sets. */
+/* The replay collects updates in bins. Bins of a power of two of words would share cache sets. */
 enum { BINS = 64, BIN_WORDS = 32776, AHEAD = 32 };
 
 static int64_t first_word(const struct table *table, int owner) {

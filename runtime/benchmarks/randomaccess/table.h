@@ -13,7 +13,7 @@ struct table {
   int owner, owners; /* 0 and 1 where the table is the rank's own */
 };
 
-/* Of a run's updates, those that a rank generates. */
+/* A share is the part of a run's updates that one rank generates. */
 struct share {
   int64_t first, count;
   int64_t most; /* that any rank generates */
@@ -27,7 +27,7 @@ typedef double table_updater(void *state, const struct table *table, int64_t upd
 int table_allocate(const struct world *world, bool huge_pages, struct table *table,
                    struct error *error);
 
-/* One of so many nearly equal parts of the rank's words. */
+/* Returns one of so many nearly equal parts of the rank's words. */
 struct table table_slice(const struct table *table, int part, int parts);
 
 struct share table_share(const struct table *table, int64_t updates);

@@ -13,7 +13,7 @@ struct replicas {
   cl_mem buffers[DEVICE_MAX_QUEUES][STREAM_ARRAYS];
 };
 
-/* A replica's slice of an array, without its memory. */
+/* Returns a replica's slice of an array, without its memory. */
 static inline struct values replica_shape(const struct device *device, int replica) {
   struct values shape = stream_shape();
   const struct slice slice = stream_slice(shape, replica, device->queue_count);

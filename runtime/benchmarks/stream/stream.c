@@ -32,7 +32,7 @@ static double rounded(struct values like, double value) {
   return like.is_float ? (float)value : value;
 }
 
-/* In [1, 2], and different for each element and rank, so that a wrong index shows. */
+/* The value is in [1, 2], and differs for each element and rank, so that a wrong index shows. */
 static double first_value(const struct world *world, struct values like, int64_t index) {
   const int64_t bits = (int64_t)(random_bits(world->seed + world->rank, index) >> 11);
   return rounded(like, 1 + (double)bits * 0x1p-53);
@@ -92,8 +92,8 @@ enum verdict stream_validate(const struct world *world, const struct values *arr
     sum += element; /* keeps a NaN, which the maximum forgets */
     worst = element > worst ? element : worst;
   }
-  /* The first is STREAM's rule. The second sees a single wrong element: nothing cancels, so each
-     rounding adds at most epsilon, and two rounds more allow for those of this check. */
+  /* The mean error is STREAM's rule, and the largest sees a single wrong element. Nothing cancels,
+     so each rounding adds at most epsilon, and two rounds more allow for those of this check. */
   const double mean = world_max(world, sum / (double)like.count);
   const double bound = ROUNDINGS_IN_A_ROUND * (rounds + 2) * values_epsilon(like);
   if (report_check("mean_relative_error", mean, like.is_float ? 1e-6 : 1e-13, error) != VERDICT_OK)

@@ -18,13 +18,13 @@ struct stream_operation {
   int figure; /* Triad is the headline, so it comes first there */
 };
 
-/* In the order of a round. */
+/* The operations are in the order of a round. */
 extern const struct stream_operation stream_operations[STREAM_OPERATIONS];
 
 /* Runs stream_operations[index] over this rank's arrays. Returns the seconds; NaN if it failed. */
 typedef double stream_runner(void *state, int index);
 
-/* One array as the arguments n and type describe it, without its memory. */
+/* Returns one array as the arguments n and type describe it, without its memory. */
 struct values stream_shape(void);
 
 /* The elements from `first` up to `end`. */
@@ -32,17 +32,17 @@ struct slice {
   int64_t first, end;
 };
 
-/* One of so many nearly equal parts of an array, which never share a cache line. */
+/* Returns one of so many nearly equal parts of an array, which never share a cache line. */
 struct slice stream_slice(struct values array, int part, int parts);
 
-/* A slice as an array of its own. */
+/* Returns a slice as an array of its own. */
 struct values stream_part(struct values array, struct slice slice);
 
 /* Writes the starting values of a slice. */
 void stream_fill(const struct world *world, const struct values *arrays, struct slice slice);
 
-/* A round to warm up, then one for each sample, whose mean rates over the ranks are reported. It
-   stops where `run` fails. */
+/* Runs a round to warm up, then one for each sample, and reports their mean rates over the ranks.
+   It stops where `run` fails. */
 void stream_time(const struct world *world, stream_runner *run, void *state);
 
 /* Compares every element with what those rounds should have left. */

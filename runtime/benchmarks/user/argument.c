@@ -10,7 +10,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-/* Only addresses, not memory; wide enough that a row too many still lands in it. */
+/* A guard takes only addresses, not memory. It is wide enough that a row too many lands in it. */
 enum { GUARD_BYTES = 16 << 20 };
 
 /* Canaries are ordinary numbers, so that adding to one, or copying another onto it, shows. */
@@ -103,7 +103,8 @@ double argument_value(const struct argument *argument, const char *array, int64_
   }
 }
 
-/* Of the element that has this byte of the pages; negative before the array. */
+/* Returns the index of the element that has this byte of the pages. It is negative before the
+   array. */
 static int64_t index_at(const struct argument *argument, int64_t byte) {
   return (int64_t)floor((double)(byte - (int64_t)argument->offset) / (double)argument->width);
 }
@@ -115,7 +116,7 @@ bool argument_surrounds(const struct argument *argument, const char *address, in
          byte < (int64_t)argument->pages_bytes + GUARD_BYTES;
 }
 
-/* Whether an element among these bytes of the pages has changed, and which is the first. */
+/* Returns whether an element among these bytes of the pages has changed, and which is the first. */
 static bool changed(const struct argument *argument, size_t first, size_t end, int64_t *index) {
   if (memcmp(argument->pages + first, argument->original + first, end - first) == 0)
     return false;

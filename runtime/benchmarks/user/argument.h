@@ -36,13 +36,13 @@ const char *argument_parse(struct argument *argument, const char *text);
 int argument_allocate(struct argument *argument, struct placement placement, struct error *error);
 void argument_free(struct argument *argument);
 
-/* Random contents and canaries that depend only on the seed, and not on the placement. */
+/* Writes random contents and canaries that depend only on the seed, and not on the placement. */
 void argument_fill(struct argument *argument, uint64_t seed);
 
-/* The element at `index` of an array of this argument's type. */
+/* Returns the element at `index` of an array of this argument's type. */
 double argument_value(const struct argument *argument, const char *array, int64_t index);
 
-/* Whether the address lies in its pages or their guards; if so, at which element. */
+/* Returns whether the address lies in its pages or their guards; if so, at which element. */
 bool argument_surrounds(const struct argument *argument, const char *address, int64_t *index);
 
 /* Fails if a canary, or an element of an input, is no longer as in the original. */

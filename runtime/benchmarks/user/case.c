@@ -89,7 +89,7 @@ void case_close(struct kernel_case *one) {
   *one = (struct kernel_case){0};
 }
 
-/* An output's part of the results, with some of its canaries as padding. */
+/* Returns an output's part of the results, with some of its canaries as padding. */
 static size_t result_bytes(const struct argument *argument) {
   const size_t padded = argument_bytes(argument) + CASE_RESULT_ALIGNMENT - 1;
   return argument_is_output(argument) ? padded - padded % CASE_RESULT_ALIGNMENT : 0;

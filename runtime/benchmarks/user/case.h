@@ -23,7 +23,7 @@ struct kernel_case {
   size_t results_bytes;
 };
 
-/* The value of this case's word NAME. */
+/* Returns the value of this case's word NAME. */
 const char *case_word(const struct kernel_case *one, const char *name);
 
 /* Allocates and fills the arguments. Call case_close even if it fails. */

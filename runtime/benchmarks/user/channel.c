@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-/* Away from the low numbers, which a kernel might use for files of its own. */
+/* The channel stays away from the low numbers, which a kernel might use for files of its own. */
 enum { LEAST_DESCRIPTOR = 16, LINE_BYTES = 2 * sizeof(struct error) };
 
 static int channel = -1;

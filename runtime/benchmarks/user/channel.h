@@ -13,7 +13,7 @@
 
 void channel_open(void);
 
-/* One line, without its newline. */
+/* Sends one line, and adds the newline. */
 void channel_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Ends the process at once: a kernel's threads and exit handlers get no say. */

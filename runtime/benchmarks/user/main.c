@@ -56,7 +56,7 @@ static void explain_fault(int number, siginfo_t *fault, void *context) {
 static enum verdict run_cases(struct error *error) {
   const bool is_variant = argument_optional("kernel") != NULL;
   const struct placement placement = is_variant ? runner_open() : (struct placement){64, 0};
-  /* After a driver has installed handlers of its own. */
+  /* This must come after a driver has installed handlers of its own. */
   sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = explain_fault, .sa_flags = SA_SIGINFO},
             NULL);
   enum verdict verdict = VERDICT_OK;

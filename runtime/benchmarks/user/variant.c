@@ -30,7 +30,7 @@ static int by_size(const void *a, const void *b) {
   return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
 }
 
-/* The median size of the elements that the reference wrote, zeros and infinities aside. */
+/* Returns the median size of the elements that the reference wrote, zeros and infinities aside. */
 static double typical_size(const struct argument *argument, const char *expected) {
   double sizes[SAMPLED];
   size_t count = 0;
@@ -62,7 +62,7 @@ static bool identical(const struct comparison *comparison, int64_t first, int64_
                 (size_t)(end - first) * width) == 0;
 }
 
-/* Infinite in place of NaN, and for unequal integers. */
+/* The error is infinite in place of NaN, and for unequal integers. */
 static double error_at(const struct comparison *comparison, int64_t i) {
   const struct argument *argument = comparison->argument;
   if (argument->kind != KIND_REAL)
@@ -123,7 +123,7 @@ static void comparison_report_difference(const struct comparison *comparison) {
 
 static const double SAMPLE_SECONDS = 0.025, WARMING_SECONDS = 0.01;
 
-/* A slow kernel's first sample says enough. */
+/* No more samples are begun after this long, since a slow kernel's first says enough. */
 static const double AMPLE_SECONDS = 1;
 
 struct attempt {
