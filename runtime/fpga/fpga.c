@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* The COUNT macros in templates/fpga/dialect.cl.in add to these. */
 struct counts {
   cl_ulong iterations, multiply_adds;
 };

@@ -1,9 +1,10 @@
 -- The machine's memory is made small with ulimit, or by covering Linux's files in a namespace.
 local cli = require("tests.support.cli")
 local files = require("support.files")
-local hpl_files = require("search.benchmarks.hpl.files")
+local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_memory = require("search.benchmarks.hpl.memory")
 local plans = require("tests.support.plans")
+local room = require("search.machine.room")
 local tables = require("support.tables")
 
 local MIB = 1 << 20
@@ -71,7 +72,7 @@ local function start_rank(folder, prefix)
 end
 
 local function write_dat(folder, options)
-  local dat = hpl_files.dat(tables.merge({ nb = 192, p = 1, q = 1 }, options), "Edited")
+  local dat = hpl_dat.render(tables.merge({ nb = 192, p = 1, q = 1 }, options), "Edited")
   files.write(folder .. "/HPL.dat", (dat:gsub("\n", "\r\n")))
 end
 
@@ -117,6 +118,25 @@ describe("the script's check of memory", function()
     assert.equal("started\n", start_rank(folder, prefix).stdout)
     write_dat(folder, { n = 40000, p = 4, q = 4 })
     assert.matches("N = 40000 needs 8%d%d MiB", start_rank(folder, prefix).stderr)
+  end)
+
+  it("finds the largest N that the tuner's own model does", function()
+    local _, folder = plans.make({ "--site", plans.site(ONE_CORE), "--nodes", "16" })
+    local bytes = room.of_a_process({ process_memory_bytes = 1000 * MIB }, 1)
+    local function of_the_fullest(test)
+      local all = math.max(hpl_memory.netlib(test), hpl_memory.builtin(test))
+      return (all + hpl_memory.unevenness(test)) / (test.p * test.q)
+    end
+    for _, test in ipairs({
+      { nb = 192, p = 1, q = 1, depth = 1 },
+      { nb = 64, p = 1, q = 4, depth = 2 },
+      { nb = 256, p = 4, q = 1, depth = 0 },
+      { nb = 384, p = 4, q = 4, depth = 1 },
+    }) do
+      write_dat(folder, tables.merge(test, { n = 50000 }))
+      local n = tonumber(start_rank(folder, LIMITS["ulimit -v"]).stderr:match("fits is (%d+)"))
+      assert.near(1, n / hpl_memory.largest_n(bytes, test, of_the_fullest), 0.002)
+    end
   end)
 
   it("leaves a matrix in the memory of GPUs alone", function()

@@ -42,6 +42,24 @@ describe("HPL's memory", function()
     assert.near(1, bytes / 2 ^ 65, 1e-3)
   end)
 
+  it("counts the built-in solver's matrix alone beyond the largest N", function()
+    assert.equal(8e22, hpl_memory.builtin({ n = 100000000000, nb = 256, p = 2, q = 2, depth = 1 }))
+    local bytes = hpl_memory.builtin({ n = (1 << 31) - 1, nb = 256, p = 2, q = 2, depth = 1 })
+    assert.near(1, bytes / 2 ^ 65, 1e-3)
+  end)
+
+  it("never falls for the built-in solver as N grows", function()
+    math.randomseed(3)
+    for _ = 1, 100 do
+      local test, before = random_test(), 0
+      for n = 0, 400 do
+        test.n = n
+        assert(hpl_memory.builtin(test) >= before, n)
+        before = hpl_memory.builtin(test)
+      end
+    end
+  end)
+
   it("has a largest N that fits while the next does not", function()
     math.randomseed(2)
     for _ = 1, 200 do

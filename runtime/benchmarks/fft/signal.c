@@ -8,7 +8,7 @@
 
 /* The validation has its own inverse transform, in plain radix 2, and uses no generated code. */
 
-/* The place of `index` among `count`, a power of two above 1, with its bits reversed. */
+/* Returns the place of `index` among `count`, a power of two above 1, with its bits reversed. */
 static inline int64_t bits_reversed(uint64_t index, int64_t count) {
   index = (index & 0x5555555555555555U) << 1 | (index >> 1 & 0x5555555555555555U);
   index = (index & 0x3333333333333333U) << 2 | (index >> 2 & 0x3333333333333333U);

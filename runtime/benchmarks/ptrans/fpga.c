@@ -8,8 +8,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-/* Which FPGA has which blocks of C and B. Cards are paired, and a card's blocks of A are the mirror
-   images of its partner's, so that it talks to nobody else. */
+/* Cards are paired, and a card's blocks of A are the mirror images of its partner's blocks of B
+   and C, so that it talks to nobody else. */
 
 /* Each block is a share of a grid that has a member for every block. */
 struct blocks {

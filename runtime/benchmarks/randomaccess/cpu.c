@@ -6,7 +6,7 @@
 #include <mpi.h>
 #include <stdlib.h>
 
-/* Takes updates to the ranks that own their words, for any number of ranks.
+/* A router takes updates to the ranks that own their words, for any number of ranks.
 
    The distance from a rank to an owner is written in base `radix`, and each stage covers one digit.
    So a radix of `owners` sends every update directly, and a radix of 2 is a hypercube's exchange.

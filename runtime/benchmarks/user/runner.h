@@ -19,7 +19,8 @@ void runner_fetch(int argument, size_t offset, size_t bytes);
 /* Returns the seconds that it took. */
 double runner_call(void);
 
-/* Verifies the runner's variant on a case, and then reports up to `samples` times of a call. */
+/* This is in variant.c, for every back end. It verifies the variant on a case, and then reports up
+   to `samples` times of a call. */
 enum verdict variant_try(struct kernel_case *one, int samples, struct error *error);
 
 #endif

@@ -19,7 +19,8 @@ function device_memory.load(c, target)
   local device = target.device --[[@as Device]]
   local ranks = c.p * c.q
   local largest = device.max_allocation_bytes
-  local test = tables.merge(c, { depth = 0 }) -- Only the device looks ahead.
+  -- The host keeps one panel, whatever the depth of the device's look-ahead.
+  local test = { n = c.n, nb = c.nb, p = c.p, q = c.q, depth = 0, replications = c.replications }
   local bytes, least_allocation = workspace.device_bytes(test, HOST_TILE, largest)
   local on_host = hpl_memory.builtin(test, HOST_TILE)
     + (device.shares_host_memory and bytes * ranks or 0)
