@@ -108,7 +108,7 @@ end
 ---@param backends ReportedBackend[]
 ---@return {label: string, before: string, now: string}[]
 function setup.changes(before, now, backends)
-  return tables.map(setup.differences({ before, now }, backends or {}), function(fact)
+  return tables.map(setup.differences({ before, now }, backends), function(fact)
     local old, new = table.unpack(fact.texts)
     local has_changed = not fact.is_incidental and old ~= UNKNOWN
     return has_changed and { label = fact.label, before = old, now = new } or nil
