@@ -97,8 +97,7 @@ end
 ---@return string
 local function in_words(list)
   local names = table.concat(tables.field(list, "words"), " or ")
-  return list[1].benchmark and names .. ", which this command does not have"
-    or "--backend " .. names
+  return list[1].benchmark and names or "--backend " .. names
 end
 
 --- Refuses, or warns of, the options that nothing in the command has a use for.
@@ -111,7 +110,9 @@ function options.check(args, in_use)
     end
     local value = args[option.name:gsub("-", "_")]
     if value and (not option.is_repeated or value[1]) and not tables.find(in_use, has_it) then
-      local purpose = option.purpose or in_words(tables.filter(owners(), has_it))
+      local having = tables.filter(owners(), has_it)
+      local absence = having[1].benchmark and ", which this command does not have" or ""
+      local purpose = option.purpose or (in_words(having) .. absence)
       if not option.is_harmless then
         failure.usage("--%s is for %s", option.name, purpose)
       end

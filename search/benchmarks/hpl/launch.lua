@@ -6,7 +6,7 @@ local hpl_log = require("search.benchmarks.hpl.log")
 local hpl_script = require("search.benchmarks.hpl.launch.script")
 local launchers = require("generator.launchers")
 local leftovers = require("search.benchmarks.hpl.launch.leftovers")
-local peak = require("search.benchmarks.ceiling")
+local peak = require("search.benchmarks.hpl.peak")
 local secrets = require("support.secrets")
 local solver_log = require("search.benchmarks.hpl.log.solver")
 local summary = require("results.summary")
@@ -201,7 +201,7 @@ function launch.judge(session, row, config, output)
   elseif not (row.gflops > 0 and row.gflops < math.huge) then
     return failed("wrong", "HPL printed a rate of %g", row.gflops)
   end
-  return peak.exceeded_by_hpl(session, row.gflops, math.huge)
+  return peak.exceeded(session, row.gflops, math.huge)
     or { status = "ok", value = row.gflops, details = { residual = row.residual } }
 end
 

@@ -1,6 +1,6 @@
 -- Predicts the rate of the built-in solver's winner at the emitted size.
 local host = require("host")
-local peak = require("search.benchmarks.ceiling")
+local peak = require("search.benchmarks.hpl.peak")
 local race = require("search.engine.race")
 local samples = require("search.benchmarks.hpl.builtin.samples")
 local sizes = require("search.benchmarks.hpl.sizes")

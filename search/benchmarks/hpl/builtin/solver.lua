@@ -2,7 +2,7 @@
 local Xhpl = require("search.benchmarks.hpl.builtin.xhpl")
 local deployment = require("search.benchmarks.hpl.deployment")
 local launch = require("search.benchmarks.hpl.launch")
-local peak = require("search.benchmarks.ceiling")
+local peak = require("search.benchmarks.hpl.peak")
 local provenance = require("search.engine.provenance")
 local recipes = require("search.benchmarks.hpl.builtin.recipes")
 local samples = require("search.benchmarks.hpl.builtin.samples")
@@ -143,7 +143,7 @@ function Solver:sample(config, plan, deadline)
       return failed or { status = "crash", log = "samples are missing\n" .. outcome.stdout }
     end
     local rate = sizes.flops(config.n) / samples.integrate(config.n, config.nb, log.samples) / 1e9
-    return peak.exceeded_by_hpl(self.session, rate, deadline)
+    return peak.exceeded(self.session, rate, deadline)
       or { status = "ok", value = rate, details = { n = config.n, samples = log.samples } }
   end)
 end
