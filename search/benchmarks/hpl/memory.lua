@@ -17,7 +17,7 @@ hpl_memory.SCRIPT_VALUES = tables.merge(room.RESERVES, {
   section_columns = workspace.SECTION_COLUMNS,
 })
 
---- What decides a test's memory; any HplTest will do.
+--- These fields of a Config decide a test's memory.
 ---@class HplShape
 ---@field n integer
 ---@field nb integer
