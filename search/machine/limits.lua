@@ -1,6 +1,7 @@
 -- How much CPU time and memory Linux lets this job use.
 local cgroup = require("search.machine.cgroup")
 local files = require("support.files")
+local host_machine = require("host.machine")
 local tables = require("support.tables")
 
 local limits = {}
@@ -47,39 +48,6 @@ local function cpu_quota(folder)
   return time and period and period > 0 and time / period or nil
 end
 
---- Above memory.high a job is throttled, which ruins a measurement as surely as being killed.
----@param folder string
----@return integer? bytes
-local function memory_limit(folder)
-  return limits.least(read_number(folder .. "/memory.max"), read_number(folder .. "/memory.high"))
-    or limits.least(
-      read_number(folder .. "/memory.limit_in_bytes"),
-      read_entry(folder .. "/memory.stat", "hierarchical_memory_limit")
-    )
-end
-
---- The group's use, less the file cache that the kernel would give up.
----@param folder string
----@return integer bytes
-local function memory_held(folder)
-  local used = read_number(folder .. "/memory.current")
-    or read_number(folder .. "/memory.usage_in_bytes")
-    or 0
-  local stat = folder .. "/memory.stat"
-  for _, cache in ipairs({ "active_file", "inactive_file" }) do
-    used = used - (read_entry(stat, "total_" .. cache) or read_entry(stat, cache) or 0)
-  end
-  return math.max(used, 0)
-end
-
----@param root string
----@param name string
----@return integer? bytes
-local function meminfo(root, name)
-  local kibibytes = read_entry(root .. "/proc/meminfo", name)
-  return kibibytes and kibibytes * 1024
-end
-
 --- The part of MemAvailable that lies on other NUMA nodes, such as a GPU's.
 ---@param root string
 ---@param own integer[] OS numbers
@@ -100,7 +68,9 @@ end
 ---@param numa_nodes? integer[] OS numbers of those whose memory counts; by default, all
 ---@return Limits
 function limits.read(root, numa_nodes)
-  local quota, memory, available = nil, meminfo(root, "MemTotal"), meminfo(root, "MemAvailable")
+  local kibibytes = read_entry(root .. "/proc/meminfo", "MemTotal")
+  local quota, memory = nil, kibibytes and kibibytes * 1024
+  local available = host_machine.available_memory(root)
   if available and numa_nodes then
     available = math.max(available - available_elsewhere(root, numa_nodes), 0)
   end
@@ -108,9 +78,8 @@ function limits.read(root, numa_nodes)
     quota = limits.least(quota, cpu_quota(folder))
   end
   for _, folder in ipairs(cgroup.folders(root, "memory")) do
-    local limit = memory_limit(folder)
-    memory = limits.least(memory, limit)
-    available = limits.least(available, limit and math.max(limit - memory_held(folder), 0))
+    local limit, left = host_machine.group_memory(folder)
+    memory, available = limits.least(memory, limit), limits.least(available, left)
   end
   local own = root .. "/proc/self/limits"
   return {

@@ -20,7 +20,7 @@ local CURVE_SIZES = 21 -- The sizes double from one byte to 1 MiB.
 local MESSAGES_IN_A_SAMPLE = 1000 -- A sample sends at most this many in a row.
 local SLOWEST_BYTES_A_SECOND = 1e8
 
---- In the order of runtime/benchmarks/beff/figures.h: a metric's prefix, and that of hpcc's key.
+--- In the order of runtime/benchmarks/beff/patterns.h: a metric's prefix, and that of hpcc's key.
 local PATTERNS = {
   { "", "NaturallyOrderedRing" },
   { "random_", "RandomlyOrderedRing" },
