@@ -13,6 +13,7 @@ local figures = {}
 ---@field better? "lower"
 ---@field tolerance number The share of the norm by which any healthy node may fall short.
 ---@field size_name? string What its users call the size of its problem, unless that is "n".
+---@field shows_residual? boolean Each node's largest residual is reported.
 
 --- The median of the figure that sizes a test, on nodes of one kind, and the time that it may take.
 ---@alias Sizing {rate: number, seconds: number}
@@ -22,7 +23,6 @@ local figures = {}
 ---@field group string That of its winner in --from. Its first word is the benchmark.
 ---@field program fun(prober: Prober, sizing: Sizing): ProbeProgram? Nil when the time ran out.
 ---@field sized_by? string The earlier figure that sizes a long test. A tune's screen has none.
----@field shows_residual? boolean Each node's largest residual is reported.
 
 --- In the order of their benchmarks.
 ---@type NodeTest[]
