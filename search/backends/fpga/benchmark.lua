@@ -77,7 +77,7 @@ function benchmark.of(design, backend)
     end,
     check = function(context, command)
       if command == "tune" then
-        Synthesis.limits(context.request.args)
+        Synthesis.read_limits(context.request.args)
       end
       -- A bitstream that was built elsewhere fits, whatever the model says.
       if command == "tune" or command == "run" and not context.request.args.bitstream then

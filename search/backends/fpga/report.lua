@@ -11,7 +11,7 @@ local MODELLED_USE = "Of the board, or of its fullest region, with the shell. Wh
   .. "design from growing is in bold."
 
 ---@param row Row
----@return string? basis nil for runs on an FPGA, which are measurements like any other
+---@return string? basis Nil for runs on an FPGA, which are measurements like any other.
 local function basis_of(row)
   if row.basis == "predicted" then
     local format = "predicted%s, at the %s clock of %.5g MHz"

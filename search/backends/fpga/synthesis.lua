@@ -46,7 +46,7 @@ local ENDINGS = {
 ---@param args table
 ---@param site? Site
 ---@return SynthesisLimits
-function Synthesis.limits(args, site)
+function Synthesis.read_limits(args, site)
   local jobs = args.synthesis_jobs and quantities.count("--synthesis-jobs", args.synthesis_jobs, 1)
   return {
     builds = args.evaluations and quantities.count("--evaluations", args.evaluations, 1)
@@ -83,7 +83,7 @@ function Synthesis.open(trials, context)
     design = trials.design,
     target = trials.target,
     root = trials.store.folder.path,
-    limits = Synthesis.limits(context.request.args, site),
+    limits = Synthesis.read_limits(context.request.args, site),
     site = site,
     compiler = Build.compiler(board),
     pins = tables.merge(trials.pins, Space.pins_of(problem)),
