@@ -167,15 +167,6 @@ function kernel_problem.require_mpi(platform)
   toolchain.require_own_mpi(platform.tools.mpirun)
 end
 
---- The text of a variant's file, if it has one.
----@param variant Variant
----@return string?
-function kernel_problem.source(variant)
-  return variant.source
-    or variant.file and variant.file.text
-    or variant.recipe and variant.recipe.source
-end
-
 --- The platform's device may be there for another of the command's benchmarks.
 ---@param benchmark KernelBenchmark
 ---@param platform Platform

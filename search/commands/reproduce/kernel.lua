@@ -110,7 +110,8 @@ local function files_of(rerun, benchmark, target)
   local source = failure.attempt(function()
     -- That variant need not be the one that runs, so any remark on it is dropped.
     local config = tables.with(rerun, { remarks = {} }):admit(benchmark, target, origin.config)
-    return kernel_problem.source(benchmark.variant(config, target))
+    local emitted = benchmark.backend.emit(benchmark.variant(config, target), benchmark.name)
+    return emitted and emitted.text
   end)
   local own = { file = origin.file, sha256 = origin.sha256, text = source }
   local script = { file = origin.flags and (origin.file:gsub("%.c$", ".sh")) }
