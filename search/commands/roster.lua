@@ -95,8 +95,9 @@ local function require_shared_files(session)
   files.remove(token)
   if 2 * #tables.keys(causes) >= #hosts then
     local own = session.store.folder and "--out" or "the current folder"
-    local format = "%s, the BLAS and any --hpl must be on a file system that all nodes share:%s"
-    failure.usage(format, own, nodes.list_causes(causes))
+    local needed = table.concat(tables.join({ own }, request.shared_files), ", ")
+    local format = "%s and the BLAS must be on a file system that all nodes share:%s"
+    failure.usage(format, needed, nodes.list_causes(causes))
   end
   cluster:leave_out(causes)
 end
