@@ -64,7 +64,7 @@ describe("beff", function()
   end)
 end)
 
-describe("beff on OpenCL", function()
+describe("beff on OpenCL #heavy", function()
   local beff = require("search.benchmarks.beff.opencl")
   local device, cause = hpcc.device()
   if not device then

@@ -35,7 +35,7 @@ local function json_of(outcome)
   return json.decode(outcome.stdout)
 end
 
-describe("a tune of two kinds of node", function()
+describe("a tune of two kinds of node #heavy", function()
   if not cpus[2] then
     pending("this machine has one core")
     return
@@ -97,7 +97,7 @@ describe("a tune of like nodes", function()
     assert.same({ "first1", "second1" }, tables.distinct(raced))
   end)
 
-  it("goes on without a node that stops answering, and blames no variant", function()
+  it("goes on without a node that stops answering, and blames no variant #heavy", function()
     local folder = cli.scratch()
     local dies = ("[ $NODE = node1 ] && grep -qs '\"phase\"' %s/journal.jsonl && exit 255"):format(
       folder
@@ -158,7 +158,7 @@ describe("run on two nodes", function()
   end)
 
   for benchmark, n in pairs({ ptrans = 300, fft = 4096, randomaccess = 4096, beff = 64 }) do
-    it("spans both with the ranks of " .. benchmark, function()
+    it("spans both with the ranks of " .. benchmark .. " #heavy", function()
       local line = ("run %s --set mode=mpi --set n=%d --json"):format(benchmark, n)
       local row = json_of(run(twins(), line)).results[1]
       assert.same({ 2, 2, true }, { row.nodes, row.ranks, row.verified })

@@ -79,7 +79,7 @@ describe("tune hpl --hpl", function()
     assert.matches("no other BLAS can be tried", result.stderr)
   end)
 
-  it("spends one trial on each fault, and keeps the rows around it", function()
+  it("spends one trial on each fault, and keeps the rows around it #heavy", function()
     local binary = external.stand_in([[
       t.rate = t.nb / 100
       if t.nb == 224 then os.execute("sleep 600") end
@@ -103,7 +103,7 @@ describe("tune hpl --hpl", function()
     assert.same({ 192 }, dat.nb)
   end)
 
-  it("keeps the rows that hpcc had written to its file before it hung", function()
+  it("keeps the rows that hpcc had written to its file before it hung #heavy", function()
     local hanging = external.stand_in([[if t.nb == 192 then os.execute("sleep 600") end]])
     local binary = external.script(text.shell_quote(hanging) .. " >>hpccoutf.txt")
     local result = passing(tune(binary, "nb=128,224,192 n=300", {}, HANGS))
@@ -125,7 +125,7 @@ describe("tune hpl --hpl", function()
     end
   end)
 
-  it("goes on when the untuned run itself hangs", function()
+  it("goes on when the untuned run itself hangs #heavy", function()
     local binary = external.stand_in([[if t.nb == 128 then os.execute("sleep 600") end]])
     local result, dat = passing(tune(binary, "nb=128,192", { "--budget", "30s" }, HANGS))
     assert.same({ 192 }, dat.nb)
@@ -134,7 +134,7 @@ describe("tune hpl --hpl", function()
     assert.is_nil(result.rows.baseline)
   end)
 
-  it("keeps a vendor's broadcast only where the log shows that it ran", function()
+  it("keeps a vendor's broadcast only where the log shows that it ran #heavy", function()
     local faster = "if t.bcast == 7 then t.rate = 2 end "
     local _, dat = passing(tune(external.stand_in(faster), "bcast=1,7"))
     assert.same({ 1 }, dat.bcast_written)
@@ -162,7 +162,7 @@ describe("tune hpl --hpl", function()
     assert.same({ 128 }, dat.nb)
   end)
 
-  it("resumes within --evaluations, and starts afresh for another binary", function()
+  it("resumes within --evaluations, and starts afresh for another binary #heavy", function()
     local binary, options = external.stand_in("t.rate = t.nb / 100"), { folder = cli.scratch() }
     local function searched(args)
       local result = passing(tune(binary, "nb=128,160,192 n=300", args, options))

@@ -27,7 +27,7 @@ local function found(folder, name)
   return cli.lines(cli.succeed({ "find", folder, "-name", name }))
 end
 
-describe("a later --confirm", function()
+describe("a later --confirm #heavy", function()
   local folder = cli.scratch()
   -- Only the full run has an N above 1000.
   local binary = external.stand_in([[
@@ -98,7 +98,7 @@ describe("a later --confirm", function()
 end)
 
 describe("tune hpl --hpl", function()
-  it("keeps what a wrapper wrote in trials, killed or not, through a later tune", function()
+  it("keeps what a wrapper wrote in trials, killed or not, through a later tune #heavy", function()
     local stand_in = external.stand_in([[
       io.open("own-" .. t.nb, "w"):close()
       if t.nb == 192 and os.getenv("STOP") then os.execute("kill -INT $TUNER; sleep 600") end]])
@@ -162,7 +162,7 @@ describe("tune hpl --hpl", function()
     end
   end)
 
-  it("tries the winner of --from first", function()
+  it("tries the winner of --from first #heavy", function()
     local binary = external.stand_in("t.rate = t.nb == 384 and 2 or 1")
     local earlier = tune(binary, "layout=node n=300 nb=384")
     local args = { "--from", earlier.folder, "--evaluations", "3" }

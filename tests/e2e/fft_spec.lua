@@ -95,7 +95,7 @@ describe("fft in C", function()
   end)
 end)
 
-describe("fft in OpenCL", function()
+describe("fft in OpenCL #heavy", function()
   if not hpcc.device() then
     return pending("no OpenCL device")
   end

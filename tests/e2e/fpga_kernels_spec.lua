@@ -49,12 +49,12 @@ local function lines_of(measurement, word)
   return found
 end
 
-describe("FPGA kernels", function()
+describe("FPGA kernels #heavy", function()
   if not hpcc.device() then
     return pending(select(2, hpcc.device()))
   end
 
-  it("verify in every dialect with 1, 2 and 4 replications #heavy", function()
+  it("verify in every dialect with 1, 2 and 4 replications", function()
     local runs = {}
     -- In this order no source is built by two runs at once.
     for _, replications in ipairs({ 4, 2, 1 }) do

@@ -69,7 +69,7 @@ describe("tune for an FPGA without a toolchain", function()
     assert.not_matches(", verified", shown)
   end)
 
-  it("starts four ranks for many FPGAs, says so, and predicts all", function()
+  it("starts four ranks for many FPGAs, says so, and predicts all #heavy", function()
     local line = INTEL .. "--set width=8 --set type=float,double --nodes 64"
     local row, outcome = tuned(cli.scratch(), line, opencl.env)
     assert.same({ 4, 64 }, { row.check.ranks, row.nodes })
@@ -218,7 +218,7 @@ describe("tune with aoc", function()
   end)
 end)
 
-describe("tune with v++", function()
+describe("tune with v++ #heavy", function()
   it("keeps predictions at the achieved clock without a card, and runs them later", function()
     local toolchain, folder = synthesis.toolchain(), cli.scratch()
     local line = XILINX .. "--set fmax=400 --evaluations 1"
@@ -242,7 +242,7 @@ describe("tune with v++", function()
   end)
 end)
 
-describe("a synthesis that goes wrong", function()
+describe("a synthesis that goes wrong #heavy", function()
   it("is a trial with its log, and only one that timed out is tried again, for longer", function()
     local toolchain, folder = synthesis.toolchain(), cli.scratch()
     local env = without_card(toolchain, { STAND_IN_FAILS = "^hardware.*_w8" })

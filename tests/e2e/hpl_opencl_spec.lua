@@ -23,7 +23,7 @@ local function target_with(changes)
   return hpcc.with_device(hpcc.target(benchmark, GOAL), changes)
 end
 
-describe("hpl on OpenCL", function()
+describe("hpl on OpenCL #heavy", function()
   local device, cause = hpcc.device()
   if not (device and tables.index(device.types, "double")) then
     return pending(cause or "this machine's OpenCL device has no double")

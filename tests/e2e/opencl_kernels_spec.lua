@@ -145,7 +145,7 @@ describe("gemm on OpenCL", function()
     assert.matches("row_error is %-?nan", complaint("p == 0 ? beta : 1", nan))
   end)
 
-  it("verifies on three ranks, under the sanitizers", function()
+  it("verifies on three ranks, under the sanitizers #heavy", function()
     local target = hpcc.target(gemm, { type = hpcc.device().types[1], mode = "star" }, 3)
     hpcc.assert_passes(gemm, target, hpcc.config(gemm, target, { n = 101, replications = 4 }))
   end)

@@ -197,7 +197,7 @@ describe("plan for GPUs", function()
   end)
 end)
 
-describe("plan --from", function()
+describe("plan --from #heavy", function()
   local tune, measured
   lazy_setup(function()
     tune = cli.scratch()

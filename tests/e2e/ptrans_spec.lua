@@ -77,7 +77,7 @@ describe("ptrans", function()
   end)
 end)
 
-describe("ptrans on OpenCL", function()
+describe("ptrans on OpenCL #heavy", function()
   local ptrans = require("search.benchmarks.ptrans.opencl")
   local device, cause = hpcc.device()
   if not device then

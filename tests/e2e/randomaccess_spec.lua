@@ -88,7 +88,7 @@ describe("randomaccess on OpenCL", function()
   local target = hpcc.target(on_device, { mode = "node" })
   local EXACT = { n = 256, updates = "atomic", group = 8, groups = 3, replications = 2, batch = 16 }
 
-  it("takes updates to their owners on three ranks", function()
+  it("takes updates to their owners on three ranks #heavy", function()
     local ranks = hpcc.target(on_device, { mode = "mpi" }, 3)
     local config = hpcc.config(on_device, ranks, tables.merge(EXACT, { n = 4096 }), 1)
     hpcc.assert_passes(on_device, ranks, config)

@@ -52,7 +52,7 @@ describe("reproduce", function()
     end
   end)
 
-  it("runs the user's HPL on the tuned library, and notices another binary", function()
+  it("runs the user's HPL on the tuned library, and notices another binary #heavy", function()
     local binary = external.stand_in("")
     local pins = "--set nb=128 --set layout=node --set hpl.n=500 --set gemm.n=100 "
       .. "--set type=double --set mode=node"
@@ -80,7 +80,7 @@ describe("reproduce", function()
     assert.same({ 1, "failed" }, { broken.code, broken.verdicts["hpl search"] })
   end)
 
-  it("runs each kind of node's winners there, and HPL on them all", function()
+  it("runs each kind of node's winners there, and HPL on them all #heavy", function()
     local cpus = cli.json({ "machine" }).cpus
     if not cpus[2] then
       return pending("this machine has one core")

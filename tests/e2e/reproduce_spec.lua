@@ -144,17 +144,20 @@ describe("a tune of the C back end", function()
     assert.same({ { what = "library", name = blis } }, outcome.results[1].ran)
   end)
 
-  it("runs nothing that the folder holds, and names a binary there that has changed", function()
-    local copy, marker = modest(folder), cli.scratch() .. "/ran"
-    for _, name in ipairs({ "xhpl", "run-hpl.sh", "kernels/hpl-update.sh" }) do
-      files.write(copy .. "/" .. name, "#!/bin/sh\ntouch " .. marker .. "\n", "755")
+  it(
+    "runs nothing that the folder holds, and names a binary there that has changed #heavy",
+    function()
+      local copy, marker = modest(folder), cli.scratch() .. "/ran"
+      for _, name in ipairs({ "xhpl", "run-hpl.sh", "kernels/hpl-update.sh" }) do
+        files.write(copy .. "/" .. name, "#!/bin/sh\ntouch " .. marker .. "\n", "755")
+      end
+      local options = { prefix = ONE_CORE, program = program, cwd = copy }
+      local outcome = cli.run(words("reproduce . hpl --confirm"), options)
+      assert.same({ 0, nil }, { outcome.code, files.kind(marker) })
+      assert.matches("\nRan only Flopsmith's own programs.\n", outcome.stdout, 1, true)
+      assert.matches("\nReproduced: 3 hold; not as in the tune: .*folder's xhpl", outcome.stdout)
     end
-    local options = { prefix = ONE_CORE, program = program, cwd = copy }
-    local outcome = cli.run(words("reproduce . hpl --confirm"), options)
-    assert.same({ 0, nil }, { outcome.code, files.kind(marker) })
-    assert.matches("\nRan only Flopsmith's own programs.\n", outcome.stdout, 1, true)
-    assert.matches("\nReproduced: 3 hold; not as in the tune: .*folder's xhpl", outcome.stdout)
-  end)
+  )
 end)
 
 describe("reproduce", function()

@@ -42,7 +42,7 @@ local function runs(folder, fields)
   return rows
 end
 
-describe("screen, with one of two nodes slowed", function()
+describe("screen, with one of two nodes slowed #heavy", function()
   local out, outcome, document
   lazy_setup(function()
     out = cli.scratch()

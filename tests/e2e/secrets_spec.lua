@@ -156,21 +156,24 @@ describe("a value from the environment", function()
       assert.equal("is " .. TOKEN, cli.succeed(shell, { env = { API_TOKEN = TOKEN } }))
     end)
 
-    it("reaches HPL's ranks in trials and in run-hpl.sh, which refuses without it", function()
-      local folder = cli.scratch()
-      local words = "tune hpl --out out --evaluations 1 --memory 30M --confirm --site "
-      local outcome = run(words .. plans.site(ENV), folder)
-      assert.equal(0, outcome.code, outcome.shown)
-      assert_no_leak(outcome, folder)
+    it(
+      "reaches HPL's ranks in trials and in run-hpl.sh, which refuses without it #heavy",
+      function()
+        local folder = cli.scratch()
+        local words = "tune hpl --out out --evaluations 1 --memory 30M --confirm --site "
+        local outcome = run(words .. plans.site(ENV), folder)
+        assert.equal(0, outcome.code, outcome.shown)
+        assert_no_leak(outcome, folder)
 
-      local env = { XHPL = cli.script('printf "%s\\n" "$MKL_KEY"'), API_TOKEN = false }
-      local refused = cli.exec({ folder .. "/out/run-hpl.sh" }, { env = env })
-      assert.equal(2, refused.code)
-      assert.matches("set API_TOKEN", refused.stderr)
-      env = tables.merge(env, { API_TOKEN = TOKEN })
-      local lines = cli.lines(cli.succeed({ folder .. "/out/run-hpl.sh" }, { env = env }))
-      assert.same({ "is " .. TOKEN }, tables.distinct(lines))
-      assert.truthy(files.kind(folder .. "/out/confirm.log"))
-    end)
+        local env = { XHPL = cli.script('printf "%s\\n" "$MKL_KEY"'), API_TOKEN = false }
+        local refused = cli.exec({ folder .. "/out/run-hpl.sh" }, { env = env })
+        assert.equal(2, refused.code)
+        assert.matches("set API_TOKEN", refused.stderr)
+        env = tables.merge(env, { API_TOKEN = TOKEN })
+        local lines = cli.lines(cli.succeed({ folder .. "/out/run-hpl.sh" }, { env = env }))
+        assert.same({ "is " .. TOKEN }, tables.distinct(lines))
+        assert.truthy(files.kind(folder .. "/out/confirm.log"))
+      end
+    )
   end)
 end)

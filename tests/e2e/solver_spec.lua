@@ -165,7 +165,7 @@ describe("the solver", function()
       assert.equal(1, outcome.log.results[1].pmap)
     end)
 
-    it("factors panels in every order", function()
+    it("factors panels in every order #heavy", function()
       local settings = { n = "75", nb = "29", p = "1 2", q = "1 1", pfact = "0 1 2" }
       settings.rfact, settings.nbmin, settings.ndiv = "0 1 2", "1 4 40", "2 3 50"
       assert_passes(162, run(sanitized, settings, { ranks = 2, env = { OMP_NUM_THREADS = "2" } }))
@@ -186,10 +186,13 @@ describe("the solver", function()
     end
   end)
 
-  it("solves matrices wider than a section of U, with messages too long to buffer", function()
-    local settings = { n = "2300", nb = "100", p = "1 2 1", q = "1 1 2", bcast = "4" }
-    assert_passes(3, run(xhpl, settings, { ranks = 2 }))
-  end)
+  it(
+    "solves matrices wider than a section of U, with messages too long to buffer #heavy",
+    function()
+      local settings = { n = "2300", nb = "100", p = "1 2 1", q = "1 1 2", bcast = "4" }
+      assert_passes(3, run(xhpl, settings, { ranks = 2 }))
+    end
+  )
 
   for _, tile in ipairs({
     { isa = "portable", mr = 2, nr = 1, unroll = 1 },
@@ -205,7 +208,7 @@ describe("the solver", function()
     end)
   end
 
-  it("solves on a BLAS library, and names it as it was given", function()
+  it("solves on a BLAS library, and names it as it was given #heavy", function()
     local description = 'a "BLAS" \\ */ %s'
     local source = template.render("c/update_library.c.in", { description = description })
     local program = link({ compile(cli.scratch(), "update", source, { "-O2" }) })
@@ -310,7 +313,7 @@ describe("the solver", function()
     end)
   end)
 
-  it("allocates what the memory model says", function()
+  it("allocates what the memory model says #heavy", function()
     local settings = on_grids({ n = "1500", nb = "100", depth = "0 2", threshold = "0" })
     local outcome, index = run(xhpl, settings, { ranks = 6 }), 0
     for bytes in outcome.stdout:gmatch("Memory: (%d+) bytes") do

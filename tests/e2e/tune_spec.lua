@@ -147,7 +147,7 @@ describe("a tune", function()
     )
   end)
 
-  it("resumes at another --memory, against a baseline, and confirms", function()
+  it("resumes at another --memory, against a baseline, and confirms #heavy", function()
     local again, own = copy(), cli.scratch() .. "/own.dat"
     files.write(own, cli.run(words("emit hpl --set nb=8 --set n=100")).stdout)
     files.append(again .. "/HPL.dat", "a remark\n")

@@ -160,7 +160,7 @@ describe("a parameter that only reads a command's output", function()
   end
 end)
 
-describe("a user's OpenCL kernel", function()
+describe("a user's OpenCL kernel #heavy", function()
   if opencl.missing() then
     pending(opencl.missing())
     return
