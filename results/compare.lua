@@ -94,14 +94,6 @@ local function alike(rows_of, wanted, reporter)
   end)
 end
 
----@param list (table|false)[]
----@return table[]
-local function those_present(list)
-  return tables.filter(list, function(item)
-    return item
-  end)
-end
-
 ---@param row Row|false
 ---@param reporter Reporter
 ---@return ComparedEntry|false
@@ -144,16 +136,20 @@ end
 ---@param reporter Reporter
 ---@return ComparedFigure?
 local function figure_of(rows_of, wanted, reporter)
+  local function is_present(item)
+    return item
+  end
   local rows = alike(rows_of, wanted, reporter)
   local entries = tables.map(rows, function(row)
     return entry_of(row, reporter)
   end)
-  local present, first = those_present(entries), those_present(rows)[1]
+  local present, run = tables.filter(entries, is_present), tables.filter(rows, is_present)
+  local first = run[1]
   normalize(rows, entries)
   local caveats = tables.map(CAVEATS, function(caveat)
     return tables.distinct(tables.field(present, caveat[1]))[2] and caveat[2]
   end)
-  local node_counts = tables.distinct(those_present(rows), function(row)
+  local node_counts = tables.distinct(run, function(row)
     return row.nodes or 1
   end)
   caveats[#caveats + 1] = node_counts[2] and "the numbers of nodes differ"

@@ -63,13 +63,10 @@ local function caveats(comparison)
   local partial = tables.map(comparison.subjects, function(subject)
     return not subject.complete and subject.label .. " is partial: its tune did not end." or nil
   end)
-  return tables.join(
-    partial,
-    tables.map(comparison.figures, function(figure)
-      return figure.caveats[1]
-        and ("%s: %s."):format(figure.name, table.concat(figure.caveats, "; "))
-    end)
-  )
+  local of_figures = tables.map(comparison.figures, function(figure)
+    return figure.caveats[1] and ("%s: %s."):format(figure.name, table.concat(figure.caveats, "; "))
+  end)
+  return tables.join(partial, of_figures)
 end
 
 --- Many subjects make several tables of like width, none wider than a page.
@@ -150,21 +147,17 @@ function compare_report.blocks(comparison, reporter)
     return tables.join({ difference.label }, difference.texts)
   end)
   local differences = side_by_side(comparison, "", facts)
+  differences[1] = differences[1] or blocks.paragraph("Nothing that was recorded.")
+  local results = tables.join(
+    { radar(comparison), blocks.paragraph("Percentages are of the best in their row.") },
+    side_by_side(comparison, "figure", figures),
+    blocks.list(caveats(comparison), "To bear in mind:")
+  )
   return tables.join(
     { blocks.heading("Flopsmith: a comparison", 1), blocks.facts(subject_rows(comparison)) },
-    blocks.section(
-      "Results",
-      tables.join(
-        { radar(comparison), blocks.paragraph("Percentages are of the best in their row.") },
-        side_by_side(comparison, "figure", figures),
-        blocks.list(caveats(comparison), "To bear in mind:")
-      )
-    ),
+    blocks.section("Results", results),
     blocks.section("What was run", side_by_side(comparison, "figure", runs)),
-    blocks.section(
-      "What differs in the set-ups",
-      differences[1] and differences or { blocks.paragraph("Nothing that was recorded.") }
-    )
+    blocks.section("What differs in the set-ups", differences)
   )
 end
 

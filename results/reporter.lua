@@ -50,6 +50,7 @@ local wording = require("results.wording")
 ---@class ReportedBackend: BackendReport
 ---@field name string
 ---@field title? string The default back end has none.
+---@field is_default? boolean
 ---@field is_built_in? boolean
 
 ---@class Reporter
@@ -59,15 +60,10 @@ local wording = require("results.wording")
 local Reporter = {}
 Reporter.__index = Reporter
 
----@param benchmarks ReportedBenchmark[]
----@param backends ReportedBackend[]
----@param screened ScreenFigure[]
+---@param fields {benchmarks: table[], backends: table[], screened: ScreenFigure[]}
 ---@return Reporter
-function Reporter.new(benchmarks, backends, screened)
-  return setmetatable(
-    { benchmarks = benchmarks, backends = backends, screened = screened },
-    Reporter
-  )
+function Reporter.new(fields)
+  return setmetatable(fields, Reporter) --[[@as Reporter]]
 end
 
 --- Users' benchmarks come after the built-in ones.
@@ -85,18 +81,13 @@ function Reporter:backend(subject)
   return tables.named(self.backends, name) or { name = name, title = name }
 end
 
----@param subject Row|RecordedSearch
----@return boolean
-function Reporter:is_default(subject)
-  return subject.backend == self.backends[1].name
-end
-
---- The items that all benchmarks give for one part of a report.
+--- The items that all benchmarks give for one part of a report. Shared code gives them once.
 ---@param part "warnings"|"cards"|"section"
 ---@param document Document
+---@param givers? ReportedBackend[] in place of the benchmarks
 ---@return any[]
-function Reporter:gather(part, document)
-  return tables.flat(tables.field(self.benchmarks, part), function(give)
+function Reporter:gather(part, document, givers)
+  return tables.flat(tables.distinct(tables.field(givers or self.benchmarks, part)), function(give)
     return give(document, self)
   end)
 end

@@ -42,13 +42,6 @@ local function identity(trial)
   return table.concat(words, "\0")
 end
 
----@param search RecordedSearch
----@param trial table
----@return boolean
-local function has_other_version_of_blas(search, trial)
-  return (search.setups[trial.config.blas] or trial.setup) ~= trial.setup
-end
-
 ---@param journal Journal
 ---@return RecordedSearch[]
 function searches.of(journal)
@@ -60,7 +53,8 @@ function searches.of(journal)
     elseif record.type == "trial" then
       local key = identity(record)
       local search = by_identity[key]
-      if not search or has_other_version_of_blas(search, record) then
+      -- Another version of a BLAS that the search has tried starts a new one.
+      if not search or (search.setups[record.config.blas] or record.setup) ~= record.setup then
         search = {}
         for _, name in ipairs(IDENTITY) do
           search[name] = record[name] or DEFAULTS[name]

@@ -53,7 +53,7 @@ end
 ---@return Row[]
 local function current_rows(journal, fingerprint, reporter)
   local records = tables.ranked(summary.records(journal, fingerprint), function(record)
-    return -record.position - (reporter:is_default(record.rows[1]) and 0 or 100)
+    return -record.position - (reporter:backend(record.rows[1]).is_default and 0 or 100)
   end)
   records = tables.ranked(records, function(record)
     return -reporter:benchmark(record.rows[1]).order

@@ -11,6 +11,8 @@ local records = {}
 local list, map, object, text = shapes.list, shapes.map, shapes.object, shapes.text
 local amount, config, figure, texts = values.amount, values.config, values.figure, values.texts
 
+local is_hpl = values.is_hpl
+
 local SEED = shapes.whole(0, math.maxinteger)
 
 local SESSION = object({
@@ -61,12 +63,6 @@ local SOLVED = object({ details = object({ residual = values.finite }) })
 --- The trials of a user's HPL binary form a series, across its BLAS libraries.
 local IN_SERIES = object({ config = object({ n = values.count, blas = text }) })
 local PASSED_IN_SERIES = object({ details = object({ ignored = texts }) })
-
----@param subject table a trial or a row
----@return boolean
-local function is_hpl(subject)
-  return subject.benchmark == "hpl" and (subject.backend or "c") == "c"
-end
 
 local HPL = shapes.refined(object({ config = values.hpl_config }), function(trial)
   return trial.status == "ok" and trial.metric == "solve" and SOLVED

@@ -196,20 +196,14 @@ local UNSHAPED = object({ config = SIZED })
 local OPENCL = object({ device = text })
 local CHECKED = object({ designs = list(object({})) })
 
----@param row Row
----@return boolean
-local function is_hpl(row)
-  return row.benchmark == "hpl" and row.backend == "c"
-end
-
 return shapes.refined(object(ANY), function(row)
   local is_design = row.board or row.backend:find("fpga$")
   return is_design and OF_DESIGN[row.basis]
-    or is_hpl(row) and HPL_METRIC
+    or values.is_hpl(row) and HPL_METRIC
     or OF_BENCHMARK[row.benchmark]
     or USERS
 end, function(row)
-  return is_hpl(row) and OF_HPL[row.metric == "emitted" and row.basis or row.metric]
+  return values.is_hpl(row) and OF_HPL[row.metric == "emitted" and row.basis or row.metric]
     or row.backend == "opencl" and OPENCL
     or row.check and CHECKED
 end, function(row)

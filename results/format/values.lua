@@ -86,4 +86,10 @@ end
 --- These are written into HPL.dat and run-hpl.sh.
 values.hpl_config = shapes.object(HPL)
 
+---@param subject table a trial or a row
+---@return boolean
+function values.is_hpl(subject)
+  return subject.benchmark == "hpl" and (subject.backend or "c") == "c"
+end
+
 return values

@@ -5,8 +5,6 @@ local tables = require("support.tables")
 local text = require("support.text")
 local wording = require("results.wording")
 
-local figures = {}
-
 local ON_RUNS = "Unless it is marked provisional, a measured figure comes from fresh runs, made "
   .. "after the search. Every one of those runs was verified."
 
@@ -16,23 +14,6 @@ local ON_FINALISTS = "Finalists ran in turn. Those that tie cannot be told apart
 
 --- A scale spans at least this share of the best run, so that a small difference is drawn small.
 local LEAST_SCALE = 0.1
-
----@param row Row
----@param reporter Reporter
----@return Prose[]
-local function cells_of(row, reporter)
-  local checks = tables.map(row.validations or {}, function(check)
-    return ("%s %.3g (%.3g)"):format(check.name, check.error, check.tolerance)
-  end)
-  return {
-    (reporter:benchmark(row).metric_titles or {})[row.metric] or row.metric,
-    reporter:place(row),
-    reporter:size(row),
-    blocks.marked(text.figure(row.value) .. " " .. row.unit, row.basis == "predicted"),
-    reporter:basis(row),
-    table.concat(checks, ", "),
-  }
-end
 
 --- A design's remarks hold wherever it runs, so they name no place.
 ---@param rows Row[] of one benchmark and back end
@@ -46,7 +27,17 @@ local function of_benchmark(rows, reporter)
     for _, remark in ipairs(row.remarks or {}) do
       remarks[#remarks + 1] = where .. remark
     end
-    cells[index] = cells_of(row, reporter)
+    local checks = tables.map(row.validations or {}, function(check)
+      return ("%s %.3g (%.3g)"):format(check.name, check.error, check.tolerance)
+    end)
+    cells[index] = {
+      (reporter:benchmark(row).metric_titles or {})[row.metric] or row.metric,
+      reporter:place(row),
+      reporter:size(row),
+      blocks.marked(text.figure(row.value) .. " " .. row.unit, row.basis == "predicted"),
+      reporter:basis(row),
+      table.concat(checks, ", "),
+    }
   end
   local figure = blocks.numeric("figure")
   local columns = { "metric", "on", "size", figure, "basis", "error (and tolerance)" }
@@ -60,18 +51,7 @@ end
 ---@param results Row[]
 ---@param reporter Reporter
 ---@return Block[]
-function figures.all(results, reporter)
-  local content = tables.flat(tables.distinct(results, wording.key), function(first)
-    local fields = { benchmark = first.benchmark, backend = first.backend }
-    return of_benchmark(tables.having(results, fields), reporter)
-  end)
-  return blocks.section("All results", blocks.led(ON_RUNS, content))
-end
-
----@param results Row[]
----@param reporter Reporter
----@return Block[]
-function figures.energy(results, reporter)
+local function energy(results, reporter)
   local rows = tables.map(results, function(row)
     local amounts = tables.map({ "watts", "joules", "per_watt" }, function(name)
       return row[name] and text.figure(row[name]) or ""
@@ -79,16 +59,18 @@ function figures.energy(results, reporter)
     return row.watts and tables.join({ reporter:heading(row), reporter:size(row) }, amounts)
   end)
   local columns = tables.map({ "watts", "joules", "GFLOP/s per watt" }, blocks.numeric)
-  return blocks.section("Energy", rows[1] and {
-    blocks.paragraph("Of the CPU packages and DRAM only, so less than the machine draws."),
-    blocks.table(tables.join({ "benchmark", "size" }, columns), rows),
-  } or {})
+  local content = { rows[1] and blocks.table(tables.join({ "benchmark", "size" }, columns), rows) }
+  return blocks.led("Of the CPU packages and DRAM only, so less than the machine draws.", content)
 end
 
 --- The spreads share a scale, which ends at the greatest run of all.
 ---@param row Row
----@return Block
-local function race(row)
+---@param benchmark ReportedBenchmark
+---@return Block[]
+local function finalists(row, benchmark)
+  if not (row.finalists or {})[2] then
+    return {}
+  end
   local ends = tables.flat(tables.field(row.finalists, "spread"))
   local least, most = table.unpack(statistics.spread(ends))
   least = math.min(least, (1 - LEAST_SCALE) * most)
@@ -114,23 +96,9 @@ local function race(row)
   end
   local scale =
     { title = ("scale: %s to %s"):format(text.figure(least), text.figure(most)), is_drawn = true }
-  return blocks.table({ "place", blocks.numeric(row.unit), "basis", scale, "configuration" }, rows)
-end
-
----@param results Row[]
----@param reporter Reporter
----@return Block[]
-function figures.finalists(results, reporter)
-  local content = tables.flat(results, function(row)
-    local note_of = reporter:benchmark(row).finalists_note
-    return (row.finalists or {})[2]
-      and blocks.section(
-        reporter:heading(row),
-        blocks.led(note_of and note_of(row), { race(row) }),
-        3
-      )
-  end)
-  return blocks.section("Finalists", blocks.led(ON_FINALISTS, content))
+  local columns = { "place", blocks.numeric(row.unit), "basis", scale, "configuration" }
+  local note = benchmark.finalists_note and benchmark.finalists_note(row)
+  return blocks.led(note, { blocks.table(columns, rows) })
 end
 
 ---@param words? string
@@ -139,21 +107,11 @@ local function code(words)
   return words and blocks.text("`%s`", words)
 end
 
----@param row Row with a kernel
----@param benchmark ReportedBenchmark
----@return Prose
-local function source(row, benchmark)
-  local kernel, note = row.kernel, benchmark.source_note and benchmark.source_note(row)
-  local format = kernel.library and "`%s` (built as `%s`)" or "`%s`"
-  return blocks.text(table.concat({ format, note }, ", "), kernel.file, kernel.library)
-end
-
 --- Only the row that a search was for has a winner; the others came from the same runs.
 ---@param row Row
----@param reporter Reporter
+---@param benchmark ReportedBenchmark
 ---@return Block[]
-local function winner(row, reporter)
-  local benchmark = reporter:benchmark(row)
+local function winner(row, benchmark)
   local has_winner = row.finalists or row.kernel or row.command or row.binary_sha256
   if not has_winner or row.metric == benchmark.repeated_metric then
     return {}
@@ -161,14 +119,15 @@ local function winner(row, reporter)
   local kernel = row.kernel or {}
   local words = kernel.flags or kernel.options
   local flags = not kernel.command and words and table.concat(words, " ")
+  local note = benchmark.source_note and benchmark.source_note(row)
+  local source = table.concat({ kernel.library and "`%s` (built as `%s`)" or "`%s`", note }, ", ")
   return {
-    blocks.heading(reporter:heading(row), 3),
     blocks.facts({
       { "Configuration", wording.winner(row) },
       { "No effect", wording.no_effect(row) },
       { "Started at", wording.first_trial(row) },
       { "Not tried", row.untried_libraries and table.concat(row.untried_libraries, ", ") },
-      { "Source", row.kernel and source(row, benchmark) },
+      { "Source", row.kernel and blocks.text(source, kernel.file, kernel.library) },
       { "SHA-256", code(kernel.sha256) },
       { "Compiler", kernel.compiler },
       { "Built with", code(kernel.command or row.build or flags) },
@@ -180,12 +139,22 @@ end
 
 ---@param results Row[]
 ---@param reporter Reporter
----@return Block[]
-function figures.winners(results, reporter)
-  local winners = tables.flat(results, function(row)
-    return winner(row, reporter)
+---@return Block[] figures the sections up to the finalists
+---@return Block[] winners
+return function(results, reporter)
+  local function for_each_row(content_of)
+    return tables.flat(results, function(row)
+      return blocks.section(reporter:heading(row), content_of(row, reporter:benchmark(row)), 3)
+    end)
+  end
+  local all = tables.flat(tables.distinct(results, wording.key), function(first)
+    local fields = { benchmark = first.benchmark, backend = first.backend }
+    return of_benchmark(tables.having(results, fields), reporter)
   end)
-  return blocks.section("Winners", winners)
+  local figures = tables.join(
+    blocks.section("All results", blocks.led(ON_RUNS, all)),
+    blocks.section("Energy", energy(results, reporter)),
+    blocks.section("Finalists", blocks.led(ON_FINALISTS, for_each_row(finalists)))
+  )
+  return figures, blocks.section("Winners", for_each_row(winner))
 end
-
-return figures

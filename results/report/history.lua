@@ -79,14 +79,12 @@ function history.trials(document, journal)
     local config = tables.describe(failed.config)
     return ("%s, %s: %s (%s)"):format(failed.benchmark, failed.status, failed.cause, config)
   end)
-  return blocks.section(
-    "Trials",
-    tables.join(
-      { outcomes(document.trials) },
-      { by_cause(summary.trials(journal, document)) },
-      blocks.list(last, blocks.text("The last failures (`journal.jsonl` has each one's log):"))
-    )
+  local content = tables.join(
+    { outcomes(document.trials) },
+    { by_cause(summary.trials(journal, document)) },
+    blocks.list(last, blocks.text("The last failures (`journal.jsonl` has each one's log):"))
   )
+  return blocks.section("Trials", content)
 end
 
 ---@class EarlierTune
@@ -119,19 +117,6 @@ function history.earlier_tunes(journal)
   end)
 end
 
----@param document Document
----@param reporter Reporter
----@return Block
-local function last_tune(document, reporter)
-  local lines = setup.facts(document, reporter.backends)
-  local missing = tables.filter(EXPECTED, function(label)
-    return not tables.index(tables.field(lines, 1), label)
-  end)
-  missing[#missing + 1] = not tables.field(document.results, "watts")[1] and "Energy" or nil
-  lines[#lines + 1] = { "Not recorded", missing[1] and table.concat(missing, ", ") }
-  return blocks.facts(lines)
-end
-
 ---@param tune EarlierTune
 ---@param document Document
 ---@param reporter Reporter
@@ -158,10 +143,16 @@ end
 ---@param earlier EarlierTune[]
 ---@return Block[]
 function history.provenance(document, reporter, earlier)
+  local lines = setup.facts(document, reporter.backends)
+  local missing = tables.filter(EXPECTED, function(label)
+    return not tables.index(tables.field(lines, 1), label)
+  end)
+  missing[#missing + 1] = not tables.field(document.results, "watts")[1] and "Energy" or nil
+  lines[#lines + 1] = { "Not recorded", missing[1] and table.concat(missing, ", ") }
   local of_earlier = tables.flat(earlier, function(tune)
     return earlier_tune(tune, document, reporter)
   end)
-  return blocks.section("Provenance", tables.join({ last_tune(document, reporter) }, of_earlier))
+  return blocks.section("Provenance", tables.join({ blocks.facts(lines) }, of_earlier))
 end
 
 return history

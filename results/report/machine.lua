@@ -88,16 +88,6 @@ local function kinds(cluster)
   return blocks.table(columns, rows)
 end
 
----@param cluster Roster
----@return Block[]
-local function left_out(cluster)
-  local items = tables.map(cluster.left_out, function(node)
-    return node.host .. ": " .. node.cause
-  end)
-  local lead = "Left out (%d nodes were used, and %d asked for):"
-  return blocks.list(items, lead:format(cluster.nodes, cluster.asked))
-end
-
 --- Every node that has this figure, the worst first.
 ---@param nodes table[]
 ---@param figure ScreenFigure
@@ -183,29 +173,27 @@ local function screen(nodes, figures)
   return blocks.led("The short screen, with untuned kernels on all nodes at once:", content)
 end
 
----@param kind RosterKind
----@param index integer
----@param reporter Reporter
----@return Block[]
-local function kernels(kind, index, reporter)
-  local rows = tables.map(kind.results or {}, function(row)
-    return { reporter:heading(row), reporter:figure(row), tables.describe(row.config) }
-  end)
-  return blocks.section("Kernels of kind " .. index, rows[1] and {
-    blocks.paragraph(blocks.text("Their files are in `%s/`.", kind.folder)),
-    blocks.table({ "benchmark", "figure", "configuration" }, rows),
-  } or {}, 3)
-end
-
 --- The kinds of node, the nodes that were left out, and the screen's figures of all.
 ---@param cluster Roster
 ---@param reporter Reporter
 ---@return Block[]
 function sections.nodes(cluster, reporter)
+  local left_out = tables.map(cluster.left_out, function(node)
+    return node.host .. ": " .. node.cause
+  end)
+  local lead = ("Left out (%d nodes were used, and %d asked for):"):format(
+    cluster.nodes,
+    cluster.asked
+  )
   local screened = screen(cluster.figures, reporter.screened)
-  local content = tables.join({ kinds(cluster) }, left_out(cluster), screened)
+  local content = tables.join({ kinds(cluster) }, blocks.list(left_out, lead), screened)
   for index, kind in ipairs(cluster.kinds) do
-    content = tables.join(content, kernels(kind, index, reporter))
+    local rows = tables.map(kind.results or {}, function(row)
+      return { reporter:heading(row), reporter:figure(row), tables.describe(row.config) }
+    end)
+    local kernels = { rows[1] and blocks.table({ "benchmark", "figure", "configuration" }, rows) }
+    kernels = blocks.led(blocks.text("Their files are in `%s/`.", kind.folder), kernels)
+    content = tables.join(content, blocks.section("Kernels of kind " .. index, kernels, 3))
   end
   return blocks.section("Nodes", content)
 end

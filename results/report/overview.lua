@@ -7,23 +7,7 @@ local wording = require("results.wording")
 
 local overview = {}
 
---- What a row's figure is of, and on what it ran.
----@param row Row
----@param reporter Reporter
----@param cluster? Roster
----@return string
-local function subject_of(row, reporter, cluster)
-  local is_part = cluster and cluster.nodes > 1 and (row.nodes or 1) == 1
-  local of_node = is_part and not reporter:backend(row).is_design and " of one node" or ""
-  local precision = row.config.type == "float" and "float" or nil
-  local words = tables.join(
-    { reporter:metric(row) },
-    { precision },
-    { reporter:place(row) .. of_node }
-  )
-  return table.concat(tables.distinct(words), ", ")
-end
-
+--- Its details begin with what the figure is of, and on what it ran.
 ---@param row Row
 ---@param document Document
 ---@param reporter Reporter
@@ -33,7 +17,14 @@ local function headline_card(row, document, reporter)
   local details = card_details and card_details(row, document)
     or not reporter:benchmark(row).is_built_in and { tables.describe(row.config) }
     or { (row.departures or row.remarks or {})[1] and "outside HPC Challenge's rules" }
-  local subject = subject_of(row, reporter, document.cluster)
+  local is_part = document.cluster and document.cluster.nodes > 1 and (row.nodes or 1) == 1
+  local of_node = is_part and not reporter:backend(row).is_design and " of one node" or ""
+  local words = tables.join(
+    { reporter:metric(row) },
+    { row.config.type == "float" and "float" or nil }
+  )
+  words[#words + 1] = reporter:place(row) .. of_node
+  local subject = table.concat(tables.distinct(words), ", ")
   return reporter:card(reporter:title(row), row, tables.join({ subject }, details))
 end
 
@@ -43,11 +34,11 @@ end
 ---@return Card[]
 local function cards(document, reporter)
   local rows = tables.map(reporter:headlines(document.results), function(row)
-    local has_own = reporter:is_default(row) and reporter:benchmark(row).cards
+    local has_own = reporter:backend(row).is_default and reporter:benchmark(row).cards
     return not has_own and reporter:of_target(row) or nil
   end)
   rows = tables.ranked(rows, function(row)
-    return reporter:is_default(row) and 1 or 0
+    return reporter:backend(row).is_default and 1 or 0
   end)
   local others = tables.map(rows, function(row)
     return headline_card(row, document, reporter)
@@ -132,7 +123,7 @@ local function headline_lines(row, reporter)
     words[2], facts = row.metric, facts_of(row)
   elseif not reporter:benchmark(row).is_built_in then
     facts = winner_facts(row)
-  elseif is_whole and reporter:is_default(row) and reporter:benchmark(row).summary then
+  elseif is_whole and reporter:backend(row).is_default and reporter:benchmark(row).summary then
     return {}
   else
     words[2] = reporter:metric(row)
@@ -155,23 +146,21 @@ function overview.summary(document, reporter, folder, out)
   local own = tables.map(tables.field(reporter.benchmarks, "summary"), function(summary)
     return summary(document, reporter, folder)
   end)
-  local lines = blocks.facts(
-    tables.join(
-      document.cluster and node_lines(document.cluster) or {},
-      tables.flat(tables.field(own, "rates")),
-      tables.flat(tables.field(own, "findings")),
-      tables.flat(reporter:headlines(document.results), function(row)
-        return headline_lines(row, reporter)
-      end),
-      { { "Files", (out or folder) .. " (start with report.html, or report.md)" } },
-      tables.flat(tables.field(own, "next_steps"))
-    )
+  local lines = tables.join(
+    document.cluster and node_lines(document.cluster) or {},
+    tables.flat(tables.field(own, "rates")),
+    tables.flat(tables.field(own, "findings")),
+    tables.flat(reporter:headlines(document.results), function(row)
+      return headline_lines(row, reporter)
+    end),
+    { { "Files", (out or folder) .. " (start with report.html, or report.md)" } },
+    tables.flat(tables.field(own, "next_steps"))
   )
   local state = not document.results[1]
       and "This tune has no verified result; report.md has its notes and failures."
     or not document.complete
       and "This tune did not finish. What the folder holds, from this and any earlier tune:"
-  return blocks.led(state or nil, { lines })
+  return blocks.led(state or nil, { blocks.facts(lines) })
 end
 
 --- Every row, for the terminal. Neighbours with one configuration have it once, below the last.

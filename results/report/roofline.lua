@@ -22,10 +22,8 @@ local MARGIN = 1.5 -- The roof reaches beyond the outermost point by this factor
 ---@param benchmark ReportedBenchmark
 ---@return Row?
 local function row_of(rows, benchmark)
-  return tables.having(
-    rows,
-    tables.merge(benchmark.roofline.fields, { benchmark = benchmark.name })
-  )[1]
+  local fields = tables.merge(benchmark.roofline.fields, { benchmark = benchmark.name })
+  return tables.having(rows, fields)[1]
 end
 
 --- Rows of several nodes count with the share of one, where the nodes are alike.

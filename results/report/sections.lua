@@ -8,40 +8,29 @@ local roofline = require("results.report.roofline")
 local search = require("results.report.search")
 local tables = require("support.tables")
 
----@param advice Advice
----@return Prose
-local function with_remedy(advice)
-  return blocks.text("%s. *Remedy:* %s", advice.problem:gsub("^%l", string.upper), advice.remedy)
-end
-
 ---@param document Document
 ---@param reporter Reporter
 ---@param journal Journal that the document follows from
 ---@return Block[]
 return function(document, reporter, journal)
-  -- Back ends that share their code also share a section.
-  local of_backends = tables.flat(
-    tables.distinct(tables.field(reporter.backends, "section")),
-    function(section)
-      return section(document, reporter)
-    end
-  )
-  local results, earlier = document.results, history.earlier_tunes(journal)
+  local advice = tables.map(document.machine.advice or {}, function(item)
+    return blocks.text("%s. *Remedy:* %s", item.problem:gsub("^%l", string.upper), item.remedy)
+  end)
+  local earlier = history.earlier_tunes(journal)
+  local of_rows, winners = figures(document.results, reporter)
   return tables.join(
     overview.top(document, reporter, earlier[1] ~= nil),
     reporter:gather("section", document),
-    blocks.section("Advice", blocks.list(tables.map(document.machine.advice or {}, with_remedy))),
+    blocks.section("Advice", blocks.list(advice)),
     blocks.section("Notes", blocks.list(document.notes)),
     machine.placement(document, reporter),
     document.cluster and machine.nodes(document.cluster, reporter) or {},
-    roofline(results, reporter),
-    of_backends,
+    roofline(document.results, reporter),
+    reporter:gather("section", document, reporter.backends),
     search(document, reporter, journal),
-    figures.all(results, reporter),
-    figures.energy(results, reporter),
-    figures.finalists(results, reporter),
+    of_rows,
     history.trials(document, journal),
-    figures.winners(results, reporter),
+    winners,
     history.provenance(document, reporter, earlier)
   )
 end

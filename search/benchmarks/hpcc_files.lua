@@ -112,7 +112,7 @@ function hpcc_files.of(results, cores, reporter)
       return row.hpcc_key and not (reporter:benchmark(row).hpcc or {}).is_incidental
     end)
     if is_wanted then
-      local suffix = reporter:is_default(rows[1]) and "" or "-" .. backend
+      local suffix = reporter:backend(rows[1]).is_default and "" or "-" .. backend
       files["hpcc-summary" .. suffix .. ".txt"] = summary_of(rows, reporter)
       files["hpccinf.txt"] = input_of(results, cores, reporter)
     end

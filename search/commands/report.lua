@@ -22,9 +22,8 @@ local note = console.note
 ---@return string
 local function describe(search)
   local trials = text.counted(#search.trials, search.basis .. " trial")
-  return text.printable(
-    ("%s, %s, from %s"):format(searches.name(search), trials, search.session.started)
-  )
+  local words = ("%s, %s, from %s"):format(searches.name(search), trials, search.session.started)
+  return text.printable(words)
 end
 
 ---@param list RecordedSearch[]
@@ -60,33 +59,28 @@ local function print_trials(journal, format, wish)
   export[format](chosen, io.stdout)
 end
 
---- Everything is made before the folder is opened, so that a refusal leaves it as it was.
+--- Everything is made before the folder is opened, so that a refusal leaves it as it was. With
+--- --out the folder is only read, since it may be another user's, or in use.
 ---@param path string
+---@param out? string
 ---@param as_json? boolean
-local function rebuild(path, as_json)
+local function write_report(path, out, as_json)
   local journal = Folder.read_journal(path)
   local document = reporting.document(journal)
-  local texts = reporting.files(document, journal)
-  local is_open, folder = pcall(Folder.open, path, note)
-  if not is_open then
-    failure.usage("%s; --out DIR writes the report elsewhere", folder)
+  if out then
+    pages.write(out, reporting.pages(document, journal), note)
+  else
+    local texts = reporting.files(document, journal)
+    local is_open, folder = pcall(Folder.open, path, note)
+    if not is_open then
+      failure.usage("%s; --out DIR writes the report elsewhere", folder)
+    end
+    folder:write_all(texts)
   end
-  folder:write_all(texts)
-  io.stdout:write(as_json and texts["results.json"] or reporting.summary(document, folder.path))
-end
-
---- Only reads the tune's folder, which may be another user's, or in use.
----@param path string
----@param out string
----@param as_json? boolean
-local function report_elsewhere(path, out, as_json)
-  local journal = Folder.read_journal(path)
-  local document = reporting.document(journal)
-  pages.write(out, reporting.pages(document, journal), note)
   if as_json then
     return console.json(document)
   end
-  io.stdout:write(reporting.summary(document, files.absolute(path), files.absolute(out)))
+  io.stdout:write(reporting.summary(document, files.absolute(path), out and files.absolute(out)))
 end
 
 ---@param paths string[]
@@ -151,10 +145,8 @@ flopsmith report tuned/node1 --format t4 --search gemm another search than the h
       print_trials(Folder.read_journal(folder), format, args.search)
     elseif args.folders[2] then
       print_comparison(args.folders, args.out or ".", args.json)
-    elseif args.out then
-      report_elsewhere(folder, args.out, args.json)
     else
-      rebuild(folder, args.json)
+      write_report(folder, args.out, args.json)
     end
   end,
 }

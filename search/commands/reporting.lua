@@ -24,17 +24,18 @@ local known
 --- The parts are loaded on first use, so that commands that report nothing do not wait for them.
 ---@return Reporter
 function reporting.reporter()
-  known = known
-    or Reporter.new(
-      tables.map(folders.all(), function(about)
-        return tables.merge(about, { is_built_in = true }, folders.part(about.name, "report") or {})
-      end),
-      tables.map(backends.all(), function(backend)
-        local names = { name = backend.name, title = backend.title, is_built_in = true }
-        return tables.merge(names, backends.part(backend, "report") or {})
-      end),
-      screen_figures.all
-    )
+  if not known then
+    local benchmarks = tables.map(folders.all(), function(about)
+      return tables.merge(about, { is_built_in = true }, folders.part(about.name, "report") or {})
+    end)
+    local list = tables.map(backends.all(), function(backend)
+      local names = { name = backend.name, title = backend.title, is_built_in = true }
+      return tables.merge(names, backends.part(backend, "report") or {})
+    end)
+    list[1].is_default = true
+    known =
+      Reporter.new({ benchmarks = benchmarks, backends = list, screened = screen_figures.all })
+  end
   return known
 end
 

@@ -14,6 +14,7 @@ local ENDINGS = { interrupted = "was interrupted", unfinished = "was killed, or 
 ---@field search Row The complete solves of the search.
 ---@field emitted Row
 ---@field rated Row The largest run that was measured: the emitted one, once it is confirmed.
+---@field name string What the summary calls that run.
 ---@field baseline? Row
 
 ---@param results Row[]
@@ -26,8 +27,10 @@ local function rows_of(results)
   if not (search and emitted) then
     return nil
   end
-  local rated = emitted.basis == "measured" and emitted or search
-  return { search = search, emitted = emitted, rated = rated, baseline = find("baseline") }
+  local rows = { search = search, emitted = emitted, baseline = find("baseline") }
+  rows.rated = emitted.basis == "measured" and emitted or search
+  rows.name = rows.rated == search and "HPL" or "full HPL"
+  return rows
 end
 
 ---@param config Config
@@ -81,36 +84,22 @@ local function last_failure(emitted)
   return last and not last.measured and describe(last, emitted) or nil
 end
 
----@param results Row[]
----@return Row?
----@return string? name
-local function rated(results)
-  local rows = rows_of(results)
-  return rows and rows.rated, rows and (rows.rated == rows.search and "HPL" or "full HPL")
-end
-
+--- The gain over the baseline, and what is known of the emitted run.
 ---@param rows HplRows
 ---@param reporter Reporter
 ---@return Line[]
-local function baseline_lines(rows, reporter)
-  local search, baseline, gain = rows.search, rows.baseline, rows.emitted.predicted_gain
-  local tie = search.tied_with_baseline and ", a tie" or ""
+local function run_lines(rows, reporter)
+  local search, emitted, baseline = rows.search, rows.emitted, rows.baseline
+  local tie, gain = search.tied_with_baseline and ", a tie" or "", emitted.predicted_gain
   local full = gain and ("; %.2f x predicted at the emitted size"):format(gain) or ""
-  return baseline
-      and {
-        { "Baseline", reporter:figure(baseline) .. ", " .. baseline.source },
-        { "Gain", ("%.2f x at N = %d%s%s"):format(search.gain, search.config.n, tie, full) },
-      }
-    or {}
-end
-
----@param emitted Row
----@param reporter Reporter
----@return Line[]
-local function emitted_lines(emitted, reporter)
   local is_predicted, pass = emitted.basis == "predicted", last_pass(emitted)
   local remark = is_predicted and " (predicted); --confirm runs it" or ""
   return {
+    { "Baseline", baseline and reporter:figure(baseline) .. ", " .. baseline.source },
+    {
+      "Gain",
+      baseline and ("%.2f x at N = %d%s%s"):format(search.gain, search.config.n, tie, full),
+    },
     { "HPL.dat", ("%s, N = %d"):format(reporter:figure(emitted), emitted.config.n) },
     { "  based on", is_predicted and emitted.method or nil },
     { "Full run", table.concat({ cost(emitted) }, ", ") .. remark },
@@ -133,8 +122,7 @@ local function summary(document, reporter, folder)
   local rate = { reporter:figure(search), shape(search.config) }
   rate[3] = is_wide and reporter:place(search) or nil
   local percent, doubt = shares.of("gemm", rows.rated, document.results)
-  local _, name = rated(document.results)
-  local share = percent and ("%s reaches %s of the measured GEMM rate"):format(name, percent)
+  local share = percent and ("%s reaches %s of the measured GEMM rate"):format(rows.name, percent)
   local energy = "%s GFLOP/s per watt of the CPU packages and DRAM"
   local script = text.shell_quote(folder .. "/" .. (batch and batch.file or "run-hpl.sh"))
   return {
@@ -142,7 +130,7 @@ local function summary(document, reporter, folder)
     findings = tables.join({
       { "HPL / GEMM", share and table.concat({ share, doubt }, "; ") },
       { "Energy", per_watt and energy:format(text.figure(per_watt)) },
-    }, baseline_lines(rows, reporter), emitted_lines(rows.emitted, reporter)),
+    }, run_lines(rows, reporter)),
     next_steps = {
       batch and { "Submit it", batch.submit .. " " .. script } or { "Run it", script },
     },
@@ -234,17 +222,6 @@ local function attempts(emitted)
   return is_shown and {} or blocks.list(list, "Every full run in this folder, oldest first:")
 end
 
----@param baseline Row
----@param emitted Row
----@param reporter Reporter
----@return string
-local function against(baseline, emitted, reporter)
-  local gain = emitted.predicted_gain
-  local full = gain and (" The gain predicted at full size is %.2f x."):format(gain) or ""
-  local format = "The baseline gave %s at that size. It is %s.%s"
-  return format:format(reporter:figure(baseline), baseline.source, full)
-end
-
 ---@param hpl Row with a profile
 ---@return Block?
 local function profile(hpl)
@@ -287,7 +264,14 @@ local function section(document, reporter)
     blocks.listing(hpl_dat.emitted(emitted, document.machine)),
     blocks.paragraph(standing(emitted)),
   }, attempts(emitted), { blocks.paragraph(passed:format(search.config.n, residual(search))) })
-  content[#content + 1] = baseline and blocks.paragraph(against(baseline, emitted, reporter))
+  if baseline then
+    local gain, gave = emitted.predicted_gain, "The baseline gave %s at that size. It is %s.%s"
+    local full = gain and (" The gain predicted at full size is %.2f x."):format(gain) or ""
+    table.insert(
+      content,
+      blocks.paragraph(gave:format(reporter:figure(baseline), baseline.source, full))
+    )
+  end
   content[#content + 1] = search.profile and profile(search)
   return blocks.section("HPL", content)
 end
@@ -326,7 +310,6 @@ return {
   cards = cards,
   section = section,
   placement = placement,
-  rated = rated,
   is_of_cluster = true,
   plain_metric = "search",
   repeated_metric = "emitted",
@@ -350,6 +333,11 @@ return {
       return row.metric ~= "baseline" and "HPL_Tflops" or nil
     end,
   },
+
+  rated = function(results)
+    local rows = rows_of(results)
+    return rows and rows.rated, rows and rows.name
+  end,
 
   warnings = function(document)
     local rows = rows_of(document.results)

@@ -15,19 +15,15 @@ local counted = text.counted
 ---@param document ScreenDocument|table
 ---@return string
 local function verdict(document)
-  local counts, words = document.counts, {}
-  for _, name in ipairs({ "outlier", "fail", "untested" }) do
-    local noun = { outlier = counted(counts.outlier, "outlier"), fail = counts.fail .. " failed" }
-    words[#words + 1] = counts[name] > 0 and (noun[name] or counts[name] .. " untested") or nil
-  end
-  words[#words + 1] = document.links[1] and counted(#document.links, "bad link")
-  local head = ("%s: %d of %s passed"):format(
-    document.verdict:upper(),
-    counts.pass,
-    counted(#document.nodes, "node")
-  )
+  local counts, nodes = document.counts, counted(#document.nodes, "node")
   local soak = document.passes > 1 and (" in %d passes"):format(document.passes) or ""
-  return table.concat(tables.join({ head .. soak }, words), ", ")
+  local words =
+    { ("%s: %d of %s passed%s"):format(document.verdict:upper(), counts.pass, nodes, soak) }
+  words[#words + 1] = counts.outlier > 0 and counted(counts.outlier, "outlier") or nil
+  words[#words + 1] = counts.fail > 0 and counts.fail .. " failed" or nil
+  words[#words + 1] = counts.untested > 0 and counts.untested .. " untested" or nil
+  words[#words + 1] = document.links[1] and counted(#document.links, "bad link")
+  return table.concat(words, ", ")
 end
 
 ---@param share? number
@@ -36,29 +32,30 @@ local function of_rpeak(share)
   return share and (", %.1f%% of Rpeak"):format(100 * share) or ""
 end
 
+--- A kind's figures, after the peak that --rpeak gave for the first kind.
 ---@param kind table
 ---@param document ScreenDocument
+---@param remark string after the Rpeak
 ---@return Line[]
-local function kind_lines(kind, document)
-  local expect = document.expect
-  return tables.map(figures.all, function(figure)
+local function kind_lines(kind, document, remark)
+  local expect, rpeak = document.expect, kind == document.kinds[1] and document.rpeak or nil
+  local peak = { "Rpeak", rpeak and text.figure(rpeak) .. " GFLOP/s for each node" .. remark }
+  local lines = tables.map(figures.all, function(figure)
     local found, config = kind.figures[figure.name], kind.configs[figure.name]
     if not found then
       return nil
     end
-    local range = (" (median; %s to %s)"):format(
-      text.figure(found.least),
-      text.figure(found.greatest)
-    )
+    local least, greatest = text.figure(found.least), text.figure(found.greatest)
     local worst = document.passes > 1 and found.worst
     local line = figures.amount(figure, found.median)
-      .. (kind.nodes > 1 and range or "")
+      .. (kind.nodes > 1 and (" (median; %s to %s)"):format(least, greatest) or "")
       .. of_rpeak((kind.efficiency or {})[figure.name])
       .. (config and (", %s = %d"):format(figure.size_name or "n", config.n) or "")
       .. (worst and "; worst pass " .. text.figure(worst) or "")
       .. (expect[figure.name] and "; expected " .. text.figure(expect[figure.name]) or "")
     return { figure.title, line }
   end)
+  return tables.join({ peak }, lines)
 end
 
 --- After a soak, also the worst pass.
@@ -85,18 +82,9 @@ local function findings(document)
     return node.causes[1] and { node.verdict:gsub("^%l", string.upper), line }
   end)
   local links = tables.map(document.links, function(link)
-    local line = ("%s to %s %s"):format(link.hosts[1], link.hosts[2], link.cause)
-    return { "Link", line }
+    return { "Link", ("%s to %s %s"):format(link.hosts[1], link.hosts[2], link.cause) }
   end)
   return tables.join(nodes, links)
-end
-
----@param document ScreenDocument
----@param index integer of a kind
----@return string? words only for the first kind, which is the one that --rpeak is for
-local function rpeak(document, index)
-  return index == 1 and document.rpeak and text.figure(document.rpeak) .. " GFLOP/s for each node"
-    or nil
 end
 
 ---@param lines Line[]
@@ -112,16 +100,12 @@ end
 ---@param index integer
 ---@return Block[]
 local function kind_section(document, index)
-  local kind, peak = document.kinds[index], rpeak(document, index)
+  local kind = document.kinds[index]
   local settings = tables.map(figures.all, function(figure)
     local config = kind.configs[figure.name]
     return { "Settings of " .. figure.title, config and tables.describe(config) }
   end)
-  local lines = tables.join(
-    { { "Rpeak", peak and peak .. ", as given" } },
-    kind_lines(kind, document),
-    settings
-  )
+  local lines = tables.join(kind_lines(kind, document, ", as given"), settings)
   local nodes, cores = counted(kind.nodes, "node"), counted(kind.cores, "core")
   local title = ("Kind %d: %s of %s, %s"):format(index, nodes, kind.cpu, cores)
   return tables.join({ blocks.heading(title) }, listed(lines, ": "))
@@ -140,10 +124,8 @@ local function node_table(nodes)
     local residual = node.residual and ("%.3g"):format(node.residual) or ""
     return tables.join({ node.host, node.kind or "", node.verdict }, cells, { residual })
   end)
-  return blocks.table(
-    tables.join({ "Host", "Kind", "Verdict" }, titles, { "Largest residual" }),
-    rows
-  )
+  local columns = tables.join({ "Host", "Kind", "Verdict" }, titles, { "Largest residual" })
+  return blocks.table(columns, rows)
 end
 
 ---@param rounds table[]
@@ -151,19 +133,17 @@ end
 local function rounds_section(rounds)
   local rows = {}
   for index, round in ipairs(rounds) do
-    local bandwidth, latency = round.bandwidth, round.latency
-    rows[index] = {
-      index,
-      round.pairs,
-      bandwidth and text.figure(bandwidth) or "",
-      latency and text.figure(latency) or "",
-    }
+    local bandwidth = round.bandwidth and text.figure(round.bandwidth) or ""
+    rows[index] =
+      { index, round.pairs, bandwidth, round.latency and text.figure(round.latency) or "" }
   end
   local lead = "Medians, in the last pass. Each round pairs nodes that are further apart in the "
     .. "host list."
   local columns = { "Round", "Pairs", "Bandwidth GB/s", "Latency us" }
-  local content = rows[1] and { blocks.paragraph(lead), blocks.table(columns, rows) }
-  return blocks.section("Rounds of pairs", content or {})
+  return blocks.section(
+    "Rounds of pairs",
+    blocks.led(lead, { rows[1] and blocks.table(columns, rows) })
+  )
 end
 
 ---@param document ScreenDocument|table
@@ -192,10 +172,9 @@ end
 ---@return string
 function screen_report.terminal(document, folder)
   local lines, found = {}, findings(document)
-  for index, kind in ipairs(document.kinds) do
+  for _, kind in ipairs(document.kinds) do
     local nodes = ("%d x %s, %s"):format(kind.nodes, kind.cpu, counted(kind.cores, "core"))
-    local head = { { "Nodes", nodes }, { "Rpeak", rpeak(document, index) } }
-    lines = tables.join(lines, head, kind_lines(kind, document))
+    lines = tables.join(lines, { { "Nodes", nodes } }, kind_lines(kind, document, ""))
   end
   local hostfile = "--hostfile " .. text.shell_quote(folder .. "/screen-hosts.txt")
   lines = tables.join(lines, tables.first(found, MOST_FINDINGS), {
