@@ -8,7 +8,7 @@ local links = {}
 
 links.CHANNELS = 4
 
-local ROUTING_FILE = "routing.txt" -- runtime/fpga/cables.c reads it.
+local ROUTING_FILE = "routing.txt" -- runtime/fpga/emulation.c reads it.
 
 --- A cable carries both directions. Cards are MPI ranks, and cards and channels count from 0.
 ---@class Cable
