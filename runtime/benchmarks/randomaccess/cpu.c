@@ -79,9 +79,10 @@ static struct router *stages_from(int step, const struct table *table, int radix
   return stage;
 }
 
-/* Makes a router for rounds of at most `batch` updates a rank. Returns NULL without memory. */
+/* Makes a router for rounds of at most `batch` updates a rank. Returns NULL without memory, or for
+ * a radix below 2. */
 static struct router *router_new(const struct table *table, int radix, int64_t batch) {
-  return stages_from(1, table, radix, batch);
+  return radix < 2 ? NULL : stages_from(1, table, radix, batch);
 }
 
 /* Puts updates into the stage's outboxes or, after the last stage, into the table. */

@@ -128,6 +128,7 @@ static const double AMPLE_SECONDS = 1;
 
 struct attempt {
   struct kernel_case *one;
+  int count; /* of its arguments */
   struct comparison comparisons[CASE_MAX_ARGUMENTS];
   int64_t calls;
   double seconds; /* of the last call */
@@ -146,7 +147,7 @@ static int64_t spot(const struct attempt *attempt, const struct argument *argume
 }
 
 static void prepare(const struct attempt *attempt, bool in_full) {
-  for (int i = 0; i < attempt->one->count; i++) {
+  for (int i = 0; i < attempt->count; i++) {
     const struct argument *argument = &attempt->one->arguments[i];
     if (argument->access == ACCESS_INOUT || (argument->access == ACCESS_OUT && in_full))
       restore(attempt, i, 0, argument->length);
@@ -156,7 +157,7 @@ static void prepare(const struct attempt *attempt, bool in_full) {
 }
 
 static int check_spots(struct attempt *attempt, struct error *error) {
-  for (int i = 0; i < attempt->one->count; i++) {
+  for (int i = 0; i < attempt->count; i++) {
     const struct argument *argument = &attempt->one->arguments[i];
     if (!argument_is_output(argument) || argument->length == 0)
       continue;
@@ -170,13 +171,13 @@ static int check_spots(struct attempt *attempt, struct error *error) {
 
 static int check_in_full(struct attempt *attempt, struct error *error) {
   const struct kernel_case *one = attempt->one;
-  for (int i = 0; i < one->count; i++) {
+  for (int i = 0; i < attempt->count; i++) {
     if (one->arguments[i].access != ACCESS_SCALAR)
       runner_fetch(i, 0, one->arguments[i].pages_bytes);
     if (argument_check_intact(&one->arguments[i], error))
       return -1;
   }
-  for (int i = 0; i < one->count; i++) {
+  for (int i = 0; i < attempt->count; i++) {
     struct comparison *comparison = &attempt->comparisons[i];
     if (argument_is_output(&one->arguments[i]) &&
         comparison_check(comparison, 0, one->arguments[i].length, error)) {
@@ -224,8 +225,8 @@ static int take_sample(struct attempt *attempt, struct error *error) {
 enum verdict variant_try(struct kernel_case *one, int samples, struct error *error) {
   if (case_read_results(one, error))
     return VERDICT_UNUSABLE;
-  struct attempt attempt = {.one = one};
-  for (int i = 0; i < one->count; i++)
+  struct attempt attempt = {.one = one, .count = one->count};
+  for (int i = 0; i < attempt.count; i++)
     attempt.comparisons[i] = comparison_new(&one->arguments[i], one->expected[i]);
   runner_begin(one);
   int result = call(&attempt, true, error);
@@ -234,7 +235,7 @@ enum verdict variant_try(struct kernel_case *one, int samples, struct error *err
        sample++)
     result = take_sample(&attempt, error);
   runner_end();
-  for (int i = 0; result == 0 && i < one->count; i++)
+  for (int i = 0; result == 0 && i < attempt.count; i++)
     if (argument_is_output(&one->arguments[i]))
       channel_say("check %s %.6g %.6g", one->arguments[i].name, attempt.comparisons[i].worst,
                   attempt.comparisons[i].tolerance);
