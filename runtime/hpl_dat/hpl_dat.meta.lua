@@ -1,5 +1,5 @@
 ---@meta host.hpl_dat
--- The HPL.dat reader, written in C. Use it through results.hpl_dat.
+-- The HPL.dat reader, written in C. Use it through search.benchmarks.hpl.dat.
 local reader = {}
 
 ---@param text string
