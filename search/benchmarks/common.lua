@@ -52,6 +52,7 @@ end
 ---@param flags? string[] For a shared library, unless given.
 ---@return Variant
 function common.variant(name, config, tools, flags)
+  assert(config.isa, name .. " needs the parameter isa, which common.isa_parameter declares")
   local recipe = {
     source = template.render(name, kernel.values(config)),
     compiler = tools.compiler(config.compiler),

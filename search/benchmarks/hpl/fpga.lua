@@ -1,5 +1,5 @@
 -- LINPACK without pivoting on a torus of FPGAs. The model follows the steps of the host program's
--- fpga_lu.c. It leaves out the launches and waits between them, so its rate is an upper bound.
+-- fpga.c. It leaves out the launches and waits between them, so its rate is an upper bound.
 local designs = require("search.backends.fpga.design")
 local fabric = require("search.backends.fpga.fabric")
 local grids = require("support.grids")

@@ -22,7 +22,7 @@ local worker = {}
 ---@field runs Run[] all with the same kernel
 ---@field limits {timeout: number, deadline: number, memory: number}
 
---- How a wrong output differs from the reference's. The worker's compare.h defines the fields.
+--- How a wrong output differs from the reference's. The worker's variant.c defines the fields.
 ---@class Difference
 ---@field name string of the array
 ---@field error? number the worst, unless it is infinite
