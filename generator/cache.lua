@@ -106,7 +106,7 @@ end
 function Cache:purge_secrets()
   for _, name in ipairs(secrets.any() and files.list(self.folder) or {}) do
     local path = self.folder .. "/" .. name
-    local bytes = files.kind(path) == "file" and files.read(path, SEARCHED_BYTES) or ""
+    local bytes = files.read_regular(path, SEARCHED_BYTES) or ""
     if path == self.driver_folder or next(secrets.within({ bytes })) then
       files.remove(path)
     end

@@ -4,6 +4,7 @@ local files = require("support.files")
 local host = require("host")
 local programs = require("support.programs")
 local tables = require("support.tables")
+local text = require("support.text")
 
 local toolchain = {}
 
@@ -44,13 +45,7 @@ local WANTED = {
 ---@return Tool? tool
 ---@return string? cause
 local function probe(command)
-  local argv = { command }
-  if not files.which(command) then
-    argv = {}
-    for word in command:gmatch("%S+") do
-      argv[#argv + 1] = word
-    end
-  end
+  local argv = files.which(command) and { command } or text.words(command)
   if not (argv[1] and files.which(argv[1])) then
     return nil, "was not found"
   end

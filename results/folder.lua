@@ -121,7 +121,7 @@ function Folder.save(folder, name, text, mode)
   local _, refusal = failure.attempt(function()
     files.ensure_directory(folder)
     -- The same text keeps its time, so that make does not build again.
-    if files.kind(path) == "file" and files.read(path) == text then
+    if files.read_regular(path) == text then
       return
     elseif files.kind(path) then
       Folder.keep_earlier(path)
@@ -144,7 +144,7 @@ end
 ---@param mode? string
 function Folder:write(name, text, mode)
   local path = self.path .. "/" .. name
-  local old = files.kind(path) == "file" and files.read(path)
+  local old = files.read_regular(path)
   local known = old and self.journal:last({ type = "file", name = name, sha256 = host.sha256(old) })
   if files.kind(path) and not known and old ~= text then
     Folder.set_aside(path, name, self.notify)

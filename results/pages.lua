@@ -19,7 +19,7 @@ end
 ---@param path string
 ---@return boolean
 local function is_as_written(path)
-  local old = files.kind(path) == "file" and files.read(path) or ""
+  local old = files.read_regular(path) or ""
   local body = old:sub(1, -#seal("") - 1)
   return old == body .. seal(body)
 end

@@ -119,6 +119,14 @@ function files.kind(path)
   return status and status.kind
 end
 
+--- Reads only a regular file, since a pipe or a device of the same name might never end.
+---@param path string
+---@param limit? integer a file of more bytes than this counts as unreadable
+---@return string?
+function files.read_regular(path, limit)
+  return files.kind(path) == "file" and files.read(path, limit) or nil
+end
+
 ---@param path string
 ---@return integer bytes
 function files.size(path)

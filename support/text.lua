@@ -60,6 +60,17 @@ function text.unknown(kind, word, names)
     or message
 end
 
+--- Splits a line at white space.
+---@param line string
+---@return string[]
+function text.words(line)
+  local words = {}
+  for word in line:gmatch("%S+") do
+    words[#words + 1] = word
+  end
+  return words
+end
+
 --- One word of a POSIX shell command, whatever it holds.
 ---@param word string
 ---@return string

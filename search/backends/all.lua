@@ -47,7 +47,7 @@ function backends.all()
       local module = name ~= "all" and require("search.backends." .. name) or {}
       return module.name and { module } or module
     end)
-    known = tables.ranked(tables.join(table.unpack(lists)), function(backend)
+    known = tables.ranked(tables.flat(lists), function(backend)
       return -backend.order
     end)
   end

@@ -2,7 +2,7 @@
 local kernel_problem = require("search.engine.kernel_problem")
 local workloads = require("search.engine.workload")
 
-local peak = {}
+local ceiling = {}
 
 --- A rate may exceed the peak by this factor, since the CPU's clock changes between measurements.
 local MARGIN = 1.1
@@ -41,7 +41,7 @@ end
 --- The ceiling that a back end's FMA benchmark sets. Ranks together are held to the node's peak.
 ---@param fma KernelBenchmark
 ---@return Ceiling
-function peak.ceiling(fma)
+function ceiling.of(fma)
   return function(session, asked, rate, deadline)
     local is_one_core = asked.mode == "single"
       or asked.mode == "star" and not fma.backend.has_device
@@ -69,6 +69,6 @@ function peak.ceiling(fma)
 end
 
 --- The ceiling of the C back end.
-peak.exceeded = peak.ceiling(require("search.benchmarks.fma.c"))
+ceiling.exceeded = ceiling.of(require("search.benchmarks.fma.c"))
 
-return peak
+return ceiling

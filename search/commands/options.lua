@@ -51,7 +51,7 @@ end
 ---@param command? string
 ---@return Option[]
 function options.declared(command)
-  local all = tables.join(table.unpack(tables.field(owners(), "declared")))
+  local all = tables.flat(tables.field(owners(), "declared"))
   return tables.filter(tables.distinct(all), function(option)
     return not command or tables.index(option.commands, command)
   end)

@@ -1,6 +1,6 @@
 -- flopsmith plan: the best configuration by model, for a machine or board that is not at hand.
-local all = require("search.benchmarks.catalog")
 local backends = require("search.backends.all")
+local catalog = require("search.benchmarks.catalog")
 local console = require("support.console")
 local failure = require("support.failure")
 local folders = require("search.benchmarks.folders")
@@ -149,7 +149,7 @@ flopsmith plan gemm --board NAME                    a design for an FPGA]],
     choose_planner(args).run({
       args = args,
       benchmark = function(backend)
-        return all.find(args.benchmark, backend)
+        return catalog.find(args.benchmark, backend)
       end,
       pins = function(benchmark)
         local context = { request = { args = args } } --[[@as any]]

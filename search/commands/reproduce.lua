@@ -52,7 +52,7 @@ end
 ---@param platform Platform
 ---@return Tools
 local function tools_of(tuned, given, platform)
-  local recorded = tables.join(table.unpack(tables.map(tuned.winners, consent.libraries)))
+  local recorded = tables.flat(tuned.winners, consent.libraries)
   recorded = tables.join(recorded, tables.keys((tuned.document.provenance or {}).blas or {}))
   for _, path in ipairs(given) do
     if not consent.namesake(recorded, path) then
@@ -71,7 +71,7 @@ end
 ---@param cluster Cluster
 ---@param tuned Tuned
 local function narrow(cluster, tuned)
-  local known = tables.join(table.unpack(tables.field(tuned.kinds, "hosts")))
+  local known = tables.flat(tables.field(tuned.kinds, "hosts"))
   local ranked = tables.ranked(cluster.nodes, function(node)
     return tables.index(known, node.host) and 1 or 0
   end)
@@ -187,7 +187,7 @@ local function changed_in(findings, checks)
         and "the folder's " .. check.file .. " (not run)"
       or nil
   end)
-  local changed = tables.join(table.unpack(tables.field(findings, "changed")))
+  local changed = tables.flat(tables.field(findings, "changed"))
   return tables.distinct(tables.join(changed, edited))
 end
 

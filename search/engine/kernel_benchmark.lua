@@ -370,7 +370,7 @@ function kernel_benchmark.of(benchmark)
       local own = tables.map(goals, function(goal)
         return benchmark.parameters(kernel_problem.target(benchmark, context.platform, goal))
       end)
-      return tables.join(tables.join(table.unpack(own)), { kernel_problem.mode_parameter(goals) })
+      return tables.join(tables.flat(own), { kernel_problem.mode_parameter(goals) })
     end,
     check = function(context, command)
       local cause = command ~= "emit" and obstacle(benchmark, context)

@@ -82,7 +82,7 @@ local function reached(takers, setting, is_for_defaults)
     return tables.index(taker.parameters, name)
   end)
   if not having[1] then
-    local known = tables.join(table.unpack(tables.field(takers, "parameters")))
+    local known = tables.flat(tables.field(takers, "parameters"))
     failure.usage("%s", text.unknown("parameter", name, tables.distinct(known)))
   end
   having = preferring(having, function(taker)
@@ -113,7 +113,7 @@ local function takers_of(chosen, context)
   for _, benchmark in ipairs(chosen) do
     add(benchmark)
   end
-  for _, need in ipairs(tables.join(table.unpack(tables.field(chosen, "needs")))) do
+  for _, need in ipairs(tables.flat(tables.field(chosen, "needs"))) do
     if not tables.named(takers, need.benchmark.name) then
       add(need.benchmark, need)
     end

@@ -64,7 +64,7 @@ end
 ---@return table fields
 local function evidence(runs)
   local details = tables.field(runs, "details")
-  local checks = tables.join(table.unpack(tables.field(details, "validations")))
+  local checks = tables.flat(tables.field(details, "validations"))
   local fields, facts = { validations = workloads.worst(checks) }, tables.field(details, "facts")
   for name in pairs(facts[1] or {}) do
     fields[name] = not name:find("^watts_%d+$") and statistics.median(tables.field(facts, name))

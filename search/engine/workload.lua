@@ -63,7 +63,7 @@ function workloads.extent(workload, target)
   local nodes = workload.nodes or target.nodes
   return {
     nodes = nodes,
-    threads = nodes * #tables.join(table.unpack(tables.field(ranks, "cpus"))),
+    threads = nodes * #tables.flat(tables.field(ranks, "cpus")),
     ranks = under_mpi and nodes * #ranks or nil,
   }
 end

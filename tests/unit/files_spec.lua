@@ -86,6 +86,14 @@ describe("files", function()
     end
   end)
 
+  it("reads a regular file, but does not wait for a pipe", function()
+    files.write(folder .. "/file", "text")
+    assert.equal(0, cli.exec({ "mkfifo", folder .. "/pipe" }).code)
+    assert.equal("text", files.read_regular(folder .. "/file"))
+    assert.is_nil(files.read_regular(folder .. "/file", 3))
+    assert.is_nil(files.read_regular(folder .. "/pipe"))
+  end)
+
   it("makes paths absolute", function()
     assert.equal("/a/../b", files.absolute("/a/./..//b/"))
     assert.equal(cli.exec({ "realpath", "tests" }).stdout, files.absolute("./tests") .. "\n")

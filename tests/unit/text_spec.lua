@@ -44,6 +44,11 @@ describe("text", function()
     end
   end)
 
+  it("splits a line at any white space", function()
+    assert.same({ "a", "b=1", "c" }, text.words(" a\tb=1  c\r\n"))
+    assert.same({}, text.words(" "))
+  end)
+
   it("writes CPU lists as Linux does", function()
     assert.equal("0-2,5,7-8", text.cpu_list({ 5, 0, 1, 2, 8, 7 }))
   end)

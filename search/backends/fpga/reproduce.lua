@@ -51,7 +51,7 @@ end
 ---@param path string
 ---@return string?
 local function hash_of(path)
-  local bytes = files.kind(path) == "file" and files.read(path)
+  local bytes = files.read_regular(path)
   return bytes and host.sha256(bytes) or nil
 end
 

@@ -72,7 +72,7 @@ function fpga_rows.measured(trials, prediction, runs, fields)
   local device, is_fpga = assert(trials.cards.runner), trials.cards.is_fpga
   local workload = host_program.workload(runs[1].variant)
   local details = tables.field(runs, "details")
-  local checks = tables.join(table.unpack(tables.field(details, "validations")))
+  local checks = tables.flat(tables.field(details, "validations"))
   local warning = ("NOT an FPGA's figure: it was measured on %s"):format(device.name)
   local shared = tables.merge(fpga_rows.predicted(trials, prediction, fields), {
     config = runs[1].variant.config,

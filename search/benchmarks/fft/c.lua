@@ -1,9 +1,9 @@
 -- One large complex transform in two passes over memory, or a batch of short ones.
+local ceiling = require("search.benchmarks.ceiling")
 local common = require("search.benchmarks.common")
 local fft = require("search.benchmarks.fft.rules")
 local isa = require("generator.isa")
 local kernel = require("generator.kernel")
-local peak = require("search.benchmarks.ceiling")
 local powers = require("support.powers")
 local tables = require("support.tables")
 local template = require("generator.template")
@@ -166,5 +166,5 @@ return tables.merge(fft.declaration(largest_size), {
     return fft.workload(c, target, "fft-c", arguments)
   end,
 
-  ceiling = peak.exceeded,
+  ceiling = ceiling.exceeded,
 })

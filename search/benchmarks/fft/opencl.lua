@@ -1,7 +1,7 @@
 -- One large complex transform on a device, or a batch of short ones, in passes of tiles.
+local ceiling = require("search.benchmarks.ceiling")
 local common = require("search.benchmarks.device_common")
 local fft = require("search.benchmarks.fft.rules")
-local peak = require("search.benchmarks.ceiling")
 local powers = require("support.powers")
 local tables = require("support.tables")
 
@@ -158,5 +158,5 @@ return tables.merge(fft.declaration(largest_size), {
     return workload
   end,
 
-  ceiling = peak.ceiling(require("search.benchmarks.fma.opencl")),
+  ceiling = ceiling.of(require("search.benchmarks.fma.opencl")),
 })

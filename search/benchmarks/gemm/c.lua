@@ -1,8 +1,8 @@
 -- Matrix multiplication. One trial times a square product and HPL's update, and ranks by both.
+local ceiling = require("search.benchmarks.ceiling")
 local common = require("search.benchmarks.common")
 local hpcc = require("search.benchmarks.hpcc")
 local isa = require("generator.isa")
-local peak = require("search.benchmarks.ceiling")
 local tables = require("support.tables")
 
 local USUAL_CACHES = { l1 = 32 << 10, l2 = 512 << 10, l3 = 8 << 20 }
@@ -218,5 +218,5 @@ return {
     return { untried_libraries = untried[1] and untried }
   end,
 
-  ceiling = peak.exceeded,
+  ceiling = ceiling.exceeded,
 }

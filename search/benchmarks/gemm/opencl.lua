@@ -1,9 +1,9 @@
 -- Matrix multiplication on an OpenCL device: C = alpha A B + beta C, with square matrices.
+local ceiling = require("search.benchmarks.ceiling")
 local common = require("search.benchmarks.device_common")
 local device_product = require("search.benchmarks.gemm.device_product")
 local hpcc = require("search.benchmarks.hpcc")
 local isa = require("generator.isa")
-local peak = require("search.benchmarks.ceiling")
 local tables = require("support.tables")
 
 local GOALS = {
@@ -94,5 +94,5 @@ return {
     }
   end,
 
-  ceiling = peak.ceiling(require("search.benchmarks.fma.opencl")),
+  ceiling = ceiling.of(require("search.benchmarks.fma.opencl")),
 }

@@ -25,8 +25,6 @@ local SAMPLE_SECONDS = 0.5 -- One trial of the ranking times steps for this long
 local RUN_SECONDS = 2 -- `run` solves for this long when no size is given.
 local NOMINAL_GFLOPS_A_VECTOR_BYTE = 1.25 -- That is two multiply-adds a cycle, at 2.5 GHz.
 
-builtin.space = BuiltinTune.space_of
-
 ---@param standings Standing[] Those of the ranking.
 ---@param winner Standing Its complete solves.
 ---@return Standing?

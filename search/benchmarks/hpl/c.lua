@@ -1,4 +1,5 @@
 -- HPL on the C back end: the built-in solver or the user's binary, tuned through HPL.dat.
+local BuiltinTune = require("search.benchmarks.hpl.builtin.tune")
 local builtin = require("search.benchmarks.hpl.builtin")
 local c = require("search.backends.c")
 local confirm = require("search.benchmarks.hpl.confirm")
@@ -24,7 +25,7 @@ local SMALLEST_N = 64
 ---@return Config
 local function guess(context)
   local space = context.request.hpl and external_space.new(context)
-    or builtin.space(context, { "generated" })
+    or BuiltinTune.space_of(context, { "generated" })
   return space:nearest(deployment.squarest(context)[1]) or {}
 end
 

@@ -5,7 +5,7 @@ local assumptions = require("search.machine.assumptions")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 
-local hpl_cluster = {}
+local cluster_model = {}
 
 ---@class ClusterModel
 ---@field node_gflops number A node's rate in a large DGEMM.
@@ -139,7 +139,7 @@ end
 ---@param config Config It has n, nb, p and q, and perhaps pmap, depth, bcast and node_p.
 ---@param model ClusterModel
 ---@return ClusterPrediction
-function hpl_cluster.predict(config, model)
+function cluster_model.predict(config, model)
   local cluster = tables.merge(assumptions.usual_rates, model)
   local n, nb = config.n + 0.0, math.min(config.nb, config.n)
   local tile_rows, tile_columns = node_tile(config, cluster.ranks_per_node)
@@ -170,4 +170,4 @@ function hpl_cluster.predict(config, model)
   return { seconds = seconds, gflops = sizes.flops(config.n) / seconds / 1e9, terms = terms }
 end
 
-return hpl_cluster
+return cluster_model

@@ -1,8 +1,8 @@
 -- Places HPL's ranks on nodes, CPUs and GPUs, and chooses how their messages travel. Every node
 -- has as many ranks, and so as much of the matrix, as every other.
+local cluster_model = require("search.benchmarks.hpl.cluster_model")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local grids = require("support.grids")
-local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
 local hpl_space = require("search.benchmarks.hpl.space")
 local layouts = require("search.machine.layouts")
 local statistics = require("support.statistics")
@@ -100,7 +100,7 @@ local function by_model(guess, n, model)
   end
   local cluster = tables.merge(model, { ranks_per_node = ranks // model.nodes })
   return tables.ranked(configs, function(config)
-    return hpl_cluster.predict(tables.merge(config, { n = n }), cluster).gflops
+    return cluster_model.predict(tables.merge(config, { n = n }), cluster).gflops
   end)
 end
 

@@ -3,6 +3,7 @@ local hpl_line = require("search.benchmarks.hpl.log.line")
 local hpl_scan = require("search.benchmarks.hpl.log.scan")
 local hpl_writers = require("search.benchmarks.hpl.log.writers")
 local tables = require("support.tables")
+local words_of = require("support.text").words
 
 local hpl_log = {}
 
@@ -195,7 +196,7 @@ function IN_HPL.parameter(state, entry)
   local run = state.writer.run
   if run and run.in_echo then
     local name, value = entry.text:match("^(%w+)%s*:(.*)")
-    run.parameters[name] = table.concat(hpl_line.words(value), " ")
+    run.parameters[name] = table.concat(words_of(value), " ")
     run.in_echo = not entry.ends_echo
   end
 end

@@ -1,4 +1,5 @@
 -- HPL with its matrix on OpenCL devices: the host factors the panels, and the devices do the rest.
+local ceiling = require("search.benchmarks.ceiling")
 local common = require("search.benchmarks.device_common")
 local device_memory = require("search.benchmarks.hpl.device_memory")
 local device_product = require("search.benchmarks.gemm.device_product")
@@ -7,7 +8,6 @@ local hpcc = require("search.benchmarks.hpcc")
 local hpl_space = require("search.benchmarks.hpl.space")
 local isa = require("generator.isa")
 local layouts = require("search.machine.layouts")
-local peak = require("search.benchmarks.ceiling")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 
@@ -17,7 +17,7 @@ local PANEL_THREADS = { 1, 2, 4, 8, 16, 32 }
 --- What the program takes of a configuration, and the kernels' source does not depend on.
 local HOST_PARAMETERS = { "n", "nb", "p", "q", "depth", "panel_threads", "replications", "link" }
 
-local one_device_ceiling = peak.ceiling(require("search.benchmarks.fma.opencl"))
+local one_device_ceiling = ceiling.of(require("search.benchmarks.fma.opencl"))
 
 ---@param place {machine: Machine, device: Device?}
 ---@return integer

@@ -249,7 +249,7 @@ end
 ---@return string? hash nil where it is too large to tell
 local function hash_of_tree(path, depth)
   if files.kind(path) ~= "directory" then
-    local text = files.kind(path) == "file" and files.read(path, HASHED_BYTES)
+    local text = files.read_regular(path, HASHED_BYTES)
     return text and host.sha256(code.of_file({ name = path, text = text })) or nil
   end
   local parts = {}

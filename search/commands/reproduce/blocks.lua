@@ -67,7 +67,7 @@ end
 ---@return Block[]
 local function programs_of(findings)
   local ran = tables.field(findings, "ran")
-  local items = tables.distinct(tables.map(tables.join(table.unpack(ran)), function(item)
+  local items = tables.distinct(tables.map(tables.flat(ran), function(item)
     return item.what .. " " .. item.name
   end))
   local otherwise = ran[1] and "Ran only Flopsmith's own programs." or "Ran nothing."

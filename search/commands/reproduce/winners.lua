@@ -169,7 +169,7 @@ local function check_file(tuned, wanted)
   local subfolder = wanted.kind and wanted.kind.folder
   local name = (subfolder and subfolder .. "/" or "") .. wanted.file
   local path = tuned.path .. "/" .. name
-  local bytes = files.kind(path) == "file" and files.read(path) or nil
+  local bytes = files.read_regular(path)
   local is_same = wanted.text and tables.index(hashes, host.sha256(wanted.text))
   return hashes[1]
     and {

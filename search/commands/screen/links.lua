@@ -41,7 +41,7 @@ end
 ---@return PairRound
 local function second_partners(count, rounds)
   local only, round, busy = {}, {}, {}
-  for _, pair in ipairs(tables.join(table.unpack(rounds))) do
+  for _, pair in ipairs(tables.flat(rounds)) do
     for side, node in ipairs(pair) do
       local partner = pair[3 - side]
       only[node] = (only[node] == nil or only[node] == partner) and partner
@@ -296,7 +296,7 @@ function links.test(screening, is_late)
   local slow = tables.map(results, function(round)
     return self:judge_paths(round)
   end)
-  self:judge_slow_paths(tables.join(table.unpack(slow)))
+  self:judge_slow_paths(tables.flat(slow))
 end
 
 return links

@@ -39,7 +39,7 @@ end
 ---@return Command
 local function command_of(bench, group)
   local probe, allocation = group[1].probe, bench.platform.allocation
-  local hosts = tables.join(table.unpack(tables.field(group, "hosts")))
+  local hosts = tables.flat(tables.field(group, "hosts"))
   local least = bench.least_seconds or probe.least_seconds
   local share = math.max(SHARE_OF_THE_REST * (bench.deadline - host.now()), least)
   local job = { hosts = allocation.hosts and hosts, per_node = probe.per_node }

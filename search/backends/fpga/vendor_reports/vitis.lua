@@ -1,18 +1,9 @@
 -- The reports of Xilinx's v++ itself: its estimates, and the description of a finished xclbin.
 local parsing = require("search.backends.fpga.vendor_reports.parsing")
 local tables = require("support.tables")
+local words_of = require("support.text").words
 
 local COLUMNS = { logic = "LUT", registers = "FF", ram_blocks = "BRAM", uram = "URAM", dsp = "DSP" }
-
----@param line string
----@return string[]
-local function words_of(line)
-  local words = {}
-  for word in line:gmatch("%S+") do
-    words[#words + 1] = word
-  end
-  return words
-end
 
 --- The rows of one of system_estimate's tables, which the next title or a rule ends. Each starts
 --- with compute unit, kernel and module.

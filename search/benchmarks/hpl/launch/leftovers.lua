@@ -20,7 +20,7 @@ end
 ---@param path string
 ---@param bytes? string
 local function remove_unchanged(path, bytes)
-  if bytes and files.kind(path) == "file" and files.read(path, #bytes) == bytes then
+  if bytes and files.read_regular(path, #bytes) == bytes then
     files.remove(path)
   end
 end

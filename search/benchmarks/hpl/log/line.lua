@@ -1,4 +1,6 @@
 -- Reads single lines of an HPL log: the T/V header, result rows and verdicts.
+local words_of = require("support.text").words
+
 local hpl_line = {}
 
 --- The options come from the variant, and are nil where a vendor's does not give them.
@@ -24,16 +26,6 @@ local hpl_line = {}
 
 local NETLIB_COLUMNS = { n = 2, nb = 3, p = 4, q = 5, time = 6, gflops = 7 }
 local FACTORIZATIONS = { L = 0, C = 1, R = 2 }
-
----@param text string
----@return string[]
-function hpl_line.words(text)
-  local words = {}
-  for word in text:gmatch("%S+") do
-    words[#words + 1] = word
-  end
-  return words
-end
 
 ---@param word? string
 ---@return integer?
@@ -65,7 +57,7 @@ end
 ---@param text string
 ---@return string[]
 local function cells(text)
-  return hpl_line.words(text:match("^[^(]*"))
+  return words_of(text:match("^[^(]*"))
 end
 
 --- The position of each column of a T/V header, by its name in lower case.

@@ -1,8 +1,8 @@
 -- Chooses N, NB, the grid and its mapping by the model, and advises on the number of nodes.
+local cluster_model = require("search.benchmarks.hpl.cluster_model")
 local failure = require("support.failure")
 local gpu_hpl = require("search.benchmarks.hpl.gpu_hpl")
 local grids = require("support.grids")
-local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local hpl_memory = require("search.benchmarks.hpl.memory")
 local sizes = require("search.benchmarks.hpl.sizes")
@@ -47,7 +47,7 @@ local function sized(target, config)
     return nil
   end
   local planned = { config = config, bytes = need(config) }
-  return tables.merge(hpl_cluster.predict(config, target.model), planned)
+  return tables.merge(cluster_model.predict(config, target.model), planned)
 end
 
 ---@param settings PlanSettings

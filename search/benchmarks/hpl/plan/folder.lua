@@ -10,13 +10,6 @@ local RECORD = "plan.json"
 local LARGEST_RECORD = 64 << 20 -- A larger file is not a plan's, and is kept.
 local BLANK = ("0"):rep(64)
 
----@param path string
----@param limit? integer Bytes.
----@return string?
-local function contents_of(path, limit)
-  return files.kind(path) == "file" and files.read(path, limit) or nil
-end
-
 --- The record's own hash is that of its text with zeros in that place.
 ---@param record string
 ---@param hash string
@@ -29,7 +22,7 @@ end
 ---@param folder string
 ---@return table<string, true>
 local function own_files(folder)
-  local record = contents_of(folder .. "/" .. RECORD, LARGEST_RECORD) or ""
+  local record = files.read_regular(folder .. "/" .. RECORD, LARGEST_RECORD) or ""
   local document = json.decode(record)
   local is_plan = type(document) == "table" and document.assumptions
   if not (is_plan and type(document.files) == "table") then
@@ -37,7 +30,7 @@ local function own_files(folder)
   end
   local own = { [RECORD] = host.sha256(with_own_hash(record, BLANK)) == document.own_sha256 or nil }
   for _, name in ipairs(files.list(folder)) do
-    local contents = document.files[name] and contents_of(folder .. "/" .. name)
+    local contents = document.files[name] and files.read_regular(folder .. "/" .. name)
     if contents and host.sha256(contents) == document.files[name] then
       own[name] = true
     end
@@ -65,7 +58,7 @@ return function(folder, texts, document, binary)
   end
   for _, name in ipairs(tables.keys(texts)) do
     -- A file that is already right, such as a tune's own xhpl, does not become the plan's.
-    if own[name] or contents_of(folder .. "/" .. name) ~= texts[name] then
+    if own[name] or files.read_regular(folder .. "/" .. name) ~= texts[name] then
       put(name, texts[name], name == "HPL.dat" and "666" or "777")
       hashes[name] = host.sha256(texts[name])
     end

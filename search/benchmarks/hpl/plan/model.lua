@@ -1,8 +1,8 @@
 -- The rates of a planned cluster. They come from --set, a tune of one node, the site, or defaults.
 local assumptions = require("search.machine.assumptions")
+local cluster_model = require("search.benchmarks.hpl.cluster_model")
 local failure = require("support.failure")
 local files = require("support.files")
-local hpl_cluster = require("search.benchmarks.hpl.cluster_model")
 local json = require("support.json")
 local layouts = require("search.machine.layouts")
 local records = require("results.format.records")
@@ -72,7 +72,7 @@ local function fitted_gflops(node, cluster)
   cluster = tables.merge(cluster, alone)
   local ceiling = node.gemm and ABOVE_GEMM * math.max(node.gemm, value) or ABOVE_HPL * value
   for _ = 1, FITTING_ROUNDS do
-    local shortfall = value / hpl_cluster.predict(config, cluster).gflops
+    local shortfall = value / cluster_model.predict(config, cluster).gflops
     cluster.node_gflops = math.min(cluster.node_gflops * shortfall, ceiling)
   end
   return cluster.node_gflops
