@@ -138,7 +138,7 @@ end
 local function session_for(base, winner, args)
   local request = tables.merge(base.request, { seed = winner.origin.seed })
   local row = winner.rows[1]
-  local platform = tables.merge(backends.find(row.backend).place(base.platform, args, row))
+  local platform = backends.find(row.backend).place(base.platform, args, row)
   local spare = SPARE_SECONDS + base.pacing.spare_seconds
   local runner = tables.with(base.runner, { platform = platform, spare_seconds = spare })
   return Session.new(request, platform, tables.with(base.store, {}), runner)

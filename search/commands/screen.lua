@@ -12,9 +12,9 @@ local files = require("support.files")
 local find_tools = require("search.machine.tools").find
 local host = require("host")
 local json = require("support.json")
-local kernel_problem = require("search.engine.kernel_problem")
 local links = require("search.commands.screen.links")
 local nodes = require("search.machine.cluster.nodes")
+local platforms = require("search.machine.platform")
 local quantities = require("support.quantities")
 local rows = require("search.engine.rows")
 local screen_report = require("search.commands.screen.report")
@@ -22,7 +22,6 @@ local sites = require("search.machine.sites")
 local summary = require("search.commands.screen.summary")
 local tables = require("support.tables")
 local text = require("support.text")
-local toolchain = require("generator.toolchain")
 local version = require("support.version")
 
 local WRITING_SECONDS = 20 -- A screen ends this long before the job, or a tenth of it if less.
@@ -128,9 +127,7 @@ local function platform_of(screen, machine)
   screen.notes = tables.join(screen.notes, machine.warnings)
   local platform = { machine = machine, site = screen.site, warnings = screen.notes }
   platform.allocation, platform.tools = screen.allocation, find_tools(platform, {})
-  platform.tools.mpicc = toolchain.find("mpicc", screen.site)
-  toolchain.find("taskset")
-  kernel_problem.require_mpi(platform)
+  platforms.require_mpi_tools(platform)
   return platform
 end
 

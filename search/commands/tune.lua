@@ -98,16 +98,17 @@ local function search(session, benchmarks, finish)
 end
 
 --- Whatever ended the search, what it has verified is written and shown.
----@param session Session
+---@param store Store
+---@param runner Runner
 ---@param status "finished"|"interrupted"|"failed"
 ---@param as_json? boolean
-local function conclude(session, status, as_json)
-  local folder = session.store.folder --[[@as Folder]]
-  session.store.journal:append({ type = "end", status = status })
-  local document, json = reporting.write(session.store.folder)
+local function conclude(store, runner, status, as_json)
+  local folder = store.folder --[[@as Folder]]
+  store.journal:append({ type = "end", status = status })
+  local document, json = reporting.write(folder)
   kernel_files.tidy(folder, document)
-  pcall(files.remove, session.runner.scratch) -- NFS refuses while a file there is open.
-  session.runner.cache:purge_secrets()
+  pcall(files.remove, runner.scratch) -- NFS refuses while a file there is open.
+  runner.cache:purge_secrets()
   if as_json then
     io.stdout:write(json)
   elseif #document.results > 0 then
@@ -155,7 +156,7 @@ flopsmith tune gemm --set kc=256,384        narrow a parameter]],
     local finished, raised = xpcall(search, failure.traced, session, benchmarks, finish)
     session.store.progress:clear()
     local status = host.interrupted() and "interrupted" or finished and "finished" or "failed"
-    local written, cause = pcall(conclude, session, status, args.json)
+    local written, cause = pcall(conclude, session.store, session.runner, status, args.json)
     if status == "interrupted" and written then
       failure.interrupted("interrupted; any winner so far is written, and the same command resumes")
     elseif not (finished and written) then

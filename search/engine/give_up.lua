@@ -17,17 +17,18 @@ local function tally(trials)
   return table.concat(parts, ", ")
 end
 
----@param session Session
+---@param store Store
+---@param platform Platform
 ---@param benchmark string
 ---@param diagnose? fun(failed: Trial[]): string?
-return function(session, benchmark, diagnose)
+return function(store, platform, benchmark, diagnose)
   if host.interrupted() then
     failure.interrupted("interrupted")
   end
-  local own = { type = "trial", fingerprint = session.store.fingerprint, benchmark = benchmark }
-  local last = session.store.journal:last(own)
+  local own = { type = "trial", fingerprint = store.fingerprint, benchmark = benchmark }
+  local last = store.journal:last(own)
   if last and last.status ~= "ok" then
-    local trials = session.store.journal:select({ type = "trial", setup = last.setup })
+    local trials = store.journal:select({ type = "trial", setup = last.setup })
     local failed = tables.filter(trials, function(result)
       return result.status ~= "ok"
     end)
@@ -38,5 +39,5 @@ return function(session, benchmark, diagnose)
   end
   local format = "the time ran out before %s had a verified result; give a larger --budget%s"
   local or_screen = ", or let flopsmith screen look for a node that hangs"
-  failure.work(format, benchmark, session.platform.cluster.allocation and or_screen or "")
+  failure.work(format, benchmark, platform.cluster.allocation and or_screen or "")
 end

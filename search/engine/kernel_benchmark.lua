@@ -4,6 +4,7 @@ local failure = require("support.failure")
 local give_up = require("search.engine.give_up")
 local kernel_problem = require("search.engine.kernel_problem")
 local optimize = require("search.engine.optimize")
+local platforms = require("search.machine.platform")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local subjects = require("search.engine.subjects")
@@ -203,7 +204,7 @@ local function tune_first_goal(session, benchmark, goal, pins, limits)
   if #found.standings > 0 then
     return true
   elseif #found.trials > 0 or not session.more_to_come or session.clock.interrupted() then
-    give_up(session, benchmark.name, benchmark.diagnose)
+    give_up(session.store, session.platform, benchmark.name, benchmark.diagnose)
   end
   session.store:note(
     "%s ran out of its share of the time; it needs a larger --budget",
@@ -296,7 +297,7 @@ local function check(benchmark, context, command)
       checked[goal.type or ""] = true
     end
     if target.ranks and command ~= "emit" then
-      kernel_problem.require_mpi(context.platform)
+      platforms.require_mpi(context.platform)
     end
   end
 end
@@ -311,7 +312,7 @@ local function run_goal(benchmark, session, goal, pins)
   local entrant = { config = kernel_problem.guess(benchmark, target, pins), seconds = 0 }
   local limits = { finish = math.huge, last_chance = math.huge, rounds = race.MIN_ROUNDS }
   local winner = race.run(session, problem, { entrant }, limits)[1]
-    or give_up(session, benchmark.name, benchmark.diagnose)
+    or give_up(session.store, session.platform, benchmark.name, benchmark.diagnose)
   local position = position_of(benchmark, session, goal)
   local list = rows.of_kernel(benchmark, target, winner)
   rows.publish(session, subjects.group(problem), position, list)

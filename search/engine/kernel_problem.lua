@@ -4,7 +4,6 @@ local failure = require("support.failure")
 local lanes = require("search.engine.lanes")
 local layouts = require("search.machine.layouts")
 local tables = require("support.tables")
-local toolchain = require("generator.toolchain")
 local workloads = require("search.engine.workload")
 
 local kernel_problem = {}
@@ -158,13 +157,6 @@ function kernel_problem.place(platform, goal)
     nodes = has_ranks and not platform.device and math.max(#workloads.spanned(platform), 1) or 1,
     all_nodes = platform.cluster and #platform.cluster.nodes or 1,
   }
-end
-
---- Finds the launcher that a target with ranks needs, or refuses.
----@param platform Platform
-function kernel_problem.require_mpi(platform)
-  platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
-  toolchain.require_own_mpi(platform.tools.mpirun)
 end
 
 --- The platform's device may be there for another of the command's benchmarks.

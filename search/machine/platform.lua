@@ -1,5 +1,6 @@
 -- What a command works on: its nodes, seen from one kind of them, with their site and tools.
 local tables = require("support.tables")
+local toolchain = require("generator.toolchain")
 
 local platforms = {}
 
@@ -29,6 +30,27 @@ function platforms.of_kind(platform, kind)
     device = platform.device and platform.device_of(surveyed),
     subfolder = "kind-" .. kind,
   })
+end
+
+--- Finds the launcher of ranks, or refuses.
+---@param platform Platform
+---@param is_foreign? boolean It starts the user's binary, which may be of another MPI than ours.
+function platforms.require_mpi(platform, is_foreign)
+  platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
+  if not is_foreign then
+    toolchain.require_own_mpi(platform.tools.mpirun)
+  end
+end
+
+--- Finds what links an MPI program, starts its ranks and pins them, or refuses.
+---@param platform Platform
+---@param is_foreign? boolean The binary is the user's, so nothing is linked.
+function platforms.require_mpi_tools(platform, is_foreign)
+  platforms.require_mpi(platform, is_foreign)
+  toolchain.find("taskset")
+  if not is_foreign then
+    platform.tools.mpicc = toolchain.find("mpicc", platform.site)
+  end
 end
 
 return platforms

@@ -61,7 +61,10 @@ function part.prepare(rerun, session)
   local board = args.board or rerun.winner.origin.board or row.board
   local target = benchmark.target({ backend = row.backend, board = board, nodes = row.nodes })
   -- Its host program starts here, whatever nodes the other winners have.
-  session.request.args, session.platform.machine = args, detect()
+  session = tables.with(session, {
+    request = tables.merge(session.request, { args = args }),
+    platform = tables.merge(session.platform, { machine = detect() }),
+  })
   local cards = fpga_cards.find(session, target)
   local bitstream = row.bitstream or failure.work("the journal does not name its bitstream")
   local path = files.absolute(rerun:given("bitstream", bitstream))

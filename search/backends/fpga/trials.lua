@@ -151,7 +151,7 @@ function Trials:check_all(predictions, deadline)
       return { { prediction = prediction } }
     end
   end
-  return passed[1] and passed or give_up(self.session, name)
+  return passed[1] and passed or give_up(self.session.store, self.session.platform, name)
 end
 
 --- All that can be said without a bitstream: the model's best design whose source passes its check.

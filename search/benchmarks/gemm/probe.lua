@@ -1,5 +1,6 @@
 -- GEMM's test in a screen of nodes.
 local gemm = require("search.benchmarks.gemm.c")
+local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
 
 ---@type NodeTest
@@ -8,7 +9,7 @@ return {
   title = "GEMM",
   unit = "GFLOP/s",
   tolerance = 0.1,
-  group = "gemm double node",
+  group = subjects.group({ benchmark = gemm.name, metric = "double", mode = "node" }),
   program = function(prober)
     return prober:worker(gemm, function(workload)
       -- Only the square product is timed. The update's shape is tested by a whole solve.

@@ -93,7 +93,7 @@ end
 ---@return Launch? launch What run-hpl.sh was written from, unless the folder keeps an earlier one.
 function builtin.tune(session, finish)
   if not update.tune(session, finish) or host.interrupted() then
-    give_up(session, "gemm")
+    give_up(session.store, session.platform, "gemm")
   end
   local tune = BuiltinTune.new(session, function(kind)
     local ranking = assert(update.ranking(kind.store))
@@ -119,7 +119,7 @@ function builtin.run(session)
   local config = tune.space:nearest(problem.guesses[1]) or {}
   local result = trial.run(session, problem, "race", config, math.huge)
   if result.status ~= "ok" then
-    give_up(session, "hpl")
+    give_up(session.store, session.platform, "hpl")
   end
   local standing = race.standing(sizes.with_n(config, n), { result })
   rows.publish(session, "hpl", 1, { outputs.row(session, "search", standing) })

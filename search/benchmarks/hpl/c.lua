@@ -12,10 +12,10 @@ local hpl_memory = require("search.benchmarks.hpl.memory")
 local hpl_space = require("search.benchmarks.hpl.space")
 local kernel_benchmark = require("search.engine.kernel_benchmark")
 local options = require("search.benchmarks.hpl.options")
+local platforms = require("search.machine.platform")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
-local toolchain = require("generator.toolchain")
 local tune_external = require("search.benchmarks.hpl.external")
 local update = require("search.benchmarks.hpl.update")
 
@@ -59,17 +59,6 @@ local function refuse_impossible_sizes(context, command)
       text.bytes(room),
       hpl_memory.largest_n(room, config, of_a_node)
     )
-  end
-end
-
----@param platform Platform
----@param is_builtin boolean
-local function find_tools(platform, is_builtin)
-  platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
-  toolchain.find("taskset")
-  if is_builtin then
-    toolchain.require_own_mpi(platform.tools.mpirun)
-    platform.tools.mpicc = toolchain.find("mpicc", platform.site)
   end
 end
 
@@ -123,7 +112,7 @@ return {
   check = function(context, command)
     options.complete(context)
     if command ~= "emit" then
-      find_tools(context.platform, not context.request.hpl)
+      platforms.require_mpi_tools(context.platform, context.request.hpl ~= nil)
     end
     update.guess(context) -- This refuses a bad pin of GEMM.
     refuse_impossible_sizes(context, command)

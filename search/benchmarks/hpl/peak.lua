@@ -3,7 +3,8 @@ local ceiling = require("search.benchmarks.ceiling")
 
 local peak = {}
 
-local WHOLE_NODE = { type = "double", mode = "node" }
+--- The goal whose peak counts.
+peak.WHOLE_NODE = { type = "double", mode = "node" }
 
 --- In GFLOP/s. It is nil while the peak of some kind of node has not been timed.
 ---@param session Session
@@ -11,7 +12,7 @@ local WHOLE_NODE = { type = "double", mode = "node" }
 function peak.of_all_nodes(session)
   local total = 0
   for _, kind in ipairs(session:kinds()) do
-    local own = kind.store:peak(WHOLE_NODE)
+    local own = kind.store:peak(peak.WHOLE_NODE)
     if not own then
       return nil
     end
@@ -31,11 +32,11 @@ function peak.exceeded(session, rate, deadline)
   end
   local kinds, share = session:kinds(), 1 / #session.platform.cluster.nodes
   for _, kind in ipairs(kinds[2] and kinds or {}) do
-    ceiling.exceeded(kind, WHOLE_NODE, nil, deadline)
+    ceiling.exceeded(kind, peak.WHOLE_NODE, nil, deadline)
   end
   local total = kinds[2] and peak.of_all_nodes(session)
-  share = total and session.store:peak(WHOLE_NODE) / total or share
-  local failed = ceiling.exceeded(session, WHOLE_NODE, share * rate, deadline)
+  share = total and session.store:peak(peak.WHOLE_NODE) / total or share
+  local failed = ceiling.exceeded(session, peak.WHOLE_NODE, share * rate, deadline)
   if failed and share < 1 then
     failed.log = ("for one of the %d nodes, %s"):format(#session.platform.cluster.nodes, failed.log)
   end

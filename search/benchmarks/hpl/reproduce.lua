@@ -9,12 +9,12 @@ local files = require("support.files")
 local gemm = require("search.benchmarks.gemm.c")
 local hpl_dat = require("search.benchmarks.hpl.dat")
 local kernel_problem = require("search.engine.kernel_problem")
+local platforms = require("search.machine.platform")
 local preloads = require("search.benchmarks.hpl.external.preloads")
 local runner = require("search.benchmarks.hpl.external.runner")
 local sizes = require("search.benchmarks.hpl.sizes")
 local tables = require("support.tables")
 local text = require("support.text")
-local toolchain = require("generator.toolchain")
 
 local START_SECONDS = 600 -- hpcc runs its other benchmarks first.
 local TIMES_AS_LONG = 100 -- A binary that takes this many times as long as in the tune has hung.
@@ -137,9 +137,7 @@ end
 ---@param wanted WantedFile[] To add to.
 ---@return fun(): Measurement
 local function builtin(rerun, session, wanted)
-  local tools, xhpls = session.platform.tools, {}
-  toolchain.require_own_mpi(tools.mpirun)
-  tools.mpicc = tools.mpicc or toolchain.find("mpicc", session.platform.site)
+  local xhpls = {}
   for _, kind in ipairs(session:kinds()) do
     xhpls[kind.platform.kind] = xhpl_of(rerun, kind, wanted)
   end
@@ -208,14 +206,14 @@ function part.prepare(rerun, session)
   if row.metric == "emitted" and not rerun.args.confirm then
     return rerun:settle("skipped", "the full size needs --confirm")
   end
-  session.request.gpus = row.gpus
+  local gpus = row.gpus
     and ((platform.site or {}).gpus or failure.work("it ran on GPUs; name their --site"))
+  session = tables.with(session, { request = tables.merge(session.request, { gpus = gpus }) })
   if not row.config[search.config.update and "update" or "blas"] then
     failure.work("the journal does not say what did its updates")
   end
   require_room(rerun, session)
-  platform.tools.mpirun = platform.allocation.launcher or toolchain.find("mpirun")
-  toolchain.find("taskset")
+  platforms.require_mpi_tools(platform, not search.config.update)
   local dat = emitted and hpl_dat.emitted(emitted, rerun.tuned.document.machine)
   local wanted = { { file = "HPL.dat", text = dat }, SCRIPT }
   local measure = (search.config.update and builtin or external)(rerun, session, wanted)

@@ -3,6 +3,7 @@ local gemm = require("search.benchmarks.gemm.c")
 local host = require("host")
 local kernel_benchmark = require("search.engine.kernel_benchmark")
 local kernel_problem = require("search.engine.kernel_problem")
+local subjects = require("search.engine.subjects")
 local tables = require("support.tables")
 
 local update = {}
@@ -23,7 +24,7 @@ end
 ---@param store Store
 ---@return {config: Config, value: number}[]?
 function update.ranking(store)
-  return store:ranking("gemm double node")
+  return store:ranking(subjects.group(update.ROW))
 end
 
 --- The model's choice, for a command that tunes nothing.

@@ -1,5 +1,6 @@
 -- STREAM's test in a screen of nodes. Its first figure is Triad's.
 local stream = require("search.benchmarks.stream.c")
+local subjects = require("search.engine.subjects")
 
 ---@type NodeTest
 return {
@@ -7,7 +8,7 @@ return {
   title = "Triad",
   unit = "GB/s",
   tolerance = 0.1,
-  group = "stream double node",
+  group = subjects.group({ benchmark = stream.name, metric = "double", mode = "node" }),
   program = function(prober)
     return prober:worker(stream)
   end,

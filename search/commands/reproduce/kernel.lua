@@ -2,6 +2,7 @@
 local failure = require("support.failure")
 local files = require("support.files")
 local kernel_problem = require("search.engine.kernel_problem")
+local platforms = require("search.machine.platform")
 local race = require("search.engine.race")
 local rows = require("search.engine.rows")
 local subjects = require("search.engine.subjects")
@@ -24,7 +25,7 @@ local function target_of(benchmark, context, group)
   end) or failure.work("it has no such mode here")
   local target = kernel_problem.target(benchmark, platform, goal)
   if target.ranks then
-    kernel_problem.require_mpi(platform)
+    platforms.require_mpi(platform)
   end
   return target
 end

@@ -36,7 +36,7 @@ function solves.first(tune, largest)
     -- A frozen node may have held the solve up to the deadline, after which no trial checks nodes.
     tune.platform.cluster:require_answers()
   end
-  local result = passed[1] or give_up(session, "hpl")
+  local result = passed[1] or give_up(tune.store, tune.platform, "hpl")
   local standing = race.standing(sizes.with_n(result.config, n), { result })
   return tables.merge(standing, { provisional = true })
 end

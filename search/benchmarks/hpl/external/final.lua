@@ -133,7 +133,7 @@ function final.give_up(tune)
     end
     failure.work(format, tune.trials.binary.path, which, last.status, log .. hint)
   end
-  return give_up(tune.session, "hpl")
+  return give_up(tune.store, tune.platform, "hpl")
 end
 
 --- The rate of all nodes at the pace of the slowest kind's GEMM, or else of its FMA peak.
@@ -146,7 +146,7 @@ local function ceiling(session)
   end
   for _, kind in ipairs(session:kinds()) do
     local gemm = update.ranking(kind.store)
-    slowest = math.min(slowest, gemm and gemm[1].value or kind.store.peaks["double node"] or 0)
+    slowest = math.min(slowest, gemm and gemm[1].value or kind.store:peak(peak.WHOLE_NODE) or 0)
   end
   return slowest * #session.platform.cluster.nodes
 end
