@@ -1,6 +1,7 @@
 -- Builds and starts programs for one kind of node.
 local host = require("host")
 local launchers = require("generator.launchers")
+local platforms = require("search.machine.platform")
 local tables = require("support.tables")
 
 ---@class Runner
@@ -46,8 +47,7 @@ end
 ---@param command Command
 ---@return Outcome
 function Runner:on_node(command)
-  local name, site = self:node().host, self.platform.site
-  local env = tables.merge(site and site.env or {}, command.env or {})
+  local name, env = self:node().host, platforms.environment(self.platform, command.env)
   command = tables.merge(command, { env = env, timeout = self:timeout(command.timeout) })
   return self:execute(
     name and launchers.on_host(self.platform.allocation.launcher, name, command) or command

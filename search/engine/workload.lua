@@ -4,6 +4,7 @@ local environment = require("generator.environment")
 local host = require("host")
 local launchers = require("generator.launchers")
 local openmp = require("generator.openmp")
+local platforms = require("search.machine.platform")
 local statistics = require("support.statistics")
 local tables = require("support.tables")
 local trial = require("search.engine.trial")
@@ -216,8 +217,7 @@ local function start_worker(session, workload, target, kernel, limits)
   local nodes = tables.first(workloads.spanned(session.platform), workload.nodes or target.nodes)
   local hosts, timeout = tables.field(nodes, "host"), session.runner:timeout(limits.timeout)
   workload.hosts, workload.timeout = hosts[1] and hosts, timeout
-  workload.env =
-    tables.merge(session.platform.site and session.platform.site.env or {}, workload.env or {})
+  workload.env = platforms.environment(session.platform, workload.env)
   local command = workloads.command(session, workload, target, kernel)
   return session.runner:execute(tables.merge(command, limits, { timeout = timeout }))
 end

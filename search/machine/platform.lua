@@ -32,6 +32,14 @@ function platforms.of_kind(platform, kind)
   })
 end
 
+--- A program's variables, on top of those that the site sets.
+---@param platform Platform
+---@param own? table<string, string>
+---@return table<string, string>
+function platforms.environment(platform, own)
+  return tables.merge(platform.site and platform.site.env or {}, own or {})
+end
+
 --- Finds the launcher of ranks, or refuses.
 ---@param platform Platform
 ---@param is_foreign? boolean It starts the user's binary, which may be of another MPI than ours.

@@ -2,6 +2,7 @@
 -- runtime/fpga/fpga.h is the other side.
 local designs = require("search.backends.fpga.design")
 local files = require("support.files")
+local platforms = require("search.machine.platform")
 local tables = require("support.tables")
 local toolchain = require("generator.toolchain")
 local trial = require("search.engine.trial")
@@ -66,8 +67,7 @@ function host_program.prepare(session, variant, options)
       ranks_of(session.platform, target, options.hosts), options.hosts
   end
   workload.timeout = START_SECONDS + (workload.seconds or 0)
-  workload.env =
-    tables.merge(session.platform.site and session.platform.site.env or {}, workload.env or {})
+  workload.env = platforms.environment(session.platform, workload.env)
   if options.bitstream then
     workload.arguments.bitstream = files.absolute(options.bitstream)
     local settings = files.dirname(workload.arguments.bitstream) .. "/xrt.ini"

@@ -142,9 +142,7 @@ end
 ---@param failed Trial[]
 ---@return string?
 local function diagnose(failed)
-  local wrong = tables.filter(failed, function(result)
-    return result.status == "wrong"
-  end)
+  local wrong = tables.having(failed, { status = "wrong" })
   local differences = tables.field(tables.field(wrong, "details"), "difference")
   if #wrong == 0 or #differences < #wrong then
     return nil

@@ -8,6 +8,7 @@ local kernel_problem = require("search.engine.kernel_problem")
 local launchers = require("generator.launchers")
 local layouts = require("search.machine.layouts")
 local openmp = require("generator.openmp")
+local platforms = require("search.machine.platform")
 local tables = require("support.tables")
 local template = require("generator.template")
 local text = require("support.text")
@@ -148,8 +149,7 @@ end
 ---@param usual {seconds: number?}
 ---@return Probe
 function Prober:install(program, folder, usual)
-  local site, seconds = self.platform.site, program.seconds
-  local env = tables.merge(site and site.env or {}, program.env or {})
+  local env, seconds = platforms.environment(self.platform, program.env), program.seconds
   local script = template.render("screen/rank.sh.in", {
     quote = text.shell_quote,
     folder = folder,

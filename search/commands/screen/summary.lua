@@ -101,9 +101,7 @@ function summary.document(screening, facts, required)
     counts[node.verdict] = counts[node.verdict] + 1
   end
   local kinds = tables.map(tables.range(1, #facts.kinds), function(index)
-    local members = tables.filter(nodes, function(node)
-      return node.kind == index
-    end)
+    local members = tables.having(nodes, { kind = index })
     local kind = tables.merge(facts.kinds[index], { nodes = #members, figures = spreads(members) })
     if facts.rpeak and index == 1 then
       kind.efficiency = efficiency(kind.figures, "median", facts.rpeak)

@@ -219,9 +219,7 @@ function runner.run(session, binary, batch, limits)
   end
   local outcome, kept = launch_apart(session, how, batch, limits)
   local results = verdicts(session, batch.tests, outcome, limits.timeout)
-  local passed = tables.filter(results, function(result)
-    return result.status == "ok"
-  end)
+  local passed = tables.having(results, { status = "ok" })
   local overhead = #passed == #batch.tests and batches.overhead(outcome.seconds, passed) or nil
   local source = limits.traced and traced_source(traces) or nil
   for _, result in ipairs(passed) do
