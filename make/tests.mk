@@ -19,7 +19,7 @@ $(BUILD)/tests/host.so: private override LDFLAGS += -Wl,-z,nodelete
 # Several files run at a time, so the long ones start first.
 SPEC_JOBS ?= 3
 LONG_SPECS := $(wildcard $(patsubst %,tests/e2e/%_spec.lua,\
-  screen external_hpl docs install solver tune_faults tune))
+  screen docs external_hpl install fpga_links opencl_kernels cluster tune_faults kernels solver))
 SPECS := $(LONG_SPECS) \
   $(filter-out $(LONG_SPECS),$(sort $(shell find tests -name '*_spec.lua')))
 
