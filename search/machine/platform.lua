@@ -34,8 +34,8 @@ end
 
 --- A program's variables, on top of those that the site sets.
 ---@param platform Platform
----@param own? table<string, string>
----@return table<string, string>
+---@param own? table<string, string|false> False unsets one.
+---@return table
 function platforms.environment(platform, own)
   return tables.merge(platform.site and platform.site.env or {}, own or {})
 end
