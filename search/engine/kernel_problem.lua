@@ -22,6 +22,7 @@ local kernel_problem = {}
 --- Where a goal's trials run. A benchmark's functions and constraints are told this.
 ---@class Target
 ---@field machine Machine
+---@field site? Site
 ---@field tools Tools
 ---@field goal Goal
 ---@field cpus integer[]
@@ -148,6 +149,7 @@ function kernel_problem.place(platform, goal)
   local has_ranks = goal.mode == "star" or goal.mode == "mpi"
   return {
     machine = platform.machine,
+    site = platform.site,
     tools = platform.tools,
     device = platform.device,
     goal = goal,

@@ -1,6 +1,7 @@
 local cli = require("tests.support.cli")
 local files = require("support.files")
 local hpcc = require("tests.support.hpcc")
+local plans = require("tests.support.plans")
 local tables = require("support.tables")
 
 describe("beff", function()
@@ -96,5 +97,13 @@ describe("beff on OpenCL #heavy", function()
     }) do
       hpcc.assert_wrong(beff, target, config, old, new, hpcc.QUICKLY)
     end
+  end)
+end)
+
+describe("b_eff at a site", function()
+  it("is built by the site's mpicc", function()
+    local site = plans.site('compilers = { mpicc = "the-sites-mpicc" }')
+    local outcome = cli.run({ "run", "beff", "--site", site }, { env = { MPICC = false } })
+    assert.matches("the%-sites%-mpicc was not found", outcome.stderr)
   end)
 end)

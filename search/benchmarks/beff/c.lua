@@ -21,7 +21,7 @@ local function mpi_compiler(target)
   if target.any_cpu then
     return { name = "mpicc", argv = { "mpicc" }, version = "" }
   end
-  target.tools.mpicc = target.tools.mpicc or toolchain.find("mpicc")
+  target.tools.mpicc = target.tools.mpicc or toolchain.find("mpicc", target.site)
   return target.tools.mpicc
 end
 
