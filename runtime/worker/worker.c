@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static struct worker_benchmark *benchmarks;
 
@@ -35,6 +36,7 @@ enum verdict worker_run(const char *name, struct peers peers, struct error *erro
   struct job job = {.peers = peers,
                     .is_float = argument_is("type", "float"),
                     .is_library = argument_optional("library") != NULL,
+                    .by_cpu_time = argument_optional("by_cpu_time") != NULL,
                     .seed = argument_integer("seed"),
                     .samples = (int)argument_integer("samples"),
                     .sample_seconds = argument_number("sample_seconds")};
@@ -59,6 +61,10 @@ static void report_power(const struct job *job, int shape, double watts) {
     report_fact(name, watts);
 }
 
+static double now(const struct job *job) {
+  return job->by_cpu_time ? (double)clock() / CLOCKS_PER_SEC : omp_get_wtime();
+}
+
 int64_t time_samples(const struct job *job, int shape, double flops, repeat_function *repeat,
                      void *context) {
   int64_t total = 0, repeats = 1;
@@ -67,9 +73,9 @@ int64_t time_samples(const struct job *job, int shape, double flops, repeat_func
   energy_open(&meter, "/sys");
   for (int sample = 0; sample < job->samples;) {
     mean(job, 0);
-    const double joules_before = energy_joules(&meter), start = omp_get_wtime();
+    const double joules_before = energy_joules(&meter), start = now(job);
     repeat(context, repeats);
-    const double own_seconds = omp_get_wtime() - start, seconds = mean(job, own_seconds);
+    const double own_seconds = now(job) - start, seconds = mean(job, own_seconds);
     total += repeats;
     if (seconds < job->sample_seconds) {
       repeats = (int64_t)ceil((double)repeats * fmin(1.2 * job->sample_seconds / seconds, 16));

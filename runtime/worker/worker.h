@@ -31,7 +31,8 @@ struct peers {
 struct job {
   struct peers peers;
   bool is_float;
-  bool is_library; /* the kernel is not one that we generated */
+  bool is_library;  /* the kernel is not one that we generated */
+  bool by_cpu_time; /* leaves out the time that other programs had the one core */
   uint64_t seed;
   int samples;           /* printed for each timed shape */
   double sample_seconds; /* a sample repeats the kernel until this much time has passed */

@@ -8,7 +8,7 @@ local ceiling = {}
 local MARGIN = 1.1
 
 --- The peak may have been timed while the machine was disturbed, so it is timed again before a
---- variant is blamed. One busy core holds back a run on all of them, but seldom a run on one.
+--- variant is blamed. A run on one core then counts its CPU time, which other load cannot spoil.
 local RETRIES = { node = { "node", "node", "single", "node", "single" } }
 RETRIES.single = { "single", "single", "single", "single", "single" }
 
@@ -16,10 +16,12 @@ RETRIES.single = { "single", "single", "single", "single", "single" }
 ---@param fma KernelBenchmark
 ---@param goal Precision
 ---@param deadline number
+---@param by_cpu_time? boolean
 ---@return Measurement
-local function measure(session, fma, goal, deadline)
+local function measure(session, fma, goal, deadline, by_cpu_time)
   local target =
     kernel_problem.target(fma, session.platform, { type = goal.type, mode = goal.mode, share = 0 })
+  target.by_cpu_time = by_cpu_time
   local config = kernel_problem.guess(fma, target, {})
   return workloads.measure(session, fma, target, config, deadline)
 end
@@ -55,7 +57,7 @@ function ceiling.of(fma)
     for _, mode in ipairs(RETRIES[goal.mode]) do
       local again = { type = goal.type, mode = fma.backend.has_device and "node" or mode }
       local result = rate > MARGIN * known(session, fma, goal)
-        and measure(session, fma, again, deadline)
+        and measure(session, fma, again, deadline, again.mode == "single")
       if result and result.status ~= "ok" then
         local log = "the peak cannot be measured\n" .. (result.log or "")
         return { status = result.status, log = log }

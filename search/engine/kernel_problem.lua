@@ -32,6 +32,7 @@ local kernel_problem = {}
 ---@field device? Device
 ---@field isa? string As pinned by the user.
 ---@field pace? number The longest time of a passing variant, as a share of the slowest plausible.
+---@field by_cpu_time? boolean For a ceiling: what the core could do if no other program shared it.
 ---@field any_cpu? boolean The variant will only be written out, so it need not run here.
 
 --- It has one of recipe, source, library and file, or none where its program needs no kernel.

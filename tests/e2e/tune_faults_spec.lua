@@ -99,6 +99,13 @@ describe("a faulty variant", function()
     assert.matches("fma, compile: ", files.read(folder .. "/report.md"))
   end)
 
+  it("keeps a right rate, though the peak's runs were mostly off their core", function()
+    local off_core =
+      "static long calls; int usleep(unsigned); if (++calls % 64 == 0) usleep(20000);"
+    local program = tuning.program_changing(TEMPLATE, LOOP, off_core .. LOOP)
+    ends_with(0, cli.exec({ program, "run", "gemm", "--set", "n=500", "--set", "mode=single" }))
+  end)
+
   it("fails with a rate above the peak", function()
     local slow_peak = "for (volatile long i = 0; i < 1000 * iterations; i++);" .. LOOP
     local program = tuning.program_changing(TEMPLATE, LOOP, slow_peak)

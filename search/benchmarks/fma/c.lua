@@ -61,7 +61,7 @@ return {
     return common.variant("c/fma.c.in", config, target.tools, flags)
   end,
 
-  workload = function(c)
+  workload = function(c, target)
     local shape = { c.chains * c.width, c.depth * c.unroll, c.n }
     return {
       program = "worker",
@@ -70,6 +70,7 @@ return {
         type = c.type,
         timed = common.shapes({ shape }),
         sample_seconds = 0.02,
+        by_cpu_time = target.by_cpu_time and 1 or nil,
       },
       timed = { { metric = c.type, shape = shape } },
       samples = 3,
