@@ -192,6 +192,16 @@ local function advice_section(list, is_here)
   return blocks.section("Advice", content[1] and content or { blocks.paragraph(none) })
 end
 
+---@param word? string
+---@return Reserved?
+local function read_reserved(word)
+  local reserved = word and json.decode(word)
+  if word and not (type(reserved) == "table" and type(reserved.cpus or {}) == "table") then
+    failure.usage('--reserved needs JSON, such as {"cpus": [0]}')
+  end
+  return reserved
+end
+
 ---@type CliCommand
 return {
   summary = "Show what Flopsmith sees, and the layouts it would try.",
@@ -204,6 +214,7 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
     command:option("--topology", "Describe the machine in this hwloc XML file."):argname("FILE")
     command:option("--site", "A node of this site, less its reserved cores."):argname("NAME")
     command:flag("--here", "With --site: this machine, not the node in the profile.")
+    command:option("--reserved", "A site's reserved cores, as JSON, for a survey."):hidden(true)
     command:option("--layout", "Draw this layout, not the likely best."):argname("NAME")
   end,
   run = function(args)
@@ -212,7 +223,7 @@ flopsmith machine --topology node.xml      (written by: lstopo --of xml node.xml
     elseif args.layout and args.json then
       failure.usage("--layout picks the drawing, which --json does not have; it lists every layout")
     end
-    local site = args.site and sites.load(args.site) or {}
+    local site = args.site and sites.load(args.site) or { reserved = read_reserved(args.reserved) }
     local of_site = not (args.here or args.topology) and sites.node(site)
     local machine = of_site
       or detect({ topology = args.topology, reserved = site.reserved, with_blas = true })

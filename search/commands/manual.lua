@@ -40,7 +40,9 @@ local function commands_of(parser)
       summary = command._description,
       examples = require("search.commands." .. command._name).examples,
       arguments = tables.map(command._arguments, describe),
-      options = tables.map(command._options, describe),
+      options = tables.map(command._options, function(option)
+        return not option._hidden and describe(option) or nil
+      end),
     }
   end)
 end

@@ -154,8 +154,9 @@ end
 ---@param budget number seconds of the whole command
 ---@return Survey
 function nodes.survey(allocation, site, budget)
-  local words =
-    tables.join({ PROGRAM, "machine", "--json" }, site and { "--here", "--site", site.path } or {})
+  -- The nodes are not given the profile: it may read variables that only this process has.
+  local reserved = site and site.reserved and { "--reserved", json.encode(site.reserved) }
+  local words = tables.join({ PROGRAM, "machine", "--json" }, reserved or {})
   local survey, known, all = { kinds = {}, machines = {}, silent = {} }, {}, allocation.hosts or {}
   local launcher = allocation.launcher
   local seconds = math.min(math.max(SURVEY_SHARE * budget, ANSWER_SECONDS), LONGEST_SURVEY)
