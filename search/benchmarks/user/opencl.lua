@@ -9,6 +9,8 @@ local tables = require("support.tables")
 ---@class UserOpencl: UserBackend
 local opencl = { program = "user-opencl", start_seconds = 20, spare_bytes = 4 << 30 }
 
+local PATH_OPTION = "^(%-?%a*)(/.*)"
+
 function opencl.check(source, trail)
   if not source.declared.global_size then
     source:refuse(trail, "an OpenCL kernel needs the field global_size")
@@ -19,10 +21,27 @@ function opencl.mode()
   return "node"
 end
 
+--- Drivers split their options at spaces, and do not agree on quotes. A path can be given by a link
+--- instead, but any other value would fall apart.
+---@param source Source
+---@param options string[]
+local function refuse_spaces_in_values(source, options)
+  for _, option in ipairs(options) do
+    local joined = (" " .. option):gsub("(%s%-[DUI])%s+", "%1")
+    local is_split = joined:find("%S%s+[^%s-]") or joined:find("%s%-%A")
+    if is_split and not option:find(PATH_OPTION) then
+      local format = "the flag %s has a space in its value, where an OpenCL driver would split it; "
+        .. "a macro can be defined in the template, and a folder must exist"
+      source:refuse({ "flags" }, format, option)
+    end
+  end
+end
+
 function opencl.variant(source, text, flags)
   local has_headers = code.headers(source, text, flags)[1]
   local options =
     tables.join({ has_headers and "-I" .. source.folder }, (code.located(source, flags)))
+  refuse_spaces_in_values(source, options)
   return { source = text, options = options[1] and options }
 end
 
@@ -51,13 +70,12 @@ function opencl.meaning_of(text, options, headers)
   return table.concat(tables.join(lines, { headers }), "\n")
 end
 
---- Drivers split their options at spaces, and do not agree on quotes. So such a path is given by a
---- link in the folder where the worker runs.
+--- A path with a space or a quote is given by a link in the folder where the worker runs.
 ---@param runner Runner
 ---@param option string
 ---@return string
 local function without_spaces(runner, option)
-  local name, path = option:match("^(%-?%a*)(/.*)")
+  local name, path = option:match(PATH_OPTION)
   if not (path and path:find("[%s\"'\\]")) then
     return option
   end
