@@ -46,6 +46,23 @@ function summary.records(journal, fingerprint)
   return tables.values(latest)
 end
 
+--- Whether the last tune had no part in a record's figures. A provisional one may have been taken
+--- from an earlier tune's trial.
+---@param journal Journal
+---@param record table of results
+---@return boolean
+local function is_from_earlier_tune(journal, record)
+  local row, origin = record.rows[1], record
+  if row.provisional then
+    local passed = journal:select({ type = "trial", benchmark = row.benchmark, status = "ok" })
+    for _, trial in ipairs(passed) do
+      origin = tables.describe(trial.config) == tables.describe(row.config) and trial or origin
+    end
+  end
+  local start = tables.index(journal.records, journal:last({ type = "session" })) or 0
+  return tables.index(journal.records, origin) < start
+end
+
 --- In the order of the benchmarks, then with the default back end first, then as each has its own.
 ---@param journal Journal
 ---@param fingerprint string
@@ -58,7 +75,13 @@ local function current_rows(journal, fingerprint, reporter)
   records = tables.ranked(records, function(record)
     return -reporter:benchmark(record.rows[1]).order
   end)
-  return tables.flat(tables.field(records, "rows"))
+  return tables.flat(records, function(record)
+    -- A user's benchmark may depend on files that nothing names, so its old figures may be stale.
+    local is_stale = record.source and is_from_earlier_tune(journal, record) or nil
+    return tables.map(record.rows, function(row)
+      return is_stale and tables.merge(row, { from_earlier_tune = true }) or row
+    end)
+  end)
 end
 
 --- Gives each kind of node but the first its own rows.

@@ -11,6 +11,7 @@ function wording.basis(row)
   local spread = row.spread and text.figure(row.spread[1]) .. " to " .. text.figure(row.spread[2])
   return row.basis == "predicted" and row.runs == 1 and "predicted from one sample"
     or row.basis == "predicted" and "predicted, " .. spread
+    or row.from_earlier_tune and "not measured by this tune: an earlier one's, which may be stale"
     or row.provisional and "provisional: not timed again"
     or row.runs == 1 and "one run"
     or ("median of %d, %s"):format(row.runs, spread)

@@ -31,6 +31,7 @@ local FIGURES = {
   runs = values.index,
   basis = values.basis,
   ["provisional?"] = flag,
+  ["from_earlier_tune?"] = flag,
 }
 
 local RESOURCES = object({

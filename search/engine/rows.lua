@@ -23,6 +23,7 @@ local rows = {}
 ---@field basis "measured"|"predicted"
 ---@field verified boolean
 ---@field provisional? boolean It is from the search, and was not timed again.
+---@field from_earlier_tune? boolean Of a user's benchmark: the last tune did not measure it.
 ---@field [string] any
 
 --- A row of verified runs: their median and spread.

@@ -13,7 +13,7 @@ local values = require("results.format.values")
 
 ---@class AssumedRate
 ---@field gflops number
----@field basis "measured"|"nominal"
+---@field basis "measured"|"predicted"|"nominal"
 ---@field source string Where the figure comes from, in words.
 ---@field nodes? integer How many nodes it is the rate of, if several.
 
@@ -58,22 +58,33 @@ local SETTINGS = {
   { "align", "alignment, in doubles" },
 }
 
+---@param row table
+---@return integer?
+local function size_of(row)
+  local n = type(row.config) == "table" and row.config.n
+  return math.type(n) == "integer" and n > 0 and n or nil
+end
+
+--- Whether a row is the winner's solves, or the HPL.dat that was written for it.
 ---@param row any
 ---@return boolean
-local function is_measured_search(row)
+local function has_rate(row)
   return type(row) == "table"
     and row.benchmark == "hpl"
     and (row.backend or "c") == "c" -- A device runs no HPL.dat.
-    and row.metric == "search"
-    and row.basis == "measured"
-    and row.verified ~= false
+    and (row.metric == "search" or row.metric == "emitted")
+    and (row.basis == "measured" and row.verified ~= false or row.basis == "predicted" and size_of(
+      row
+    ) ~= nil)
     and not values.figure(row.value)
 end
 
+--- The rate grows with N, so the tune's figure for the nearest size is taken.
 ---@param path string
+---@param n integer
 ---@return AssumedRate?
 ---@return string? cause
-local function measured(path)
+local function tuned(path, n)
   local content, unreadable = files.read(path, RESULTS_LIMIT)
   if not content then
     return nil, unreadable
@@ -83,14 +94,17 @@ local function measured(path)
     return nil, ("%s is not JSON: %s"):format(path, malformed)
   end
   local rows = type(document) == "table" and document.results
-  for _, row in ipairs(type(rows) == "table" and rows or {}) do
-    if is_measured_search(row) then
-      local source = "measured by the tune in " .. path
-      local nodes = math.type(row.nodes) == "integer" and row.nodes > 1 and row.nodes or nil
-      return { gflops = row.value, basis = "measured", source = source, nodes = nodes }
-    end
+  local row =
+    tables.ranked(tables.filter(type(rows) == "table" and rows or {}, has_rate), function(row)
+      return -math.abs(math.log((size_of(row) or n) / n))
+    end)[1]
+  if not row then
+    return nil, path .. " holds no measured HPL result; flopsmith tune hpl makes one"
   end
-  return nil, path .. " holds no measured HPL result; flopsmith tune hpl makes one"
+  local size = size_of(row) and (" at N = %d"):format(size_of(row)) or ""
+  local source = ("%s%s by the tune in %s"):format(row.basis, size, path)
+  local nodes = math.type(row.nodes) == "integer" and row.nodes > 1 and row.nodes or nil
+  return { gflops = row.value, basis = row.basis, source = source, nodes = nodes }
 end
 
 ---@param machine Machine
@@ -107,21 +121,22 @@ end
 
 --- A folder that the user named must hold a rate; this host's default folder need not.
 ---@param machine Machine
+---@param n integer
 ---@param folder? string A tune's folder.
 ---@return AssumedRate
 ---@return string? warning
-local function assumed_rate(machine, folder)
+local function assumed_rate(machine, n, folder)
   if folder == "" then
     failure.usage("--from needs the name of a folder")
   elseif folder then
-    local found, cause = measured(folder .. "/results.json")
+    local found, cause = tuned(folder .. "/results.json", n)
     return found or failure.usage("--from: %s", cause) --[[@as AssumedRate]]
   end
   local path = ("tuned/%s/results.json"):format(host.hostname())
   if not files.kind(path) then
     return nominal(machine)
   end
-  local found, cause = measured(path)
+  local found, cause = tuned(path, n)
   return found or nominal(machine), cause
 end
 
@@ -132,7 +147,7 @@ end
 ---@return table document
 local function document_of(dat, machine, from, ptrans)
   local needs = dat_needs.of(dat, machine, ptrans)
-  local assumed, rate_warning = assumed_rate(machine, from)
+  local assumed, rate_warning = assumed_rate(machine, math.max(table.unpack(dat.n)), from)
   return tables.merge(dat, {
     kind = "hpl.dat",
     valid = true,
