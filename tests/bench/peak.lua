@@ -19,7 +19,7 @@ end
 --- One timing.
 function peak.rate(element, mode, seconds)
   local path, config = built(element, mode)
-  local workload = fma.workload(config)
+  local workload = fma.workload(config, {})
   workload.samples, workload.arguments.sample_seconds = 1, seconds
   local words = workloads.words(workload, { cpus = bench.cpus(mode) }, path, 1)
   local argv = tables.join({ host.lib_dir .. "/worker" }, words)
