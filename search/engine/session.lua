@@ -1,5 +1,5 @@
 -- The four parts of a `tune`, `run` or `reproduce`, for the steps that need most of them. Any other
--- function takes only its part. A session is never changed.
+-- function takes only its part. A step with other limits gets a copy, which shares the parts.
 local Cache = require("generator.cache")
 local Journal = require("results.journal")
 local Progress = require("search.engine.progress")
